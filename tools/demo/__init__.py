@@ -1,0 +1,1 @@
+"""Renders synthetic streets and trains the demo model on them."""
