@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22)
+project(Blindspot VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(BLINDSPOT_WERROR "Treat compiler warnings as errors" OFF)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${BLINDSPOT_WERROR}>:-Werror>)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_package(Qt6 6.2 REQUIRED COMPONENTS Widgets PrintSupport Test)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(SQLiteCpp REQUIRED)
+find_package(Threads REQUIRED)
+include(tools/cmake/Dependencies.cmake)
+include(tools/cmake/LibTorch.cmake)
+
+add_subdirectory(backend)
+add_subdirectory(widgets)
+add_subdirectory(app)
+
+enable_testing()
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,16 @@
+file(GLOB window_sources CONFIGURE_DEPENDS window/*.cpp window/*.h)
+add_library(blindspot_window STATIC ${window_sources})
+set_target_properties(blindspot_window PROPERTIES AUTOMOC ON)
+target_include_directories(blindspot_window PUBLIC .)
+target_link_libraries(blindspot_window PUBLIC blindspot_widgets blindspot_project)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(blindspot main.cpp ${cli_sources} ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
+set_target_properties(blindspot PROPERTIES AUTORCC ON)
+target_compile_definitions(blindspot PRIVATE BLINDSPOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(blindspot PRIVATE blindspot_window CLI11::CLI11 nlohmann_json::nlohmann_json)
+add_dependencies(blindspot blindspot-worker)
+
+# The program finds the demo relative to itself, where an installation would put it.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/blindspot)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources/demo ${PROJECT_BINARY_DIR}/share/blindspot/demo SYMBOLIC)

@@ -1,0 +1,113 @@
+#include "cli/commands.h"
+
+#include "cli/run_json.h"
+#include "cli/terminal_job.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "jobs/run_text.h"
+#include "project/exports.h"
+#include "project/output_file.h"
+#include "project/run_recorder.h"
+
+#include <iostream>
+
+namespace blindspot {
+namespace {
+
+int exitStatus(Outcome outcome) {
+    switch (outcome) {
+    case Outcome::Finished:
+        return 0;
+    case Outcome::BadInput:
+        return 2;
+    case Outcome::OverBudget:
+        return 3;
+    case Outcome::Cancelled:
+        return 130;
+    case Outcome::Failed:
+        break;
+    }
+    return 1;
+}
+
+/// `summary` is for people, and is printed only if there is a result.
+int report(const Arguments &arguments, const Run &run, const std::string &summary) {
+    const Ended ended = run.ended.value_or(Ended{});
+    if (!ended.message.empty())
+        std::cerr << ended.message << '\n';
+    if (arguments.json)
+        std::cout << runJson(run) << '\n';
+    else if (run.result || ended.outcome == Outcome::Finished)
+        std::cout << summary;
+    else if (ended.outcome == Outcome::Cancelled)
+        std::cerr << progressText(run) << ".\n";
+    return exitStatus(ended.outcome);
+}
+
+std::string costText(const Run &run) {
+    return progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
+           deviceLabel(run.job.spec.device) + " memory.\n";
+}
+
+std::string noteText(const Run &run) { return run.job.spec.card.note.empty() ? "" : run.job.spec.card.note + "\n"; }
+
+int attack(const Arguments &arguments) {
+    const Job job = makeJob(arguments, Task::Attack);
+    RunRecorder recorder(arguments.out, job);
+    const Run run = runInTerminal(job, [&](const Event &event) { recorder.record(event); });
+    const std::string effect = effectText(run);
+    return report(arguments, run,
+                  (effect.empty() ? "" : effect + ".\n") + noteText(run) + costText(run) + "Added the run to " +
+                      inQuotes(arguments.out) + ".\n");
+}
+
+int gradient(const Arguments &arguments) {
+    const Job job = makeJob(arguments, Task::Gradient);
+    requireWritablePlace(arguments.out);
+    const Run run = runInTerminal(job);
+    if (run.result)
+        writeNpy(arguments.out, run.result->values);
+    return report(arguments, run, costText(run) + "Wrote the gradient to " + inQuotes(arguments.out) + ".\n");
+}
+
+int exportNewestRun(const Arguments &arguments) {
+    const Project project(arguments.project, Project::Mode::Read);
+    std::vector<Warning> warnings;
+    for (std::vector<Project::RunId> ids = project.runs(); !ids.empty(); ids.pop_back()) {
+        Run run = project.loadRun(ids.back());
+        if (!run.result) {
+            warnings.push_back({"run-skipped", "Run " + std::to_string(ids.back()) +
+                                                   " has no result, so an earlier one is exported."});
+            continue;
+        }
+        exportImages(run.job, *run.result, arguments.images);
+        for (const Warning &warning : warnings) {
+            std::cerr << "Warning: " << warning.message << '\n';
+            run.apply(warning);
+        }
+        if (arguments.json)
+            std::cout << runJson(run) << '\n';
+        else
+            std::cout << "Wrote run " << ids.back() << " to " << inQuotes(arguments.images) << " as "
+                      << run.job.frame.cameras.size() << " PNGs and delta.npy.\n";
+        return 0;
+    }
+    throw BadInput("The project " + inQuotes(arguments.project) + " has no run with a result to export.");
+}
+
+} // namespace
+
+int runCommand(const Arguments &arguments) {
+    switch (arguments.command) {
+    case Command::Attack:
+        return attack(arguments);
+    case Command::Gradient:
+        return gradient(arguments);
+    default:
+        return exportNewestRun(arguments);
+    }
+}
+
+int reportFailure(const Arguments &arguments, const Ended &ended) { return report(arguments, Run{.ended = ended}, ""); }
+
+} // namespace blindspot

@@ -1,0 +1,46 @@
+#include "cli/run_json.h"
+
+#include "protocol/fields.h"
+
+#include <nlohmann/json.hpp>
+
+namespace blindspot {
+
+std::string runJson(const Run &run) {
+    using Json = nlohmann::ordered_json;
+    Json object;
+    if (run.ended) {
+        object["outcome"] = protocol::namesOf(Outcome{}).at(static_cast<size_t>(run.ended->outcome));
+        if (!run.ended->message.empty())
+            object["error"] = run.ended->message;
+    }
+    if (run.clean) {
+        object["clean_loss"] = run.clean->loss;
+        if (run.clean->miou)
+            object["clean_miou"] = *run.clean->miou;
+    }
+    if (run.result && run.result->prediction) {
+        const Prediction &attacked = *run.result->prediction;
+        object["final_loss"] = attacked.loss;
+        if (attacked.miou)
+            object["final_miou"] = *attacked.miou;
+        object["changed_share"] = attacked.changedShare;
+    }
+    for (const Step &step : run.steps)
+        object["losses"].push_back(step.prediction.loss);
+    for (const Step &step : run.steps)
+        object["step_seconds"].push_back(step.seconds);
+    if (run.plan) {
+        object["device"] = run.plan->device;
+        object["peak_bytes"] = run.peakBytes();
+        object["planned_peak_bytes"] = run.plan->peakBytes;
+        object["budget_bytes"] = run.plan->budgetBytes;
+        object["recomputed_share"] = run.plan->recomputedShare;
+    }
+    object["warnings"] = Json::array();
+    for (const Warning &warning : run.warnings)
+        object["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
+    return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+} // namespace blindspot

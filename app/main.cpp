@@ -1,0 +1,50 @@
+#include "cli/commands.h"
+#include "core/errors.h"
+#include "core/files.h"
+#include "widgets/theme.h"
+#include "window/main_window.h"
+
+#include <QApplication>
+
+namespace blindspot {
+namespace {
+
+int runWindow(int count, char **words, const Arguments &arguments) {
+    if (!arguments.project.empty())
+        requireReadableFile(arguments.project, "project");
+    // Without a display Qt aborts, with advice to reinstall.
+    if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
+        qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM"))
+        throw BadInput(
+            "There is no display to open the window on; 'blindspot --help' lists the commands that need none.");
+    const QApplication application(count, words);
+    applyTheme(Theme::Dark);
+    Workspace workspace;
+    MainWindow window(workspace);
+    window.show();
+    if (arguments.project.empty())
+        workspace.openInputs(arguments.inputs);
+    else
+        workspace.openProject(arguments.project);
+    return QApplication::exec();
+}
+
+} // namespace
+} // namespace blindspot
+
+int main(int count, char **words) {
+    using namespace blindspot;
+    Arguments arguments;
+    try {
+        if (!parseArguments(count, words, arguments))
+            return 0;
+        if (arguments.command == Command::Window)
+            return runWindow(count, words, arguments);
+        const QCoreApplication application(count, words);
+        return runCommand(arguments);
+    } catch (const BadInput &error) {
+        return reportFailure(arguments, {Outcome::BadInput, error.what()});
+    } catch (const std::exception &error) {
+        return reportFailure(arguments, {Outcome::Failed, error.what()});
+    }
+}

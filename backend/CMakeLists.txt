@@ -1,0 +1,30 @@
+# One target a folder. What each may include is decided by what it links.
+function(add_backend_library name)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "PUBLIC;PRIVATE")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.h)
+    add_library(blindspot_${name} STATIC ${sources})
+    target_include_directories(blindspot_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(blindspot_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# Both sides.
+add_backend_library(core PRIVATE nlohmann_json::nlohmann_json)
+add_backend_library(protocol PUBLIC blindspot_core PRIVATE nlohmann_json::nlohmann_json)
+
+# The worker's side: LibTorch, and neither Qt nor OpenCV.
+add_backend_library(graph PUBLIC blindspot_core libtorch PRIVATE nlohmann_json::nlohmann_json)
+add_backend_library(engine PUBLIC blindspot_graph PRIVATE ${CMAKE_DL_LIBS})
+add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
+add_executable(blindspot-worker worker/main.cpp worker/channel.cpp worker/memory_sampler.cpp)
+target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
+
+# Every file here includes ATen's Tensor, which takes most of its time to compile.
+target_precompile_headers(blindspot_graph PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h>)
+target_precompile_headers(blindspot_engine REUSE_FROM blindspot_graph)
+target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
+
+# The window's and the command line's side: no LibTorch, and no Qt Widgets.
+add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv)
+add_backend_library(jobs PUBLIC blindspot_protocol Qt6::Core PRIVATE blindspot_scene)
+set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
+add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3)

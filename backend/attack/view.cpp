@@ -1,0 +1,24 @@
+#include "attack/view.h"
+
+#include "attack/tensor_array.h"
+
+namespace blindspot {
+
+at::Tensor viewBytes(const Frame &frame, size_t view, at::Device device) {
+    return toTensor(frame.pixels.slice(view)).unsqueeze(0).permute({0, 3, 1, 2}).to(device);
+}
+
+std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &selection, at::Device device) {
+    std::vector<SelectedView> views;
+    for (size_t index = 0; index < frame.cameras.size(); ++index) {
+        if (!selection.touches(frame.cameras[index]))
+            continue;
+        const at::Tensor mask = toTensor(selectionMask(selection, frame, frame.cameras[index]));
+        views.push_back({index, viewBytes(frame, index, device), mask.to(device, at::kBool).unsqueeze(0).unsqueeze(0)});
+    }
+    return views;
+}
+
+at::Tensor toPixels(const at::Tensor &bytes, at::ScalarType type) { return bytes.to(type).div_(255); }
+
+} // namespace blindspot

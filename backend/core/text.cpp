@@ -1,0 +1,71 @@
+#include "core/text.h"
+
+#include <cmath>
+#include <iomanip>
+#include <sstream>
+
+namespace blindspot {
+namespace {
+
+std::string decimal(double value, int places) {
+    std::ostringstream text;
+    text << std::fixed << std::setprecision(places) << value;
+    return text.str();
+}
+
+} // namespace
+
+std::string formatBytes(int64_t bytes) {
+    const auto amount = static_cast<double>(bytes);
+    if (bytes >= GiB)
+        return decimal(amount / GiB, 2) + " GiB";
+    return decimal(amount / MiB, bytes < 10 * MiB ? 1 : 0) + " MiB";
+}
+
+std::string formatDuration(double seconds) {
+    const int64_t whole = std::llround(seconds);
+    if (whole < 60)
+        return decimal(seconds, seconds < 1 ? 2 : (seconds < 10 ? 1 : 0)) + " s";
+    const auto twoDigits = [](int64_t value) { return (value < 10 ? "0" : "") + std::to_string(value); };
+    if (whole < 3600)
+        return std::to_string(whole / 60) + " min " + twoDigits(whole % 60) + " s";
+    return std::to_string(whole / 3600) + " h " + twoDigits(whole / 60 % 60) + " min";
+}
+
+std::string formatShape(std::span<const int64_t> shape) {
+    std::vector<std::string> sizes;
+    for (const int64_t size : shape)
+        sizes.push_back(std::to_string(size));
+    return "[" + joined(sizes) + "]";
+}
+
+std::string formatPixelAmount(double amount) {
+    const double halfLevels = amount * 510;
+    std::ostringstream text;
+    text << std::setprecision(12);
+    if (amount > 0 && std::abs(halfLevels - std::round(halfLevels)) < 1e-9)
+        text << amount * 255 << "/255";
+    else
+        text << amount;
+    return text.str();
+}
+
+std::string joined(const std::vector<std::string> &parts, std::string_view separator) {
+    std::string text;
+    for (size_t i = 0; i < parts.size(); ++i)
+        text.append(i == 0 ? "" : separator).append(parts[i]);
+    return text;
+}
+
+std::string lowerCase(std::string_view text) {
+    std::string lower;
+    for (const char letter : text)
+        lower += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    return lower;
+}
+
+std::string inQuotes(std::string_view text) { return "'" + std::string(text) + "'"; }
+
+std::string firstLine(std::string_view text) { return std::string(text.substr(0, text.find('\n'))); }
+
+} // namespace blindspot

@@ -1,0 +1,96 @@
+#include "engine/device.h"
+
+#include "core/errors.h"
+#include "core/text.h"
+#include "engine/cpu_allocator.h"
+#include "engine/host_memory.h"
+
+#include <ATen/Context.h>
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+namespace blindspot {
+namespace {
+
+int64_t lessMargin(int64_t bytes) { return bytes - bytes / 10; }
+
+class Cpu final : public Device {
+public:
+    Cpu() { cpu_allocator::install(); }
+
+    c10::Device torchDevice() const override { return c10::kCPU; }
+    MemoryUse use() const override { return {cpu_allocator::tensorBytes(), residentBytes()}; }
+    int64_t peakBytes() const override { return peakResidentBytes(); }
+    int64_t runtimeBytes() const override { return 64 * MiB; }
+    void trim() override { cpu_allocator::trim(); }
+    // The limit sees only tensors being allocated, so it leaves room for what grows after them.
+    void enforceBudget(int64_t bytes) override { cpu_allocator::setResidentLimit(bytes - 16 * MiB); }
+
+    int64_t defaultBudgetBytes() const override {
+        return lessMargin(std::min(residentBytes() + availableHostBytes(), cpu_allocator::capacityBytes()));
+    }
+};
+
+/// Measured by LibTorch's allocator, which does not see the CUDA context.
+class Cuda final : public Device {
+public:
+    explicit Cuda(c10::Device device) : device_(device) {
+        loadLibrary();
+        const auto count = static_cast<int>(at::detail::getCUDAHooks().deviceCount());
+        if (count == 0)
+            reject("no NVIDIA GPU with a working driver was found");
+        if (device.index() >= count)
+            reject("the last GPU here is cuda:" + std::to_string(count - 1));
+        at::globalContext().lazyInitDevice(c10::kCUDA);
+        at::globalContext().setAllowTF32CuDNN(false); // On by default, and it would make gradients inexact.
+    }
+
+    c10::Device torchDevice() const override { return device_; }
+    int64_t peakBytes() const override { return statistics().reserved_bytes[0].peak; }
+    int64_t runtimeBytes() const override { return 256 * MiB; }
+    void trim() override { allocator().emptyCache(); }
+    void enforceBudget(int64_t /*bytes*/) override {}
+
+    MemoryUse use() const override {
+        const auto now = statistics();
+        return {now.allocated_bytes[0].current, now.reserved_bytes[0].current};
+    }
+
+    int64_t defaultBudgetBytes() const override {
+        return lessMargin(use().totalBytes + static_cast<int64_t>(allocator().getMemoryInfo(device_.index()).first));
+    }
+
+private:
+    static c10::DeviceAllocator &allocator() { return *c10::getDeviceAllocator(c10::kCUDA); }
+    c10::CachingDeviceAllocator::DeviceStats statistics() const { return allocator().getDeviceStats(device_.index()); }
+
+    [[noreturn]] void reject(const std::string &reason) const {
+        throw BadInput("--device " + device_.str() + " cannot be used: " + reason + ".");
+    }
+
+    /// It takes seconds and gigabytes of addresses, so only jobs that ask for a GPU load it.
+    void loadLibrary() const {
+        Dl_info loaded{};
+        dladdr(reinterpret_cast<const void *>(&at::globalContext), &loaded);
+        const auto library = std::filesystem::path(loaded.dli_fname).replace_filename("libtorch_cuda.so");
+        if (!std::filesystem::exists(library))
+            reject("this PyTorch was built without CUDA");
+        if (dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr)
+            reject(dlerror());
+    }
+
+    c10::Device device_;
+};
+
+} // namespace
+
+std::unique_ptr<Device> Device::open(const std::string &name) {
+    if (name == "cpu")
+        return std::make_unique<Cpu>();
+    return std::make_unique<Cuda>(c10::Device(name));
+}
+
+} // namespace blindspot

@@ -1,0 +1,101 @@
+#include "engine/engine.h"
+
+#include "core/errors.h"
+#include "core/text.h"
+#include "graph/passes.h"
+
+#include <ATen/ops/zeros_like.h>
+
+namespace blindspot {
+namespace {
+
+Graph optimised(Graph graph) {
+    splitViews(graph);
+    return graph;
+}
+
+} // namespace
+
+Engine::Engine(Graph graph, const std::vector<bool> &isViewSelected, at::Device device, StopCheck checkStop)
+    : program_(optimised(std::move(graph)), isViewSelected, device), checkStop_(std::move(checkStop)) {}
+
+at::ScalarType Engine::pixelType() const { return program_.graph()[program_.graph().inputs.front()].dtype; }
+
+Plan Engine::planWithin(int64_t budgetBytes) const {
+    const Graph &graph = program_.graph();
+    const Forecast once = simulate(program_, onceSchedule(program_), 0);
+    int64_t unselectedBytes = 0;
+    for (const ValueId input : graph.inputs)
+        unselectedBytes += program_.varies(input) ? 0 : graph[input].bytes();
+
+    const int64_t heldBytes = surroundings_.fixedBytes + once.remainingBytes;
+    const int64_t floorBytes = std::max(surroundings_.fixedBytes + unselectedBytes + once.peakBytes,
+                                        heldBytes + surroundings_.betweenStepsBytes);
+    Plan plan;
+    plan.step = planStep(program_, surroundings_.lossBytes, std::max(budgetBytes, floorBytes) - heldBytes);
+    plan.peakBytes = std::max(floorBytes, heldBytes + plan.step.forecast.peakBytes);
+    plan.cachedBytes = once.remainingBytes;
+    const double forwardSeconds = nominalSeconds(simulate(program_, forwardSchedule(program_), 0).work);
+    plan.recomputedShare = forwardSeconds > 0 ? nominalSeconds(plan.step.forecast.repeatedWork) / forwardSeconds : 0;
+    return plan;
+}
+
+const Plan &Engine::makePlan(const Surroundings &surroundings) {
+    surroundings_ = surroundings;
+    plan_ = planWithin(surroundings.budgetBytes);
+    if (plan_.peakBytes > surroundings.budgetBytes) {
+        // Rounded up with room to spare, since the fixed part is measured and differs a little from run to run.
+        const int64_t enough = (plan_.peakBytes / (8 * MiB) + 2) * 8;
+        throw OverBudget("No plan fits a budget of " + formatBytes(surroundings.budgetBytes) +
+                         "; the smallest that would is --budget " + std::to_string(enough) + "MiB.");
+    }
+    return plan_;
+}
+
+bool Engine::tightenPlan() {
+    Plan tighter = planWithin(plan_.peakBytes - plan_.step.forecast.peakBytes / 4);
+    if (tighter.step.forecast.peakBytes >= plan_.step.forecast.peakBytes)
+        return false;
+    plan_ = std::move(tighter);
+    return true;
+}
+
+void Engine::prepare(const std::function<at::Tensor(size_t)> &pixelsOf) {
+    const Graph &graph = program_.graph();
+    Tensors values;
+    for (const Value &value : graph.values)
+        values.push_back(value.constant);
+    for (size_t view = 0; view < graph.inputs.size(); ++view) {
+        if (!program_.varies(graph.inputs[view]))
+            values[graph.inputs[view]] = pixelsOf(view);
+    }
+    Executor executor(program_, std::move(values), 0);
+    executor.run(onceSchedule(program_), {}, checkStop_);
+    cached_ = executor.takeValues();
+}
+
+Executor Engine::execute(const Schedule &schedule, const Tensors &views, uint64_t seed,
+                         const OutputHandler &onOutput) const {
+    Tensors values = cached_;
+    for (size_t index = 0; index < program_.selectedInputs().size(); ++index)
+        values.at(program_.selectedInputs()[index]) = views.at(index);
+    Executor executor(program_, std::move(values), seed);
+    executor.run(schedule, onOutput, checkStop_);
+    return executor;
+}
+
+void Engine::predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits) const {
+    execute(forwardSchedule(program_), views, seed, onLogits);
+}
+
+Tensors Engine::gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient) const {
+    Executor executor = execute(plan_.step.schedule, views, seed, lossGradient);
+    Tensors gradients;
+    for (size_t index = 0; index < views.size(); ++index) {
+        const at::Tensor gradient = executor.takeGradient(program_.selectedInputs()[index]);
+        gradients.push_back(gradient.defined() ? gradient : at::zeros_like(views[index]));
+    }
+    return gradients;
+}
+
+} // namespace blindspot

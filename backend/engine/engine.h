@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/executor.h"
+#include "engine/planner.h"
+
+namespace blindspot {
+
+/// What the engine must know of the memory around it.
+struct Surroundings {
+    int64_t budgetBytes = INT64_MAX; ///< For everything, the rest of this struct included.
+    int64_t fixedBytes = 0;          ///< Held throughout: libraries, weights, and the caller's tensors.
+    int64_t lossBytes = 0;           ///< What the loss needs beside the logits and their gradient.
+    int64_t betweenStepsBytes = 0;   ///< What the caller needs while no step runs, gradients included.
+};
+
+struct Plan {
+    StepPlan step;
+    int64_t peakBytes = 0;      ///< All told.
+    int64_t cachedBytes = 0;    ///< Computed once, and held for every step.
+    double recomputedShare = 0; ///< Of the forward pass's work.
+};
+
+/// Takes exact gradients of a model's loss with respect to the selected views' pixels.
+class Engine {
+public:
+    /// `graph` is as loadModel() returns it.
+    Engine(Graph graph, const std::vector<bool> &isViewSelected, at::Device device, StopCheck checkStop);
+
+    const Program &program() const { return program_; }
+    at::ScalarType pixelType() const;
+
+    /// Chooses the fastest plan within the budget, before anything is allocated.
+    /// Throws OverBudget, naming the smallest budget that would do, if there is none.
+    const Plan &makePlan(const Surroundings &surroundings);
+    /// After an allocation has failed: chooses a plan that needs less memory. Returns false if there is none.
+    bool tightenPlan();
+    const Plan &plan() const { return plan_; }
+
+    /// Computes all that the selected pixels do not affect. `pixelsOf` gives a view as [1, 3, height, width].
+    void prepare(const std::function<at::Tensor(size_t view)> &pixelsOf);
+
+    /// `views` are the selected ones, in order. `seed` decides what a randomised model draws.
+    void predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits) const;
+    Tensors gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient) const;
+
+private:
+    Executor execute(const Schedule &schedule, const Tensors &views, uint64_t seed,
+                     const OutputHandler &onOutput) const;
+    Plan planWithin(int64_t budgetBytes) const;
+
+    Program program_;
+    StopCheck checkStop_;
+    Surroundings surroundings_;
+    Plan plan_;
+    Tensors cached_;
+};
+
+} // namespace blindspot

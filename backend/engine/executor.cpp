@@ -1,0 +1,102 @@
+#include "engine/executor.h"
+
+#include "core/text.h"
+#include "engine/seed.h"
+#include "graph/unsupported.h"
+
+#include <ATen/Context.h>
+#include <ATen/core/function_schema.h>
+#include <ATen/core/grad_mode.h>
+
+namespace blindspot {
+namespace {
+
+class NodeSink : public GradientSink {
+public:
+    NodeSink(Tensors &gradients, const std::vector<ValueId> &inputs) : gradients_(gradients), inputs_(inputs) {}
+
+    void add(size_t position, at::Tensor gradient) override {
+        at::Tensor &sum = gradients_[inputs_[position]];
+        if (!sum.defined())
+            sum = std::move(gradient);
+        else if (canOverwrite(sum))
+            sum.add_(gradient);
+        else if (canOverwrite(gradient))
+            sum = gradient.add_(sum);
+        else
+            sum = sum.add(gradient);
+    }
+
+    at::Tensor take(size_t position) override { return std::move(gradients_[inputs_[position]]); }
+
+private:
+    Tensors &gradients_;
+    const std::vector<ValueId> &inputs_;
+};
+
+} // namespace
+
+Executor::Executor(const Program &program, Tensors values, uint64_t seed)
+    : program_(program), values_(std::move(values)), gradients_(values_.size()),
+      pullbacks_(program.graph().nodes.size()), seed_(seed) {}
+
+void Executor::run(const Schedule &schedule, const OutputHandler &onOutput, const StopCheck &checkStop) {
+    const at::NoGradGuard onlyKernelsRecord;
+    for (const Instruction &instruction : schedule) {
+        checkStop();
+        if (instruction.kind == Instruction::Kind::Output) {
+            gradients_[program_.graph().output] = onOutput(values_[program_.graph().output]);
+            release(instruction);
+            continue;
+        }
+        try {
+            if (instruction.kind == Instruction::Kind::Backward)
+                backward(instruction.node);
+            else
+                forward(instruction);
+        } catch (const c10::OutOfMemoryError &) {
+            throw;
+        } catch (const c10::Error &error) {
+            const Node &node = program_.graph().nodes[instruction.node];
+            throw std::runtime_error("The model's call of " + node.schema().name() + " " + placeOf(node.module) +
+                                     " failed: " + firstLine(error.msg()));
+        }
+    }
+}
+
+void Executor::forward(const Instruction &instruction) {
+    const Node &node = program_.graph().nodes[instruction.node];
+    Tensors inputs;
+    for (const ValueId input : program_.inputs(instruction.node))
+        inputs.push_back(values_[input]);
+    release(instruction); // First, so that the kernel owns the inputs that end here.
+    if (node.isRandom()) {
+        at::Generator generator = at::globalContext().defaultGenerator(program_.device());
+        generator.set_current_seed(deriveSeed(seed_, instruction.node));
+    }
+    Pullback *pullback = instruction.kind == Instruction::Kind::Record ? &pullbacks_[instruction.node] : nullptr;
+    Tensors outputs = program_.kernel(instruction.node).run(std::move(inputs), pullback);
+    for (size_t index = 0; index < node.outputs.size(); ++index)
+        values_[node.outputs[index]] = std::move(outputs.at(index));
+    release(instruction);
+}
+
+void Executor::backward(size_t node) {
+    const Pullback pullback = std::exchange(pullbacks_[node], nullptr);
+    Tensors outputGradients;
+    bool isReached = false;
+    for (const ValueId output : program_.graph().nodes[node].outputs) {
+        isReached = isReached || gradients_[output].defined();
+        outputGradients.push_back(std::move(gradients_[output]));
+    }
+    NodeSink sink(gradients_, program_.inputs(node));
+    if (isReached)
+        pullback(std::move(outputGradients), sink);
+}
+
+void Executor::release(const Instruction &instruction) {
+    for (const ValueId value : instruction.lastUses)
+        values_[value].reset();
+}
+
+} // namespace blindspot

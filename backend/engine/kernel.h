@@ -1,0 +1,62 @@
+#pragma once
+
+#include "graph/graph.h"
+
+#include <functional>
+#include <memory>
+
+namespace blindspot {
+
+/// Where a backward rule puts the gradients of its node's inputs. Positions follow Node::inputs().
+class GradientSink {
+public:
+    virtual ~GradientSink() = default;
+
+    virtual void add(size_t position, at::Tensor gradient) = 0;
+    /// Hands over what the input has received so far, if anything, so that a rule can sum into it and add() it back.
+    virtual at::Tensor take(size_t position) = 0;
+};
+
+/// Runs once, and owns all that the forward pass kept for it. An output that got no gradient has an undefined one.
+using Pullback = std::function<void(Tensors outputGradients, GradientSink &sink)>;
+
+struct Work {
+    double flops = 0;
+    double bytes = 0; ///< Read and written.
+
+    Work &operator+=(const Work &other) {
+        flops += other.flops;
+        bytes += other.bytes;
+        return *this;
+    }
+};
+
+/// What a kernel will take, worked out from shapes alone.
+struct Cost {
+    std::vector<ValueId> keptValues; ///< Inputs and outputs that the pullback holds on to.
+    int64_t keptBytes = 0;           ///< What it holds besides.
+    int64_t forwardScratch = 0;
+    int64_t backwardScratch = 0;
+    bool isView = false;         ///< The outputs live in the first input's memory.
+    bool reusesGradient = false; ///< Inputs as large as the output get its gradient's memory.
+    bool sumsInPlace = false;    ///< The pullback sums into GradientSink::take().
+    Work forward;
+    Work backward;
+};
+
+/// Runs one node forwards and backwards. Kernels get their inputs by value, and may overwrite those that they own.
+class Kernel {
+public:
+    virtual ~Kernel() = default;
+
+    virtual Cost cost() const = 0;
+    /// Sets `*pullback`, unless that is null.
+    virtual Tensors run(Tensors inputs, Pullback *pullback) const = 0;
+};
+
+/// True if nothing else can see the tensor's memory, and it has no gaps or repeats.
+inline bool canOverwrite(const at::Tensor &tensor) {
+    return tensor.use_count() == 1 && tensor.storage().use_count() == 1 && tensor.is_non_overlapping_and_dense();
+}
+
+} // namespace blindspot

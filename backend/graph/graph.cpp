@@ -1,0 +1,60 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+
+namespace blindspot {
+
+ValueId Graph::addValue(at::ScalarType dtype, Shape sizes) {
+    values.push_back({dtype, std::move(sizes), {}, {}});
+    return values.size() - 1;
+}
+
+ValueId Graph::addConstant(const at::Tensor &tensor) {
+    values.push_back({tensor.scalar_type(), tensor.sizes().vec(), tensor.strides().vec(), tensor});
+    return values.size() - 1;
+}
+
+ValueId Graph::addCall(std::string_view op, std::vector<Argument> arguments, ValueId result, std::string module) {
+    nodes.push_back(makeNode(op, std::move(arguments), {result}, std::move(module)));
+    return result;
+}
+
+std::vector<size_t> Graph::producers() const {
+    std::vector<size_t> producer(values.size(), NoValue);
+    for (size_t index = 0; index < nodes.size(); ++index) {
+        for (const ValueId value : nodes[index].outputs)
+            producer[value] = index;
+    }
+    return producer;
+}
+
+std::vector<int> Graph::useCounts() const {
+    std::vector<int> uses(values.size());
+    ++uses.at(output);
+    for (const Node &node : nodes) {
+        for (const ValueId value : node.inputs())
+            ++uses[value];
+    }
+    return uses;
+}
+
+void Graph::removeDeadCode() {
+    std::vector<bool> isLive(values.size());
+    isLive.at(output) = true;
+    std::vector<Node> kept;
+    for (size_t index = nodes.size(); index-- > 0;) {
+        if (std::ranges::none_of(nodes[index].outputs, [&](ValueId value) -> bool { return isLive[value]; }))
+            continue;
+        for (const ValueId value : nodes[index].inputs())
+            isLive[value] = true;
+        kept.push_back(std::move(nodes[index]));
+    }
+    std::ranges::reverse(kept);
+    nodes = std::move(kept);
+    for (ValueId value = 0; value < values.size(); ++value) {
+        if (!isLive[value])
+            values[value].constant.reset();
+    }
+}
+
+} // namespace blindspot

@@ -1,0 +1,90 @@
+#include "graph/pt2_archive.h"
+
+#include "core/errors.h"
+#include "core/files.h"
+#include "core/text.h"
+
+#include <c10/core/CPUAllocator.h>
+#include <caffe2/serialize/inline_container.h>
+
+#include <algorithm>
+
+namespace blindspot {
+namespace {
+
+constexpr const char *HowToExport =
+    "; write one with torch.export.save(torch.export.export(model.eval(), (images,)), \"model.pt2\")";
+
+} // namespace
+
+Pt2Archive::Pt2Archive(std::filesystem::path path) : path_(std::move(path)) {
+    open();
+    findProgram();
+}
+
+Pt2Archive::~Pt2Archive() = default;
+
+void Pt2Archive::open() {
+    const std::string start = readFile(path_, "model file", 64);
+    if (start.empty())
+        reject("is empty");
+    if (start.starts_with("version https://git-lfs"))
+        reject("is a Git LFS pointer; fetch the model itself with 'git lfs pull'");
+    if (!start.starts_with("PK"))
+        reject(std::string("is not a torch.export archive") + HowToExport);
+    try {
+        zip_ = std::make_unique<caffe2::serialize::PyTorchStreamReader>(path_.string());
+    } catch (const c10::Error &error) {
+        if (error.msg().find("central directory") != std::string::npos)
+            reject("is truncated or damaged; copy or export it again");
+        reject(std::string("is a zip file, but not a torch.export archive of PyTorch 2.9 or newer") + HowToExport);
+    }
+}
+
+void Pt2Archive::findProgram() {
+    const std::vector<std::string> records = zip_->getAllRecords();
+    for (const std::filesystem::path record : records) {
+        if (record.parent_path() == "models" && record.extension() == ".json" && programName_ != "model")
+            programName_ = record.stem().string();
+    }
+    if (!programName_.empty()) {
+        if (!zip_->hasRecord("data/weights/" + programName_ + "_weights_config.json"))
+            reject("holds its weights as a pickle, which Blindspot never opens; export it with PyTorch 2.9 or newer");
+        return;
+    }
+    const auto has = [&](const char *prefix) {
+        return std::ranges::any_of(records, [&](const std::string &record) { return record.starts_with(prefix); });
+    };
+    std::string kind = "an archive of another kind";
+    if (has("data/aotinductor/"))
+        kind = "a compiled AOTInductor package, which has no gradients";
+    else if (has("code/"))
+        kind = "TorchScript";
+    else if (has("data.pkl"))
+        kind = "a checkpoint from torch.save";
+    reject("is " + kind + ", not a torch.export archive" + HowToExport);
+}
+
+std::string Pt2Archive::text(const std::string &record) {
+    const at::Storage bytes = storage(record);
+    return {static_cast<const char *>(bytes.data()), bytes.nbytes()};
+}
+
+at::Storage Pt2Archive::storage(const std::string &record) {
+    if (!zip_->hasRecord(record))
+        reject("lacks its part " + inQuotes(record) + "; export it again");
+    try {
+        auto [data, size] = zip_->getRecord(record);
+        return {at::Storage::use_byte_size_t(), size, std::move(data), c10::GetCPUAllocator()};
+    } catch (const c10::OutOfMemoryError &) {
+        throw;
+    } catch (const c10::Error &) {
+        reject("is damaged in its part " + inQuotes(record) + "; copy or export it again");
+    }
+}
+
+void Pt2Archive::reject(const std::string &problem) const {
+    throw BadInput("The model file " + inQuotes(path_.string()) + " " + problem + ".");
+}
+
+} // namespace blindspot

@@ -1,0 +1,165 @@
+#include "graph/view_axis.h"
+
+#include <algorithm>
+
+namespace blindspot {
+namespace {
+
+using Answer = std::optional<Separation>;
+
+/// One call, one of whose inputs is known to be cut along `axis`.
+class Question {
+public:
+    Question(const Graph &graph, const Node &node, size_t lead, int64_t axis, int64_t views)
+        : graph_(graph), node_(node), inputs_(node.inputs()), in_(graph[inputs_[lead]]), out_(graph[node.output()]),
+          lead_(lead), axis_(axis), views_(views) {}
+
+    Answer answer() const {
+        if (node_.isRandom())
+            return {};
+        if (node_.isPointwise() || node_.is({"expand"}))
+            return broadcast(0);
+        if (node_.is({"matmul", "bmm"}))
+            return matrixProduct();
+        if (node_.is({"scaled_dot_product_attention"}))
+            return axis_ == 0 && in_.rank() == out_.rank() && out_.rank() > 3 ? broadcast(2) : Answer();
+        if (node_.is({"cat", "concat", "stack"}))
+            return joining();
+        if (node_.is({"grid_sampler", "grid_sampler_2d", "grid_sampler_3d"}))
+            return axis_ == 0 ? Separation{{0, 0}, 0} : Answer();
+        const ViewAxis result = lead_ == 0 ? outputAxisOfFirstInput() : std::nullopt;
+        if (!result)
+            return {};
+        Separation separation{std::vector<ViewAxis>(inputs_.size()), *result};
+        separation.inputAxes[0] = axis_;
+        return separation;
+    }
+
+private:
+    /// Shapes are aligned at their ends. The last `mixedAxes` axes are not independent.
+    Answer broadcast(int64_t mixedAxes) const {
+        const int64_t fromEnd = in_.rank() - axis_;
+        if (fromEnd <= mixedAxes)
+            return {};
+        Separation separation{{}, out_.rank() - fromEnd};
+        for (const ValueId input : inputs_) {
+            const int64_t axis = graph_[input].rank() - fromEnd;
+            const bool isRepeated = axis < 0 || graph_[input].size(axis) == 1;
+            separation.inputAxes.push_back(isRepeated ? ViewAxis() : axis);
+        }
+        return separation;
+    }
+
+    Answer matrixProduct() const {
+        if (graph_[inputs_[0]].rank() < 2 || graph_[inputs_[1]].rank() < 2)
+            return {};
+        if (lead_ == 0 && axis_ == in_.rank() - 2)
+            return Separation{{axis_, {}}, out_.rank() - 2};
+        return broadcast(2);
+    }
+
+    Answer joining() const {
+        const int64_t along = node_.literal("dim").toInt() + (node_.literal("dim").toInt() < 0 ? out_.rank() : 0);
+        const bool isStack = node_.is({"stack"});
+        const auto hasSameRank = [&](ValueId input) { return graph_[input].rank() == in_.rank(); };
+        if ((!isStack && along == axis_) || !std::ranges::all_of(inputs_, hasSameRank))
+            return {};
+        return Separation{std::vector<ViewAxis>(inputs_.size(), axis_), axis_ + (isStack && along <= axis_ ? 1 : 0)};
+    }
+
+    /// For operators whose other inputs, if any, are shared by all views.
+    ViewAxis outputAxisOfFirstInput() const {
+        if (node_.is({"reshape"}))
+            return afterReshape();
+        if (node_.is({"permute"})) {
+            const Shape order = node_.integers("dims");
+            return std::ranges::find(order, axis_) - order.begin();
+        }
+        if (node_.is({"sum", "mean", "amax", "amin", "max", "min", "argmax", "argmin", "var", "std", "var_mean",
+                      "logsumexp", "linalg_vector_norm", "select", "unbind"}))
+            return afterRemoving(node_.integers("dim"));
+        if (node_.is({"softmax", "_softmax", "log_softmax", "_log_softmax", "cumsum", "slice", "narrow", "split",
+                      "split_with_sizes", "chunk", "index_select", "glu"}))
+            return keptUnlessAmong(node_.integers("dim"));
+        if (node_.is({"flip", "roll"}))
+            return keptUnlessAmong(node_.integers("dims"));
+        return axis_ < independentLeadingAxes() ? axis_ : ViewAxis();
+    }
+
+    int64_t independentLeadingAxes() const {
+        const std::string_view name = node_.name();
+        if (node_.is({"linear"}))
+            return in_.rank() - 1;
+        if (node_.is({"layer_norm", "rms_norm"}))
+            return in_.rank() - std::ssize(node_.integers("normalized_shape"));
+        if (node_.is({"pad", "constant_pad_nd"})) {
+            // Modes other than constant take the axis before the padded ones for channels, which is still independent.
+            return in_.rank() - std::ssize(node_.integers("pad")) / 2;
+        }
+        if (node_.is({"conv1d", "conv2d", "conv3d", "convolution", "conv_transpose1d", "conv_transpose2d",
+                      "conv_transpose3d"}))
+            return in_.rank() == graph_[node_.tensor("weight")].rank() ? 1 : 0;
+        if (node_.is({"batch_norm"}))
+            return node_.literal("training").toBool() ? 0 : 1;
+        if (node_.is({"instance_norm"}))
+            return 1;
+        if (node_.is({"group_norm", "prelu", "_native_batch_norm_legit_no_training"}) || name.starts_with("upsample_"))
+            return 1;
+        if (node_.is({"pixel_shuffle", "pixel_unshuffle", "im2col"}))
+            return in_.rank() - 3;
+        if (node_.is(
+                {"max_pool2d", "max_pool2d_with_indices", "avg_pool2d", "adaptive_avg_pool2d", "adaptive_max_pool2d"}))
+            return in_.rank() - 2;
+        return 0;
+    }
+
+    /// Parts stay consecutive along the output axis that has as many elements before it as the input axis had.
+    ViewAxis afterReshape() const {
+        const int64_t before = elementCount(std::span(in_.sizes).first(static_cast<size_t>(axis_)));
+        int64_t passed = 1;
+        for (int64_t axis = 0; axis < out_.rank(); passed *= out_.size(axis++)) {
+            if (passed == before && out_.size(axis) % views_ == 0)
+                return axis;
+        }
+        return {};
+    }
+
+    /// An empty list stands for all axes.
+    ViewAxis keptUnlessAmong(const Shape &axes) const {
+        const auto isViewAxis = [&](int64_t axis) { return axis == axis_ || axis + in_.rank() == axis_; };
+        return axes.empty() || std::ranges::any_of(axes, isViewAxis) ? ViewAxis() : axis_;
+    }
+
+    ViewAxis afterRemoving(const Shape &axes) const {
+        if (!keptUnlessAmong(axes) || out_.rank() == in_.rank())
+            return keptUnlessAmong(axes);
+        return axis_ -
+               std::ranges::count_if(axes, [&](int64_t axis) { return (axis < 0 ? axis + in_.rank() : axis) < axis_; });
+    }
+
+    const Graph &graph_;
+    const Node &node_;
+    std::vector<ValueId> inputs_;
+    const Value &in_;
+    const Value &out_;
+    size_t lead_;
+    int64_t axis_;
+    int64_t views_;
+};
+
+} // namespace
+
+std::optional<Separation> separate(const Graph &graph, const Node &node, size_t lead, int64_t axis, int64_t views) {
+    const Answer answer = Question(graph, node, lead, axis, views).answer();
+    if (!answer)
+        return {};
+    // Some operators return statistics or placeholders beside their result, and those have no such axis.
+    const auto hasAxis = [&](ValueId output) {
+        return answer->outputAxis >= 0 && answer->outputAxis < graph[output].rank() &&
+               graph[output].size(answer->outputAxis) == graph[node.output()].size(answer->outputAxis) &&
+               graph[output].size(answer->outputAxis) % views == 0;
+    };
+    return std::ranges::all_of(node.outputs, hasAxis) ? answer : Answer();
+}
+
+} // namespace blindspot

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "protocol/job.h"
+
+namespace blindspot {
+
+/// Where a job's model and pixels come from. An empty path stands for the demo's.
+struct InputPaths {
+    std::string model;
+    std::string scene;
+    int frame = 0;
+};
+
+struct Inputs {
+    Job job; ///< With every pixel selected, and default settings.
+    int frameCount = 0;
+};
+
+/// Reads the model's card and the frame. The model itself is read by the worker. Throws BadInput.
+Inputs loadInputs(const InputPaths &paths);
+
+} // namespace blindspot

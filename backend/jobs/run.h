@@ -1,0 +1,33 @@
+#pragma once
+
+#include "protocol/events.h"
+#include "protocol/job.h"
+
+namespace blindspot {
+
+/// A job and what has come of it so far. A live run and a stored one are built from the same events.
+struct Run {
+    Job job;
+    std::optional<Planned> plan;
+    std::optional<Prediction> clean;
+    std::vector<Step> steps; ///< The newest always has its pictures; of the others, see withoutSurplusPictures.
+    std::vector<MemorySample> memory;
+    std::vector<Warning> warnings;
+    std::optional<Result> result;
+    std::optional<Ended> ended;
+
+    void apply(const Event &event);
+    /// Events that build this run again.
+    std::vector<Event> events() const;
+
+    /// The attacked prediction as far as the attack has got, or null.
+    const Prediction *latestPrediction() const;
+    /// From the most recent steps; nothing before the first has ended.
+    std::optional<double> secondsLeft() const;
+    int64_t peakBytes() const;
+};
+
+/// Long runs keep the figures of every step, but heatmaps and predicted classes for about a hundred only.
+Step withoutSurplusPictures(Step step, const JobSpec &spec);
+
+} // namespace blindspot

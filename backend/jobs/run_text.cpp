@@ -1,0 +1,58 @@
+#include "jobs/run_text.h"
+
+#include "core/text.h"
+
+#include <QString>
+
+namespace blindspot {
+namespace {
+
+std::string endText(const Run &run, const Ended &ended) {
+    double seconds = 0;
+    for (const Step &step : run.steps)
+        seconds += step.seconds;
+    const std::string steps = std::to_string(run.steps.size()) + (run.steps.size() == 1 ? " step" : " steps");
+    if (ended.outcome == Outcome::Finished)
+        return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + steps + " in " + formatDuration(seconds);
+    return (ended.outcome == Outcome::Cancelled ? "Cancelled after " : "Failed after ") + steps;
+}
+
+} // namespace
+
+std::string deviceLabel(const std::string &device) { return device == "cpu" ? "CPU" : "GPU " + device; }
+
+std::string progressText(const Run &run) {
+    if (run.ended)
+        return endText(run, *run.ended);
+    if (!run.plan)
+        return "Loading the model";
+    if (!run.clean && run.job.spec.task != Task::Gradient)
+        return "Predicting on the clean frame";
+    const int total = run.job.spec.stepCount();
+    if (std::ssize(run.steps) == total)
+        return "Finishing";
+    std::string text = "Step " + std::to_string(run.steps.size() + 1) + " of " + std::to_string(total);
+    if (const auto seconds = run.secondsLeft())
+        text += ", loss " + formatNumber(run.steps.back().prediction.loss) + ", about " + formatDuration(*seconds) +
+                " left";
+    return text;
+}
+
+std::string effectText(const Run &run) {
+    const Prediction *attacked = run.latestPrediction();
+    if (attacked == nullptr || !run.clean)
+        return {};
+    std::string text = "Loss " + formatNumber(run.clean->loss) + " → " + formatNumber(attacked->loss);
+    if (run.clean->miou && attacked->miou)
+        text += ", mIoU " + formatNumber(*run.clean->miou) + " → " + formatNumber(*attacked->miou);
+    return text + ", " + formatPercent(attacked->changedShare) + " of the prediction changed";
+}
+
+std::string formatNumber(double value) { return QString::number(value, 'g', 3).toStdString(); }
+
+std::string formatPercent(double share) {
+    const bool isNearAnEnd = (share > 0 && share < 0.095) || (share > 0.99 && share < 1);
+    return QString::number(share * 100, 'f', isNearAnEnd ? 1 : 0).toStdString() + "%";
+}
+
+} // namespace blindspot

@@ -1,0 +1,152 @@
+#include "protocol/codec.h"
+
+#include "protocol/fields.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace blindspot {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t ArrayAlignment = 8;
+constexpr std::array<std::byte, ArrayAlignment> Padding{};
+
+class Writer {
+public:
+    template <class T> Message message(T value) {
+        // Paths need not be UTF-8, and a message must still be sent if one turns up in an error.
+        message_.json = write(value).dump(-1, ' ', false, json::error_handler_t::replace);
+        return message_;
+    }
+
+private:
+    template <class T> json write(T &value) {
+        if constexpr (std::is_enum_v<T>) {
+            return protocol::namesOf(value).at(static_cast<size_t>(value));
+        } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+            return value;
+        } else {
+            json object = json::object();
+            protocol::fields(value, [&](const char *name, auto &member) { object[name] = this->write(member); });
+            return object;
+        }
+    }
+
+    template <class T> json write(std::optional<T> &value) { return value ? write(*value) : json(); }
+
+    template <class T> json write(std::vector<T> &values) {
+        json list = json::array();
+        for (T &value : values)
+            list.push_back(write(value));
+        return list;
+    }
+
+    template <class T> json write(Array<T> &array) {
+        if (array.empty())
+            return {};
+        const size_t gap = -message_.payloadSize() % ArrayAlignment;
+        message_.payload.push_back({std::span(Padding).first(gap), nullptr});
+        json place = {{"shape", array.shape()}, {"offset", message_.payloadSize()}};
+        message_.payload.push_back({std::as_bytes(array.elements()), std::make_shared<Array<T>>(array)});
+        return place;
+    }
+
+    json write(Event &event) {
+        json object = std::visit([this](auto &alternative) { return this->write(alternative); }, event);
+        object["event"] = protocol::EventNames.at(event.index());
+        return object;
+    }
+
+    Message message_;
+};
+
+size_t indexOfName(std::span<const std::string_view> names, const std::string &name) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+        throw MalformedMessage("the name '" + name + "' is not known to this version");
+    return static_cast<size_t>(found - names.begin());
+}
+
+class Reader {
+public:
+    explicit Reader(const Message &message) : payload_(message.joinedPayload()) {}
+
+    template <class T> void read(const json &stored, T &value) {
+        if constexpr (std::is_enum_v<T>) {
+            value = static_cast<T>(indexOfName(protocol::namesOf(value), stored.get<std::string>()));
+        } else if constexpr (std::is_floating_point_v<T>) {
+            value = stored.is_null() ? NAN : stored.get<T>(); // JSON has only null for what is not finite.
+        } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+            stored.get_to(value);
+        } else {
+            protocol::fields(value, [&](const char *name, auto &member) {
+                if (stored.contains(name))
+                    this->read(stored[name], member);
+            });
+        }
+    }
+
+    template <class T> void read(const json &stored, std::optional<T> &value) {
+        if (!stored.is_null())
+            read(stored, value.emplace());
+    }
+
+    template <class T> void read(const json &stored, std::vector<T> &values) {
+        values.clear();
+        for (const json &element : stored)
+            read(element, values.emplace_back());
+    }
+
+    template <class T> void read(const json &stored, Array<T> &array) {
+        if (stored.is_null())
+            return;
+        const auto shape = stored.at("shape").get<Shape>();
+        const auto offset = stored.at("offset").get<size_t>();
+        size_t room = offset <= payload_.bytes.size() ? (payload_.bytes.size() - offset) / sizeof(T) : 0;
+        for (const int64_t size : shape)
+            room = size > 0 ? room / static_cast<size_t>(size) : 0;
+        if (room == 0 || offset % ArrayAlignment != 0)
+            throw MalformedMessage("an array lies outside its message");
+        const auto *first = reinterpret_cast<const T *>(payload_.bytes.data() + offset);
+        array = Array<T>(shape, std::shared_ptr<const T>(payload_.owner, first));
+    }
+
+    template <size_t Index = 0> void read(const json &stored, Event &event) {
+        if (indexOfName(protocol::EventNames, stored.at("event").get<std::string>()) == Index)
+            read(stored, event.emplace<Index>());
+        else if constexpr (Index + 1 < std::variant_size_v<Event>)
+            read<Index + 1>(stored, event);
+    }
+
+private:
+    SharedBytes payload_;
+};
+
+} // namespace
+
+template <class T> Message encode(const T &value) { return Writer().message(value); }
+
+template <class T> T decode(const Message &message) {
+    try {
+        T value;
+        Reader(message).read(json::parse(message.json), value);
+        return value;
+    } catch (const json::exception &error) {
+        throw MalformedMessage(error.what());
+    }
+}
+
+template Message encode(const Job &);
+template Message encode(const JobSpec &);
+template Message encode(const Frame &);
+template Message encode(const Event &);
+template Job decode(const Message &);
+template JobSpec decode(const Message &);
+template Frame decode(const Message &);
+template Event decode(const Message &);
+
+} // namespace blindspot

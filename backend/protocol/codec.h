@@ -1,0 +1,15 @@
+#pragma once
+
+#include "protocol/events.h"
+#include "protocol/job.h"
+#include "protocol/message.h"
+
+namespace blindspot {
+
+/// Defined for Job, JobSpec, Frame and Event. Projects store these messages too, so names must stay as they are.
+template <class T> Message encode(const T &value);
+
+/// Members that the message lacks keep their defaults. Throws MalformedMessage.
+template <class T> T decode(const Message &message);
+
+} // namespace blindspot

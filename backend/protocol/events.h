@@ -1,0 +1,75 @@
+#pragma once
+
+#include "core/array.h"
+
+#include <optional>
+#include <string>
+#include <variant>
+
+namespace blindspot {
+
+/// What the model said about one set of pixels.
+struct Prediction {
+    double loss = 0;
+    double changedShare = 0;    ///< Of the output's cells, against the clean prediction.
+    std::optional<double> miou; ///< Against the frame's labels, where it has some.
+    Array<int32_t> classes;     ///< The output without its class axis; large maps are thinned.
+    int cellStride = 1;         ///< `classes` holds every n-th cell each way.
+    Array<float> confidence;    ///< Of each class in `classes`, for classifiers only.
+};
+
+/// A reduced picture of a quantity over all views, on one scale.
+struct Heatmap {
+    Array<uint8_t> levels; ///< [views, rows, columns]
+    int cellPixels = 1;    ///< How many source pixels a cell spans each way.
+    double top = 0;        ///< The value that level 255 stands for.
+};
+
+struct Planned {
+    std::string device;
+    int64_t budgetBytes = 0;
+    int64_t peakBytes = 0;
+    double recomputedShare = 0; ///< Of the forward pass's work.
+};
+
+struct CleanPass {
+    Prediction prediction;
+};
+
+/// One gradient and, in an attack, the update that it led to.
+struct Step {
+    int index = 0;
+    double seconds = 0;
+    Prediction prediction; ///< Where the gradient was taken: before the update.
+    Heatmap gradient;
+    Heatmap perturbation; ///< After the update.
+};
+
+struct MemorySample {
+    double seconds = 0;
+    int64_t tensorBytes = 0;
+    int64_t totalBytes = 0; ///< On the CPU the worker's resident memory; on a GPU what its allocator holds.
+};
+
+struct Warning {
+    std::string code;
+    std::string message;
+};
+
+struct Result {
+    Array<float> values;                  ///< The perturbation, or the gradient, as [views, 3, height, width].
+    std::optional<Prediction> prediction; ///< Of the attacked pixels; a cancelled attack has none.
+};
+
+enum class Outcome : uint8_t { Finished, Cancelled, Failed, BadInput, OverBudget };
+
+/// The last event of every job.
+struct Ended {
+    Outcome outcome = Outcome::Failed;
+    std::string message;
+    int64_t peakBytes = 0;
+};
+
+using Event = std::variant<Planned, CleanPass, Step, MemorySample, Warning, Result, Ended>;
+
+} // namespace blindspot

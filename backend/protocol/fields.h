@@ -1,0 +1,145 @@
+#pragma once
+
+#include "protocol/events.h"
+#include "protocol/job.h"
+
+#include <array>
+#include <string_view>
+
+// The stored name of each member, given once for both writing and reading.
+namespace blindspot::protocol {
+
+constexpr auto namesOf(Task /*unused*/) {
+    return std::to_array<std::string_view>({"predict", "plan", "gradient", "attack"});
+}
+
+constexpr auto namesOf(Outcome /*unused*/) {
+    return std::to_array<std::string_view>({"finished", "cancelled", "failed", "bad-input", "over-budget"});
+}
+
+constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{"planned", "clean",  "step", "memory",
+                                                                              "warning", "result", "ended"};
+
+void fields(InputCard &input, auto &&field) {
+    field("channels", input.channels);
+    field("scale", input.scale);
+    field("mean", input.mean);
+    field("std", input.deviation);
+    field("pad_to", input.padTo);
+}
+
+void fields(OutputCard &output, auto &&field) {
+    field("kind", output.kind);
+    field("metres_per_cell", output.metresPerCell);
+    field("classes", output.classes);
+    field("colours", output.colours);
+}
+
+void fields(Card &card, auto &&field) {
+    field("name", card.name);
+    field("note", card.note);
+    field("cameras", card.cameras);
+    field("input", card.input);
+    field("output", card.output);
+}
+
+void fields(Region &region, auto &&field) {
+    field("camera", region.camera);
+    field("x", region.x);
+    field("y", region.y);
+    field("width", region.width);
+    field("height", region.height);
+}
+
+void fields(Selection &selection, auto &&field) {
+    field("views", selection.views);
+    field("regions", selection.regions);
+}
+
+void fields(AttackSettings &attack, auto &&field) {
+    field("eps", attack.eps);
+    field("step_size", attack.stepSize);
+    field("steps", attack.steps);
+    field("random_start", attack.randomStart);
+    field("seed", attack.seed);
+}
+
+void fields(JobSpec &spec, auto &&field) {
+    field("task", spec.task);
+    field("model", spec.model);
+    field("scene", spec.scene);
+    field("frame", spec.frame);
+    field("card", spec.card);
+    field("selection", spec.selection);
+    field("attack", spec.attack);
+    field("repeat", spec.repeat);
+    field("device", spec.device);
+    field("budget_bytes", spec.budgetBytes);
+}
+
+void fields(Frame &frame, auto &&field) {
+    field("cameras", frame.cameras);
+    field("pixels", frame.pixels);
+    field("labels", frame.labels);
+}
+
+void fields(Job &job, auto &&field) {
+    field("spec", job.spec);
+    field("frame", job.frame);
+}
+
+void fields(Prediction &prediction, auto &&field) {
+    field("loss", prediction.loss);
+    field("changed_share", prediction.changedShare);
+    field("miou", prediction.miou);
+    field("classes", prediction.classes);
+    field("cell_stride", prediction.cellStride);
+    field("confidence", prediction.confidence);
+}
+
+void fields(Heatmap &heatmap, auto &&field) {
+    field("levels", heatmap.levels);
+    field("cell_pixels", heatmap.cellPixels);
+    field("top", heatmap.top);
+}
+
+void fields(Planned &plan, auto &&field) {
+    field("device", plan.device);
+    field("budget_bytes", plan.budgetBytes);
+    field("peak_bytes", plan.peakBytes);
+    field("recomputed_share", plan.recomputedShare);
+}
+
+void fields(CleanPass &clean, auto &&field) { field("prediction", clean.prediction); }
+
+void fields(Step &step, auto &&field) {
+    field("index", step.index);
+    field("seconds", step.seconds);
+    field("prediction", step.prediction);
+    field("gradient", step.gradient);
+    field("perturbation", step.perturbation);
+}
+
+void fields(MemorySample &sample, auto &&field) {
+    field("seconds", sample.seconds);
+    field("tensor_bytes", sample.tensorBytes);
+    field("total_bytes", sample.totalBytes);
+}
+
+void fields(Warning &warning, auto &&field) {
+    field("code", warning.code);
+    field("message", warning.message);
+}
+
+void fields(Result &result, auto &&field) {
+    field("values", result.values);
+    field("prediction", result.prediction);
+}
+
+void fields(Ended &ended, auto &&field) {
+    field("outcome", ended.outcome);
+    field("message", ended.message);
+    field("peak_bytes", ended.peakBytes);
+}
+
+} // namespace blindspot::protocol

@@ -1,0 +1,89 @@
+#include "scene/image_file.h"
+
+#include "core/errors.h"
+#include "core/files.h"
+#include "core/text.h"
+
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include <algorithm>
+
+namespace blindspot {
+namespace {
+
+/// Follows the segments, since a thumbnail has an end marker of its own and cameras append data after the real one.
+bool jpegReachesItsEnd(std::string_view bytes) {
+    const auto byteAt = [&](size_t index) -> size_t { return static_cast<uint8_t>(bytes[index]); };
+    for (size_t at = bytes.find('\xFF', 2); at != std::string_view::npos && at + 1 < bytes.size();
+         at = bytes.find('\xFF', at)) {
+        const size_t marker = byteAt(++at);
+        if (marker == 0xD9)
+            return true;
+        const bool hasLength = marker >= 0xC0 && marker != 0xFF && (marker < 0xD0 || marker > 0xD8);
+        if (hasLength && at + 2 < bytes.size())
+            at += 1 + byteAt(at + 1) * 256 + byteAt(at + 2);
+    }
+    return false;
+}
+
+/// A JPEG decoder fills in what is missing with grey and carries on.
+bool isTorn(std::string_view bytes) {
+    if (bytes.starts_with("\xFF\xD8"))
+        return !jpegReachesItsEnd(bytes);
+    return bytes.empty() ||
+           (bytes.starts_with("\x89PNG") && bytes.rfind("IEND\xAE\x42\x60\x82") == std::string_view::npos);
+}
+
+cv::Mat decode(const std::filesystem::path &path, int flags) {
+    std::string bytes = readFile(path, "image");
+    if (isTorn(bytes))
+        throw BadInput("The image " + inQuotes(path.string()) + " is cut short; copy it again.");
+    cv::Mat image;
+    try {
+        image = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), flags);
+    } catch (const cv::Exception &error) {
+        throw BadInput("The image " + inQuotes(path.string()) + " cannot be decoded (" + firstLine(error.err) + ").");
+    }
+    if (image.empty())
+        throw BadInput("The image " + inQuotes(path.string()) + " is damaged, or is not JPEG, PNG, BMP, TIFF or WebP.");
+    return image;
+}
+
+Array<uint8_t> toArray(const cv::Mat &image, Shape shape) {
+    const auto owner = std::make_shared<cv::Mat>(image.isContinuous() ? image : image.clone());
+    return {std::move(shape), std::shared_ptr<const uint8_t>(owner, owner->data)};
+}
+
+} // namespace
+
+bool hasImageExtension(const std::filesystem::path &path) {
+    constexpr auto Extensions =
+        std::to_array<std::string_view>({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"});
+    return std::ranges::find(Extensions, lowerCase(path.extension().string())) != Extensions.end();
+}
+
+Array<uint8_t> readImage(const std::filesystem::path &path) {
+    cv::Mat image = decode(path, cv::IMREAD_COLOR | cv::IMREAD_IGNORE_ORIENTATION);
+    cv::cvtColor(image, image, cv::COLOR_BGR2RGB);
+    return toArray(image, {image.rows, image.cols, 3});
+}
+
+Array<uint8_t> readLabelImage(const std::filesystem::path &path) {
+    const cv::Mat image = decode(path, cv::IMREAD_UNCHANGED);
+    if (image.type() != CV_8UC1)
+        throw BadInput("The labels " + inQuotes(path.string()) +
+                       " must be an 8-bit grey image whose values are classes.");
+    return toArray(image, {image.rows, image.cols});
+}
+
+std::vector<uint8_t> encodePng(const Array<uint8_t> &image) {
+    cv::Mat pixels(static_cast<int>(image.shape().at(0)), static_cast<int>(image.shape().at(1)), CV_8UC3);
+    std::ranges::copy(image.elements(), pixels.data);
+    cv::cvtColor(pixels, pixels, cv::COLOR_RGB2BGR);
+    std::vector<uint8_t> bytes;
+    cv::imencode(".png", pixels, bytes);
+    return bytes;
+}
+
+} // namespace blindspot

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/device.h"
+#include "worker/channel.h"
+
+#include <thread>
+
+namespace blindspot {
+
+/// Reports the device's memory from a thread of its own for as long as it lives, so that samples fall within steps.
+class MemorySampler {
+public:
+    MemorySampler(const Device &device, Channel &channel);
+
+private:
+    std::jthread thread_;
+};
+
+} // namespace blindspot

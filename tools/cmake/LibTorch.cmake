@@ -1,0 +1,14 @@
+# LibTorch as it lies inside a PyTorch installation. Its own TorchConfig.cmake is not used, because for a CUDA wheel
+# that demands a CUDA toolkit and links the CUDA libraries, which the worker loads only on demand.
+set(BLINDSPOT_PYTHON ${PROJECT_SOURCE_DIR}/.venv/bin/python CACHE FILEPATH "A Python that has PyTorch")
+
+execute_process(
+    COMMAND ${BLINDSPOT_PYTHON} -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+    OUTPUT_VARIABLE torch_root OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT EXISTS "${torch_root}/lib/libtorch_cpu.so")
+    message(FATAL_ERROR "'${BLINDSPOT_PYTHON}' has no PyTorch. Use ./run, or set BLINDSPOT_PYTHON to a Python that has.")
+endif()
+
+add_library(libtorch INTERFACE)
+target_include_directories(libtorch SYSTEM INTERFACE ${torch_root}/include)
+target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu.so ${torch_root}/lib/libc10.so)

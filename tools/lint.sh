@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Runs every linter, after ./run test has built everything. With --fix, reformats first.
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+# shellcheck source=tools/setup.sh
+source "$root/tools/setup.sh"
+cd "$root"
+
+# Pinned, because formats and checks differ between versions.
+LLVM=22
+install_packages "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
+install_requirements tools/requirements.txt
+install_requirements tools/requirements-ci.txt
+
+mapfile -t cpp_files < <(find app backend widgets tests -name '*.cpp' -o -name '*.h' | sort)
+if [[ ${1:-} == --fix ]]; then
+    "clang-format-$LLVM" -i "${cpp_files[@]}"
+    .venv/bin/ruff format --quiet .
+fi
+
+say "clang-format, shellcheck, ruff and mypy"
+"clang-format-$LLVM" --dry-run --Werror "${cpp_files[@]}"
+shellcheck --external-sources run .ci/run tools/*.sh
+.venv/bin/ruff format --check .
+.venv/bin/ruff check .
+.venv/bin/mypy
+
+say "clang-tidy"
+# Clang cannot read GCC's precompiled headers.
+mkdir -p build/lint
+sed -E 's/-Winvalid-pch|-include [^ ]*cmake_pch\.hxx//g' build/compile_commands.json >build/lint/compile_commands.json
+printf '%s\n' "${cpp_files[@]}" | grep '\.cpp$' |
+    xargs --max-procs "$(nproc)" --max-args 1 "clang-tidy-$LLVM" -p build/lint --quiet
+say "the linters found nothing"

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "jobs/inputs.h"
+
+#include <QDialog>
+
+class QLineEdit;
+
+namespace blindspot {
+
+/// Asks for a model and a scene together, since each is of use only with one that fits it.
+class OpenDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    OpenDialog(const InputPaths &current, QWidget *parent);
+
+    InputPaths paths() const;
+
+private:
+    QLineEdit *model_;
+    QLineEdit *scene_;
+};
+
+} // namespace blindspot
