@@ -18,6 +18,12 @@ add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
 add_executable(blindspot-worker worker/main.cpp worker/channel.cpp worker/memory_sampler.cpp)
 target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
 
+# at::parallel_for runs in parallel only where OpenMP is on. The loops are written for the compiler to vectorise.
+file(GLOB loop_sources CONFIGURE_DEPENDS engine/kernels/*_loops.cpp attack/*_loops.cpp)
+set_source_files_properties(${loop_sources} engine/kernels/rectifier_kernel.cpp engine/kernels/max_pool_kernel.cpp PROPERTIES
+    COMPILE_OPTIONS "-fopenmp;-O3;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+target_link_options(blindspot_engine INTERFACE -fopenmp)
+
 # Every file here includes ATen's Tensor, which takes most of its time to compile.
 target_precompile_headers(blindspot_graph PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h>)
 target_precompile_headers(blindspot_engine REUSE_FROM blindspot_graph)

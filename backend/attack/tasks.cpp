@@ -31,7 +31,7 @@ Engine makeEngine(const Job &job, const Device &device, const EventSink &report,
     std::vector<bool> isViewSelected;
     for (const std::string &camera : frame.cameras)
         isViewSelected.push_back(job.spec.selection.touches(camera));
-    return {std::move(graph), isViewSelected, device.torchDevice(), checkStop};
+    return {std::move(graph), isViewSelected, {.device = device.torchDevice()}, checkStop};
 }
 
 class TaskRunner {

@@ -9,15 +9,27 @@
 namespace blindspot {
 namespace {
 
-Graph optimised(Graph graph) {
+Graph optimised(Graph graph, const EngineOptions &options) {
+    if (options.kernels != KernelSet::Autograd) {
+        foldBatchNorm(graph);
+        fuseRectifiers(graph);
+    }
     splitViews(graph);
+    // What follows makes calls and shapes that splitViews could not see through.
+    if (options.kernels != KernelSet::Autograd)
+        fuseSamplers(graph);
+    if (options.kernels == KernelSet::Fastest && options.device.is_cpu())
+        linearAsConvolution(graph);
+    if (options.usesBfloat16)
+        useBfloat16(graph);
     return graph;
 }
 
 } // namespace
 
-Engine::Engine(Graph graph, const std::vector<bool> &isViewSelected, at::Device device, StopCheck checkStop)
-    : program_(optimised(std::move(graph)), isViewSelected, device), checkStop_(std::move(checkStop)) {}
+Engine::Engine(Graph graph, const std::vector<bool> &isViewSelected, const EngineOptions &options, StopCheck checkStop)
+    : program_(optimised(std::move(graph), options), isViewSelected, options.device, options.kernels),
+      checkStop_(std::move(checkStop)) {}
 
 at::ScalarType Engine::pixelType() const { return program_.graph()[program_.graph().inputs.front()].dtype; }
 

@@ -13,6 +13,12 @@ struct Surroundings {
     int64_t betweenStepsBytes = 0;   ///< What the caller needs while no step runs, gradients included.
 };
 
+struct EngineOptions {
+    at::Device device = at::kCPU;
+    KernelSet kernels = KernelSet::Fastest;
+    bool usesBfloat16 = false;
+};
+
 struct Plan {
     StepPlan step;
     int64_t peakBytes = 0;      ///< All told.
@@ -24,7 +30,7 @@ struct Plan {
 class Engine {
 public:
     /// `graph` is as loadModel() returns it.
-    Engine(Graph graph, const std::vector<bool> &isViewSelected, at::Device device, StopCheck checkStop);
+    Engine(Graph graph, const std::vector<bool> &isViewSelected, const EngineOptions &options, StopCheck checkStop);
 
     const Program &program() const { return program_; }
     at::ScalarType pixelType() const;

@@ -31,15 +31,19 @@ struct Work {
     }
 };
 
+enum class Layout : uint8_t { Contiguous, ChannelsLast, LikeInput };
+
 /// What a kernel will take, worked out from shapes alone.
 struct Cost {
     std::vector<ValueId> keptValues; ///< Inputs and outputs that the pullback holds on to.
     int64_t keptBytes = 0;           ///< What it holds besides.
     int64_t forwardScratch = 0;
     int64_t backwardScratch = 0;
-    bool isView = false;         ///< The outputs live in the first input's memory.
-    bool reusesGradient = false; ///< Inputs as large as the output get its gradient's memory.
-    bool sumsInPlace = false;    ///< The pullback sums into GradientSink::take().
+    bool isView = false;          ///< The outputs live in the first input's memory.
+    bool overwritesInput = false; ///< The output takes the first input's memory, if nothing else holds that.
+    bool reusesGradient = false;  ///< Inputs as large as the output get its gradient's memory.
+    bool sumsInPlace = false;     ///< The pullback sums the first input's gradient into GradientSink::take().
+    Layout outputLayout = Layout::Contiguous;
     Work forward;
     Work backward;
 };
@@ -50,13 +54,16 @@ public:
     virtual ~Kernel() = default;
 
     virtual Cost cost() const = 0;
+    /// False for a constant that the kernel has made its own copy of. It may then be given an undefined tensor.
+    virtual bool readsInput(size_t /*position*/) const { return true; }
     /// Sets `*pullback`, unless that is null.
     virtual Tensors run(Tensors inputs, Pullback *pullback) const = 0;
 };
 
 /// True if nothing else can see the tensor's memory, and it has no gaps or repeats.
-inline bool canOverwrite(const at::Tensor &tensor) {
-    return tensor.use_count() == 1 && tensor.storage().use_count() == 1 && tensor.is_non_overlapping_and_dense();
-}
+bool canOverwrite(const at::Tensor &tensor);
+
+/// `sum`, or a copy of it, that may be overwritten. If it is undefined, zeros that are laid out as `layout` is.
+at::Tensor writableSum(at::Tensor sum, const at::Tensor &layout, const at::TensorOptions &options);
 
 } // namespace blindspot

@@ -1,6 +1,10 @@
 #include "engine/program.h"
 
-#include "engine/autograd_kernel.h"
+#include "engine/kernels/kernels.h"
+
+#include <ATen/ExpandUtils.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_strided.h>
 
 #include <algorithm>
 
@@ -12,10 +16,26 @@ bool stopsGradient(const Node &node) {
                     "new_zeros", "new_ones", "new_full", "new_empty"});
 }
 
+std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node, ConvolverCache &cache) {
+    for (const auto make :
+         {makeRectifierKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel, makeSliceKernel}) {
+        if (auto kernel = make(program, node))
+            return kernel;
+    }
+    return makeConvolutionKernel(program, node, cache);
+}
+
+at::Tensor placeholderOf(const Value &value, Layout layout) {
+    const bool isChannelsLast = layout == Layout::ChannelsLast && value.rank() == 4;
+    return at::empty(value.sizes, at::device(at::kMeta).dtype(value.dtype),
+                     isChannelsLast ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
+}
+
 } // namespace
 
-Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device)
-    : graph_(std::move(graph)), device_(device), varies_(graph_.values.size()), needsGradient_(graph_.values.size()) {
+Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels)
+    : graph_(std::move(graph)), device_(device), kernelSet_(kernels), varies_(graph_.values.size()),
+      needsGradient_(graph_.values.size()), placeholders_(graph_.values.size()) {
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
         if (isInputSelected.at(index))
             selectedInputs_.push_back(graph_.inputs[index]);
@@ -23,13 +43,60 @@ Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Devi
     for (const Node &node : graph_.nodes)
         inputs_.push_back(node.inputs());
     traceDependence();
-    for (Value &value : graph_.values) {
-        if (value.constant.defined() && value.constant.device() != device)
-            value.constant = value.constant.to(device);
+    placeInputsAndConstants();
+    makeKernels();
+}
+
+void Program::placeInputsAndConstants() {
+    for (const ValueId input : graph_.inputs)
+        placeholders_[input] =
+            placeholderOf(graph_[input], kernelSet_ == KernelSet::Autograd ? Layout::Contiguous : Layout::ChannelsLast);
+    for (ValueId id = 0; id < graph_.values.size(); ++id) {
+        if (at::Tensor &constant = graph_.values[id].constant; constant.defined()) {
+            constant = constant.to(device_);
+            placeholders_[id] =
+                at::empty_strided(constant.sizes(), constant.strides(), constant.options().device(at::kMeta));
+        }
     }
+}
+
+void Program::makeKernels() {
+    ConvolverCache cache;
+    std::vector<int> readers = graph_.useCounts();
     for (const Node &node : graph_.nodes) {
-        kernels_.push_back(makeAutogradKernel(*this, node));
+        std::unique_ptr<Kernel> kernel =
+            kernelSet_ == KernelSet::Autograd ? nullptr : makeLeanKernel(*this, node, cache);
+        kernels_.push_back(kernel ? std::move(kernel) : makeAutogradKernel(*this, node));
         costs_.push_back(kernels_.back()->cost());
+        placeOutputs(node, costs_.back());
+        for (size_t position = 0; const ValueId input : node.inputs()) {
+            if (!kernels_.back()->readsInput(position++) && --readers[input] == 0)
+                graph_.values[input].constant.reset();
+        }
+    }
+}
+
+void Program::placeOutputs(const Node &node, Cost &cost) {
+    Tensors inputs;
+    for (const ValueId input : node.inputs())
+        inputs.push_back(placeholders_[input]);
+    if (cost.isView) {
+        const Tensors views = callNode(node, inputs, at::kMeta);
+        for (size_t index = 0; index < node.outputs.size(); ++index)
+            placeholders_[node.outputs[index]] = views.at(index);
+        if (!views.front().is_alias_of(inputs.front())) { // A reshape that the strides do not allow.
+            cost.isView = cost.reusesGradient = false;
+            cost.forward.bytes = cost.backward.bytes = 2 * static_cast<double>(graph_[node.output()].bytes());
+        }
+        return;
+    }
+    for (const ValueId output : node.outputs) {
+        const Value &value = graph_[output];
+        placeholders_[output] = placeholderOf(value, cost.outputLayout);
+        const auto model = std::ranges::find(inputs, value.rank(), &at::Tensor::dim);
+        if (cost.outputLayout == Layout::LikeInput && model != inputs.end())
+            placeholders_[output] = at::empty_strided(
+                value.sizes, at::infer_dense_strides(value.sizes, model->strides()), placeholders_[output].options());
     }
 }
 

@@ -4,20 +4,30 @@
 
 namespace blindspot {
 
+enum class KernelSet : uint8_t {
+    Fastest,  ///< Lean rules, with loops of our own where the device is the CPU.
+    Portable, ///< Lean rules in ATen calls alone, as on a GPU.
+    Autograd  ///< No rules: what PyTorch would do.
+};
+
 /// A graph, with what follows from the choice of inputs that change and get gradients.
 class Program {
 public:
-    Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device);
-    Program(const Program &) = delete; // Kernels refer to the graph.
+    Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels);
+    Program(const Program &) = delete; // Kernels refer to it.
     Program &operator=(const Program &) = delete;
 
     const Graph &graph() const { return graph_; }
     at::Device device() const { return device_; }
+    bool usesCpuLoops() const { return device_.is_cpu() && kernelSet_ == KernelSet::Fastest; }
 
     /// Whether the value can differ from one step to the next.
     bool varies(ValueId value) const { return varies_[value]; }
     bool needsGradient(ValueId value) const { return needsGradient_[value]; }
     bool isDifferentiated(size_t node) const;
+    /// A tensor without data that has the strides which the value is expected to have. Only speed and the memory
+    /// forecast depend on its being right.
+    const at::Tensor &placeholder(ValueId value) const { return placeholders_[value]; }
 
     const std::vector<ValueId> &selectedInputs() const { return selectedInputs_; }
     /// The nodes that run once for a job, and those that run at every step.
@@ -30,17 +40,35 @@ public:
 
 private:
     void traceDependence();
+    void placeInputsAndConstants();
+    void makeKernels();
+    void placeOutputs(const Node &node, Cost &cost);
 
     Graph graph_;
     at::Device device_;
+    KernelSet kernelSet_;
     std::vector<bool> varies_;
     std::vector<bool> needsGradient_;
+    Tensors placeholders_;
     std::vector<ValueId> selectedInputs_;
     std::vector<size_t> onceNodes_;
     std::vector<size_t> stepNodes_;
     std::vector<std::vector<ValueId>> inputs_;
     std::vector<std::unique_ptr<Kernel>> kernels_;
     std::vector<Cost> costs_;
+};
+
+/// The base of kernels, which all belong to one node of one program.
+class NodeKernel : public Kernel {
+public:
+    NodeKernel(const Program &program, const Node &node) : program_(program), graph_(program.graph()), node_(node) {}
+
+protected:
+    const Value &output() const { return graph_[node_.output()]; }
+
+    const Program &program_;
+    const Graph &graph_;
+    const Node &node_;
 };
 
 } // namespace blindspot

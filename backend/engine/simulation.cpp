@@ -49,8 +49,10 @@ private:
     void forward(const Instruction &instruction) {
         const Cost &cost = program_.cost(node_);
         const Node &node = graph_.nodes[node_];
+        const bool overwrites = cost.overwritesInput && values_[node.input()].use_count() == 1 &&
+                                std::ranges::find(instruction.lastUses, node.input()) != instruction.lastUses.end();
         for (const ValueId output : node.outputs)
-            values_[output] = cost.isView ? values_[node.input()] : allocate(graph_[output].bytes());
+            values_[output] = cost.isView || overwrites ? values_[node.input()] : allocate(graph_[output].bytes());
         allocate(cost.forwardScratch);
         if (instruction.kind == Instruction::Kind::Record) {
             kept_[node_].push_back(allocate(cost.keptBytes));
@@ -67,7 +69,8 @@ private:
         const Node &node = graph_.nodes[node_];
         std::vector<std::pair<ValueId, Block>> contributions;
         for (const ValueId input : program_.inputs(node_)) {
-            if (!program_.needsGradient(input) || (cost.sumsInPlace && gradients_[input].use_count() == 1))
+            if (!program_.needsGradient(input) ||
+                (cost.sumsInPlace && input == node.input() && gradients_[input].use_count() == 1))
                 continue;
             const bool isReused = cost.reusesGradient && graph_[input].bytes() == graph_[node.output()].bytes();
             contributions.emplace_back(input, isReused ? gradients_[node.output()] : allocate(graph_[input].bytes()));

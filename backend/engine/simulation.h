@@ -14,7 +14,7 @@ struct Forecast {
 };
 
 /// Follows a schedule as Executor does, with sizes in the place of tensors.
-/// `costs` is indexed by node; `lossBytes` is what the loss needs beside the logits and their gradient.
+/// `lossBytes` is what the loss needs beside the logits and their gradient.
 Forecast simulate(const Program &program, const Schedule &schedule, int64_t lossBytes);
 
 } // namespace blindspot

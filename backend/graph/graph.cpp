@@ -19,6 +19,19 @@ ValueId Graph::addCall(std::string_view op, std::vector<Argument> arguments, Val
     return result;
 }
 
+ValueId Graph::addReshape(ValueId value, const Shape &sizes, const std::string &module) {
+    return addCall("aten::reshape", {Argument::tensor(value), Argument::of(sizes)},
+                   addValue(values[value].dtype, sizes), module);
+}
+
+ValueId Graph::addPermute(ValueId value, const Shape &order, const std::string &module) {
+    Shape sizes;
+    for (const int64_t axis : order)
+        sizes.push_back(values[value].size(axis));
+    return addCall("aten::permute", {Argument::tensor(value), Argument::of(order)},
+                   addValue(values[value].dtype, sizes), module);
+}
+
 std::vector<size_t> Graph::producers() const {
     std::vector<size_t> producer(values.size(), NoValue);
     for (size_t index = 0; index < nodes.size(); ++index) {

@@ -91,6 +91,8 @@ struct Graph {
     ValueId addConstant(const at::Tensor &tensor);
     /// Appends a call, as makeNode makes it, and returns its one output.
     ValueId addCall(std::string_view op, std::vector<Argument> arguments, ValueId result, std::string module);
+    ValueId addReshape(ValueId value, const Shape &sizes, const std::string &module);
+    ValueId addPermute(ValueId value, const Shape &order, const std::string &module);
 
     /// For each value, the index of the node that makes it, or NoValue.
     std::vector<size_t> producers() const;

@@ -69,7 +69,7 @@ bool Node::isPointwise() const {
                            is({"gelu",       "softplus",  "hardswish",   "hardsigmoid", "hardtanh",     "relu6",
                                "leaky_relu", "elu",       "selu",        "mish",        "log_sigmoid",  "to",
                                "_to_copy",   "detach",    "masked_fill", "square",      "floor_divide", "zeros_like",
-                               "ones_like",  "full_like", "__and__",     "__or__"}) ||
+                               "ones_like",  "full_like", "_add_relu",   "__and__",     "__or__"}) ||
                            (is({"where"}) && arguments.size() == 3));
 }
 

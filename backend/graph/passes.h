@@ -11,6 +11,21 @@ void removeMutation(Graph &graph);
 /// Spells every change of shape as reshape or permute, and drops calls that only copy or change strides.
 void canonicalise(Graph &graph);
 
+/// Moves each frozen batch norm into the convolution before it or, where there is none, makes it a product and a sum.
+void foldBatchNorm(Graph &graph);
+
+/// Joins a sum with the ReLU after it, and moves a ReLU behind the max-pool that follows it, where it has less to do.
+void fuseRectifiers(Graph &graph);
+
+/// Turns bilinear grid_sample, with the weighting and summing after it, into blindspot::sample_sum.
+void fuseSamplers(Graph &graph);
+
+/// Runs large linear layers as 1x1 convolutions, which on the CPU are up to twice as fast as the BLAS's products.
+void linearAsConvolution(Graph &graph);
+
+/// Runs convolutions and linear layers in bfloat16. Unlike the other passes, this changes the result.
+void useBfloat16(Graph &graph);
+
 /// Replaces the input, [views, 3, height, width], by one input for each view. Every call that provably treats the
 /// views apart is repeated for each of them, and ordered so that a view gets as far as it can before the next starts.
 void splitViews(Graph &graph);

@@ -1,6 +1,6 @@
+#include "graph/operators.h"
 #include "graph/passes.h"
 #include "graph/unsupported.h"
-#include "graph/view_operators.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty_strided.h>
@@ -217,7 +217,7 @@ private:
 } // namespace
 
 void removeMutation(Graph &graph) {
-    registerViewOperators();
+    registerOperators();
     MutationRemover(graph).run();
     graph.removeDeadCode();
 }

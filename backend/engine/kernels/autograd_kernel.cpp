@@ -1,6 +1,5 @@
-#include "engine/autograd_kernel.h"
-
-#include "engine/autograd_cost.h"
+#include "engine/kernels/autograd_cost.h"
+#include "engine/kernels/kernels.h"
 
 #include <torch/csrc/autograd/engine.h>
 #include <torch/csrc/autograd/functions/utils.h>
@@ -53,9 +52,9 @@ struct AutogradPullback {
     }
 };
 
-class AutogradKernel : public Kernel {
+class AutogradKernel : public NodeKernel {
 public:
-    AutogradKernel(const Program &program, const Node &node) : program_(program), node_(node) {
+    AutogradKernel(const Program &program, const Node &node) : NodeKernel(program, node) {
         const std::vector<ValueId> inputs = node.inputs();
         for (size_t position = 0; position < inputs.size(); ++position) {
             if (program.needsGradient(inputs[position]))
@@ -63,9 +62,7 @@ public:
         }
     }
 
-    Cost cost() const override {
-        return autogradCost(program_.graph(), node_, [this](ValueId value) { return program_.needsGradient(value); });
-    }
+    Cost cost() const override { return autogradCost(program_, node_); }
 
     Tensors run(Tensors inputs, Pullback *pullback) const override {
         if (pullback == nullptr)
@@ -88,8 +85,6 @@ public:
     }
 
 private:
-    const Program &program_;
-    const Node &node_;
     std::vector<size_t> differentiated_;
 };
 

@@ -1,6 +1,6 @@
-#include "graph/view_operators.h"
+#include "graph/operators.h"
 
-#include <ATen/core/Tensor.h>
+#include <ATen/ops/grid_sampler.h>
 #include <torch/library.h>
 
 namespace blindspot {
@@ -24,13 +24,21 @@ at::Tensor writeView(const at::Tensor &base, at::IntArrayRef baseStrides, const 
 
 } // namespace
 
-void registerViewOperators() {
+at::Tensor sampleSum(const at::Tensor &image, const at::Tensor &grid, const std::optional<at::Tensor> &weights,
+                     bool alignCorners) {
+    const at::Tensor samples =
+        at::grid_sampler(image, grid, /*interpolation_mode=*/0, /*padding_mode=*/0, alignCorners);
+    return (weights ? samples.mul(weights->unsqueeze(1)) : samples).sum(3).transpose(1, 2);
+}
+
+void registerOperators() {
     static const torch::Library registered = [] {
-        torch::Library library(torch::Library::FRAGMENT, "blindspot", std::nullopt, "view_operators", 0);
+        torch::Library library(torch::Library::FRAGMENT, "blindspot", std::nullopt, "operators", 0);
         library.def("read_view(Tensor base, int[] base_strides, int[] sizes, int[] strides, int offset) -> Tensor",
                     readView);
         library.def("write_view(Tensor base, int[] base_strides, Tensor values, int[] strides, int offset) -> Tensor",
                     writeView);
+        library.def("sample_sum(Tensor image, Tensor grid, Tensor? weights, bool align_corners) -> Tensor", sampleSum);
         return library;
     }();
 }

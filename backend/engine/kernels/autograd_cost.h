@@ -1,11 +1,11 @@
 #pragma once
 
-#include "engine/kernel.h"
+#include "engine/program.h"
 
 namespace blindspot {
 
 /// What LibTorch's own forward and backward passes take for a call. An operator that is not known here is taken to
-/// keep all its inputs.
-Cost autogradCost(const Graph &graph, const Node &node, const std::function<bool(ValueId)> &needsGradient);
+/// keep all its inputs. Lean rules start from this, and strike out what they do without.
+Cost autogradCost(const Program &program, const Node &node);
 
 } // namespace blindspot

@@ -1,4 +1,4 @@
-#include "engine/autograd_cost.h"
+#include "engine/kernels/autograd_cost.h"
 
 #include <algorithm>
 
@@ -48,7 +48,7 @@ bool keepsNothing(const Node &node) {
                     "im2col"});
 }
 
-bool isProduct(const Node &node) { return node.is({"mul", "matmul", "bmm", "mm", "linear", "einsum"}); }
+bool isProduct(const Node &node) { return node.is({"mul", "matmul", "bmm", "mm", "linear", "einsum", "addcmul"}); }
 
 bool keepsOnlyOutput(const Node &node) {
     return node.is(
@@ -56,6 +56,12 @@ bool keepsOnlyOutput(const Node &node) {
 }
 
 bool isConvolution(const Node &node) { return node.name().starts_with("conv"); }
+
+bool followsInputLayout(const Node &node) {
+    return node.isPointwise() || isConvolution(node) || node.name().starts_with("upsample_") ||
+           node.name().ends_with("pool2d") ||
+           node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm", "group_norm"});
+}
 
 std::vector<ValueId> keptValues(const Node &node, const std::function<bool(ValueId)> &needsGradient) {
     std::vector<ValueId> inputs = node.inputs();
@@ -96,8 +102,11 @@ double flops(const Graph &graph, const Node &node) {
 
 } // namespace
 
-Cost autogradCost(const Graph &graph, const Node &node, const std::function<bool(ValueId)> &needsGradient) {
+Cost autogradCost(const Program &program, const Node &node) {
+    const Graph &graph = program.graph();
+    const auto needsGradient = [&](ValueId value) { return program.needsGradient(value); };
     Cost cost;
+    cost.outputLayout = followsInputLayout(node) ? Layout::LikeInput : Layout::Contiguous;
     cost.keptValues = keptValues(node, needsGradient);
     cost.isView = isView(node);
     cost.reusesGradient = node.is({"reshape", "permute", "movedim", "add"});

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "graph/convolution.h"
+
+namespace blindspot {
+
+/// One two-dimensional convolution on the CPU with constant weights, for inputs of one size.
+/// Its weights are laid out once, for each direction, as the library's fastest routine reads them.
+class Convolver {
+public:
+    Convolver(const at::Tensor &weight, Convolution settings, Shape inputSizes);
+
+    bool serves(const Convolution &settings, const Shape &inputSizes) const {
+        return settings == settings_ && inputSizes == inputSizes_;
+    }
+    /// Must be called before backward(), with the same weights. Safe to call again.
+    void prepareBackward(const at::Tensor &weight);
+
+    at::Tensor forward(const at::Tensor &input, const at::Tensor &bias) const;
+    /// The input's gradient, plus `sum` if that is defined. It may overwrite `sum`.
+    at::Tensor backward(const at::Tensor &outputGradient, at::Tensor sum) const;
+
+    bool sumsInPlace() const { return route_ == Route::Flipped; }
+
+private:
+    /// How the input's gradient is computed.
+    enum class Route : uint8_t {
+        Flipped,  ///< With stride 1 it is itself a convolution, with the weights flipped and transposed.
+        SubPixel, ///< Each offset within the stride becomes channels, which fills the vectors when there are few.
+        Library
+    };
+
+    struct Filter {
+        at::Tensor weight;
+        Convolution settings;
+
+        Filter() = default;
+        Filter(const at::Tensor &plain, Convolution convolution, const Shape &inputSizes);
+        at::Tensor apply(const at::Tensor &input, const at::Tensor &bias) const;
+    };
+
+    Shape outputSizes(const at::Tensor &weight) const;
+    at::Tensor fromSubPixels(const at::Tensor &subPixels) const;
+
+    Convolution settings_;
+    Shape inputSizes_;
+    Route route_ = Route::Library;
+    Filter forward_;
+    Filter backward_;
+};
+
+/// The gradient of any convolution's input, from its weights and the input's size alone.
+at::Tensor convolutionInputGradient(const at::Tensor &outputGradient, const at::Tensor &weight,
+                                    const Convolution &settings, const Shape &inputSizes);
+
+} // namespace blindspot

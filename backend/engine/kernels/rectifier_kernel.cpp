@@ -1,0 +1,166 @@
+#include "engine/kernels/autograd_cost.h"
+#include "engine/kernels/cpu_loops.h"
+#include "engine/kernels/kernels.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+
+namespace blindspot {
+namespace {
+
+// Bit b of a block's word w stands for its element b * Lanes + w, so that packing is plain vector arithmetic.
+constexpr int64_t Lanes = 16;
+constexpr int64_t BlockElements = Lanes * 32;
+constexpr int64_t BlocksPerTask = 32;
+
+int64_t blockCount(int64_t elements) { return (elements + BlockElements - 1) / BlockElements; }
+
+/// `output` may be `input`. Not-a-number passes, as it does in ATen.
+template <class T, bool HasAddend>
+BLINDSPOT_FOR_EACH_ISA void rectify(const T *input, const T *addend, T *output, uint32_t *words, int64_t count) {
+    for (int64_t block = 0; block < count; block += BlockElements, words += Lanes) {
+        std::array<uint32_t, Lanes> bits{};
+        const auto rectifyOne = [&](int64_t at, int64_t lane, uint32_t bit) {
+            const T value = HasAddend ? static_cast<T>(input[at] + addend[at]) : input[at];
+            const bool isCut = value <= 0.0F;
+            output[at] = isCut ? T{} : value;
+            bits[static_cast<size_t>(lane)] |= isCut ? 0U : bit;
+        };
+        if (block + BlockElements <= count) {
+            for (uint32_t row = 0; row < 32; ++row) {
+#pragma omp simd
+                for (int64_t lane = 0; lane < Lanes; ++lane)
+                    rectifyOne(block + row * Lanes + lane, lane, 1U << row);
+            }
+        } else {
+            for (int64_t at = block; at < count; ++at)
+                rectifyOne(at, at % Lanes, 1U << static_cast<uint32_t>((at - block) / Lanes));
+        }
+        std::ranges::copy(bits, words);
+    }
+}
+
+/// `Bits` is an unsigned integer as wide as an element, since zero is all zero bits in every floating type.
+template <class Bits>
+BLINDSPOT_FOR_EACH_ISA void applyMask(const Bits *input, Bits *output, const uint32_t *words, int64_t count) {
+    for (int64_t start = 0; start < count; start += Lanes) {
+        const uint32_t *blockWords = words + start / BlockElements * Lanes;
+        const auto row = static_cast<uint32_t>(start % BlockElements / Lanes);
+        const auto maskOne = [&](int64_t lane) {
+            output[start + lane] =
+                input[start + lane] & static_cast<Bits>(Bits{0} - static_cast<Bits>((blockWords[lane] >> row) & 1U));
+        };
+        if (start + Lanes <= count) {
+#pragma omp simd
+            for (int64_t lane = 0; lane < Lanes; ++lane)
+                maskOne(lane);
+        } else {
+            for (int64_t lane = 0; start + lane < count; ++lane)
+                maskOne(lane);
+        }
+    }
+}
+
+/// Calls `action` with the first element, the first mask word and the number of elements of each thread's share.
+template <class Action> void forEachShare(int64_t elements, const Action &action) {
+    at::parallel_for(0, blockCount(elements), BlocksPerTask, [&](int64_t begin, int64_t end) {
+        action(begin * BlockElements, begin * Lanes, std::min(end * BlockElements, elements) - begin * BlockElements);
+    });
+}
+
+/// The tensor, or a copy of it, with its elements in memory in the order that `strides` gives.
+at::Tensor withStrides(at::Tensor tensor, at::IntArrayRef strides) {
+    for (int64_t axis = 0; axis < tensor.dim(); ++axis) {
+        if (tensor.size(axis) > 1 && tensor.stride(axis) != strides[static_cast<size_t>(axis)])
+            return tensor.new_empty_strided(tensor.sizes(), strides).copy_(tensor);
+    }
+    return tensor;
+}
+
+at::Tensor maskedGradient(at::Tensor gradient, const at::Tensor &mask, const Shape &strides) {
+    gradient = withStrides(std::move(gradient), strides);
+    const at::Tensor masked = canOverwrite(gradient) ? gradient : at::empty_like(gradient);
+    const auto *words = static_cast<const uint32_t *>(mask.const_data_ptr());
+    withRealType(gradient.scalar_type(), [&]<class T>(T) {
+        using Bits =
+            std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+        forEachShare(gradient.numel(), [&](int64_t first, int64_t word, int64_t count) {
+            applyMask(static_cast<const Bits *>(gradient.const_data_ptr()) + first,
+                      static_cast<Bits *>(masked.data_ptr()) + first, words + word, count);
+        });
+    });
+    return masked;
+}
+
+class RectifierKernel : public NodeKernel {
+public:
+    RectifierKernel(const Program &program, const Node &node)
+        : NodeKernel(program, node), inputs_(node.inputs()),
+          packsBits_(program.usesCpuLoops() && (isFloatOrDouble(output().dtype) || output().dtype == at::kBFloat16)) {}
+
+    Cost cost() const override {
+        Cost cost = autogradCost(program_, node_);
+        cost.keptValues = {};
+        cost.keptBytes = packsBits_ ? blockCount(output().elements()) * BlockElements / 8 : output().elements();
+        cost.overwritesInput = cost.reusesGradient = packsBits_;
+        return cost;
+    }
+
+    Tensors run(Tensors inputs, Pullback *pullback) const override {
+        return {packsBits_ ? runPacked(inputs, pullback) : runPortably(inputs, pullback)};
+    }
+
+private:
+    void passBack(at::Tensor gradient, GradientSink &sink) const {
+        if (inputs_.size() == 2 && program_.needsGradient(inputs_[1]))
+            sink.add(1, gradient);
+        if (program_.needsGradient(inputs_[0]))
+            sink.add(0, std::move(gradient));
+    }
+
+    at::Tensor runPortably(const Tensors &inputs, Pullback *pullback) const {
+        const at::Tensor result = inputs.size() == 2 ? inputs[0].add(inputs[1]).relu_() : inputs[0].relu();
+        if (pullback != nullptr)
+            *pullback = [this, isCut = result.le(0)](Tensors gradients, GradientSink &sink) {
+                passBack(gradients[0].masked_fill(isCut, 0), sink);
+            };
+        return result;
+    }
+
+    at::Tensor runPacked(Tensors &inputs, Pullback *pullback) const {
+        if (!inputs[0].is_non_overlapping_and_dense())
+            inputs[0] = inputs[0].clone();
+        const at::Tensor result = canOverwrite(inputs[0]) ? inputs[0] : at::empty_like(inputs[0]);
+        const at::Tensor addend = inputs.size() == 2 ? withStrides(inputs[1], result.strides()) : at::Tensor();
+        const at::Tensor mask = at::empty({blockCount(result.numel()) * Lanes}, at::kInt);
+        withRealType(result.scalar_type(), [&]<class T>(T) {
+            forEachShare(result.numel(), [&](int64_t first, int64_t word, int64_t count) {
+                const T *input = inputs[0].const_data_ptr<T>() + first;
+                uint32_t *words = static_cast<uint32_t *>(mask.data_ptr()) + word;
+                if (addend.defined())
+                    rectify<T, true>(input, addend.const_data_ptr<T>() + first, result.data_ptr<T>() + first, words,
+                                     count);
+                else
+                    rectify<T, false>(input, nullptr, result.data_ptr<T>() + first, words, count);
+            });
+        });
+        if (pullback != nullptr) {
+            *pullback = [this, mask, strides = result.strides().vec()](Tensors gradients, GradientSink &sink) {
+                passBack(maskedGradient(std::move(gradients[0]), mask, strides), sink);
+            };
+        }
+        return result;
+    }
+
+    std::vector<ValueId> inputs_;
+    bool packsBits_;
+};
+
+} // namespace
+
+std::unique_ptr<Kernel> makeRectifierKernel(const Program &program, const Node &node) {
+    return node.is({"relu", "_add_relu"}) ? std::make_unique<RectifierKernel>(program, node) : nullptr;
+}
+
+} // namespace blindspot

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace blindspot {
+
+/// Registers the operators that passes put into graphs. Each is written in ATen calls, so it runs on any device and
+/// autograd differentiates it.
+///
+/// blindspot::read_view and write_view reach a tensor's elements by the strides that it had when the model was
+/// exported, whatever strides it has now. blindspot::sample_sum is sampleSum().
+void registerOperators();
+
+/// For each query, the weighted sum of bilinear samples at its points, with zeros outside the image.
+/// `image` is [N, C, H, W]; `grid` is [N, Q, P, 2], as grid_sample takes it; `weights` is [N, Q, P], or absent for
+/// ones. Returns [N, Q, C].
+at::Tensor sampleSum(const at::Tensor &image, const at::Tensor &grid, const std::optional<at::Tensor> &weights,
+                     bool alignCorners);
+
+} // namespace blindspot
