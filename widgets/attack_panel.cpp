@@ -19,8 +19,9 @@ std::string textOf(const QLineEdit *field) { return field->text().trimmed().toSt
 } // namespace
 
 AttackPanel::AttackPanel()
-    : fields_(new QWidget), eps_(new QLineEdit), stepSize_(new QLineEdit), steps_(new QSpinBox), seed_(new QLineEdit),
-      randomStart_(new QCheckBox(tr("Random start"))), device_(new QLineEdit), budget_(new QLineEdit),
+    : fields_(new QWidget), eps_(new QLineEdit), stepSize_(new QLineEdit), steps_(new QSpinBox),
+      restarts_(new QSpinBox), seed_(new QLineEdit), randomStart_(new QCheckBox(tr("Random start"))),
+      device_(new QLineEdit), budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16 (inexact)"))),
       run_(new QPushButton(tr("Run"))), cancel_(new QPushButton(tr("Cancel"))) {
     auto *form = new QFormLayout(fields_);
     form->setContentsMargins(0, 0, 0, 0);
@@ -33,13 +34,19 @@ AttackPanel::AttackPanel()
              tr("The most that any colour value may change. Values run from 0 to 1, so 8/255 is eight grey levels."));
     addField(tr("Step size"), "stepSize", stepSize_, tr("How far each selected value moves in one step."));
     addField(tr("Steps"), "steps", steps_, tr("Each step takes one gradient."));
+    addField(tr("Restarts"), "restarts", restarts_,
+             tr("How many random starts to make. The one that ends with the highest loss is kept."));
     addField(tr("Seed"), "seed", seed_, tr("The same seed gives the same random start."));
     addField({}, "randomStart", randomStart_, tr("Start at a random point within eps of the clean frame."));
     addField(tr("Device"), "device", device_, tr("cpu, or cuda:0 for the first GPU."));
     addField(tr("Budget"), "budget", budget_,
              tr("The most memory that the worker may take, such as 3GiB. With less it recomputes more, and the "
                 "gradient stays exact."));
+    addField({}, "bfloat16", bfloat16_,
+             tr("Faster on recent processors. The run reports how many of its gradient's signs agree with float32's."));
     steps_->setRange(1, 1000000);
+    restarts_->setRange(1, 1000);
+    connect(randomStart_, &QCheckBox::toggled, restarts_, &QWidget::setEnabled);
     budget_->setPlaceholderText(tr("what is free"));
 
     run_->setShortcut(Qt::CTRL | Qt::Key_R);
@@ -65,6 +72,8 @@ void AttackPanel::showSettings(const JobSpec &spec) {
     eps_->setText(QString::fromStdString(formatPixelAmount(spec.attack.eps)));
     stepSize_->setText(QString::fromStdString(formatPixelAmount(spec.attack.stepSize)));
     steps_->setValue(spec.attack.steps);
+    restarts_->setValue(spec.attack.restarts);
+    bfloat16_->setChecked(spec.precision == Precision::Bfloat16);
     seed_->setText(QString::number(spec.attack.seed));
     randomStart_->setChecked(spec.attack.randomStart);
     device_->setText(QString::fromStdString(spec.device));
@@ -76,8 +85,10 @@ void AttackPanel::readSettings(JobSpec &spec) const {
     spec.attack = {.eps = parsePixelAmount("Eps", textOf(eps_)),
                    .stepSize = parsePixelAmount("Step size", textOf(stepSize_)),
                    .steps = steps_->value(),
+                   .restarts = randomStart_->isChecked() ? restarts_->value() : 1,
                    .randomStart = randomStart_->isChecked(),
                    .seed = parseWhole("Seed", textOf(seed_), 0, INT64_MAX)};
+    spec.precision = bfloat16_->isChecked() ? Precision::Bfloat16 : Precision::Float32;
     spec.device = parseDevice("Device", textOf(device_));
     spec.budgetBytes = textOf(budget_).empty() ? std::nullopt : std::optional(parseBytes("Budget", textOf(budget_)));
 }

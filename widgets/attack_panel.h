@@ -32,10 +32,12 @@ private:
     QLineEdit *eps_;
     QLineEdit *stepSize_;
     QSpinBox *steps_;
+    QSpinBox *restarts_;
     QLineEdit *seed_;
     QCheckBox *randomStart_;
     QLineEdit *device_;
     QLineEdit *budget_;
+    QCheckBox *bfloat16_;
     QPushButton *run_;
     QPushButton *cancel_;
 };

@@ -94,7 +94,7 @@ void LossPlot::showRun(const Run &run) {
         addPoint(step.prediction);
     if (run.result && run.result->prediction)
         addPoint(*run.result->prediction);
-    const double last = run.job.spec.attack.steps;
+    const double last = std::max(run.job.spec.stepCount(), run.job.spec.attack.steps);
     loss_->setData(steps, losses, /*alreadySorted=*/true);
     loss_->setScatterStyle({last <= 50 ? QCPScatterStyle::ssDisc : QCPScatterStyle::ssNone, 5});
     clean_->data()->clear();

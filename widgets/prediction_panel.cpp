@@ -34,8 +34,8 @@ QString legendHtml(const Run &run) {
 
 PredictionPanel::PredictionPanel()
     : clean_(new PredictionView(tr("The model's prediction will show here"))),
-      attacked_(new PredictionView(tr("Press Run to see what an attack does to it"))), cleanScore_(plainLabel()),
-      attackedScore_(plainLabel()), legend_(hintLabel()) {
+      attacked_(new PredictionView(tr("Press Run to attack"))), cleanScore_(plainLabel()), attackedScore_(plainLabel()),
+      legend_(hintLabel()) {
     clean_->setObjectName("cleanPrediction");
     attacked_->setObjectName("attackedPrediction");
     legend_->setTextFormat(Qt::RichText);
@@ -43,8 +43,8 @@ PredictionPanel::PredictionPanel()
     layout->setContentsMargins(0, 0, 0, 0);
     const auto addColumn = [&](int column, const QString &title, QLabel *score, PredictionView *view) {
         auto *header = new QHBoxLayout;
-        header->addWidget(headingLabel(title), 1);
-        header->addWidget(score);
+        header->addWidget(headingLabel(title));
+        header->addWidget(score, 1);
         layout->addLayout(header, 0, column);
         layout->addWidget(view, 1, column);
         layout->setColumnStretch(column, 1);

@@ -64,6 +64,9 @@ void addInput(CLI::App &command, Arguments &arguments) {
               [&](const std::string &text) { arguments.spec.budgetBytes = parseBytes("--budget", text); });
     addParsed(command, "--device", "cpu|cuda:N", "Where to compute (default: cpu)",
               [&](const std::string &text) { arguments.spec.device = parseDevice("--device", text); });
+    addParsed(command, "--precision", "float32|bfloat16",
+              "bfloat16 is faster and inexact, and reports by how much (default: float32)",
+              [&](const std::string &text) { arguments.spec.precision = parsePrecision("--precision", text); });
 }
 
 void addAttack(CLI::App &command, AttackSettings &attack) {
@@ -72,7 +75,7 @@ void addAttack(CLI::App &command, AttackSettings &attack) {
     addPixelAmount(command, "--eps", attack.eps, "The largest change of a pixel, whose range is 0 to 1");
     addPixelAmount(command, "--step-size", attack.stepSize, "The change of a pixel in one step");
     addWhole(command, "--steps", attack.steps, 1, "How many steps to take");
-    addSoleChoice(command, "--restarts", "1", "How many times to start");
+    addWhole(command, "--restarts", attack.restarts, 1, "How many times to start; the highest final loss is kept");
     addWhole(command, "--seed", attack.seed, int64_t{0}, "Decides the random start");
     command.add_flag_callback("--no-random-start", [&] { attack.randomStart = false; }, "Start from the clean frame");
 }
@@ -98,6 +101,8 @@ void declare(CLI::App &program, Arguments &arguments) {
     addInput(gradient, arguments);
     addPath(gradient, "--out", "G.npy", arguments.out, "float32 [views, 3, height, width]")->required();
     addWhole(gradient, "--repeat", arguments.spec.repeat, 1, "How many times to take it, for timing");
+
+    addInput(addCommand("plan", Command::Plan, "Predict memory and time, by module, without running"), arguments);
 
     CLI::App &exporting = addCommand("export", Command::Export, "Write out a project's newest run");
     exporting.add_option("project", arguments.project, "The project")->type_name("FILE")->required();
@@ -128,12 +133,18 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
 }
 
 Job makeJob(const Arguments &arguments, Task task) {
+    const AttackSettings &attack = arguments.spec.attack;
+    if (attack.restarts > 1 && !attack.randomStart)
+        throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");
+    if (attack.steps > INT_MAX / attack.restarts)
+        throw BadInput("--steps times --restarts is more steps than can be counted.");
     Job job = loadInputs(arguments.inputs).job;
     job.spec.task = task;
     job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame);
     job.spec.attack = arguments.spec.attack;
     job.spec.repeat = arguments.spec.repeat;
     job.spec.device = arguments.spec.device;
+    job.spec.precision = arguments.spec.precision;
     job.spec.budgetBytes = arguments.spec.budgetBytes;
     return job;
 }

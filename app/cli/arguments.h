@@ -12,7 +12,7 @@ struct Arguments {
     InputPaths inputs;
     std::vector<std::string> views;
     std::vector<std::string> regions;
-    JobSpec spec; ///< Its attack, repeat, device and budget.
+    JobSpec spec; ///< Its attack, repeat, device, precision and budget.
     std::string project;
     std::string out;
     std::string images;

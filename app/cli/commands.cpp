@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "cli/plan_text.h"
 #include "cli/run_json.h"
 #include "cli/terminal_job.h"
 #include "core/errors.h"
@@ -45,8 +46,9 @@ int report(const Arguments &arguments, const Run &run, const std::string &summar
 }
 
 std::string costText(const Run &run) {
-    return progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
-           deviceLabel(run.job.spec.device) + " memory.\n";
+    const std::string precision = precisionText(run);
+    return (precision.empty() ? "" : precision + ".\n") + progressText(run) + ", with a peak of " +
+           formatBytes(run.peakBytes()) + " of " + deviceLabel(run.job.spec.device) + " memory.\n";
 }
 
 std::string noteText(const Run &run) { return run.job.spec.card.note.empty() ? "" : run.job.spec.card.note + "\n"; }
@@ -68,6 +70,11 @@ int gradient(const Arguments &arguments) {
     if (run.result)
         writeNpy(arguments.out, run.result->values);
     return report(arguments, run, costText(run) + "Wrote the gradient to " + inQuotes(arguments.out) + ".\n");
+}
+
+int plan(const Arguments &arguments) {
+    const Run run = runInTerminal(makeJob(arguments, Task::Plan));
+    return report(arguments, run, run.plan && run.breakdown ? planText(*run.plan, *run.breakdown) : "");
 }
 
 int exportNewestRun(const Arguments &arguments) {
@@ -103,6 +110,8 @@ int runCommand(const Arguments &arguments) {
         return attack(arguments);
     case Command::Gradient:
         return gradient(arguments);
+    case Command::Plan:
+        return plan(arguments);
     default:
         return exportNewestRun(arguments);
     }

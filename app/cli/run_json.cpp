@@ -1,5 +1,6 @@
 #include "cli/run_json.h"
 
+#include "protocol/codec.h"
 #include "protocol/fields.h"
 
 #include <nlohmann/json.hpp>
@@ -36,6 +37,12 @@ std::string runJson(const Run &run) {
         object["planned_peak_bytes"] = run.plan->peakBytes;
         object["budget_bytes"] = run.plan->budgetBytes;
         object["recomputed_share"] = run.plan->recomputedShare;
+    }
+    if (run.precisionCheck)
+        object["sign_agreement"] = run.precisionCheck->signAgreement;
+    if (run.breakdown) {
+        object.update(Json::parse(encode(Event(*run.breakdown)).json));
+        object.erase("event");
     }
     object["warnings"] = Json::array();
     for (const Warning &warning : run.warnings)

@@ -150,7 +150,8 @@ void MainWindow::showRun() {
     grid_->setEditable(!isAttacking);
     inputPanel_->setEnabled(!isAttacking);
     selectionPanel_->setEnabled(workspace_.hasInputs() && !isAttacking);
-    attackPanel_->setState(isAttacking, workspace_.hasInputs() && !grid_->selection().empty());
+    attackPanel_->setState(isAttacking,
+                           workspace_.hasInputs() && !workspace_.isOpening() && !grid_->selection().empty());
 
     const Run &newest = workspace_.newestRun();
     progress_->setVisible(isAttacking);
@@ -158,7 +159,7 @@ void MainWindow::showRun() {
     progress_->setValue(static_cast<int>(newest.steps.size()));
     if (workspace_.hasInputs())
         status_->setText(workspace_.isCancelling() ? tr("Cancelling") : QString::fromStdString(progressText(newest)));
-    effect_->setText(QString::fromStdString(effectText(run)));
+    effect_->setText(QString::fromStdString(effectText(run) + (run.precisionCheck ? ". " + precisionText(run) : "")));
 }
 
 void MainWindow::startAttack() {

@@ -31,15 +31,16 @@ template <class Work, class Then> void Workspace::inBackground(Work work, Then t
 
 void Workspace::openInputs(const InputPaths &paths) {
     inBackground([paths] { return loadInputs(paths); },
-                 [this](Inputs inputs) {
-                     const JobSpec &before = inputs_.job.spec;
-                     JobSpec &spec = inputs.job.spec;
-                     spec.attack = before.attack;
-                     spec.device = before.device;
-                     spec.budgetBytes = before.budgetBytes;
-                     replaceInputs(inputs, Run{inputs.job});
-                     inputs.job.spec.selection = {}; // Nothing is differentiated, so this needs the least memory.
-                     start(inputs.job);
+                 [this](const Inputs &inputs) {
+                     Job job = inputs.job;
+                     job.spec.selection = {}; // Nothing is differentiated, so this needs the least memory.
+                     job.spec.device = inputs_.job.spec.device;
+                     const bool isFirst = !hasInputs();
+                     if (isFirst)
+                         replaceInputs(inputs, Run{job});
+                     start(std::move(job));
+                     if (!isFirst)
+                         opening_ = inputs;
                  });
 }
 
@@ -53,16 +54,15 @@ void Workspace::openProject(const std::string &path) {
             return project.loadRun(runs.back());
         },
         [this](const Run &run) {
+            stopWorker();
             replaceInputs({run.job, 0}, run);
-            for (const Warning &stored : run.warnings)
-                Q_EMIT warning(QString::fromStdString(stored.message));
+            announceWarnings();
             if (run.ended && !run.ended->message.empty())
                 Q_EMIT warning(QString::fromStdString(run.ended->message));
         });
 }
 
 void Workspace::replaceInputs(Inputs inputs, Run run) {
-    stopWorker();
     inputs_ = std::move(inputs);
     show(std::move(run));
     Q_EMIT inputsChanged();
@@ -91,6 +91,7 @@ void Workspace::stopWorker() {
     }
     worker_ = nullptr;
     starting_.reset();
+    opening_.reset();
     isCancelling_ = false;
 }
 
@@ -109,11 +110,14 @@ qint64 Workspace::workerProcessId() const { return worker_ != nullptr ? worker_-
 void Workspace::receive(const Event &event) {
     (starting_ ? *starting_ : run_).apply(event);
     if (starting_ && starting_->plan) {
-        show(std::move(*starting_));
-        starting_.reset();
+        Run started = *std::exchange(starting_, {});
+        if (opening_)
+            replaceInputs(*std::exchange(opening_, {}), std::move(started));
+        else
+            show(std::move(started));
     }
-    if (const auto *given = std::get_if<Warning>(&event))
-        Q_EMIT warning(QString::fromStdString(given->message));
+    if (!starting_ && (std::holds_alternative<Planned>(event) || std::holds_alternative<Warning>(event)))
+        announceWarnings();
     if (std::holds_alternative<Result>(event))
         makeAttackedPixels();
     if (const auto *ended = std::get_if<Ended>(&event)) {
@@ -125,6 +129,11 @@ void Workspace::receive(const Event &event) {
     }
     if (!redraw_.isActive())
         redraw_.start();
+}
+
+void Workspace::announceWarnings() {
+    for (const Warning &given : run_.warnings)
+        Q_EMIT warning(QString::fromStdString(given.message));
 }
 
 void Workspace::show(Run run) {

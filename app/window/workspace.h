@@ -39,6 +39,7 @@ public:
     /// The shown run's result as images. Empty until it has one.
     const Array<uint8_t> &attackedPixels() const { return attackedPixels_; }
 
+    bool isOpening() const { return opening_.has_value(); }
     bool isAttacking() const;
     bool isCancelling() const { return isAttacking() && isCancelling_; }
     qint64 workerProcessId() const;
@@ -57,12 +58,14 @@ private:
     void start(Job job);
     void stopWorker();
     void receive(const Event &event);
+    void announceWarnings();
     void show(Run run);
     void makeAttackedPixels();
 
     Inputs inputs_;
     Run run_;
     std::optional<Run> starting_;
+    std::optional<Inputs> opening_; ///< Take the place of inputs_ once the worker has accepted their model.
     Array<uint8_t> attackedPixels_;
     QPointer<WorkerJob> worker_;
     bool isCancelling_ = false;

@@ -6,20 +6,18 @@
 
 namespace blindspot {
 
-/// Reduces per-pixel quantities, one view at a time, to a Heatmap. Views that are not added stay at zero.
+/// Collects a Heatmap one view at a time. Views that are not filled in stay at zero.
 class HeatmapBuilder {
 public:
     HeatmapBuilder(size_t views, int height, int width);
 
-    /// Each cell shows the largest magnitude in it, so that thin, strong gradients stay visible.
-    void addLargest(size_t view, const at::Tensor &values);
-    /// Each cell shows the magnitude of its mean, averaged over the channels. An L-infinity attack soon has every
-    /// pixel at the bound, so this shows where they push the same way.
-    void addMean(size_t view, const at::Tensor &values);
+    int cellPixels() const { return cellPixels_; }
+    /// The view's cells to fill in: float32 [rows, columns] on the CPU.
+    at::Tensor cellsOf(size_t view) const { return cells_[static_cast<int64_t>(view)]; }
 
     /// `top` is the value of the brightest level.
     Heatmap finish(double top) const;
-    /// With all but the strongest 0.5% of the non-zero cells below the brightest level.
+    /// With all but about the strongest 0.5% of the non-zero cells below the brightest level.
     Heatmap finishClipped() const;
 
 private:

@@ -1,8 +1,12 @@
 #include "attack/pgd.h"
 
+#include "attack/pixel_loops.h"
+#include "engine/kernel.h"
 #include "engine/seed.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/max_pool2d.h>
 
 namespace blindspot {
 namespace {
@@ -14,16 +18,38 @@ void moveBy(at::Tensor &pixels, const at::Tensor &change, const SelectedView &vi
 
 } // namespace
 
-void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSettings &settings) {
-    const at::Generator generator =
-        at::detail::createCPUGenerator(deriveSeed(static_cast<uint64_t>(settings.seed), view.index));
+void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSettings &settings, int restart) {
+    const uint64_t seed = deriveSeed(static_cast<uint64_t>(settings.seed), static_cast<uint64_t>(restart));
+    const at::Generator generator = at::detail::createCPUGenerator(deriveSeed(seed, view.index));
     const at::Tensor noise = pixels.new_empty({1, pixels.size(2), pixels.size(3), 3}, pixels.options().device(at::kCPU))
                                  .uniform_(-settings.eps, settings.eps, generator);
     moveBy(pixels, noise.permute({0, 3, 1, 2}).to(pixels.device()), view, settings.eps);
 }
 
-void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, const AttackSettings &settings) {
+int64_t screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
+    if (!canOverwrite(gradient) || !gradient.is_contiguous(at::MemoryFormat::ChannelsLast))
+        gradient = gradient.clone(at::MemoryFormat::ChannelsLast);
+    const int cell = heatmap.cellPixels();
+    if (canUsePixelLoops(gradient))
+        return screenGradientOnCpu(gradient, view, heatmap.cellsOf(view.index), cell);
+    const auto finite = gradient.masked_fill_(view.mask.logical_not(), 0).isfinite().sum().item<int64_t>();
+    gradient.nan_to_num_(0, 0, 0);
+    heatmap.cellsOf(view.index).copy_(at::max_pool2d(gradient.abs(), cell, cell, 0, 1, /*ceil_mode=*/true)[0].amax(0));
+    return gradient.numel() - finite;
+}
+
+void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, const AttackSettings &settings,
+            const HeatmapBuilder &heatmap) {
+    const int cell = heatmap.cellPixels();
+    if (canUsePixelLoops(pixels)) {
+        stepUpOnCpu(pixels, gradient, view, static_cast<float>(settings.stepSize), static_cast<float>(settings.eps),
+                    heatmap.cellsOf(view.index), cell);
+        return;
+    }
     moveBy(pixels, gradient.sign().mul_(settings.stepSize), view, settings.eps);
+    const at::Tensor means =
+        at::avg_pool2d(perturbationOf(pixels, view, settings.eps), cell, cell, 0, /*ceil_mode=*/true, false);
+    heatmap.cellsOf(view.index).copy_(means[0].abs().mean(0));
 }
 
 at::Tensor perturbationOf(const at::Tensor &pixels, const SelectedView &view, double eps) {

@@ -1,17 +1,24 @@
 #pragma once
 
+#include "attack/heatmap.h"
 #include "attack/view.h"
 #include "protocol/job.h"
 
 namespace blindspot {
 
-/// Moves the selected pixels to a uniformly random point of the eps-ball. The draw depends only on the seed and the
-/// view's index, not on the device or on what else is selected.
-void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSettings &settings);
+/// Moves the selected pixels to a uniformly random point of the eps-ball. The draw depends only on the seed, the
+/// restart and the view's index, not on the device or on what else is selected.
+void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSettings &settings, int restart);
 
-/// Steps the selected pixels along the gradient's sign, and projects them onto the eps-ball and [0, 1].
-/// The gradient must be finite.
-void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, const AttackSettings &settings);
+/// Zeroes the gradient where it is not selected or not finite, and returns how many selected values were not finite.
+/// Each cell of the heatmap gets the largest magnitude in it, so that thin, strong gradients stay visible.
+int64_t screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap);
+
+/// Steps along the sign of a screened gradient, and projects onto the eps-ball and [0, 1].
+/// Each cell of the heatmap gets the magnitude of the perturbation's mean in it: an L-infinity attack soon has every
+/// pixel at the bound, so what there is to see is where they push the same way.
+void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, const AttackSettings &settings,
+            const HeatmapBuilder &heatmap);
 
 /// The pixels less the clean ones, never more than eps either way.
 at::Tensor perturbationOf(const at::Tensor &pixels, const SelectedView &view, double eps);

@@ -1,15 +1,8 @@
 #include "attack/tasks.h"
 
-#include "attack/heatmap.h"
-#include "attack/objective.h"
 #include "attack/pgd.h"
-#include "attack/soundness.h"
 #include "attack/tensor_array.h"
 #include "core/errors.h"
-#include "core/text.h"
-#include "engine/engine.h"
-#include "engine/seed.h"
-#include "graph/model.h"
 
 #include <ATen/ops/zeros.h>
 
@@ -22,183 +15,145 @@ using Clock = std::chrono::steady_clock;
 
 double secondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-Engine makeEngine(const Job &job, const Device &device, const EventSink &report, const StopCheck &checkStop) {
-    const Frame &frame = job.frame;
-    Graph graph =
-        loadModel(job.spec.model, job.spec.card.input, {std::ssize(frame.cameras), frame.height(), frame.width()});
-    for (const Warning &warning : inspectGraph(graph))
-        report(warning);
-    std::vector<bool> isViewSelected;
-    for (const std::string &camera : frame.cameras)
-        isViewSelected.push_back(job.spec.selection.touches(camera));
-    return {std::move(graph), isViewSelected, {.device = device.torchDevice()}, checkStop};
+/// [views, 3, height, width], with zeros for the views that are not selected.
+Array<float> overAllViews(const Frame &frame, const Victim &victim,
+                          const std::function<at::Tensor(size_t)> &ofSelectedView) {
+    const at::Tensor all = at::zeros({std::ssize(frame.cameras), 3, frame.height(), frame.width()});
+    for (size_t index = 0; index < victim.views().size(); ++index)
+        all[static_cast<int64_t>(victim.views()[index].index)].copy_(ofSelectedView(index)[0]);
+    return toArray<float>(all);
 }
 
-class TaskRunner {
-public:
-    TaskRunner(const Job &job, Device &device, const EventSink &report, const StopCheck &checkStop)
-        : spec_(job.spec), frame_(job.frame), device_(device), report_(report),
-          engine_(makeEngine(job, device, report, checkStop)), objective_(scorableLabels(frame_, logits(), report)),
-          views_(selectedViews(frame_, spec_.selection, device.torchDevice())), gradientCheck_(frame_.cameras, report) {
+void repeatGradient(const JobContext &context, Victim &victim) {
+    const Tensors pixels = victim.cleanPixels();
+    Tensors gradients;
+    for (int index = 0; index < context.job.spec.repeat; ++index) {
+        const Clock::time_point start = Clock::now();
+        Step step{.index = index};
+        gradients.clear();
+        gradients = victim.gradient(pixels, 0, step);
+        step.seconds = secondsSince(start);
+        if (index == 0)
+            context.report(CleanPass{step.prediction});
+        context.report(step);
     }
+    context.report(Result{overAllViews(context.job.frame, victim, [&](size_t index) { return gradients[index]; }), {}});
+}
 
-    void run() {
-        plan();
-        if (spec_.task == Task::Plan)
-            return;
-        for (const SelectedView &view : views_)
-            pixels_.push_back(toPixels(view.bytes, engine_.pixelType()));
-        engine_.prepare(
-            [&](size_t view) { return toPixels(viewBytes(frame_, view, device_.torchDevice()), engine_.pixelType()); });
-        if (spec_.task == Task::Gradient) {
-            repeatGradient();
-            return;
-        }
-        report_(CleanPass{predict()});
-        if (spec_.task == Task::Attack)
-            attack();
+/// One start of PGD.
+void climb(const JobContext &context, Victim &victim, Tensors &pixels, int restart) {
+    const AttackSettings &settings = context.job.spec.attack;
+    const Frame &frame = context.job.frame;
+    for (size_t view = 0; view < pixels.size() && settings.randomStart; ++view)
+        startRandomly(pixels[view], victim.views()[view], settings, restart);
+    for (int index = restart * settings.steps; index < (restart + 1) * settings.steps; ++index) {
+        const Clock::time_point start = Clock::now();
+        Step step{.index = index};
+        const Tensors gradients = victim.gradient(pixels, index + 1, step);
+        const HeatmapBuilder heatmap(frame.cameras.size(), frame.height(), frame.width());
+        for (size_t view = 0; view < pixels.size(); ++view)
+            stepUp(pixels[view], gradients[view], victim.views()[view], settings, heatmap);
+        step.perturbation = heatmap.finish(settings.eps);
+        step.seconds = secondsSince(start);
+        context.report(step);
     }
+}
 
-private:
-    const Value &logits() const { return engine_.program().graph()[engine_.program().graph().output]; }
+void attack(const JobContext &context, Victim &victim) {
+    const AttackSettings &settings = context.job.spec.attack;
+    Tensors pixels = victim.cleanPixels();
+    context.report(CleanPass{victim.predict(pixels, 0)});
 
-    void plan() {
-        device_.trim();
-        const Graph &graph = engine_.program().graph();
-        const int64_t viewBytes = graph[graph.inputs.front()].bytes();
-        const int64_t selectedBytes = viewBytes * std::ssize(views_);
-        const int64_t classBytes = logits().elements() / logits().size(1) * int64_t{sizeof(int64_t)};
-        budgetBytes_ = spec_.budgetBytes.value_or(device_.defaultBudgetBytes());
-        engine_.makePlan({
-            .budgetBytes = budgetBytes_,
-            .fixedBytes = device_.use().totalBytes + device_.runtimeBytes() + selectedBytes + classBytes,
-            .lossBytes = logits().bytes() + 2 * classBytes,
-            .betweenStepsBytes =
-                viewBytes * (std::ssize(frame_.cameras) + 3) + (spec_.task == Task::Gradient ? selectedBytes : 0),
-        });
-        device_.enforceBudget(budgetBytes_);
-        reportPlan();
-    }
-
-    void reportPlan() const {
-        report_(Planned{spec_.device, budgetBytes_, engine_.plan().peakBytes, engine_.plan().recomputedShare});
-    }
-
-    uint64_t seedOfPass(int pass) const {
-        return deriveSeed(~static_cast<uint64_t>(spec_.attack.seed), static_cast<uint64_t>(pass));
-    }
-
-    Prediction predict() {
-        Prediction prediction;
-        engine_.predict(pixels_, seedOfPass(0), [&](const at::Tensor &logits) {
-            prediction = objective_.evaluate(logits, nullptr);
-            return at::Tensor();
-        });
-        return prediction;
-    }
-
-    /// Finite, and zero outside the selection. Fills in the step's prediction and gradient heatmap.
-    Tensors gradient(Step &step, uint64_t seed) {
-        Tensors gradients = gradientWithinMemory(seed, [&](const at::Tensor &logits) {
-            at::Tensor lossGradient;
-            step.prediction = objective_.evaluate(logits, &lossGradient);
-            return lossGradient;
-        });
-        HeatmapBuilder heatmap(frame_.cameras.size(), frame_.height(), frame_.width());
-        for (size_t index = 0; index < views_.size(); ++index) {
-            gradients[index] = gradientCheck_.clean(gradients[index], views_[index]);
-            heatmap.addLargest(views_[index].index, gradients[index]);
-        }
-        gradientCheck_.finishStep();
-        step.gradient = heatmap.finishClipped();
-        return gradients;
-    }
-
-    Tensors gradientWithinMemory(uint64_t seed, const OutputHandler &lossGradient) {
-        while (true) {
-            try {
-                return engine_.gradient(pixels_, seed, lossGradient);
-            } catch (const c10::OutOfMemoryError &error) {
-                if (!engine_.tightenPlan())
-                    throw;
-                device_.trim();
-                report_(Warning{"replanned", "Memory ran out (" + firstLine(error.msg()) +
-                                                 "), so the job goes on with a plan of " +
-                                                 formatBytes(engine_.plan().peakBytes) + " that recomputes more."});
-                reportPlan();
-            }
-        }
-    }
-
-    void repeatGradient() {
-        Tensors gradients;
-        for (int index = 0; index < spec_.repeat; ++index) {
-            const Clock::time_point start = Clock::now();
-            Step step{.index = index};
-            gradients.clear();
-            gradients = gradient(step, seedOfPass(0));
-            step.seconds = secondsSince(start);
-            if (index == 0)
-                report_(CleanPass{step.prediction});
-            report_(step);
-        }
-        report_(Result{overAllViews([&](size_t index) { return gradients[index]; }), {}});
-    }
-
-    void attack() {
-        const auto perturbation = [&](size_t index) {
-            return perturbationOf(pixels_[index], views_[index], spec_.attack.eps);
+    Tensors kept = pixels; // Until a start has ended, the one under way.
+    std::optional<Prediction> best;
+    const auto reportKept = [&] {
+        pixels.clear();
+        const auto perturbation = [&](size_t view) {
+            return perturbationOf(kept[view], victim.views()[view], settings.eps);
         };
-        if (spec_.attack.randomStart) {
-            for (size_t index = 0; index < views_.size(); ++index)
-                startRandomly(pixels_[index], views_[index], spec_.attack);
-        }
-        try {
-            for (int index = 0; index < spec_.attack.steps; ++index) {
-                const Clock::time_point start = Clock::now();
-                Step step{.index = index};
-                Tensors gradients = gradient(step, seedOfPass(index + 1));
-                HeatmapBuilder heatmap(frame_.cameras.size(), frame_.height(), frame_.width());
-                for (size_t view = 0; view < views_.size(); ++view) {
-                    stepUp(pixels_[view], std::exchange(gradients[view], {}), views_[view], spec_.attack);
-                    heatmap.addMean(views_[view].index, perturbation(view));
-                }
-                step.perturbation = heatmap.finish(spec_.attack.eps);
-                step.seconds = secondsSince(start);
-                report_(step);
+        context.report(Result{overAllViews(context.job.frame, victim, perturbation), best});
+    };
+    try {
+        for (int restart = 0; restart < settings.restarts; ++restart) {
+            if (restart > 0) {
+                pixels.clear();
+                pixels = victim.cleanPixels();
             }
-            const Prediction attacked = predict();
-            report_(Result{overAllViews(perturbation), attacked});
-        } catch (const Cancelled &) {
-            report_(Result{overAllViews(perturbation), {}}); // The finished steps are worth keeping.
-            throw;
+            climb(context, victim, pixels, restart);
+            if (const Prediction reached = victim.predict(pixels, 0); !best || reached.loss > best->loss) {
+                best = reached;
+                kept = pixels;
+            }
         }
+    } catch (const Cancelled &) {
+        reportKept(); // The finished steps are worth keeping.
+        throw;
     }
+    reportKept();
+}
 
-    /// [views, 3, height, width], with zeros for the views that are not selected.
-    Array<float> overAllViews(const std::function<at::Tensor(size_t)> &ofSelectedView) const {
-        const at::Tensor all = at::zeros({std::ssize(frame_.cameras), 3, frame_.height(), frame_.width()});
-        for (size_t index = 0; index < views_.size(); ++index)
-            all[static_cast<int64_t>(views_[index].index)].copy_(ofSelectedView(index)[0]);
-        return toArray<float>(all);
+/// The signs of the gradient at the clean frame, one tensor of bytes for each selected view.
+Tensors gradientSigns(Victim &victim) {
+    Step ignored;
+    Tensors signs = victim.gradient(victim.cleanPixels(), 0, ignored);
+    for (at::Tensor &view : signs)
+        view = view.sign().to(at::kChar);
+    return signs;
+}
+
+/// Nothing if float32 does not fit the budget, which may be why bfloat16 was chosen.
+Tensors float32Signs(const JobContext &context) {
+    try {
+        Victim victim({context.job, context.device, [](const Event &) {}, context.checkStop}, Precision::Float32, 0);
+        victim.prepare();
+        return gradientSigns(victim);
+    } catch (const OverBudget &) {
+        context.report(Warning{"precision-unchecked",
+                               "float32 does not fit the budget, so bfloat16's gradient is not compared with it."});
+        return {};
     }
+}
 
-    const JobSpec &spec_;
-    const Frame &frame_;
-    Device &device_;
-    const EventSink &report_;
-    Engine engine_;
-    Objective objective_;
-    std::vector<SelectedView> views_;
-    GradientCheck gradientCheck_;
-    Tensors pixels_;
-    int64_t budgetBytes_ = 0;
-};
+void compareSigns(const JobContext &context, Victim &victim, const Tensors &exact) {
+    const Tensors signs = gradientSigns(victim);
+    double agreeing = 0;
+    double compared = 0;
+    for (size_t view = 0; view < signs.size(); ++view) {
+        agreeing += signs[view].mul(exact[view]).gt(0).sum().item<double>();
+        compared += exact[view].count_nonzero().item<double>();
+    }
+    if (compared > 0)
+        context.report(PrecisionCheck{agreeing / compared});
+}
+
+/// Restarts keep the best pixels so far beside the current ones.
+int64_t bytesForRestarts(const Job &job) {
+    const auto selected = std::ranges::count_if(job.frame.cameras,
+                                                [&](const auto &camera) { return job.spec.selection.touches(camera); });
+    return job.spec.attack.restarts > 1 ? selected * 3 * job.frame.height() * job.frame.width() * int64_t{sizeof(float)}
+                                        : 0;
+}
 
 } // namespace
 
-void runTask(const Job &job, Device &device, const EventSink &report, const StopCheck &checkStop) {
-    TaskRunner(job, device, report, checkStop).run();
+void runTask(const JobContext &context) {
+    const JobSpec &spec = context.job.spec;
+    Tensors exactSigns =
+        spec.precision == Precision::Bfloat16 && spec.stepCount() > 0 ? float32Signs(context) : Tensors();
+    Victim victim(context, spec.precision, bytesForRestarts(context.job));
+    if (spec.task == Task::Plan) {
+        context.report(victim.breakdown());
+        return;
+    }
+    victim.prepare();
+    if (!exactSigns.empty())
+        compareSigns(context, victim, std::exchange(exactSigns, {}));
+    if (spec.task == Task::Attack)
+        attack(context, victim);
+    else if (spec.task == Task::Gradient)
+        repeatGradient(context, victim);
+    else
+        context.report(CleanPass{victim.predict(victim.cleanPixels(), 0)});
 }
 
 } // namespace blindspot

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "engine/cpu_allocator.h"
 #include "engine/host_memory.h"
+#include "engine/program.h"
 
 #include <ATen/Context.h>
 #include <c10/core/CachingDeviceAllocator.h>
@@ -11,6 +12,7 @@
 #include <dlfcn.h>
 
 #include <filesystem>
+#include <set>
 
 namespace blindspot {
 namespace {
@@ -24,10 +26,19 @@ public:
     c10::Device torchDevice() const override { return c10::kCPU; }
     MemoryUse use() const override { return {cpu_allocator::tensorBytes(), residentBytes()}; }
     int64_t peakBytes() const override { return peakResidentBytes(); }
-    int64_t runtimeBytes() const override { return 64 * MiB; }
     void trim() override { cpu_allocator::trim(); }
     // The limit sees only tensors being allocated, so it leaves room for what grows after them.
-    void enforceBudget(int64_t bytes) override { cpu_allocator::setResidentLimit(bytes - 16 * MiB); }
+    void enforceBudget(int64_t bytes) override { cpu_allocator::setResidentLimit(bytes - 4 * MiB); }
+
+    /// LibTorch's code is paged in as it is used, and oneDNN generates some for each shape of convolution.
+    int64_t runtimeBytes(const Program &program) const override {
+        std::set<std::pair<Shape, Shape>> shapes;
+        for (const Node &node : program.graph().nodes) {
+            if (node.name().starts_with("conv"))
+                shapes.emplace(program.graph()[node.input()].sizes, program.graph()[node.output()].sizes);
+        }
+        return 32 * MiB + std::ssize(shapes) * 512 * KiB;
+    }
 
     int64_t defaultBudgetBytes() const override {
         return lessMargin(std::min(residentBytes() + availableHostBytes(), cpu_allocator::capacityBytes()));
@@ -50,7 +61,7 @@ public:
 
     c10::Device torchDevice() const override { return device_; }
     int64_t peakBytes() const override { return statistics().reserved_bytes[0].peak; }
-    int64_t runtimeBytes() const override { return 256 * MiB; }
+    int64_t runtimeBytes(const Program & /*program*/) const override { return 256 * MiB; }
     void trim() override { allocator().emptyCache(); }
     void enforceBudget(int64_t /*bytes*/) override {}
 

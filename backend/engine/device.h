@@ -7,6 +7,8 @@
 
 namespace blindspot {
 
+class Program;
+
 struct MemoryUse {
     int64_t tensorBytes = 0;
     int64_t totalBytes = 0; ///< What a budget bounds: tensors and everything around them.
@@ -25,7 +27,7 @@ public:
     /// What is in use now and could be taken besides, less a margin for others.
     virtual int64_t defaultBudgetBytes() const = 0;
     /// What running a model adds beyond its tensors: code that is paged in or generated, and workspaces.
-    virtual int64_t runtimeBytes() const = 0;
+    virtual int64_t runtimeBytes(const Program &program) const = 0;
 
     /// Returns the memory of freed tensors to the system.
     virtual void trim() = 0;

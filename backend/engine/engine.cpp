@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "engine/speed.h"
 #include "graph/passes.h"
 
 #include <ATen/ops/zeros_like.h>
@@ -47,8 +48,9 @@ Plan Engine::planWithin(int64_t budgetBytes) const {
     plan.step = planStep(program_, surroundings_.lossBytes, std::max(budgetBytes, floorBytes) - heldBytes);
     plan.peakBytes = std::max(floorBytes, heldBytes + plan.step.forecast.peakBytes);
     plan.cachedBytes = once.remainingBytes;
-    const double forwardSeconds = nominalSeconds(simulate(program_, forwardSchedule(program_), 0).work);
-    plan.recomputedShare = forwardSeconds > 0 ? nominalSeconds(plan.step.forecast.repeatedWork) / forwardSeconds : 0;
+    const double forwardSeconds = NominalSpeed.secondsFor(simulate(program_, forwardSchedule(program_), 0).work);
+    plan.recomputedShare =
+        forwardSeconds > 0 ? NominalSpeed.secondsFor(plan.step.forecast.repeatedWork) / forwardSeconds : 0;
     return plan;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/planner.h"
 
+#include "engine/speed.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -40,7 +42,7 @@ public:
                 }
             }
             keptBefore_[position + 1] = keptBefore_[position] + kept;
-            secondsBefore_[position + 1] = secondsBefore_[position] + nominalSeconds(cost.forward);
+            secondsBefore_[position + 1] = secondsBefore_[position] + NominalSpeed.secondsFor(cost.forward);
         }
         for (ValueId value = 0; value < born.size(); ++value) {
             if (born[value] != NoValue)
@@ -139,7 +141,8 @@ private:
         StepPlan plan{gradientSchedule(program_, segments), {}};
         plan.forecast = simulate(program_, plan.schedule, lossBytes_);
         const auto rank = [&](const Forecast &forecast) {
-            return std::pair(std::max(forecast.peakBytes, allowedBytes_), nominalSeconds(forecast.repeatedWork));
+            return std::pair(std::max(forecast.peakBytes, allowedBytes_),
+                             NominalSpeed.secondsFor(forecast.repeatedWork));
         };
         const bool fits = plan.forecast.peakBytes <= allowedBytes_;
         if (best_.schedule.empty() || rank(plan.forecast) < rank(best_.forecast))
@@ -155,8 +158,6 @@ private:
 };
 
 } // namespace
-
-double nominalSeconds(const Work &work) { return work.flops / 300e9 + work.bytes / 20e9; }
 
 StepPlan planStep(const Program &program, int64_t lossBytes, int64_t allowedBytes) {
     return Search(program, lossBytes, allowedBytes).run();

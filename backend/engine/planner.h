@@ -9,9 +9,6 @@ struct StepPlan {
     Forecast forecast;
 };
 
-/// Ranks work the same on every machine, so that a budget always gives the same plan.
-double nominalSeconds(const Work &work);
-
 /// The checkpointing that recomputes least while a step's tensors stay within `allowedBytes`.
 /// If none does, the one that needs the least memory.
 StepPlan planStep(const Program &program, int64_t lossBytes, int64_t allowedBytes);

@@ -5,6 +5,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 
+#include <deque>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -79,7 +80,7 @@ struct Node {
 
 /// A flat list of ATen calls in an order that can be run.
 struct Graph {
-    std::vector<Value> values;
+    std::deque<Value> values; ///< Adding one leaves references to the others valid.
     std::vector<Node> nodes;
     std::vector<ValueId> inputs;
     ValueId output = NoValue;

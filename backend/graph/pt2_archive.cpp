@@ -5,9 +5,12 @@
 #include "core/text.h"
 
 #include <c10/core/CPUAllocator.h>
+#include <caffe2/serialize/crc_alt.h>
 #include <caffe2/serialize/inline_container.h>
 
 #include <algorithm>
+#include <cstring>
+#include <fstream>
 
 namespace blindspot {
 namespace {
@@ -35,7 +38,10 @@ void Pt2Archive::open() {
     try {
         zip_ = std::make_unique<caffe2::serialize::PyTorchStreamReader>(path_.string());
     } catch (const c10::Error &error) {
-        if (error.msg().find("central directory") != std::string::npos)
+        // A zip file ends with a record of 22 bytes.
+        const size_t size = std::filesystem::file_size(path_);
+        if (size < 22 || !bytesAt(size - 22, 4).starts_with("PK\5\6") ||
+            error.msg().find("central directory") != std::string::npos)
             reject("is truncated or damaged; copy or export it again");
         reject(std::string("is a zip file, but not a torch.export archive of PyTorch 2.9 or newer") + HowToExport);
     }
@@ -73,14 +79,36 @@ std::string Pt2Archive::text(const std::string &record) {
 at::Storage Pt2Archive::storage(const std::string &record) {
     if (!zip_->hasRecord(record))
         reject("lacks its part " + inQuotes(record) + "; export it again");
+    const std::string damaged = "is damaged in its part " + inQuotes(record) + "; copy or export it again";
     try {
         auto [data, size] = zip_->getRecord(record);
+        if (const uint32_t stored = storedChecksum(record, size); stored != 0 && stored != crc32_fast(data.get(), size))
+            reject(damaged);
         return {at::Storage::use_byte_size_t(), size, std::move(data), c10::GetCPUAllocator()};
     } catch (const c10::OutOfMemoryError &) {
         throw;
     } catch (const c10::Error &) {
-        reject("is damaged in its part " + inQuotes(record) + "; copy or export it again");
+        reject(damaged);
     }
+}
+
+std::string Pt2Archive::bytesAt(size_t offset, size_t count) const {
+    std::string bytes(count, '\0');
+    std::ifstream(path_, std::ios::binary)
+        .seekg(static_cast<std::streamoff>(offset))
+        .read(bytes.data(), std::ssize(bytes));
+    return bytes;
+}
+
+/// LibTorch does not check these, and a flipped bit in a weight would pass for a result. Zero if there is none.
+uint32_t Pt2Archive::storedChecksum(const std::string &record, size_t size) {
+    const std::string header = bytesAt(zip_->getRecordHeaderOffset(record), 18);
+    const std::string descriptor = bytesAt(zip_->getRecordOffset(record) + size, 8);
+    uint32_t checksum = 0;
+    std::memcpy(&checksum, &header[14], sizeof checksum);
+    if (checksum == 0 && descriptor.starts_with("PK\7\10"))
+        std::memcpy(&checksum, &descriptor[4], sizeof checksum);
+    return checksum;
 }
 
 void Pt2Archive::reject(const std::string &problem) const {

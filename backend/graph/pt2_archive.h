@@ -29,6 +29,8 @@ public:
 private:
     void open();
     void findProgram();
+    std::string bytesAt(size_t offset, size_t count) const;
+    uint32_t storedChecksum(const std::string &record, size_t size);
 
     std::filesystem::path path_;
     std::unique_ptr<caffe2::serialize::PyTorchStreamReader> zip_;

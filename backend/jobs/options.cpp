@@ -91,6 +91,13 @@ std::string parseDevice(const std::string &option, const std::string &text) {
     return match.captured(1).isEmpty() ? "cuda:" + std::to_string(match.captured(2).toInt()) : "cpu";
 }
 
+Precision parsePrecision(const std::string &option, const std::string &text) {
+    const auto match = matchWhole("(float32|fp32)|bfloat16|bf16", text);
+    if (!match.hasMatch())
+        throw BadInput(option + " " + inQuotes(text) + " must be float32 or bfloat16.");
+    return match.captured(1).isEmpty() ? Precision::Bfloat16 : Precision::Float32;
+}
+
 Selection parseSelection(const std::vector<std::string> &views, const std::vector<std::string> &regions,
                          const Frame &frame) {
     Selection selection;

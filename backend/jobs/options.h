@@ -16,6 +16,8 @@ int64_t parseBytes(const std::string &option, const std::string &text);
 /// "cpu", "cuda" or "cuda:N". Gives "cpu" or "cuda:N".
 std::string parseDevice(const std::string &option, const std::string &text);
 
+Precision parsePrecision(const std::string &option, const std::string &text);
+
 /// Camera names, and regions as "CAM_FRONT:X,Y,W,H". With neither, every view is selected.
 Selection parseSelection(const std::vector<std::string> &views, const std::vector<std::string> &regions,
                          const Frame &frame);

@@ -9,6 +9,8 @@ struct Applier {
     Run &run;
 
     void operator()(const Planned &event) const { run.plan = event; }
+    void operator()(const Breakdown &event) const { run.breakdown = event; }
+    void operator()(const PrecisionCheck &event) const { run.precisionCheck = event; }
     void operator()(const CleanPass &event) const { run.clean = event.prediction; }
     void operator()(const MemorySample &event) const { run.memory.push_back(event); }
     void operator()(const Warning &event) const { run.warnings.push_back(event); }
@@ -30,6 +32,8 @@ std::vector<Event> Run::events() const {
     std::vector<Event> all(warnings.begin(), warnings.end());
     if (plan)
         all.emplace_back(*plan);
+    if (precisionCheck)
+        all.emplace_back(*precisionCheck);
     if (clean)
         all.emplace_back(CleanPass{*clean});
     all.insert(all.end(), steps.begin(), steps.end());

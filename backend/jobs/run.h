@@ -9,6 +9,8 @@ namespace blindspot {
 struct Run {
     Job job;
     std::optional<Planned> plan;
+    std::optional<Breakdown> breakdown;
+    std::optional<PrecisionCheck> precisionCheck;
     std::optional<Prediction> clean;
     std::vector<Step> steps; ///< The newest always has its pictures; of the others, see withoutSurplusPictures.
     std::vector<MemorySample> memory;

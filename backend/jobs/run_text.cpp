@@ -25,7 +25,8 @@ std::string progressText(const Run &run) {
     if (run.ended)
         return endText(run, *run.ended);
     if (!run.plan)
-        return "Loading the model";
+        return run.job.spec.precision == Precision::Float32 ? "Loading the model"
+                                                            : "Taking a float32 gradient to compare with";
     if (!run.clean && run.job.spec.task != Task::Gradient)
         return "Predicting on the clean frame";
     const int total = run.job.spec.stepCount();
@@ -46,6 +47,12 @@ std::string effectText(const Run &run) {
     if (run.clean->miou && attacked->miou)
         text += ", mIoU " + formatNumber(*run.clean->miou) + " → " + formatNumber(*attacked->miou);
     return text + ", " + formatPercent(attacked->changedShare) + " of the prediction changed";
+}
+
+std::string precisionText(const Run &run) {
+    return run.precisionCheck ? "In bfloat16, " + formatPercent(run.precisionCheck->signAgreement) +
+                                    " of the gradient's signs agree with float32's"
+                              : "";
 }
 
 std::string formatNumber(double value) { return QString::number(value, 'g', 3).toStdString(); }

@@ -11,8 +11,11 @@ std::string deviceLabel(const std::string &device);
 /// What a run is doing, as in "Step 4 of 10, loss 1.93, about 12 s left", or how it ended.
 std::string progressText(const Run &run);
 
-/// "mIoU 0.79 → 0.12, 61% of the output changed". Empty until there is an attacked prediction.
+/// "Loss 0.04 → 3.5, mIoU 0.79 → 0.12, 61% of the prediction changed". Empty until there is an attacked prediction.
 std::string effectText(const Run &run);
+
+/// How far a reduced precision can be trusted. Empty for float32.
+std::string precisionText(const Run &run);
 
 std::string formatNumber(double value);
 std::string formatPercent(double share);

@@ -90,6 +90,9 @@ Project::Project(std::filesystem::path path, Mode mode) : path_(std::move(path))
     else
         requireWritablePlace(path_);
     guarded([&] {
+        // SQLite would take a file of one byte for an empty database, and overwrite it.
+        if (std::error_code error; std::filesystem::file_size(path_, error) == 1)
+            throw SQLite::Exception("too short", SQLITE_NOTADB);
         // Readers open it for writing too where they may, so that SQLite can undo what a crash left half done.
         // The path is absolute because SQLite gives names such as ":memory:" a meaning of their own.
         const int flags = SQLite::OPEN_READWRITE | (mode == Mode::Write ? SQLite::OPEN_CREATE : 0);

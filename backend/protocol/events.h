@@ -32,13 +32,37 @@ struct Planned {
     double recomputedShare = 0; ///< Of the forward pass's work.
 };
 
+struct ModuleMemory {
+    std::string name;
+    int64_t plainBytes = 0; ///< What plain autograd would keep for the backward pass.
+    int64_t keptBytes = 0;
+    double recomputedShare = 0;
+};
+
+/// Where the memory of a plan goes. The five parts after plainStepBytes add up to its peak.
+struct Breakdown {
+    std::vector<ModuleMemory> modules;
+    int64_t plainStepBytes = 0;
+    int64_t stepBytes = 0;
+    int64_t cachedBytes = 0;
+    int64_t weightBytes = 0;
+    int64_t pixelBytes = 0;
+    int64_t overheadBytes = 0;
+    double stepSeconds = 0;
+};
+
+/// How a reduced precision compares with float32, at the clean frame.
+struct PrecisionCheck {
+    double signAgreement = 0; ///< The share of float32's non-zero gradient values whose sign it finds too.
+};
+
 struct CleanPass {
     Prediction prediction;
 };
 
 /// One gradient and, in an attack, the update that it led to.
 struct Step {
-    int index = 0;
+    int index = 0; ///< Counts on through restarts.
     double seconds = 0;
     Prediction prediction; ///< Where the gradient was taken: before the update.
     Heatmap gradient;
@@ -70,6 +94,7 @@ struct Ended {
     int64_t peakBytes = 0;
 };
 
-using Event = std::variant<Planned, CleanPass, Step, MemorySample, Warning, Result, Ended>;
+using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended>;
+using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

@@ -13,12 +13,14 @@ constexpr auto namesOf(Task /*unused*/) {
     return std::to_array<std::string_view>({"predict", "plan", "gradient", "attack"});
 }
 
+constexpr auto namesOf(Precision /*unused*/) { return std::to_array<std::string_view>({"float32", "bfloat16"}); }
+
 constexpr auto namesOf(Outcome /*unused*/) {
     return std::to_array<std::string_view>({"finished", "cancelled", "failed", "bad-input", "over-budget"});
 }
 
-constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{"planned", "clean",  "step", "memory",
-                                                                              "warning", "result", "ended"};
+constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
+    "planned", "breakdown", "precision", "clean", "step", "memory", "warning", "result", "ended"};
 
 void fields(InputCard &input, auto &&field) {
     field("channels", input.channels);
@@ -60,6 +62,7 @@ void fields(AttackSettings &attack, auto &&field) {
     field("eps", attack.eps);
     field("step_size", attack.stepSize);
     field("steps", attack.steps);
+    field("restarts", attack.restarts);
     field("random_start", attack.randomStart);
     field("seed", attack.seed);
 }
@@ -74,6 +77,7 @@ void fields(JobSpec &spec, auto &&field) {
     field("attack", spec.attack);
     field("repeat", spec.repeat);
     field("device", spec.device);
+    field("precision", spec.precision);
     field("budget_bytes", spec.budgetBytes);
 }
 
@@ -109,6 +113,26 @@ void fields(Planned &plan, auto &&field) {
     field("peak_bytes", plan.peakBytes);
     field("recomputed_share", plan.recomputedShare);
 }
+
+void fields(ModuleMemory &module, auto &&field) {
+    field("name", module.name);
+    field("plain_bytes", module.plainBytes);
+    field("kept_bytes", module.keptBytes);
+    field("recomputed_share", module.recomputedShare);
+}
+
+void fields(Breakdown &breakdown, auto &&field) {
+    field("modules", breakdown.modules);
+    field("plain_step_bytes", breakdown.plainStepBytes);
+    field("step_bytes", breakdown.stepBytes);
+    field("cached_bytes", breakdown.cachedBytes);
+    field("weight_bytes", breakdown.weightBytes);
+    field("pixel_bytes", breakdown.pixelBytes);
+    field("overhead_bytes", breakdown.overheadBytes);
+    field("planned_step_seconds", breakdown.stepSeconds);
+}
+
+void fields(PrecisionCheck &check, auto &&field) { field("sign_agreement", check.signAgreement); }
 
 void fields(CleanPass &clean, auto &&field) { field("prediction", clean.prediction); }
 

@@ -13,11 +13,14 @@ struct AttackSettings {
     double eps = 8.0 / 255;
     double stepSize = 2.0 / 255;
     int steps = 10;
+    int restarts = 1; ///< The start that ends with the highest loss is kept.
     bool randomStart = true;
     int64_t seed = 0;
 };
 
 enum class Task : uint8_t { Predict, Plan, Gradient, Attack };
+
+enum class Precision : uint8_t { Float32, Bfloat16 };
 
 /// Everything that decides a job's result, apart from the pixels and the model's bytes.
 struct JobSpec {
@@ -30,9 +33,12 @@ struct JobSpec {
     AttackSettings attack;
     int repeat = 1; ///< How many times a gradient is taken.
     std::string device = "cpu";
+    Precision precision = Precision::Float32;
     std::optional<int64_t> budgetBytes;
 
-    int stepCount() const { return task == Task::Attack ? attack.steps : (task == Task::Gradient ? repeat : 0); }
+    int stepCount() const {
+        return task == Task::Attack ? attack.steps * attack.restarts : (task == Task::Gradient ? repeat : 0);
+    }
 };
 
 struct Job {

@@ -28,7 +28,7 @@ Ended serve(Channel &channel) {
             if (channel.isClosed())
                 throw Cancelled();
         };
-        runTask(*job, *device, [&](const Event &event) { channel.send(event); }, checkStop);
+        runTask({*job, *device, [&](const Event &event) { channel.send(event); }, checkStop});
         return ended(Outcome::Finished, "");
     } catch (const Cancelled &) {
         return ended(Outcome::Cancelled, "");

@@ -1,0 +1,108 @@
+#include "attack/pixel_loops.h"
+
+#include "engine/kernels/cpu_loops.h"
+
+#include <ATen/Parallel.h>
+
+#include <atomic>
+
+namespace blindspot {
+namespace {
+
+/// Calls `onRow(row, columns)` for each image row, then `onCell(first of columns, pixels across, pixels down)` for each
+/// cell. `columns` has a number for each value of a row, and starts at zero for each row of cells.
+template <class OnRow, class OnCell>
+void byRowsOfCells(const at::Tensor &image, const at::Tensor &cells, int64_t cellPixels, const OnRow &onRow,
+                   const OnCell &onCell) {
+    const int64_t height = image.size(2);
+    const int64_t width = image.size(3);
+    const int64_t cellColumns = cells.size(1);
+    auto *levels = cells.data_ptr<float>();
+    at::parallel_for(0, cells.size(0), 16, [&](int64_t begin, int64_t end) {
+        std::vector<float> columns(static_cast<size_t>(3 * width));
+        for (int64_t cellRow = begin; cellRow < end; ++cellRow) {
+            std::ranges::fill(columns, 0.0F);
+            const int64_t rows = std::min(cellPixels, height - cellRow * cellPixels);
+            for (int64_t row = 0; row < rows; ++row)
+                onRow(cellRow * cellPixels + row, columns.data());
+            for (int64_t cell = 0; cell < cellColumns; ++cell)
+                levels[cellRow * cellColumns + cell] = onCell(columns.data() + 3 * cell * cellPixels,
+                                                              std::min(cellPixels, width - cell * cellPixels), rows);
+        }
+    });
+}
+
+BLINDSPOT_FOR_EACH_ISA int32_t screenRow(float *__restrict gradient, const uint8_t *__restrict mask,
+                                         float *__restrict largest, int64_t width) {
+    int32_t nonFinite = 0;
+    for (int64_t pixel = 0; pixel < width; ++pixel) {
+        const bool isSelected = mask[pixel] != 0;
+        for (int64_t at = 3 * pixel; at < 3 * pixel + 3; ++at) {
+            const float given = gradient[at];
+            const float selected = isSelected ? given : 0.0F;
+            const bool isFinite = std::abs(selected) <= std::numeric_limits<float>::max();
+            const float value = isFinite ? selected : 0.0F;
+            nonFinite += isFinite ? 0 : 1;
+            gradient[at] = value;
+            largest[at] = std::max(float{largest[at]}, std::abs(value));
+        }
+    }
+    return nonFinite;
+}
+
+/// The gradient is zero outside the selection, so those pixels stay as they are.
+BLINDSPOT_FOR_EACH_ISA void stepRow(float *__restrict pixels, const float *__restrict gradient,
+                                    const uint8_t *__restrict bytes, float *__restrict sums, int64_t count,
+                                    float stepSize, float eps) {
+    for (int64_t at = 0; at < count; ++at) {
+        const float clean = static_cast<float>(bytes[at]) / 255;
+        const float stepped = pixels[at] + (gradient[at] > 0 ? stepSize : 0.0F) - (gradient[at] < 0 ? stepSize : 0.0F);
+        const float projected = std::min(std::max(stepped, std::max(clean - eps, 0.0F)), std::min(clean + eps, 1.0F));
+        pixels[at] = projected;
+        sums[at] += projected - clean;
+    }
+}
+
+} // namespace
+
+bool canUsePixelLoops(const at::Tensor &pixels) { return pixels.is_cpu() && pixels.scalar_type() == at::kFloat; }
+
+int64_t screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
+                            int64_t cellPixels) {
+    const int64_t width = gradient.size(3);
+    const auto *mask = static_cast<const uint8_t *>(view.mask.const_data_ptr());
+    auto *values = gradient.data_ptr<float>();
+    std::atomic<int64_t> nonFinite = 0;
+    byRowsOfCells(
+        gradient, cells, cellPixels,
+        [&](int64_t row, float *largest) {
+            nonFinite += screenRow(values + 3 * row * width, mask + row * width, largest, width);
+        },
+        [](const float *largest, int64_t across, int64_t) {
+            return std::accumulate(largest, largest + 3 * across, 0.0F,
+                                   [](float a, float b) { return std::max(a, b); });
+        });
+    return nonFinite;
+}
+
+void stepUpOnCpu(const at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, float stepSize,
+                 float eps, const at::Tensor &cells, int64_t cellPixels) {
+    const int64_t count = 3 * pixels.size(3);
+    auto *values = pixels.data_ptr<float>();
+    const auto *slopes = gradient.const_data_ptr<float>();
+    const auto *bytes = view.bytes.const_data_ptr<uint8_t>();
+    byRowsOfCells(
+        pixels, cells, cellPixels,
+        [&](int64_t row, float *sums) {
+            stepRow(values + row * count, slopes + row * count, bytes + row * count, sums, count, stepSize, eps);
+        },
+        [](const float *sums, int64_t across, int64_t down) {
+            std::array<float, 3> channels{};
+            for (int64_t pixel = 0; pixel < across; ++pixel, sums += 3)
+                channels = {channels[0] + sums[0], channels[1] + sums[1], channels[2] + sums[2]};
+            return (std::abs(channels[0]) + std::abs(channels[1]) + std::abs(channels[2])) /
+                   static_cast<float>(3 * across * down);
+        });
+}
+
+} // namespace blindspot

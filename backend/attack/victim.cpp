@@ -1,0 +1,152 @@
+#include "attack/victim.h"
+
+#include "attack/pgd.h"
+#include "attack/soundness.h"
+#include "core/text.h"
+#include "engine/seed.h"
+#include "engine/speed.h"
+#include "graph/model.h"
+
+namespace blindspot {
+namespace {
+
+std::vector<bool> selectedFlags(const Job &job) {
+    std::vector<bool> isViewSelected;
+    for (const std::string &camera : job.frame.cameras)
+        isViewSelected.push_back(job.spec.selection.touches(camera));
+    return isViewSelected;
+}
+
+} // namespace
+
+Victim::Victim(JobContext context, Precision precision, int64_t callerBytes)
+    : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
+      engine_(load(), selectedFlags(context_.job),
+              {.device = context_.device.torchDevice(), .usesBfloat16 = precision == Precision::Bfloat16},
+              context_.checkStop),
+      objective_(scorableLabels(frame_, logits(), context_.report)),
+      views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
+    plan(callerBytes);
+}
+
+Graph Victim::load() {
+    Graph graph =
+        loadModel(spec_.model, spec_.card.input, {std::ssize(frame_.cameras), frame_.height(), frame_.width()});
+    inspectGraph(graph, context_.report);
+    if (spec_.task == Task::Plan)
+        plain_.emplace(graph);
+    return graph;
+}
+
+const Value &Victim::logits() const { return engine_.program().graph()[engine_.program().graph().output]; }
+
+void Victim::plan(int64_t callerBytes) {
+    Device &device = context_.device;
+    const Graph &graph = engine_.program().graph();
+    const int64_t viewBytes = graph[graph.inputs.front()].bytes();
+    const int64_t selectedBytes = viewBytes * std::ssize(views_);
+    const int64_t classBytes = logits().elements() / logits().size(1) * int64_t{sizeof(int64_t)};
+    const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
+
+    device.trim();
+    const MemoryUse now = device.use();
+    fixed_.weightBytes = now.tensorBytes;
+    fixed_.pixelBytes = frameBytes + selectedBytes + classBytes + callerBytes;
+    fixed_.overheadBytes = now.totalBytes - now.tensorBytes - frameBytes + device.runtimeBytes(engine_.program());
+    budgetBytes_ = spec_.budgetBytes.value_or(device.defaultBudgetBytes());
+    // Between steps come the gradients, or the result for all views, and a little to work them out in.
+    const int64_t resultBytes =
+        viewBytes * (std::ssize(frame_.cameras) + 1) + (spec_.task == Task::Gradient ? selectedBytes : viewBytes);
+    engine_.makePlan({.budgetBytes = budgetBytes_,
+                      .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
+                      .lossBytes = logits().bytes() + 2 * classBytes,
+                      .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes});
+    reportPlan();
+}
+
+void Victim::reportPlan() const {
+    context_.report(Planned{spec_.device, budgetBytes_, engine_.plan().peakBytes, engine_.plan().recomputedShare});
+}
+
+Breakdown Victim::breakdown() const {
+    const Plan &plan = engine_.plan();
+    Breakdown breakdown = fixed_;
+    if (plain_) {
+        breakdown.modules = memoryByModule(*plain_, engine_);
+        breakdown.plainStepBytes = plain_->stepBytes;
+    }
+    breakdown.cachedBytes = plan.cachedBytes;
+    breakdown.stepBytes =
+        plan.peakBytes - plan.cachedBytes - fixed_.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
+    const at::ScalarType type = spec_.precision == Precision::Bfloat16 ? at::kBFloat16 : engine_.pixelType();
+    breakdown.stepSeconds = measureSpeed(context_.device.torchDevice(), type).secondsFor(plan.step.forecast.work);
+    return breakdown;
+}
+
+Tensors Victim::cleanPixels() const {
+    Tensors pixels;
+    for (const SelectedView &view : views_)
+        pixels.push_back(toPixels(view.bytes, engine_.pixelType()));
+    return pixels;
+}
+
+void Victim::prepare() {
+    context_.device.enforceBudget(budgetBytes_);
+    engine_.prepare([&](size_t view) {
+        return toPixels(viewBytes(frame_, view, context_.device.torchDevice()), engine_.pixelType());
+    });
+}
+
+uint64_t Victim::seedOf(int pass) const {
+    return deriveSeed(~static_cast<uint64_t>(spec_.attack.seed), static_cast<uint64_t>(pass));
+}
+
+Prediction Victim::predict(const Tensors &pixels, int pass) {
+    Prediction prediction;
+    engine_.predict(pixels, seedOf(pass), [&](const at::Tensor &logits) {
+        prediction = objective_.evaluate(logits, nullptr);
+        return at::Tensor();
+    });
+    return prediction;
+}
+
+Tensors Victim::gradient(const Tensors &pixels, int pass, Step &step) {
+    Tensors gradients = gradientWithinMemory(pixels, seedOf(pass), [&](const at::Tensor &logits) {
+        at::Tensor lossGradient;
+        step.prediction = objective_.evaluate(logits, &lossGradient);
+        return lossGradient;
+    });
+    const HeatmapBuilder heatmap(frame_.cameras.size(), frame_.height(), frame_.width());
+    int64_t nonFinite = 0;
+    std::vector<std::string> blindCameras;
+    for (size_t index = 0; index < views_.size(); ++index) {
+        nonFinite += screenGradient(gradients[index], views_[index], heatmap);
+        if (!hasTakenGradient_ && !heatmap.cellsOf(views_[index].index).any().item<bool>())
+            blindCameras.push_back(frame_.cameras[views_[index].index]);
+    }
+    hasTakenGradient_ = true;
+    if (nonFinite > 0 && !std::exchange(hasWarnedOfNonFinite_, true))
+        context_.report(nonFiniteGradientWarning(nonFinite));
+    if (!blindCameras.empty())
+        context_.report(zeroGradientWarning(blindCameras));
+    step.gradient = heatmap.finishClipped();
+    return gradients;
+}
+
+Tensors Victim::gradientWithinMemory(const Tensors &pixels, uint64_t seed, const OutputHandler &lossGradient) {
+    while (true) {
+        try {
+            return engine_.gradient(pixels, seed, lossGradient);
+        } catch (const c10::OutOfMemoryError &error) {
+            if (!engine_.tightenPlan())
+                throw;
+            context_.device.trim();
+            context_.report(Warning{"replanned", "Memory ran out (" + firstLine(error.msg()) +
+                                                     "), so the job goes on with a plan of " +
+                                                     formatBytes(engine_.plan().peakBytes) + " that recomputes more."});
+            reportPlan();
+        }
+    }
+}
+
+} // namespace blindspot

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "attack/breakdown.h"
+#include "attack/objective.h"
+#include "attack/view.h"
+#include "engine/device.h"
+#include "protocol/job.h"
+
+namespace blindspot {
+
+/// What a job runs with.
+struct JobContext {
+    const Job &job;
+    Device &device;
+    EventSink report;
+    StopCheck checkStop;
+};
+
+/// A model on one frame, as an attack sees it: selected pixels go in; loss and gradient come out, within the budget.
+class Victim {
+public:
+    /// Loads the model and makes a plan. `callerBytes` is what the caller will hold besides one copy of the pixels.
+    Victim(JobContext context, Precision precision, int64_t callerBytes);
+
+    const std::vector<SelectedView> &views() const { return views_; }
+    /// One tensor for each of views().
+    Tensors cleanPixels() const;
+    /// Only for a job whose task is Plan.
+    Breakdown breakdown() const;
+
+    /// Computes what the selected pixels do not affect. Call it once, before what follows.
+    void prepare();
+    /// The first pixels given to either of these are taken for the clean ones.
+    /// A randomised model draws the same for the same `pass`.
+    Prediction predict(const Tensors &pixels, int pass);
+    /// Finite, and zero outside the selection. Fills in the step's prediction and gradient heatmap.
+    Tensors gradient(const Tensors &pixels, int pass, Step &step);
+
+private:
+    Graph load();
+    const Value &logits() const;
+    void plan(int64_t callerBytes);
+    void reportPlan() const;
+    uint64_t seedOf(int pass) const;
+    Tensors gradientWithinMemory(const Tensors &pixels, uint64_t seed, const OutputHandler &lossGradient);
+
+    JobContext context_;
+    const JobSpec &spec_;
+    const Frame &frame_;
+    std::optional<PlainAutograd> plain_;
+    Engine engine_;
+    Objective objective_;
+    std::vector<SelectedView> views_;
+    Breakdown fixed_;
+    int64_t budgetBytes_ = 0;
+    bool hasTakenGradient_ = false;
+    bool hasWarnedOfNonFinite_ = false;
+};
+
+} // namespace blindspot

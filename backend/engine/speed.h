@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/kernel.h"
+
+namespace blindspot {
+
+struct Speed {
+    double flopsPerSecond = 0;
+    double bytesPerSecond = 0;
+
+    double secondsFor(const Work &work) const { return work.flops / flopsPerSecond + work.bytes / bytesPerSecond; }
+};
+
+/// Ranks work the same on every machine, so that a budget always gives the same plan.
+constexpr Speed NominalSpeed{300e9, 20e9};
+
+/// Times a convolution and a sum on the device, which takes a fraction of a second.
+Speed measureSpeed(at::Device device, at::ScalarType type);
+
+} // namespace blindspot
