@@ -1,0 +1,53 @@
+set(CMAKE_AUTOMOC ON)
+set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
+
+# Small exported models, each with the gradient that PyTorch's own autograd gives for it.
+file(GLOB model_scripts CONFIGURE_DEPENDS models/*.py)
+add_custom_command(
+    OUTPUT ${models}/cases.json
+    COMMAND ${BLINDSPOT_PYTHON} -m tests.models ${models}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS ${model_scripts}
+    COMMENT "Exporting the test models")
+add_custom_target(test_models ALL DEPENDS ${models}/cases.json)
+
+# add_qt_test(engine/arena LIBRARY...) builds engine/test_arena.cpp.
+function(add_qt_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "DISPLAY;TORCH" "" "")
+    cmake_path(GET name PARENT_PATH folder)
+    cmake_path(GET name FILENAME stem)
+    add_executable(test_${stem} ${folder}/test_${stem}.cpp)
+    target_include_directories(test_${stem} PRIVATE .)
+    target_link_libraries(test_${stem} PRIVATE Qt6::Test ${ARG_UNPARSED_ARGUMENTS})
+    target_compile_definitions(test_${stem} PRIVATE
+        TEST_MODELS="${models}" SOURCE_ROOT="${PROJECT_SOURCE_DIR}" PYTHON="${BLINDSPOT_PYTHON}"
+        $<$<BOOL:${ARG_TORCH}>:QT_NO_KEYWORDS>) # Qt's `slots` macro breaks ATen's headers.
+    add_dependencies(test_${stem} blindspot-worker test_models)
+    if(ARG_DISPLAY)
+        add_test(NAME ${name} COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24" $<TARGET_FILE:test_${stem}>)
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=xcb;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
+    else()
+        add_test(NAME ${name} COMMAND test_${stem})
+    endif()
+endfunction()
+
+add_qt_test(core/card blindspot_core)
+add_qt_test(protocol/codec blindspot_protocol)
+add_qt_test(scene/scene blindspot_scene opencv)
+add_qt_test(jobs/options blindspot_jobs)
+add_qt_test(project/project blindspot_project SQLiteCpp SQLite::SQLite3)
+add_qt_test(engine/memory blindspot_engine)
+add_qt_test(engine/gradients TORCH blindspot_engine)
+add_qt_test(engine/planning TORCH blindspot_engine)
+add_qt_test(attack/victim TORCH blindspot_attack)
+add_qt_test(window/window DISPLAY blindspot_window)
+
+file(GLOB command_line_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script ${command_line_tests})
+    cmake_path(GET script STEM module)
+    string(REPLACE "test_" "cli/" name ${module})
+    add_test(NAME ${name} COMMAND ${BLINDSPOT_PYTHON} -m unittest -v tests.cli.${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models}")
+endforeach()
+set_tests_properties(cli/real_frame PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")

@@ -1,0 +1,59 @@
+"""Runs the real program, as a script would."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+PROGRAM = os.environ["BLINDSPOT_PROGRAM"]
+MODELS = Path(os.environ["BLINDSPOT_TEST_MODELS"])
+DEMO = Path(__file__).resolve().parents[2] / "resources" / "demo"
+CAMERAS = ("CAM_FRONT", "CAM_FRONT_RIGHT", "CAM_FRONT_LEFT", "CAM_BACK", "CAM_BACK_LEFT", "CAM_BACK_RIGHT")
+
+
+def read_views(folder, extension="png"):
+    """As whole numbers, [views, 3, height, width]."""
+    views = [np.asarray(Image.open(Path(folder) / f"{camera}.{extension}")) for camera in CAMERAS]
+    return np.stack(views).transpose(0, 3, 1, 2).astype(np.int64)
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.project = self.folder / "runs.blindspot"
+
+    def scene(self, height=27, width=38):
+        folder = self.folder / "scène 1"
+        folder.mkdir(exist_ok=True)
+        rng = np.random.default_rng(0)
+        for camera in CAMERAS:
+            Image.fromarray(rng.integers(0, 256, (height, width, 3), np.uint8)).save(folder / f"{camera}.png")
+        return folder
+
+    def inputs(self, model="classifier.pt2", **size):
+        return "--model", MODELS / model, "--scene", self.scene(**size)
+
+    def call(self, *words, **options):
+        return subprocess.run([PROGRAM, *map(str, words)], capture_output=True, text=True, timeout=600, **options)
+
+    def succeed(self, *words, **options):
+        done = self.call(*words, "--json", **options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return json.loads(done.stdout)
+
+    def attack(self, *words):
+        """The result's JSON and its perturbation. The images go to self.folder / "images"."""
+        result = self.succeed("attack", *words, "--out", self.project)
+        self.succeed("export", self.project, "--images", self.folder / "images")
+        return result, np.load(self.folder / "images" / "delta.npy")
+
+    def gradient(self, *words, **options):
+        result = self.succeed("gradient", *words, "--out", self.folder / "gradient", **options)
+        return result, np.load(self.folder / "gradient")

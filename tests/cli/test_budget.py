@@ -1,0 +1,37 @@
+import re
+
+import numpy as np
+
+from tests.cli.support import CommandTest
+
+
+class BudgetTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.deep = self.inputs("deep-silu.pt2", height=180, width=320)
+
+    def test_the_smallest_budget_that_it_names_is_enough_and_changes_no_bit(self):
+        refused = self.call("gradient", *self.deep, "--budget", "20MiB", "--out", self.folder / "g")
+        self.assertEqual(refused.returncode, 3)
+        mebibytes = int(re.search(r"--budget (\d+)MiB", refused.stderr)[1])
+        tight, gradient = self.gradient(*self.deep, "--budget", f"{mebibytes}MiB")
+        roomy, expected = self.gradient(*self.deep)
+        self.assertLessEqual(tight["peak_bytes"], mebibytes << 20)
+        self.assertLess(tight["peak_bytes"], 0.7 * roomy["peak_bytes"])
+        self.assertEqual((roomy["recomputed_share"], tight["warnings"]), (0, []))
+        self.assertGreater(tight["recomputed_share"], 0.3)
+        np.testing.assert_array_equal(gradient, expected)
+
+    def test_plan_accounts_for_its_peak(self):
+        plan = self.succeed("plan", *self.deep, "--budget", "300MiB")
+        parts = [plan[f"{part}_bytes"] for part in ("step", "cached", "weight", "pixel", "overhead")]
+        self.assertEqual(sum(parts), plan["planned_peak_bytes"])
+        self.assertLessEqual(plan["planned_peak_bytes"], 300 << 20)
+        self.assertGreater(plan["planned_step_seconds"], 0)
+
+        # Each convolution's output is kept by the SiLU after it, and each SiLU's by the next convolution.
+        modules = {module["name"]: module for module in plan["modules"]}
+        self.assertEqual([modules[name]["plain_bytes"] for name in ("1", "2")], [6 * 16 * 178 * 318 * 4] * 2)
+        self.assertLess(sum(module["kept_bytes"] for module in modules.values()), plan["step_bytes"])
+        self.assertGreater(modules["1"]["recomputed_share"], 0)
+        self.assertRegex(self.call("plan", *self.deep).stdout, r"(?s)Plain autograd.*Weights.*should take about")

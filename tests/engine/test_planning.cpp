@@ -1,0 +1,182 @@
+#include "core/text.h"
+#include "engine/cpu_allocator.h"
+#include "engine/engine.h"
+#include "graph/model.h"
+#include "support.h"
+
+#include <ATen/ops/ones_like.h>
+#include <ATen/ops/rand.h>
+
+#include <algorithm>
+
+using namespace blindspot;
+
+namespace {
+
+constexpr FrameSize Small{6, 27, 38};
+constexpr FrameSize Large{6, 180, 320};
+
+/// An engine with random pixels, ready to take gradients.
+struct Bench {
+    Bench(const std::string &model, FrameSize size, size_t selected, KernelSet kernels = KernelSet::Fastest)
+        : engine(loadModel(TEST_MODELS "/" + model + ".pt2", {}, size), firstOfSix(selected), {.kernels = kernels},
+                 [] {}) {
+        const auto pixels = [&](size_t) {
+            return at::rand({1, 3, size.height, size.width}, engine.pixelType())
+                .contiguous(at::MemoryFormat::ChannelsLast);
+        };
+        engine.makePlan({});
+        engine.prepare(pixels);
+        while (views.size() < selected)
+            views.push_back(pixels(0));
+    }
+
+    static std::vector<bool> firstOfSix(size_t count) {
+        std::vector<bool> isSelected(count, true);
+        isSelected.resize(6);
+        return isSelected;
+    }
+
+    Tensors gradient(uint64_t seed = 0) const {
+        return engine.gradient(views, seed, [](const at::Tensor &logits) { return at::ones_like(logits); });
+    }
+
+    double measuredPeak() const {
+        const int64_t before = cpu_allocator::tensorBytes();
+        cpu_allocator::takePeakTensorBytes();
+        gradient();
+        return static_cast<double>(cpu_allocator::takePeakTensorBytes() - before);
+    }
+
+    int64_t callsPerStep(std::string_view name) const {
+        const Program &program = engine.program();
+        return std::ranges::count_if(program.stepNodes(),
+                                     [&](size_t node) { return program.graph().nodes[node].is({name}); });
+    }
+
+    Engine engine;
+    Tensors views;
+};
+
+} // namespace
+
+class PlanningTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    static void initTestCase() { cpu_allocator::install(); }
+
+    static void unselectedViewsAreComputedOnce_data() {
+        QTest::addColumn<QString>("model");
+        for (const char *model : {"residual", "attention", "dcn", "norms-and-gates"})
+            QTest::newRow(model) << model;
+    }
+
+    static void unselectedViewsAreComputedOnce() {
+        QFETCH(const QString, model);
+        const int64_t one = Bench(model.toStdString(), Small, 1).callsPerStep("conv2d");
+        QVERIFY(one > 0);
+        QCOMPARE(Bench(model.toStdString(), Small, 6).callsPerStep("conv2d"), 6 * one);
+    }
+
+    static void viewsRunOneAtATime() {
+        const Bench bench("residual", Small, 6);
+        const Graph &graph = bench.engine.program().graph();
+        std::vector<size_t> viewOf(graph.values.size());
+        for (size_t view = 0; view < graph.inputs.size(); ++view)
+            viewOf[graph.inputs[view]] = view;
+        std::vector<size_t> order;
+        for (const Node &node : graph.nodes) {
+            order.push_back(0);
+            for (const ValueId input : node.inputs())
+                order.back() = std::max(order.back(), viewOf[input]);
+            viewOf[node.output()] = order.back();
+        }
+        QVERIFY(std::ranges::is_sorted(order));
+        QCOMPARE(std::ranges::count(order, 0), std::ranges::count(order, 4));
+    }
+
+    static void samplingIsFused_data() {
+        QTest::addColumn<QString>("model");
+        QTest::addColumn<int>("reads");
+        QTest::newRow("stacked") << "deformable-stacked" << 6 * 2 * 2;
+        QTest::newRow("by level") << "deformable-by-level" << 6 * 2 * 2;
+        QTest::newRow("dcn") << "dcn" << 6;
+        QTest::newRow("dcn, summed") << "dcn-summed" << 6;
+    }
+
+    static void samplingIsFused() {
+        QFETCH(const QString, model);
+        QFETCH(const int, reads);
+        const Bench bench(model.toStdString(), Small, 6);
+        QCOMPARE(bench.callsPerStep("grid_sampler"), 0);
+        QCOMPARE(bench.callsPerStep("sample_sum"), reads);
+        for (const Node &node : bench.engine.program().graph().nodes)
+            QVERIFY(!node.is({"sample_sum"}) || node.tensor("weights") != NoValue);
+    }
+
+    static void leanRulesKeepFarLessThanAutograd() {
+        QVERIFY(Bench("deep-relu", Large, 6).measuredPeak() * 8 <
+                Bench("deep-relu", Large, 6, KernelSet::Autograd).measuredPeak());
+    }
+
+    static void checkpointingSavesWhatItForecasts() {
+        Bench bench("deep-silu", Large, 6);
+        const double keepingAll = bench.measuredPeak();
+        const Tensors expected = bench.gradient();
+        QCOMPARE(bench.engine.plan().recomputedShare, 0);
+        for (bool hasPlan = true; hasPlan; hasPlan = bench.engine.tightenPlan()) {
+            const double ratio =
+                bench.measuredPeak() / static_cast<double>(bench.engine.plan().step.forecast.peakBytes);
+            QVERIFY2(ratio > 0.9 && ratio < 1.1, qPrintable(QString::number(ratio)));
+        }
+        QVERIFY(bench.measuredPeak() * 4 < keepingAll);
+        QVERIFY(bench.engine.plan().recomputedShare > 0.5 && bench.engine.plan().recomputedShare <= 1);
+        QVERIFY(bench.gradient()[3].equal(expected[3]));
+    }
+
+    static void aLargerBudgetNeverRecomputesMore() {
+        Bench bench("deep-silu", Large, 6);
+        double share = 1;
+        for (int64_t budget = 80 * MiB; budget < 400 * MiB; budget += 20 * MiB) {
+            const Plan &plan = bench.engine.makePlan({.budgetBytes = budget});
+            QVERIFY(plan.peakBytes <= budget && plan.recomputedShare <= share);
+            share = plan.recomputedShare;
+        }
+        QCOMPARE(share, 0);
+        QVERIFY_THROWS_EXCEPTION(OverBudget, bench.engine.makePlan({.budgetBytes = MiB}));
+    }
+
+    static void noGraphOutlivesItsStep() {
+        for (const char *model : {"attention", "deformable-stacked", "write-through-views"}) {
+            const Bench bench(model, Small, 6);
+            bench.gradient();
+            const int64_t before = cpu_allocator::tensorBytes();
+            QVERIFY(!bench.gradient().front().requires_grad());
+            QVERIFY_THROWS_EXCEPTION(
+                Cancelled,
+                bench.engine.gradient(bench.views, 0, [](const at::Tensor &) -> at::Tensor { throw Cancelled(); }));
+            QCOMPARE(cpu_allocator::tensorBytes(), before);
+        }
+    }
+
+    static void randomOperatorsDrawTheSameWhenRecomputed() {
+        const Bench bench("dropout", Small, 6);
+        const Program &program = bench.engine.program();
+        Tensors values;
+        for (const Value &value : program.graph().values)
+            values.push_back(value.constant);
+        for (size_t view = 0; view < bench.views.size(); ++view)
+            values[program.selectedInputs()[view]] = bench.views[view];
+        Executor recomputing(program, values, 7);
+        recomputing.run(
+            gradientSchedule(program, {{program.stepNodes().size(), true}}),
+            [](const at::Tensor &logits) { return at::ones_like(logits); }, [] {});
+        const at::Tensor gradient = recomputing.takeGradient(program.selectedInputs().front());
+        QVERIFY(gradient.equal(bench.gradient(7).front()));
+        QVERIFY(!gradient.equal(bench.gradient(8).front()));
+    }
+};
+
+QTEST_GUILESS_MAIN(PlanningTest)
+#include "test_planning.moc"

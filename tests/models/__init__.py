@@ -1,0 +1,1 @@
+"""Small models for the tests, with gradients from PyTorch's own autograd to compare against."""

@@ -1,0 +1,59 @@
+"""Models and files that must get a warning or a clear refusal, and a few that other tests need."""
+
+import torch
+from torch import nn
+
+from tests.models.handwritten import RIG, Between, Residual, SeveralOutputs
+
+
+@torch.library.custom_op("example::double", mutates_args=())
+def double(x: torch.Tensor) -> torch.Tensor:
+    return 2 * x
+
+
+double.register_fake(torch.empty_like)
+
+
+class Lambda(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs):
+        return self.function(*inputs)
+
+
+def write_beside_detached(x):
+    x.detach().mul_(2)
+    return x
+
+
+def deep(activation, depth):
+    layers = [layer for _ in range(depth) for layer in (nn.Conv2d(16, 16, 3, padding=1), activation())]
+    return nn.Sequential(nn.Conv2d(3, 16, 3), *layers, nn.AdaptiveAvgPool2d(4), nn.Conv2d(16, 4, 1)).eval()
+
+
+def write_all(folder, export):
+    torch.manual_seed(0)
+    for name, model in {
+        "classifier": Residual().eval(),
+        "several-outputs": SeveralOutputs().eval(),
+        "dropout": Between(lambda x, layer: layer(x).sin() * x, nn.Dropout()),
+        "probabilities": nn.Sequential(Residual(), nn.Softmax(1)).eval(),
+        "blind-to-back": Between(lambda x: torch.cat([x[:3], x[3:4].detach(), x[4:]])),
+        "non-finite": nn.Sequential(Lambda(lambda x: x + (x - x.detach()).sqrt() * (x > 0.5)), Residual()).eval(),
+        "custom-operator": nn.Sequential(Residual(), Lambda(double)).eval(),
+        "returns-classes": nn.Sequential(Residual(), Lambda(lambda x: x.argmax(1))).eval(),
+        "writes-beside-detached": Between(write_beside_detached),
+    }.items():
+        export(model, RIG, folder / f"{name}.pt2")
+    export(Residual().eval(), (1, 6, 3, 32, 40), folder / "padded.pt2")
+    export(deep(nn.ReLU, 12), (6, 3, 180, 320), folder / "deep-relu.pt2")
+    export(deep(nn.SiLU, 12), (6, 3, 180, 320), folder / "deep-silu.pt2")
+
+    images = torch.rand(RIG)
+    torch.export.save(torch.export.export(Lambda(torch.add), (images, images + 1)), folder / "two-inputs.pt2")
+    dynamic = torch.export.export(deep(nn.ReLU, 1), (images[0],), dynamic_shapes=({0: torch.export.Dim.AUTO},))
+    torch.export.save(dynamic, folder / "dynamic.pt2")
+    torch.save(Residual().state_dict(), folder / "checkpoint.pth")
+    torch.jit.trace(Residual().eval(), images).save(folder / "traced.pt")

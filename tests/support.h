@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/errors.h"
+
+#include <QFile>
+#include <QTest>
+
+#include <filesystem>
+
+namespace blindspot {
+
+/// The message of the BadInput that `action` throws, or a text that says it threw none.
+template <class Action> QString refusalOf(const Action &action) {
+    try {
+        action();
+    } catch (const BadInput &error) {
+        return QString::fromUtf8(error.what());
+    }
+    return "(nothing was refused)";
+}
+
+inline void writeFile(const std::filesystem::path &path, const QByteArray &bytes) {
+    std::filesystem::create_directories(path.parent_path());
+    QFile file(path);
+    QVERIFY(file.open(QIODevice::WriteOnly) && file.write(bytes) == bytes.size());
+}
+
+inline QByteArray contentsOf(const std::filesystem::path &path) {
+    QFile file(path);
+    return file.open(QIODevice::ReadOnly) ? file.readAll() : QByteArray();
+}
+
+} // namespace blindspot
+
+#define VERIFY_CONTAINS(text, part)                                                                                    \
+    do {                                                                                                               \
+        const QString whole = text;                                                                                    \
+        QVERIFY2(whole.contains(part), qPrintable(whole));                                                             \
+    } while (false)
