@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev
     nlohmann-json3-dev libcli11-dev libsqlite3-dev libsqlitecpp-dev
 )
-TEST_PACKAGES=(xvfb xauth)
+TEST_PACKAGES=(xvfb xauth procps)
 OLDEST_PYTORCH=2.11
 
 say() { echo "run: $*" >&2; }
@@ -40,14 +40,14 @@ install_packages() {
     as_root apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# install_requirements FILE: into .venv, unless that very list is there already.
+# install_requirements FILE [PIP OPTION]...: into .venv, unless that very list is there already.
 install_requirements() {
     local stamp
     stamp=$root/.venv/installed-$(basename "$1")
     cmp -s "$1" "$stamp" && return 0
     [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
     say "installing into .venv with pip: $(grep -v '^#' "$1" | xargs)"
-    "$root/.venv/bin/python" -m pip install --requirement "$1"
+    "$root/.venv/bin/python" -m pip install --requirement "$@"
     cp "$1" "$stamp"
 }
 

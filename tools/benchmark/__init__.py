@@ -1,0 +1,1 @@
+"""Runs Blindspot and its peers in turn. See docs/performance.md."""

@@ -1,0 +1,183 @@
+"""The benchmark's sections. Each prints a Markdown table."""
+
+import json
+import re
+import shutil
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tools.benchmark.processes import Figures, blindspot, peer, required
+
+GIB = 2**30
+ARCHITECTURES = (
+    ("resnet50", 450, 800),
+    ("efficientnet_b0", 450, 800),
+    ("convnext_tiny", 448, 800),
+    ("densenet121", 450, 800),
+    ("vit_base_patch16_224", 224, 224),
+)
+
+
+@dataclass
+class Setting:
+    work: Path
+    nuscenes: Path
+
+    def yardstick(self) -> list[object]:
+        """The words that give Blindspot the yardstick and its frame."""
+        model, scene = self.work / "yardstick.pt2", self.work / "yardstick-scene"
+        if not model.exists():
+            scene.mkdir(exist_ok=True)
+            for camera in json.loads((self.nuscenes / "expected-lidar2img.json").read_text())["cameras"]:
+                shutil.copyfile(self.nuscenes / camera["image"], scene / Path(camera["image"]).name)
+            required(self.script("export", model))
+        return ["--model", model, "--scene", scene]
+
+    def script(self, *words: object, timeout: float | None = None) -> Figures:
+        return peer("yardstick", "--scene", self.nuscenes, *words, timeout=timeout)
+
+    def classifier(self, name: str, views: int, height: int, width: int) -> list[object]:
+        folder = self.work / f"{name}-{views}x{height}x{width}"
+        if not (folder / "model.pt2").exists():
+            required(peer("classifiers", "export", name, folder, views, height, width))
+        return ["--model", folder / "model.pt2", "--scene", folder / "scene"]
+
+    def attack(self, *words: object) -> Figures:
+        project = self.work / "runs.blindspot"
+        project.unlink(missing_ok=True)
+        return blindspot("attack", *words, "--out", project)
+
+    def gradient(self, *words: object, repeat: int = 2) -> Figures:
+        return blindspot("gradient", *words, "--repeat", repeat, "--out", self.work / "ours.npy")
+
+    def difference_from(self, reference: Path) -> str:
+        ours, theirs = np.load(self.work / "ours.npy"), np.load(reference)
+        return f"{np.linalg.norm(ours - theirs) / np.linalg.norm(theirs):.2%} from the expert's gradient"
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def gib(count: float) -> str:
+    return f"{count / GIB:.2f} GiB"
+
+
+def cost_row(name: str, figures: Figures, note: str = "") -> float:
+    """Blindspot's time is that of its steps after the first, as a peer's is."""
+    if "error" in figures:
+        row(name, "", "", figures["error"])
+        return float("nan")
+    times = figures["step_seconds"]
+    seconds: float = statistics.mean(times[1:]) if isinstance(times, list) else times
+    row(name, f"{seconds:.3g} s", gib(figures.get("peak_bytes") or figures["peak_rss_bytes"]), note)
+    return seconds
+
+
+def smallest_budget(inputs: list[object]) -> int:
+    refusal = blindspot("plan", *inputs, "--budget", "1MiB")["error"]
+    return int(re.findall(r"--budget (\d+)MiB", refusal)[0]) << 20
+
+
+def yardstick(setting: Setting) -> None:
+    inputs, reference = setting.yardstick(), setting.work / "expert.npy"
+    header("Yardstick", "Step", "Peak", "")
+    cost_row("Expert, six views", required(setting.script("time", "expert", "--save", reference)))
+    figures = setting.gradient(*inputs, "--budget", "3GiB")
+    note = f"{setting.difference_from(reference)}; {gib(figures['planned_peak_bytes'])} planned"
+    cost_row("Blindspot, six views, `--budget 3GiB`", figures, note)
+    cost_row("Expert, one view", setting.script("time", "expert", "--views", 0, "--save", reference))
+    figures = setting.gradient(*inputs, "--views", "CAM_FRONT", repeat=4)
+    cost_row("Blindspot, one view", figures, setting.difference_from(reference))
+    cost_row(
+        "Blindspot, a rectangle of it", setting.gradient(*inputs, "--region", "CAM_FRONT:600,400,300,200", repeat=4)
+    )
+
+
+def bfloat16(setting: Setting) -> None:
+    header("bfloat16", "Step", "Peak", "")
+    for name, inputs, repeat in (
+        ("Yardstick, six views", setting.yardstick(), 2),
+        ("ResNet-18", setting.classifier("resnet18.a1_in1k", 10, 224, 224), 20),
+    ):
+        figures = setting.gradient(*inputs, "--precision", "bfloat16", repeat=repeat)
+        cost_row(name, figures, f"{figures['sign_agreement']:.1%} of signs agree with float32")
+
+
+def other_ways(setting: Setting) -> None:
+    header("Yardstick, six views", "Step", "Peak", "")
+    for name, way in (("A checkpoint per block", "blocks"), ("`torch.compile`, memory budget 0.2", "compiled")):
+        cost_row(name, setting.script("time", way, timeout=900))
+
+
+def libraries(setting: Setting) -> None:
+    inputs = setting.classifier("resnet18.a1_in1k", 10, 224, 224)
+    header("ResNet-18, batch 10, 224x224, 40 PGD steps", "Step", "Peak", "")
+    for library in ("torchattacks", "foolbox", "art"):
+        cost_row(library, peer("classifiers", "time", library, Path(str(inputs[1])).parent, 40))
+    cost_row("Blindspot", setting.attack(*inputs, "--steps", 40))
+
+
+def forecasts(setting: Setting) -> None:
+    header("Six views", "Budget", "Planned peak", "Measured peak", "Error", "Planned step", "Measured step", "Warnings")
+    for name, height, width in ARCHITECTURES:
+        inputs = setting.classifier(name, 6, height, width)
+        for budget in ([], ["--budget", smallest_budget(inputs)]):
+            seconds = blindspot("plan", *inputs, *budget)["planned_step_seconds"]
+            figures = required(setting.attack(*inputs, *budget, "--steps", 2))
+            planned, measured = figures["planned_peak_bytes"], figures["peak_bytes"]
+            row(
+                f"{name}, {width}x{height}",
+                gib(figures["budget_bytes"]) if budget else "none",
+                *(gib(planned), gib(measured), f"{planned / measured - 1:+.1%}"),
+                *(f"{seconds:.2g} s", f"{figures['step_seconds'][-1]:.2g} s"),
+                ", ".join(warning["code"] for warning in figures["warnings"]),
+            )
+
+
+def endurance(setting: Setting) -> None:
+    header("The demo", "Peak")
+    for steps, restarts in ((10, 2), (100, 10)):
+        figures = setting.attack("--steps", steps, "--restarts", restarts)
+        row(f"{restarts} starts of {steps} steps", f"{figures['peak_bytes'] / 2**20:.1f} MiB")
+
+
+def scaling(setting: Setting) -> None:
+    header("ResNet-18, six views", "Step", "Peak", "")
+    for height, width in ((300, 480), (900, 1600)):
+        cost_row(
+            f"{width}x{height}", setting.attack(*setting.classifier("resnet18.a1_in1k", 6, height, width), "--steps", 4)
+        )
+
+
+def budgets(setting: Setting) -> None:
+    inputs = setting.yardstick()
+    least, most = smallest_budget(inputs), blindspot("plan", *inputs)["planned_peak_bytes"] + (16 << 20)
+    header("Yardstick, six views, budget", "Step", "Peak", "")
+    limits, times = [round(least + share * (most - least)) for share in (0, 0.15, 0.5, 1)], []
+    for budget in limits:
+        figures = required(setting.gradient(*inputs, "--budget", budget))
+        note = f"{figures['recomputed_share']:.0%} recomputed " + " ".join(w["code"] for w in figures["warnings"])
+        times.append(cost_row(gib(budget), figures, note.strip()))
+    figure = Figure(figsize=(6, 3), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([budget / GIB for budget in limits], times, "o-", color="#14877a")
+    axes.set(xlabel="Budget (GiB)", ylabel="Seconds a step, on the CPU", title="Yardstick, six views", ylim=(0, None))
+    axes.grid(alpha=0.3)
+    figure.savefig(setting.work / "time-by-budget.png", dpi=110, metadata={"Software": None})
+
+
+SECTIONS = {
+    section.__name__.replace("_", "-"): section
+    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways)
+}
