@@ -60,7 +60,7 @@ bool isConvolution(const Node &node) { return node.name().starts_with("conv"); }
 bool followsInputLayout(const Node &node) {
     return node.isPointwise() || isConvolution(node) || node.name().starts_with("upsample_") ||
            node.name().ends_with("pool2d") ||
-           node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm", "group_norm"});
+           node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm"});
 }
 
 std::vector<ValueId> keptValues(const Node &node, const std::function<bool(ValueId)> &needsGradient) {
@@ -102,6 +102,8 @@ double flops(const Graph &graph, const Node &node) {
 
 } // namespace
 
+bool needsChannelsFirst(const Node &node) { return node.is({"group_norm", "native_group_norm"}); }
+
 Cost autogradCost(const Program &program, const Node &node) {
     const Graph &graph = program.graph();
     const auto needsGradient = [&](ValueId value) { return program.needsGradient(value); };
@@ -121,6 +123,8 @@ Cost autogradCost(const Program &program, const Node &node) {
         cost.keptBytes = cost.forwardScratch = graph[node.output()].elements() * int64_t{sizeof(int64_t)};
     if (isConvolution(node)) // Layouts are converted on the way in and out.
         cost.forwardScratch = cost.backwardScratch = std::max(inputBytes, outputBytes);
+    if (needsChannelsFirst(node) && !program.placeholder(node.input()).is_contiguous())
+        cost.forwardScratch = cost.backwardScratch = outputBytes;
     if (node.is({"mul", "div", "pow"})) // A broadcast operand's gradient is formed at full size, then summed.
         cost.backwardScratch = outputBytes;
 
