@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 
 WIDTH, HEIGHT = 640, 360
 GRID_CELLS, CELL_METRES = 128, 0.25

@@ -86,7 +86,8 @@ def ground(x: Floats, y: Floats, street: Street, shadows: Floats) -> Floats:
     tone[is_paved & (beyond_kerb < 0.12)] = 0.55
     light = _light_on_ground(x, y, shadows)
     colours: Floats = albedos[labels] * tone[:, None]
-    return colours * (light[:, :1] * street.sun[2] * SUNLIGHT + light[:, 1:] * SKYLIGHT)
+    lit: Floats = colours * (light[:, :1] * street.sun[2] * SUNLIGHT + light[:, 1:] * SKYLIGHT)
+    return lit
 
 
 def _facade(solid: Solid, points: Floats, normals: Floats, albedo: Floats, gloss: Floats) -> None:

@@ -59,8 +59,7 @@ bool isConvolution(const Node &node) { return node.name().starts_with("conv"); }
 
 bool followsInputLayout(const Node &node) {
     return node.isPointwise() || isConvolution(node) || node.name().starts_with("upsample_") ||
-           node.name().ends_with("pool2d") ||
-           node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm"});
+           node.name().ends_with("pool2d") || node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm"});
 }
 
 std::vector<ValueId> keptValues(const Node &node, const std::function<bool(ValueId)> &needsGradient) {
