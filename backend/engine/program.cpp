@@ -16,6 +16,11 @@ bool stopsGradient(const Node &node) {
                     "new_zeros", "new_ones", "new_full", "new_empty"});
 }
 
+bool picksAmongEquals(const Node &node) {
+    return node.name().find("max_pool") != std::string_view::npos ||
+           node.is({"max", "min", "amax", "amin", "aminmax", "cummax", "cummin", "topk", "sort", "median", "kthvalue"});
+}
+
 std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node, ConvolverCache &cache) {
     for (const auto make :
          {makeRectifierKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel, makeSliceKernel}) {
@@ -35,7 +40,7 @@ at::Tensor placeholderOf(const Value &value, Layout layout) {
 
 Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels)
     : graph_(std::move(graph)), device_(device), kernelSet_(kernels), varies_(graph_.values.size()),
-      needsGradient_(graph_.values.size()), placeholders_(graph_.values.size()) {
+      needsGradient_(graph_.values.size()), reachesMaximum_(graph_.values.size()), placeholders_(graph_.values.size()) {
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
         if (isInputSelected.at(index))
             selectedInputs_.push_back(graph_.inputs[index]);
@@ -122,8 +127,13 @@ void Program::traceDependence() {
     for (size_t index = graph_.nodes.size(); index-- > 0;) {
         if (!isDifferentiated(index))
             continue;
-        for (const ValueId input : inputs_[index])
+        const Node &node = graph_.nodes[index];
+        const bool picks = picksAmongEquals(node) ||
+                           std::ranges::any_of(node.outputs, [this](ValueId output) { return reachesMaximum(output); });
+        for (const ValueId input : inputs_[index]) {
             needsGradient_[input] = followsPixels[input];
+            reachesMaximum_[input] = reachesMaximum_[input] || picks;
+        }
     }
 }
 

@@ -24,6 +24,8 @@ public:
     /// Whether the value can differ from one step to the next.
     bool varies(ValueId value) const { return varies_[value]; }
     bool needsGradient(ValueId value) const { return needsGradient_[value]; }
+    /// Whether the gradient comes to the value through a maximum or minimum, where the last bit decides its way.
+    bool reachesMaximum(ValueId value) const { return reachesMaximum_[value]; }
     bool isDifferentiated(size_t node) const;
     /// A tensor without data that has the strides which the value is expected to have. Only speed and the memory
     /// forecast depend on its being right.
@@ -49,6 +51,7 @@ private:
     KernelSet kernelSet_;
     std::vector<bool> varies_;
     std::vector<bool> needsGradient_;
+    std::vector<bool> reachesMaximum_;
     Tensors placeholders_;
     std::vector<ValueId> selectedInputs_;
     std::vector<size_t> onceNodes_;

@@ -164,6 +164,23 @@ def in_turn(x, *layers):
     return x
 
 
+def wide_layers():
+    """Wide enough for Winograd's method, with part tiles and every padding."""
+    return (
+        nn.Conv2d(8, 64, 1),
+        Block(64, 64),
+        nn.Conv2d(64, 96, 3, padding=(0, 2)),
+        nn.Upsample(scale_factor=(3, 4)),
+        nn.Conv2d(96, 64, 3, bias=False),
+        nn.Conv2d(64, 8, 1, 4),
+    )
+
+
+def pool_a_flat_image(x, *layers):
+    """Every maximum is a tie, which must go to the same pixel as in PyTorch."""
+    return functional.max_pool2d(in_turn(x - x.detach() + 0.7, *layers), 2)[:, :8]
+
+
 def dcn_layers():
     return nn.Conv2d(8, 27, 3, padding=1), nn.Conv2d(72, 8, 1)
 
@@ -196,6 +213,11 @@ MODELS = {
         nn.Conv2d(8, 8, 1, padding=2),
         nn.utils.parametrizations.weight_norm(nn.Conv2d(8, 8, 3)),
     ),
+    "wide-convolutions": lambda: Between(in_turn, *wide_layers()),
+    "wide-over-cameras": lambda: Between(
+        lambda x, *layers: in_turn(x.softmax(0), *layers), *wide_layers()[:3], nn.Conv2d(96, 8, 1)
+    ),
+    "tied-maxima": lambda: Between(pool_a_flat_image, nn.Conv2d(8, 64, 1), nn.Conv2d(64, 64, 3)),
     "pixels-as-weights": lambda: Between(lambda x: functional.conv2d(x, x[0, :, None, :3, :3], groups=8)),
     "attention": lambda: Between(attend, nn.Linear(8, 24), nn.LayerNorm(8)),
     "deformable-stacked": lambda: DeformableAttention(16, stacks_levels=True),
@@ -204,4 +226,4 @@ MODELS = {
     "dcn-summed": lambda: Between(lambda *parts: deformable_convolution(*parts, sums_taps=True), *dcn_layers()),
     "other-sampling": lambda: Between(sample_in_other_ways, nn.Conv2d(8, 2, 1)),
 }
-ALSO_FLOAT32 = ("residual", "other-convolutions", "attention", "deformable-by-level", "dcn")
+ALSO_FLOAT32 = ("residual", "other-convolutions", "wide-convolutions", "attention", "deformable-by-level", "dcn")

@@ -47,6 +47,7 @@ public:
         cost.forwardScratch =
             program_.placeholder(node_.input()).is_contiguous(at::MemoryFormat::ChannelsLast) ? 0 : inputBytes;
         cost.backwardScratch = cost.sumsInPlace ? 0 : inputBytes;
+        convolver_->adjust(cost);
         return cost;
     }
 
@@ -63,15 +64,17 @@ private:
     std::shared_ptr<const Convolver> convolver_;
 };
 
-std::shared_ptr<Convolver> convolverFor(const Graph &graph, const Node &node, const Convolution &settings,
+std::shared_ptr<Convolver> convolverFor(const Program &program, const Node &node, const Convolution &settings,
                                         ConvolverCache &cache) {
+    const Graph &graph = program.graph();
+    const Ties ties = program.reachesMaximum(node.output()) ? Ties::Kept : Ties::MayBreak;
     const ValueId weight = node.tensor("weight");
     for (auto [entry, end] = cache.equal_range(weight); entry != end; ++entry) {
-        if (entry->second->serves(settings, graph[node.input()].sizes))
+        if (entry->second->serves(settings, graph[node.input()].sizes, ties))
             return entry->second;
     }
     return cache
-        .emplace(weight, std::make_shared<Convolver>(graph[weight].constant, settings, graph[node.input()].sizes))
+        .emplace(weight, std::make_shared<Convolver>(graph[weight].constant, settings, graph[node.input()].sizes, ties))
         ->second;
 }
 
@@ -88,7 +91,7 @@ std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node
         return nullptr;
     if (!program.usesCpuLoops() || !weight.constant.defined() || weight.rank() != 4 || settings->isTransposed)
         return std::make_unique<PlainConvolutionKernel>(program, node, *settings);
-    const std::shared_ptr<Convolver> convolver = convolverFor(graph, node, *settings, cache);
+    const std::shared_ptr<Convolver> convolver = convolverFor(program, node, *settings, cache);
     if (program.needsGradient(node.input()))
         convolver->prepareBackward(weight.constant);
     return std::make_unique<PreparedConvolutionKernel>(program, node, convolver);

@@ -1,10 +1,6 @@
 #include "engine/kernels/convolver.h"
 
-#include "engine/kernel.h"
-
-#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/constant_pad_nd.h>
-#include <ATen/ops/conv2d.h>
 #include <ATen/ops/convolution_backward.h>
 #include <ATen/ops/empty.h>
 
@@ -14,53 +10,11 @@ namespace {
 constexpr auto ChannelsLast = at::MemoryFormat::ChannelsLast;
 constexpr int64_t MostSubPixelChannels = 64;
 
-/// The oneDNN operators that torch.compile uses. They are the only way to lay weights out ahead of time.
-constexpr const char *PackOperator = "mkldnn::_reorder_convolution_weight";
-
-c10::IValue callOperator(const char *name, std::vector<c10::IValue> stack) {
-    findOperator(name)->callBoxed(stack);
-    return std::move(stack.front());
-}
-
-bool canPack(at::ScalarType type) {
-    if (findOperator(PackOperator) == nullptr)
-        return false;
-    return type == at::kFloat ||
-           (type == at::kBFloat16 && callOperator("mkldnn::_is_mkldnn_bf16_supported", {}).toBool());
-}
-
-c10::List<std::optional<at::Scalar>> noScalars() { return c10::List<std::optional<at::Scalar>>(); }
-
 } // namespace
 
-Convolver::Filter::Filter(const at::Tensor &plain, Convolution convolution, const Shape &inputSizes)
-    : weight(plain.contiguous(ChannelsLast)), settings(std::move(convolution)) {
-    if (canPack(plain.scalar_type()))
-        weight = callOperator(PackOperator, {weight, settings.padding, settings.stride, settings.dilation,
-                                             settings.groups, inputSizes})
-                     .toTensor();
-}
-
-at::Tensor Convolver::Filter::apply(const at::Tensor &input, const at::Tensor &bias) const {
-    const std::optional<at::Tensor> offsets = bias.defined() ? std::optional(bias.contiguous()) : std::nullopt;
-    if (!weight.is_mkldnn())
-        return at::conv2d(input.contiguous(ChannelsLast), weight, offsets, settings.stride, settings.padding,
-                          settings.dilation, settings.groups);
-    return callOperator("mkldnn::_convolution_pointwise", {input,
-                                                           weight,
-                                                           offsets,
-                                                           settings.padding,
-                                                           settings.stride,
-                                                           settings.dilation,
-                                                           settings.groups,
-                                                           "none",
-                                                           noScalars(),
-                                                           {}})
-        .toTensor();
-}
-
-Convolver::Convolver(const at::Tensor &weight, Convolution settings, Shape inputSizes)
-    : settings_(std::move(settings)), inputSizes_(std::move(inputSizes)), forward_(weight, settings_, inputSizes_) {
+Convolver::Convolver(const at::Tensor &weight, Convolution settings, Shape inputSizes, Ties ties)
+    : settings_(std::move(settings)), inputSizes_(std::move(inputSizes)), ties_(ties),
+      forward_(weight, settings_, inputSizes_, ties) {
     const auto isPaddedWithinReach = [&](size_t axis) {
         return settings_.padding[axis] <= settings_.dilation[axis] * (weight.sizes()[axis + 2] - 1);
     };
@@ -82,7 +36,7 @@ Shape Convolver::outputSizes(const at::Tensor &weight) const {
 }
 
 void Convolver::prepareBackward(const at::Tensor &weight) {
-    if (backward_.weight.defined())
+    if (backward_ || libraryWeight_.defined())
         return;
     Convolution reverse = settings_;
     reverse.stride = {1, 1};
@@ -91,7 +45,7 @@ void Convolver::prepareBackward(const at::Tensor &weight) {
             reverse.padding[axis] = settings_.dilation[axis] * (weight.sizes()[axis + 2] - 1) - settings_.padding[axis];
         const at::Tensor flipped =
             weight.unflatten(0, {settings_.groups, -1}).transpose(1, 2).flatten(0, 1).flip({2, 3});
-        backward_ = Filter(flipped, reverse, outputSizes(weight));
+        backward_.emplace(flipped, reverse, outputSizes(weight), Ties::MayBreak);
     } else if (route_ == Route::SubPixel) {
         // Tap t * stride + r of the filter reaches the input pixels at offset r, so r moves to the channels.
         const int64_t down = settings_.stride[0];
@@ -104,9 +58,9 @@ void Convolver::prepareBackward(const at::Tensor &weight) {
                 .permute({3, 5, 1, 0, 2, 4})
                 .flatten(0, 2);
         reverse.padding = {rows - 1, columns - 1};
-        backward_ = Filter(byOffset.flip({2, 3}), reverse, outputSizes(weight));
+        backward_.emplace(byOffset.flip({2, 3}), reverse, outputSizes(weight), Ties::MayBreak);
     } else {
-        backward_.weight = weight.contiguous(ChannelsLast);
+        libraryWeight_ = weight.contiguous(ChannelsLast);
     }
 }
 
@@ -115,30 +69,22 @@ at::Tensor Convolver::forward(const at::Tensor &input, const at::Tensor &bias) c
 }
 
 at::Tensor Convolver::backward(const at::Tensor &outputGradient, at::Tensor sum) const {
-    if (route_ == Route::Flipped && backward_.weight.is_mkldnn() && sum.defined() && canOverwrite(sum) &&
-        sum.is_contiguous(ChannelsLast)) {
-        const Convolution &reverse = backward_.settings;
-        callOperator("mkldnn::_convolution_pointwise_.binary", {sum,
-                                                                outputGradient,
-                                                                backward_.weight,
-                                                                {},
-                                                                reverse.padding,
-                                                                reverse.stride,
-                                                                reverse.dilation,
-                                                                reverse.groups,
-                                                                "add",
-                                                                {},
-                                                                {},
-                                                                noScalars(),
-                                                                {}});
-        return sum;
-    }
-    at::Tensor gradient = route_ == Route::Library
-                              ? convolutionInputGradient(outputGradient, backward_.weight, settings_, inputSizes_)
-                              : backward_.apply(outputGradient, {});
+    if (route_ == Route::Flipped && backward_ && sum.defined())
+        return backward_->applyAndAdd(outputGradient, std::move(sum));
+    at::Tensor gradient = backward_ ? backward_->apply(outputGradient, {})
+                                    : convolutionInputGradient(outputGradient, libraryWeight_, settings_, inputSizes_);
     if (route_ == Route::SubPixel)
         gradient = fromSubPixels(gradient);
     return sum.defined() ? gradient.add_(sum) : gradient;
+}
+
+void Convolver::adjust(Cost &cost) const {
+    cost.forwardScratch += forward_.scratchBytes();
+    cost.forward.flops *= forward_.relativeWork();
+    if (backward_) {
+        cost.backwardScratch += backward_->scratchBytes();
+        cost.backward.flops *= backward_->relativeWork();
+    }
 }
 
 at::Tensor Convolver::fromSubPixels(const at::Tensor &subPixels) const {

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "graph/convolution.h"
+#include "engine/kernels/filter.h"
 
 namespace blindspot {
 
 /// One two-dimensional convolution on the CPU with constant weights, for inputs of one size.
-/// Its weights are laid out once, for each direction, as the library's fastest routine reads them.
+/// Its weights are laid out once, for each direction.
 class Convolver {
 public:
-    Convolver(const at::Tensor &weight, Convolution settings, Shape inputSizes);
+    Convolver(const at::Tensor &weight, Convolution settings, Shape inputSizes, Ties ties);
 
-    bool serves(const Convolution &settings, const Shape &inputSizes) const {
-        return settings == settings_ && inputSizes == inputSizes_;
+    bool serves(const Convolution &settings, const Shape &inputSizes, Ties ties) const {
+        return settings == settings_ && inputSizes == inputSizes_ && ties == ties_;
     }
     /// Must be called before backward(), with the same weights. Safe to call again.
     void prepareBackward(const at::Tensor &weight);
@@ -21,6 +21,8 @@ public:
     at::Tensor backward(const at::Tensor &outputGradient, at::Tensor sum) const;
 
     bool sumsInPlace() const { return route_ == Route::Flipped; }
+    /// Turns the cost of the direct sum into that of the routines that were picked.
+    void adjust(Cost &cost) const;
 
 private:
     /// How the input's gradient is computed.
@@ -30,23 +32,16 @@ private:
         Library
     };
 
-    struct Filter {
-        at::Tensor weight;
-        Convolution settings;
-
-        Filter() = default;
-        Filter(const at::Tensor &plain, Convolution convolution, const Shape &inputSizes);
-        at::Tensor apply(const at::Tensor &input, const at::Tensor &bias) const;
-    };
-
     Shape outputSizes(const at::Tensor &weight) const;
     at::Tensor fromSubPixels(const at::Tensor &subPixels) const;
 
     Convolution settings_;
     Shape inputSizes_;
+    Ties ties_;
     Route route_ = Route::Library;
     Filter forward_;
-    Filter backward_;
+    std::optional<Filter> backward_;
+    at::Tensor libraryWeight_; ///< For Route::Library, which has no backward filter.
 };
 
 /// The gradient of any convolution's input, from its weights and the input's size alone.
