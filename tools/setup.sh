@@ -93,9 +93,7 @@ build() {
     # A compiler that is reading LibTorch's headers takes up to 1.5 GB.
     local jobs
     jobs=$(awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1.5e6); print n < 1 ? 1 : n < cores ? n : cores }' /proc/meminfo)
-    if ninja -C "$root/build" -n "$1" 2>/dev/null | grep -q '^ninja: no work to do'; then
-        return 0
-    fi
-    say "building"
-    ninja -C "$root/build" -j "$jobs" "$1"
+    # A line for each file that is compiled, and none if there is nothing to do.
+    ninja -C "$root/build" -j "$jobs" "$1" |
+        sed --unbuffered -E '/^ninja: (Entering directory|no work to do)|Re-checking globbed directories/d'
 }

@@ -6,6 +6,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 
+#include <bit>
+
 namespace blindspot {
 namespace {
 
@@ -14,6 +16,10 @@ constexpr int64_t Lanes = 16;
 constexpr int64_t BlockElements = Lanes * 32;
 constexpr int64_t BlocksPerTask = 32;
 
+/// An unsigned integer as wide as T. Zero is all zero bits in every floating type.
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+
 int64_t blockCount(int64_t elements) { return (elements + BlockElements - 1) / BlockElements; }
 
 /// `output` may be `input`. Not-a-number passes, as it does in ATen.
@@ -21,27 +27,27 @@ template <class T, bool HasAddend>
 BLINDSPOT_FOR_EACH_ISA void rectify(const T *input, const T *addend, T *output, uint32_t *words, int64_t count) {
     for (int64_t block = 0; block < count; block += BlockElements, words += Lanes) {
         std::array<uint32_t, Lanes> bits{};
-        const auto rectifyOne = [&](int64_t at, int64_t lane, uint32_t bit) {
+        const auto rectifyOne = [&](int64_t at, int64_t lane, uint32_t row) {
             const T value = HasAddend ? static_cast<T>(input[at] + addend[at]) : input[at];
-            const bool isCut = value <= 0.0F;
-            output[at] = isCut ? T{} : value;
-            bits[static_cast<size_t>(lane)] |= isCut ? 0U : bit;
+            // Masks, since the compiler turns a choice into a branch and leaves the loop scalar.
+            const auto passes = static_cast<BitsOf<T>>(BitsOf<T>{0} - static_cast<BitsOf<T>>(!(value <= 0.0F)));
+            output[at] = std::bit_cast<T>(static_cast<BitsOf<T>>(std::bit_cast<BitsOf<T>>(value) & passes));
+            bits[static_cast<size_t>(lane)] |= static_cast<uint32_t>(passes & 1U) << row;
         };
         if (block + BlockElements <= count) {
             for (uint32_t row = 0; row < 32; ++row) {
 #pragma omp simd
                 for (int64_t lane = 0; lane < Lanes; ++lane)
-                    rectifyOne(block + row * Lanes + lane, lane, 1U << row);
+                    rectifyOne(block + row * Lanes + lane, lane, row);
             }
         } else {
             for (int64_t at = block; at < count; ++at)
-                rectifyOne(at, at % Lanes, 1U << static_cast<uint32_t>((at - block) / Lanes));
+                rectifyOne(at, at % Lanes, static_cast<uint32_t>((at - block) / Lanes));
         }
         std::ranges::copy(bits, words);
     }
 }
 
-/// `Bits` is an unsigned integer as wide as an element, since zero is all zero bits in every floating type.
 template <class Bits>
 BLINDSPOT_FOR_EACH_ISA void applyMask(const Bits *input, Bits *output, const uint32_t *words, int64_t count) {
     for (int64_t start = 0; start < count; start += Lanes) {
@@ -83,8 +89,7 @@ at::Tensor maskedGradient(at::Tensor gradient, const at::Tensor &mask, const Sha
     const at::Tensor masked = canOverwrite(gradient) ? gradient : at::empty_like(gradient);
     const auto *words = static_cast<const uint32_t *>(mask.const_data_ptr());
     withRealType(gradient.scalar_type(), [&]<class T>(T) {
-        using Bits =
-            std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+        using Bits = BitsOf<T>;
         forEachShare(gradient.numel(), [&](int64_t first, int64_t word, int64_t count) {
             applyMask(static_cast<const Bits *>(gradient.const_data_ptr()) + first,
                       static_cast<Bits *>(masked.data_ptr()) + first, words + word, count);
