@@ -27,9 +27,10 @@ shellcheck --external-sources run .ci/run tools/*.sh
 .venv/bin/mypy
 
 say "clang-tidy"
-# Clang cannot read GCC's precompiled headers.
+# Clang cannot read GCC's precompiled headers, and does not find its omp.h.
 mkdir -p build/lint
-sed -E 's/-Winvalid-pch|-include [^ ]*cmake_pch\.hxx//g' build/compile_commands.json >build/lint/compile_commands.json
+sed -E 's/-Winvalid-pch|-include [^ ]*cmake_pch\.hxx//g; s/-fopenmp /-fopenmp-simd /' build/compile_commands.json \
+    >build/lint/compile_commands.json
 printf '%s\n' "${cpp_files[@]}" | grep '\.cpp$' |
     xargs --max-procs "$(nproc)" --max-args 1 "clang-tidy-$LLVM" -p build/lint --quiet
 say "the linters found nothing"

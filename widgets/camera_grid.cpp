@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 6> AroundTheCar{"CAM_FRONT_LEFT", "CAM_FR
 
 /// Where a view goes, counting along the rows. Other rigs keep their own order.
 int placeOf(const std::vector<std::string> &cameras, size_t view) {
-    if (!std::ranges::is_permutation(cameras, AroundTheCar, std::equal_to<std::string_view>()))
+    if (!std::ranges::is_permutation(cameras, AroundTheCar))
         return static_cast<int>(view);
     return static_cast<int>(std::ranges::find(AroundTheCar, cameras[view]) - AroundTheCar.begin());
 }

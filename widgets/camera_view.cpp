@@ -133,10 +133,12 @@ void CameraView::mousePressEvent(QMouseEvent *event) {
         drag_ = Drag{event->position(), event->position()};
     } else if (event->button() == Qt::RightButton) {
         const QPointF pixel = imageTransform().inverted().map(event->position());
-        const auto topmost = std::find_if(regions_.crbegin(), regions_.crend(),
-                                          [&](const QRect &region) { return QRectF(region).contains(pixel); });
-        if (topmost != regions_.crend())
-            Q_EMIT regionRemoved(QRect(*topmost));
+        for (qsizetype index = regions_.size(); index-- > 0;) {
+            if (const QRect region = regions_.at(index); QRectF(region).contains(pixel)) {
+                Q_EMIT regionRemoved(region);
+                return;
+            }
+        }
     }
 }
 

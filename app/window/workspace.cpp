@@ -18,7 +18,7 @@ Workspace::Workspace() {
 Workspace::~Workspace() { background_.waitForDone(); }
 
 /// `then` gets what `work` returns, on the GUI thread. What `work` throws becomes a problem().
-template <class Work, class Then> void Workspace::inBackground(Work work, Then then) {
+template <class Work, class Then> void Workspace::inBackground(const Work &work, const Then &then) {
     background_.start([this, work, then] {
         try {
             QMetaObject::invokeMethod(this, [then, result = work()] { then(result); });
@@ -110,9 +110,10 @@ qint64 Workspace::workerProcessId() const { return worker_ != nullptr ? worker_-
 void Workspace::receive(const Event &event) {
     (starting_ ? *starting_ : run_).apply(event);
     if (starting_ && starting_->plan) {
-        Run started = *std::exchange(starting_, {});
-        if (opening_)
-            replaceInputs(*std::exchange(opening_, {}), std::move(started));
+        Run started = std::move(*starting_);
+        starting_.reset();
+        if (auto opened = std::exchange(opening_, {}))
+            replaceInputs(std::move(*opened), std::move(started));
         else
             show(std::move(started));
     }

@@ -53,7 +53,7 @@ Q_SIGNALS:
     void notice(const QString &message);
 
 private:
-    template <class Work, class Then> void inBackground(Work work, Then then);
+    template <class Work, class Then> void inBackground(const Work &work, const Then &then);
     void replaceInputs(Inputs inputs, Run run);
     void start(Job job);
     void stopWorker();

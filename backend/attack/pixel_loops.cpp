@@ -44,7 +44,8 @@ BLINDSPOT_FOR_EACH_ISA int32_t screenRow(float *__restrict gradient, const uint8
             const float value = isFinite ? selected : 0.0F;
             nonFinite += isFinite ? 0 : 1;
             gradient[at] = value;
-            largest[at] = std::max(float{largest[at]}, std::abs(value));
+            const float before = largest[at];
+            largest[at] = std::max(before, std::abs(value));
         }
     }
     return nonFinite;
@@ -57,7 +58,9 @@ BLINDSPOT_FOR_EACH_ISA void stepRow(float *__restrict pixels, const float *__res
     for (int64_t at = 0; at < count; ++at) {
         const float clean = static_cast<float>(bytes[at]) / 255;
         const float stepped = pixels[at] + (gradient[at] > 0 ? stepSize : 0.0F) - (gradient[at] < 0 ? stepSize : 0.0F);
-        const float projected = std::min(std::max(stepped, std::max(clean - eps, 0.0F)), std::min(clean + eps, 1.0F));
+        const float lowest = std::max(clean - eps, 0.0F);
+        const float highest = std::min(clean + eps, 1.0F);
+        const float projected = std::min(std::max(stepped, lowest), highest);
         pixels[at] = projected;
         sums[at] += projected - clean;
     }

@@ -12,6 +12,7 @@ namespace {
 
 std::vector<bool> selectedFlags(const Job &job) {
     std::vector<bool> isViewSelected;
+    isViewSelected.reserve(job.frame.cameras.size());
     for (const std::string &camera : job.frame.cameras)
         isViewSelected.push_back(job.spec.selection.touches(camera));
     return isViewSelected;

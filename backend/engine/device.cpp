@@ -50,7 +50,7 @@ class Cuda final : public Device {
 public:
     explicit Cuda(c10::Device device) : device_(device) {
         loadLibrary();
-        const auto count = static_cast<int>(at::detail::getCUDAHooks().deviceCount());
+        const c10::DeviceIndex count = at::detail::getCUDAHooks().deviceCount();
         if (count == 0)
             reject("no NVIDIA GPU with a working driver was found");
         if (device.index() >= count)

@@ -61,7 +61,9 @@ public:
         best[0] = 0;
         for (size_t end = 1; end <= size(); ++end) {
             int64_t leaving = 0;
-            for (size_t begin = end; begin-- > 0 && (begin + 1 == end || keptBytes(begin, end) <= cap);) {
+            for (size_t begin = end; begin-- > 0;) {
+                if (begin + 1 < end && keptBytes(begin, end) > cap)
+                    break;
                 for (const auto &[lastRead, bytes] : crossing_[begin])
                     leaving += lastRead >= end ? bytes : 0;
                 if (best[begin] + leaving <= best[end]) {

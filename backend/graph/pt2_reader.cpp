@@ -192,7 +192,8 @@ private:
         json saved = json::object();
         for (const std::string folder : {"weights", "constants"}) {
             const std::string prefix = "data/" + folder + "/";
-            json config = json::parse(archive_.text(prefix + archive_.programName() + "_" + folder + "_config.json"));
+            const std::string file = archive_.programName() + "_" + folder + "_config.json";
+            json config = json::parse(archive_.text(prefix + file));
             for (const auto &entry : config.at("config").items()) {
                 saved[entry.key()] = entry.value();
                 saved[entry.key()]["record"] = prefix + entry.value().at("path_name").get<std::string>();

@@ -102,6 +102,7 @@ private:
             throw UnsupportedModel("writes in place to a tensor that shares its memory with a detached one, and then "
                                    "reads the other; clone() it before writing and export it again");
         std::vector<ValueId> outputs;
+        outputs.reserve(alias.view->outputs.size());
         for (const ValueId output : alias.view->outputs)
             outputs.push_back(graph_.addValueLike(output));
         emit(*alias.view, outputs);

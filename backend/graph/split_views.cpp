@@ -39,6 +39,7 @@ private:
         Shape sizes = graph_[whole].sizes;
         sizes.at(static_cast<size_t>(axis)) /= views_;
         std::vector<ValueId> parts;
+        parts.reserve(static_cast<size_t>(views_));
         for (int64_t view = 0; view < views_; ++view)
             parts.push_back(graph_.addValue(graph_[whole].dtype, sizes));
         return parts;

@@ -155,7 +155,8 @@ private Q_SLOTS:
         drag("CAM_FRONT", {200, 150}, {420, 300});
         runToTheEnd(4);
         const Run &finished = run();
-        QVERIFY(finished.result && finished.result->prediction && finished.clean);
+        if (!finished.result || !finished.result->prediction || !finished.clean)
+            QFAIL("the run has no result");
         for (size_t view = 0; view < 6; ++view) {
             const Array<uint8_t> mask =
                 selectionMask(selection(), finished.job.frame, finished.job.frame.cameras[view]);

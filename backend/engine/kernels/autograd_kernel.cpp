@@ -10,7 +10,8 @@ namespace {
 namespace autograd = torch::autograd;
 
 /// Stands before a node's inputs. Were they leaves instead, autograd would keep every one of them alive.
-struct Entrance : autograd::Node {
+class Entrance : public autograd::Node {
+protected:
     autograd::variable_list apply(autograd::variable_list && /*gradients*/) override { return {}; }
 };
 

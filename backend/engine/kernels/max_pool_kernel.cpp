@@ -30,7 +30,20 @@ struct Pooling {
     int64_t channels;
 };
 
-/// One row of the output, with the channels last. As in ATen, the first of equals wins and not-a-number always does.
+/// As in ATen, the first of equals wins and not-a-number always does.
+template <class T, class Real> void challenge(const T *pixel, int32_t tap, size_t count, Real *best, int32_t *bestTap) {
+#pragma omp simd
+    for (size_t channel = 0; channel < count; ++channel) {
+        const auto value = static_cast<Real>(pixel[channel]);
+        const Real before = best[channel];
+        const int32_t tapBefore = bestTap[channel];
+        const bool wins = value > before || std::isnan(value) || tapBefore < 0;
+        best[channel] = wins ? value : before;
+        bestTap[channel] = wins ? tap : tapBefore;
+    }
+}
+
+/// One row of the output, with the channels last.
 template <class T>
 BLINDSPOT_FOR_EACH_ISA void poolRow(const Pooling pooling, int64_t row, const T *image, T *largest, uint8_t *winners) {
     using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
@@ -50,15 +63,7 @@ BLINDSPOT_FOR_EACH_ISA void poolRow(const Pooling pooling, int64_t row, const T 
                     continue;
                 const T *pixel = image + (y * across.inputs + x - column) * channels + place;
                 const auto tap = static_cast<int32_t>(tapRow * across.window + tapColumn);
-#pragma omp simd
-                for (size_t channel = 0; channel < count; ++channel) {
-                    const auto value = static_cast<Real>(pixel[channel]);
-                    const Real before = best[channel];
-                    const int32_t tapBefore = bestTap[channel];
-                    const bool wins = value > before || std::isnan(value) || tapBefore < 0;
-                    best[channel] = wins ? value : before;
-                    bestTap[channel] = wins ? tap : tapBefore;
-                }
+                challenge(pixel, tap, count, best.data(), bestTap.data());
             }
         }
 #pragma omp simd
@@ -74,7 +79,9 @@ BLINDSPOT_FOR_EACH_ISA void poolRow(const Pooling pooling, int64_t row, const T 
 template <class T>
 BLINDSPOT_FOR_EACH_ISA void unpoolRow(const Pooling pooling, int64_t y, const T *gradients, const uint8_t *winners,
                                       T *sums) {
-    const auto &[down, across, channels] = pooling;
+    const Axis &down = pooling.down;
+    const Axis &across = pooling.across;
+    const int64_t channels = pooling.channels;
     std::fill_n(sums, across.inputs * channels, T{});
     for (int64_t tapRow = 0; tapRow < down.window; ++tapRow) {
         const int64_t row = (y + down.padding - tapRow * down.dilation) / down.stride;
@@ -145,7 +152,7 @@ private:
     }
 
     at::Tensor runWithBytes(const at::Tensor &input, Pullback *pullback) const {
-        const at::Tensor result = at::empty(output().sizes, input.options(), ChannelsLast);
+        at::Tensor result = at::empty(output().sizes, input.options(), ChannelsLast);
         const at::Tensor winners = at::empty({result.numel()}, at::kByte);
         const int64_t rows = pooling_.down.outputs;
         const int64_t rowElements = pooling_.across.outputs * pooling_.channels;
@@ -164,7 +171,7 @@ private:
     }
 
     at::Tensor unpooled(const at::Tensor &gradient, const at::Tensor &winners) const {
-        const at::Tensor sums = at::empty(sizes_, gradient.options(), ChannelsLast);
+        at::Tensor sums = at::empty(sizes_, gradient.options(), ChannelsLast);
         const int64_t rows = pooling_.down.inputs;
         withRealType(gradient.scalar_type(), [&]<class T>(T) {
             at::parallel_for(0, sizes_[0] * rows, 1, [&](int64_t begin, int64_t end) {
