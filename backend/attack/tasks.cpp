@@ -101,12 +101,19 @@ Tensors gradientSigns(Victim &victim) {
     return signs;
 }
 
-/// Nothing if float32 does not fit the budget, which may be why bfloat16 was chosen.
-Tensors float32Signs(const JobContext &context) {
+struct Float32Pass {
+    Tensors signs; ///< None if float32 does not fit the budget, which may be why bfloat16 was chosen.
+    int64_t plannedPeakBytes = 0;
+};
+
+/// It takes the leanest plan, so that it adds as little to the job's peak as it can.
+Float32Pass float32Pass(const JobContext &context) {
     try {
-        Victim victim({context.job, context.device, [](const Event &) {}, context.checkStop}, Precision::Float32, 0);
+        Victim victim({context.job, context.device, [](const Event &) {}, context.checkStop}, {.prefersLeanest = true});
+        if (context.job.spec.task == Task::Plan)
+            return {{}, victim.plannedPeakBytes()};
         victim.prepare();
-        return gradientSigns(victim);
+        return {gradientSigns(victim), victim.plannedPeakBytes()};
     } catch (const OverBudget &) {
         context.report(Warning{"precision-unchecked",
                                "float32 does not fit the budget, so bfloat16's gradient is not compared with it."});
@@ -138,16 +145,18 @@ int64_t bytesForRestarts(const Job &job) {
 
 void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
-    Tensors exactSigns =
-        spec.precision == Precision::Bfloat16 && spec.stepCount() > 0 ? float32Signs(context) : Tensors();
-    Victim victim(context, spec.precision, bytesForRestarts(context.job));
+    // Loading comes before there is a plan. Better that it fails than that the system kills the worker.
+    context.device.enforceBudget(std::max(spec.budgetBytes.value_or(0), context.device.defaultBudgetBytes()));
+    Float32Pass exact =
+        spec.precision == Precision::Bfloat16 && spec.task != Task::Predict ? float32Pass(context) : Float32Pass();
+    Victim victim(context, {spec.precision, bytesForRestarts(context.job), exact.plannedPeakBytes});
     if (spec.task == Task::Plan) {
         context.report(victim.breakdown());
         return;
     }
     victim.prepare();
-    if (!exactSigns.empty())
-        compareSigns(context, victim, std::exchange(exactSigns, {}));
+    if (!exact.signs.empty())
+        compareSigns(context, victim, std::exchange(exact.signs, {}));
     if (spec.task == Task::Attack)
         attack(context, victim);
     else if (spec.task == Task::Gradient)

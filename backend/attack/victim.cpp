@@ -2,6 +2,7 @@
 
 #include "attack/pgd.h"
 #include "attack/soundness.h"
+#include "core/errors.h"
 #include "core/text.h"
 #include "engine/seed.h"
 #include "engine/speed.h"
@@ -20,14 +21,16 @@ std::vector<bool> selectedFlags(const Job &job) {
 
 } // namespace
 
-Victim::Victim(JobContext context, Precision precision, int64_t callerBytes)
+Victim::Victim(JobContext context, const Options &options) try
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
       engine_(load(), selectedFlags(context_.job),
-              {.device = context_.device.torchDevice(), .usesBfloat16 = precision == Precision::Bfloat16},
+              {.device = context_.device.torchDevice(), .usesBfloat16 = options.precision == Precision::Bfloat16},
               context_.checkStop),
       objective_(scorableLabels(frame_, logits(), context_.report)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
-    plan(callerBytes);
+    plan(options);
+} catch (const c10::OutOfMemoryError &) {
+    throw OverBudget("The model's weights do not fit in the memory that is free, so no budget would do.");
 }
 
 Graph Victim::load() {
@@ -41,7 +44,7 @@ Graph Victim::load() {
 
 const Value &Victim::logits() const { return engine_.program().graph()[engine_.program().graph().output]; }
 
-void Victim::plan(int64_t callerBytes) {
+void Victim::plan(const Options &options) {
     Device &device = context_.device;
     const Graph &graph = engine_.program().graph();
     const int64_t viewBytes = graph[graph.inputs.front()].bytes();
@@ -52,7 +55,7 @@ void Victim::plan(int64_t callerBytes) {
     device.trim();
     const MemoryUse now = device.use();
     fixed_.weightBytes = now.tensorBytes;
-    fixed_.pixelBytes = frameBytes + selectedBytes + classBytes + callerBytes;
+    fixed_.pixelBytes = frameBytes + selectedBytes + classBytes + options.callerBytes;
     fixed_.overheadBytes = now.totalBytes - now.tensorBytes - frameBytes + device.runtimeBytes(engine_.program());
     budgetBytes_ = spec_.budgetBytes.value_or(device.defaultBudgetBytes());
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
@@ -61,7 +64,9 @@ void Victim::plan(int64_t callerBytes) {
     engine_.makePlan({.budgetBytes = budgetBytes_,
                       .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
                       .lossBytes = logits().bytes() + 2 * classBytes,
-                      .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes});
+                      .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
+                      .peakSoFarBytes = std::max(device.peakBytes(), options.earlierPeakBytes),
+                      .prefersLeanest = options.prefersLeanest});
     reportPlan();
 }
 

@@ -19,9 +19,17 @@ struct JobContext {
 /// A model on one frame, as an attack sees it: selected pixels go in; loss and gradient come out, within the budget.
 class Victim {
 public:
-    /// Loads the model and makes a plan. `callerBytes` is what the caller will hold besides one copy of the pixels.
-    Victim(JobContext context, Precision precision, int64_t callerBytes);
+    struct Options {
+        Precision precision = Precision::Float32;
+        int64_t callerBytes = 0;      ///< What the caller will hold besides one copy of the pixels.
+        int64_t earlierPeakBytes = 0; ///< Planned for work that the job does first.
+        bool prefersLeanest = false;
+    };
 
+    /// Loads the model and makes a plan. Throws OverBudget if either does not fit.
+    Victim(JobContext context, const Options &options);
+
+    int64_t plannedPeakBytes() const { return engine_.plan().peakBytes; }
     const std::vector<SelectedView> &views() const { return views_; }
     /// One tensor for each of views().
     Tensors cleanPixels() const;
@@ -39,7 +47,7 @@ public:
 private:
     Graph load();
     const Value &logits() const;
-    void plan(int64_t callerBytes);
+    void plan(const Options &options);
     void reportPlan() const;
     uint64_t seedOf(int pass) const;
     Tensors gradientWithinMemory(const Tensors &pixels, uint64_t seed, const OutputHandler &lossGradient);

@@ -37,7 +37,7 @@ public:
             if (node.name().starts_with("conv"))
                 shapes.emplace(program.graph()[node.input()].sizes, program.graph()[node.output()].sizes);
         }
-        return 32 * MiB + std::ssize(shapes) * 512 * KiB;
+        return 32 * MiB + std::ssize(shapes) * 192 * KiB;
     }
 
     int64_t defaultBudgetBytes() const override {

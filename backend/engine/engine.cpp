@@ -34,7 +34,7 @@ Engine::Engine(Graph graph, const std::vector<bool> &isViewSelected, const Engin
 
 at::ScalarType Engine::pixelType() const { return program_.graph()[program_.graph().inputs.front()].dtype; }
 
-Plan Engine::planWithin(int64_t budgetBytes) const {
+Plan Engine::planWithin(std::optional<int64_t> stepBytes) const {
     const Graph &graph = program_.graph();
     const Forecast once = simulate(program_, onceSchedule(program_), 0);
     int64_t unselectedBytes = 0;
@@ -42,10 +42,12 @@ Plan Engine::planWithin(int64_t budgetBytes) const {
         unselectedBytes += program_.varies(input) ? 0 : graph[input].bytes();
 
     const int64_t heldBytes = surroundings_.fixedBytes + once.remainingBytes;
-    const int64_t floorBytes = std::max(surroundings_.fixedBytes + unselectedBytes + once.peakBytes,
-                                        heldBytes + surroundings_.betweenStepsBytes);
+    const int64_t floorBytes =
+        std::max({surroundings_.peakSoFarBytes, surroundings_.fixedBytes + unselectedBytes + once.peakBytes,
+                  heldBytes + surroundings_.betweenStepsBytes});
+    const int64_t allowedBytes = std::max(surroundings_.prefersLeanest ? 0 : surroundings_.budgetBytes, floorBytes);
     Plan plan;
-    plan.step = planStep(program_, surroundings_.lossBytes, std::max(budgetBytes, floorBytes) - heldBytes);
+    plan.step = planStep(program_, surroundings_.lossBytes, stepBytes.value_or(allowedBytes - heldBytes));
     plan.peakBytes = std::max(floorBytes, heldBytes + plan.step.forecast.peakBytes);
     plan.cachedBytes = once.remainingBytes;
     const double forwardSeconds = NominalSpeed.secondsFor(simulate(program_, forwardSchedule(program_), 0).work);
@@ -56,7 +58,7 @@ Plan Engine::planWithin(int64_t budgetBytes) const {
 
 const Plan &Engine::makePlan(const Surroundings &surroundings) {
     surroundings_ = surroundings;
-    plan_ = planWithin(surroundings.budgetBytes);
+    plan_ = planWithin({});
     if (plan_.peakBytes > surroundings.budgetBytes) {
         // Rounded up with room to spare, since the fixed part is measured and differs a little from run to run.
         const int64_t enough = (plan_.peakBytes / (8 * MiB) + 2) * 8;
@@ -67,7 +69,7 @@ const Plan &Engine::makePlan(const Surroundings &surroundings) {
 }
 
 bool Engine::tightenPlan() {
-    Plan tighter = planWithin(plan_.peakBytes - plan_.step.forecast.peakBytes / 4);
+    Plan tighter = planWithin(plan_.step.forecast.peakBytes / 4 * 3);
     if (tighter.step.forecast.peakBytes >= plan_.step.forecast.peakBytes)
         return false;
     plan_ = std::move(tighter);

@@ -11,6 +11,8 @@ struct Surroundings {
     int64_t fixedBytes = 0;          ///< Held throughout: libraries, weights, and the caller's tensors.
     int64_t lossBytes = 0;           ///< What the loss needs beside the logits and their gradient.
     int64_t betweenStepsBytes = 0;   ///< What the caller needs while no step runs, gradients included.
+    int64_t peakSoFarBytes = 0;      ///< What loading the model took.
+    bool prefersLeanest = false;     ///< Over the fastest plan that fits.
 };
 
 struct EngineOptions {
@@ -52,7 +54,8 @@ public:
 private:
     Executor execute(const Schedule &schedule, const Tensors &views, uint64_t seed,
                      const OutputHandler &onOutput) const;
-    Plan planWithin(int64_t budgetBytes) const;
+    /// The step may take `stepBytes`, or without that, whatever the budget leaves.
+    Plan planWithin(std::optional<int64_t> stepBytes) const;
 
     Program program_;
     StopCheck checkStop_;

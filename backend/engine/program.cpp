@@ -11,23 +11,20 @@
 namespace blindspot {
 namespace {
 
-bool stopsGradient(const Node &node) {
-    return node.is({"detach", "zeros_like", "ones_like", "full_like", "empty_like", "rand_like", "randn_like",
-                    "new_zeros", "new_ones", "new_full", "new_empty"});
-}
+bool stopsGradient(const Node &node) { return node.is({"detach", "rand_like", "randn_like"}); }
 
 bool picksAmongEquals(const Node &node) {
     return node.name().find("max_pool") != std::string_view::npos ||
            node.is({"max", "min", "amax", "amin", "aminmax", "cummax", "cummin", "topk", "sort", "median", "kthvalue"});
 }
 
-std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node, ConvolverCache &cache) {
+std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node) {
     for (const auto make :
          {makeRectifierKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel, makeSliceKernel}) {
         if (auto kernel = make(program, node))
             return kernel;
     }
-    return makeConvolutionKernel(program, node, cache);
+    return nullptr;
 }
 
 at::Tensor placeholderOf(const Value &value, Layout layout) {
@@ -65,19 +62,35 @@ void Program::placeInputsAndConstants() {
     }
 }
 
-void Program::makeKernels() {
+void Program::makeConvolutionKernels() {
+    // The views take turns at a layer, so in the graph's order every weight would be held beside its prepared copies.
+    std::multimap<ValueId, size_t> nodesByWeight;
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+        if (const ValueId weight = graph_.nodes[index].tensor("weight"); weight != NoValue)
+            nodesByWeight.emplace(weight, index);
+    }
     ConvolverCache cache;
     std::vector<int> readers = graph_.useCounts();
-    for (const Node &node : graph_.nodes) {
-        std::unique_ptr<Kernel> kernel =
-            kernelSet_ == KernelSet::Autograd ? nullptr : makeLeanKernel(*this, node, cache);
-        kernels_.push_back(kernel ? std::move(kernel) : makeAutogradKernel(*this, node));
-        costs_.push_back(kernels_.back()->cost());
+    for (const auto &[weight, index] : nodesByWeight) {
+        kernels_[index] = makeConvolutionKernel(*this, graph_.nodes[index], cache);
+        if (kernels_[index] && !kernels_[index]->readsInput(1) && --readers[weight] == 0)
+            graph_.values[weight].constant.reset();
+    }
+}
+
+void Program::makeKernels() {
+    kernels_.resize(graph_.nodes.size());
+    if (kernelSet_ != KernelSet::Autograd)
+        makeConvolutionKernels();
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+        const Node &node = graph_.nodes[index];
+        std::unique_ptr<Kernel> &kernel = kernels_[index];
+        if (!kernel && kernelSet_ != KernelSet::Autograd)
+            kernel = makeLeanKernel(*this, node);
+        if (!kernel)
+            kernel = makeAutogradKernel(*this, node);
+        costs_.push_back(kernel->cost());
         placeOutputs(node, costs_.back());
-        for (size_t position = 0; const ValueId input : node.inputs()) {
-            if (!kernels_.back()->readsInput(position++) && --readers[input] == 0)
-                graph_.values[input].constant.reset();
-        }
     }
 }
 

@@ -43,6 +43,7 @@ public:
 private:
     void traceDependence();
     void placeInputsAndConstants();
+    void makeConvolutionKernels();
     void makeKernels();
     void placeOutputs(const Node &node, Cost &cost);
 

@@ -1,6 +1,8 @@
 #include "graph/passes.h"
 
 #include <ATen/core/function_schema.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/scalar_tensor.h>
 
 #include <numeric>
 
@@ -12,7 +14,7 @@ bool isIdentity(const Graph &graph, const Node &node) {
         return true;
     if (node.is({"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout"}))
         return !node.isRandom();
-    if (node.is({"to", "_to_copy", "type_as"}))
+    if (node.is({"to", "_to_copy"}))
         return graph[node.input()].dtype == graph[node.output()].dtype;
     if (node.is({"reshape", "expand"}))
         return graph[node.input()].sizes == graph[node.output()].sizes;
@@ -39,7 +41,27 @@ Shape permutation(const Node &node, int64_t rank) {
     return axes;
 }
 
-Node respelt(const Graph &graph, Node node) {
+Shape movedAxes(const Node &node, int64_t rank) {
+    // With each axis as long as its number, the result's sizes are the order.
+    Shape axes(static_cast<size_t>(rank));
+    std::iota(axes.begin(), axes.end(), 0);
+    return callNode(node, {at::empty(axes, at::kMeta)}, at::kMeta).front().sizes().vec();
+}
+
+/// For the operators that read only the size or the type of their input.
+std::optional<at::Scalar> fillOf(const Node &node) {
+    if (node.is({"zeros_like", "new_zeros", "empty_like", "new_empty"}))
+        return 0;
+    if (node.is({"ones_like", "new_ones"}))
+        return 1;
+    if (node.is({"full_like", "new_full"}))
+        return node.literal("fill_value").toScalar();
+    return {};
+}
+
+Node respelt(Graph &graph, Node node) {
+    if (node.outputs.empty())
+        return node;
     const auto as = [&](std::string_view op, const Shape &numbers) {
         return makeNode(op, {Argument::tensor(node.input()), Argument::of(numbers)}, node.outputs, node.module);
     };
@@ -50,6 +72,18 @@ Node respelt(const Graph &graph, Node node) {
         return as("aten::expand", graph[node.output()].sizes);
     if (node.is({"permute", "transpose", "swapaxes", "swapdims", "t", "mT"}))
         return as("aten::permute", permutation(node, graph[node.input()].rank()));
+    if (node.is({"movedim", "moveaxis"}))
+        return as("aten::permute", movedAxes(node, graph[node.input()].rank()));
+    // These two would otherwise seem to depend on the pixels of every view.
+    const Value &result = graph[node.output()];
+    if (node.is({"type_as"}))
+        return makeNode("aten::to.dtype", {Argument::tensor(node.input()), Argument::of(result.dtype)}, node.outputs,
+                        node.module);
+    if (const std::optional<at::Scalar> fill = fillOf(node))
+        return makeNode(
+            "aten::expand",
+            {Argument::tensor(graph.addConstant(at::scalar_tensor(*fill, result.dtype))), Argument::of(result.sizes)},
+            node.outputs, node.module);
     return node;
 }
 

@@ -65,12 +65,12 @@ bool Node::isRandom() const {
 
 bool Node::isPointwise() const {
     // Many composite operators are pointwise without carrying the tag.
-    return !isRandom() && (op->hasTag(at::Tag::pointwise) ||
-                           is({"gelu",       "softplus",  "hardswish",   "hardsigmoid", "hardtanh",     "relu6",
-                               "leaky_relu", "elu",       "selu",        "mish",        "log_sigmoid",  "to",
-                               "_to_copy",   "detach",    "masked_fill", "square",      "floor_divide", "zeros_like",
-                               "ones_like",  "full_like", "_add_relu",   "__and__",     "__or__"}) ||
-                           (is({"where"}) && arguments.size() == 3));
+    return !isRandom() &&
+           (op->hasTag(at::Tag::pointwise) ||
+            is({"gelu",        "softplus", "hardswish",    "hardsigmoid", "hardtanh", "relu6",    "leaky_relu",
+                "elu",         "selu",     "mish",         "log_sigmoid", "to",       "_to_copy", "detach",
+                "masked_fill", "square",   "floor_divide", "_add_relu",   "__and__",  "__or__"}) ||
+            (is({"where"}) && arguments.size() == 3));
 }
 
 std::vector<ValueId> Node::inputs() const {

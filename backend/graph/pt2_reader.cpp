@@ -264,16 +264,28 @@ private:
             node.arguments.push_back(found != given.end() ? readArgument(found->at("arg"), declared)
                                                           : defaultArgument(*node.op, node.arguments.size()));
         }
+        // The input's sizes are fixed, so a size that is not comes from the data.
+        const auto rejectAsDataDependent = [&] {
+            throw UnsupportedModel(
+                "calls " + node.schema().name() + " " + placeOf(node.module) +
+                ", which takes a size or a number from the data; mask with torch.where instead and export it again");
+        };
+        const auto addOutput = [&](const json &tensor) {
+            const json &sizes = types_->at(tensor.at("name").get<std::string>()).at("sizes");
+            if (!std::ranges::all_of(sizes, [](const json &size) { return size.contains("as_int"); }))
+                rejectAsDataDependent();
+            node.outputs.push_back(define(tensor));
+        };
         for (const json &output : stored.at("outputs")) {
             if (output.contains("as_tensor")) {
-                node.outputs.push_back(define(output["as_tensor"]));
+                addOutput(output["as_tensor"]);
             } else if (output.contains("as_tensors")) {
                 for (const json &tensor : output["as_tensors"])
-                    node.outputs.push_back(define(tensor));
+                    addOutput(tensor);
             } else if (output.contains("as_none")) {
                 node.outputs.push_back(graph_.addValue(at::kFloat, {0}));
             } else {
-                rejectDynamicSizes();
+                rejectAsDataDependent();
             }
         }
         graph_.nodes.push_back(std::move(node));

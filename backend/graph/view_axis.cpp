@@ -1,6 +1,7 @@
 #include "graph/view_axis.h"
 
 #include <algorithm>
+#include <sstream>
 
 namespace blindspot {
 namespace {
@@ -17,7 +18,7 @@ public:
     Answer answer() const {
         if (node_.isRandom())
             return {};
-        if (node_.isPointwise() || node_.is({"expand"}))
+        if (node_.isPointwise() || node_.is({"expand", "copy_", "fill_", "zero_"}))
             return broadcast(0);
         if (node_.is({"matmul", "bmm"}))
             return matrixProduct();
@@ -27,6 +28,15 @@ public:
             return joining();
         if (node_.is({"grid_sampler", "grid_sampler_2d", "grid_sampler_3d"}))
             return axis_ == 0 ? Separation{{0, 0}, 0} : Answer();
+        if (node_.is({"einsum"}))
+            return byEquation();
+        if (node_.is({"write_view"}))
+            return writingWithinViews();
+        if (node_.is({"gather"})) {
+            const bool isAligned =
+                graph_[inputs_[0]].rank() == out_.rank() && graph_[inputs_[0]].size(axis_) == out_.size(axis_);
+            return isAligned && keptUnlessAmong(node_.integers("dim")) ? Separation{{axis_, axis_}, axis_} : Answer();
+        }
         const ViewAxis result = lead_ == 0 ? outputAxisOfFirstInput() : std::nullopt;
         if (!result)
             return {};
@@ -67,6 +77,53 @@ private:
         return Separation{std::vector<ViewAxis>(inputs_.size(), axis_), axis_ + (isStack && along <= axis_ ? 1 : 0)};
     }
 
+    /// The axis's letter must reach the output, and no operand may have it twice.
+    Answer byEquation() const {
+        std::string equation = node_.literal("equation").toStringRef();
+        std::erase(equation, ' ');
+        const size_t arrow = equation.find("->");
+        if (arrow == std::string::npos || equation.find('.') != std::string::npos)
+            return {};
+        std::vector<std::string> operands;
+        std::istringstream list(equation.substr(0, arrow) + ",");
+        for (std::string letters; std::getline(list, letters, ',');)
+            operands.push_back(letters);
+        const char letter = operands.at(lead_).at(static_cast<size_t>(axis_));
+        const size_t inOutput = equation.substr(arrow + 2).find(letter);
+        if (inOutput == std::string::npos)
+            return {};
+        Separation separation{{}, static_cast<int64_t>(inOutput)};
+        for (size_t index = 0; index < inputs_.size(); ++index) {
+            const size_t place = operands.at(index).find(letter);
+            if (place != operands[index].rfind(letter))
+                return {};
+            const auto axis = static_cast<int64_t>(place);
+            const bool isRepeated = place == std::string::npos || graph_[inputs_[index]].size(axis) == 1;
+            separation.inputAxes.push_back(isRepeated ? ViewAxis() : axis);
+        }
+        return separation;
+    }
+
+    /// The base's outermost axis in memory must be an axis of the values too, whose others stay within one step of it.
+    Answer writingWithinViews() const {
+        const Shape baseStrides = node_.integers("base_strides");
+        const Shape strides = node_.integers("strides");
+        const int64_t step = (lead_ == 0 ? baseStrides : strides).at(static_cast<size_t>(axis_));
+        const auto outermost = [&](const Value &value, const Shape &steps, int64_t reach) {
+            ViewAxis found;
+            for (size_t axis = 0; axis < steps.size(); ++axis) {
+                if (!found && steps[axis] == step && value.sizes[axis] == in_.size(axis_))
+                    found = static_cast<int64_t>(axis);
+                else
+                    reach += (value.sizes[axis] - 1) * steps[axis];
+            }
+            return reach < step ? found : ViewAxis();
+        };
+        const ViewAxis ofBase = outermost(out_, baseStrides, 0);
+        const ViewAxis ofValues = outermost(graph_[inputs_[1]], strides, node_.literal("offset").toInt());
+        return ofBase && ofValues ? Separation{{ofBase, ofValues}, *ofBase} : Answer();
+    }
+
     /// For operators whose other inputs, if any, are shared by all views.
     ViewAxis outputAxisOfFirstInput() const {
         if (node_.is({"reshape"}))
@@ -83,11 +140,19 @@ private:
             return keptUnlessAmong(node_.integers("dim"));
         if (node_.is({"flip", "roll"}))
             return keptUnlessAmong(node_.integers("dims"));
+        if (node_.is({"unfold"}))
+            return keptUnlessAmong(node_.integers("dimension"));
+        if (node_.is({"repeat"})) {
+            const int64_t axis = axis_ + out_.rank() - in_.rank();
+            return out_.size(axis) == in_.size(axis_) ? axis : ViewAxis();
+        }
         return axis_ < independentLeadingAxes() ? axis_ : ViewAxis();
     }
 
     int64_t independentLeadingAxes() const {
         const std::string_view name = node_.name();
+        if (node_.is({"index"}))
+            return axesBeforeIndices();
         if (node_.is({"linear"}))
             return in_.rank() - 1;
         if (node_.is({"layer_norm", "rms_norm"}))
@@ -111,6 +176,14 @@ private:
                 {"max_pool2d", "max_pool2d_with_indices", "avg_pool2d", "adaptive_avg_pool2d", "adaptive_max_pool2d"}))
             return in_.rank() - 2;
         return 0;
+    }
+
+    /// Indices that are not side by side put their axes first, and so leave none in place.
+    int64_t axesBeforeIndices() const {
+        const std::vector<ValueId> &indices = node_.arguments.at(1).values;
+        const auto isGiven = [](ValueId index) { return index != NoValue; };
+        const auto first = std::ranges::find_if(indices, isGiven);
+        return std::is_partitioned(first, indices.end(), isGiven) ? first - indices.begin() : 0;
     }
 
     /// Parts stay consecutive along the output axis that has as many elements before it as the input axis had.

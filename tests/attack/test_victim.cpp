@@ -1,5 +1,6 @@
 #include "attack/pgd.h"
 #include "attack/victim.h"
+#include "core/errors.h"
 #include "core/text.h"
 #include "engine/cpu_allocator.h"
 #include "engine/host_memory.h"
@@ -38,7 +39,7 @@ private Q_SLOTS:
             if (const auto *warning = std::get_if<Warning>(&event))
                 codes.push_back(warning->code);
         };
-        Victim victim({job, *device, collect, [] {}}, Precision::Float32, 0);
+        Victim victim({job, *device, collect, [] {}}, {});
         victim.prepare();
         const Tensors pixels = victim.cleanPixels();
         Step step;
@@ -53,6 +54,14 @@ private Q_SLOTS:
         device->trim();
         cpu_allocator::setResidentLimit(residentBytes());
         QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, victim.gradient(pixels, 0, step));
+    }
+
+    static void weightsThatDoNotFitAreOverBudget() {
+        const Job job = randomJob("classifier.pt2", 27, 38);
+        const std::unique_ptr<Device> device = Device::open("cpu");
+        device->trim();
+        cpu_allocator::setResidentLimit(0);
+        QVERIFY_THROWS_EXCEPTION(OverBudget, Victim({job, *device, [](const Event &) {}, [] {}}, {}));
     }
 
     /// Doubles take the route through ATen that a GPU takes.

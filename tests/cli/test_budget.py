@@ -22,6 +22,13 @@ class BudgetTest(CommandTest):
         self.assertGreater(tight["recomputed_share"], 0.3)
         np.testing.assert_array_equal(gradient, expected)
 
+    def test_loading_keeps_to_the_smallest_budget_too(self):
+        for precision in ("float32", "bfloat16"):
+            words = *self.inputs("heavy-weights.pt2"), "--precision", precision
+            mebibytes = int(re.search(r"--budget (\d+)MiB", self.call("plan", *words, "--budget", "20MiB").stderr)[1])
+            result, _ = self.gradient(*words, "--budget", f"{mebibytes}MiB")
+            self.assertLessEqual(result["peak_bytes"], mebibytes << 20)
+
     def test_plan_accounts_for_its_peak(self):
         plan = self.succeed("plan", *self.deep, "--budget", "300MiB")
         parts = [plan[f"{part}_bytes"] for part in ("step", "cached", "weight", "pixel", "overhead")]

@@ -68,7 +68,7 @@ private Q_SLOTS:
 
     static void unselectedViewsAreComputedOnce_data() {
         QTest::addColumn<QString>("model");
-        for (const char *model : {"residual", "attention", "dcn", "norms-and-gates"})
+        for (const char *model : {"residual", "attention", "dcn", "norms-and-gates", "within-views"})
             QTest::newRow(model) << model;
     }
 

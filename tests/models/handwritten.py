@@ -158,6 +158,42 @@ def sample_in_other_ways(x, predict):
     return border + bicubic + by_channel + (twice * x[:, :1]).sum((1, 3), keepdim=True) + twice
 
 
+def sample_at_infinity(x):
+    grid = torch.linspace(-0.9, 0.9, 50, dtype=x.dtype).view(1, 5, 5, 2).repeat(VIEWS, 1, 1, 1)
+    grid[:, 2, 3] = torch.inf
+    return functional.grid_sample(x, grid, align_corners=False).nan_to_num()
+
+
+def stay_within_views(x, layer):
+    """None of this mixes the views, so `layer` runs for the selected ones alone."""
+    x = x[:, [2, 1, 0, 3, 4, 5, 7, 7]] + x.new_ones(8, 1, 1) + torch.full_like(x, 0.3)
+    x[:, 0] -= 0.5
+    x[:, 1, 2:5] = 2 * x[:, 2, :3]
+    x[..., 3].zero_()
+    x = x + torch.arange(18).type_as(x) * x.new_full((1,), 0.1) + x.new_zeros(x.shape)
+    x = torch.einsum("nhwc, cd -> dnhw", x.movedim(1, -1), layer.weight[..., 0, 0]).movedim((0, 1), (1, 0))
+    x = x.gather(1, x.argmax(1, keepdim=True)).repeat(1, 8, 1, 1) * x
+    return layer(x.unfold(3, 2, 1).sum(-1))
+
+
+def reach_across_views(x):
+    """The same operators, each mixing the views."""
+    rows = torch.tensor([1, 0, 2, 2, 5, 7])
+    written = x.clone()
+    written[1:, 0] = x[:-1, 1]
+    written.view(-1).as_strided((VIEWS - 1, 9), (x[0].numel(), 1), x[0].numel() - 4).mul_(3)
+    return (
+        written
+        + x[[5, 0, 1, 2, 3, 4]]
+        + x[:, rows, :, rows][:, 0, None, :, None]
+        + torch.einsum("nchw,mchw->mchw", x, x.sin())
+        + torch.einsum("nn->n", x[:, :VIEWS, 0, 0])[:, None, None, None]
+        + x.gather(0, x.argmax(0, keepdim=True).expand_as(x))
+        + x.repeat(2, 1, 1, 1)[3:9]
+        + x.unfold(0, 1, 1)[..., 0]
+    )
+
+
 def in_turn(x, *layers):
     for layer in layers:
         x = layer(x)
@@ -198,6 +234,9 @@ MODELS = {
     "loop-over-cameras": lambda: Between(loop_over_cameras, nn.Conv2d(8, 8, 3, padding=1)),
     "write-through-views": lambda: Between(write_through_views),
     "fill-by-index": lambda: Between(fill_by_index),
+    "within-views": lambda: Between(stay_within_views, nn.Conv2d(8, 8, 1)),
+    "across-views": lambda: Between(reach_across_views),
+    "sample-at-infinity": lambda: Between(sample_at_infinity),
     "partly-detached": lambda: Between(lambda x: x * x.detach() + (x > 0) + x.round()),
     "norms-and-gates": lambda: Between(
         in_turn, nn.GroupNorm(2, 8), nn.SiLU(inplace=True), nn.BatchNorm2d(8), nn.InstanceNorm2d(8), nn.PReLU(8)

@@ -44,12 +44,15 @@ def write_all(folder, export):
         "non-finite": nn.Sequential(Lambda(lambda x: x + (x - x.detach()).sqrt() * (x > 0.5)), Residual()).eval(),
         "custom-operator": nn.Sequential(Residual(), Lambda(double)).eval(),
         "returns-classes": nn.Sequential(Residual(), Lambda(lambda x: x.argmax(1))).eval(),
+        "masks-by-data": nn.Sequential(Residual(), Lambda(lambda x: x + x[x > 0].sum())).eval(),
         "writes-beside-detached": Between(write_beside_detached),
     }.items():
         export(model, RIG, folder / f"{name}.pt2")
     export(Residual().eval(), (1, 6, 3, 32, 40), folder / "padded.pt2")
     export(deep(nn.ReLU, 12), (6, 3, 180, 320), folder / "deep-relu.pt2")
     export(deep(nn.SiLU, 12), (6, 3, 180, 320), folder / "deep-silu.pt2")
+    heavy = [nn.Conv2d(3, 1024, 9, 9), *(nn.Conv2d(1024, 1024, 1) for _ in range(24))]
+    export(nn.Sequential(*heavy), RIG[1:], folder / "heavy-weights.pt2")
 
     images = torch.rand(RIG)
     torch.export.save(torch.export.export(Lambda(torch.add), (images, images + 1)), folder / "two-inputs.pt2")

@@ -126,6 +126,8 @@ BLINDSPOT_FOR_EACH_ISA void scatterChannels(const Points<T> points, int64_t n, i
             for (int64_t point = 0; point < points.count(); ++point) {
                 const T weight = points.weight(n, query, point);
                 points.forEachCorner(n, query, point, [&](const Corner<T> &corner) {
+                    if (std::isnan(corner.share)) // ATen gives the image nothing for a place that is not finite.
+                        return;
                     T *pixel = points.image.data + corner.offset + channel;
 #pragma omp simd
                     for (size_t lane = 0; lane < width; ++lane)
