@@ -20,7 +20,7 @@ namespace colours {
 constexpr QColor Selection{0x2F, 0xC4, 0xB2};
 constexpr QColor Attack{0xF2, 0x6B, 0x4E};
 constexpr QColor Memory{0x4C, 0x9B, 0xF0};
-constexpr QColor Caution{0xD9, 0x9A, 0x1E};
+constexpr QColor Caution{0xC2, 0x84, 0x10};
 } // namespace colours
 
 /// The 256 colours of a heatmap's levels: inferno, which is perceptually uniform.

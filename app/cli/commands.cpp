@@ -4,6 +4,7 @@
 #include "cli/run_json.h"
 #include "cli/terminal_job.h"
 #include "core/errors.h"
+#include "core/files.h"
 #include "core/text.h"
 #include "jobs/run_text.h"
 #include "project/exports.h"
@@ -63,9 +64,20 @@ int attack(const Arguments &arguments) {
                       inQuotes(arguments.out) + ".\n");
 }
 
+/// It takes one word to turn an attack's command line into a gradient's, and --out then names the project.
+void requireNoProjectOrModel(const std::filesystem::path &out) {
+    if (!std::filesystem::exists(out))
+        return;
+    const std::string start = readFile(out, "output file", 16);
+    if (start.starts_with("SQLite format 3") || start.starts_with("PK\x03\x04"))
+        throw BadInput("--out " + inQuotes(out.string()) +
+                       " is a project or a model, which the gradient would replace; name another file.");
+}
+
 int gradient(const Arguments &arguments) {
     const Job job = makeJob(arguments, Task::Gradient);
     requireWritablePlace(arguments.out);
+    requireNoProjectOrModel(arguments.out);
     const Run run = runInTerminal(job);
     if (run.result)
         writeNpy(arguments.out, run.result->values);
@@ -88,6 +100,7 @@ int exportNewestRun(const Arguments &arguments) {
             continue;
         }
         exportImages(run.job, *run.result, arguments.images);
+        std::ranges::copy(exportWarnings(run), std::back_inserter(warnings));
         for (const Warning &warning : warnings) {
             std::cerr << "Warning: " << warning.message << '\n';
             run.apply(warning);

@@ -34,7 +34,7 @@ void Workspace::openInputs(const InputPaths &paths) {
                  [this](const Inputs &inputs) {
                      Job job = inputs.job;
                      job.spec.selection = {}; // Nothing is differentiated, so this needs the least memory.
-                     job.spec.device = inputs_.job.spec.device;
+                     job.spec.device = provenDevice_;
                      const bool isFirst = !hasInputs();
                      if (isFirst)
                          replaceInputs(inputs, Run{job});
@@ -112,6 +112,7 @@ void Workspace::receive(const Event &event) {
     if (starting_ && starting_->plan) {
         Run started = std::move(*starting_);
         starting_.reset();
+        provenDevice_ = started.job.spec.device;
         if (auto opened = std::exchange(opening_, {}))
             replaceInputs(std::move(*opened), std::move(started));
         else
@@ -167,9 +168,13 @@ void Workspace::exportImages(const std::string &folder) {
     if (!run_.result)
         return;
     inBackground(
-        [folder, job = run_.job, result = *run_.result] {
+        [folder, job = run_.job, result = *run_.result, warnings = exportWarnings(run_)] {
             blindspot::exportImages(job, result, folder);
-            return tr("Wrote the attacked images and delta.npy to '%1'.").arg(QString::fromStdString(folder));
+            QString message =
+                tr("Wrote the attacked images and delta.npy to '%1'.").arg(QString::fromStdString(folder));
+            for (const Warning &caution : warnings)
+                message += ' ' + QString::fromStdString(caution.message);
+            return message;
         },
         [this](const QString &message) { Q_EMIT notice(message); });
 }

@@ -63,6 +63,7 @@ private:
     void makeAttackedPixels();
 
     Inputs inputs_;
+    std::string provenDevice_ = "cpu"; ///< The last that a worker could use. New inputs are tried on it.
     Run run_;
     std::optional<Run> starting_;
     std::optional<Inputs> opening_; ///< Take the place of inputs_ once the worker has accepted their model.

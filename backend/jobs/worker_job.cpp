@@ -30,6 +30,8 @@ std::string describeDeath(int exitCode, QProcess::ExitStatus status, const QByte
 
 WorkerJob::WorkerJob(const Job &job, QObject *parent) : QObject(parent) {
     process_.setProgram(QCoreApplication::applicationDirPath() + "/blindspot-worker");
+    // Ctrl-C reaches the whole process group. We answer it by closing the worker's input, and still get the result.
+    process_.setChildProcessModifier([] { (void)std::signal(SIGINT, SIG_IGN); });
     connect(&process_, &QProcess::readyReadStandardOutput, this, &WorkerJob::readEvents);
     connect(&process_, &QProcess::readyReadStandardError, this,
             [this] { diagnostics_ = (diagnostics_ + process_.readAllStandardError()).right(KeptDiagnostics); });

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "project/output_file.h"
 #include "scene/image_file.h"
+#include "scene/scene.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,12 +15,15 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Attacked images there would replace the clean ones, or make each camera ambiguous.
-bool isFrameOfScene(const fs::path &folder, const fs::path &scene) {
-    std::error_code error;
-    const bool isUsedSubfolder = fs::equivalent(folder / "..", scene, error) && !fs::is_empty(folder, error) &&
-                                 !fs::exists(folder / "delta.npy", error);
-    return isUsedSubfolder || fs::equivalent(folder, scene, error);
+void requireNoScene(const fs::path &folder, const Job &job) {
+    if (std::error_code error; fs::equivalent(folder, job.spec.scene, error))
+        throw BadInput("The folder " + inQuotes(folder.string()) + " is part of the run's scene; export to another.");
+    if (holdsCameraImages(folder, job.frame.cameras) && !isExport(folder))
+        throw BadInput("The folder " + inQuotes(folder.string()) +
+                       " holds camera images that were not exported; export to another.");
 }
+
+double wholeLevelsWithin(double eps) { return std::floor(eps * 255 + 1e-6); }
 
 } // namespace
 
@@ -37,7 +41,7 @@ void writeNpy(const fs::path &path, const Array<float> &array) {
 }
 
 Array<uint8_t> attackedPixels(const Frame &frame, const Array<float> &delta, double eps) {
-    const auto wholeLevels = static_cast<float>(std::floor(eps * 255 + 1e-6));
+    const auto wholeLevels = static_cast<float>(wholeLevelsWithin(eps));
     const size_t area = static_cast<size_t>(frame.height()) * static_cast<size_t>(frame.width());
     std::vector<uint8_t> pixels(frame.pixels.elements().begin(), frame.pixels.elements().end());
     for (size_t plane = 0; plane < 3 * frame.cameras.size(); ++plane) {
@@ -53,18 +57,30 @@ Array<uint8_t> attackedPixels(const Frame &frame, const Array<float> &delta, dou
 }
 
 void exportImages(const Job &job, const Result &result, const fs::path &folder) {
-    if (isFrameOfScene(folder, job.spec.scene))
-        throw BadInput("The folder " + inQuotes(folder.string()) + " is part of the run's scene; export to another.");
+    requireNoScene(folder, job);
     std::error_code error;
     fs::create_directories(folder, error);
     if (error)
         throw BadInput("Cannot create the folder " + inQuotes(folder.string()) + ": " + error.message() + ".");
-    writeNpy(folder / "delta.npy", result.values);
+    writeNpy(folder / PerturbationFile, result.values);
     const Array<uint8_t> pixels = attackedPixels(job.frame, result.values, job.spec.attack.eps);
     for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
         const std::vector<uint8_t> png = encodePng(pixels.slice(view));
         writeAtomically(folder / (job.frame.cameras[view] + ".png"), {std::as_bytes(std::span(png))});
     }
+}
+
+std::vector<Warning> exportWarnings(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    std::vector<Warning> warnings;
+    if (std::ssize(run.steps) < spec.stepCount())
+        warnings.push_back({"run-unfinished", "The run was stopped after " + std::to_string(run.steps.size()) +
+                                                  " of its " + std::to_string(spec.stepCount()) + " steps."});
+    if (spec.attack.eps > 0 && wholeLevelsWithin(spec.attack.eps) == 0)
+        warnings.push_back(
+            {"eps-below-8-bits",
+             "Eps is under 1/255, so the PNGs equal the clean images and only delta.npy holds the change."});
+    return warnings;
 }
 
 } // namespace blindspot

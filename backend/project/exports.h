@@ -12,7 +12,10 @@ void writeNpy(const std::filesystem::path &path, const Array<float> &array);
 /// The frame plus `delta` as [views, height, width, 3], rounded to the nearest 8-bit values inside the eps-ball.
 Array<uint8_t> attackedPixels(const Frame &frame, const Array<float> &delta, double eps);
 
-/// Writes <CAMERA>.png for each view, and delta.npy, creating the folder if need be. Never writes into the scene.
+/// Writes <CAMERA>.png for each view, and delta.npy, creating the folder if need be. Never writes into a scene.
 void exportImages(const Job &job, const Result &result, const std::filesystem::path &folder);
+
+/// What someone who uses the exported images should know of them.
+std::vector<Warning> exportWarnings(const Run &run);
 
 } // namespace blindspot

@@ -66,6 +66,16 @@ std::string describeSize(const Shape &image) { return std::to_string(image[1]) +
 
 } // namespace
 
+bool isExport(const fs::path &folder) {
+    std::error_code error;
+    return fs::exists(folder / PerturbationFile, error);
+}
+
+bool holdsCameraImages(const fs::path &folder, const std::vector<std::string> &cameras) {
+    const Paths entries = entriesOf(folder);
+    return std::ranges::any_of(cameras, [&](const std::string &camera) { return !imagesOf(entries, camera).empty(); });
+}
+
 Scene::Scene(fs::path folder, std::vector<std::string> cameras)
     : folder_(std::move(folder)), cameras_(std::move(cameras)) {
     std::error_code error;
@@ -74,19 +84,17 @@ Scene::Scene(fs::path folder, std::vector<std::string> cameras)
     if (!fs::is_directory(folder_, error))
         throw BadInput("The scene " + inQuotes(folder_.string()) +
                        " is a file; give the folder that holds the images.");
-    if (holdsCameraImages(folder_))
+    if (holdsCameraImages(folder_, cameras_))
         frameFolders_ = {folder_};
     else
         std::ranges::copy_if(entriesOf(folder_), std::back_inserter(frameFolders_),
-                             [this](const fs::path &entry) { return holdsCameraImages(entry); });
+                             [this](const fs::path &entry) { return holdsCameraImages(entry, cameras_); });
+    // An export beside the frames must not change their numbers.
+    if (!std::ranges::all_of(frameFolders_, isExport))
+        std::erase_if(frameFolders_, isExport);
     if (frameFolders_.empty())
         throw BadInput("The scene folder " + inQuotes(folder_.string()) + " has no images named by camera, such as " +
                        cameras_.front() + ".jpg.");
-}
-
-bool Scene::holdsCameraImages(const fs::path &folder) const {
-    const Paths entries = entriesOf(folder);
-    return std::ranges::any_of(cameras_, [&](const std::string &camera) { return !imagesOf(entries, camera).empty(); });
 }
 
 Frame Scene::loadFrame(int index) const {

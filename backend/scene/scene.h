@@ -6,6 +6,12 @@
 
 namespace blindspot {
 
+/// Lies beside exported images, and tells them from clean ones.
+constexpr std::string_view PerturbationFile = "delta.npy";
+
+bool isExport(const std::filesystem::path &folder);
+bool holdsCameraImages(const std::filesystem::path &folder, const std::vector<std::string> &cameras);
+
 /// A folder of images named by camera, or a folder of such folders, one for each frame.
 class Scene {
 public:
@@ -18,8 +24,6 @@ public:
     Frame loadFrame(int index) const;
 
 private:
-    bool holdsCameraImages(const std::filesystem::path &folder) const;
-
     std::filesystem::path folder_;
     std::vector<std::string> cameras_;
     std::vector<std::filesystem::path> frameFolders_;

@@ -6,12 +6,23 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <fstream>
 #include <iostream>
+#include <thread>
 
 namespace blindspot {
 namespace {
+
+std::atomic<bool> wasTerminated = false;
+
+/// A scheduler signals the parent too, which then cancels the job in its usual way.
+bool parentCancelsSoon(const Channel &channel) {
+    for (int wait = 0; wait < 100 && !channel.isClosed(); ++wait)
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return channel.isClosed();
+}
 
 Ended serve(Channel &channel) {
     std::unique_ptr<Device> device;
@@ -25,12 +36,14 @@ Ended serve(Channel &channel) {
         device = Device::open(job->spec.device);
         const MemorySampler sampler(*device, channel);
         const auto checkStop = [&] {
-            if (channel.isClosed())
+            if (channel.isClosed() || wasTerminated)
                 throw Cancelled();
         };
         runTask({*job, *device, [&](const Event &event) { channel.send(event); }, checkStop});
         return ended(Outcome::Finished, "");
     } catch (const Cancelled &) {
+        if (wasTerminated && !parentCancelsSoon(channel))
+            return ended(Outcome::Failed, "The worker was told to stop (signal 15).");
         return ended(Outcome::Cancelled, "");
     } catch (const BadInput &error) {
         return ended(Outcome::BadInput, error.what());
@@ -52,8 +65,7 @@ int main() {
         std::cerr << "blindspot-worker is started by blindspot; run that instead.\n";
         return 2;
     }
-    // Ctrl-C reaches the whole process group. The parent answers it by closing our input, and still gets the result.
-    (void)std::signal(SIGINT, SIG_IGN);
+    (void)std::signal(SIGTERM, [](int) { blindspot::wasTerminated = true; });
     (void)std::signal(SIGPIPE, SIG_IGN);
     // If the system runs out of memory, it should end this process and not the window.
     std::ofstream("/proc/self/oom_score_adj") << 1000;

@@ -67,6 +67,19 @@ class GradientTest(CommandTest):
         self.assertTrue(0.8 < agreement < 1, agreement)
         self.assertNotIn("sign_agreement", exact_result)
 
+    def test_an_export_beside_the_frames_is_not_a_frame(self):
+        drive = self.folder / "drive"
+        shutil.copytree(self.scene(), drive / "frame-0")
+        words = "--model", MODELS / "classifier.pt2", "--scene", drive
+        _, before = self.gradient(*words)
+        self.attack(*words, "--steps", 1)
+        self.succeed("export", self.project, "--images", drive / "attacked")
+        np.testing.assert_array_equal(self.gradient(*words)[1], before)
+
+    def test_export_says_when_8_bits_cannot_hold_the_change(self):
+        self.attack(*self.inputs(), "--eps", "0.5/255", "--steps", 1)
+        self.assertIn("only delta.npy", self.call("export", self.project, "--images", self.folder / "images").stderr)
+
     def test_takes_the_first_of_several_outputs(self):
         _, gradient = self.gradient(*self.inputs("several-outputs.pt2"))
         model = load(MODELS / "several-outputs.pt2")
@@ -158,14 +171,23 @@ class InterruptionTest(CommandTest):
         next(line for line in process.stderr if "left" in line)
         return process, int(subprocess.check_output(["pgrep", "-P", str(process.pid)]))
 
-    def test_ctrl_c_keeps_the_steps_so_far(self):
+    def test_ctrl_c_or_a_scheduler_keeps_the_steps_so_far(self):
+        for name in ("-INT", "-TERM"):
+            self.project.unlink(missing_ok=True)
+            process, worker = self.start()
+            subprocess.run(["kill", name, str(worker), str(process.pid)], check=True)
+            result = json.loads(process.stdout.read())
+            self.assertEqual((process.wait(), result["outcome"]), (130, "cancelled"))
+            stored = self.succeed("export", self.project, "--images", self.folder / "images")
+            self.assertEqual(stored["losses"], result["losses"])
+            self.assertEqual([warning["code"] for warning in stored["warnings"]], ["run-unfinished"])
+            self.assertTrue(np.load(self.folder / "images/delta.npy").any())
+
+    def test_a_worker_that_is_stopped_alone_says_so(self):
         process, worker = self.start()
-        subprocess.run(["kill", "-INT", str(process.pid), str(worker)], check=True)
-        result = json.loads(process.stdout.read())
-        self.assertEqual((process.wait(), result["outcome"]), (130, "cancelled"))
-        stored = self.succeed("export", self.project, "--images", self.folder / "images")
-        self.assertEqual(stored["losses"], result["losses"])
-        self.assertTrue(np.load(self.folder / "images/delta.npy").any())
+        subprocess.run(["kill", "-TERM", str(worker)], check=True)
+        self.assertIn("signal 15", process.stderr.read())
+        self.assertEqual(process.wait(), 1)
 
     def test_a_dead_worker_is_explained(self):
         process, worker = self.start()

@@ -27,6 +27,7 @@ class BadInputTest(CommandTest):
             "two-inputs.pt2": "takes 2 tensors",
             "dynamic.pt2": "fixed shapes",
             "padded.pt2": "takes [1, 6, 3, 32, 40], but the scene's 6 views of 38x27",
+            "masks-by-data.pt2": "aten::index in module '1', which takes a size",
             "returns-classes.pt2": "logits",
             "writes-beside-detached.pt2": "detached",
         }.items():
@@ -100,6 +101,10 @@ class BadInputTest(CommandTest):
         self.assert_refused(["gradient", "--out", self.folder], "is a folder")
         self.attack(*self.inputs(), "--steps", 1)
         self.assert_refused(["export", self.project, "--images", self.scene()], "part of the run's scene")
+        other = shutil.copytree(self.scene(), self.folder / "other")
+        self.assert_refused(["export", self.project, "--images", other], "not exported")
+        for precious in (self.project, model):
+            self.assert_refused(["gradient", "--out", precious], precious, "would replace")
 
     def test_json_reports_the_refusal_too(self):
         result = json.loads(self.call("attack", "--eps", 8, "--json", "--out", self.project).stdout)

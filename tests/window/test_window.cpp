@@ -273,6 +273,14 @@ private Q_SLOTS:
         QVERIFY(picture("CAM_FRONT") != before && selection().views.size() == 5);
     }
 
+    void aDeviceThatFailedDoesNotBlockOtherFrames() {
+        type(find<QLineEdit>("device"), "cuda:63");
+        click("Run");
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("cannot be used"), Patience);
+        QTest::keyClick(find<QSpinBox>("frame"), Qt::Key_Up);
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.frame == 1 && run().clean, Patience);
+    }
+
     void aSavedRunOpensAsItWas() {
         drag("CAM_FRONT", {200, 150}, {420, 300});
         type(find<QLineEdit>("eps"), "4/255");
