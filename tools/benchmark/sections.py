@@ -2,8 +2,10 @@
 
 import json
 import re
+import resource
 import shutil
 import statistics
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,6 +98,7 @@ def yardstick(setting: Setting) -> None:
     figures = setting.gradient(*inputs, "--budget", "3GiB")
     note = f"{setting.difference_from(reference)}; {gib(figures['planned_peak_bytes'])} planned"
     cost_row("Blindspot, six views, `--budget 3GiB`", figures, note)
+    cost_row("Blindspot, six views, two PGD steps, default budget", setting.attack(*inputs, "--steps", 2))
     cost_row("Expert, one view", setting.script("time", "expert", "--views", 0, "--save", reference))
     figures = setting.gradient(*inputs, "--views", "CAM_FRONT", repeat=4)
     cost_row("Blindspot, one view", figures, setting.difference_from(reference))
@@ -146,10 +149,17 @@ def forecasts(setting: Setting) -> None:
 
 
 def endurance(setting: Setting) -> None:
-    header("The demo", "Peak")
-    for steps, restarts in ((10, 2), (100, 10)):
+    header("The demo", "Whole command", "Peak", "Page faults", "mIoU")
+    for steps, restarts in ((10, 1), (10, 2), (100, 10)):
+        start, faults = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
         figures = setting.attack("--steps", steps, "--restarts", restarts)
-        row(f"{restarts} starts of {steps} steps", f"{figures['peak_bytes'] / 2**20:.1f} MiB")
+        row(
+            f"{restarts} x {steps} steps",
+            f"{time.perf_counter() - start:.3g} s",
+            f"{figures['peak_bytes'] / 2**20:.1f} MiB",
+            resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - faults,
+            f"{figures['clean_miou']:.2f} to {figures['final_miou']:.2f}",
+        )
 
 
 def scaling(setting: Setting) -> None:
