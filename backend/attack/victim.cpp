@@ -11,6 +11,9 @@
 namespace blindspot {
 namespace {
 
+/// Lean plans, which hold many small tensors among large gaps, were measured to lose about 3%.
+constexpr double SlackShare = 0.04;
+
 std::vector<bool> selectedFlags(const Job &job) {
     std::vector<bool> isViewSelected;
     isViewSelected.reserve(job.frame.cameras.size());
@@ -66,6 +69,7 @@ void Victim::plan(const Options &options) {
                       .lossBytes = logits().bytes() + 2 * classBytes,
                       .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
                       .peakSoFarBytes = std::max(device.peakBytes(), options.earlierPeakBytes),
+                      .slackShare = SlackShare,
                       .prefersLeanest = options.prefersLeanest});
     reportPlan();
 }

@@ -46,9 +46,14 @@ Plan Engine::planWithin(std::optional<int64_t> stepBytes) const {
         std::max({surroundings_.peakSoFarBytes, surroundings_.fixedBytes + unselectedBytes + once.peakBytes,
                   heldBytes + surroundings_.betweenStepsBytes});
     const int64_t allowedBytes = std::max(surroundings_.prefersLeanest ? 0 : surroundings_.budgetBytes, floorBytes);
+    const auto scaled = [](int64_t bytes, double factor) {
+        return static_cast<int64_t>(std::min(static_cast<double>(bytes) * factor, 1e18));
+    };
+    const double swelling = 1 + surroundings_.slackShare;
     Plan plan;
-    plan.step = planStep(program_, surroundings_.lossBytes, stepBytes.value_or(allowedBytes - heldBytes));
-    plan.peakBytes = std::max(floorBytes, heldBytes + plan.step.forecast.peakBytes);
+    plan.step =
+        planStep(program_, surroundings_.lossBytes, stepBytes.value_or(scaled(allowedBytes - heldBytes, 1 / swelling)));
+    plan.peakBytes = std::max(floorBytes, heldBytes + scaled(plan.step.forecast.peakBytes, swelling));
     plan.cachedBytes = once.remainingBytes;
     const double forwardSeconds = NominalSpeed.secondsFor(simulate(program_, forwardSchedule(program_), 0).work);
     plan.recomputedShare =

@@ -12,6 +12,7 @@ struct Surroundings {
     int64_t lossBytes = 0;           ///< What the loss needs beside the logits and their gradient.
     int64_t betweenStepsBytes = 0;   ///< What the caller needs while no step runs, gradients included.
     int64_t peakSoFarBytes = 0;      ///< What loading the model took.
+    double slackShare = 0;           ///< Of a step's tensors: what the allocator loses to pages that are partly used.
     bool prefersLeanest = false;     ///< Over the fastest plan that fits.
 };
 

@@ -100,11 +100,13 @@ def yardstick(setting: Setting) -> None:
     cost_row("Blindspot, six views, `--budget 3GiB`", figures, note)
     cost_row("Blindspot, six views, two PGD steps, default budget", setting.attack(*inputs, "--steps", 2))
     cost_row("Expert, one view", setting.script("time", "expert", "--views", 0, "--save", reference))
-    figures = setting.gradient(*inputs, "--views", "CAM_FRONT", repeat=4)
-    cost_row("Blindspot, one view", figures, setting.difference_from(reference))
-    cost_row(
-        "Blindspot, a rectangle of it", setting.gradient(*inputs, "--region", "CAM_FRONT:600,400,300,200", repeat=4)
-    )
+    # Twice in turn, since the machine's speed drifts by more than the two differ.
+    for _ in range(2):
+        figures = setting.gradient(*inputs, "--views", "CAM_FRONT", repeat=4)
+        cost_row("Blindspot, one view", figures, setting.difference_from(reference))
+        cost_row(
+            "Blindspot, a rectangle of it", setting.gradient(*inputs, "--region", "CAM_FRONT:600,400,300,200", repeat=4)
+        )
 
 
 def bfloat16(setting: Setting) -> None:
