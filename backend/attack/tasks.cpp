@@ -3,6 +3,7 @@
 #include "attack/pgd.h"
 #include "attack/tensor_array.h"
 #include "core/errors.h"
+#include "engine/kernels/filter.h"
 
 #include <ATen/ops/zeros.h>
 
@@ -150,6 +151,10 @@ void runTask(const JobContext &context) {
     Float32Pass exact =
         spec.precision == Precision::Bfloat16 && spec.task != Task::Predict ? float32Pass(context) : Float32Pass();
     Victim victim(context, {spec.precision, bytesForRestarts(context.job), exact.plannedPeakBytes});
+    if (spec.precision == Precision::Bfloat16 && spec.task != Task::Predict && context.device.torchDevice().is_cpu() &&
+        !cpuConvolvesBfloat16())
+        context.report(
+            Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
     if (spec.task == Task::Plan) {
         context.report(victim.breakdown());
         return;

@@ -66,6 +66,8 @@ class GradientTest(CommandTest):
         self.assertAlmostEqual(result["sign_agreement"], agreement, 6)
         self.assertTrue(0.8 < agreement < 1, agreement)
         self.assertNotIn("sign_agreement", exact_result)
+        codes = [warning["code"] for warning in result["warnings"]]
+        self.assertEqual(codes, [] if torch.ops.mkldnn._is_mkldnn_bf16_supported() else ["bfloat16-slow"])
 
     def test_an_export_beside_the_frames_is_not_a_frame(self):
         drive = self.folder / "drive"

@@ -21,13 +21,17 @@ c10::IValue callOperator(const char *name, std::vector<c10::IValue> stack) {
 bool canPack(at::ScalarType type) {
     if (findOperator(PackOperator) == nullptr)
         return false;
-    return type == at::kFloat ||
-           (type == at::kBFloat16 && callOperator("mkldnn::_is_mkldnn_bf16_supported", {}).toBool());
+    return type == at::kFloat || (type == at::kBFloat16 && cpuConvolvesBfloat16());
 }
 
 c10::List<std::optional<at::Scalar>> noScalars() { return c10::List<std::optional<at::Scalar>>(); }
 
 } // namespace
+
+bool cpuConvolvesBfloat16() {
+    constexpr const char *Probe = "mkldnn::_is_mkldnn_bf16_supported";
+    return findOperator(Probe) != nullptr && callOperator(Probe, {}).toBool();
+}
 
 Filter::Filter(const at::Tensor &weight, Convolution settings, Shape inputSizes, Ties ties)
     : settings_(std::move(settings)), inputSizes_(std::move(inputSizes)) {

@@ -5,6 +5,9 @@
 
 namespace blindspot {
 
+/// Where it does not, LibTorch falls back on loops that are many times slower than float32.
+bool cpuConvolvesBfloat16();
+
 /// Whether equal patches must give equal outputs, to the last bit. A later maximum picks among them by position.
 enum class Ties : uint8_t { Kept, MayBreak };
 
