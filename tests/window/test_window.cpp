@@ -277,6 +277,7 @@ private Q_SLOTS:
         type(find<QLineEdit>("device"), "cuda:63");
         click("Run");
         QTRY_VERIFY_WITH_TIMEOUT(banner().contains("cannot be used"), Patience);
+        QTRY_VERIFY(find<QSpinBox>("frame")->isEnabled());
         QTest::keyClick(find<QSpinBox>("frame"), Qt::Key_Up);
         QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.frame == 1 && run().clean, Patience);
     }
