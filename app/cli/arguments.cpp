@@ -65,7 +65,7 @@ void addInput(CLI::App &command, Arguments &arguments) {
     addParsed(command, "--device", "cpu|cuda:N", "Where to compute (default: cpu)",
               [&](const std::string &text) { arguments.spec.device = parseDevice("--device", text); });
     addParsed(command, "--precision", "float32|bfloat16",
-              "bfloat16 is faster and inexact, and reports by how much (default: float32)",
+              "bfloat16 is inexact, and reports by how much (default: float32)",
               [&](const std::string &text) { arguments.spec.precision = parsePrecision("--precision", text); });
 }
 

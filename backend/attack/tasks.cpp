@@ -148,11 +148,10 @@ void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
     // Loading comes before there is a plan. Better that it fails than that the system kills the worker.
     context.device.enforceBudget(std::max(spec.budgetBytes.value_or(0), context.device.defaultBudgetBytes()));
-    Float32Pass exact =
-        spec.precision == Precision::Bfloat16 && spec.task != Task::Predict ? float32Pass(context) : Float32Pass();
+    const bool differentiatesInBfloat16 = spec.precision == Precision::Bfloat16 && spec.task != Task::Predict;
+    Float32Pass exact = differentiatesInBfloat16 ? float32Pass(context) : Float32Pass();
     Victim victim(context, {spec.precision, bytesForRestarts(context.job), exact.plannedPeakBytes});
-    if (spec.precision == Precision::Bfloat16 && spec.task != Task::Predict && context.device.torchDevice().is_cpu() &&
-        !cpuConvolvesBfloat16())
+    if (differentiatesInBfloat16 && context.device.torchDevice().is_cpu() && !cpuConvolvesBfloat16())
         context.report(
             Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
     if (spec.task == Task::Plan) {

@@ -7,7 +7,7 @@ namespace {
 
 bool isView(const Node &node) {
     return node.is({"reshape", "permute", "expand", "select", "slice", "narrow", "split", "split_with_sizes", "chunk",
-                    "unbind", "detach", "movedim", "unfold", "diagonal"});
+                    "unbind", "detach", "unfold", "diagonal"});
 }
 
 bool keepsNothing(const Node &node) {
@@ -27,7 +27,6 @@ bool keepsNothing(const Node &node) {
                     "roll",
                     "to",
                     "_to_copy",
-                    "type_as",
                     "contiguous",
                     "constant_pad_nd",
                     "index",
@@ -110,7 +109,7 @@ Cost autogradCost(const Program &program, const Node &node) {
     cost.outputLayout = followsInputLayout(node) ? Layout::LikeInput : Layout::Contiguous;
     cost.keptValues = keptValues(node, needsGradient);
     cost.isView = isView(node);
-    cost.reusesGradient = node.is({"reshape", "permute", "movedim", "add"});
+    cost.reusesGradient = node.is({"reshape", "permute", "add"});
 
     int64_t inputBytes = 0;
     int64_t outputBytes = 0;
