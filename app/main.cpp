@@ -1,10 +1,12 @@
 #include "cli/commands.h"
 #include "core/errors.h"
 #include "core/files.h"
-#include "widgets/theme.h"
+#include "widgets/common/theme.h"
 #include "window/main_window.h"
 
 #include <QApplication>
+#include <QScreen>
+#include <QSettings>
 
 namespace blindspot {
 namespace {
@@ -18,9 +20,10 @@ int runWindow(int count, char **words, const Arguments &arguments) {
         throw BadInput(
             "There is no display to open the window on; 'blindspot --help' lists the commands that need none.");
     const QApplication application(count, words);
-    applyTheme(Theme::Dark);
+    QSettings settings("blindspot", "blindspot");
+    applyTheme(settings.value("light").toBool() ? Theme::Light : Theme::Dark);
     Workspace workspace;
-    MainWindow window(workspace);
+    MainWindow window(workspace, settings, QSize(1680, 980).boundedTo(QApplication::primaryScreen()->availableSize()));
     window.show();
     if (arguments.project.empty())
         workspace.openInputs(arguments.inputs);
@@ -40,6 +43,11 @@ int main(int count, char **words) {
             return 0;
         if (arguments.command == Command::Window)
             return runWindow(count, words, arguments);
+        if (!arguments.screenshot.empty()) {
+            qputenv("QT_QPA_PLATFORM", "offscreen");
+            const QApplication application(count, words);
+            return runCommand(arguments);
+        }
         const QCoreApplication application(count, words);
         return runCommand(arguments);
     } catch (const BadInput &error) {

@@ -15,7 +15,8 @@ add_backend_library(protocol PUBLIC blindspot_core PRIVATE nlohmann_json::nlohma
 add_backend_library(graph PUBLIC blindspot_core libtorch PRIVATE nlohmann_json::nlohmann_json)
 add_backend_library(engine PUBLIC blindspot_graph PRIVATE ${CMAKE_DL_LIBS})
 add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
-add_executable(blindspot-worker worker/main.cpp worker/channel.cpp worker/memory_sampler.cpp)
+file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
+add_executable(blindspot-worker ${worker_sources})
 target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
 
 # at::parallel_for runs in parallel only where OpenMP is on. The loops are written for the compiler to vectorise.

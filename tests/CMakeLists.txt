@@ -42,7 +42,25 @@ add_qt_test(engine/memory blindspot_engine)
 add_qt_test(engine/gradients TORCH blindspot_engine)
 add_qt_test(engine/planning TORCH blindspot_engine)
 add_qt_test(attack/victim TORCH blindspot_attack)
-add_qt_test(window/window DISPLAY blindspot_window)
+add_qt_test(attack/objective TORCH blindspot_attack)
+add_qt_test(jobs/queue blindspot_jobs)
+add_qt_test(widgets/drawing blindspot_widgets)
+
+add_library(window_driver STATIC window/driver.cpp window/driver.h)
+target_include_directories(window_driver PUBLIC .)
+target_link_libraries(window_driver PUBLIC blindspot_window Qt6::Test)
+target_compile_definitions(window_driver PRIVATE TEST_MODELS="${models}")
+foreach(suite views selection layers prediction plots jobs desktop files)
+    add_qt_test(window/${suite} DISPLAY window_driver)
+endforeach()
+add_test(NAME window/selection-hidpi COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 3000x1800x24"
+    $<TARGET_FILE:test_selection> aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
+set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb")
+
+# It is built with the tests so that it cannot rot, and is run by ./run benchmark.
+add_executable(window-benchmark ${PROJECT_SOURCE_DIR}/tools/benchmark/window.cpp)
+target_link_libraries(window-benchmark PRIVATE window_driver)
+add_dependencies(window-benchmark blindspot-worker)
 
 file(GLOB command_line_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${command_line_tests})

@@ -13,7 +13,7 @@ install_packages "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
 install_requirements tools/requirements.txt
 install_requirements tools/requirements-ci.txt
 
-mapfile -t cpp_files < <(find app backend widgets tests -name '*.cpp' -o -name '*.h' | sort)
+mapfile -t cpp_files < <(find app backend widgets tests tools -name '*.cpp' -o -name '*.h' | sort)
 if [[ ${1:-} == --fix ]]; then
     "clang-format-$LLVM" -i "${cpp_files[@]}"
     .venv/bin/ruff format --quiet .

@@ -1,6 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.h)
 add_library(blindspot_widgets STATIC ${sources})
 set_target_properties(blindspot_widgets PROPERTIES AUTOMOC ON)
 target_include_directories(blindspot_widgets PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(blindspot_widgets PUBLIC blindspot_jobs Qt6::Widgets qcustomplot PRIVATE opencv)
-target_precompile_headers(blindspot_widgets PRIVATE <QWidget> <QLabel> <QPainter> <QBoxLayout>)
+target_precompile_headers(blindspot_widgets PRIVATE <QtWidgets> <qcustomplot.h>)

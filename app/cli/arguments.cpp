@@ -106,8 +106,9 @@ void declare(CLI::App &program, Arguments &arguments) {
 
     CLI::App &exporting = addCommand("export", Command::Export, "Write out a project's newest run");
     exporting.add_option("project", arguments.project, "The project")->type_name("FILE")->required();
-    addPath(exporting, "--images", "FOLDER", arguments.images, "Where to put the attacked PNGs and delta.npy")
-        ->required();
+    addPath(exporting, "--images", "FOLDER", arguments.images, "Where to put the attacked PNGs and delta.npy");
+    addPath(exporting, "--screenshot", "F.png", arguments.screenshot,
+            "A picture of the project's window; needs no display");
 }
 
 } // namespace
@@ -129,6 +130,8 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
+    if (arguments.command == Command::Export && arguments.images.empty() && arguments.screenshot.empty())
+        throw BadInput("export needs --images, --screenshot or both; see 'blindspot export --help'.");
     return true;
 }
 

@@ -16,6 +16,7 @@ struct Arguments {
     std::string project;
     std::string out;
     std::string images;
+    std::string screenshot;
     bool json = false;
 };
 

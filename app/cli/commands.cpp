@@ -8,8 +8,11 @@
 #include "core/text.h"
 #include "jobs/run_text.h"
 #include "project/exports.h"
+#include "project/newest_runs.h"
 #include "project/output_file.h"
 #include "project/run_recorder.h"
+#include "window/project_picture.h"
+#include "window/screenshots.h"
 
 #include <iostream>
 
@@ -65,19 +68,19 @@ int attack(const Arguments &arguments) {
 }
 
 /// It takes one word to turn an attack's command line into a gradient's, and --out then names the project.
-void requireNoProjectOrModel(const std::filesystem::path &out) {
+void requireNoProjectOrModel(const std::string &option, const std::filesystem::path &out) {
     if (!std::filesystem::exists(out))
         return;
     const std::string start = readFile(out, "output file", 16);
     if (start.starts_with("SQLite format 3") || start.starts_with("PK\x03\x04"))
-        throw BadInput("--out " + inQuotes(out.string()) +
-                       " is a project or a model, which the gradient would replace; name another file.");
+        throw BadInput(option + " " + inQuotes(out.string()) +
+                       " is a project or a model, which would be replaced; name another file.");
 }
 
 int gradient(const Arguments &arguments) {
     const Job job = makeJob(arguments, Task::Gradient);
     requireWritablePlace(arguments.out);
-    requireNoProjectOrModel(arguments.out);
+    requireNoProjectOrModel("--out", arguments.out);
     const Run run = runInTerminal(job);
     if (run.result)
         writeNpy(arguments.out, run.result->values);
@@ -115,6 +118,21 @@ int exportNewestRun(const Arguments &arguments) {
     throw BadInput("The project " + inQuotes(arguments.project) + " has no run with a result to export.");
 }
 
+int exportProject(const Arguments &arguments) {
+    if (!arguments.screenshot.empty()) {
+        requireWritablePlace(arguments.screenshot);
+        requireNoProjectOrModel("--screenshot", arguments.screenshot);
+        writePng(arguments.screenshot, pictureOfProject(arguments.project));
+        if (!arguments.json)
+            std::cout << "Wrote the window to " << inQuotes(arguments.screenshot) << ".\n";
+    }
+    if (!arguments.images.empty())
+        return exportNewestRun(arguments);
+    if (arguments.json)
+        std::cout << runJson(loadNewestRuns(arguments.project, 0).runs.back()) << '\n';
+    return 0;
+}
+
 } // namespace
 
 int runCommand(const Arguments &arguments) {
@@ -126,7 +144,7 @@ int runCommand(const Arguments &arguments) {
     case Command::Plan:
         return plan(arguments);
     default:
-        return exportNewestRun(arguments);
+        return exportProject(arguments);
     }
 }
 

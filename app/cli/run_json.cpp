@@ -40,7 +40,7 @@ std::string runJson(const Run &run) {
     }
     if (run.precisionCheck)
         object["sign_agreement"] = run.precisionCheck->signAgreement;
-    if (run.breakdown) {
+    if (run.breakdown && run.job.spec.task == Task::Plan) {
         object.update(Json::parse(encode(Event(*run.breakdown)).json));
         object.erase("event");
     }

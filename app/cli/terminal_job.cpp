@@ -1,7 +1,7 @@
 #include "cli/terminal_job.h"
 
 #include "jobs/run_text.h"
-#include "jobs/worker_job.h"
+#include "jobs/worker.h"
 
 #include <QElapsedTimer>
 #include <QEventLoop>
@@ -64,8 +64,8 @@ Run runInTerminal(const Job &job, const std::function<void(const Event &)> &onEv
     ProgressBar progress;
     QEventLoop loop;
     std::exception_ptr failure;
-    WorkerJob worker(job);
-    QObject::connect(&worker, &WorkerJob::eventReceived, &loop, [&](const Event &event) {
+    Worker worker;
+    QObject::connect(&worker, &Worker::eventReceived, &loop, [&](const Event &event) {
         run.apply(event);
         try {
             if (onEvent && !failure)
@@ -91,6 +91,7 @@ Run runInTerminal(const Job &job, const std::function<void(const Event &)> &onEv
             worker.cancel();
     });
     interruptPoll.start(25);
+    worker.run(job);
     loop.exec();
     if (failure)
         std::rethrow_exception(failure);

@@ -5,28 +5,34 @@
 #include <QMenu>
 
 class QFileDialog;
+class QSettings;
 
 namespace blindspot {
+
+class RecentFiles;
+class Screenshots;
 
 /// Opening, saving and exporting. Its dialogs do not stop the event loop, so a run goes on behind them.
 class FileMenu : public QMenu {
     Q_OBJECT
 
 public:
-    FileMenu(Workspace &workspace, QWidget *window);
+    FileMenu(Workspace &workspace, QSettings &settings, QWidget *window);
 
     void askForInputs();
+    /// A project; or a model, a scene's folder or both, with the one that is open for whichever is missing.
+    void openDropped(const QStringList &paths);
+    Screenshots &screenshots() const { return *screenshots_; }
 
 private:
-    using PathHandler = void (Workspace::*)(const std::string &);
-
-    QAction *add(const QString &text, const char *name, const QKeySequence &keys, const std::function<void()> &action);
-    QFileDialog *pathDialog(const QString &title, PathHandler handler);
+    QFileDialog *pathDialog(const QString &title, const std::function<void(const std::string &)> &handler);
     void askForProject();
     void askWhereToSave();
     void askWhereToExport();
 
     Workspace &workspace_;
+    RecentFiles *recent_;
+    Screenshots *screenshots_ = nullptr;
 };
 
 } // namespace blindspot

@@ -1,180 +1,195 @@
 #include "window/main_window.h"
 
-#include "jobs/run_text.h"
-#include "widgets/attack_panel.h"
-#include "widgets/banner.h"
-#include "widgets/camera_grid.h"
-#include "widgets/input_panel.h"
-#include "widgets/labels.h"
-#include "widgets/layer_bar.h"
-#include "widgets/plots.h"
-#include "widgets/prediction_panel.h"
-#include "widgets/selection_panel.h"
-#include "widgets/theme.h"
+#include "scene/image_file.h"
+#include "widgets/common/banner.h"
+#include "widgets/common/theme.h"
+#include "widgets/panels/attack_panel.h"
+#include "widgets/panels/input_panel.h"
+#include "widgets/panels/launch_panel.h"
+#include "widgets/panels/selection_panel.h"
+#include "widgets/plots/loss_plot.h"
+#include "widgets/plots/memory_plot.h"
+#include "widgets/plots/plan_chart.h"
+#include "widgets/plots/sweep_plot.h"
+#include "widgets/prediction/class_table.h"
+#include "widgets/prediction/prediction_panel.h"
+#include "widgets/views/camera_grid.h"
+#include "widgets/views/layer_bar.h"
+#include "window/docks.h"
+#include "window/edit_menu.h"
 #include "window/file_menu.h"
+#include "window/run_menu.h"
+#include "window/runs_pane.h"
+#include "window/screenshots.h"
+#include "window/status_line.h"
+#include "window/view_menu.h"
 
 #include <QBoxLayout>
+#include <QDropEvent>
 #include <QMenuBar>
-#include <QProgressBar>
-#include <QScreen>
+#include <QMimeData>
 #include <QScrollArea>
-#include <QSplitter>
-#include <QStatusBar>
+#include <QSettings>
+#include <QToolBar>
+#include <QToolButton>
 
 namespace blindspot {
 namespace {
 
-QWidget *column(std::initializer_list<QWidget *> parts, int spacing) {
-    auto *widget = new QWidget;
-    auto *layout = new QVBoxLayout(widget);
+/// The panels scroll where the screen is small, and the buttons under them stay in sight.
+QWidget *setupColumn(std::initializer_list<QWidget *> panels, QWidget *launch) {
+    auto *stack = new QWidget;
+    auto *stacked = new QVBoxLayout(stack);
+    stacked->setContentsMargins(8, 4, 4, 0);
+    stacked->setSpacing(10);
+    for (QWidget *panel : panels)
+        stacked->addWidget(panel);
+    stacked->addStretch();
+    auto *scroller = new QScrollArea;
+    scroller->setWidget(stack);
+    scroller->setWidgetResizable(true);
+    scroller->setFrameShape(QFrame::NoFrame);
+    scroller->setFocusPolicy(Qt::NoFocus);
+    auto *column = new QWidget;
+    auto *layout = new QVBoxLayout(column);
     layout->setContentsMargins(0, 0, 0, 0);
-    layout->setSpacing(spacing);
-    for (QWidget *part : parts)
-        layout->addWidget(part);
-    return widget;
+    layout->addWidget(scroller, 1);
+    layout->addWidget(launch);
+    launch->setContentsMargins(8, 0, 4, 4);
+    return column;
 }
 
-QSplitter *splitter(Qt::Orientation orientation, std::initializer_list<QWidget *> parts, const QList<int> &shares) {
-    auto *widget = new QSplitter(orientation);
-    widget->setChildrenCollapsible(false);
-    widget->setHandleWidth(8);
-    for (QWidget *part : parts)
-        widget->addWidget(part);
-    widget->setSizes(shares);
-    return widget;
+QStringList localPaths(const QMimeData &dropped) {
+    QStringList paths;
+    for (const QUrl &url : dropped.urls()) {
+        if (url.isLocalFile())
+            paths += url.toLocalFile();
+    }
+    return paths;
 }
 
 } // namespace
 
-MainWindow::MainWindow(Workspace &workspace)
-    : workspace_(workspace), banner_(new Banner), inputPanel_(new InputPanel), selectionPanel_(new SelectionPanel),
-      attackPanel_(new AttackPanel), layerBar_(new LayerBar), grid_(new CameraGrid), predictions_(new PredictionPanel),
-      lossPlot_(new LossPlot), memoryPlot_(new MemoryPlot), status_(plainLabel()), effect_(plainLabel()),
-      progress_(new QProgressBar) {
+MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
+    : workspace_(workspace), settings_(settings), banner_(new Banner), inputPanel_(new InputPanel),
+      attackPanel_(new AttackPanel), views_(new ViewsPane(workspace, *banner_)),
+      launcher_(workspace, *attackPanel_, *banner_), results_(workspace),
+      files_(new FileMenu(workspace, settings, this)) {
     setWindowTitle("Blindspot");
     setWindowIcon(QIcon(":/icons/blindspot.png"));
-    layOut();
-    addMenus();
+    setAcceptDrops(true);
+    setCentralWidget(views_);
+    auto *status = new StatusLine(workspace);
+    setStatusBar(status);
+    connect(views_, &ViewsPane::readoutChanged, status, &StatusLine::showReadout);
+
+    QToolBar *toolBar = addToolBar(tr("Tools"));
+    toolBar->setObjectName("tools");
+    toolBar->setMovable(false);
+    toolBar->setIconSize({18, 18});
+    toolBar->toggleViewAction()->setVisible(false);
+    edits_ = new EditMenu(workspace, *views_, launcher_, *toolBar, this);
+    auto *runs = new RunMenu(workspace, launcher_, this);
+    auto *panels = new QMenu(tr("&Panels"), this);
+    for (QMenu *menu : std::initializer_list<QMenu *>{
+             files_, edits_, new ViewMenu(*views_, *inputPanel_, *toolBar, settings, this), runs, panels})
+        menuBar()->addMenu(menu);
+    docks_ = new Docks(*this,
+                       {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
+                        new RunsPane(workspace, *runs), results_.prediction, results_.classes, results_.loss,
+                        results_.sweep, results_.memory, results_.plan},
+                       *panels);
     connectParts();
-    showRun();
-    resize(QSize(1560, 940).boundedTo(screen()->availableSize()));
+    offerScreenshots();
+
+    resize(size);
+    restoreGeometry(settings.value("geometry").toByteArray());
+    docks_->resetLayout();
+    restoreState(settings.value("layout").toByteArray());
 }
 
-void MainWindow::layOut() {
-    QWidget *panels = column({inputPanel_, selectionPanel_, attackPanel_}, 16);
-    static_cast<QVBoxLayout *>(panels->layout())->addStretch();
-    auto *side = new QScrollArea;
-    side->setWidget(panels);
-    side->setWidgetResizable(true);
-    side->setFrameShape(QFrame::NoFrame);
-    side->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    side->setFixedWidth(fontMetrics().averageCharWidth() * 36);
-
-    QSplitter *results = splitter(Qt::Horizontal, {predictions_, lossPlot_, memoryPlot_}, {4200, 2700, 3100});
-    QSplitter *work = splitter(Qt::Vertical, {column({layerBar_, grid_}, 6), results}, {6200, 3800});
-    auto *central = new QWidget;
-    auto *layout = new QGridLayout(central);
-    layout->setContentsMargins(12, 8, 12, 4);
-    layout->setHorizontalSpacing(14);
-    layout->addWidget(banner_, 0, 0, 1, 2);
-    layout->addWidget(side, 1, 0);
-    layout->addWidget(work, 1, 1);
-    layout->setRowStretch(1, 1);
-    setCentralWidget(central);
-
-    status_->setObjectName("status");
-    progress_->setFixedSize(180, 12);
-    progress_->setTextVisible(false);
-    statusBar()->setContentsMargins(10, 0, 6, 2);
-    statusBar()->setSizeGripEnabled(false);
-    statusBar()->addPermanentWidget(progress_);
-    statusBar()->addPermanentWidget(status_, 1);
-    statusBar()->addPermanentWidget(effect_);
+// Widgets that go can send signals, which must not reach the members that have gone before them.
+MainWindow::~MainWindow() {
+    docks_->disconnect();
+    workspace_.disconnect();
 }
 
-void MainWindow::addMenus() {
-    auto *files = new FileMenu(workspace_, this);
-    menuBar()->addMenu(files);
-    connect(inputPanel_, &InputPanel::openRequested, files, &FileMenu::askForInputs);
-
-    QAction *light = menuBar()->addMenu(tr("&View"))->addAction(tr("&Light colours"));
-    light->setCheckable(true);
-    connect(light, &QAction::toggled, this, [](bool isLight) { applyTheme(isLight ? Theme::Light : Theme::Dark); });
-}
+bool MainWindow::isSettled() const { return !workspace_.isOpening() && !views_->isAwaitingPictures(); }
 
 void MainWindow::connectParts() {
-    connect(&workspace_, &Workspace::inputsChanged, this, &MainWindow::showInputs);
-    connect(&workspace_, &Workspace::runChanged, this, &MainWindow::showRun);
-    connect(&workspace_, &Workspace::problem, banner_, &Banner::showProblem);
+    connect(&workspace_, &Workspace::problem, banner_,
+            [this](const QString &message) { banner_->showProblem(message); });
     connect(&workspace_, &Workspace::warning, banner_, &Banner::showWarning);
     connect(&workspace_, &Workspace::notice, banner_, &Banner::showNotice);
-
-    connect(inputPanel_, &InputPanel::frameChosen, this, [this](int frame) {
-        const JobSpec &spec = workspace_.inputs().job.spec;
-        workspace_.openInputs({spec.model, spec.scene, frame});
+    connect(&workspace_, &Workspace::openingFailed, banner_, [this](const QString &message) {
+        banner_->showProblem(message, {tr("Open other files…"), [this] { files_->askForInputs(); }});
     });
-    connect(selectionPanel_, &SelectionPanel::selectionChosen, grid_, &CameraGrid::setSelection);
-    connect(grid_, &CameraGrid::selectionChanged, this, [this] {
-        selectionPanel_->showSelection(grid_->selection(), workspace_.inputs().job.frame);
-        showRun();
+    connect(&workspace_, &Workspace::inputsChanged, this, [this] {
+        if (workspace_.hasInputs())
+            inputPanel_->showInputs(workspace_.inputs());
     });
-    connect(layerBar_, &LayerBar::layerChanged, this, &MainWindow::showRun);
-    connect(attackPanel_, &AttackPanel::runRequested, this, &MainWindow::startAttack);
-    connect(attackPanel_, &AttackPanel::cancelRequested, &workspace_, &Workspace::cancel);
+    const auto startAfresh = [this](Layer layer) {
+        banner_->dismiss();
+        views_->layerBar().setLayer(layer);
+        views_->grid().activeView()->setFocus(); // So that the keys for tools and views work at once.
+    };
+    connect(&workspace_, &Workspace::inputsOpened, this, [startAfresh] { startAfresh(Layer::Clean); });
+    connect(&workspace_, &Workspace::projectOpened, this, [startAfresh] { startAfresh(Layer::Gradient); });
+    connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
+    connect(inputPanel_, &InputPanel::frameChosen, &workspace_, &Workspace::openFrame);
+
+    connect(&launcher_, &Launcher::started, this, [this](Task task) {
+        if (task == Task::Gradient || views_->layerBar().look().layer == Layer::Clean)
+            views_->layerBar().setLayer(Layer::Gradient);
+    });
+    connect(&launcher_, &Launcher::sweepStarted, this, [this] { docks_->bringUp(Docks::Sweep); });
+    connect(&launcher_, &Launcher::settingsWanted, this, [this] { docks_->bringUp(Docks::Setup); });
+    connect(docks_, &Docks::visibilityChanged, &results_, [this] { results_.refresh(); });
 }
 
-void MainWindow::showInputs() {
-    const Inputs &inputs = workspace_.inputs();
-    const JobSpec &spec = inputs.job.spec;
-    const bool isStoredRun = spec.task == Task::Attack;
-    banner_->dismiss();
-    inputPanel_->showInputs(inputs);
-    // What the user has set up carries over to another frame of the same rig.
-    if (const bool isSameRig = grid_->setFrame(inputs.job.frame); isStoredRun || !isSameRig)
-        grid_->setSelection(spec.selection);
-    if (isStoredRun)
-        attackPanel_->showSettings(spec);
-    layerBar_->setLayer(isStoredRun ? Layer::Gradient : Layer::Clean);
-}
-
-void MainWindow::showRun() {
-    const Run &run = workspace_.run();
-    const bool isAttacking = workspace_.isAttacking();
-    const LayerContent content = layerContent(layerBar_->layer(), run, workspace_.attackedPixels());
-    layerBar_->showContent(content);
-    grid_->showContent(content);
-    predictions_->showRun(run);
-    lossPlot_->showRun(run);
-    memoryPlot_->showRun(run);
-
-    grid_->setEditable(!isAttacking);
-    inputPanel_->setEnabled(!isAttacking);
-    selectionPanel_->setEnabled(workspace_.hasInputs() && !isAttacking);
-    attackPanel_->setState(isAttacking,
-                           workspace_.hasInputs() && !workspace_.isOpening() && !grid_->selection().empty());
-
-    const Run &newest = workspace_.newestRun();
-    progress_->setVisible(isAttacking);
-    progress_->setRange(0, newest.steps.empty() ? 0 : newest.job.spec.stepCount());
-    progress_->setValue(static_cast<int>(newest.steps.size()));
-    if (workspace_.hasInputs())
-        status_->setText(workspace_.isCancelling() ? tr("Cancelling") : QString::fromStdString(progressText(newest)));
-    effect_->setText(QString::fromStdString(effectText(run) + (run.precisionCheck ? ". " + precisionText(run) : "")));
-}
-
-void MainWindow::startAttack() {
-    JobSpec spec = workspace_.inputs().job.spec;
-    spec.selection = grid_->selection();
-    try {
-        attackPanel_->readSettings(spec);
-    } catch (const std::exception &error) {
-        banner_->showProblem(QString::fromUtf8(error.what()));
-        return;
+void MainWindow::offerScreenshots() {
+    Screenshots &screenshots = files_->screenshots();
+    CameraGrid &grid = views_->grid();
+    screenshots.offer("window", tr("The window"), [this] { return this; }, nullptr);
+    screenshots.offer("views", tr("All views"), [&grid] { return &grid; }, nullptr);
+    screenshots.offer("view", tr("This view"), [&grid] { return grid.activeView(); }, &grid);
+    const std::array<std::tuple<const char *, Docks::Place, QWidget *>, 6> panels{
+        {{"prediction", Docks::Prediction, results_.prediction},
+         {"classes", Docks::Classes, results_.classes},
+         {"loss", Docks::Loss, results_.loss},
+         {"sweep", Docks::Sweep, results_.sweep},
+         {"memory", Docks::Memory, results_.memory},
+         {"plan", Docks::Plan, results_.plan}}};
+    for (const auto &[name, place, panel] : panels) {
+        const auto bringUp = [this, place = place] {
+            results_.refresh(/*includesHidden=*/true);
+            return docks_->bringUp(place);
+        };
+        screenshots.offer(name, docks_->title(place), bringUp, panel);
     }
-    banner_->dismiss();
-    if (!isHeatmap(layerBar_->layer()))
-        layerBar_->setLayer(Layer::Gradient);
-    workspace_.startAttack(std::move(spec));
+}
+
+void MainWindow::closeEvent(QCloseEvent * /*event*/) {
+    settings_.setValue("geometry", saveGeometry());
+    settings_.setValue("layout", saveState());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent *event) {
+    if (!localPaths(*event->mimeData()).isEmpty())
+        event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent *event) {
+    const QStringList paths = localPaths(*event->mimeData());
+    if (paths.isEmpty())
+        return;
+    const auto *view = qobject_cast<const CameraView *>(childAt(event->position().toPoint()));
+    if (view != nullptr && paths.size() == 1 && hasImageExtension(paths.first().toStdString()))
+        edits_->importMask(paths.first().toStdString(), view->index());
+    else
+        files_->openDropped(paths);
+    event->setDropAction(Qt::CopyAction); // A file manager deletes what it thinks has been moved.
+    event->accept();
 }
 
 } // namespace blindspot

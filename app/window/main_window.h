@@ -1,52 +1,52 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/launcher.h"
+#include "window/result_panes.h"
 
 #include <QMainWindow>
 
-class QLabel;
-class QProgressBar;
+class QSettings;
 
 namespace blindspot {
 
-class AttackPanel;
-class Banner;
-class CameraGrid;
+class Docks;
+class EditMenu;
+class FileMenu;
 class InputPanel;
-class LayerBar;
-class LossPlot;
-class MemoryPlot;
-class PredictionPanel;
-class SelectionPanel;
+class ViewsPane;
 
-/// Wires the widgets to a Workspace.
+/// Puts the parts together around a Workspace.
 class MainWindow : public QMainWindow {
     Q_OBJECT
 
 public:
-    explicit MainWindow(Workspace &workspace);
+    /// `settings` keeps the layout, the colours and the recent files. With none saved, the window takes `size`.
+    MainWindow(Workspace &workspace, QSettings &settings, QSize size);
+    ~MainWindow() override;
+
+    /// Whether nothing that is to be shown is still being read or drawn.
+    bool isSettled() const;
+
+protected:
+    void closeEvent(QCloseEvent *event) override;
+    void dragEnterEvent(QDragEnterEvent *event) override;
+    void dropEvent(QDropEvent *event) override;
 
 private:
-    void layOut();
-    void addMenus();
     void connectParts();
-    void showInputs();
-    void showRun();
-    void startAttack();
+    void offerScreenshots();
 
     Workspace &workspace_;
+    QSettings &settings_;
     Banner *banner_;
     InputPanel *inputPanel_;
-    SelectionPanel *selectionPanel_;
     AttackPanel *attackPanel_;
-    LayerBar *layerBar_;
-    CameraGrid *grid_;
-    PredictionPanel *predictions_;
-    LossPlot *lossPlot_;
-    MemoryPlot *memoryPlot_;
-    QLabel *status_;
-    QLabel *effect_;
-    QProgressBar *progress_;
+    ViewsPane *views_;
+    Launcher launcher_;
+    ResultPanes results_;
+    FileMenu *files_;
+    EditMenu *edits_ = nullptr;
+    Docks *docks_ = nullptr;
 };
 
 } // namespace blindspot

@@ -1,182 +1,205 @@
 #include "window/workspace.h"
 
-#include "core/errors.h"
 #include "core/text.h"
-#include "jobs/worker_job.h"
-#include "project/exports.h"
-#include "project/project.h"
+#include "project/newest_runs.h"
+#include "widgets/common/labels.h"
+
+#include <ranges>
 
 namespace blindspot {
 
 Workspace::Workspace() {
-    background_.setMaxThreadCount(1); // So that results arrive in the order in which they were asked for.
     redraw_.setSingleShot(true);
-    redraw_.setInterval(40);
-    connect(&redraw_, &QTimer::timeout, this, &Workspace::runChanged);
-}
-
-Workspace::~Workspace() { background_.waitForDone(); }
-
-/// `then` gets what `work` returns, on the GUI thread. What `work` throws becomes a problem().
-template <class Work, class Then> void Workspace::inBackground(const Work &work, const Then &then) {
-    background_.start([this, work, then] {
-        try {
-            QMetaObject::invokeMethod(this, [then, result = work()] { then(result); });
-        } catch (const std::exception &error) {
-            QMetaObject::invokeMethod(this,
-                                      [this, message = QString::fromUtf8(error.what())] { Q_EMIT problem(message); });
-        }
+    redraw_.callOnTimeout(this, &Workspace::changed);
+    connect(&queue_, &JobQueue::listChanged, this, &Workspace::changed);
+    connect(&queue_, &JobQueue::runAdvanced, this, &Workspace::receiveForRun);
+    connect(&errands_, &Errands::predictionAdvanced, this, &Workspace::receivePrediction);
+    connect(&background_, &Background::failed, this, &Workspace::problem);
+    connect(&reader_, &Background::failed, this, [this](const QString &message) {
+        Q_EMIT inputsChanged(); // The frame box may have run ahead.
+        Q_EMIT changed();
+        Q_EMIT openingFailed(message);
     });
 }
 
 void Workspace::openInputs(const InputPaths &paths) {
-    inBackground([paths] { return loadInputs(paths); },
-                 [this](const Inputs &inputs) {
-                     Job job = inputs.job;
-                     job.spec.selection = {}; // Nothing is differentiated, so this needs the least memory.
-                     job.spec.device = provenDevice_;
-                     const bool isFirst = !hasInputs();
-                     if (isFirst)
-                         replaceInputs(inputs, Run{job});
-                     start(std::move(job));
-                     if (!isFirst)
-                         opening_ = inputs;
-                 });
+    reader_.run([paths] { return loadInputs(paths); },
+                [this, paths](const Inputs &inputs) {
+                    errands_.forgetEstimates(); // The model's file may have changed.
+                    // A busy worker cannot try the model, and with nothing open there is nothing to lose.
+                    if (hasInputs() && !queue_.hasRunsToDo()) {
+                        onTrial_ = {inputs, paths};
+                        errands_.predict(predictionJob(inputs), /*isTrial=*/true);
+                        Q_EMIT changed();
+                    } else {
+                        acceptInputs(inputs);
+                        Q_EMIT inputsOpened(paths);
+                    }
+                });
+    Q_EMIT changed();
+}
+
+void Workspace::openFrame(int frame) {
+    const InputPaths paths{inputs_.job.spec.model, inputs_.job.spec.scene, frame};
+    reader_.run([paths] { return loadInputs(paths); },
+                [this](const Inputs &inputs) {
+                    if (!reader_.isBusy()) // Or the user has already moved on.
+                        acceptInputs(inputs);
+                });
+    Q_EMIT changed();
 }
 
 void Workspace::openProject(const std::string &path) {
-    inBackground(
-        [path] {
-            const Project project(path, Project::Mode::Read);
-            const std::vector<Project::RunId> runs = project.runs();
-            if (runs.empty())
-                throw BadInput("The project " + inQuotes(path) + " has no runs.");
-            return project.loadRun(runs.back());
-        },
-        [this](const Run &run) {
-            stopWorker();
-            replaceInputs({run.job, 0}, run);
-            announceWarnings();
-            if (run.ended && !run.ended->message.empty())
-                Q_EMIT warning(QString::fromStdString(run.ended->message));
-        });
+    reader_.run([path] { return loadNewestRuns(path, 2 * GiB); },
+                [this, path](const NewestRuns &newest) {
+                    RunId last = 0;
+                    for (const Run &stored : newest.runs)
+                        last = queue_.addEnded(stored);
+                    show(last);
+                    Q_EMIT projectOpened(toQt(path));
+                    QStringList cautions{toQt(newest.leftOut), toQt(run().ended.value_or(Ended{}).message)};
+                    for (const Warning &given : run().warnings)
+                        cautions += toQt(given.message);
+                    cautions.removeAll(QString());
+                    for (const QString &caution : cautions)
+                        Q_EMIT warning(caution);
+                });
+    Q_EMIT changed();
 }
 
-void Workspace::replaceInputs(Inputs inputs, Run run) {
-    inputs_ = std::move(inputs);
-    show(std::move(run));
+Job Workspace::predictionJob(const Inputs &inputs) const {
+    const JobSpec &spec = inputs.job.spec;
+    return {{.model = spec.model, .scene = spec.scene, .frame = spec.frame, .card = spec.card, .device = provenDevice_},
+            inputs.job.frame};
+}
+
+void Workspace::acceptInputs(const Inputs &inputs) {
+    shown_ = 0;
+    step_.reset();
+    isFollowing_ = false;
+    replaceInputs(inputs, {});
+    errands_.predict(cleanRun_.job);
+    Q_EMIT changed();
+}
+
+void Workspace::replaceInputs(Inputs inputs, const std::optional<Prediction> &clean) {
+    onTrial_.reset();
+    cleanRun_ = {.job = predictionJob(inputs), .clean = clean};
+    inputs_ = {cleanRun_.job, inputs.frameCount};
+    if (clean)
+        cleanRun_.ended = Ended{Outcome::Finished};
+    selection_.setRig(inputs_.job.frame);
     Q_EMIT inputsChanged();
-    Q_EMIT runChanged();
 }
 
-void Workspace::startAttack(JobSpec spec) {
-    spec.task = Task::Attack;
-    inputs_.job.spec = std::move(spec);
-    start(inputs_.job);
+bool Workspace::isOnOpenFrame(const Run &run) const {
+    const Job &open = inputs_.job;
+    // The paths are asked first, since telling that two copies of a frame are equal means reading both.
+    return run.job.spec.model == open.spec.model && run.job.spec.scene == open.spec.scene &&
+           run.job.spec.frame == open.spec.frame && run.job.frame == open.frame;
 }
 
-void Workspace::start(Job job) {
-    stopWorker();
-    worker_ = new WorkerJob(job, this);
-    connect(worker_, &WorkerJob::eventReceived, this, &Workspace::receive);
-    starting_ = Run{std::move(job)};
-    Q_EMIT runChanged();
-}
-
-void Workspace::stopWorker() {
-    if (worker_ != nullptr) {
-        worker_->abandon();
-        if (!starting_ && !run_.ended)
-            run_.apply(Ended{Outcome::Cancelled});
+void Workspace::switchTo(RunId id) {
+    const ListedRun *listed = queue_.find(id);
+    if (id != shown_ && id == compared_)
+        compared_ = shown_;
+    shown_ = id;
+    step_.reset();
+    if (listed != nullptr && !isOnOpenFrame(listed->run)) {
+        const JobSpec &spec = listed->run.job.spec;
+        const bool isSameScene = spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
+        errands_.predict({});
+        replaceInputs({listed->run.job, isSameScene ? inputs_.frameCount : 0}, listed->run.clean);
     }
-    worker_ = nullptr;
-    starting_.reset();
-    opening_.reset();
-    isCancelling_ = false;
+    Q_EMIT changed();
 }
 
-void Workspace::cancel() {
-    if (!isAttacking())
-        return;
-    isCancelling_ = true;
-    worker_->cancel();
-    Q_EMIT runChanged();
+void Workspace::show(RunId id) {
+    isFollowing_ = queue_.current() != nullptr && queue_.current()->id == id;
+    switchTo(id);
 }
 
-bool Workspace::isAttacking() const { return worker_ != nullptr && newestRun().job.spec.task == Task::Attack; }
+void Workspace::setStep(std::optional<int> step) {
+    step_ = step && *step < std::ssize(run().steps) ? step : std::nullopt;
+    isFollowing_ = isFollowing_ && !step_;
+    Q_EMIT changed();
+}
 
-qint64 Workspace::workerProcessId() const { return worker_ != nullptr ? worker_->processId() : 0; }
-
-void Workspace::receive(const Event &event) {
-    (starting_ ? *starting_ : run_).apply(event);
-    if (starting_ && starting_->plan) {
-        Run started = std::move(*starting_);
-        starting_.reset();
-        provenDevice_ = started.job.spec.device;
-        if (auto opened = std::exchange(opening_, {}))
-            replaceInputs(std::move(*opened), std::move(started));
-        else
-            show(std::move(started));
+const ListedRun *Workspace::gradientRun() const {
+    const auto serves = [this](const ListedRun &listed) {
+        return listed.run.job.spec.task == Task::Gradient && listed.run.result && isOnOpenFrame(listed.run);
+    };
+    if (shown() != nullptr && serves(*shown()))
+        return shown();
+    for (const auto &[id, listed] : queue_.runs() | std::views::reverse) {
+        if (serves(listed))
+            return &listed;
     }
-    if (!starting_ && (std::holds_alternative<Planned>(event) || std::holds_alternative<Warning>(event)))
-        announceWarnings();
-    if (std::holds_alternative<Result>(event))
-        makeAttackedPixels();
-    if (const auto *ended = std::get_if<Ended>(&event)) {
-        if (run_.job.spec.task == Task::Predict && !run_.ended)
-            run_.apply(event); // It was waiting for this job to fill it in.
-        stopWorker();
-        if (!ended->message.empty())
-            Q_EMIT problem(QString::fromStdString(ended->message));
+    return nullptr;
+}
+
+const ListedRun *Workspace::compared() const {
+    const ListedRun *listed = queue_.find(compared_);
+    return listed != nullptr && shown() != nullptr && listed != shown() && isOnOpenFrame(listed->run) ? listed
+                                                                                                      : nullptr;
+}
+
+void Workspace::compareWith(RunId id) {
+    compared_ = id;
+    Q_EMIT changed();
+}
+
+void Workspace::setOverlaid(RunId id, bool isOverlaid) {
+    if (isOverlaid)
+        overlaid_.insert(id);
+    else
+        overlaid_.erase(id);
+    Q_EMIT changed();
+}
+
+void Workspace::receiveForRun(RunId id, const Event &event) {
+    const Run &advanced = queue_.find(id)->run;
+    if (const auto *plan = std::get_if<Planned>(&event)) {
+        provenDevice_ = plan->device;
+        if (isFollowing_)
+            switchTo(id);
+    } else if (std::holds_alternative<CleanPass>(event) && !cleanRun_.clean && !onTrial_ && isOnOpenFrame(advanced)) {
+        cleanRun_.clean = advanced.clean;
+        cleanRun_.ended = Ended{Outcome::Finished};
+        errands_.predict({});
+    } else if (const auto *given = std::get_if<Warning>(&event)) {
+        Q_EMIT warning(toQt(given->message));
+    } else if (const auto *ended = std::get_if<Ended>(&event); ended != nullptr && !ended->message.empty()) {
+        Q_EMIT runFailed(id, *ended);
     }
-    if (!redraw_.isActive())
-        redraw_.start();
+    redrawSoon(event);
 }
 
-void Workspace::announceWarnings() {
-    for (const Warning &given : run_.warnings)
-        Q_EMIT warning(QString::fromStdString(given.message));
+void Workspace::receivePrediction(const Run &run, const Event &event) {
+    if (onTrial_ && run.plan) {
+        const Trial accepted = *onTrial_;
+        shown_ = 0;
+        step_.reset();
+        replaceInputs(accepted.inputs, {});
+        Q_EMIT inputsOpened(accepted.paths);
+    }
+    if (!onTrial_)
+        cleanRun_ = run;
+    for (const Warning &given : std::holds_alternative<Planned>(event) ? run.warnings : std::vector<Warning>())
+        Q_EMIT warning(toQt(given.message));
+    if (run.ended && !run.ended->message.empty()) {
+        if (std::exchange(onTrial_, {}) && !cleanRun_.ended)
+            errands_.predict(cleanRun_.job);
+        Q_EMIT openingFailed(toQt(run.ended->message));
+    }
+    redrawSoon(event);
 }
 
-void Workspace::show(Run run) {
-    run_ = std::move(run);
-    attackedPixels_ = {};
-    makeAttackedPixels();
-}
-
-void Workspace::makeAttackedPixels() {
-    if (!run_.result)
-        return;
-    const Array<float> delta = run_.result->values;
-    inBackground([job = run_.job, delta] { return blindspot::attackedPixels(job.frame, delta, job.spec.attack.eps); },
-                 [this, delta](const Array<uint8_t> &pixels) {
-                     if (run_.result && run_.result->values.data() == delta.data()) {
-                         attackedPixels_ = pixels;
-                         Q_EMIT runChanged();
-                     }
-                 });
-}
-
-void Workspace::addRunToProject(const std::string &path) {
-    inBackground([path, run = run_] { return Project(path, Project::Mode::Write).addRun(run.job, run.events()); },
-                 [this, path](Project::RunId) {
-                     Q_EMIT notice(tr("Added the run to '%1'.").arg(QString::fromStdString(path)));
-                 });
-}
-
-void Workspace::exportImages(const std::string &folder) {
-    if (!run_.result)
-        return;
-    inBackground(
-        [folder, job = run_.job, result = *run_.result, warnings = exportWarnings(run_)] {
-            blindspot::exportImages(job, result, folder);
-            QString message =
-                tr("Wrote the attacked images and delta.npy to '%1'.").arg(QString::fromStdString(folder));
-            for (const Warning &caution : warnings)
-                message += ' ' + QString::fromStdString(caution.message);
-            return message;
-        },
-        [this](const QString &message) { Q_EMIT notice(message); });
+void Workspace::redrawSoon(const Event &event) {
+    // Samples never stop coming, and drawing takes processor time from the worker.
+    const int delay = std::holds_alternative<MemorySample>(event) ? 120 : 40;
+    if (!redraw_.isActive() || redraw_.remainingTime() > delay)
+        redraw_.start(delay);
 }
 
 } // namespace blindspot

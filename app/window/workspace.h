@@ -1,77 +1,97 @@
 #pragma once
 
+#include "jobs/errands.h"
 #include "jobs/inputs.h"
-#include "jobs/run.h"
+#include "jobs/moment.h"
+#include "widgets/common/background.h"
+#include "widgets/selection/selection_document.h"
 
-#include <QPointer>
-#include <QThreadPool>
-#include <QTimer>
+#include <set>
 
 namespace blindspot {
 
-class WorkerJob;
-
-/// What the window shows, and what can be done to it. Files and models are dealt with off the GUI thread.
+/// What is open, and which of it is shown. Files are read off the GUI thread.
 class Workspace : public QObject {
     Q_OBJECT
 
 public:
     Workspace();
-    ~Workspace() override;
 
-    /// If one of these fails, problem() says why and what was open stays open.
+    JobQueue &queue() { return queue_; }
+    Errands &errands() { return errands_; }
+    SelectionDocument &selection() { return selection_; }
+    /// What fails in it becomes a problem().
+    Background &background() { return background_; }
+
+    /// If one of these fails, openingFailed() says why and what was open stays open. Runs stay in the list either way.
     void openInputs(const InputPaths &paths);
+    void openFrame(int frame);
     void openProject(const std::string &path);
-
-    /// `spec` is inputs().job.spec with the user's selection and settings.
-    void startAttack(JobSpec spec);
-    void cancel();
-
-    void addRunToProject(const std::string &path);
-    void exportImages(const std::string &folder);
-
     bool hasInputs() const { return !inputs_.job.frame.cameras.empty(); }
     const Inputs &inputs() const { return inputs_; }
-    /// The run to show. It gives way to a new one only when that has a plan, so a refused run loses nothing.
-    const Run &run() const { return run_; }
-    /// The run that is going on, which may not be shown yet; otherwise run().
-    const Run &newestRun() const { return starting_ ? *starting_ : run_; }
-    /// The shown run's result as images. Empty until it has one.
-    const Array<uint8_t> &attackedPixels() const { return attackedPixels_; }
+    bool isOpening() const { return onTrial_.has_value() || reader_.isBusy(); }
 
-    bool isOpening() const { return opening_.has_value(); }
-    bool isAttacking() const;
-    bool isCancelling() const { return isAttacking() && isCancelling_; }
-    qint64 workerProcessId() const;
+    /// Null if no run is shown.
+    const ListedRun *shown() const { return queue_.find(shown_); }
+    /// The shown run, or else the clean prediction of the open frame.
+    const Run &run() const { return shown() != nullptr ? shown()->run : cleanRun_; }
+    Moment moment() const { return {&run(), step_}; }
+    /// With its frame. 0 shows none.
+    void show(RunId id);
+    /// From now until another is chosen, each run is shown once it has a plan. So a refused run hides nothing.
+    void followNewRuns() { isFollowing_ = true; }
+    void setStep(std::optional<int> step);
+
+    /// Whether the run is of the open model and frame.
+    bool isOnOpenFrame(const Run &run) const;
+    /// The shown run, or else the newest on the open frame, that is a finished Gradient. Null if there is none.
+    const ListedRun *gradientRun() const;
+    const ListedRun *compared() const;
+    void compareWith(RunId id);
+    const std::set<RunId> &overlaid() const { return overlaid_; }
+    void setOverlaid(RunId id, bool isOverlaid);
 
 Q_SIGNALS:
     void inputsChanged();
+    void inputsOpened(const blindspot::InputPaths &paths);
+    void projectOpened(const QString &path);
     /// At most once in 40 ms while events stream in.
-    void runChanged();
+    void changed();
+    void openingFailed(const QString &message);
+    void runFailed(blindspot::RunId id, const blindspot::Ended &ended);
     void problem(const QString &message);
     void warning(const QString &message);
     void notice(const QString &message);
 
 private:
-    template <class Work, class Then> void inBackground(const Work &work, const Then &then);
-    void replaceInputs(Inputs inputs, Run run);
-    void start(Job job);
-    void stopWorker();
-    void receive(const Event &event);
-    void announceWarnings();
-    void show(Run run);
-    void makeAttackedPixels();
+    struct Trial {
+        Inputs inputs;
+        InputPaths paths;
+    };
 
+    Job predictionJob(const Inputs &inputs) const;
+    void replaceInputs(Inputs inputs, const std::optional<Prediction> &clean);
+    void acceptInputs(const Inputs &inputs);
+    void switchTo(RunId id);
+    void receiveForRun(RunId id, const Event &event);
+    void receivePrediction(const Run &run, const Event &event);
+    void redrawSoon(const Event &event);
+
+    JobQueue queue_;
+    Errands errands_{queue_};
+    SelectionDocument selection_;
     Inputs inputs_;
+    Run cleanRun_;
+    std::optional<Trial> onTrial_;     ///< Takes the place of inputs_ once the worker has accepted its model.
     std::string provenDevice_ = "cpu"; ///< The last that a worker could use. New inputs are tried on it.
-    Run run_;
-    std::optional<Run> starting_;
-    std::optional<Inputs> opening_; ///< Take the place of inputs_ once the worker has accepted their model.
-    Array<uint8_t> attackedPixels_;
-    QPointer<WorkerJob> worker_;
-    bool isCancelling_ = false;
+    RunId shown_ = 0;
+    RunId compared_ = 0;
+    std::set<RunId> overlaid_;
+    std::optional<int> step_;
+    bool isFollowing_ = false;
     QTimer redraw_;
-    QThreadPool background_;
+    Background reader_;
+    Background background_;
 };
 
 } // namespace blindspot

@@ -24,22 +24,12 @@ Heatmap HeatmapBuilder::finish(double top) const {
     return {toArray<uint8_t>(shares.mul_(255).round_().clamp_(0, 255)), cellPixels_, top};
 }
 
-Heatmap HeatmapBuilder::finishClipped() const {
-    const Array<float> cells = toArray<float>(cells_);
-    std::vector<float> nonZero;
-    // A sample is enough for the scale, unless so few cells are lit that it misses them.
-    for (size_t stride = 13; stride > 0 && nonZero.size() < 1000; stride /= 13) {
-        nonZero.clear();
-        for (size_t cell = 0; cell < cells.elements().size(); cell += stride) {
-            if (cells.data()[cell] > 0)
-                nonZero.push_back(cells.data()[cell]);
-        }
-    }
-    if (nonZero.empty())
+Heatmap HeatmapBuilder::finishWideRange() const {
+    constexpr double Power = 3;
+    const auto top = cells_.max().item<double>();
+    if (top == 0)
         return finish(0);
-    const auto top = nonZero.end() - 1 - std::ssize(nonZero) / 200;
-    std::ranges::nth_element(nonZero, top);
-    return finish(*top);
+    return {toArray<uint8_t>(cells_.div(top).pow_(1 / Power).mul_(255).round_()), cellPixels_, top, Power};
 }
 
 } // namespace blindspot

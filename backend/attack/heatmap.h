@@ -17,8 +17,8 @@ public:
 
     /// `top` is the value of the brightest level.
     Heatmap finish(double top) const;
-    /// With all but about the strongest 0.5% of the non-zero cells below the brightest level.
-    Heatmap finishClipped() const;
+    /// Up to the strongest cell, with levels that lie closer together near zero, where most cells of a gradient are.
+    Heatmap finishWideRange() const;
 
 private:
     int cellPixels_;

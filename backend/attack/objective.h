@@ -1,26 +1,32 @@
 #pragma once
 
 #include "protocol/events.h"
+#include "protocol/job.h"
 
 #include <ATen/core/Tensor.h>
 
 namespace blindspot {
 
 /// The mean cross-entropy against the model's own clean prediction, with the figures that show what an attack did.
+/// An aim narrows the loss; the other figures are always of the whole output.
 class Objective {
 public:
     /// `labels` are the true classes of a map, or empty. They only score; the loss does not use them.
-    explicit Objective(const Array<uint8_t> &labels);
+    Objective(const JobSpec &spec, const Array<uint8_t> &labels);
 
-    /// The first logits that it is given are taken for the clean ones. Sets `*gradient`, unless that is null.
-    Prediction evaluate(const at::Tensor &logits, at::Tensor *gradient);
+    /// The first output that it is given is taken for the clean one. Sets `*gradient`, unless that is null.
+    /// Throws BadInput if the aim holds nothing.
+    Prediction evaluate(const at::Tensor &output, at::Tensor *gradient);
 
 private:
+    void takeAsClean(const at::Tensor &classes, const at::Tensor &boxes, int64_t classCount);
+
+    bool hasBoxes_;
+    std::optional<Aim> aim_;
     at::Tensor labels_;
     at::Tensor cleanClasses_;
+    at::Tensor isIgnored_; ///< Shaped as cleanClasses_, if there is an aim.
+    double countedCells_ = 0;
 };
-
-/// The mean over classes of intersection over union. Classes in neither tensor, and ignored cells, are left out.
-std::optional<double> meanIou(const at::Tensor &predicted, const at::Tensor &labels, int64_t classes);
 
 } // namespace blindspot

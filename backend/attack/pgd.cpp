@@ -1,6 +1,6 @@
 #include "attack/pgd.h"
 
-#include "attack/pixel_loops.h"
+#include "attack/tensor_array.h"
 #include "engine/kernel.h"
 #include "engine/seed.h"
 
@@ -26,7 +26,11 @@ void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSet
     moveBy(pixels, noise.permute({0, 3, 1, 2}).to(pixels.device()), view, settings.eps);
 }
 
-int64_t screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
+void startFrom(at::Tensor &pixels, const SelectedView &view, const Array<float> &delta, double eps) {
+    moveBy(pixels, toTensor(delta).unsqueeze(0).to(pixels.options(), /*non_blocking=*/false, /*copy=*/true), view, eps);
+}
+
+Screening screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
     if (!canOverwrite(gradient) || !gradient.is_contiguous(at::MemoryFormat::ChannelsLast))
         gradient = gradient.clone(at::MemoryFormat::ChannelsLast);
     const int cell = heatmap.cellPixels();
@@ -34,8 +38,9 @@ int64_t screenGradient(at::Tensor &gradient, const SelectedView &view, const Hea
         return screenGradientOnCpu(gradient, view, heatmap.cellsOf(view.index), cell);
     const auto finite = gradient.masked_fill_(view.mask.logical_not(), 0).isfinite().sum().item<int64_t>();
     gradient.nan_to_num_(0, 0, 0);
-    heatmap.cellsOf(view.index).copy_(at::max_pool2d(gradient.abs(), cell, cell, 0, 1, /*ceil_mode=*/true)[0].amax(0));
-    return gradient.numel() - finite;
+    const at::Tensor magnitudes = gradient.abs();
+    heatmap.cellsOf(view.index).copy_(at::max_pool2d(magnitudes, cell, cell, 0, 1, /*ceil_mode=*/true)[0].amax(0));
+    return {gradient.numel() - finite, magnitudes.sum().item<double>()};
 }
 
 void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, const AttackSettings &settings,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "attack/heatmap.h"
-#include "attack/view.h"
+#include "attack/pixel_loops.h"
 #include "protocol/job.h"
 
 namespace blindspot {
@@ -10,9 +10,12 @@ namespace blindspot {
 /// restart and the view's index, not on the device or on what else is selected.
 void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSettings &settings, int restart);
 
-/// Zeroes the gradient where it is not selected or not finite, and returns how many selected values were not finite.
+/// Adds `delta`, which is [3, height, width], to the selected pixels, within the eps-ball and [0, 1].
+void startFrom(at::Tensor &pixels, const SelectedView &view, const Array<float> &delta, double eps);
+
+/// Zeroes the gradient where it is not selected or not finite.
 /// Each cell of the heatmap gets the largest magnitude in it, so that thin, strong gradients stay visible.
-int64_t screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap);
+Screening screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap);
 
 /// Steps along the sign of a screened gradient, and projects onto the eps-ball and [0, 1].
 /// Each cell of the heatmap gets the magnitude of the perturbation's mean in it: an L-infinity attack soon has every

@@ -51,6 +51,14 @@ BLINDSPOT_FOR_EACH_ISA int32_t screenRow(float *__restrict gradient, const uint8
     return nonFinite;
 }
 
+BLINDSPOT_FOR_EACH_ISA float magnitudeSum(const float *values, int64_t count) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t at = 0; at < count; ++at)
+        sum += std::abs(values[at]);
+    return sum;
+}
+
 /// The gradient is zero outside the selection, so those pixels stay as they are.
 BLINDSPOT_FOR_EACH_ISA void stepRow(float *__restrict pixels, const float *__restrict gradient,
                                     const uint8_t *__restrict bytes, float *__restrict sums, int64_t count,
@@ -70,22 +78,24 @@ BLINDSPOT_FOR_EACH_ISA void stepRow(float *__restrict pixels, const float *__res
 
 bool canUsePixelLoops(const at::Tensor &pixels) { return pixels.is_cpu() && pixels.scalar_type() == at::kFloat; }
 
-int64_t screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
-                            int64_t cellPixels) {
+Screening screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
+                              int64_t cellPixels) {
     const int64_t width = gradient.size(3);
     const auto *mask = static_cast<const uint8_t *>(view.mask.const_data_ptr());
     auto *values = gradient.data_ptr<float>();
     std::atomic<int64_t> nonFinite = 0;
+    std::vector<float> rowSums(static_cast<size_t>(gradient.size(2)));
     byRowsOfCells(
         gradient, cells, cellPixels,
         [&](int64_t row, float *largest) {
             nonFinite += screenRow(values + 3 * row * width, mask + row * width, largest, width);
+            rowSums[static_cast<size_t>(row)] = magnitudeSum(values + 3 * row * width, 3 * width);
         },
         [](const float *largest, int64_t across, int64_t) {
             return std::accumulate(largest, largest + 3 * across, 0.0F,
                                    [](float a, float b) { return std::max(a, b); });
         });
-    return nonFinite;
+    return {nonFinite, std::accumulate(rowSums.begin(), rowSums.end(), 0.0)};
 }
 
 void stepUpOnCpu(const at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, float stepSize,

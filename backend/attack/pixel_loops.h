@@ -6,12 +6,16 @@
 // `cells` is a view's [rows, columns] of a heatmap, each cell of which spans `cellPixels` pixels each way.
 namespace blindspot {
 
+struct Screening {
+    int64_t nonFinite = 0; ///< How many selected values were not finite.
+    double magnitudeSum = 0;
+};
+
 bool canUsePixelLoops(const at::Tensor &pixels);
 
-/// Zeroes the gradient where it is not selected or not finite, and returns how many selected values were not finite.
-/// Sets each cell to the largest magnitude in it.
-int64_t screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
-                            int64_t cellPixels);
+/// Zeroes the gradient where it is not selected or not finite. Sets each cell to the largest magnitude in it.
+Screening screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
+                              int64_t cellPixels);
 
 /// Takes a projected step along the gradient's sign. Sets each cell to the magnitude of the perturbation's mean in it,
 /// averaged over the channels.

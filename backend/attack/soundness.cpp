@@ -16,13 +16,16 @@ bool isInTrainingMode(const Node &node) {
 
 } // namespace
 
-void inspectGraph(const Graph &graph, const EventSink &report) {
+std::vector<Warning> inspectGraph(const Graph &graph) {
+    std::vector<Warning> warnings;
     if (const auto node = std::ranges::find_if(graph.nodes, isInTrainingMode); node != graph.nodes.end())
-        report(Warning{"training-mode", "The model runs " + std::string(node->name()) + " in training mode " +
-                                            placeOf(node->module) + "; call model.eval() before exporting it."});
+        warnings.push_back({"training-mode", "The model runs " + std::string(node->name()) + " in training mode " +
+                                                 placeOf(node->module) + "; call model.eval() before exporting it."});
     if (!graph.nodes.empty() && graph.nodes.back().is({"softmax", "_softmax"}))
-        report(Warning{"probabilities", "The model returns probabilities, which saturate the loss and make it look "
-                                        "more robust than it is; export it without its last softmax."});
+        warnings.push_back({"probabilities",
+                            "The model returns probabilities, which saturate the loss and make it look "
+                            "more robust than it is; export it without its last softmax."});
+    return warnings;
 }
 
 Array<uint8_t> scorableLabels(const Frame &frame, const Value &logits, const EventSink &report) {

@@ -7,7 +7,7 @@
 namespace blindspot {
 
 /// Warns of what can be seen from the graph alone to make an attack's result misleading.
-void inspectGraph(const Graph &graph, const EventSink &report);
+std::vector<Warning> inspectGraph(const Graph &graph);
 
 /// The frame's labels if they fit the model's output. If they do not, it says so and returns none.
 Array<uint8_t> scorableLabels(const Frame &frame, const Value &logits, const EventSink &report);

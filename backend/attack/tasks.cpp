@@ -7,14 +7,8 @@
 
 #include <ATen/ops/zeros.h>
 
-#include <chrono>
-
 namespace blindspot {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double secondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 /// [views, 3, height, width], with zeros for the views that are not selected.
 Array<float> overAllViews(const Frame &frame, const Victim &victim,
@@ -29,11 +23,11 @@ void repeatGradient(const JobContext &context, Victim &victim) {
     const Tensors pixels = victim.cleanPixels();
     Tensors gradients;
     for (int index = 0; index < context.job.spec.repeat; ++index) {
-        const Clock::time_point start = Clock::now();
+        const double start = context.seconds();
         Step step{.index = index};
         gradients.clear();
         gradients = victim.gradient(pixels, 0, step);
-        step.seconds = secondsSince(start);
+        step.seconds = context.seconds() - start;
         if (index == 0)
             context.report(CleanPass{step.prediction});
         context.report(step);
@@ -41,23 +35,29 @@ void repeatGradient(const JobContext &context, Victim &victim) {
     context.report(Result{overAllViews(context.job.frame, victim, [&](size_t index) { return gradients[index]; }), {}});
 }
 
-/// One start of PGD.
-void climb(const JobContext &context, Victim &victim, Tensors &pixels, int restart) {
+/// PGD from wherever the pixels are.
+void climb(const JobContext &context, Victim &victim, Tensors &pixels, int firstStep, int steps) {
     const AttackSettings &settings = context.job.spec.attack;
     const Frame &frame = context.job.frame;
-    for (size_t view = 0; view < pixels.size() && settings.randomStart; ++view)
-        startRandomly(pixels[view], victim.views()[view], settings, restart);
-    for (int index = restart * settings.steps; index < (restart + 1) * settings.steps; ++index) {
-        const Clock::time_point start = Clock::now();
+    for (int index = firstStep; index < firstStep + steps; ++index) {
+        const double start = context.seconds();
         Step step{.index = index};
         const Tensors gradients = victim.gradient(pixels, index + 1, step);
         const HeatmapBuilder heatmap(frame.cameras.size(), frame.height(), frame.width());
         for (size_t view = 0; view < pixels.size(); ++view)
             stepUp(pixels[view], gradients[view], victim.views()[view], settings, heatmap);
         step.perturbation = heatmap.finish(settings.eps);
-        step.seconds = secondsSince(start);
+        step.seconds = context.seconds() - start;
         context.report(step);
     }
+}
+
+void reportResult(const JobContext &context, const Victim &victim, const Tensors &pixels,
+                  const std::optional<Prediction> &prediction) {
+    const auto perturbation = [&](size_t view) {
+        return perturbationOf(pixels[view], victim.views()[view], context.job.spec.attack.eps);
+    };
+    context.report(Result{overAllViews(context.job.frame, victim, perturbation), prediction});
 }
 
 void attack(const JobContext &context, Victim &victim) {
@@ -69,10 +69,7 @@ void attack(const JobContext &context, Victim &victim) {
     std::optional<Prediction> best;
     const auto reportKept = [&] {
         pixels.clear();
-        const auto perturbation = [&](size_t view) {
-            return perturbationOf(kept[view], victim.views()[view], settings.eps);
-        };
-        context.report(Result{overAllViews(context.job.frame, victim, perturbation), best});
+        reportResult(context, victim, kept, best);
     };
     try {
         for (int restart = 0; restart < settings.restarts; ++restart) {
@@ -80,7 +77,9 @@ void attack(const JobContext &context, Victim &victim) {
                 pixels.clear();
                 pixels = victim.cleanPixels();
             }
-            climb(context, victim, pixels, restart);
+            for (size_t view = 0; view < pixels.size() && settings.randomStart; ++view)
+                startRandomly(pixels[view], victim.views()[view], settings, restart);
+            climb(context, victim, pixels, restart * settings.steps, settings.steps);
             if (const Prediction reached = victim.predict(pixels, 0); !best || reached.loss > best->loss) {
                 best = reached;
                 kept = pixels;
@@ -91,6 +90,27 @@ void attack(const JobContext &context, Victim &victim) {
         throw;
     }
     reportKept();
+}
+
+void continueAttack(const JobContext &context, Victim &victim) {
+    const Frame &frame = context.job.frame;
+    const Array<float> &start = context.job.start;
+    const Continuation &more = context.job.spec.continuations.back();
+    if (start.shape() != Shape{std::ssize(frame.cameras), 3, frame.height(), frame.width()})
+        throw BadInput("The run has no perturbation of its frame to continue from.");
+    Tensors pixels = victim.cleanPixels();
+    context.report(CleanPass{victim.predict(pixels, 0)});
+    for (size_t index = 0; index < pixels.size(); ++index) {
+        const SelectedView &view = victim.views()[index];
+        startFrom(pixels[index], view, start.slice(view.index), context.job.spec.attack.eps);
+    }
+    try {
+        climb(context, victim, pixels, more.firstStep, more.steps);
+        reportResult(context, victim, pixels, victim.predict(pixels, 0));
+    } catch (const Cancelled &) {
+        reportResult(context, victim, pixels, {});
+        throw;
+    }
 }
 
 /// The signs of the gradient at the clean frame, one tensor of bytes for each selected view.
@@ -110,7 +130,9 @@ struct Float32Pass {
 /// It takes the leanest plan, so that it adds as little to the job's peak as it can.
 Float32Pass float32Pass(const JobContext &context) {
     try {
-        Victim victim({context.job, context.device, [](const Event &) {}, context.checkStop}, {.prefersLeanest = true});
+        JobContext silent = context;
+        silent.report = [](const Event &) {};
+        Victim victim(silent, {.prefersLeanest = true});
         if (context.job.spec.task == Task::Plan)
             return {{}, victim.plannedPeakBytes()};
         victim.prepare();
@@ -134,34 +156,32 @@ void compareSigns(const JobContext &context, Victim &victim, const Tensors &exac
         context.report(PrecisionCheck{agreeing / compared});
 }
 
-/// Restarts keep the best pixels so far beside the current ones.
-int64_t bytesForRestarts(const Job &job) {
-    const auto selected = std::ranges::count_if(job.frame.cameras,
-                                                [&](const auto &camera) { return job.spec.selection.touches(camera); });
-    return job.spec.attack.restarts > 1 ? selected * 3 * job.frame.height() * job.frame.width() * int64_t{sizeof(float)}
-                                        : 0;
-}
-
 } // namespace
 
 void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
     // Loading comes before there is a plan. Better that it fails than that the system kills the worker.
     context.device.enforceBudget(std::max(spec.budgetBytes.value_or(0), context.device.defaultBudgetBytes()));
+    const bool isContinued = !spec.continuations.empty();
     const bool differentiatesInBfloat16 = spec.precision == Precision::Bfloat16 && spec.task != Task::Predict;
-    Float32Pass exact = differentiatesInBfloat16 ? float32Pass(context) : Float32Pass();
-    Victim victim(context, {spec.precision, bytesForRestarts(context.job), exact.plannedPeakBytes});
+    Float32Pass exact = differentiatesInBfloat16 && !isContinued ? float32Pass(context) : Float32Pass();
+    // Restarts keep the best pixels so far beside the current ones.
+    Victim victim(context, {.precision = spec.precision,
+                            .pixelCopies = spec.attack.restarts > 1 && !isContinued ? 2 : 1,
+                            .earlierPeakBytes = exact.plannedPeakBytes});
     if (differentiatesInBfloat16 && context.device.torchDevice().is_cpu() && !cpuConvolvesBfloat16())
         context.report(
             Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
-    if (spec.task == Task::Plan) {
+    if (spec.task == Task::Plan || context.job.isOneOfMany)
         context.report(victim.breakdown());
+    if (spec.task == Task::Plan)
         return;
-    }
     victim.prepare();
     if (!exact.signs.empty())
         compareSigns(context, victim, std::exchange(exact.signs, {}));
-    if (spec.task == Task::Attack)
+    if (isContinued)
+        continueAttack(context, victim);
+    else if (spec.task == Task::Attack)
         attack(context, victim);
     else if (spec.task == Task::Gradient)
         repeatGradient(context, victim);

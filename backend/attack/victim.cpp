@@ -5,8 +5,6 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "engine/seed.h"
-#include "engine/speed.h"
-#include "graph/model.h"
 
 namespace blindspot {
 namespace {
@@ -14,35 +12,24 @@ namespace {
 /// Lean plans, which hold many small tensors among large gaps, were measured to lose about 3%.
 constexpr double SlackShare = 0.04;
 
-std::vector<bool> selectedFlags(const Job &job) {
-    std::vector<bool> isViewSelected;
-    isViewSelected.reserve(job.frame.cameras.size());
-    for (const std::string &camera : job.frame.cameras)
-        isViewSelected.push_back(job.spec.selection.touches(camera));
-    return isViewSelected;
-}
-
 } // namespace
 
 Victim::Victim(JobContext context, const Options &options) try
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
-      engine_(load(), selectedFlags(context_.job),
-              {.device = context_.device.torchDevice(), .usesBfloat16 = options.precision == Precision::Bfloat16},
-              context_.checkStop),
-      objective_(scorableLabels(frame_, logits(), context_.report)),
+      budgetBytes_(context_.budgetBytes()), engine_(load(options.precision)),
+      objective_(spec_, scorableLabels(frame_, logits(), context_.report)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
     plan(options);
 } catch (const c10::OutOfMemoryError &) {
     throw OverBudget("The model's weights do not fit in the memory that is free, so no budget would do.");
 }
 
-Graph Victim::load() {
-    Graph graph =
-        loadModel(spec_.model, spec_.card.input, {std::ssize(frame_.cameras), frame_.height(), frame_.width()});
-    inspectGraph(graph, context_.report);
-    if (spec_.task == Task::Plan)
-        plain_.emplace(graph);
-    return graph;
+Engine &Victim::load(Precision precision) {
+    context_.model.makeRoomFor(context_.job, context_.device.torchDevice(), precision, budgetBytes_);
+    Engine &engine = context_.model.engine(context_.job);
+    for (const Warning &warning : context_.model.warnings())
+        context_.report(warning);
+    return engine;
 }
 
 const Value &Victim::logits() const { return engine_.program().graph()[engine_.program().graph().output]; }
@@ -53,14 +40,15 @@ void Victim::plan(const Options &options) {
     const int64_t viewBytes = graph[graph.inputs.front()].bytes();
     const int64_t selectedBytes = viewBytes * std::ssize(views_);
     const int64_t classBytes = logits().elements() / logits().size(1) * int64_t{sizeof(int64_t)};
-    const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
+    const size_t receivedBytes = frame_.pixels.elements().size() + context_.job.start.elements().size_bytes();
+    const int64_t frameBytes = device.torchDevice().is_cpu() ? static_cast<int64_t>(receivedBytes) : 0;
 
     device.trim();
     const MemoryUse now = device.use();
-    fixed_.weightBytes = now.tensorBytes;
-    fixed_.pixelBytes = frameBytes + selectedBytes + classBytes + options.callerBytes;
-    fixed_.overheadBytes = now.totalBytes - now.tensorBytes - frameBytes + device.runtimeBytes(engine_.program());
-    budgetBytes_ = spec_.budgetBytes.value_or(device.defaultBudgetBytes());
+    fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes();
+    fixed_.pixelBytes = frameBytes + options.pixelCopies * selectedBytes + classBytes;
+    fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
+                                                        device.runtimeBytes(engine_.program()));
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
     const int64_t resultBytes =
         viewBytes * (std::ssize(frame_.cameras) + 1) + (spec_.task == Task::Gradient ? selectedBytes : viewBytes);
@@ -81,15 +69,16 @@ void Victim::reportPlan() const {
 Breakdown Victim::breakdown() const {
     const Plan &plan = engine_.plan();
     Breakdown breakdown = fixed_;
-    if (plain_) {
-        breakdown.modules = memoryByModule(*plain_, engine_);
-        breakdown.plainStepBytes = plain_->stepBytes;
+    if (const std::optional<PlainAutograd> &plain = context_.model.plainAutograd()) {
+        breakdown.modules = memoryByModule(*plain, engine_);
+        breakdown.plainStepBytes = plain->stepBytes;
     }
     breakdown.cachedBytes = plan.cachedBytes;
     breakdown.stepBytes =
         plan.peakBytes - plan.cachedBytes - fixed_.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
     const at::ScalarType type = spec_.precision == Precision::Bfloat16 ? at::kBFloat16 : engine_.pixelType();
-    breakdown.stepSeconds = measureSpeed(context_.device.torchDevice(), type).secondsFor(plan.step.forecast.work);
+    if (spec_.task == Task::Plan) // Measuring takes memory that no plan allows for.
+        breakdown.stepSeconds = context_.model.speed(type).secondsFor(plan.step.forecast.work);
     return breakdown;
 }
 
@@ -102,9 +91,7 @@ Tensors Victim::cleanPixels() const {
 
 void Victim::prepare() {
     context_.device.enforceBudget(budgetBytes_);
-    engine_.prepare([&](size_t view) {
-        return toPixels(viewBytes(frame_, view, context_.device.torchDevice()), engine_.pixelType());
-    });
+    context_.model.prepare(frame_);
 }
 
 uint64_t Victim::seedOf(int pass) const {
@@ -127,11 +114,14 @@ Tensors Victim::gradient(const Tensors &pixels, int pass, Step &step) {
         return lossGradient;
     });
     const HeatmapBuilder heatmap(frame_.cameras.size(), frame_.height(), frame_.width());
+    step.gradientByView.assign(frame_.cameras.size(), 0);
     int64_t nonFinite = 0;
     std::vector<std::string> blindCameras;
     for (size_t index = 0; index < views_.size(); ++index) {
-        nonFinite += screenGradient(gradients[index], views_[index], heatmap);
-        if (!hasTakenGradient_ && !heatmap.cellsOf(views_[index].index).any().item<bool>())
+        const Screening screening = screenGradient(gradients[index], views_[index], heatmap);
+        nonFinite += screening.nonFinite;
+        step.gradientByView[views_[index].index] = screening.magnitudeSum;
+        if (!hasTakenGradient_ && screening.magnitudeSum == 0)
             blindCameras.push_back(frame_.cameras[views_[index].index]);
     }
     hasTakenGradient_ = true;
@@ -139,7 +129,7 @@ Tensors Victim::gradient(const Tensors &pixels, int pass, Step &step) {
         context_.report(nonFiniteGradientWarning(nonFinite));
     if (!blindCameras.empty())
         context_.report(zeroGradientWarning(blindCameras));
-    step.gradient = heatmap.finishClipped();
+    step.gradient = heatmap.finishWideRange();
     return gradients;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attack/breakdown.h"
+#include "attack/loaded_model.h"
 #include "attack/objective.h"
 #include "attack/view.h"
 #include "engine/device.h"
@@ -12,8 +12,11 @@ namespace blindspot {
 struct JobContext {
     const Job &job;
     Device &device;
+    LoadedModel &model;
     EventSink report;
-    StopCheck checkStop;
+    std::function<double()> seconds; ///< A clock that stands still during pauses.
+
+    int64_t budgetBytes() const { return job.spec.budgetBytes.value_or(device.defaultBudgetBytes()); }
 };
 
 /// A model on one frame, as an attack sees it: selected pixels go in; loss and gradient come out, within the budget.
@@ -21,19 +24,18 @@ class Victim {
 public:
     struct Options {
         Precision precision = Precision::Float32;
-        int64_t callerBytes = 0;      ///< What the caller will hold besides one copy of the pixels.
+        int pixelCopies = 1;          ///< Of the selected views, that the caller will hold.
         int64_t earlierPeakBytes = 0; ///< Planned for work that the job does first.
         bool prefersLeanest = false;
     };
 
-    /// Loads the model and makes a plan. Throws OverBudget if either does not fit.
+    /// Loads the model, unless it is loaded, and makes a plan. Throws OverBudget if either does not fit.
     Victim(JobContext context, const Options &options);
 
     int64_t plannedPeakBytes() const { return engine_.plan().peakBytes; }
     const std::vector<SelectedView> &views() const { return views_; }
     /// One tensor for each of views().
     Tensors cleanPixels() const;
-    /// Only for a job whose task is Plan.
     Breakdown breakdown() const;
 
     /// Computes what the selected pixels do not affect. Call it once, before what follows.
@@ -45,7 +47,7 @@ public:
     Tensors gradient(const Tensors &pixels, int pass, Step &step);
 
 private:
-    Graph load();
+    Engine &load(Precision precision);
     const Value &logits() const;
     void plan(const Options &options);
     void reportPlan() const;
@@ -55,12 +57,11 @@ private:
     JobContext context_;
     const JobSpec &spec_;
     const Frame &frame_;
-    std::optional<PlainAutograd> plain_;
-    Engine engine_;
+    int64_t budgetBytes_;
+    Engine &engine_;
     Objective objective_;
     std::vector<SelectedView> views_;
     Breakdown fixed_;
-    int64_t budgetBytes_ = 0;
     bool hasTakenGradient_ = false;
     bool hasWarnedOfNonFinite_ = false;
 };

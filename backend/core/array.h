@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -31,6 +32,12 @@ public:
     const Shape &shape() const { return shape_; }
     const T *data() const { return first_.get(); }
     std::span<const T> elements() const { return {data(), empty() ? 0 : static_cast<size_t>(elementCount(shape_))}; }
+
+    /// Whether shapes and elements are equal. Quick for copies of one array.
+    bool operator==(const Array &other) const {
+        return shape_ == other.shape_ &&
+               (data() == other.data() || std::equal(data(), data() + elements().size(), other.data()));
+    }
 
     /// The sub-array at `index` along the first axis.
     Array slice(size_t index) const {

@@ -85,11 +85,13 @@ InputCard readInput(const json &object) {
 OutputCard readOutput(const json &object) {
     OutputCard output;
     Section section(object, "output.");
-    section.read("kind", output.kind, R"("birds-eye")", [&](const auto &) { return output.isBirdsEye(); });
+    section.read("kind", output.kind, R"("birds-eye" or "boxes")",
+                 [&](const auto &) { return output.isBirdsEye() || output.isBoxes(); });
     section.read("metres_per_cell", output.metresPerCell, "a number above 0", isPositive);
     section.read("classes", output.classes, "a list of names");
     section.read("colours", output.colours, R"(a list of colours such as "#3d9bf0")",
                  [](const auto &list) { return std::ranges::all_of(list, isColour); });
+    section.read("empty_class", output.emptyClass, "a class's number, from 0", [](int index) { return index >= 0; });
     section.rejectUnknownKeys();
     return output;
 }

@@ -14,6 +14,8 @@ struct InputCard {
     std::vector<double> mean;
     std::vector<double> deviation;
     std::vector<int64_t> padTo; ///< Height and width, or empty.
+
+    bool operator==(const InputCard &) const = default;
 };
 
 struct OutputCard {
@@ -21,8 +23,10 @@ struct OutputCard {
     double metresPerCell = 0;
     std::vector<std::string> classes;
     std::vector<std::string> colours;
+    int emptyClass = -1; ///< The class of a voxel with nothing in it, or -1 if the card does not say.
 
     bool isBirdsEye() const { return kind == "birds-eye"; }
+    bool isBoxes() const { return kind == "boxes"; }
 };
 
 /// What a model file does not say about itself. The defaults describe a model that has no card.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 
 namespace blindspot {
@@ -13,7 +14,10 @@ public:
 /// No plan fits the memory budget. The message names the smallest budget that would.
 class OverBudget : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    explicit OverBudget(const std::string &message, int64_t enough = 0)
+        : std::runtime_error(message), enoughBytes(enough) {}
+
+    int64_t enoughBytes; ///< Zero if no budget would do.
 };
 
 /// Unwinds a job that was asked to stop. Not a failure.

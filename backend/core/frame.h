@@ -12,6 +12,7 @@ struct Frame {
     Array<uint8_t> pixels; ///< [views, height, width, 3], RGB.
     Array<uint8_t> labels; ///< The true class of each cell of a map as [rows, columns], or empty.
 
+    bool operator==(const Frame &) const = default;
     int height() const { return static_cast<int>(pixels.shape().at(1)); }
     int width() const { return static_cast<int>(pixels.shape().at(2)); }
 };

@@ -1,8 +1,45 @@
 #include "core/selection.h"
 
 #include <algorithm>
+#include <charconv>
 
 namespace blindspot {
+namespace {
+
+/// Calls `onSelected(first, count)` for each selected run. Returns false at one that is malformed or passes `area`.
+template <class OnRun> bool readRuns(const std::string &runs, int64_t area, const OnRun &onSelected) {
+    const char *end = runs.data() + runs.size();
+    int64_t position = 0;
+    bool isSelected = false;
+    for (const char *next = runs.data(); next != end; isSelected = !isSelected) {
+        int64_t length = 0;
+        const auto [after, error] = std::from_chars(next, end, length);
+        if (error != std::errc() || length < 0 || length > area - position)
+            return false;
+        if (isSelected)
+            onSelected(position, length);
+        position += length;
+        next = after != end && *after == ' ' ? after + 1 : after;
+    }
+    return true;
+}
+
+} // namespace
+
+Mask Mask::of(std::string camera, std::span<const uint8_t> pixels) {
+    Mask mask{std::move(camera), {}};
+    bool isSelected = false;
+    for (auto start = pixels.begin(); start != pixels.end(); isSelected = !isSelected) {
+        const auto end = std::find_if(start, pixels.end(), [&](uint8_t pixel) { return (pixel != 0) != isSelected; });
+        mask.runs.append(mask.runs.empty() ? "" : " ").append(std::to_string(end - start));
+        start = end;
+    }
+    return mask;
+}
+
+bool Mask::liesInside(const Frame &frame) const {
+    return readRuns(runs, int64_t{frame.width()} * frame.height(), [](int64_t, int64_t) {});
+}
 
 bool Region::liesInside(const Frame &frame) const {
     return x >= 0 && y >= 0 && width > 0 && height > 0 && width <= frame.width() - x && height <= frame.height() - y;
@@ -13,7 +50,8 @@ bool Selection::hasWholeView(const std::string &camera) const {
 }
 
 bool Selection::touches(const std::string &camera) const {
-    return hasWholeView(camera) || std::ranges::find(regions, camera, &Region::camera) != regions.end();
+    return hasWholeView(camera) || std::ranges::find(regions, camera, &Region::camera) != regions.end() ||
+           std::ranges::find(masks, camera, &Mask::camera) != masks.end();
 }
 
 Array<uint8_t> selectionMask(const Selection &selection, const Frame &frame, const std::string &camera) {
@@ -25,20 +63,12 @@ Array<uint8_t> selectionMask(const Selection &selection, const Frame &frame, con
         for (int row = region.y; row < region.y + region.height; ++row)
             std::fill_n(mask.begin() + row * width + region.x, region.width, 1);
     }
-    return {{frame.height(), width}, std::move(mask)};
-}
-
-double selectedShare(const Selection &selection, const Frame &frame) {
-    double views = 0;
-    for (const std::string &camera : frame.cameras) {
-        if (selection.hasWholeView(camera)) {
-            views += 1;
-        } else if (selection.touches(camera)) {
-            const Array<uint8_t> mask = selectionMask(selection, frame, camera);
-            views += static_cast<double>(std::ranges::count(mask.elements(), 1)) / frame.width() / frame.height();
-        }
+    for (const Mask &part : selection.masks) {
+        if (part.camera == camera)
+            readRuns(part.runs, std::ssize(mask),
+                     [&](int64_t first, int64_t count) { std::fill_n(mask.begin() + first, count, 1); });
     }
-    return views / static_cast<double>(frame.cameras.size());
+    return {{frame.height(), width}, std::move(mask)};
 }
 
 } // namespace blindspot

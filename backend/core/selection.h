@@ -16,21 +16,32 @@ struct Region {
     bool liesInside(const Frame &frame) const;
 };
 
-/// The pixels that get gradients: the union of whole views and regions.
+/// Any pixels of one view.
+struct Mask {
+    std::string camera;
+    /// The lengths of runs along the rows, in decimal with spaces between: unselected, selected, unselected and so on.
+    std::string runs;
+
+    /// `pixels` is zero where it is not selected.
+    static Mask of(std::string camera, std::span<const uint8_t> pixels);
+
+    bool operator==(const Mask &) const = default;
+    bool liesInside(const Frame &frame) const;
+};
+
+/// The pixels that get gradients: the union of whole views, regions and masks.
 struct Selection {
     std::vector<std::string> views;
     std::vector<Region> regions;
+    std::vector<Mask> masks;
 
     bool operator==(const Selection &) const = default;
-    bool empty() const { return views.empty() && regions.empty(); }
+    bool empty() const { return views.empty() && regions.empty() && masks.empty(); }
     bool hasWholeView(const std::string &camera) const;
     bool touches(const std::string &camera) const;
 };
 
 /// [height, width]: 1 where a pixel of `camera` is selected, else 0. The selection must lie inside the frame.
 Array<uint8_t> selectionMask(const Selection &selection, const Frame &frame, const std::string &camera);
-
-/// The selected share of all the frame's pixels, from 0 to 1.
-double selectedShare(const Selection &selection, const Frame &frame);
 
 } // namespace blindspot

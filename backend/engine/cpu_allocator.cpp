@@ -95,6 +95,11 @@ int64_t tensorBytes() {
     return state().tensorBytes();
 }
 
+int64_t reservedBytes() {
+    const std::scoped_lock lock(state().mutex);
+    return state().smallBytes + static_cast<int64_t>(state().arena.residentBytes());
+}
+
 int64_t takePeakTensorBytes() {
     const std::scoped_lock lock(state().mutex);
     return std::exchange(state().peakBytes, state().tensorBytes());

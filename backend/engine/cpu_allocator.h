@@ -13,6 +13,8 @@ void setResidentLimit(int64_t bytes);
 void trim();
 
 int64_t tensorBytes();
+/// Tensors, and the pages of freed ones.
+int64_t reservedBytes();
 /// The most that tensorBytes() has been since the last call.
 int64_t takePeakTensorBytes();
 /// The most that could ever be allocated.

@@ -11,6 +11,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <filesystem>
 #include <set>
 
@@ -24,8 +25,25 @@ public:
     Cpu() { cpu_allocator::install(); }
 
     c10::Device torchDevice() const override { return c10::kCPU; }
-    MemoryUse use() const override { return {cpu_allocator::tensorBytes(), residentBytes()}; }
-    int64_t peakBytes() const override { return peakResidentBytes(); }
+
+    MemoryUse use() const override {
+        const int64_t resident = residentBytes();
+        seenPeakBytes_ = std::max(seenPeakBytes_.load(), resident);
+        return {cpu_allocator::tensorBytes(), resident, cpu_allocator::reservedBytes()};
+    }
+
+    /// Some sandboxes do not let the system's mark be reset. Below an old mark, samples are all there is to go by.
+    int64_t peakBytes() const override {
+        const int64_t mark = peakResidentBytes();
+        return mark > markAtRestart_ ? mark : std::max(seenPeakBytes_.load(), residentBytes());
+    }
+
+    void restartPeak() override {
+        resetPeakResidentBytes();
+        markAtRestart_ = peakResidentBytes();
+        seenPeakBytes_ = residentBytes();
+    }
+
     void trim() override { cpu_allocator::trim(); }
     // The limit sees only tensors being allocated, so it leaves room for what grows after them.
     void enforceBudget(int64_t bytes) override { cpu_allocator::setResidentLimit(bytes - 4 * MiB); }
@@ -43,6 +61,10 @@ public:
     int64_t defaultBudgetBytes() const override {
         return lessMargin(std::min(residentBytes() + availableHostBytes(), cpu_allocator::capacityBytes()));
     }
+
+private:
+    int64_t markAtRestart_ = 0;
+    mutable std::atomic<int64_t> seenPeakBytes_ = 0;
 };
 
 /// Measured by LibTorch's allocator, which does not see the CUDA context.
@@ -61,13 +83,16 @@ public:
 
     c10::Device torchDevice() const override { return device_; }
     int64_t peakBytes() const override { return statistics().reserved_bytes[0].peak; }
+    void restartPeak() override { allocator().resetPeakStats(device_.index()); }
     int64_t runtimeBytes(const Program & /*program*/) const override { return 256 * MiB; }
     void trim() override { allocator().emptyCache(); }
     void enforceBudget(int64_t /*bytes*/) override {}
 
     MemoryUse use() const override {
         const auto now = statistics();
-        return {now.allocated_bytes[0].current, now.reserved_bytes[0].current};
+        const auto [free, total] = allocator().getMemoryInfo(device_.index());
+        const int64_t reserved = now.reserved_bytes[0].current;
+        return {now.allocated_bytes[0].current, reserved, reserved, static_cast<int64_t>(total - free)};
     }
 
     int64_t defaultBudgetBytes() const override {

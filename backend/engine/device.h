@@ -11,7 +11,9 @@ class Program;
 
 struct MemoryUse {
     int64_t tensorBytes = 0;
-    int64_t totalBytes = 0; ///< What a budget bounds: tensors and everything around them.
+    int64_t totalBytes = 0;    ///< What a budget bounds: tensors and everything around them.
+    int64_t reservedBytes = 0; ///< Tensors, and what the allocator keeps for reuse.
+    int64_t deviceBytes = 0;   ///< All that is in use on a GPU, by any program.
 };
 
 /// Where a job computes, and the meter of that memory. use() may be called from any thread.
@@ -23,7 +25,9 @@ public:
 
     virtual c10::Device torchDevice() const = 0;
     virtual MemoryUse use() const = 0;
+    /// The most that totalBytes has been since restartPeak().
     virtual int64_t peakBytes() const = 0;
+    virtual void restartPeak() = 0;
     /// What is in use now and could be taken besides, less a margin for others.
     virtual int64_t defaultBudgetBytes() const = 0;
     /// What running a model adds beyond its tensors: code that is paged in or generated, and workspaces.

@@ -20,6 +20,8 @@ struct EngineOptions {
     at::Device device = at::kCPU;
     KernelSet kernels = KernelSet::Fastest;
     bool usesBfloat16 = false;
+
+    bool operator==(const EngineOptions &) const = default;
 };
 
 struct Plan {
@@ -47,6 +49,8 @@ public:
 
     /// Computes all that the selected pixels do not affect. `pixelsOf` gives a view as [1, 3, height, width].
     void prepare(const std::function<at::Tensor(size_t view)> &pixelsOf);
+    /// Frees what prepare() computed.
+    void unprepare() { cached_.clear(); }
 
     /// `views` are the selected ones, in order. `seed` decides what a randomised model draws.
     void predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits) const;

@@ -34,6 +34,12 @@ private:
     const std::vector<ValueId> &inputs_;
 };
 
+Phase phaseOf(const Instruction &instruction) {
+    if (instruction.kind == Instruction::Kind::Backward)
+        return Phase::Backward;
+    return instruction.isRepeat ? Phase::Recompute : Phase::Forward;
+}
+
 } // namespace
 
 Executor::Executor(const Program &program, Tensors values, uint64_t seed)
@@ -43,7 +49,7 @@ Executor::Executor(const Program &program, Tensors values, uint64_t seed)
 void Executor::run(const Schedule &schedule, const OutputHandler &onOutput, const StopCheck &checkStop) {
     const at::NoGradGuard onlyKernelsRecord;
     for (const Instruction &instruction : schedule) {
-        checkStop();
+        checkStop(phaseOf(instruction));
         if (instruction.kind == Instruction::Kind::Output) {
             gradients_[program_.graph().output] = onOutput(values_[program_.graph().output]);
             release(instruction);
@@ -62,6 +68,7 @@ void Executor::run(const Schedule &schedule, const OutputHandler &onOutput, cons
                                      " failed: " + firstLine(error.msg()));
         }
     }
+    checkStop(Phase::Other);
 }
 
 void Executor::forward(const Instruction &instruction) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/phase.h"
 #include "engine/schedule.h"
 
 namespace blindspot {
@@ -7,8 +8,8 @@ namespace blindspot {
 /// Takes the logits, and returns the loss's gradient with respect to them if the schedule goes on backwards.
 using OutputHandler = std::function<at::Tensor(const at::Tensor &logits)>;
 
-/// Called between nodes. It throws to stop the work.
-using StopCheck = std::function<void()>;
+/// Called between nodes, with the phase of what comes next. It throws to stop the work, and may wait to pause it.
+using StopCheck = std::function<void(Phase)>;
 
 /// One run through a schedule. Everything that it holds is freed with it, so no graph outlives its step.
 class Executor {

@@ -62,6 +62,8 @@ int64_t residentBytes() { return ownStatusBytes("VmRSS:"); }
 
 int64_t peakResidentBytes() { return ownStatusBytes("VmHWM:"); }
 
+void resetPeakResidentBytes() { std::ofstream("/proc/self/clear_refs") << 5; }
+
 int64_t availableHostBytes(const fs::path &systemRoot) {
     int64_t available = numberAfter(systemRoot / "proc/meminfo", "MemAvailable:").value_or(INT64_MAX / GiB) * KiB;
     std::ifstream groups(systemRoot / "proc/self/cgroup");

@@ -84,6 +84,7 @@ struct Graph {
     std::vector<Node> nodes;
     std::vector<ValueId> inputs;
     ValueId output = NoValue;
+    ValueId secondOutput = NoValue; ///< Only in a graph as it was read.
 
     const Value &operator[](ValueId id) const { return values.at(id); }
 

@@ -39,6 +39,22 @@ void checkOutput(const Value &output) {
                                " first, where floating-point logits with two or more classes on axis 1 are needed");
 }
 
+/// The engine hands over one output, so the boxes travel in it.
+void appendBoxes(Graph &graph, ValueId boxes, FrameSize frame) {
+    const Value &logits = graph[graph.output];
+    if (boxes == NoValue || logits.rank() != 3 || logits.size(0) != frame.views || logits.size(2) < 2 ||
+        graph[boxes].sizes != Shape{frame.views, logits.size(1), 4} || graph[boxes].dtype != logits.dtype)
+        throw UnsupportedModel("returns " + formatShape(logits.sizes) +
+                               (boxes == NoValue ? " alone" : " and " + formatShape(graph[boxes].sizes)) +
+                               ", but its card's kind \"boxes\" needs logits as [views, queries, classes] and then "
+                               "boxes as [views, queries, 4], of one type");
+    const ValueId fixed =
+        graph.addCall("aten::detach", {Argument::tensor(boxes)}, graph.addValueLike(boxes), CardModule);
+    const ValueId both = graph.addValue(logits.dtype, {frame.views, logits.size(1), logits.size(2) + 4});
+    graph.addCall("aten::cat", {Argument::list({graph.output, fixed}), Argument::of(int64_t{2})}, both, CardModule);
+    graph.output = graph.addPermute(both, {0, 2, 1}, CardModule);
+}
+
 void prependInputSteps(Graph &graph, const InputCard &card, FrameSize frame) {
     const ValueId modelInput = graph.inputs.front();
     const at::ScalarType modelType = graph[modelInput].dtype;
@@ -73,9 +89,11 @@ void prependInputSteps(Graph &graph, const InputCard &card, FrameSize frame) {
 
 } // namespace
 
-Graph loadModel(const std::filesystem::path &path, const InputCard &card, FrameSize frame) {
+Graph loadModel(const std::filesystem::path &path, const InputCard &card, FrameSize frame, bool hasBoxes) {
     try {
         Graph graph = readPt2(path);
+        if (const ValueId boxes = std::exchange(graph.secondOutput, NoValue); hasBoxes)
+            appendBoxes(graph, boxes, frame);
         removeMutation(graph);
         prependInputSteps(graph, card, frame);
         checkOutput(graph[graph.output]);

@@ -293,12 +293,13 @@ private:
 
     void readOutput(const json &specs) {
         for (const json &spec : specs) {
-            if (spec.contains("user_output") && spec["user_output"].at("arg").contains("as_tensor")) {
-                graph_.output = lookUp(spec["user_output"]["arg"]["as_tensor"]);
-                return;
-            }
+            ValueId &output = graph_.output == NoValue ? graph_.output : graph_.secondOutput;
+            if (output == NoValue && spec.contains("user_output") &&
+                spec["user_output"].at("arg").contains("as_tensor"))
+                output = lookUp(spec["user_output"]["arg"]["as_tensor"]);
         }
-        throw UnsupportedModel("returns no tensor");
+        if (graph_.output == NoValue)
+            throw UnsupportedModel("returns no tensor");
     }
 
     Pt2Archive &archive_;

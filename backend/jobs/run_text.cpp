@@ -21,12 +21,33 @@ std::string endText(const Run &run, const Ended &ended) {
 
 std::string deviceLabel(const std::string &device) { return device == "cpu" ? "CPU" : "GPU " + device; }
 
+std::string selectionText(const Selection &selection, const Frame &frame) {
+    std::vector<std::string> touched;
+    std::ranges::copy_if(frame.cameras, std::back_inserter(touched),
+                         [&](const std::string &camera) { return selection.touches(camera); });
+    const bool isWhole =
+        std::ranges::all_of(touched, [&](const std::string &camera) { return selection.hasWholeView(camera); });
+    const std::string prefix = isWhole ? "" : "part of ";
+    if (touched.size() == 1)
+        return prefix + touched.front();
+    return isWhole && touched.size() == frame.cameras.size() ? "all views"
+                                                             : prefix + std::to_string(touched.size()) + " views";
+}
+
+std::string jobText(const Job &job) {
+    const JobSpec &spec = job.spec;
+    return (spec.task == Task::Attack ? "Eps " + formatPixelAmount(spec.attack.eps) : "Gradient") + ", " +
+           selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
+           (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
+}
+
 std::string progressText(const Run &run) {
     if (run.ended)
         return endText(run, *run.ended);
     if (!run.plan)
-        return run.job.spec.precision == Precision::Float32 ? "Loading the model"
-                                                            : "Taking a float32 gradient to compare with";
+        return run.job.spec.precision == Precision::Float32 || run.job.spec.stepCount() == 0
+                   ? "Loading the model"
+                   : "Taking a float32 gradient to compare with";
     if (!run.clean && run.job.spec.task != Task::Gradient)
         return "Predicting on the clean frame";
     const int total = run.job.spec.stepCount();
@@ -41,7 +62,7 @@ std::string progressText(const Run &run) {
 
 std::string effectText(const Run &run) {
     const Prediction *attacked = run.latestPrediction();
-    if (attacked == nullptr || !run.clean)
+    if (attacked == nullptr || !run.clean || run.job.spec.task != Task::Attack)
         return {};
     std::string text = "Loss " + formatNumber(run.clean->loss) + " → " + formatNumber(attacked->loss);
     if (run.clean->miou && attacked->miou)

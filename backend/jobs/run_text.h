@@ -8,6 +8,12 @@ namespace blindspot {
 /// "CPU" or "GPU cuda:0".
 std::string deviceLabel(const std::string &device);
 
+/// "all views", "CAM_BACK" or "part of 2 views".
+std::string selectionText(const Selection &selection, const Frame &frame);
+
+/// What tells an attack or a gradient from the others in a list, as in "Eps 8/255, CAM_BACK, frame 2".
+std::string jobText(const Job &job);
+
 /// What a run is doing, as in "Step 4 of 10, loss 1.93, about 12 s left", or how it ended.
 std::string progressText(const Run &run);
 

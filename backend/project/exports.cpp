@@ -2,12 +2,10 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "jobs/attacked_pixels.h"
 #include "project/output_file.h"
 #include "scene/image_file.h"
 #include "scene/scene.h"
-
-#include <algorithm>
-#include <cmath>
 
 namespace blindspot {
 namespace {
@@ -23,8 +21,6 @@ void requireNoScene(const fs::path &folder, const Job &job) {
                        " holds camera images that were not exported; export to another.");
 }
 
-double wholeLevelsWithin(double eps) { return std::floor(eps * 255 + 1e-6); }
-
 } // namespace
 
 void writeNpy(const fs::path &path, const Array<float> &array) {
@@ -38,22 +34,6 @@ void writeNpy(const fs::path &path, const Array<float> &array) {
     header += {static_cast<char>(description.size() % 256), static_cast<char>(description.size() / 256)};
     header += description;
     writeAtomically(path, {std::as_bytes(std::span(header)), std::as_bytes(array.elements())});
-}
-
-Array<uint8_t> attackedPixels(const Frame &frame, const Array<float> &delta, double eps) {
-    const auto wholeLevels = static_cast<float>(wholeLevelsWithin(eps));
-    const size_t area = static_cast<size_t>(frame.height()) * static_cast<size_t>(frame.width());
-    std::vector<uint8_t> pixels(frame.pixels.elements().begin(), frame.pixels.elements().end());
-    for (size_t plane = 0; plane < 3 * frame.cameras.size(); ++plane) {
-        const float *changes = delta.data() + plane * area;
-        uint8_t *channel = pixels.data() + plane / 3 * 3 * area + plane % 3;
-        for (size_t pixel = 0; pixel < area; ++pixel) {
-            const float change = std::max(-wholeLevels, std::min(wholeLevels, changes[pixel] * 255));
-            const float level = std::clamp(static_cast<float>(channel[3 * pixel]) + change, 0.0F, 255.0F);
-            channel[3 * pixel] = static_cast<uint8_t>(std::lrint(level));
-        }
-    }
-    return {frame.pixels.shape(), std::move(pixels)};
 }
 
 void exportImages(const Job &job, const Result &result, const fs::path &folder) {

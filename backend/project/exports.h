@@ -9,9 +9,6 @@ namespace blindspot {
 /// In NumPy's .npy format, version 1.
 void writeNpy(const std::filesystem::path &path, const Array<float> &array);
 
-/// The frame plus `delta` as [views, height, width, 3], rounded to the nearest 8-bit values inside the eps-ball.
-Array<uint8_t> attackedPixels(const Frame &frame, const Array<float> &delta, double eps);
-
 /// Writes <CAMERA>.png for each view, and delta.npy, creating the folder if need be. Never writes into a scene.
 void exportImages(const Job &job, const Result &result, const std::filesystem::path &folder);
 

@@ -61,6 +61,10 @@ private:
         return object;
     }
 
+    json write(Request &request) {
+        return std::visit([this](auto &alternative) { return this->write(alternative); }, request);
+    }
+
     Message message_;
 };
 
@@ -122,6 +126,13 @@ public:
             read<Index + 1>(stored, event);
     }
 
+    void read(const json &stored, Request &request) {
+        if (stored.is_string())
+            read(stored, request.emplace<Control>());
+        else
+            read(stored, request.emplace<Job>());
+    }
+
 private:
     SharedBytes payload_;
 };
@@ -140,11 +151,11 @@ template <class T> T decode(const Message &message) {
     }
 }
 
-template Message encode(const Job &);
+template Message encode(const Request &);
 template Message encode(const JobSpec &);
 template Message encode(const Frame &);
 template Message encode(const Event &);
-template Job decode(const Message &);
+template Request decode(const Message &);
 template JobSpec decode(const Message &);
 template Frame decode(const Message &);
 template Event decode(const Message &);

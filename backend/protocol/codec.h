@@ -6,7 +6,7 @@
 
 namespace blindspot {
 
-/// Defined for Job, JobSpec, Frame and Event. Projects store these messages too, so names must stay as they are.
+/// Defined for Request, JobSpec, Frame and Event. Projects store these messages too, so names must stay as they are.
 template <class T> Message encode(const T &value);
 
 /// Members that the message lacks keep their defaults. Throws MalformedMessage.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "core/phase.h"
 
 #include <optional>
 #include <string>
@@ -15,14 +16,24 @@ struct Prediction {
     std::optional<double> miou; ///< Against the frame's labels, where it has some.
     Array<int32_t> classes;     ///< The output without its class axis; large maps are thinned.
     int cellStride = 1;         ///< `classes` holds every n-th cell each way.
-    Array<float> confidence;    ///< Of each class in `classes`, for classifiers only.
+    Array<float> confidence;    ///< Of each class in `classes`, for classifiers and detectors.
+    Array<int32_t> topClasses;  ///< Classifiers: [rows, up to 5], the likeliest first.
+    Array<float> topConfidence;
+    Array<float> boxes;        ///< Detectors: [views, queries, 4], as centre x, centre y, width, height from 0 to 1.
+    Array<int32_t> classCells; ///< By class, how many cells have it.
+    Array<int32_t> classKept;  ///< By class, how many of the clean prediction's cells still have it.
+    Array<float> classIou;     ///< By class, against the labels; not a number for a class that is in neither.
+
+    /// Without any of the arrays.
+    Prediction figures() const { return {loss, changedShare, miou}; }
 };
 
 /// A reduced picture of a quantity over all views, on one scale.
 struct Heatmap {
     Array<uint8_t> levels; ///< [views, rows, columns]
     int cellPixels = 1;    ///< How many source pixels a cell spans each way.
-    double top = 0;        ///< The value that level 255 stands for.
+    double top = 0;        ///< A level stands for top * (level / 255) ^ power.
+    double power = 1;
 };
 
 struct Planned {
@@ -37,6 +48,8 @@ struct ModuleMemory {
     int64_t plainBytes = 0; ///< What plain autograd would keep for the backward pass.
     int64_t keptBytes = 0;
     double recomputedShare = 0;
+
+    bool operator==(const ModuleMemory &) const = default;
 };
 
 /// Where the memory of a plan goes. The five parts after plainStepBytes add up to its peak.
@@ -48,7 +61,10 @@ struct Breakdown {
     int64_t weightBytes = 0;
     int64_t pixelBytes = 0;
     int64_t overheadBytes = 0;
-    double stepSeconds = 0;
+    double stepSeconds = 0; ///< Only from a job whose task is Plan.
+
+    /// For all pixels of the frame.
+    int64_t plainPeakBytes() const { return plainStepBytes + weightBytes + pixelBytes + overheadBytes; }
 };
 
 /// How a reduced precision compares with float32, at the clean frame.
@@ -66,18 +82,26 @@ struct Step {
     double seconds = 0;
     Prediction prediction; ///< Where the gradient was taken: before the update.
     Heatmap gradient;
-    Heatmap perturbation; ///< After the update.
+    Heatmap perturbation;               ///< After the update.
+    std::vector<double> gradientByView; ///< The sum of the gradient's magnitudes in each view.
+
+    bool hasPictures() const { return !gradient.levels.empty(); }
 };
 
 struct MemorySample {
     double seconds = 0;
     int64_t tensorBytes = 0;
-    int64_t totalBytes = 0; ///< On the CPU the worker's resident memory; on a GPU what its allocator holds.
+    int64_t totalBytes = 0;    ///< On the CPU the worker's resident memory; on a GPU what its allocator holds.
+    int64_t reservedBytes = 0; ///< Tensors, and what the allocator keeps for reuse.
+    int64_t deviceBytes = 0;   ///< All that is in use on a GPU, by any program.
+    Phase phase = Phase::Other;
 };
 
 struct Warning {
     std::string code;
     std::string message;
+
+    bool operator==(const Warning &) const = default;
 };
 
 struct Result {
@@ -92,6 +116,7 @@ struct Ended {
     Outcome outcome = Outcome::Failed;
     std::string message;
     int64_t peakBytes = 0;
+    int64_t enoughBytes = 0; ///< After OverBudget, the smallest budget that would do, if that is known.
 };
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended>;

@@ -19,6 +19,12 @@ constexpr auto namesOf(Outcome /*unused*/) {
     return std::to_array<std::string_view>({"finished", "cancelled", "failed", "bad-input", "over-budget"});
 }
 
+constexpr auto namesOf(Phase /*unused*/) {
+    return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
+}
+
+constexpr auto namesOf(Control /*unused*/) { return std::to_array<std::string_view>({"cancel", "pause", "resume"}); }
+
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
     "planned", "breakdown", "precision", "clean", "step", "memory", "warning", "result", "ended"};
 
@@ -35,6 +41,7 @@ void fields(OutputCard &output, auto &&field) {
     field("metres_per_cell", output.metresPerCell);
     field("classes", output.classes);
     field("colours", output.colours);
+    field("empty_class", output.emptyClass);
 }
 
 void fields(Card &card, auto &&field) {
@@ -53,9 +60,28 @@ void fields(Region &region, auto &&field) {
     field("height", region.height);
 }
 
+void fields(Mask &mask, auto &&field) {
+    field("camera", mask.camera);
+    field("runs", mask.runs);
+}
+
+void fields(Aim &aim, auto &&field) {
+    field("map", aim.map);
+    field("left", aim.left);
+    field("top", aim.top);
+    field("right", aim.right);
+    field("bottom", aim.bottom);
+}
+
+void fields(Continuation &continuation, auto &&field) {
+    field("first_step", continuation.firstStep);
+    field("steps", continuation.steps);
+}
+
 void fields(Selection &selection, auto &&field) {
     field("views", selection.views);
     field("regions", selection.regions);
+    field("masks", selection.masks);
 }
 
 void fields(AttackSettings &attack, auto &&field) {
@@ -74,7 +100,9 @@ void fields(JobSpec &spec, auto &&field) {
     field("frame", spec.frame);
     field("card", spec.card);
     field("selection", spec.selection);
+    field("aim", spec.aim);
     field("attack", spec.attack);
+    field("continuations", spec.continuations);
     field("repeat", spec.repeat);
     field("device", spec.device);
     field("precision", spec.precision);
@@ -90,6 +118,8 @@ void fields(Frame &frame, auto &&field) {
 void fields(Job &job, auto &&field) {
     field("spec", job.spec);
     field("frame", job.frame);
+    field("start", job.start);
+    field("one_of_many", job.isOneOfMany);
 }
 
 void fields(Prediction &prediction, auto &&field) {
@@ -99,12 +129,19 @@ void fields(Prediction &prediction, auto &&field) {
     field("classes", prediction.classes);
     field("cell_stride", prediction.cellStride);
     field("confidence", prediction.confidence);
+    field("top_classes", prediction.topClasses);
+    field("top_confidence", prediction.topConfidence);
+    field("boxes", prediction.boxes);
+    field("class_cells", prediction.classCells);
+    field("class_kept", prediction.classKept);
+    field("class_iou", prediction.classIou);
 }
 
 void fields(Heatmap &heatmap, auto &&field) {
     field("levels", heatmap.levels);
     field("cell_pixels", heatmap.cellPixels);
     field("top", heatmap.top);
+    field("power", heatmap.power);
 }
 
 void fields(Planned &plan, auto &&field) {
@@ -142,12 +179,16 @@ void fields(Step &step, auto &&field) {
     field("prediction", step.prediction);
     field("gradient", step.gradient);
     field("perturbation", step.perturbation);
+    field("gradient_by_view", step.gradientByView);
 }
 
 void fields(MemorySample &sample, auto &&field) {
     field("seconds", sample.seconds);
     field("tensor_bytes", sample.tensorBytes);
     field("total_bytes", sample.totalBytes);
+    field("reserved_bytes", sample.reservedBytes);
+    field("device_bytes", sample.deviceBytes);
+    field("phase", sample.phase);
 }
 
 void fields(Warning &warning, auto &&field) {
@@ -164,6 +205,7 @@ void fields(Ended &ended, auto &&field) {
     field("outcome", ended.outcome);
     field("message", ended.message);
     field("peak_bytes", ended.peakBytes);
+    field("enough_bytes", ended.enoughBytes);
 }
 
 } // namespace blindspot::protocol

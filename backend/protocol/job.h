@@ -5,6 +5,7 @@
 #include "core/selection.h"
 
 #include <optional>
+#include <variant>
 
 namespace blindspot {
 
@@ -16,6 +17,24 @@ struct AttackSettings {
     int restarts = 1; ///< The start that ends with the highest loss is kept.
     bool randomStart = true;
     int64_t seed = 0;
+};
+
+/// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
+/// box of the clean prediction, counts if its centre lies within them.
+struct Aim {
+    int map = 0; ///< Along the output's first axis.
+    double left = 0;
+    double top = 0;
+    double right = 1;
+    double bottom = 1;
+
+    bool operator==(const Aim &) const = default;
+};
+
+/// More steps of an attack, from the result that it had.
+struct Continuation {
+    int firstStep = 0;
+    int steps = 0;
 };
 
 enum class Task : uint8_t { Predict, Plan, Gradient, Attack };
@@ -30,20 +49,32 @@ struct JobSpec {
     int frame = 0;
     Card card;
     Selection selection;
+    std::optional<Aim> aim;
     AttackSettings attack;
+    std::vector<Continuation> continuations;
     int repeat = 1; ///< How many times a gradient is taken.
     std::string device = "cpu";
     Precision precision = Precision::Float32;
     std::optional<int64_t> budgetBytes;
 
     int stepCount() const {
+        if (!continuations.empty())
+            return continuations.back().firstStep + continuations.back().steps;
         return task == Task::Attack ? attack.steps * attack.restarts : (task == Task::Gradient ? repeat : 0);
     }
 };
 
 struct Job {
     JobSpec spec;
-    Frame frame;
+    Frame frame;        ///< On its way to a worker, empty if it is that of the job before.
+    Array<float> start; ///< The perturbation that the last continuation starts from.
+    /// The worker holds on to what later jobs could use, and reports a Breakdown with every plan.
+    bool isOneOfMany = false;
 };
+
+enum class Control : uint8_t { Cancel, Pause, Resume };
+
+/// What a worker is sent. A Control applies to the job that is running, if there is one.
+using Request = std::variant<Job, Control>;
 
 } // namespace blindspot

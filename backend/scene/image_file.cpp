@@ -77,6 +77,33 @@ Array<uint8_t> readLabelImage(const std::filesystem::path &path) {
     return toArray(image, {image.rows, image.cols});
 }
 
+Array<uint8_t> readMaskImage(const std::filesystem::path &path, int height, int width) {
+    std::vector<cv::Mat> channels;
+    cv::split(decode(path, cv::IMREAD_UNCHANGED), channels);
+    const cv::Size size = channels.front().size();
+    if (std::abs(size.aspectRatio() * height / width - 1) > 0.02)
+        throw BadInput("The mask " + inQuotes(path.string()) + " is " + std::to_string(size.width) + "x" +
+                       std::to_string(size.height) + ", which has other proportions than the " + std::to_string(width) +
+                       "x" + std::to_string(height) + " views.");
+    // Against the image's own range, so that masks of 0 and 1, of 16 bits, or with JPEG's noise all work.
+    const auto upperHalf = [](const cv::Mat &plane) -> cv::Mat {
+        double most = 0;
+        cv::minMaxLoc(plane, nullptr, &most);
+        return plane > most / 2;
+    };
+    cv::Mat brightness = channels.front();
+    for (size_t colour = 1; colour < 3 && channels.size() >= 3; ++colour)
+        cv::max(brightness, channels[colour], brightness);
+    cv::Mat mask = upperHalf(brightness);
+    if (channels.size() == 4) {
+        const cv::Mat isOpaque = upperHalf(channels.back());
+        const bool isCutOut = cv::countNonZero(isOpaque) < size.area();
+        mask = isCutOut && cv::countNonZero(mask & isOpaque) == 0 ? isOpaque : mask & isOpaque;
+    }
+    cv::resize(mask / 255, mask, {width, height}, 0, 0, cv::INTER_NEAREST_EXACT);
+    return toArray(mask, {height, width});
+}
+
 std::vector<uint8_t> encodePng(const Array<uint8_t> &image) {
     cv::Mat pixels(static_cast<int>(image.shape().at(0)), static_cast<int>(image.shape().at(1)), CV_8UC3);
     std::ranges::copy(image.elements(), pixels.data);

@@ -14,18 +14,19 @@ Channel::Channel() : output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {
     dup2(STDERR_FILENO, STDOUT_FILENO);
     // With the default 64 KiB, every step's heatmaps would wait on the reader several times.
     fcntl(output_, F_SETPIPE_SZ, 1 << 20);
+    fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 << 20);
 }
 
-std::optional<Job> Channel::receiveJob() {
-    MessageReader reader;
-    while (true) {
-        const std::span<std::byte> space = reader.space();
+std::optional<Request> Channel::receive(std::chrono::milliseconds patience) {
+    pollfd input{STDIN_FILENO, POLLIN, 0};
+    while (!hasInputEnded_ && poll(&input, 1, static_cast<int>(patience.count())) > 0) {
+        const std::span<std::byte> space = reader_.space();
         const ssize_t count = read(STDIN_FILENO, space.data(), space.size());
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return {};
-        if (count > 0 && reader.advance(static_cast<size_t>(count)))
-            return decode<Job>(reader.take());
+        hasInputEnded_ = count == 0 || (count < 0 && errno != EINTR);
+        if (count > 0 && reader_.advance(static_cast<size_t>(count)))
+            return decode<Request>(reader_.take());
     }
+    return {};
 }
 
 void Channel::send(const Event &event) {
@@ -35,11 +36,6 @@ void Channel::send(const Event &event) {
     writeAll(std::as_bytes(std::span(header)));
     for (const SharedBytes &part : message.payload)
         writeAll(part.bytes);
-}
-
-bool Channel::isClosed() const {
-    pollfd input{STDIN_FILENO, POLLIN, 0};
-    return isBroken_ || poll(&input, 1, 0) > 0; // Nothing follows the job, so anything to read is the end.
 }
 
 void Channel::writeAll(std::span<const std::byte> bytes) {

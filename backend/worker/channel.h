@@ -2,31 +2,35 @@
 
 #include "protocol/events.h"
 #include "protocol/job.h"
+#include "protocol/message.h"
 
 #include <atomic>
+#include <chrono>
 #include <mutex>
 
 namespace blindspot {
 
-/// The worker's end of its standard streams: one job comes in, and its events go out.
+/// The worker's end of its standard streams: requests come in, and events go out.
 /// The end of the input means "stop", so a worker also stops when whoever started it dies.
 class Channel {
 public:
     /// Takes over standard output, and points that at standard error, because libraries print.
     Channel();
 
-    /// Nothing if the input ends first.
-    static std::optional<Job> receiveJob();
+    /// Nothing if the input ends, or is silent for `patience`. With none, it is cheap enough to ask between operators.
+    std::optional<Request> receive(std::chrono::milliseconds patience);
     /// May be called from any thread.
     void send(const Event &event);
-    /// Whether the input has ended or the output is no longer read. Cheap enough to ask between operators.
-    bool isClosed() const;
+    /// Whether receive() has met the end of the input, or the output is no longer read.
+    bool isClosed() const { return hasInputEnded_ || isBroken_; }
 
 private:
     void writeAll(std::span<const std::byte> bytes);
 
     int output_;
+    MessageReader reader_;
     std::mutex mutex_;
+    bool hasInputEnded_ = false;
     std::atomic<bool> isBroken_ = false;
 };
 

@@ -1,60 +1,71 @@
 #include "attack/tasks.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "worker/channel.h"
 #include "worker/memory_sampler.h"
 
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
 #include <fstream>
 #include <iostream>
-#include <thread>
 
 namespace blindspot {
 namespace {
 
-std::atomic<bool> wasTerminated = false;
-
-/// A scheduler signals the parent too, which then cancels the job in its usual way.
-bool parentCancelsSoon(const Channel &channel) {
-    for (int wait = 0; wait < 100 && !channel.isClosed(); ++wait)
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return channel.isClosed();
+Ended runJob(const Job &job, LoadedModel &model, JobControl &control, Channel &channel) {
+    std::unique_ptr<Device> device;
+    Ended ended{Outcome::Finished};
+    try {
+        device = Device::open(job.spec.device);
+        const JobContext context{job, *device, model, [&](const Event &event) { channel.send(event); },
+                                 [&] { return control.seconds(); }};
+        model.makeRoomFor(job, device->torchDevice(), job.spec.precision, context.budgetBytes());
+        device->trim();
+        device->restartPeak();
+        const MemorySampler sampler(*device, control, channel);
+        runTask(context);
+    } catch (const Cancelled &) {
+        ended = control.wasStoppedFromOutside() ? Ended{Outcome::Failed, "The worker was told to stop (signal 15)."}
+                                                : Ended{Outcome::Cancelled};
+    } catch (const BadInput &error) {
+        ended = {Outcome::BadInput, error.what()};
+    } catch (const OverBudget &error) {
+        ended = {.outcome = Outcome::OverBudget, .message = error.what(), .enoughBytes = error.enoughBytes};
+    } catch (const c10::OutOfMemoryError &error) {
+        ended = {Outcome::OverBudget, "Memory ran out even with the leanest plan (" + firstLine(error.msg()) +
+                                          "); raise --budget or select fewer views."};
+    } catch (const std::exception &error) {
+        ended = {Outcome::Failed, firstLine(error.what())};
+    }
+    if (device) {
+        ended.peakBytes = device->peakBytes();
+        device->enforceBudget(INT64_MAX);
+        if (job.isOneOfMany && ended.outcome != Outcome::Failed)
+            device->trim(); // An idle worker should hold little.
+    }
+    return ended;
 }
 
-Ended serve(Channel &channel) {
-    std::unique_ptr<Device> device;
-    const auto ended = [&](Outcome outcome, std::string message) {
-        return Ended{outcome, std::move(message), device ? device->peakBytes() : 0};
-    };
-    try {
-        const std::optional<Job> job = Channel::receiveJob();
-        if (!job)
-            throw Cancelled();
-        device = Device::open(job->spec.device);
-        const MemorySampler sampler(*device, channel);
-        const auto checkStop = [&] {
-            if (channel.isClosed() || wasTerminated)
-                throw Cancelled();
-        };
-        runTask({*job, *device, [&](const Event &event) { channel.send(event); }, checkStop});
-        return ended(Outcome::Finished, "");
-    } catch (const Cancelled &) {
-        if (wasTerminated && !parentCancelsSoon(channel))
-            return ended(Outcome::Failed, "The worker was told to stop (signal 15).");
-        return ended(Outcome::Cancelled, "");
-    } catch (const BadInput &error) {
-        return ended(Outcome::BadInput, error.what());
-    } catch (const OverBudget &error) {
-        return ended(Outcome::OverBudget, error.what());
-    } catch (const c10::OutOfMemoryError &error) {
-        return ended(Outcome::OverBudget, "Memory ran out even with the leanest plan (" + firstLine(error.msg()) +
-                                              "); raise --budget or select fewer views.");
-    } catch (const std::exception &error) {
-        return ended(Outcome::Failed, firstLine(error.what()));
+template <class T> Array<T> copyOf(const Array<T> &array) {
+    return array.empty() ? array
+                         : Array<T>(array.shape(), std::vector(array.elements().begin(), array.elements().end()));
+}
+
+[[noreturn]] void serve() {
+    Channel channel;
+    JobControl control(channel);
+    LoadedModel model([&](Phase next) { control.check(next); });
+    Frame frame;
+    while (std::optional<Job> job = control.nextJob()) {
+        // A frame that shared its message with a start would keep that in memory after the job.
+        if (!job->frame.pixels.empty())
+            frame = job->start.empty()
+                        ? job->frame
+                        : Frame{job->frame.cameras, copyOf(job->frame.pixels), copyOf(job->frame.labels)};
+        job->frame = frame;
+        channel.send(runJob(*job, model, control, channel));
     }
+    _exit(0); // Unloading LibTorch takes a noticeable time, and nothing is left to flush.
 }
 
 } // namespace
@@ -65,12 +76,13 @@ int main() {
         std::cerr << "blindspot-worker is started by blindspot; run that instead.\n";
         return 2;
     }
-    (void)std::signal(SIGTERM, [](int) { blindspot::wasTerminated = true; });
     (void)std::signal(SIGPIPE, SIG_IGN);
     // If the system runs out of memory, it should end this process and not the window.
     std::ofstream("/proc/self/oom_score_adj") << 1000;
-
-    blindspot::Channel channel;
-    channel.send(blindspot::serve(channel));
-    _exit(0); // Unloading LibTorch takes a noticeable time, and nothing is left to flush.
+    try {
+        blindspot::serve();
+    } catch (const std::exception &error) {
+        std::cerr << "A request cannot be read: " << error.what() << '\n';
+        return 1;
+    }
 }

@@ -39,7 +39,8 @@ private Q_SLOTS:
             if (const auto *warning = std::get_if<Warning>(&event))
                 codes.push_back(warning->code);
         };
-        Victim victim({job, *device, collect, [] {}}, {});
+        LoadedModel model([](Phase) {});
+        Victim victim({job, *device, model, collect}, {});
         victim.prepare();
         const Tensors pixels = victim.cleanPixels();
         Step step;
@@ -61,7 +62,8 @@ private Q_SLOTS:
         const std::unique_ptr<Device> device = Device::open("cpu");
         device->trim();
         cpu_allocator::setResidentLimit(0);
-        QVERIFY_THROWS_EXCEPTION(OverBudget, Victim({job, *device, [](const Event &) {}, [] {}}, {}));
+        LoadedModel model([](Phase) {});
+        QVERIFY_THROWS_EXCEPTION(OverBudget, Victim({job, *device, model, [](const Event &) {}}, {}));
     }
 
     /// Doubles take the route through ATen that a GPU takes.
@@ -81,7 +83,9 @@ private Q_SLOTS:
             const HeatmapBuilder means(6, 403, 810);
             at::Tensor gradient = given.to(type);
             at::Tensor pixels = toPixels(view.bytes, type);
-            QCOMPARE(screenGradient(gradient, view, largest), 2);
+            const Screening screening = screenGradient(gradient, view, largest);
+            QCOMPARE(screening.nonFinite, 2);
+            QVERIFY(std::abs(screening.magnitudeSum / gradient.abs().sum(at::kDouble).item<double>() - 1) < 1e-6);
             stepUp(pixels, gradient, view, job.spec.attack, means);
             stepUp(pixels, gradient, view, job.spec.attack, means);
             results.push_back({gradient, pixels, largest.cellsOf(view.index), means.cellsOf(view.index)});

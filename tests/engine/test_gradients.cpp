@@ -68,7 +68,7 @@ void compareEveryPlan(const Case &model, KernelSet kernels, const std::vector<si
     std::vector<bool> isSelected(static_cast<size_t>(model.pixels.size(0)));
     for (const size_t view : selected)
         isSelected[view] = true;
-    Engine engine(model.graph, isSelected, {.kernels = kernels}, [] {});
+    Engine engine(model.graph, isSelected, {.kernels = kernels}, [](Phase) {});
     engine.makePlan({});
     engine.prepare([&](size_t view) { return model.view(view); });
     for (bool hasPlan = true; hasPlan && !QTest::currentTestFailed(); hasPlan = engine.tightenPlan())

@@ -20,7 +20,7 @@ constexpr FrameSize Large{6, 180, 320};
 struct Bench {
     Bench(const std::string &model, FrameSize size, size_t selected, KernelSet kernels = KernelSet::Fastest)
         : engine(loadModel(TEST_MODELS "/" + model + ".pt2", {}, size), firstOfSix(selected), {.kernels = kernels},
-                 [] {}) {
+                 [](Phase) {}) {
         const auto pixels = [&](size_t) {
             return at::rand({1, 3, size.height, size.width}, engine.pixelType())
                 .contiguous(at::MemoryFormat::ChannelsLast);
@@ -171,7 +171,7 @@ private Q_SLOTS:
         Executor recomputing(program, values, 7);
         recomputing.run(
             gradientSchedule(program, {{program.stepNodes().size(), true}}),
-            [](const at::Tensor &logits) { return at::ones_like(logits); }, [] {});
+            [](const at::Tensor &logits) { return at::ones_like(logits); }, [](Phase) {});
         const at::Tensor gradient = recomputing.takeGradient(program.selectedInputs().front());
         QVERIFY(gradient.equal(bench.gradient(7).front()));
         QVERIFY(!gradient.equal(bench.gradient(8).front()));

@@ -31,7 +31,8 @@ private Q_SLOTS:
     void selectsTheUnion() {
         QCOMPARE(parseSelection({}, {}, frame_).views, frame_.cameras);
         const Selection selection = parseSelection({"back"}, {"CAM_FRONT:0,0,10,5", "front:5,0,10,5"}, frame_);
-        QCOMPARE(selectedShare(selection, frame_), (200 + 75) / 400.0);
+        QCOMPARE(selection.views, std::vector<std::string>{"CAM_BACK"});
+        QCOMPARE(std::ranges::count(selectionMask(selection, frame_, "CAM_FRONT").elements(), 1), 75);
         const Array<uint8_t> mask = selectionMask(selection, frame_, "CAM_FRONT");
         QVERIFY(mask.slice(4).data()[14] == 1 && mask.slice(4).data()[15] == 0 && mask.slice(5).data()[0] == 0);
     }

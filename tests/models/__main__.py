@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from tests.models import handwritten, problems
+from tests.models import handwritten, known_answers, problems
 from tests.models.random_graphs import RandomGraph
 
 RANDOM_GRAPHS = 60
@@ -55,6 +55,7 @@ def main():
         dtype = torch.float32 if seed % 5 == 4 else torch.float64
         cases.append(write_case(folder, f"random-{seed}", model, model.shape, dtype))
     problems.write_all(folder, export)
+    known_answers.write_all(folder, export)
     (folder / "cases.json").write_text(json.dumps(cases))
 
 

@@ -1,3 +1,4 @@
+#include "jobs/attacked_pixels.h"
 #include "project/exports.h"
 #include "project/run_recorder.h"
 #include "support.h"
@@ -19,7 +20,7 @@ Job tinyJob(int steps = 2) {
 }
 
 Step stepAt(int index) {
-    return {.index = index, .prediction = {.loss = index * 0.5}, .gradient = {{{1, 1, 1}, std::vector<uint8_t>{9}}}};
+    return {.index = index, .prediction = {.loss = index * 0.5}, .gradient = {{{1, 1, 1}, std::vector<uint8_t>{9}}, 2}};
 }
 
 } // namespace

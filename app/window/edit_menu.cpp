@@ -1,0 +1,158 @@
+#include "window/edit_menu.h"
+
+#include "scene/image_file.h"
+#include "widgets/common/actions.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/labels.h"
+#include "widgets/panels/selection_panel.h"
+#include "widgets/views/camera_grid.h"
+
+#include <QActionGroup>
+#include <QFileDialog>
+#include <QSpinBox>
+#include <QToolBar>
+
+namespace blindspot {
+
+EditMenu::EditMenu(Workspace &workspace, ViewsPane &views, Launcher &launcher, QToolBar &toolBar, QWidget *window)
+    : QMenu(tr("&Edit"), window), workspace_(workspace), views_(views) {
+    addHistory(toolBar);
+    addSeparator();
+    toolBar.addSeparator();
+    addTools(toolBar);
+    addSeparator();
+    addCommands(launcher);
+}
+
+size_t EditMenu::activeView() const { return views_.grid().activeView()->index(); }
+
+void EditMenu::addHistory(QToolBar &toolBar) {
+    const QUndoStack &history = workspace_.selection().history();
+    QAction *undo = history.createUndoAction(this, tr("&Undo"));
+    QAction *redo = history.createRedoAction(this, tr("&Redo"));
+    undo->setShortcuts(QKeySequence::Undo);
+    redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
+    undo->setIcon(iconOf(Glyph::Undo));
+    redo->setIcon(iconOf(Glyph::Redo));
+    addActions({undo, redo});
+    toolBar.addActions({undo, redo});
+}
+
+void EditMenu::addTools(QToolBar &toolBar) {
+    SelectionTools &tools = views_.tools();
+    auto *group = new QActionGroup(this);
+    auto *diameter = new QSpinBox;
+    const auto addTool = [&](Tool tool, Glyph glyph, const char *name, const QString &text, Qt::Key key,
+                             const QString &help) {
+        QAction *action = addSwitch(*this, name, text, {key}, [&tools, tool, diameter](bool) {
+            tools.setTool(tool);
+            diameter->setEnabled(tool == Tool::Brush || tool == Tool::Eraser);
+        });
+        action->setIcon(iconOf(glyph));
+        action->setChecked(tool == tools.tool());
+        explain(*action, help);
+        group->addAction(action);
+        toolBar.addAction(action);
+    };
+    addTool(Tool::Move, Glyph::Move, "moveTool", tr("&Move and resize"), Qt::Key_V,
+            tr("Drag a shape or its handles. Drag anywhere else to pan."));
+    addTool(Tool::Rectangle, Glyph::Rectangle, "rectangleTool", tr("Rec&tangle"), Qt::Key_R,
+            tr("Hold Ctrl to subtract."));
+    addTool(Tool::Polygon, Glyph::Polygon, "polygonTool", tr("&Polygon"), Qt::Key_P,
+            tr("Click each corner, then double-click or press Enter. Hold Ctrl at the first to subtract."));
+    addTool(Tool::Brush, Glyph::Brush, "brushTool", tr("&Brush"), Qt::Key_B, tr("[ and ] change its size."));
+    addTool(Tool::Eraser, Glyph::Eraser, "eraserTool", tr("&Eraser"), Qt::Key_E, tr("[ and ] change its size."));
+
+    describe(*diameter, "brushSize", tr("Brush size"), tr("The brush's and the eraser's diameter, in image pixels."));
+    diameter->setRange(1, 999);
+    diameter->setValue(tools.brushDiameter());
+    diameter->setSuffix(tr(" px"));
+    diameter->setEnabled(false);
+    connect(diameter, &QSpinBox::valueChanged, &tools, &SelectionTools::setBrushDiameter);
+    toolBar.addWidget(diameter);
+    addCommand(*this, "largerBrush", tr("&Larger brush"), {Qt::Key_BracketRight},
+               [diameter] { diameter->setValue(diameter->value() + diameter->value() / 3 + 1); });
+    addCommand(*this, "smallerBrush", tr("&Smaller brush"), {Qt::Key_BracketLeft},
+               [diameter] { diameter->setValue(diameter->value() - diameter->value() / 4 - 1); });
+}
+
+void EditMenu::addCommands(Launcher &launcher) {
+    SelectionDocument &selection = workspace_.selection();
+    const qsizetype firstCommand = actions().size();
+    SelectionPanel::Actions shared;
+    shared.all =
+        addCommand(*this, "selectAll", tr("Select &all"), {QKeySequence::SelectAll}, [&] { selection.selectAll(); });
+    shared.none = addCommand(*this, "selectNone", tr("Select &none"), {Qt::CTRL | Qt::SHIFT | Qt::Key_A},
+                             [&] { selection.selectNone(); });
+    shared.invert = addCommand(*this, "invert", tr("&Invert"), {Qt::CTRL | Qt::Key_I}, [&] { selection.invert(); });
+    shared.strongest =
+        addCommand(*this, "selectStrongest", tr("Select the top pixels by &gradient"), {Qt::CTRL | Qt::Key_T},
+                   [this, &launcher] { launcher.selectStrongest(panel->strongestShare()); });
+    explain(*shared.strongest,
+            tr("Takes the gradient first if there is none. The share is of all the frame's pixels."));
+    QMenu *toggles = addMenu(tr("Toggle a &view"));
+    for (int place = 0; place < 10; ++place)
+        addCommand(*toggles, "toggleView", tr("View %1").arg(place + 1), {QKeySequence(Qt::Key_0 + (place + 1) % 10)},
+                   [this, place] { views_.grid().toggleView(static_cast<size_t>(place)); });
+    addSeparator();
+    const QList<QAction *> ofOneView{addCommand(*this, "deleteShape", tr("&Delete the shape"), {QKeySequence::Delete},
+                                                [this] { views_.tools().removePicked(); }),
+                                     addCommand(*this, "copyToOthers", tr("&Copy this view's selection to the others"),
+                                                {Qt::CTRL | Qt::SHIFT | Qt::Key_D},
+                                                [this, &selection] { selection.copyToOtherViews(activeView()); }),
+                                     addCommand(*this, "importMask", tr("Import a mas&k into this view…"),
+                                                {Qt::CTRL | Qt::SHIFT | Qt::Key_I}, [this] { askForMask(); })};
+    views_.grid().setContextMenuPolicy(Qt::ActionsContextMenu);
+    views_.grid().addActions(ofOneView);
+    addSeparator();
+    shared.clearAim =
+        addCommand(*this, "clearAim", tr("Take the loss over the &whole output"), {}, [&] { selection.setAim({}); });
+    panel = new SelectionPanel(selection, shared);
+
+    const auto updateActions = [this, firstCommand, toggles, shared, deleteShape = ofOneView.first()] {
+        const SelectionDocument &document = workspace_.selection();
+        for (QAction *command : actions().mid(firstCommand)) {
+            if (command != deleteShape && command != shared.clearAim)
+                command->setEnabled(workspace_.hasInputs());
+        }
+        for (size_t place = 0; QAction *toggle : toggles->actions())
+            toggle->setVisible(place++ < document.viewCount());
+        deleteShape->setEnabled(views_.tools().hasPicked());
+        shared.clearAim->setEnabled(document.state().aim.has_value());
+    };
+    connect(&workspace_, &Workspace::inputsChanged, this, updateActions);
+    connect(&views_.tools(), &SelectionTools::changed, this, updateActions);
+    updateActions();
+}
+
+void EditMenu::askForMask() {
+    const size_t view = activeView();
+    auto *dialog = new QFileDialog(parentWidget(),
+                                   tr("Import a mask into %1").arg(toQt(workspace_.inputs().job.frame.cameras[view])));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setNameFilter(tr("Images (*.png *.jpg *.jpeg *.bmp *.tif *.tiff *.webp);;All files (*)"));
+    connect(dialog, &QFileDialog::fileSelected, this,
+            [this, view](const QString &path) { importMask(path.toStdString(), view); });
+    dialog->open();
+}
+
+void EditMenu::importMask(const std::string &path, size_t view) {
+    const Frame &frame = workspace_.inputs().job.frame;
+    workspace_.background().run(
+        [path, frame] { return Piece::ofMask(readMaskImage(path, frame.height(), frame.width())); },
+        [this, view, path, shape = frame.pixels.shape()](const Piece &mask) {
+            SelectionDocument &selection = workspace_.selection();
+            if (shape != workspace_.inputs().job.frame.pixels.shape())
+                return;
+            if (mask.bitmap.empty()) {
+                Q_EMIT workspace_.problem(tr("The mask '%1' is black or transparent all over.").arg(toQt(path)));
+                return;
+            }
+            SelectionDocument::State state = selection.with(view, mask);
+            state.views[view] = {mask};
+            selection.change(tr("import mask"), state);
+        });
+}
+
+} // namespace blindspot

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "window/launcher.h"
+#include "window/views_pane.h"
+
+#include <QMenu>
+
+class QSpinBox;
+class QToolBar;
+
+namespace blindspot {
+
+class SelectionPanel;
+
+/// The tools and commands that change the selection.
+class EditMenu : public QMenu {
+    Q_OBJECT
+
+public:
+    EditMenu(Workspace &workspace, ViewsPane &views, Launcher &launcher, QToolBar &toolBar, QWidget *window);
+
+    /// For the caller to place.
+    SelectionPanel *panel = nullptr;
+
+    /// It replaces the view's selection.
+    void importMask(const std::string &path, size_t view);
+
+private:
+    void addHistory(QToolBar &toolBar);
+    void addTools(QToolBar &toolBar);
+    void addCommands(Launcher &launcher);
+    void askForMask();
+    size_t activeView() const;
+
+    Workspace &workspace_;
+    ViewsPane &views_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,146 @@
+#include "window/launcher.h"
+
+#include "core/errors.h"
+#include "core/text.h"
+#include "widgets/common/banner.h"
+#include "widgets/common/labels.h"
+#include "widgets/panels/attack_panel.h"
+#include "widgets/selection/strongest_pixels.h"
+
+namespace blindspot {
+
+Launcher::Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner)
+    : workspace_(workspace), settings_(settings), banner_(banner) {
+    connect(&workspace, &Workspace::inputsChanged, this, &Launcher::updateCost);
+    connect(&workspace.selection(), &SelectionDocument::changed, this, &Launcher::updateCost);
+    connect(&settings, &AttackPanel::changed, this, &Launcher::updateCost);
+    connect(&workspace, &Workspace::runFailed, this, &Launcher::offerRemedy);
+    connect(&workspace, &Workspace::projectOpened, this, [this] {
+        settings_.showSettings(workspace_.run().job.spec);
+        workspace_.selection().load(workspace_.run().job);
+        // A project opens without its model, which is loaded only once the user sets up another run.
+        obstacle_ = tr("Change the selection or a setting to see what a run will cost.");
+        workspace_.errands().estimate({});
+    });
+    connect(&workspace.queue(), &JobQueue::runAdvanced, this, [this](RunId id, const Event &event) {
+        if (id == wanted_.gradient && std::holds_alternative<Result>(event))
+            selectFrom(workspace_.queue().find(id)->run, wanted_.share);
+    });
+}
+
+void Launcher::updateCost() {
+    Job job = workspace_.inputs().job;
+    job.spec.task = Task::Attack;
+    job.spec.selection = workspace_.selection().touchedViews();
+    obstacle_ = job.spec.selection.empty() ? tr("Select some pixels to attack.") : QString();
+    try {
+        settings_.readSettings(job.spec);
+    } catch (const BadInput &error) {
+        obstacle_ = QString::fromUtf8(error.what());
+    }
+    costedSpec_ = job.spec;
+    workspace_.errands().estimate(obstacle_.isEmpty() ? std::optional(job) : std::nullopt);
+}
+
+std::optional<Job> Launcher::jobOn(Selection selection, Task task) {
+    Job job = workspace_.inputs().job;
+    job.spec.task = task;
+    job.spec.selection = std::move(selection);
+    job.spec.aim = workspace_.selection().state().aim;
+    try {
+        settings_.readSettings(job.spec);
+    } catch (const BadInput &error) {
+        banner_.showProblem(QString::fromUtf8(error.what()), {tr("Edit it"), [this] { editSettings(); }});
+        return {};
+    }
+    if (task == Task::Gradient)
+        job.spec.attack.restarts = 1;
+    return job;
+}
+
+void Launcher::editSettings() {
+    Q_EMIT settingsWanted();
+    settings_.edit();
+}
+
+std::optional<Job> Launcher::attackJob() { return jobOn(workspace_.selection().selection(), Task::Attack); }
+
+void Launcher::prepareToStart(Task task) {
+    banner_.dismiss();
+    workspace_.followNewRuns();
+    Q_EMIT started(task);
+}
+
+RunId Launcher::start(Job job) {
+    prepareToStart(job.spec.task);
+    return workspace_.queue().add(std::move(job));
+}
+
+void Launcher::startAttack() {
+    if (std::optional<Job> job = attackJob())
+        start(std::move(*job));
+}
+
+void Launcher::startSweep(const std::vector<SweepJob> &jobs) {
+    prepareToStart(Task::Attack);
+    workspace_.queue().addSweep(jobs);
+    Q_EMIT sweepStarted();
+}
+
+void Launcher::startGradient() {
+    const Selection touched = workspace_.selection().touchedViews();
+    if (auto job = jobOn(touched.empty() ? Selection{workspace_.inputs().job.frame.cameras} : touched, Task::Gradient))
+        start(std::move(*job));
+}
+
+void Launcher::continueRun(RunId id, int steps) {
+    prepareToStart(Task::Attack);
+    workspace_.queue().continueRun(id, steps);
+}
+
+void Launcher::duplicate(RunId id) {
+    const ListedRun *listed = workspace_.queue().find(id);
+    if (listed == nullptr)
+        return;
+    workspace_.show(id);
+    settings_.showSettings(listed->run.job.spec);
+    workspace_.selection().load(listed->run.job);
+    editSettings();
+}
+
+void Launcher::selectStrongest(double share) {
+    const ListedRun *known = workspace_.gradientRun();
+    if (known != nullptr && known->run.job.spec.aim == workspace_.selection().state().aim)
+        selectFrom(known->run, share);
+    else if (auto job = jobOn({workspace_.inputs().job.frame.cameras}, Task::Gradient))
+        wanted_ = {start(std::move(*job)), share};
+}
+
+void Launcher::selectFrom(const Run &gradient, double share) {
+    if (!gradient.result || !workspace_.isOnOpenFrame(gradient))
+        return;
+    workspace_.background().run(
+        [values = gradient.result->values, share] { return strongestPixels(values, share); },
+        [this](const Array<uint8_t> &masks) { workspace_.selection().setMasks(tr("select by gradient"), masks); });
+}
+
+void Launcher::offerRemedy(RunId id, const Ended &ended) {
+    const ListedRun &failed = *workspace_.queue().find(id);
+    Job again = failed.run.job;
+    again.spec.continuations.clear();
+    Banner::Remedy remedy{tr("Edit the settings"), [this] { editSettings(); }};
+    if (failed.run.result) { // It was a continuation that failed, and the run is as it was.
+        remedy = {};
+    } else if (ended.outcome == Outcome::Failed) {
+        remedy = {tr("Run it again"), [this, again] { start(again); }};
+    } else if (ended.enoughBytes > 0 && again.spec.budgetBytes) {
+        again.spec.budgetBytes = ended.enoughBytes;
+        remedy = {tr("Run it with %1").arg(toQt(formatBytes(ended.enoughBytes))), [this, again] {
+                      settings_.showSettings(again.spec);
+                      start(again);
+                  }};
+    }
+    banner_.showProblem(tr("Run %1: %2").arg(id).arg(toQt(ended.message)), remedy);
+}
+
+} // namespace blindspot

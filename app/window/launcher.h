@@ -1,0 +1,62 @@
+#pragma once
+
+#include "window/workspace.h"
+
+namespace blindspot {
+
+class AttackPanel;
+class Banner;
+
+/// Makes jobs of the open frame, the selection and the settings, queues them, and offers a way on when one fails.
+class Launcher : public QObject {
+    Q_OBJECT
+
+public:
+    Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner);
+
+    /// Nothing, with a banner that says why, if a setting makes no sense.
+    std::optional<Job> attackJob();
+    void startAttack();
+    void startSweep(const std::vector<SweepJob> &jobs);
+    /// Of the whole of each view that has selected pixels, or of all views if none has.
+    void startGradient();
+    void continueRun(RunId id, int steps);
+    /// Makes the run's selection and settings those of the next.
+    void duplicate(RunId id);
+    /// Takes a gradient first, unless there is one for this frame and aim.
+    void selectStrongest(double share);
+
+    /// The next attack, as far as its cost goes.
+    const JobSpec &costedSpec() const { return costedSpec_; }
+    /// Why no cost is being worked out, or empty.
+    const QString &obstacle() const { return obstacle_; }
+
+Q_SIGNALS:
+    void started(blindspot::Task task);
+    void sweepStarted();
+    /// The settings are about to be given the keyboard.
+    void settingsWanted();
+
+private:
+    struct WantedSelection {
+        RunId gradient = 0;
+        double share = 0;
+    };
+
+    std::optional<Job> jobOn(Selection selection, Task task);
+    RunId start(Job job);
+    void prepareToStart(Task task);
+    void editSettings();
+    void updateCost();
+    void selectFrom(const Run &gradient, double share);
+    void offerRemedy(RunId id, const Ended &ended);
+
+    Workspace &workspace_;
+    AttackPanel &settings_;
+    Banner &banner_;
+    JobSpec costedSpec_;
+    QString obstacle_;
+    WantedSelection wanted_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <QImage>
+
+#include <string>
+
+namespace blindspot {
+
+/// The window as it opens on a project, in its standard layout. Needs a QApplication, and no display.
+/// Throws BadInput if the project cannot be opened.
+QImage pictureOfProject(const std::string &path);
+
+} // namespace blindspot

@@ -1,0 +1,60 @@
+#include "window/recent_files.h"
+
+#include "widgets/common/labels.h"
+
+#include <QDir>
+#include <QSettings>
+
+namespace blindspot {
+namespace {
+
+constexpr qsizetype MostEntries = 9;
+
+QString shortName(const QString &path) {
+    return path.isEmpty() ? RecentFiles::tr("the demo") : QFileInfo(path).fileName();
+}
+
+} // namespace
+
+RecentFiles::RecentFiles(Workspace &workspace, QSettings &settings, QWidget *parent)
+    : QMenu(tr("Open &recent"), parent), workspace_(workspace), settings_(settings) {
+    setToolTipsVisible(true);
+    connect(&workspace, &Workspace::projectOpened, this, [this](const QString &path) { remember({path}); });
+    connect(&workspace, &Workspace::inputsOpened, this, [this](const InputPaths &paths) {
+        if (!paths.model.empty() || !paths.scene.empty())
+            remember({toQt(paths.model), toQt(paths.scene)});
+    });
+    rebuild();
+}
+
+void RecentFiles::remember(QStringList paths) {
+    for (QString &path : paths)
+        path = path.isEmpty() ? path : QDir::cleanPath(QFileInfo(path).absoluteFilePath());
+    QVariantList entries = settings_.value("recent").toList();
+    entries.removeIf([&](const QVariant &entry) { return entry.toStringList() == paths; });
+    entries.prepend(paths);
+    settings_.setValue("recent", entries.mid(0, MostEntries));
+    rebuild();
+}
+
+void RecentFiles::rebuild() {
+    clear();
+    for (const QVariant &entry : settings_.value("recent").toList()) {
+        const QStringList paths = entry.toStringList();
+        if (paths.isEmpty())
+            continue;
+        QString name =
+            paths.size() == 1 ? shortName(paths[0]) : tr("%1 on %2").arg(shortName(paths[0]), shortName(paths[1]));
+        QAction *action = addAction(QString("&%1  ").arg(actions().size() + 1) + name.replace('&', "&&"));
+        action->setToolTip(plainToolTip(paths.join("  ")));
+        connect(action, &QAction::triggered, this, [this, paths] {
+            if (paths.size() == 1)
+                workspace_.openProject(paths[0].toStdString());
+            else
+                workspace_.openInputs({paths[0].toStdString(), paths[1].toStdString()});
+        });
+    }
+    menuAction()->setEnabled(!isEmpty());
+}
+
+} // namespace blindspot

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "window/workspace.h"
+
+#include <QMenu>
+
+class QSettings;
+
+namespace blindspot {
+
+/// The projects, and the pairs of a model and a scene, that were opened last.
+class RecentFiles : public QMenu {
+    Q_OBJECT
+
+public:
+    RecentFiles(Workspace &workspace, QSettings &settings, QWidget *parent);
+
+    /// A project, or a model and a scene. An empty path stands for the demo's.
+    void remember(QStringList paths);
+
+private:
+    void rebuild();
+
+    Workspace &workspace_;
+    QSettings &settings_;
+};
+
+} // namespace blindspot

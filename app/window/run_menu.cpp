@@ -1,0 +1,121 @@
+#include "window/run_menu.h"
+
+#include "widgets/common/actions.h"
+#include "widgets/common/icons.h"
+#include "widgets/panels/launch_panel.h"
+#include "widgets/panels/sweep_dialog.h"
+
+#include <QInputDialog>
+
+namespace blindspot {
+
+RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
+    : QMenu(tr("&Run"), window), workspace_(workspace), launcher_(launcher) {
+    JobQueue &queue = workspace.queue();
+    run_ = addCommand(*this, "run", tr("&Run the attack"), {Qt::CTRL | Qt::Key_R}, [&] { launcher.startAttack(); });
+    gradient_ =
+        addCommand(*this, "gradient", tr("&Gradient"), {Qt::CTRL | Qt::Key_G}, [&] { launcher.startGradient(); });
+    sweep_ = addCommand(*this, "sweep", tr("&Sweep…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSweep(); });
+    addSeparator();
+    pause =
+        addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_Space}, [&](bool isOn) { queue.setPaused(isOn); });
+    cancel = addCommand(*this, "cancel", tr("&Cancel"), {Qt::Key_Escape}, [this] { cancelRun(); });
+    cancelAll_ =
+        addCommand(*this, "cancelAll", tr("Cancel &all"), {Qt::SHIFT | Qt::Key_Escape}, [&] { queue.cancelAll(); });
+    addSeparator();
+    more = addCommand(*this, "continue", tr("Continue for &more steps…"), {Qt::CTRL | Qt::Key_M},
+                      [this] { askForMoreSteps(); });
+    duplicate = addCommand(*this, "duplicate", tr("&Duplicate and edit"), {Qt::CTRL | Qt::Key_D},
+                           [&] { launcher.duplicate(workspace.shown()->id); });
+    remove = addCommand(*this, "remove", tr("Remove from the &list"), {}, [&] { queue.remove(workspace.shown()->id); });
+    explain(*run_, tr("If another is running, it waits its turn."));
+    explain(*gradient_,
+            tr("Shows where the model is sensitive, without attacking: in all of each view that has selected pixels."));
+    explain(*sweep_, tr("Attacks at several eps, or each camera in turn, and plots the results."));
+    explain(*pause, tr("Holds the run where it is, with its memory, and those that wait."));
+    explain(*cancel, tr("Stops the run, and the rest of its sweep. The steps so far are kept."));
+    explain(*duplicate, tr("Takes the shown run's selection and settings for the next run."));
+    for (const auto &[action, glyph] :
+         {std::pair(cancel, Glyph::Stop), std::pair(more, Glyph::More), std::pair(duplicate, Glyph::Copy),
+          std::pair(remove, Glyph::Remove), std::pair(pause, Glyph::Pause)})
+        action->setIcon(iconOf(glyph));
+    connect(pause, &QAction::toggled, this, [this](bool isPaused) {
+        pause->setIcon(iconOf(isPaused ? Glyph::Play : Glyph::Pause));
+        pause->setIconText(isPaused ? tr("Resume") : tr("Pause"));
+    });
+
+    panel = new LaunchPanel(*gradient_, *sweep_, *run_);
+    connect(&workspace, &Workspace::changed, this, &RunMenu::updateActions);
+    connect(&workspace.selection(), &SelectionDocument::changed, this, &RunMenu::updateActions);
+    connect(&workspace.errands(), &Errands::costChanged, this, &RunMenu::showCost);
+    connect(&queue, &JobQueue::listChanged, this, &RunMenu::showCost);
+    updateActions();
+}
+
+void RunMenu::updateActions() {
+    const JobQueue &queue = workspace_.queue();
+    const ListedRun *shown = workspace_.shown();
+    const bool isReady = workspace_.hasInputs() && !workspace_.isOpening();
+    gradient_->setEnabled(isReady);
+    for (QAction *attack : {run_, sweep_})
+        attack->setEnabled(isReady && workspace_.selection().share() > 0);
+    for (QAction *stop : {pause, cancel, cancelAll_})
+        stop->setEnabled(queue.hasRunsToDo());
+    pause->setChecked(queue.isPaused());
+    more->setEnabled(shown != nullptr && shown->canContinue());
+    duplicate->setEnabled(shown != nullptr);
+    remove->setEnabled(shown != nullptr && shown != queue.current());
+}
+
+void RunMenu::showCost() {
+    if (const CostEstimate *cost = workspace_.errands().cost())
+        panel->showCost(*cost, launcher_.costedSpec());
+    else if (!workspace_.errands().isEstimating())
+        panel->showNoCost(launcher_.obstacle());
+    else if (workspace_.queue().hasRunsToDo())
+        panel->showNoCost(tr("What this will cost is worked out once the worker is free."));
+    else
+        panel->showNoCost(tr("Working out what this will cost…"));
+}
+
+/// The shown run if that is still waiting, and otherwise the one whose turn it is.
+void RunMenu::cancelRun() {
+    JobQueue &queue = workspace_.queue();
+    const ListedRun *shown = workspace_.shown();
+    if (shown != nullptr && shown->state == RunState::Waiting) {
+        queue.cancel(shown->id);
+    } else if (const ListedRun *current = queue.current()) {
+        for (const auto &[id, listed] : queue.runs()) {
+            if (current->sweep != 0 && listed.sweep == current->sweep && listed.state == RunState::Waiting)
+                queue.cancel(id);
+        }
+        queue.cancel(current->id);
+    } else {
+        queue.cancelAll(); // They are all held by a pause.
+    }
+}
+
+void RunMenu::askForSweep() {
+    const std::optional<Job> job = launcher_.attackJob();
+    if (!job)
+        return;
+    auto *dialog = new SweepDialog(*job, parentWidget());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startSweep(dialog->jobs()); });
+    dialog->open();
+}
+
+void RunMenu::askForMoreSteps() {
+    const ListedRun &shown = *workspace_.shown();
+    auto *dialog = new QInputDialog(parentWidget());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(tr("Continue run %1").arg(shown.id));
+    dialog->setLabelText(tr("How many more &steps, from its result?"));
+    dialog->setIntRange(1, 1000000);
+    dialog->setIntValue(shown.run.job.spec.attack.steps);
+    connect(dialog, &QInputDialog::intValueSelected, this,
+            [this, id = shown.id](int steps) { launcher_.continueRun(id, steps); });
+    dialog->open();
+}
+
+} // namespace blindspot

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "window/launcher.h"
+
+#include <QMenu>
+
+namespace blindspot {
+
+class LaunchPanel;
+
+/// Starting, holding and stopping runs.
+class RunMenu : public QMenu {
+    Q_OBJECT
+
+public:
+    RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window);
+
+    /// For the caller to place.
+    LaunchPanel *panel = nullptr;
+    QAction *pause = nullptr;
+    QAction *cancel = nullptr;
+    QAction *more = nullptr;
+    QAction *duplicate = nullptr;
+    QAction *remove = nullptr;
+
+private:
+    void askForSweep();
+    void askForMoreSteps();
+    void cancelRun();
+    void updateActions();
+    void showCost();
+
+    Workspace &workspace_;
+    Launcher &launcher_;
+    QAction *run_ = nullptr;
+    QAction *gradient_ = nullptr;
+    QAction *sweep_ = nullptr;
+    QAction *cancelAll_ = nullptr;
+};
+
+} // namespace blindspot

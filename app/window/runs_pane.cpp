@@ -1,0 +1,61 @@
+#include "window/runs_pane.h"
+
+#include "jobs/run_text.h"
+#include "widgets/common/actions.h"
+#include "widgets/common/labels.h"
+#include "widgets/panels/run_list.h"
+#include "window/run_menu.h"
+
+#include <QComboBox>
+#include <QGridLayout>
+#include <QToolButton>
+
+namespace blindspot {
+
+RunsPane::RunsPane(Workspace &workspace, const RunMenu &commands)
+    : workspace_(workspace), list_(new RunList), compare_(new QComboBox) {
+    describe(*compare_, "compare", tr("Compare with"), tr("Shows another run of this frame on the left of a wipe."));
+    compare_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    list_->setContextMenuPolicy(Qt::ActionsContextMenu);
+    list_->addActions({commands.more, commands.duplicate, commands.cancel, commands.remove});
+
+    auto *layout = new QGridLayout(this);
+    layout->setContentsMargins(2, 2, 6, 4);
+    layout->setSpacing(4);
+    layout->addWidget(list_, 0, 0, 1, 2);
+    layout->addWidget(buttonFor(*commands.pause, tr("Pause")), 1, 0);
+    layout->addWidget(buttonFor(*commands.cancel, tr("Cancel")), 1, 1);
+    layout->addWidget(buttonFor(*commands.more, tr("Continue…")), 2, 0);
+    layout->addWidget(buttonFor(*commands.duplicate, tr("Duplicate")), 2, 1);
+    layout->addWidget(compare_, 3, 0, 1, 2);
+
+    connect(&workspace, &Workspace::changed, this, &RunsPane::showRuns);
+    connect(list_, &RunList::runChosen, &workspace, &Workspace::show);
+    connect(list_, &RunList::overlayChosen, &workspace, &Workspace::setOverlaid);
+    connect(compare_, &QComboBox::activated, this, [this] { workspace_.compareWith(compare_->currentData().toInt()); });
+    showRuns();
+}
+
+void RunsPane::showRuns() {
+    const ListedRun *shown = workspace_.shown();
+    list_->showRuns(workspace_.queue(), shown != nullptr ? shown->id : 0, workspace_.overlaid());
+
+    std::vector<RunId> comparable{0};
+    for (const auto &[id, listed] : workspace_.queue().runs()) {
+        if (shown != nullptr && &listed != shown && !listed.run.steps.empty() && workspace_.isOnOpenFrame(listed.run))
+            comparable.push_back(id);
+    }
+    if (std::exchange(comparable_, comparable) != comparable) {
+        compare_->clear();
+        for (const RunId id : comparable)
+            compare_->addItem(
+                id == 0 ? tr("Compare with no run")
+                        : tr("Compare with %1: %2").arg(id).arg(toQt(jobText(workspace_.queue().find(id)->run.job))),
+                id);
+    }
+    compare_->setEnabled(comparable.size() > 1);
+    compare_->setCurrentIndex(
+        std::max(compare_->findData(workspace_.compared() != nullptr ? workspace_.compared()->id : 0), 0));
+}
+
+} // namespace blindspot

@@ -1,0 +1,64 @@
+#include "window/screenshots.h"
+
+#include "project/output_file.h"
+
+#include <QBuffer>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QGuiApplication>
+
+namespace blindspot {
+
+void writePng(const std::filesystem::path &path, const QImage &image) {
+    QBuffer png;
+    if (!image.save(&png, "PNG"))
+        throw std::runtime_error("The screenshot could not be encoded as a PNG.");
+    writeAtomically(path, {std::as_bytes(std::span(png.data().constData(), static_cast<size_t>(png.data().size())))});
+}
+
+Screenshots::Screenshots(Workspace &workspace, QMenu &fileMenu)
+    : QObject(&fileMenu), workspace_(workspace), window_(fileMenu.parentWidget()),
+      save_(fileMenu.addMenu(tr("&Save a screenshot of"))), copy_(fileMenu.addMenu(tr("&Copy a screenshot of"))) {}
+
+void Screenshots::offer(const QString &name, const QString &title, const std::function<QWidget *()> &bringUp,
+                        QWidget *host) {
+    const auto save = [this, name, bringUp] {
+        if (QWidget *part = bringUp())
+            askWhereToSave(name, part->grab().toImage());
+    };
+    const auto copy = [bringUp] {
+        if (QWidget *part = bringUp())
+            QGuiApplication::clipboard()->setImage(part->grab().toImage());
+    };
+    save_->addAction(title + u'…', this, save)->setObjectName("save-" + name);
+    copy_->addAction(title, this, copy)->setObjectName("copy-" + name);
+    if (host == nullptr)
+        return;
+    host->setContextMenuPolicy(Qt::ActionsContextMenu);
+    for (const auto &[text, inMenu] :
+         {std::pair(tr("Copy a screenshot"), copy_), std::pair(tr("Save a screenshot…"), save_)}) {
+        auto *action = new QAction(text, host);
+        connect(action, &QAction::triggered, inMenu->actions().constLast(), &QAction::trigger);
+        host->addAction(action);
+    }
+}
+
+void Screenshots::askWhereToSave(const QString &name, const QImage &image) {
+    auto *dialog = new QFileDialog(window_, tr("Save the screenshot"));
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilter(tr("PNG images (*.png)"));
+    dialog->setDefaultSuffix("png");
+    dialog->selectFile(name + ".png");
+    connect(dialog, &QFileDialog::fileSelected, this, [this, image](const QString &path) {
+        workspace_.background().run(
+            [path, image] {
+                writePng(path.toStdString(), image);
+                return tr("Saved the screenshot as '%1'.").arg(path);
+            },
+            [this](const QString &message) { Q_EMIT workspace_.notice(message); });
+    });
+    dialog->open();
+}
+
+} // namespace blindspot

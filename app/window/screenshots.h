@@ -1,0 +1,34 @@
+#pragma once
+
+#include "window/workspace.h"
+
+#include <QMenu>
+
+#include <filesystem>
+
+namespace blindspot {
+
+/// Replaces the file as a whole or not at all. Throws as writeAtomically does.
+void writePng(const std::filesystem::path &path, const QImage &image);
+
+/// Pictures of parts of the window, to a file or the clipboard.
+class Screenshots : public QObject {
+    Q_OBJECT
+
+public:
+    Screenshots(Workspace &workspace, QMenu &fileMenu);
+
+    /// `bringUp` makes the part ready to be seen, and gives it, or null if there is none.
+    /// The commands are also put into the context menu of `host`, if there is one.
+    void offer(const QString &name, const QString &title, const std::function<QWidget *()> &bringUp, QWidget *host);
+
+private:
+    void askWhereToSave(const QString &name, const QImage &image);
+
+    Workspace &workspace_;
+    QWidget *window_;
+    QMenu *save_;
+    QMenu *copy_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,63 @@
+#include "window/status_line.h"
+
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/panels/run_list.h"
+
+#include <QBoxLayout>
+#include <QProgressBar>
+
+namespace blindspot {
+
+StatusLine::StatusLine(Workspace &workspace)
+    : workspace_(workspace), progress_(new QProgressBar), status_(new ElidedLabel), effect_(new ElidedLabel),
+      readout_(new ElidedLabel) {
+    status_->setObjectName("status");
+    effect_->setObjectName("effect");
+    readout_->setObjectName("readout");
+    effect_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    progress_->setAccessibleName(tr("Progress"));
+    progress_->setFixedSize(120, 10);
+    progress_->setTextVisible(false);
+    // One widget, whose size does not follow its texts, so that the window is not laid out anew as the mouse moves.
+    auto *line = new QWidget;
+    auto *layout = new QHBoxLayout(line);
+    layout->setContentsMargins(6, 0, 6, 0);
+    layout->addWidget(progress_);
+    layout->addWidget(status_, 2);
+    layout->addWidget(effect_, 3);
+    layout->addWidget(readout_, 1);
+    line->setFixedHeight(fontMetrics().height());
+    addPermanentWidget(line, 1);
+    setSizeGripEnabled(false);
+    showReadout({});
+    connect(&workspace, &Workspace::changed, this, &StatusLine::showState);
+    showState();
+}
+
+void StatusLine::showReadout(const QString &text) {
+    readout_->setText(text);
+    readout_->setVisible(!text.isEmpty());
+    status_->setVisible(text.isEmpty());
+    effect_->setVisible(text.isEmpty());
+}
+
+void StatusLine::showState() {
+    const ListedRun *current = workspace_.queue().current();
+    const Run &shown = workspace_.run();
+    progress_->setVisible(current != nullptr);
+    if (current != nullptr) {
+        progress_->setRange(0, current->run.job.spec.stepCount());
+        progress_->setValue(static_cast<int>(current->run.steps.size()));
+        status_->setText(current->state == RunState::Running ? toQt(progressText(current->run)) : stateText(*current));
+    } else if (workspace_.isOpening()) {
+        status_->setText(tr("Opening"));
+    } else if (workspace_.queue().hasRunsToDo()) {
+        status_->setText(workspace_.queue().isPaused() ? tr("Paused") : tr("Starting"));
+    } else {
+        status_->setText(workspace_.hasInputs() ? toQt(progressText(shown)) : QString());
+    }
+    effect_->setText(toQt(effectText(shown) + (shown.precisionCheck ? ". " + precisionText(shown) : "")));
+}
+
+} // namespace blindspot

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "window/workspace.h"
+
+#include <QStatusBar>
+
+class QLabel;
+class QProgressBar;
+
+namespace blindspot {
+
+/// What the worker is doing, and what the shown attack did. The pixel under the cursor takes the place of both.
+class StatusLine : public QStatusBar {
+    Q_OBJECT
+
+public:
+    explicit StatusLine(Workspace &workspace);
+
+    void showReadout(const QString &text);
+
+private:
+    void showState();
+
+    Workspace &workspace_;
+    QProgressBar *progress_;
+    QLabel *status_;
+    QLabel *effect_;
+    QLabel *readout_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "widgets/views/result_pictures.h"
+#include "window/workspace.h"
+
+#include <QWidget>
+
+namespace blindspot {
+
+class Banner;
+class CameraGrid;
+class LayerBar;
+class SelectionTools;
+class Timeline;
+
+/// The middle of the window: the cameras, with the layer's settings above and the timeline below.
+class ViewsPane : public QWidget {
+    Q_OBJECT
+
+public:
+    ViewsPane(Workspace &workspace, Banner &banner);
+
+    SelectionTools &tools() const { return *tools_; }
+    CameraGrid &grid() const { return *grid_; }
+    LayerBar &layerBar() const { return *layerBar_; }
+    Timeline &timeline() const { return *timeline_; }
+    QAction &playAction() const { return *play_; }
+    /// Whether something coarser is standing in for a picture that is being made.
+    bool isAwaitingPictures() const { return pictures_.isBusy(); }
+
+Q_SIGNALS:
+    /// Of the pixel under the cursor, or empty.
+    void readoutChanged(const QString &text);
+
+private:
+    void showMoment();
+    void showReadout();
+
+    Workspace &workspace_;
+    SelectionTools *tools_;
+    CameraGrid *grid_;
+    LayerBar *layerBar_;
+    QAction *play_;
+    Timeline *timeline_;
+    ResultPictures pictures_;
+    size_t pointedView_ = 0;
+    std::optional<QPoint> pointedPixel_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,99 @@
+#include "attack/loaded_model.h"
+
+#include "attack/soundness.h"
+#include "attack/view.h"
+
+namespace blindspot {
+namespace {
+
+/// A spare copy of the weights may take this part of a budget.
+constexpr int64_t BudgetsPerSpare = 16;
+
+int64_t weightBytes(const Graph &graph) {
+    int64_t bytes = 0;
+    for (const Value &value : graph.values)
+        bytes += value.constant.defined() ? value.bytes() : 0;
+    return bytes;
+}
+
+} // namespace
+
+LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
+    std::error_code reportedOnLoading;
+    return {job.spec.model,
+            std::filesystem::last_write_time(job.spec.model, reportedOnLoading),
+            std::filesystem::file_size(job.spec.model, reportedOnLoading),
+            job.spec.card.input,
+            job.spec.card.output.isBoxes(),
+            {std::ssize(job.frame.cameras), job.frame.height(), job.frame.width()}};
+}
+
+void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes) {
+    const Source source = sourceOf(job);
+    if (source != source_) {
+        engine_.reset();
+        spare_.reset();
+        plain_.reset();
+        source_ = source;
+    }
+    const EngineOptions options{.device = device, .usesBfloat16 = precision == Precision::Bfloat16};
+    if (options.device != options_.device) {
+        speeds_.clear();
+        firstOverheadBytes_.reset();
+    }
+    std::vector<bool> isViewSelected;
+    isViewSelected.reserve(job.frame.cameras.size());
+    for (const std::string &camera : job.frame.cameras)
+        isViewSelected.push_back(job.spec.selection.touches(camera));
+    if (options != options_ || isViewSelected != isViewSelected_)
+        engine_.reset();
+    options_ = options;
+    isViewSelected_ = isViewSelected;
+
+    if (!engine_ || preparedFor_ != job.frame.pixels)
+        preparedFor_ = {};
+    if (engine_ && preparedFor_.empty())
+        engine_->unprepare();
+    mostSpareBytes_ = job.isOneOfMany ? budgetBytes / BudgetsPerSpare : -1;
+    if (spare_ && weightBytes(*spare_) > mostSpareBytes_)
+        spare_.reset();
+}
+
+Graph LoadedModel::graph(const Job &job) {
+    if (spare_)
+        return *spare_;
+    Graph graph = loadModel(source_.path, source_.input, source_.frame, source_.hasBoxes);
+    warnings_ = inspectGraph(graph);
+    if (!plain_ && (job.isOneOfMany || job.spec.task == Task::Plan))
+        plain_.emplace(graph);
+    if (weightBytes(graph) <= mostSpareBytes_)
+        spare_ = graph;
+    return graph;
+}
+
+Engine &LoadedModel::engine(const Job &job) {
+    if (!engine_)
+        engine_ = std::make_unique<Engine>(graph(job), isViewSelected_, options_, checkStop_);
+    return *engine_;
+}
+
+void LoadedModel::prepare(const Frame &frame) {
+    if (preparedFor_.empty())
+        engine_->prepare(
+            [&](size_t view) { return toPixels(viewBytes(frame, view, options_.device), engine_->pixelType()); });
+    preparedFor_ = frame.pixels;
+}
+
+int64_t LoadedModel::overheadBytes(int64_t bytesNow, int64_t runtimeBytes) {
+    if (!firstOverheadBytes_)
+        firstOverheadBytes_ = bytesNow;
+    return std::max(bytesNow, *firstOverheadBytes_ + runtimeBytes);
+}
+
+Speed LoadedModel::speed(at::ScalarType type) {
+    if (!speeds_.contains(type))
+        speeds_[type] = measureSpeed(options_.device, type);
+    return speeds_[type];
+}
+
+} // namespace blindspot

@@ -1,0 +1,35 @@
+#include "jobs/cost_estimates.h"
+
+#include "core/text.h"
+
+namespace blindspot {
+namespace {
+
+std::string keyOf(const Job &job) {
+    const JobSpec &spec = job.spec;
+    std::string views;
+    for (const std::string &camera : job.frame.cameras)
+        views += spec.selection.touches(camera) ? '1' : '0';
+    return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device,
+                   spec.precision == Precision::Float32 ? "exact" : "inexact",
+                   std::to_string(spec.budgetBytes.value_or(0)), spec.attack.restarts > 1 ? "restarts" : ""});
+}
+
+} // namespace
+
+const CostEstimate *CostEstimates::find(const Job &job) const {
+    const auto found = known_.find(keyOf(job));
+    return found != known_.end() ? &found->second : nullptr;
+}
+
+void CostEstimates::learn(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    if (spec.task == Task::Plan) {
+        known_[keyOf(run.job)] = {run.plan, run.breakdown, run.breakdown ? run.breakdown->stepSeconds : 0, false,
+                                  run.ended.value_or(Ended{})};
+    } else if (spec.task == Task::Attack && !run.steps.empty() && spec.continuations.empty()) {
+        known_[keyOf(run.job)] = {run.plan, run.breakdown, run.recentStepSeconds(), true};
+    }
+}
+
+} // namespace blindspot

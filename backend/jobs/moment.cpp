@@ -1,0 +1,24 @@
+#include "jobs/moment.h"
+
+#include <ranges>
+
+namespace blindspot {
+
+const Step *Moment::step() const {
+    const auto count = std::clamp<int64_t>(stepIndex ? *stepIndex + 1 : INT64_MAX, 0, std::ssize(run->steps));
+    for (const Step &step : std::span(run->steps).first(static_cast<size_t>(count)) | std::views::reverse) {
+        if (step.hasPictures())
+            return &step;
+    }
+    return nullptr;
+}
+
+const Prediction *Moment::attacked() const {
+    if (run->job.spec.task != Task::Attack)
+        return nullptr;
+    if (!stepIndex && run->result && run->result->prediction)
+        return &*run->result->prediction;
+    return step() != nullptr ? &step()->prediction : nullptr;
+}
+
+} // namespace blindspot

@@ -1,0 +1,122 @@
+#include "core/text.h"
+#include "jobs/inputs.h"
+#include "jobs/job_queue.h"
+#include "support.h"
+
+#include <QTemporaryDir>
+
+#include <csignal>
+
+using namespace blindspot;
+
+class QueueTest : public QObject {
+    Q_OBJECT
+
+    static constexpr int Patience = 120000;
+
+    static Job demoAttack(std::vector<std::string> views, int frame = 0) {
+        Job job = loadInputs({.frame = frame}).job;
+        job.spec.task = Task::Attack;
+        job.spec.attack.steps = 2;
+        job.spec.selection.views = std::move(views);
+        return job;
+    }
+
+    static Run finished(JobQueue &queue, RunId id) {
+        return QTest::qWaitFor([&] { return queue.isIdle(); }, Patience) ? queue.find(id)->run : Run();
+    }
+
+    static Array<float> resultOf(const Run &run) { return run.result ? run.result->values : Array<float>(); }
+
+private Q_SLOTS:
+    static void aWorkerThatHasRunOtherJobsGivesTheSameBits() {
+        std::vector<Job> jobs{demoAttack({"CAM_FRONT"}), demoAttack({"CAM_FRONT"}), demoAttack({"CAM_FRONT"}, 1),
+                              demoAttack({"CAM_BACK", "CAM_FRONT"}, 1), demoAttack({"CAM_FRONT"})};
+        jobs[1].spec.attack.seed = 5;
+        jobs[4].spec.card.input.channels = "bgr";
+        JobQueue reused;
+        for (const Job &job : jobs) {
+            JobQueue fresh;
+            const Array<float> expected = resultOf(finished(fresh, fresh.add(job)));
+            QVERIFY(!expected.empty() && resultOf(finished(reused, reused.add(job))) == expected);
+        }
+    }
+
+    static void theModelIsReadOnceUnlessItsFileChanges() {
+        const QTemporaryDir folder;
+        const std::filesystem::path model = folder.filePath("model.pt2").toStdString();
+        Job job = demoAttack({"CAM_FRONT"});
+        std::filesystem::copy_file(std::exchange(job.spec.model, model), model);
+        JobQueue queue;
+        QVERIFY(finished(queue, queue.add(job)).result);
+
+        // Nothing but a loaded model could get past a file of zeros with the same size and date.
+        const auto modified = std::filesystem::last_write_time(model);
+        writeFile(model, QByteArray(contentsOf(model).size(), 0));
+        std::filesystem::last_write_time(model, modified);
+        QVERIFY(finished(queue, queue.add(job)).result);
+        job.spec.selection.views = {"CAM_BACK"};
+        QVERIFY(finished(queue, queue.add(job)).result);
+
+        std::filesystem::last_write_time(model, modified + std::chrono::seconds(1));
+        QCOMPARE(finished(queue, queue.add(job)).ended.value_or(Ended{}).outcome, Outcome::BadInput);
+    }
+
+    static void eachJobHasAPeakAndABudgetOfItsOwn() {
+        JobQueue queue;
+        const Run large = finished(queue, queue.add(demoAttack(Card().cameras)));
+        Job job = demoAttack({"CAM_FRONT"});
+        job.spec.task = Task::Plan;
+        finished(queue, queue.add(job)); // Measuring the speed takes more than any of these.
+        job.spec.task = Task::Attack;
+        job.spec.budgetBytes = MiB;
+        job.spec.budgetBytes = finished(queue, queue.add(job)).ended.value_or(Ended{}).enoughBytes;
+        for (int again = 0; again < 3; ++again) {
+            const Run small = finished(queue, queue.add(job));
+            QVERIFY2(small.result, small.ended.value_or(Ended{}).message.c_str());
+            QVERIFY(small.peakBytes() <= job.spec.budgetBytes && small.peakBytes() > large.peakBytes() / 2);
+        }
+    }
+
+    static void aContinuationThatDiesLeavesTheRunAsItWas() {
+        JobQueue queue;
+        const RunId id = queue.add(demoAttack({"CAM_FRONT"}));
+        const Run before = finished(queue, id);
+        queue.continueRun(id, 100000);
+        QTRY_VERIFY_WITH_TIMEOUT(queue.find(id)->run.steps.size() > 3, Patience);
+        QCOMPARE(kill(static_cast<pid_t>(queue.workerProcessId()), SIGKILL), 0);
+        const Run after = finished(queue, id);
+        QVERIFY(after.steps.size() == 2 && resultOf(after) == resultOf(before) && after.job.spec.stepCount() == 2);
+        queue.continueRun(id, 1);
+        QCOMPARE(finished(queue, id).steps.size(), 3U);
+    }
+
+    static void theClockStandsStillDuringAPause() {
+        JobQueue queue;
+        Job job = demoAttack(Card().cameras);
+        job.spec.attack.steps = 8;
+        QElapsedTimer wall;
+        wall.start();
+        const RunId id = queue.add(job);
+        QTRY_VERIFY_WITH_TIMEOUT(!queue.find(id)->run.steps.empty(), Patience);
+        queue.setPaused(true);
+        QTest::qWait(4000);
+        queue.setPaused(false);
+        const Run run = finished(queue, id);
+        QVERIFY(run.result && run.memory.back().seconds < static_cast<double>(wall.elapsed()) / 1000 - 3);
+    }
+
+    static void aLongRunKeepsEveryFigureAndEvenlySpreadPictures() {
+        Run run;
+        for (int index = 0; index < 1000; ++index)
+            run.apply(Step{.index = index,
+                           .prediction = {.loss = 1.0 * index},
+                           .gradient = {{{1, 1, 1}, std::vector<uint8_t>{9}}}});
+        for (const Step &step : run.steps)
+            QVERIFY(step.prediction.loss == step.index &&
+                    step.hasPictures() == (step.index % 8 == 0 || step.index == 999));
+    }
+};
+
+QTEST_GUILESS_MAIN(QueueTest)
+#include "test_queue.moc"

@@ -1,0 +1,172 @@
+#include "widgets/common/banner.h"
+#include "window/driver.h"
+
+#include <qcustomplot.h>
+
+using namespace blindspot;
+
+class DesktopTest : public WindowDriver {
+    Q_OBJECT
+
+    QDockWidget *dock(const char *name) const { return find<QDockWidget>(name); }
+
+    /// Through the menu bar, by the letters that are underlined.
+    void choose(Qt::Key menu, std::initializer_list<Qt::Key> keys) const {
+        press(Qt::ALT | menu);
+        for (const Qt::Key key : keys) {
+            QTRY_VERIFY(QApplication::activePopupWidget() != nullptr);
+            QTest::keyClick(QApplication::activePopupWidget(), key);
+        }
+        QCoreApplication::processEvents();
+    }
+
+private Q_SLOTS:
+    void theLayoutIsSavedAndCanBeReset() {
+        const QRect standard = dock("lossDock")->geometry();
+        const int setupWidth = dock("setupDock")->width();
+        click(dock("runsDock")->findChild<QAbstractButton *>("qt_dockwidget_closebutton"));
+        const QPoint divider(dock("setupDock")->geometry().right() + 3, 300);
+        drag(window.get(), {divider, divider + QPoint(30, 0), divider + QPoint(60, 0)});
+        QTRY_COMPARE(dock("setupDock")->width(), setupWidth + 60);
+        clickTab("Plan");
+        press(Qt::CTRL | Qt::Key_Q);
+        QVERIFY(window->isHidden());
+
+        closeWindow();
+        openWindow({900, 600});
+        QCOMPARE(window->size(), QSize(1366, 740));
+        QVERIFY(dock("runsDock")->isHidden() && !find<QWidget>("planChart")->visibleRegion().isEmpty());
+        QCOMPARE(dock("setupDock")->width(), setupWidth + 60);
+        choose(Qt::Key_P, {Qt::Key_R});
+        QTRY_COMPARE(dock("lossDock")->geometry(), standard);
+        QVERIFY(dock("runsDock")->isVisible() && find<QWidget>("planChart")->visibleRegion().isEmpty());
+    }
+
+    void anEmptyWindowSaysWhatToDoAndIgnoresKeys() {
+        closeWindow();
+        openWindow();
+        for (QAction *action : window->findChildren<QAction *>()) {
+            if (!action->shortcut().isEmpty() && !action->objectName().startsWith("open") &&
+                action->objectName() != "quit")
+                press(action->shortcut()[0]);
+        }
+        QVERIFY(workspace->queue().runs().empty() && find<QDialog>() == nullptr);
+        for (QWidget *pane : std::initializer_list<QWidget *>{find<CameraGrid>(), find<QListWidget>("runs")->viewport(),
+                                                              &plot("lossPlot"), &plot("memoryPlot"),
+                                                              find<QWidget>("attackedPrediction")}) {
+            const QImage drawn = picture(pane);
+            QImage blank = drawn;
+            blank.fill(drawn.pixelColor(2, 2));
+            QVERIFY(drawn != blank);
+        }
+    }
+
+    void droppedFilesOpenAndComeBackAsRecent() {
+        drop({TEST_MODELS "/ranker.pt2", writeScene(Qt::gray, {64, 36})}, view("CAM_FRONT"));
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.frame.width() == 64 && run().clean, Patience);
+        drop({TEST_MODELS "/segmenter.pt2"}, find<QLabel>("cost"));
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.model.ends_with("segmenter.pt2") && run().clean, Patience);
+        attack(2);
+        press(Qt::CTRL | Qt::Key_S);
+        chooseFile(folder->filePath("R&D.study"));
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("Added the run"), Patience);
+
+        closeWindow();
+        openWindow();
+        drop({folder->filePath("R&D.study")}, find<CameraGrid>());
+        QTRY_COMPARE(run().steps.size(), 2U);
+        QTest::qWait(400);
+        QCOMPARE(workspace->queue().workerProcessId(), 0); // Looking at a project loads no model.
+        choose(Qt::Key_F, {Qt::Key_R, Qt::Key_3});
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.model.ends_with("ranker.pt2") && run().clean, Patience);
+    }
+
+    void lightColoursReachThePlotsAndAreRemembered() {
+        attack(1);
+        QVERIFY(picture(&plot("lossPlot")).pixelColor(1, 1).lightness() < 60);
+        choose(Qt::Key_V, {Qt::Key_H});
+        QTRY_VERIFY(picture(&plot("lossPlot")).pixelColor(1, 1).lightness() > 200);
+        QVERIFY(picture(window.get()).pixelColor(1300, 10).lightness() > 200);
+        QVERIFY(settings->value("light").toBool());
+    }
+
+    void everyControlHasANameAndTabReachesTheWork() {
+        attack(1);
+        QSet<QString> reached;
+        for (int presses = 0; presses < 80; ++presses) {
+            press(Qt::Key_Tab);
+            QWidget *focused = QApplication::focusWidget();
+            reached += focused->objectName();
+            QVERIFY2(!QAccessible::queryAccessibleInterface(focused)->text(QAccessible::Name).isEmpty() ||
+                         !focused->accessibleName().isEmpty(),
+                     focused->metaObject()->className());
+        }
+        for (const char *name :
+             {"eps", "budget", "run", "CAM_FRONT", "CAM_BACK_RIGHT", "timeline", "runs", "clip", "log", "continue"})
+            QVERIFY2(reached.contains(name), name);
+        VERIFY_CONTAINS(find<QLineEdit>("eps")->toolTip(), "eight grey levels");
+        VERIFY_CONTAINS(find<QLineEdit>("budget")->toolTip(), "gradient stays exact");
+
+        QSet<QString> keys;
+        for (const QAction *action : window->findChildren<QAction *>()) {
+            for (const QKeySequence &sequence : action->shortcuts()) {
+                QVERIFY2(!keys.contains(sequence.toString()), qPrintable(sequence.toString()));
+                keys += sequence.toString();
+            }
+        }
+    }
+
+    void nothingIsCutOffOnASmallScreen() {
+        attack(2);
+        QCOMPARE(window->size(), QSize(1366, 740));
+        for (const QWidget *control : window->findChildren<QWidget *>()) {
+            const bool isControl = control->inherits("QAbstractButton") || control->inherits("QAbstractSpinBox") ||
+                                   control->inherits("QLineEdit") || control->inherits("QComboBox");
+            // Panels behind a tab are parked outside the window.
+            if (isControl && control->isVisible() && control->mapTo(window.get(), QPoint()).x() >= 0)
+                QVERIFY2(control->visibleRegion().boundingRect().size() == control->size() ||
+                             control->inherits("QAbstractSpinBox"),
+                         qPrintable(control->objectName() + control->metaObject()->className()));
+        }
+        QVERIFY(view("CAM_FRONT")->width() > 270);
+    }
+
+    void badSettingsGetABannerWithAWayOnAndLoseNothing() {
+        attack(1);
+        type("stepSize", "8");
+        VERIFY_CONTAINS(textOf("cost"), "did you mean 8/255");
+        click("run");
+        VERIFY_CONTAINS(banner(), "did you mean 8/255");
+        click("remedy");
+        QVERIFY(banner().isEmpty() && find<QLineEdit>("stepSize")->hasFocus());
+        type("stepSize", "2/255");
+        type("device", "cuda:63");
+        click("run");
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("cannot be used"), Patience);
+        QCOMPARE(workspace->shown()->id, 1);
+        press(Qt::ALT | Qt::Key_Right); // A device that failed does not block other frames.
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.frame == 1 && run().clean, Patience);
+    }
+
+    void screenshotsGoToTheClipboardOrAFile() {
+        attack(2);
+        click(view("CAM_BACK"));
+        find<QAction>("copy-view")->trigger();
+        QCOMPARE(QApplication::clipboard()->image(), picture(view("CAM_BACK")));
+        choose(Qt::Key_F, {Qt::Key_C, Qt::Key_Return});
+        QCOMPARE(QApplication::clipboard()->image().size(), window->size());
+
+        find<QAction>("save-loss")->trigger();
+        chooseFile(folder->filePath("curve"));
+        QTRY_VERIFY(banner().contains("Saved the screenshot"));
+        const QImage saved(folder->filePath("curve.png"));
+        QCOMPARE(saved.size(), find<QWidget>("lossPlot")->size());
+        find<QAction>("copy-classes")->trigger(); // From behind its tab.
+        QCOMPARE(QApplication::clipboard()->image().size(), find<QWidget>("classes")->size());
+        QVERIFY(find<QTreeWidget>("classes")->topLevelItemCount() == 7 &&
+                QApplication::clipboard()->image().width() > 300);
+    }
+};
+
+QTEST_MAIN(DesktopTest)
+#include "test_desktop.moc"

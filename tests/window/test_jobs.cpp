@@ -1,0 +1,221 @@
+#include "widgets/panels/run_list.h"
+#include "widgets/panels/sweep_dialog.h"
+#include "widgets/prediction/prediction_view.h"
+#include "window/driver.h"
+
+#include <qcustomplot.h>
+
+#include <csignal>
+
+using namespace blindspot;
+
+class JobsTest : public WindowDriver {
+    Q_OBJECT
+
+    QString stateOf(int row) const {
+        return find<RunList>()->item(row)->data(Qt::AccessibleDescriptionRole).toString();
+    }
+    pid_t worker() const { return static_cast<pid_t>(workspace->queue().workerProcessId()); }
+
+    SweepDialog *openSweep() const {
+        click("sweep");
+        return QTest::qWaitForWindowExposed(find<SweepDialog>()) ? find<SweepDialog>() : nullptr;
+    }
+
+private Q_SLOTS:
+    void runsWaitTheirTurnAndCancelKeepsTheSteps() {
+        startEndlessRun();
+        const pid_t first = worker();
+        press(Qt::Key_2);
+        type("steps", "2");
+        press(Qt::CTRL | Qt::Key_R);
+        press(Qt::CTRL | Qt::Key_R);
+        QVERIFY(stateOf(0).contains(" of 100000, ") && stateOf(0).endsWith(" left"));
+        QCOMPARE(stateOf(1), "Waiting");
+        clickRun(2);
+        click("cancel");
+        QCOMPARE(stateOf(2), "Cancelled");
+
+        press(Qt::Key_Escape);
+        QCOMPARE(textOf("status"), "Cancelling");
+        waitForRuns();
+        QVERIFY(endedAs(runOf(1), Outcome::Cancelled) && runOf(1).result && !runOf(1).steps.empty());
+        QVERIFY(endedAs(runOf(2), Outcome::Finished) && runOf(2).job.spec.selection.views.size() == 5);
+        QVERIFY(runOf(3).steps.empty() && banner().isEmpty());
+        QCOMPARE(worker(), first);
+        find<QAction>("remove")->trigger();
+        QCOMPARE(find<RunList>()->count(), 2);
+    }
+
+    void aPauseStopsTheWorkAndChangesNothing() {
+        attack(12);
+        click("run");
+        QTRY_VERIFY_WITH_TIMEOUT(!runOf(2).steps.empty(), Patience);
+        click("pause");
+        QVERIFY(stateOf(1).startsWith("Paused at"));
+        QTest::qWait(1000); // For what was already on its way.
+        const size_t steps = runOf(2).steps.size();
+        const size_t samples = runOf(2).memory.size();
+        QTest::qWait(1000);
+        QVERIFY(runOf(2).steps.size() == steps && steps < 12 && runOf(2).memory.size() == samples);
+        QCOMPARE(find<QAbstractButton>("pause")->text(), "Resume");
+        click("pause");
+        waitForRuns();
+        QVERIFY(resultOf(runOf(2)) == resultOf(runOf(1)));
+
+        startEndlessRun();
+        click("pause");
+        click("cancel");
+        waitForRuns();
+        QVERIFY(run().result && !find<QAction>("pause")->isChecked());
+    }
+
+    void aRunIsContinuedFromItsResult() {
+        attack(6);
+        attack(3);
+        const double reached = finalPrediction(run()).loss;
+        click("continue");
+        QVERIFY(QTest::qWaitForWindowExposed(find<QInputDialog>()));
+        finishDialog(find<QInputDialog>());
+        waitForRuns();
+        QCOMPARE(workspace->queue().runs().size(), 2U);
+        QCOMPARE(run().steps.size(), 6U);
+        QVERIFY(std::abs(run().steps[3].prediction.loss / reached - 1) < 1e-4);
+        QVERIFY(std::abs(finalPrediction(run()).loss / finalPrediction(runOf(1)).loss - 1) < 0.01);
+        QCOMPARE(plot("lossPlot").graph(0)->dataCount(), 7);
+        QVERIFY(std::ranges::is_sorted(run().memory, {}, &MemorySample::seconds));
+    }
+
+    void duplicateAndEdit() {
+        dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
+        press(Qt::Key_B);
+        dragPixels("CAM_BACK", {{200, 150}, {420, 300}});
+        type("seed", "7");
+        attack(2);
+        type("seed", "8");
+        click("selectAll");
+        click("duplicate");
+        QTest::keyClicks(QApplication::focusWidget(), "3/255");
+        press(Qt::CTRL | Qt::Key_R);
+        waitForRuns();
+        const JobSpec &copy = runOf(2).job.spec;
+        QVERIFY(copy.selection == runOf(1).job.spec.selection && copy.selection.masks.size() == 1);
+        QVERIFY(copy.attack.seed == 7 && copy.attack.eps == 3.0 / 255);
+    }
+
+    void aSweepOverEpsGivesItsCurve() {
+        type("steps", "3");
+        SweepDialog *dialog = openSweep();
+        auto *list = dialog->findChild<QLineEdit *>("epsList");
+        list->setText("8/255, 2");
+        QTest::keyClick(list, Qt::Key_Return);
+        VERIFY_CONTAINS(dialog->findChild<QLabel *>("problem")->text(), "did you mean 2/255");
+        list->setText("8 / 255;2/255 4/255");
+        finishDialog(dialog);
+        waitForRuns();
+        const QCPGraph *curve = plot("sweepPlot").graph(0);
+        QCOMPARE(curve->dataCount(), 3);
+        for (int index = 0; index < 3; ++index) {
+            QCOMPARE(curve->dataMainKey(index), 2 << index);
+            QCOMPARE(curve->dataMainValue(index), finalPrediction(runOf(index + 1)).loss);
+            QCOMPARE(runOf(index + 1).job.spec.attack.stepSize, (2 << index) / 255.0 / 4);
+        }
+        QVERIFY(curve->dataMainValue(0) < curve->dataMainValue(2));
+
+        type("steps", "100000");
+        finishDialog(openSweep());
+        press(Qt::Key_Escape); // It stops the whole sweep.
+        waitForRuns();
+        QVERIFY(endedAs(runOf(8), Outcome::Cancelled));
+    }
+
+    void aSweepOverCamerasAttacksEachAlone() {
+        press(Qt::Key_1);
+        type("steps", "1");
+        SweepDialog *dialog = openSweep();
+        QTest::mouseClick(dialog->findChild<QRadioButton *>("byCamera"), Qt::LeftButton, {}, {8, 8});
+        finishDialog(dialog);
+        waitForRuns();
+        QCOMPARE(plot("sweepPlot").graph(0)->dataCount(), 5);
+        QCOMPARE(runOf(3).job.spec.selection, Selection{{"CAM_BACK"}});
+        QCOMPARE(plot("sweepPlot").xAxis->tickVectorLabels().at(2), "back");
+    }
+
+    void runsAreOverlaidAndCompared() {
+        openTestModel("segmenter", {136, 130, 100});
+        click("predictions");
+        attack(10);
+        type("eps", "4/255");
+        attack(10);
+        clickRun(0, /*onItsTick=*/true);
+        QCOMPARE(workspace->shown()->id, 2);
+        QCOMPARE(legendOf("lossPlot").mid(2), (QStringList{"Run 2", "Run 1"}));
+        QCOMPARE(plot("lossPlot").graph(2)->dataMainValue(10), finalPrediction(runOf(1)).loss);
+        QVERIFY(legendOf("memoryPlot").contains("Run 1"));
+
+        press(Qt::ALT | Qt::Key_2);
+        QTest::keyClick(find<QComboBox>("compare"), Qt::Key_Down);
+        QCOMPARE(colourAt("CAM_BACK", {16, 20}).red(), 136 - 8);
+        QCOMPARE(colourAt("CAM_BACK", {48, 20}).red(), 136 - 4);
+        press(Qt::ALT | Qt::Key_5); // One scale serves both, so the weaker attack is darker.
+        QVERIFY(colourAt("CAM_BACK", {16, 20}).lightness() > colourAt("CAM_BACK", {48, 20}).lightness() + 30);
+    }
+
+    void theTimelineScrubsAndPlaysDuringARunToo() {
+        const auto shownClasses = [&] {
+            return find<PredictionView>("attackedPrediction")->content().prediction.classes.data();
+        };
+        startEndlessRun();
+        QTRY_VERIFY_WITH_TIMEOUT(find<QSlider>("timeline")->maximum() >= 4, Patience);
+        QTest::keyClick(find<QSlider>("timeline"), Qt::Key_Home);
+        press(Qt::Key_Period);
+        const QImage second = picture(view("CAM_FRONT"));
+        const size_t steps = run().steps.size();
+        QTRY_VERIFY_WITH_TIMEOUT(run().steps.size() > steps + 1, Patience);
+        QCOMPARE(textOf("place"), "Step 2 of 100000");
+        QVERIFY(shownClasses() == run().steps[1].prediction.classes.data() && picture(view("CAM_FRONT")) == second);
+        press(Qt::Key_Comma);
+        QVERIFY(shownClasses() == run().steps[0].prediction.classes.data() && picture(view("CAM_FRONT")) != second);
+        press(Qt::Key_Escape);
+        waitForRuns();
+
+        attack(4);
+        QStringList played;
+        connect(workspace.get(), &Workspace::changed, find<QSlider>("timeline"), [&] { played += textOf("place"); });
+        click("play");
+        QTRY_VERIFY_WITH_TIMEOUT(!find<QAction>("play")->isChecked(), Patience);
+        played.removeDuplicates();
+        QCOMPARE(played, (QStringList{"Step 1 of 4", "Step 2 of 4", "Step 3 of 4", "Step 4 of 4", "Result"}));
+        workspace->disconnect(find<QSlider>("timeline"));
+    }
+
+    void worksOnWhileTheWorkerHangs() {
+        startEndlessRun();
+        QCOMPARE(kill(worker(), SIGSTOP), 0);
+        const QImage gradient = picture(view("CAM_FRONT"));
+        press(Qt::ALT | Qt::Key_1);
+        QVERIFY(picture(view("CAM_FRONT")) != gradient);
+        click("cancel");
+        click("cancel");
+        QTRY_VERIFY_WITH_TIMEOUT(endedAs(run(), Outcome::Cancelled), Patience);
+        attack(1);
+    }
+
+    void outlivesItsWorkerAndSaysWhy() {
+        for (const auto &[signal, cause] : {std::pair(SIGKILL, "out of memory"), std::pair(SIGSEGV, "signal 11")}) {
+            startEndlessRun();
+            QCOMPARE(kill(worker(), signal), 0);
+            waitForRuns();
+            VERIFY_CONTAINS(banner(), cause);
+            QVERIFY(endedAs(run(), Outcome::Failed) && !run().steps.empty());
+            click("remedy");
+            QTRY_VERIFY_WITH_TIMEOUT(textOf("status").contains("left"), Patience);
+            QVERIFY(banner().isEmpty());
+            press(Qt::SHIFT | Qt::Key_Escape);
+            waitForRuns();
+        }
+    }
+};
+
+QTEST_MAIN(JobsTest)
+#include "test_jobs.moc"

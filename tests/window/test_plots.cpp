@@ -1,0 +1,111 @@
+#include "core/text.h"
+#include "jobs/run_text.h"
+#include "widgets/plots/plot.h"
+#include "window/driver.h"
+
+#include <qcustomplot.h>
+
+using namespace blindspot;
+
+class PlotsTest : public WindowDriver {
+    Q_OBJECT
+
+    static QPoint placeOn(const QCustomPlot &canvas, double x) {
+        return {qRound(canvas.xAxis->coordToPixel(x)), canvas.axisRect()->center().y()};
+    }
+
+    const QCPGraph &memoryCurve(const QString &name) const {
+        const QCustomPlot &canvas = plot("memoryPlot");
+        for (int index = 0; index < canvas.graphCount(); ++index) {
+            if (canvas.graph(index)->name() == name)
+                return *canvas.graph(index);
+        }
+        throw std::runtime_error("There is no curve " + name.toStdString());
+    }
+
+private Q_SLOTS:
+    void lossAndMetricArePlottedWithRestartsMarked() {
+        type("restarts", "3");
+        attack(3);
+        QCustomPlot &canvas = plot("lossPlot");
+        for (const Step &step : run().steps) {
+            QCOMPARE(canvas.graph(0)->data()->findBegin(step.index, false)->value, step.prediction.loss);
+            QCOMPARE(canvas.graph(1)->data()->findBegin(step.index, false)->value, step.prediction.miou.value_or(-1));
+        }
+        QList<double> marks;
+        for (int index = 0; index < canvas.itemCount(); ++index) {
+            if (const auto *line = qobject_cast<QCPItemStraightLine *>(canvas.item(index));
+                line != nullptr && line->visible())
+                marks += line->point1->key();
+        }
+        QCOMPARE(marks, (QList<double>{3, 6}));
+        QCOMPARE(legendOf("lossPlot"), (QStringList{"Loss", "mIoU", "Restart"}));
+    }
+
+    void hoverZoomLogScaleAndClick() {
+        attack(8);
+        QCustomPlot &canvas = plot("lossPlot");
+        hover(&canvas, placeOn(canvas, 5.2));
+        VERIFY_CONTAINS(find<Plot>("lossPlot")->hoverText(),
+                        QString::fromStdString("Steps taken: 5\nloss " + formatNumber(run().steps[5].prediction.loss)));
+        scroll(&canvas, placeOn(canvas, 5), 5);
+        const QCPRange zoomed = canvas.xAxis->range();
+        QVERIFY(zoomed.size() < 4 && zoomed.contains(5));
+        click(&canvas, placeOn(canvas, 4));
+        QCOMPARE(textOf("place"), "Step 5 of 8");
+        QCOMPARE(canvas.xAxis->range(), zoomed); // Drawing it anew keeps the zoom.
+        drag(&canvas, {placeOn(canvas, 5), placeOn(canvas, 6)});
+        QVERIFY(canvas.xAxis->range().lower < zoomed.lower - 0.5);
+        click(find<Plot>("lossPlot")->findChild<QToolButton *>("fit"));
+        QCOMPARE(canvas.xAxis->range(), QCPRange(0, 8));
+        click(find<Plot>("lossPlot")->findChild<QToolButton *>("log"));
+        QCOMPARE(canvas.yAxis->scaleType(), QCPAxis::stLogarithmic);
+        QVERIFY(canvas.yAxis->range().lower > 0 && canvas.yAxis->range().contains(run().steps[0].prediction.loss));
+    }
+
+    void memoryShowsPhasesLimitsAndThePlan() {
+        openTestModel("deep-silu", Qt::gray, {320, 180});
+        type("budget", "10MiB");
+        type("steps", "4");
+        click("run");
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("No plan fits"), Patience);
+        click("remedy");
+        waitForRuns();
+        QVERIFY2(endedAs(run(), Outcome::Finished), qPrintable(banner()));
+        const int64_t budget = run().job.spec.budgetBytes.value_or(0);
+        QVERIFY(run().peakBytes() <= budget);
+        const QString legend = legendOf("memoryPlot").join(", ");
+        VERIFY_CONTAINS(legend, "Process, Reserved, Tensors, Forward, Recompute, Backward, Budget");
+        QCOMPARE(memoryCurve("Budget").dataMainValue(0), static_cast<double>(budget) / MiB);
+        QVERIFY(memoryCurve("Plain autograd").dataMainValue(0) > 1.5 * memoryCurve("Budget").dataMainValue(0));
+
+        const auto sample = std::ranges::find(run().memory, Phase::Recompute, &MemorySample::phase);
+        const auto index = static_cast<int>(sample - run().memory.begin());
+        QCOMPARE(memoryCurve("Tensors").dataMainValue(index), static_cast<double>(sample->tensorBytes) / MiB);
+        QVERIFY(memoryCurve("Process").dataMainValue(index) > memoryCurve("Reserved").dataMainValue(index));
+        QCustomPlot &canvas = plot("memoryPlot");
+        QVERIFY(canvas.yAxis->range().contains(static_cast<double>(budget) / MiB));
+        canvas.xAxis->setRange(sample->seconds - 0.1, sample->seconds + 0.1);
+        hover(&canvas, placeOn(canvas, sample->seconds));
+        VERIFY_CONTAINS(find<Plot>("memoryPlot")->hoverText(), "Recompute\nProcess ");
+
+        clickTab("Plan");
+        auto *chart = find<QWidget>("planChart")->findChild<QCustomPlot *>();
+        const std::vector<ModuleMemory> modules = run().breakdown.value_or(Breakdown{}).modules;
+        QVERIFY(chart->isVisible() && modules.size() >= 12);
+        const auto *plain = qobject_cast<QCPBars *>(chart->plottable(0));
+        QCOMPARE(plain->dataCount(), std::ssize(modules));
+        QCOMPARE(plain->dataMainValue(3), static_cast<double>(modules[3].plainBytes) / MiB);
+    }
+
+    void curvesGrowWhileARunGoesOn() {
+        startEndlessRun();
+        const int losses = plot("lossPlot").graph(0)->dataCount();
+        const int samples = memoryCurve("Tensors").dataCount();
+        QTRY_VERIFY_WITH_TIMEOUT(
+            plot("lossPlot").graph(0)->dataCount() > losses && memoryCurve("Tensors").dataCount() > samples, Patience);
+    }
+};
+
+QTEST_MAIN(PlotsTest)
+#include "test_plots.moc"

@@ -1,0 +1,82 @@
+#include "widgets/common/legend.h"
+
+#include "widgets/common/labels.h"
+
+#include <QPainter>
+
+namespace blindspot {
+namespace {
+
+constexpr int MostLines = 3;
+constexpr int MarkWidth = 16;
+constexpr int Gap = 9;
+
+} // namespace
+
+Legend::Legend() {
+    setAccessibleName(tr("Legend"));
+    setFixedHeight(0);
+    QFont small = font();
+    small.setPointSizeF(small.pointSizeF() * 0.92);
+    setFont(small);
+}
+
+void Legend::setEntries(const QList<Entry> &entries) {
+    if (std::exchange(entries_, entries) == entries)
+        return;
+    setAccessibleDescription(names().join(", "));
+    setToolTip(plainToolTip(accessibleDescription()));
+    fitHeight();
+    update();
+}
+
+QStringList Legend::names() const {
+    QStringList all;
+    for (const Entry &entry : entries_)
+        all += entry.name;
+    return all;
+}
+
+QList<QPoint> Legend::places() const {
+    QList<QPoint> corners;
+    QPoint next;
+    for (const Entry &entry : entries_) {
+        const int length = MarkWidth + fontMetrics().horizontalAdvance(entry.name);
+        if (next.x() > 0 && next.x() + length > width())
+            next = {0, next.y() + fontMetrics().height()};
+        corners += next;
+        next.rx() += length + Gap;
+    }
+    return corners;
+}
+
+void Legend::fitHeight() {
+    const int line = fontMetrics().height();
+    setFixedHeight(entries_.isEmpty() ? 0 : std::min(places().last().y() + line, MostLines * line));
+}
+
+void Legend::resizeEvent(QResizeEvent * /*event*/) { fitHeight(); }
+
+void Legend::paintEvent(QPaintEvent * /*event*/) {
+    QPainter painter(this);
+    const QList<QPoint> corners = places();
+    const int middle = fontMetrics().height() / 2;
+    for (qsizetype index = 0; const Entry &entry : entries_) {
+        const QPoint corner = corners[index++];
+        if (entry.mark == Mark::Patch) {
+            painter.setPen(palette().placeholderText().color()); // Or white would be lost on a light ground.
+            painter.setBrush(entry.colour);
+            painter.drawRect(corner.x() + 2, corner.y() + middle - 5, 9, 9);
+        } else {
+            QPen pen(entry.colour, 2, Qt::SolidLine, Qt::FlatCap);
+            if (entry.mark != Mark::Line)
+                pen.setDashPattern({entry.mark == Mark::Dashes ? 2.5 : 1, 1});
+            painter.setPen(pen);
+            painter.drawLine(corner + QPoint(0, middle), corner + QPoint(MarkWidth - 4, middle));
+        }
+        painter.setPen(palette().placeholderText().color());
+        painter.drawText(corner + QPoint(MarkWidth, fontMetrics().ascent()), entry.name);
+    }
+}
+
+} // namespace blindspot

@@ -1,0 +1,146 @@
+#include "widgets/panels/run_list.h"
+
+#include "core/text.h"
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
+
+#include <QPainter>
+#include <QScopedValueRollback>
+#include <QStyledItemDelegate>
+
+namespace blindspot {
+namespace {
+
+constexpr int IdRole = Qt::UserRole;
+constexpr int StateRole = Qt::AccessibleDescriptionRole;
+constexpr int ProgressRole = Qt::UserRole + 1;
+
+/// A title, a line of state, and a bar for progress.
+class RunDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    QSize sizeHint(const QStyleOptionViewItem &option, const QModelIndex & /*index*/) const override {
+        return {100, 2 * option.fontMetrics.height() + 12};
+    }
+
+    void paint(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const override {
+        QStyleOptionViewItem blank = option;
+        initStyleOption(&blank, index);
+        const QString title = std::exchange(blank.text, {});
+        QColor ground = option.palette.highlight().color();
+        ground.setAlpha(70);
+        blank.palette.setColor(QPalette::Highlight, ground);
+        const QStyle *style = option.widget->style();
+        style->drawControl(QStyle::CE_ItemViewItem, &blank, painter, option.widget);
+
+        const QColor colour = runColour(index.data(IdRole).toInt());
+        const QRect text =
+            style->subElementRect(QStyle::SE_ItemViewItemText, &blank, option.widget).adjusted(9, 4, -3, -6);
+        painter->save();
+        painter->fillRect(text.left() - 7, text.top() + 1, 3, text.height() - 1, colour);
+        painter->setPen(option.palette.text().color());
+        painter->drawText(text, Qt::AlignTop, option.fontMetrics.elidedText(title, Qt::ElideRight, text.width()));
+        painter->setPen(option.palette.placeholderText().color());
+        painter->drawText(
+            text, Qt::AlignBottom,
+            option.fontMetrics.elidedText(index.data(StateRole).toString(), Qt::ElideRight, text.width()));
+        if (const QVariant progress = index.data(ProgressRole); progress.isValid()) {
+            const QRectF bar(text.left(), text.bottom() + 2, text.width(), 3);
+            painter->fillRect(bar, option.palette.mid());
+            painter->fillRect(QRectF(bar.topLeft(), QSizeF(bar.width() * progress.toDouble(), bar.height())), colour);
+        }
+        painter->restore();
+    }
+};
+
+QString outcomeText(const Run &run) {
+    const Prediction *reached = run.latestPrediction();
+    if (run.ended && run.ended->outcome != Outcome::Finished && !run.plan)
+        return run.ended->outcome == Outcome::Cancelled ? RunList::tr("Cancelled") : toQt(run.ended->message);
+    if (!run.ended || run.ended->outcome != Outcome::Finished || reached == nullptr)
+        return toQt(progressText(run));
+    if (run.job.spec.task != Task::Attack)
+        return RunList::tr("Took %1").arg(toQt(formatDuration(run.recentStepSeconds())));
+    const QString steps = run.steps.size() == 1 ? RunList::tr("1 step") : RunList::tr("%1 steps").arg(run.steps.size());
+    return steps + (reached->miou ? RunList::tr(", mIoU %1").arg(*reached->miou, 0, 'f', 2)
+                                  : RunList::tr(", %1 changed").arg(toQt(formatPercent(reached->changedShare))));
+}
+
+} // namespace
+
+QString stateText(const ListedRun &listed) {
+    const Run &run = listed.run;
+    const QString count = RunList::tr("%1 of %2").arg(run.steps.size()).arg(run.job.spec.stepCount());
+    switch (listed.state) {
+    case RunState::Waiting:
+        return RunList::tr("Waiting");
+    case RunState::Paused:
+        return RunList::tr("Paused at %1").arg(count);
+    case RunState::Cancelling:
+        return RunList::tr("Cancelling");
+    case RunState::Running:
+        if (const std::optional<double> seconds = run.secondsLeft())
+            return RunList::tr("%1, %2 left").arg(count, toQt(formatDuration(*seconds)));
+        return toQt(progressText(run));
+    case RunState::Ended:
+        break;
+    }
+    return outcomeText(run);
+}
+
+RunList::RunList() {
+    setObjectName("runs");
+    setAccessibleName(tr("Runs"));
+    setItemDelegate(new RunDelegate(this));
+    setFrameShape(QFrame::NoFrame);
+    setUniformItemSizes(true);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setMinimumHeight(60);
+    connect(this, &QListWidget::itemSelectionChanged, this, [this] {
+        if (!isUpdating_)
+            Q_EMIT runChosen(selectedItems().isEmpty() ? 0 : selectedItems().first()->data(IdRole).toInt());
+    });
+    connect(this, &QListWidget::itemChanged, this, [this](const QListWidgetItem *changed) {
+        if (!isUpdating_)
+            Q_EMIT overlayChosen(changed->data(IdRole).toInt(), changed->checkState() == Qt::Checked);
+    });
+}
+
+void RunList::showRuns(const JobQueue &queue, RunId shown, const std::set<RunId> &overlaid) {
+    const QScopedValueRollback updating(isUpdating_, true);
+    int row = 0;
+    for (const auto &[id, listed] : queue.runs()) {
+        QListWidgetItem *line = row < count() ? item(row) : new QListWidgetItem(this);
+        ++row;
+        const Run &run = listed.run;
+        const bool isUnderWay = listed.state != RunState::Waiting && listed.state != RunState::Ended;
+        line->setData(IdRole, id);
+        line->setText(QString("%1  %2").arg(id).arg(toQt(jobText(run.job))));
+        line->setData(StateRole, stateText(listed));
+        line->setData(ProgressRole, isUnderWay
+                                        ? QVariant(static_cast<double>(run.steps.size()) / run.job.spec.stepCount())
+                                        : QVariant());
+        line->setToolTip(plainToolTip(tr("Run %1: %2. %3. Tick it to lay it over the plots.")
+                                          .arg(QString::number(id), toQt(jobText(run.job)),
+                                               stateText(listed).remove(QRegularExpression("\\.$")))));
+        line->setCheckState(overlaid.contains(id) ? Qt::Checked : Qt::Unchecked);
+        if (id == shown && !line->isSelected())
+            setCurrentItem(line);
+    }
+    while (count() > row)
+        delete item(row);
+    if (shown == 0)
+        clearSelection();
+}
+
+void RunList::paintEvent(QPaintEvent *event) {
+    QListWidget::paintEvent(event);
+    if (count() == 0)
+        drawEmptyState(
+            *viewport(),
+            tr("No runs yet.\n\nGradient shows where the model is sensitive, and Run attacks what is selected."));
+}
+
+} // namespace blindspot

@@ -1,0 +1,135 @@
+#include "widgets/plots/loss_plot.h"
+
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
+
+#include <qcustomplot.h>
+
+namespace blindspot {
+namespace {
+
+constexpr QColor Neutral{0x8C, 0x93, 0x9E};
+
+} // namespace
+
+LossPlot::LossPlot() : Plot("lossPlot", tr("Loss by step"), tr("An attack's loss\nwill show here")) {
+    const auto wholeSteps = QSharedPointer<QCPAxisTickerFixed>::create();
+    wholeSteps->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
+    wholeSteps->setTickCount(4);
+    canvas().xAxis->setTicker(wholeSteps);
+    canvas().xAxis->setLabel(tr("Steps taken"));
+    canvas().yAxis->setLabel(tr("Loss"));
+    const auto pressed = std::make_shared<QPoint>();
+    connect(&canvas(), &QCustomPlot::mousePress, this, [pressed](QMouseEvent *event) { *pressed = event->pos(); });
+    connect(&canvas(), &QCustomPlot::mouseRelease, this, [this, pressed](QMouseEvent *event) {
+        if (event->button() == Qt::LeftButton && (event->pos() - *pressed).manhattanLength() <= 3 && !curves_.empty())
+            Q_EMIT stepClicked(qRound(hoverAt(canvas().xAxis->pixelToCoord(event->position().x())).x));
+    });
+}
+
+void LossPlot::addRun(const ListedRun &listed, Extent &extent) {
+    const Run &run = listed.run;
+    QVector<QCPGraphData> losses;
+    QVector<QCPGraphData> scores;
+    const auto addPoint = [&](double step, const Prediction &prediction) {
+        losses.append({step, std::isfinite(prediction.loss) ? prediction.loss : qQNaN()});
+        scores.append({step, metric_.of(prediction)});
+        extent.include(prediction.loss);
+    };
+    const auto addGap = [&](double step) { addPoint(step - 0.5, {.loss = NAN, .changedShare = NAN}); };
+    const std::vector<int> restarts = run.restartSteps();
+    for (const Step &step : run.steps) {
+        if (std::ranges::binary_search(restarts, step.index))
+            addGap(step.index);
+        addPoint(step.index, step.prediction);
+    }
+    const auto taken = static_cast<double>(run.steps.size());
+    if (run.result && run.result->prediction) {
+        if (!restarts.empty() && run.job.spec.continuations.empty()) // It may be an earlier start's.
+            addGap(taken);
+        addPoint(taken, *run.result->prediction);
+    }
+    // A long run's curve would hug the left edge if its end were in view from the start.
+    extent.right = std::max({extent.right, taken, run.ended ? 0 : std::min(1.0 * run.job.spec.stepCount(), 100.0)});
+
+    const Curves curves{listed.id, addCurve(runColour(listed.id), Legend::Mark::Line),
+                        addCurve(runColour(listed.id), Legend::Mark::Dashes, shareAxis(metric_.name()))};
+    curves.loss->data()->set(losses, /*alreadySorted=*/true);
+    curves.metric->data()->set(scores, /*alreadySorted=*/true);
+    curves.loss->setScatterStyle({taken <= 40 ? QCPScatterStyle::ssDisc : QCPScatterStyle::ssNone, 4});
+    for (QCPGraph *curve : {curves.loss, curves.metric})
+        curve->setAntialiased(taken <= 1000);
+    curves_.push_back(curves);
+}
+
+void LossPlot::addMark(double step, const QPen &pen) {
+    auto *line = new QCPItemStraightLine(&canvas());
+    line->point1->setCoords(step, 1);
+    line->point2->setCoords(step, 2);
+    line->setPen(pen);
+    line->setAntialiased(false);
+    marks_.push_back(line);
+}
+
+void LossPlot::showRuns(const std::vector<const ListedRun *> &runs, std::optional<int> step) {
+    std::vector<int64_t> shown{step.value_or(-1)};
+    for (const ListedRun *listed : runs)
+        shown.insert(shown.end(), {listed->id, std::ssize(listed->run.steps), listed->run.ended ? 1 : 0});
+    if (std::exchange(shown_, shown) == shown)
+        return;
+    canvas().clearGraphs();
+    curves_.clear();
+    for (QCPItemStraightLine *mark : std::exchange(marks_, {}))
+        canvas().removeItem(mark);
+    if (runs.empty()) {
+        redraw({}, {}, {});
+        return;
+    }
+
+    const Run &first = runs.front()->run;
+    metric_ = {first.clean && first.clean->miou};
+    Extent extent;
+    QList<Legend::Entry> legend{
+        {tr("Loss"), runs.size() > 1 ? Neutral : runColour(runs.front()->id), Legend::Mark::Line}};
+    legend += {metric_.name(), legend.first().colour, Legend::Mark::Dashes};
+    for (const ListedRun *listed : runs) {
+        addRun(*listed, extent);
+        if (runs.size() > 1)
+            legend += {tr("Run %1").arg(listed->id), runColour(listed->id)};
+    }
+    for (const int restart : first.restartSteps())
+        addMark(restart, QPen(Neutral, 0, Qt::DotLine));
+    if (!marks_.empty())
+        legend += {tr("Restart"), Neutral, Legend::Mark::Dots};
+    if (step)
+        addMark(*step, QPen(colours::Selection, 2));
+    const Prediction *latest = first.latestPrediction();
+    redraw(extent,
+           latest != nullptr && first.clean
+               ? tr("Loss %1 → %2").arg(toQt(formatNumber(first.clean->loss)), toQt(formatNumber(latest->loss)))
+               : QString(),
+           legend);
+}
+
+Plot::Hover LossPlot::hoverAt(double x) const {
+    double last = 0;
+    for (const Curves &curves : curves_)
+        last =
+            std::max(last, curves.loss->dataCount() > 0 ? curves.loss->dataMainKey(curves.loss->dataCount() - 1) : 0);
+    Hover hover{std::clamp(std::round(x), 0.0, last), {}};
+    for (const Curves &curves : curves_) {
+        const int index = curves.loss->findBegin(hover.x, /*expandedRange=*/false);
+        if (index < curves.loss->dataCount())
+            hover.text += '\n' + (curves_.size() > 1 ? tr("Run %1: ").arg(curves.id) : QString()) +
+                          tr("loss %1, %2 %3")
+                              .arg(toQt(formatNumber(curves.loss->dataMainValue(index))),
+                                   metric_.isMiou ? metric_.name() : tr("changed"),
+                                   QString::number(curves.metric->dataMainValue(index), 'f', 2));
+    }
+    if (!hover.text.isEmpty())
+        hover.text.prepend(tr("Steps taken: %1").arg(qRound(hover.x)));
+    return hover;
+}
+
+} // namespace blindspot

@@ -1,0 +1,79 @@
+#include "widgets/prediction/class_maps.h"
+
+#include "widgets/common/labels.h"
+
+#include <QCoreApplication>
+#include <QHash>
+
+namespace blindspot {
+
+OutputKind kindOf(const Prediction &prediction, const Card &card) {
+    const Shape &shape = prediction.classes.shape();
+    if (shape.size() <= 1)
+        return shape.empty() ? OutputKind::None : OutputKind::Classes;
+    if (!prediction.boxes.empty())
+        return OutputKind::Boxes;
+    if (shape.size() > 3)
+        return OutputKind::Voxels;
+    const bool isOfViews = shape.size() == 3 && shape[0] == std::ssize(card.cameras) && !card.output.isBirdsEye();
+    return isOfViews ? OutputKind::ViewMaps : OutputKind::Maps;
+}
+
+bool isPerView(const Prediction &prediction, const Card &card) {
+    const OutputKind kind = kindOf(prediction, card);
+    return (kind == OutputKind::Classes || kind == OutputKind::Boxes || kind == OutputKind::ViewMaps) &&
+           prediction.classes.shape()[0] == std::ssize(card.cameras);
+}
+
+QString className(const OutputCard &card, int index) {
+    const bool isNamed = index >= 0 && index < std::ssize(card.classes);
+    return isNamed ? toQt(card.classes[static_cast<size_t>(index)])
+                   : QCoreApplication::translate("Prediction", "class %1").arg(index);
+}
+
+QColor classColour(const OutputCard &card, int index) {
+    if (index >= 0 && index < std::ssize(card.colours))
+        return {toQt(card.colours[static_cast<size_t>(index)])};
+    constexpr int GoldenAngle = 137; // Keeps neighbouring classes far apart in hue.
+    return QColor::fromHsv(std::abs(index % 360) * GoldenAngle % 360, 150, index % 2 == 0 ? 230 : 180);
+}
+
+int emptyClassOf(const Prediction &clean, const OutputCard &card) {
+    const std::span<const int32_t> counts = clean.classCells.elements();
+    return card.emptyClass >= 0 ? card.emptyClass : static_cast<int>(std::ranges::max_element(counts) - counts.begin());
+}
+
+Array<int32_t> flatMap(const Prediction &prediction, size_t map, const VoxelCut &cut) {
+    const Array<int32_t> cells = prediction.classes.slice(map);
+    const Shape &shape = cells.shape();
+    const Shape flat = shape.size() == 1 ? Shape{1, shape[0]} : Shape{shape[0], shape[1]};
+    const int64_t heights = elementCount(shape) / elementCount(flat);
+    std::vector<int32_t> classes(static_cast<size_t>(elementCount(flat)));
+    const int32_t *column = cells.data();
+    for (int32_t &shown : classes) {
+        int64_t height = std::min<int64_t>(cut.height.value_or(INT_MAX), heights - 1);
+        while (!cut.height && height > 0 && column[height] == cut.emptyClass)
+            --height;
+        shown = column[height];
+        column += heights;
+    }
+    return {flat, std::move(classes)};
+}
+
+QImage mapImage(const Array<int32_t> &map, const OutputCard &card, const Array<int32_t> &faded) {
+    QImage image(static_cast<int>(map.shape()[1]), static_cast<int>(map.shape()[0]), QImage::Format_RGB32);
+    auto *pixels = reinterpret_cast<QRgb *>(image.bits());
+    const bool fades = faded.shape() == map.shape();
+    QHash<int, QRgb> known;
+    for (size_t cell = 0; const int32_t index : map.elements()) {
+        QRgb &colour = known[index];
+        if (colour == 0)
+            colour = classColour(card, index).rgb();
+        const int dim = 22 + qGray(colour) / 7;
+        pixels[cell] = fades && faded.data()[cell] == index ? qRgb(dim, dim, dim) : colour;
+        ++cell;
+    }
+    return image;
+}
+
+} // namespace blindspot

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/card.h"
+#include "protocol/events.h"
+
+#include <QImage>
+
+namespace blindspot {
+
+/// What a model's output is, as far as drawing it goes.
+enum class OutputKind : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels };
+
+OutputKind kindOf(const Prediction &prediction, const Card &card);
+/// Whether each camera has a prediction of its own.
+bool isPerView(const Prediction &prediction, const Card &card);
+
+QString className(const OutputCard &card, int index);
+QColor classColour(const OutputCard &card, int index);
+
+/// How a volume becomes a map.
+struct VoxelCut {
+    std::optional<int> height; ///< Without one, the highest voxel of each column that is not empty.
+    int emptyClass = 0;
+
+    bool operator==(const VoxelCut &) const = default;
+};
+
+/// The card's, or else the commonest class of the clean prediction.
+int emptyClassOf(const Prediction &clean, const OutputCard &card);
+
+/// [rows, columns] of one of the prediction's maps. A line of cells is one row.
+Array<int32_t> flatMap(const Prediction &prediction, size_t map, const VoxelCut &cut = {});
+
+/// A pixel for each cell. Cells that equal those of `faded`, if that is given, are a dim grey.
+QImage mapImage(const Array<int32_t> &map, const OutputCard &card, const Array<int32_t> &faded = {});
+
+} // namespace blindspot

@@ -1,0 +1,85 @@
+#include "widgets/prediction/prediction_drawing.h"
+
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+
+namespace blindspot {
+namespace {
+
+void drawTag(QPainter &painter, QPointF topLeft, const QString &text, const QColor &ground) {
+    const QRectF tag(topLeft, QSizeF(painter.fontMetrics().size(Qt::TextSingleLine, text) + QSize(8, 0)));
+    painter.fillRect(tag, ground);
+    painter.setPen(qGray(ground.rgb()) > 130 ? Qt::black : Qt::white);
+    painter.drawText(tag, Qt::AlignCenter, text);
+}
+
+QString labelOf(const OutputCard &card, int classIndex, double confidence) {
+    return className(card, classIndex) + ' ' + toQt(formatPercent(confidence));
+}
+
+} // namespace
+
+QRectF inputArea(const Card &card, QSize image) {
+    const Shape &padded = card.input.padTo;
+    return {{}, padded.size() == 2 ? QSizeF(static_cast<double>(padded[1]), static_cast<double>(padded[0])) : image};
+}
+
+std::optional<Detection> detectionOf(const Prediction &prediction, size_t view, size_t query) {
+    const int classIndex = prediction.classes.slice(view).data()[query];
+    if (classIndex == std::ssize(prediction.classCells.elements()) - 1)
+        return {};
+    const Array<float> numbers = prediction.boxes.slice(view).slice(query);
+    QRectF box(0, 0, numbers.data()[2], numbers.data()[3]);
+    box.moveCenter({numbers.data()[0], numbers.data()[1]});
+    return Detection{classIndex, prediction.confidence.slice(view).data()[query], box};
+}
+
+void drawDetection(QPainter &painter, const Detection &detection, const QRectF &area, const QString &label,
+                   const QPen &pen) {
+    const QRectF box = QTransform(area.width(), 0, 0, area.height(), area.x(), area.y()).mapRect(detection.box);
+    painter.setPen(pen);
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRect(box);
+    if (painter.fontMetrics().horizontalAdvance(label) < 2.5 * box.width()) // Or labels would bury small boxes.
+        drawTag(painter, {box.left() - 1, std::max(box.top() - painter.fontMetrics().height(), area.top())}, label,
+                pen.color());
+}
+
+void drawOverView(QPainter &painter, const Prediction &prediction, const Card &card, size_t view,
+                  const QTransform &imageToScreen, QSize image, const QRectF &visible) {
+    const QRectF area = imageToScreen.mapRect(inputArea(card, image));
+    const OutputKind kind = kindOf(prediction, card);
+    painter.save();
+    if (kind == OutputKind::ViewMaps) {
+        painter.setClipRect(imageToScreen.mapRect(QRectF({}, image)), Qt::IntersectClip);
+        painter.setOpacity(0.5);
+        painter.drawImage(area, mapImage(flatMap(prediction, view), card.output));
+    } else if (kind == OutputKind::Boxes) {
+        for (size_t query = 0; query < prediction.classes.slice(view).elements().size(); ++query) {
+            if (const std::optional<Detection> found = detectionOf(prediction, view, query))
+                drawDetection(painter, *found, area, labelOf(card.output, found->classIndex, found->confidence),
+                              QPen(classColour(card.output, found->classIndex), 2));
+        }
+    } else if (!prediction.confidence.empty()) {
+        drawTag(painter, visible.topLeft() + QPointF(4, painter.fontMetrics().height() + 16),
+                labelOf(card.output, prediction.classes.data()[view], prediction.confidence.data()[view]),
+                QColor(0, 0, 0, 170));
+    }
+    painter.restore();
+}
+
+void drawEgoCar(QPainter &painter, const QRectF &map, double metresDown) {
+    constexpr double Length = 4.5;
+    const double half = std::max(metresDown > 0 ? map.height() * Length / metresDown / 2 : 8, 5.0);
+    const QPolygonF outline{{0, -half},
+                            {0.42 * half, -0.55 * half},
+                            {0.42 * half, half},
+                            {-0.42 * half, half},
+                            {-0.42 * half, -0.55 * half}};
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(Qt::white, 1.5));
+    painter.setBrush(QColor(0, 0, 0, 150));
+    painter.drawPolygon(outline.translated(map.center()));
+}
+
+} // namespace blindspot

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "widgets/prediction/class_maps.h"
+
+#include <QPainter>
+
+namespace blindspot {
+
+/// What a per-view output spans, in image pixels: the image and the card's padding.
+QRectF inputArea(const Card &card, QSize image);
+
+struct Detection {
+    int classIndex = 0;
+    double confidence = 0;
+    QRectF box; ///< In shares of the input area.
+};
+
+/// What a detector's query found, if it is not the last class, which stands for "no object".
+std::optional<Detection> detectionOf(const Prediction &prediction, size_t view, size_t query);
+void drawDetection(QPainter &painter, const Detection &detection, const QRectF &area, const QString &label,
+                   const QPen &pen);
+
+/// Draws a prediction that isPerView() over a camera's image. Text keeps within `visible`.
+void drawOverView(QPainter &painter, const Prediction &prediction, const Card &card, size_t view,
+                  const QTransform &imageToScreen, QSize image, const QRectF &visible);
+
+/// In the middle of a bird's-eye map that spans `metresDown`, facing up.
+void drawEgoCar(QPainter &painter, const QRectF &map, double metresDown);
+
+} // namespace blindspot

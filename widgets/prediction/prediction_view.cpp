@@ -1,0 +1,226 @@
+#include "widgets/prediction/prediction_view.h"
+
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
+#include "widgets/prediction/prediction_drawing.h"
+
+#include <QApplication>
+#include <QMouseEvent>
+#include <QToolTip>
+
+#include <cmath>
+
+namespace blindspot {
+
+PredictionView::PredictionView(QString placeholder) : placeholder_(std::move(placeholder)) {
+    setMinimumSize(90, 80);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+}
+
+void PredictionView::showContent(Content content) {
+    const auto identity = [](const Content &of) {
+        return std::tuple(of.prediction.classes.data(), of.changedFrom ? of.changedFrom->classes.data() : nullptr,
+                          of.image.data(), of.map, of.cut, of.aim);
+    };
+    if (identity(content) == identity(content_))
+        return;
+    if (content.image.data() != content_.image.data())
+        thumbnail_ = {};
+    content_ = std::move(content);
+    cells_ = {};
+    if (kind() == OutputKind::Maps || kind() == OutputKind::Voxels || kind() == OutputKind::ViewMaps) {
+        cells_ = flatMap(content_.prediction, content_.map, content_.cut);
+        mapImage_ = mapImage(cells_, content_.card.output,
+                             content_.changedFrom ? flatMap(*content_.changedFrom, content_.map, content_.cut)
+                                                  : Array<int32_t>());
+    }
+    QStringList spoken;
+    for (const Row &row : listRows())
+        spoken += row.name + ' ' + row.figure;
+    setAccessibleDescription(spoken.join(", "));
+    setCursor(kind() == OutputKind::None ? Qt::ArrowCursor : Qt::CrossCursor);
+    update();
+}
+
+QSize PredictionView::imageSize() const {
+    return {static_cast<int>(content_.image.shape().at(1)), static_cast<int>(content_.image.shape().at(0))};
+}
+
+QSize PredictionView::cellCounts() const {
+    if (!cells_.empty())
+        return mapImage_.size();
+    return kind() == OutputKind::Boxes && !content_.image.empty() ? imageSize() : QSize(1, 1);
+}
+
+QRectF PredictionView::mapRect() const {
+    if (kind() == OutputKind::None || kind() == OutputKind::Classes)
+        return rect();
+    QSizeF proportions = content_.image.empty() ? cellCounts() : inputArea(content_.card, imageSize()).size();
+    if (proportions.height() == 1)
+        proportions = {4, 1};
+    QRectF place({}, proportions.scaled(size(), Qt::KeepAspectRatio));
+    place.moveLeft((width() - place.width()) / 2);
+    return place.toRect();
+}
+
+QList<PredictionView::Row> PredictionView::listRows() const {
+    const Prediction &now = content_.prediction;
+    const Card &card = content_.card;
+    QList<Row> rows;
+    if (kind() != OutputKind::Classes)
+        return rows;
+    if (content_.changedFrom) {
+        for (size_t map = 0; const int32_t winner : now.classes.elements()) {
+            const bool hasChanged = content_.changedFrom->classes.data()[map] != winner;
+            rows += {isPerView(now, card) ? toQt(card.cameras[map]) : tr("Output %1").arg(map),
+                     hasChanged ? tr("changed") : tr("same"), 0, hasChanged};
+            ++map;
+        }
+        return rows;
+    }
+    const bool hasTop = !now.topClasses.empty(); // Early projects have the winner alone.
+    const Array<int32_t> classes = (hasTop ? now.topClasses : now.classes).slice(content_.map);
+    for (size_t rank = 0; rank < classes.elements().size() && (hasTop || !now.confidence.empty()); ++rank) {
+        const double confidence = (hasTop ? now.topConfidence : now.confidence).slice(content_.map).data()[rank];
+        rows += {className(card.output, classes.data()[rank]), toQt(formatPercent(confidence)), confidence};
+    }
+    return rows;
+}
+
+void PredictionView::paintEvent(QPaintEvent * /*event*/) {
+    if (kind() == OutputKind::None) {
+        drawEmptyState(*this, placeholder_);
+        return;
+    }
+    QPainter painter(this);
+    painter.setClipRect(mapRect());
+    painter.fillRect(rect(), palette().base());
+    if (kind() == OutputKind::Classes) {
+        paintList(painter);
+    } else if (!content_.image.empty()) {
+        paintOverImage(painter);
+    } else if (!cells_.empty()) {
+        painter.drawImage(mapRect(), mapImage_);
+        const OutputCard &output = content_.card.output;
+        if (output.isBirdsEye())
+            drawEgoCar(painter, mapRect(), output.metresPerCell * mapImage_.height() * content_.prediction.cellStride);
+    }
+    if (drag_)
+        paintAim(painter, aimBetween(drag_->p1(), drag_->p2()));
+    else if (content_.aim && std::cmp_equal(content_.aim->map, content_.map))
+        paintAim(painter, *content_.aim);
+}
+
+void PredictionView::paintList(QPainter &painter) const {
+    const QList<Row> rows = listRows();
+    const int line = fontMetrics().height();
+    const int pitch = std::clamp(height() / std::max(static_cast<int>(rows.size()), 1), line, line + 12);
+    for (int top = 0; const Row &row : rows) {
+        const QRect place(6, std::exchange(top, top + pitch), width() - 12, pitch);
+        QColor bar = colours::Memory;
+        bar.setAlpha(80);
+        painter.fillRect(QRectF(0, place.top() + 1, width() * row.bar, pitch - 2), bar);
+        painter.setPen(row.isMarked ? colours::Attack : palette().text().color());
+        const int nameWidth = place.width() - fontMetrics().horizontalAdvance(row.figure) - 4;
+        painter.drawText(place, Qt::AlignVCenter, fontMetrics().elidedText(row.name, Qt::ElideMiddle, nameWidth));
+        painter.drawText(place, Qt::AlignVCenter | Qt::AlignRight, row.figure);
+    }
+}
+
+void PredictionView::paintOverImage(QPainter &painter) {
+    const QRectF area = mapRect();
+    const double scale = area.width() / inputArea(content_.card, imageSize()).width();
+    const QTransform toScreen(scale, 0, 0, scale, area.x(), area.y());
+    const QRectF place = toScreen.mapRect(QRectF({}, imageSize()));
+    if (const QSize wanted = (place.size() * devicePixelRatio()).toSize(); thumbnail_.size() != wanted) {
+        const QImage image(content_.image.data(), imageSize().width(), imageSize().height(),
+                           qsizetype{3} * imageSize().width(), QImage::Format_RGB888);
+        thumbnail_ = image.scaled(wanted * 2).scaled(wanted, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
+    }
+    painter.drawImage(place, thumbnail_);
+    if (!content_.changedFrom) {
+        drawOverView(painter, content_.prediction, content_.card, content_.map, toScreen, imageSize(), area);
+    } else if (kind() == OutputKind::Boxes) {
+        painter.fillRect(place, QColor(0, 0, 0, 130));
+        paintChangedBoxes(painter, *content_.changedFrom);
+    } else {
+        painter.setOpacity(0.75);
+        painter.drawImage(area, mapImage_);
+        painter.setOpacity(1);
+    }
+}
+
+void PredictionView::paintChangedBoxes(QPainter &painter, const Prediction &before) const {
+    for (size_t query = 0; query < before.classes.slice(content_.map).elements().size(); ++query) {
+        const std::optional<Detection> was = detectionOf(before, content_.map, query);
+        const std::optional<Detection> is = detectionOf(content_.prediction, content_.map, query);
+        if (was && is && was->classIndex == is->classIndex)
+            continue;
+        if (was)
+            drawDetection(painter, *was, mapRect(), tr("lost"), QPen(colours::Attack, 2, Qt::DotLine));
+        if (is)
+            drawDetection(painter, *is, mapRect(), tr("new"), QPen(colours::Memory, 2));
+    }
+}
+
+void PredictionView::paintAim(QPainter &painter, const Aim &aim) const {
+    const QRectF map = mapRect();
+    const QRectF area = QTransform(map.width(), 0, 0, map.height(), map.x(), map.y())
+                            .mapRect(QRectF(QPointF(aim.left, aim.top), QPointF(aim.right, aim.bottom)));
+    painter.setBrush(Qt::NoBrush);
+    for (const QPen &pen : {QPen(Qt::black, 4), QPen(colours::Selection, 2)}) {
+        painter.setPen(pen);
+        painter.drawRect(area & map.adjusted(1, 1, -1, -1));
+    }
+}
+
+/// Outwards to whole cells.
+Aim PredictionView::aimBetween(QPointF from, QPointF to) const {
+    const QRectF map = mapRect();
+    const QSize cells = cellCounts();
+    const auto span = [](double a, double b, double start, double length, int count) {
+        const auto cellAt = [&](double at) {
+            return std::clamp(std::floor((at - start) / length * count), 0.0, count - 1.0);
+        };
+        return std::pair(cellAt(std::min(a, b)) / count, (cellAt(std::max(a, b)) + 1) / count);
+    };
+    const auto [left, right] = span(from.x(), to.x(), map.left(), map.width(), cells.width());
+    const auto [top, bottom] = span(from.y(), to.y(), map.top(), map.height(), cells.height());
+    return {static_cast<int>(content_.map), left, top, right, bottom};
+}
+
+void PredictionView::mousePressEvent(QMouseEvent *event) {
+    if (event->button() == Qt::LeftButton && kind() != OutputKind::None)
+        drag_ = QLineF(event->position(), event->position());
+}
+
+void PredictionView::mouseMoveEvent(QMouseEvent *event) {
+    if (drag_) {
+        drag_->setP2(event->position());
+        update();
+    }
+}
+
+void PredictionView::mouseReleaseEvent(QMouseEvent *event) {
+    const std::optional<QLineF> drag = std::exchange(drag_, {});
+    update();
+    if (drag && QLineF(drag->p1(), event->position()).length() >= QApplication::startDragDistance() / 2.0)
+        Q_EMIT aimed(aimBetween(drag->p1(), event->position()));
+}
+
+bool PredictionView::event(QEvent *event) {
+    if (event->type() != QEvent::ToolTip || kind() == OutputKind::None)
+        return QWidget::event(event);
+    const auto *help = static_cast<QHelpEvent *>(event);
+    QString text = tr("Drag to aim the loss here.");
+    if (!cells_.empty()) {
+        const Aim cell = aimBetween(help->pos(), help->pos());
+        const Array<int32_t> row = cells_.slice(static_cast<size_t>(qRound(cell.top * mapImage_.height())));
+        text.prepend(className(content_.card.output, row.data()[qRound(cell.left * mapImage_.width())]) + ". ");
+    }
+    QToolTip::showText(help->globalPos(), plainToolTip(text), this);
+    return true;
+}
+
+} // namespace blindspot

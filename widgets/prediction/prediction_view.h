@@ -1,0 +1,68 @@
+#pragma once
+
+#include "protocol/job.h"
+#include "widgets/prediction/class_maps.h"
+
+#include <QWidget>
+
+namespace blindspot {
+
+/// One map, one view's boxes or one list of likeliest classes. Dragging over it aims the loss.
+class PredictionView : public QWidget {
+    Q_OBJECT
+
+public:
+    struct Content {
+        Prediction prediction;
+        std::optional<Prediction> changedFrom; ///< With one, what differs from it is shown.
+        Card card;
+        Array<uint8_t> image; ///< The camera's, for a per-view output.
+        size_t map = 0;
+        VoxelCut cut;
+        std::optional<Aim> aim;
+    };
+
+    explicit PredictionView(QString placeholder);
+
+    void showContent(Content content);
+    const Content &content() const { return content_; }
+    /// Where the map or the image is drawn.
+    QRectF mapRect() const;
+
+Q_SIGNALS:
+    void aimed(const blindspot::Aim &aim);
+
+protected:
+    bool event(QEvent *event) override;
+    void paintEvent(QPaintEvent *event) override;
+    void mousePressEvent(QMouseEvent *event) override;
+    void mouseMoveEvent(QMouseEvent *event) override;
+    void mouseReleaseEvent(QMouseEvent *event) override;
+
+private:
+    struct Row {
+        QString name;
+        QString figure;
+        double bar = 0;
+        bool isMarked = false;
+    };
+
+    OutputKind kind() const { return kindOf(content_.prediction, content_.card); }
+    QSize imageSize() const;
+    QSize cellCounts() const;
+    QList<Row> listRows() const;
+    Aim aimBetween(QPointF from, QPointF to) const;
+    void paintList(QPainter &painter) const;
+    void paintOverImage(QPainter &painter);
+    void paintChangedBoxes(QPainter &painter, const Prediction &before) const;
+    void paintAim(QPainter &painter, const Aim &aim) const;
+
+    QString placeholder_;
+    Content content_;
+    Array<int32_t> cells_;
+    QImage mapImage_;
+    QImage thumbnail_;
+    std::optional<QLineF> drag_;
+};
+
+} // namespace blindspot

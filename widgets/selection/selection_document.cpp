@@ -1,0 +1,185 @@
+#include "widgets/selection/selection_document.h"
+
+#include <opencv2/core.hpp>
+
+namespace blindspot {
+
+class SelectionDocument::Change : public QUndoCommand {
+public:
+    Change(SelectionDocument &document, const QString &name)
+        : QUndoCommand(name), document_(document), before_(document.committed_), after_(document.state_) {}
+
+    void undo() override { goTo(before_); }
+    void redo() override { goTo(after_); }
+
+private:
+    void goTo(const State &state) {
+        document_.committed_ = state;
+        document_.preview(state);
+    }
+
+    SelectionDocument &document_;
+    State before_;
+    State after_;
+};
+
+void SelectionDocument::setRig(const Frame &frame) {
+    const QSize size(frame.width(), frame.height());
+    if (frame.cameras == cameras_ && size == size_)
+        return;
+    cameras_ = frame.cameras;
+    size_ = size;
+    history_.clear();
+    state_ = {};
+    masks_.assign(viewCount(), {});
+    counts_.assign(viewCount(), 0);
+    committed_ = {std::vector(viewCount(), Pieces{Piece()}), {}};
+    revert();
+}
+
+double SelectionDocument::share(size_t view) const { return counts_.at(view) / (1.0 * size_.width() * size_.height()); }
+
+double SelectionDocument::share() const {
+    const double selected = std::accumulate(counts_.begin(), counts_.end(), 0.0);
+    return selected > 0 ? selected / (static_cast<double>(viewCount()) * size_.width() * size_.height()) : 0;
+}
+
+Selection SelectionDocument::selection() const {
+    const auto isRegion = [](const Piece &piece) { return piece.kind == Piece::Kind::Rectangle && !piece.erases; };
+    Selection selection;
+    for (size_t view = 0; view < viewCount(); ++view) {
+        const Pieces &pieces = state_.views[view];
+        if (share(view) == 1) {
+            selection.views.push_back(cameras_[view]);
+        } else if (std::ranges::all_of(pieces, isRegion)) {
+            for (const Piece &piece : pieces) {
+                if (const QRect place = piece.bounds().toRect() & QRect({}, size_); !place.isEmpty())
+                    selection.regions.push_back({cameras_[view], place.x(), place.y(), place.width(), place.height()});
+            }
+        } else if (share(view) > 0) {
+            selection.masks.push_back(Mask::of(cameras_[view], masks_[view].elements()));
+        }
+    }
+    return selection;
+}
+
+Selection SelectionDocument::touchedViews() const {
+    Selection selection;
+    for (size_t view = 0; view < viewCount(); ++view) {
+        if (counts_[view] > 0)
+            selection.views.push_back(cameras_[view]);
+    }
+    return selection;
+}
+
+void SelectionDocument::setMask(size_t view, Canvas canvas) {
+    counts_[view] = cv::countNonZero(canvas.pixels);
+    masks_[view] = {{size_.height(), size_.width()}, std::move(canvas.pixels)};
+}
+
+void SelectionDocument::preview(const State &state) {
+    if (state == state_)
+        return;
+    for (size_t view = 0; view < viewCount(); ++view) {
+        if (!state_.views.empty() && state.views[view] == state_.views[view])
+            continue;
+        Canvas canvas{size_, std::vector<uint8_t>(static_cast<size_t>(int64_t{size_.width()} * size_.height()))};
+        for (const Piece &piece : state.views[view])
+            piece.paint(canvas);
+        setMask(view, std::move(canvas));
+    }
+    state_ = state;
+    Q_EMIT changed();
+}
+
+void SelectionDocument::extendStroke(size_t view, QPointF point) {
+    Piece &stroke = state_.views.at(view).last();
+    if (point == stroke.points.last())
+        return;
+    Canvas canvas{size_, {masks_[view].elements().begin(), masks_[view].elements().end()}};
+    Piece{stroke.kind, {stroke.points.last(), point}, stroke.erases, stroke.diameter}.paint(canvas);
+    stroke.points.append(point);
+    setMask(view, std::move(canvas));
+    Q_EMIT changed();
+}
+
+void SelectionDocument::commit(const QString &name) {
+    if (state_ != committed_)
+        history_.push(new Change(*this, name));
+}
+
+void SelectionDocument::change(const QString &name, const State &state) {
+    preview(state);
+    commit(name);
+}
+
+SelectionDocument::State SelectionDocument::with(size_t view, const Piece &piece) const {
+    State next = state_;
+    if (!piece.erases && share() == 1)
+        next.views.assign(viewCount(), {});
+    if (share(view) == (piece.erases ? 0 : 1))
+        next.views[view].clear();
+    next.views[view].append(piece);
+    return next;
+}
+
+void SelectionDocument::toggleView(size_t view) {
+    std::vector<Pieces> views = state_.views;
+    views.at(view) = share(view) > 0 ? Pieces() : Pieces{Piece()};
+    changeViews(share(view) > 0 ? tr("deselect view") : tr("select view"), views);
+}
+
+void SelectionDocument::selectAll() { changeViews(tr("select all"), std::vector(viewCount(), Pieces{Piece()})); }
+
+void SelectionDocument::selectNone() { changeViews(tr("select none"), std::vector<Pieces>(viewCount())); }
+
+void SelectionDocument::invert() {
+    std::vector<Pieces> views = state_.views;
+    for (size_t view = 0; view < viewCount(); ++view) {
+        Pieces &pieces = views[view];
+        if (share(view) == 0 || share(view) == 1)
+            pieces = share(view) == 0 ? Pieces{Piece()} : Pieces();
+        else if (pieces.last().kind == Piece::Kind::Inversion)
+            pieces.removeLast();
+        else
+            pieces.append({Piece::Kind::Inversion});
+    }
+    changeViews(tr("invert"), views);
+}
+
+void SelectionDocument::copyToOtherViews(size_t view) {
+    changeViews(tr("copy to other views"), std::vector(viewCount(), state_.views.at(view)));
+}
+
+void SelectionDocument::setMasks(const QString &name, const Array<uint8_t> &masks) {
+    if (masks.shape() != Shape{std::ssize(cameras_), size_.height(), size_.width()})
+        return; // Worked out for a rig that has since been closed.
+    std::vector<Pieces> views;
+    views.reserve(viewCount());
+    for (size_t view = 0; view < viewCount(); ++view)
+        views.push_back({Piece::ofMask(masks.slice(view))});
+    changeViews(name, views);
+}
+
+void SelectionDocument::setAim(const std::optional<Aim> &aim) {
+    change(aim ? tr("aim") : tr("clear aim"), {state_.views, aim});
+}
+
+void SelectionDocument::load(const Job &job) {
+    const Selection &selection = job.spec.selection;
+    State loaded{std::vector<Pieces>(viewCount()), job.spec.aim};
+    for (size_t view = 0; view < viewCount(); ++view) {
+        const std::string &camera = cameras_[view];
+        if (selection.hasWholeView(camera))
+            loaded.views[view].append(Piece());
+        if (std::ranges::find(selection.masks, camera, &Mask::camera) != selection.masks.end())
+            loaded.views[view].append(Piece::ofMask(selectionMask({.masks = selection.masks}, job.frame, camera)));
+        for (const Region &region : selection.regions) {
+            if (region.camera == camera)
+                loaded.views[view].append(Piece::rectangle(QRectF(region.x, region.y, region.width, region.height)));
+        }
+    }
+    change(tr("take a run's selection"), loaded);
+}
+
+} // namespace blindspot

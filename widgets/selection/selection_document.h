@@ -1,0 +1,79 @@
+#pragma once
+
+#include "protocol/job.h"
+#include "widgets/selection/piece.h"
+
+#include <QUndoStack>
+
+namespace blindspot {
+
+/// Which pixels the next run may change, and where its loss is aimed. Every change can be undone.
+class SelectionDocument : public QObject {
+    Q_OBJECT
+
+public:
+    struct State {
+        std::vector<Pieces> views; ///< In the frame's order.
+        std::optional<Aim> aim;
+
+        bool operator==(const State &) const = default;
+    };
+
+    /// For other cameras or another image size, selects everything and forgets the history.
+    void setRig(const Frame &frame);
+
+    const State &state() const { return state_; }
+    size_t viewCount() const { return cameras_.size(); }
+    /// [height, width], 1 where it is selected.
+    const Array<uint8_t> &mask(size_t view) const { return masks_.at(view); }
+    /// From 0 to 1.
+    double share(size_t view) const;
+    double share() const;
+    Selection selection() const;
+    /// The whole of each view that has selected pixels, which is what decides a run's cost.
+    Selection touchedViews() const;
+
+    /// Shows a change that is still being made. It ends with commit() or revert().
+    void preview(const State &state);
+    /// Lengthens the stroke that is the view's last piece.
+    void extendStroke(size_t view, QPointF point);
+    void commit(const QString &name);
+    void revert() { preview(committed_); }
+    void change(const QString &name, const State &state);
+
+    /// The state with one more piece. Drawn on what is all selected it would add nothing, so it takes the place of
+    /// that.
+    State with(size_t view, const Piece &piece) const;
+
+    void toggleView(size_t view);
+    void selectAll();
+    void selectNone();
+    void invert();
+    void copyToOtherViews(size_t view);
+    /// `masks` is [views, height, width].
+    void setMasks(const QString &name, const Array<uint8_t> &masks);
+    void setAim(const std::optional<Aim> &aim);
+    /// Takes the selection and the aim of a run on this rig.
+    void load(const Job &job);
+
+    QUndoStack &history() { return history_; }
+
+Q_SIGNALS:
+    void changed();
+
+private:
+    class Change;
+
+    void setMask(size_t view, Canvas canvas);
+    void changeViews(const QString &name, std::vector<Pieces> views) { change(name, {std::move(views), state_.aim}); }
+
+    std::vector<std::string> cameras_;
+    QSize size_;
+    State state_;
+    State committed_;
+    std::vector<Array<uint8_t>> masks_;
+    std::vector<int> counts_;
+    QUndoStack history_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,140 @@
+#include "widgets/views/camera_grid.h"
+
+#include "widgets/common/labels.h"
+#include "widgets/views/rig_layout.h"
+
+#include <cmath>
+
+namespace blindspot {
+
+CameraGrid::CameraGrid(SelectionDocument &document, SelectionTools &tools) : document_(document), tools_(tools) {
+    setAccessibleName(tr("Camera views"));
+    setMinimumSize(400, 160);
+    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
+    connect(&document, &SelectionDocument::changed, this, &CameraGrid::showSelection);
+    connect(&tools, &SelectionTools::changed, this, [this](size_t view) {
+        if (view < views_.size())
+            views_[view]->update();
+    });
+}
+
+void CameraGrid::setFrame(const Frame &frame) {
+    const bool isSameRig = frame.cameras == frame_.cameras && frame.pixels.shape() == frame_.pixels.shape();
+    frame_ = frame;
+    if (isSameRig)
+        return;
+    active_ = nullptr;
+    qDeleteAll(std::exchange(views_, {}));
+    views_.resize(frame.cameras.size());
+    // Made in reading order, which is then the order of tabbing.
+    for (size_t place = 0; const size_t index : readingOrder(frame.cameras))
+        views_[index] = addView(index, place++);
+    active_ = views_.front();
+    isMaximised_ = false;
+    showSelection();
+    placeViews();
+}
+
+CameraView *CameraGrid::addView(size_t index, size_t place) {
+    auto *view =
+        new CameraView(frame_, index, place < 10 ? QString::number((place + 1) % 10) : QString(), tools_, this);
+    view->setWipe(wipe_);
+    connect(view, &CameraView::toggled, this, [this, index] { document_.toggleView(index); });
+    connect(view, &CameraView::doubleClicked, this, [this] { setMaximised(!isMaximised_); });
+    connect(view, &CameraView::wipeWanted, this, &CameraGrid::setWipe);
+    connect(view, &CameraView::pointedAt, this,
+            [this, index](std::optional<QPoint> pixel) { Q_EMIT pointedAt(index, pixel); });
+    connect(view, &CameraView::activated, this, [this, view] {
+        active_ = view;
+        Q_EMIT viewportChanged();
+    });
+    connect(view, &CameraView::viewportWanted, this, [this, view](const Viewport &viewport) {
+        for (CameraView *moved : isLinked_ ? views_ : std::vector{view})
+            moved->setViewport(viewport);
+        Q_EMIT viewportChanged();
+    });
+    return view;
+}
+
+void CameraGrid::showContent(const LayerContent &content) {
+    for (CameraView *view : views_)
+        view->showContent(content);
+}
+
+void CameraGrid::showSelection() {
+    if (document_.viewCount() != views_.size()) // The new rig's frame is about to come.
+        return;
+    for (CameraView *view : views_)
+        view->showSelection(document_, isSelectionDrawn_);
+}
+
+void CameraGrid::setSelectionDrawn(bool isDrawn) {
+    isSelectionDrawn_ = isDrawn;
+    showSelection();
+}
+
+void CameraGrid::setWipe(double position) {
+    wipe_ = position;
+    for (CameraView *view : views_)
+        view->setWipe(position);
+    Q_EMIT wipeMoved(position);
+}
+
+void CameraGrid::toggleView(size_t place) {
+    if (place < views_.size())
+        document_.toggleView(readingOrder(frame_.cameras)[place]);
+}
+
+void CameraGrid::setLinked(bool isLinked) {
+    isLinked_ = isLinked;
+    for (CameraView *view : views_)
+        view->setViewport((isLinked ? active_ : view)->viewport());
+}
+
+void CameraGrid::setMaximised(bool isMaximised) {
+    isMaximised_ = isMaximised && active_ != nullptr;
+    placeViews();
+}
+
+void CameraGrid::zoomStep(bool isIn) {
+    if (active_ == nullptr)
+        return;
+    const double exponent = std::log2(active_->scale());
+    zoomTo(std::exp2(isIn ? std::floor(exponent + 1.01) : std::ceil(exponent - 1.01)));
+}
+
+void CameraGrid::zoomTo(double scale) {
+    if (active_ != nullptr)
+        active_->zoomTo(scale, QRectF(active_->rect()).center());
+}
+
+void CameraGrid::fitAll() {
+    for (CameraView *view : views_)
+        view->setViewport({});
+    Q_EMIT viewportChanged();
+}
+
+void CameraGrid::resizeEvent(QResizeEvent * /*event*/) { placeViews(); }
+
+void CameraGrid::paintEvent(QPaintEvent * /*event*/) {
+    if (views_.empty())
+        drawEmptyState(
+            *this, tr("Drop a model, a folder of camera images or a project here,\nor open one from the File menu."));
+}
+
+void CameraGrid::placeViews() {
+    if (!views_.empty()) {
+        const std::vector<QRect> tiles = layOutRig(frame_.cameras, {frame_.width(), frame_.height()}, size());
+        const CameraView *alone = isMaximised_ ? active_ : nullptr; // Hiding a view can move the focus.
+        for (CameraView *view : views_) {
+            view->setGeometry(view == alone ? rect() : tiles[view->index()]);
+            view->setVisible(alone == nullptr || view == alone);
+        }
+        if (alone != nullptr)
+            active_ = views_[alone->index()];
+    }
+    update();
+    Q_EMIT viewportChanged();
+}
+
+} // namespace blindspot

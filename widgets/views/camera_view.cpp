@@ -1,0 +1,228 @@
+#include "widgets/views/camera_view.h"
+
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
+#include "widgets/prediction/prediction_drawing.h"
+#include "widgets/views/view_marks.h"
+
+#include <QCheckBox>
+#include <QMouseEvent>
+#include <QPainter>
+
+#include <cmath>
+
+namespace blindspot {
+namespace {
+
+QPoint directionOf(int key) {
+    return {key == Qt::Key_Left ? -1 : (key == Qt::Key_Right ? 1 : 0),
+            key == Qt::Key_Up ? -1 : (key == Qt::Key_Down ? 1 : 0)};
+}
+
+} // namespace
+
+CameraView::CameraView(const Frame &frame, size_t index, const QString &key, SelectionTools &tools, QWidget *parent)
+    : QWidget(parent), index_(index), imageSize_(frame.width(), frame.height()), tools_(tools),
+      toggle_(new QCheckBox(this)) {
+    const QString camera = toQt(frame.cameras[index]);
+    setObjectName(camera);
+    setAccessibleName(camera);
+    setMouseTracking(true);
+    setFocusPolicy(Qt::StrongFocus);
+    setAttribute(Qt::WA_OpaquePaintEvent);
+    QPalette onImage;
+    onImage.setColor(QPalette::WindowText, Qt::white);
+    onImage.setColor(QPalette::Text, Qt::white);
+    onImage.setColor(QPalette::Base, QColor(40, 44, 50));
+    toggle_->setPalette(onImage);
+    toggle_->setText((key + "  " + camera).trimmed().replace('&', "&&"));
+    toggle_->setAccessibleName(tr("Select %1").arg(camera));
+    toggle_->setToolTip(key.isEmpty() ? tr("Select the whole view") : tr("Select the whole view (%1)").arg(key));
+    toggle_->setCursor(Qt::ArrowCursor);
+    toggle_->setFocusPolicy(Qt::NoFocus);
+    toggle_->adjustSize();
+    toggle_->move(7, 5);
+    connect(toggle_, &QCheckBox::clicked, this, &CameraView::toggled);
+    showContent({.main = {.pixels = frame.pixels}});
+}
+
+void CameraView::showContent(const LayerContent &content) {
+    bool hasChanged = left_.has_value() != content.left.has_value();
+    const auto take = [&](Side &side, const Picture &picture) {
+        const bool isNewPicture = side.renderer.setPicture(picture, index_);
+        hasChanged = hasChanged || isNewPicture || side.label != picture.label ||
+                     side.prediction.classes.data() != picture.prediction.classes.data();
+        side.prediction = picture.prediction;
+        side.label = picture.label;
+    };
+    if (!content.left)
+        left_.reset();
+    else
+        take(left_ ? *left_ : left_.emplace(main_), *content.left);
+    take(main_, content.main);
+    card_ = content.card;
+    const auto share = content.gradientShares.empty() ? std::nullopt : std::optional(content.gradientShares[index_]);
+    if (std::exchange(gradientShare_, share) != share)
+        setAccessibleDescription(share ? tr("%1 of the gradient").arg(toQt(formatPercent(*share))) : QString());
+    if (hasChanged)
+        update();
+}
+
+void CameraView::showSelection(const SelectionDocument &document, bool isDrawn) {
+    const double share = document.share(index_);
+    const Array<uint8_t> mask = isDrawn ? document.mask(index_) : Array<uint8_t>();
+    toggle_->setCheckState(share == 1 ? Qt::Checked : (share == 0 ? Qt::Unchecked : Qt::PartiallyChecked));
+    isFramed_ = isDrawn && share == 1;
+    if (left_)
+        left_->renderer.setMask(mask, share);
+    if (main_.renderer.setMask(mask, share))
+        update();
+}
+
+void CameraView::setWipe(double position) {
+    wipe_ = position;
+    update();
+}
+
+void CameraView::setViewport(const Viewport &viewport) {
+    if (std::exchange(viewport_, viewport) != viewport)
+        update();
+}
+
+void CameraView::zoomTo(double scale, QPointF fixed) {
+    Q_EMIT viewportWanted(Viewport::placing(imageTransform().inverted().map(fixed), fixed, scale, imageSize_, size()));
+}
+
+void CameraView::panTo(QPointF imagePoint, QPointF viewPoint) {
+    Q_EMIT viewportWanted(Viewport::placing(imagePoint, viewPoint, scale(), imageSize_, size()));
+}
+
+void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
+    const double ratio = devicePixelRatio();
+    const QImage &image = side.renderer.render(imageTransform() * QTransform::fromScale(ratio, ratio), size() * ratio);
+    painter.save();
+    painter.setClipRect(part);
+    painter.drawImage(rect(), image);
+    if (isPerView(side.prediction, card_))
+        drawOverView(painter, side.prediction, card_, index_, imageTransform(), imageSize_, part);
+    painter.restore();
+}
+
+void CameraView::paintEvent(QPaintEvent * /*event*/) {
+    QPainter painter(this);
+    const double divide = left_ ? wipeX() : 0;
+    paintSide(painter, main_, QRectF(divide, 0, width() - divide, height()));
+    if (left_)
+        paintSide(painter, *left_, QRectF(0, 0, divide, height()));
+    drawPixelGrid(painter, imageTransform(), rect());
+    painter.setRenderHint(QPainter::Antialiasing);
+    if (isFramed_) {
+        painter.setPen(QPen(colours::Selection, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));
+        painter.drawRect(rect().adjusted(1, 1, -1, -1));
+    }
+    if (left_)
+        drawWipe(painter, rect(), divide, left_->label, main_.label);
+    if (gradientShare_)
+        drawShareBar(painter, rect().adjusted(0, 0, 0, left_ ? -fontMetrics().height() - 6 : 0), *gradientShare_);
+    tools_.paint(painter, index_, imageTransform());
+    drawChip(painter, toggle_->geometry().adjusted(-3, -1, 2, 1));
+    if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
+        painter.setBrush(Qt::NoBrush);
+        painter.setPen(QPen(Qt::white, 1, Qt::DashLine));
+        painter.drawRect(QRectF(rect()).adjusted(2.5, 2.5, -2.5, -2.5));
+    }
+}
+
+SelectionTools::Pointer CameraView::pointerOf(const QSinglePointEvent &event) const {
+    // A position names the corner of a screen pixel, and what is drawn there is what lies under its centre.
+    const QPointF centre = event.position() + QPointF(0.5, 0.5) / devicePixelRatio();
+    return {index_, imageTransform().inverted().map(centre), scale(), event.modifiers()};
+}
+
+bool CameraView::isOnWipe(QPointF point) const { return left_ && std::abs(point.x() - wipeX()) <= 6; }
+
+bool CameraView::event(QEvent *event) {
+    if (event->type() == QEvent::ShortcutOverride && tools_.isBusy() &&
+        static_cast<QKeyEvent *>(event)->key() == Qt::Key_Escape) {
+        event->accept(); // It ends the drawing, not the run.
+        return true;
+    }
+    if (event->type() == QEvent::FocusIn)
+        Q_EMIT activated();
+    if (event->type() == QEvent::Leave) {
+        tools_.leave();
+        Q_EMIT pointedAt({});
+    }
+    return QWidget::event(event);
+}
+
+void CameraView::mousePressEvent(QMouseEvent *event) {
+    if (drag_ != Drag::None)
+        return;
+    Q_EMIT activated();
+    grabbedPixel_ = imageTransform().inverted().map(event->position());
+    if (event->button() == Qt::RightButton)
+        tools_.pickAt(index_, pointerOf(*event).point);
+    else if (event->button() != Qt::LeftButton || event->modifiers().testFlag(Qt::ShiftModifier))
+        drag_ = Drag::Pan;
+    else if (isOnWipe(event->position()))
+        drag_ = Drag::Wipe;
+    else
+        drag_ = tools_.press(pointerOf(*event)) ? Drag::Tool : Drag::Pan;
+}
+
+void CameraView::mouseMoveEvent(QMouseEvent *event) {
+    if (drag_ == Drag::Pan)
+        panTo(grabbedPixel_, event->position());
+    else if (drag_ == Drag::Wipe)
+        Q_EMIT wipeWanted(std::clamp(event->position().x() / width(), 0.0, 1.0));
+    const SelectionTools::Pointer pointer = pointerOf(*event);
+    tools_.move(pointer);
+    if (drag_ == Drag::Pan)
+        setCursor(Qt::ClosedHandCursor);
+    else if (drag_ == Drag::None)
+        setCursor(isOnWipe(event->position()) ? Qt::SplitHCursor : tools_.cursorAt(pointer));
+    const QPoint pixel(qFloor(pointer.point.x()), qFloor(pointer.point.y()));
+    Q_EMIT pointedAt(QRect({}, imageSize_).contains(pixel) ? std::optional(pixel) : std::nullopt);
+}
+
+void CameraView::mouseReleaseEvent(QMouseEvent *event) {
+    if (event->button() != Qt::RightButton && std::exchange(drag_, Drag::None) == Drag::Tool)
+        tools_.release(pointerOf(*event));
+}
+
+void CameraView::mouseDoubleClickEvent(QMouseEvent *event) {
+    const Tool tool = tools_.tool();
+    if (event->button() != Qt::LeftButton || tool == Tool::Brush || tool == Tool::Eraser)
+        mousePressEvent(event);
+    else if (tool == Tool::Polygon)
+        tools_.closePolygon();
+    else
+        Q_EMIT doubleClicked();
+}
+
+void CameraView::wheelEvent(QWheelEvent *event) {
+    Q_EMIT activated();
+    zoomTo(scale() * std::pow(2, event->angleDelta().y() / 360.0), event->position());
+}
+
+void CameraView::keyPressEvent(QKeyEvent *event) {
+    const QPoint direction = directionOf(event->key()) * (event->modifiers().testFlag(Qt::ShiftModifier) ? 10 : 1);
+    if (event->key() == Qt::Key_Escape && tools_.isBusy())
+        tools_.abandon();
+    else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter)
+        tools_.closePolygon();
+    else if (event->key() == Qt::Key_Backspace)
+        tools_.removeLastCorner();
+    else if (event->key() == Qt::Key_Space)
+        Q_EMIT toggled();
+    else if (direction.isNull())
+        QWidget::keyPressEvent(event);
+    else if (tools_.hasPicked(index_))
+        tools_.nudgePicked(direction);
+    else
+        panTo(imageTransform().inverted().map(QPointF(direction * 24)), {});
+}
+
+} // namespace blindspot

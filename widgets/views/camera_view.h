@@ -1,0 +1,83 @@
+#pragma once
+
+#include "widgets/selection/selection_tools.h"
+#include "widgets/views/view_renderer.h"
+#include "widgets/views/viewport.h"
+
+#include <QWidget>
+
+class QCheckBox;
+
+namespace blindspot {
+
+/// One camera's image, which can be zoomed, panned and drawn on.
+class CameraView : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `key` is the digit that toggles it, or empty.
+    CameraView(const Frame &frame, size_t index, const QString &key, SelectionTools &tools, QWidget *parent);
+
+    size_t index() const { return index_; }
+    void showContent(const LayerContent &content);
+    void showSelection(const SelectionDocument &document, bool isDrawn);
+    /// From 0 at the left to 1 at the right.
+    void setWipe(double position);
+
+    const Viewport &viewport() const { return viewport_; }
+    void setViewport(const Viewport &viewport);
+    /// From image pixels to this widget's coordinates.
+    QTransform imageTransform() const { return viewport_.imageToView(imageSize_, size()); }
+    double scale() const { return imageTransform().m11(); }
+    /// Asks for that scale, with what is at `fixed` staying there.
+    void zoomTo(double scale, QPointF fixed);
+
+Q_SIGNALS:
+    void viewportWanted(const blindspot::Viewport &viewport);
+    void wipeWanted(double position);
+    void toggled();
+    void activated();
+    void doubleClicked();
+    void pointedAt(std::optional<QPoint> pixel);
+
+protected:
+    bool event(QEvent *event) override;
+    void paintEvent(QPaintEvent *event) override;
+    void mousePressEvent(QMouseEvent *event) override;
+    void mouseMoveEvent(QMouseEvent *event) override;
+    void mouseReleaseEvent(QMouseEvent *event) override;
+    void mouseDoubleClickEvent(QMouseEvent *event) override;
+    void wheelEvent(QWheelEvent *event) override;
+    void keyPressEvent(QKeyEvent *event) override;
+
+private:
+    enum class Drag : uint8_t { None, Pan, Wipe, Tool };
+
+    struct Side {
+        ViewRenderer renderer;
+        Prediction prediction;
+        QString label;
+    };
+
+    SelectionTools::Pointer pointerOf(const QSinglePointEvent &event) const;
+    double wipeX() const { return wipe_ * width(); }
+    bool isOnWipe(QPointF point) const;
+    void panTo(QPointF imagePoint, QPointF viewPoint);
+    void paintSide(QPainter &painter, Side &side, const QRectF &part);
+
+    size_t index_;
+    QSize imageSize_;
+    SelectionTools &tools_;
+    QCheckBox *toggle_;
+    Side main_;
+    std::optional<Side> left_;
+    Card card_;
+    std::optional<double> gradientShare_;
+    bool isFramed_ = false;
+    double wipe_ = 0.5;
+    Viewport viewport_;
+    Drag drag_ = Drag::None;
+    QPointF grabbedPixel_;
+};
+
+} // namespace blindspot

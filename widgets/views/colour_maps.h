@@ -1,0 +1,14 @@
+#pragma once
+
+#include <QList>
+#include <QRgb>
+
+namespace blindspot {
+
+/// In all of them lightness changes evenly with the value. The diverging one is darkest at its middle.
+enum class ColourMap : uint8_t { Inferno, Viridis, Cividis, Diverging };
+
+/// 256 colours.
+const QList<QRgb> &coloursOf(ColourMap map);
+
+} // namespace blindspot

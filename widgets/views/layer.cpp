@@ -1,0 +1,94 @@
+#include "widgets/views/layer.h"
+
+#include <QCoreApplication>
+
+namespace blindspot {
+namespace {
+
+using Kind = ResultPictures::Kind;
+
+QString tr(const char *text) { return QCoreApplication::translate("Layer", text); }
+
+Heat heatOf(const Look &look, const Moment &moment, ResultPictures &results) {
+    const bool isGradient = look.layer == Layer::Gradient;
+    if (moment.isAtResult() && isGradient == (moment.run->job.spec.task == Task::Gradient)) {
+        if (Heat exact = results.get(*moment.run, look.isSigned ? Kind::SignedHeat : Kind::Heat).heat; !exact.empty())
+            return exact;
+    }
+    const Step *step = moment.step();
+    if (step == nullptr)
+        return {};
+    return isGradient ? Heat(step->gradient, Pooling::Largest) : Heat(step->perturbation, Pooling::Mean);
+}
+
+Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, ResultPictures &results) {
+    const Moment &moment = named.moment;
+    const Run &run = *moment.run;
+    Picture picture{.label = named.name};
+    if (isHeatmap(layer))
+        picture.heat = heatOf(look, moment, results);
+    else if (layer != Layer::Clean && moment.isAtResult() && run.job.spec.task == Task::Attack)
+        picture.pixels = (layer == Layer::Amplified ? results.get(run, Kind::Amplified, look.gain)
+                                                    : results.get(run, Kind::Attacked))
+                             .pixels;
+    if (picture.pixels.empty())
+        picture.pixels = run.job.frame.pixels;
+    const Prediction *prediction = layer == Layer::Clean ? moment.clean() : moment.attacked();
+    if (look.showsPredictions && prediction != nullptr && !isHeatmap(layer) && layer != Layer::Amplified)
+        picture.prediction = *prediction;
+    return picture;
+}
+
+QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
+    const bool isAttack = moment.run->job.spec.task == Task::Attack;
+    if (look.layer == Layer::Clean)
+        return {};
+    if (look.layer == Layer::Gradient && picture.heat.empty())
+        return tr("Press Gradient to see where the model is sensitive.");
+    if (look.layer != Layer::Gradient && !isAttack)
+        return tr("Press Run to attack the selected pixels.");
+    if (isHeatmap(look.layer))
+        return picture.heat.empty() ? tr("Shown after the first step.") : QString();
+    if (moment.isAtResult())
+        return {};
+    return moment.run->result ? tr("Steps keep heatmaps only, so these are the clean pixels.")
+                              : tr("These are the clean pixels until the attack ends.");
+}
+
+std::vector<double> gradientSharesOf(const Step *step) {
+    std::vector<double> shares = step != nullptr ? step->gradientByView : std::vector<double>();
+    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+    for (double &share : shares)
+        share /= total;
+    return total > 0 && std::isfinite(total) ? shares : std::vector<double>();
+}
+
+} // namespace
+
+LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
+                          ResultPictures &results) {
+    LayerContent content{.main = pictureOf(look.layer, look, shown, results), .card = shown.moment.run->job.spec.card};
+    content.note = noteOn(look, shown.moment, content.main);
+    if (compared && look.layer != Layer::Clean) {
+        content.left = pictureOf(look.layer, look, *compared, results);
+    } else if (look.layer == Layer::Wipe) {
+        content.left = pictureOf(Layer::Clean, look, {shown.moment, tr("Clean")}, results);
+        content.main.label = tr("Attacked");
+    }
+    if (content.left && content.left->heat.isSigned != content.main.heat.isSigned) { // One scale must serve both.
+        Look withoutSigns = look;
+        withoutSigns.isSigned = false;
+        return layerContent(withoutSigns, shown, compared, results);
+    }
+    content.limit = content.main.heat.percentile(look.clipPercent);
+    if (content.left) {
+        content.limit = std::max(content.limit, content.left->heat.percentile(look.clipPercent));
+        content.left->heatColours = content.left->heat.levelColours(look.colourMap, content.limit, look.opacity);
+    }
+    content.main.heatColours = content.main.heat.levelColours(look.colourMap, content.limit, look.opacity);
+    if (look.layer == Layer::Gradient)
+        content.gradientShares = gradientSharesOf(shown.moment.step());
+    return content;
+}
+
+} // namespace blindspot

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "jobs/moment.h"
+#include "widgets/views/result_pictures.h"
+
+namespace blindspot {
+
+enum class Layer : uint8_t { Clean, Attacked, Wipe, Amplified, Perturbation, Gradient };
+
+constexpr bool isHeatmap(Layer layer) { return layer == Layer::Gradient || layer == Layer::Perturbation; }
+
+/// How the user has asked for the views to be drawn.
+struct Look {
+    Layer layer = Layer::Clean;
+    ColourMap colourMap = ColourMap::Inferno;
+    double clipPercent = 99.5;
+    double opacity = 0.7;
+    bool isSigned = false;
+    int gain = 16;
+    bool showsPredictions = true;
+};
+
+/// All views, as they are drawn on one side of the wipe.
+struct Picture {
+    Array<uint8_t> pixels; ///< Shaped as Frame::pixels.
+    Heat heat;
+    QList<QRgb> heatColours;
+    Prediction prediction; ///< Drawn if it is one for each view.
+    QString label;
+};
+
+struct LayerContent {
+    Picture main;
+    std::optional<Picture> left; ///< Where there is one, the wipe divides it from `main`.
+    Card card;
+    double limit = 0;                   ///< Where the one scale of all heatmaps ends.
+    std::vector<double> gradientShares; ///< By view, adding up to 1; or empty.
+    QString note;                       ///< Why something is missing or differs from what was asked for.
+};
+
+struct NamedMoment {
+    Moment moment;
+    QString name;
+};
+
+LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
+                          ResultPictures &results);
+
+} // namespace blindspot

@@ -1,0 +1,106 @@
+#include "widgets/views/pyramid.h"
+
+#include <QPainter>
+
+#include <cmath>
+
+namespace blindspot {
+namespace {
+
+template <class Action> void withPool(Pooling pooling, const Action &action) {
+    const auto farther = [](int a, int b) { return std::abs(a - 128) >= std::abs(b - 128) ? a : b; };
+    if (pooling == Pooling::Mean)
+        action([](int a, int b, int c, int d) { return (a + b + c + d + 2) / 4; });
+    else if (pooling == Pooling::Largest)
+        action([](int a, int b, int c, int d) { return std::max(std::max(a, b), std::max(c, d)); });
+    else
+        action([&](int a, int b, int c, int d) { return farther(farther(a, b), farther(c, d)); });
+}
+
+/// The first and the last of the one or two places that become one.
+using Pair = std::pair<int64_t, int64_t>;
+
+std::vector<uint8_t> pooled(const Array<uint8_t> &plane, const std::vector<Pair> &rows,
+                            const std::vector<Pair> &columns, Pooling pooling) {
+    const int64_t stride = elementCount(plane.shape()) / plane.shape()[0];
+    std::vector<uint8_t> values(rows.size() * columns.size());
+    withPool(pooling, [&](const auto &pool) {
+        uint8_t *next = values.data();
+        for (const auto &[firstRow, lastRow] : rows) {
+            const uint8_t *upper = plane.data() + firstRow * stride;
+            const uint8_t *lower = plane.data() + lastRow * stride;
+            for (const auto &[left, right] : columns)
+                *next++ = static_cast<uint8_t>(pool(upper[left], upper[right], lower[left], lower[right]));
+        }
+    });
+    return values;
+}
+
+Array<uint8_t> halved(const Array<uint8_t> &plane, Pooling pooling) {
+    const auto pairsOf = [](int64_t length, int64_t channels) {
+        std::vector<Pair> pairs;
+        for (int64_t first = 0; first < length; first += 2) {
+            for (int64_t channel = 0; channel < channels; ++channel)
+                pairs.emplace_back(first * channels + channel, std::min(first + 1, length - 1) * channels + channel);
+        }
+        return pairs;
+    };
+    Shape shape = plane.shape();
+    std::vector<uint8_t> values =
+        pooled(plane, pairsOf(shape[0], 1), pairsOf(shape[1], shape.size() > 2 ? shape[2] : 1), pooling);
+    shape[0] = (shape[0] + 1) / 2;
+    shape[1] = (shape[1] + 1) / 2;
+    return {shape, std::move(values)};
+}
+
+/// Along one axis: the cell under each screen pixel's centre, or the cells whose centres are in it if they are smaller.
+std::vector<Pair> cellsUnder(int first, int count, double offset, double scale, int64_t cells) {
+    const auto clamped = [&](double cell) { return std::clamp(static_cast<int64_t>(cell), int64_t{0}, cells - 1); };
+    std::vector<Pair> pairs;
+    for (int pixel = first; pixel < first + count; ++pixel) {
+        const double centre = std::floor((pixel + 0.5 - offset) / scale);
+        pairs.emplace_back(clamped(scale >= 1 ? centre : std::round((pixel - offset) / scale)),
+                           clamped(scale >= 1 ? centre : std::round((pixel + 1 - offset) / scale) - 1));
+    }
+    return pairs;
+}
+
+} // namespace
+
+bool Pyramid::set(const Array<uint8_t> &plane, Pooling pooling) {
+    if (!levels_.empty() && levels_.front().data() == plane.data() && pooling == pooling_)
+        return false;
+    levels_ = {plane};
+    pooling_ = pooling;
+    return true;
+}
+
+const Array<uint8_t> &Pyramid::levelFor(QTransform &toScreen) {
+    size_t level = 0;
+    for (; toScreen.m11() <= 0.5; toScreen.scale(2, 2)) {
+        if (++level == levels_.size())
+            levels_.push_back(halved(levels_.back(), pooling_));
+    }
+    return levels_[level];
+}
+
+std::vector<uint8_t> Pyramid::sample(const QTransform &cellsToScreen, const QRect &target) {
+    QTransform toScreen = cellsToScreen;
+    const Array<uint8_t> &level = levelFor(toScreen);
+    return pooled(level, cellsUnder(target.y(), target.height(), toScreen.dy(), toScreen.m22(), level.shape()[0]),
+                  cellsUnder(target.x(), target.width(), toScreen.dx(), toScreen.m11(), level.shape()[1]), pooling_);
+}
+
+void Pyramid::draw(QPainter &painter, const QTransform &cellsToScreen, const QRect &target) {
+    QTransform toScreen = cellsToScreen;
+    const Array<uint8_t> &level = levelFor(toScreen);
+    const int64_t columns = level.shape()[1];
+    const QRect part = toScreen.inverted().mapRect(QRectF(target)).toAlignedRect().adjusted(-1, -1, 1, 1) &
+                       QRect(0, 0, static_cast<int>(columns), static_cast<int>(level.shape()[0]));
+    const QImage rgb(level.data() + 3 * (part.y() * columns + part.x()), part.width(), part.height(), 3 * columns,
+                     QImage::Format_RGB888);
+    painter.setRenderHint(QPainter::SmoothPixmapTransform, toScreen.m11() < 2);
+    painter.drawImage(toScreen.mapRect(QRectF(part)), rgb.convertToFormat(QImage::Format_RGB32));
+}
+
+} // namespace blindspot

@@ -1,0 +1,64 @@
+#include "widgets/views/readout.h"
+
+#include "jobs/attacked_pixels.h"
+#include "widgets/common/labels.h"
+#include "widgets/views/heat.h"
+
+#include <QCoreApplication>
+
+#include <cmath>
+
+namespace blindspot {
+namespace {
+
+QString tr(const char *text) { return QCoreApplication::translate("Readout", text); }
+
+template <class Format> QString threeOf(const Format &format) { return format(0) + ' ' + format(1) + ' ' + format(2); }
+
+float valueAt(const Array<float> &values, size_t view, size_t channel, QPoint pixel) {
+    return values.slice(view).slice(channel).slice(static_cast<size_t>(pixel.y())).data()[pixel.x()];
+}
+
+double cellAt(const Heatmap &map, size_t view, QPoint pixel) {
+    const Array<uint8_t> row = map.levels.slice(view).slice(static_cast<size_t>(pixel.y() / map.cellPixels));
+    return map.top * std::pow(row.data()[pixel.x() / map.cellPixels] / 255.0, map.power);
+}
+
+} // namespace
+
+QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, QPoint pixel) {
+    const Run &run = *moment.run;
+    const Frame &frame = run.job.frame;
+    const Array<uint8_t> clean =
+        frame.pixels.slice(view).slice(static_cast<size_t>(pixel.y())).slice(static_cast<size_t>(pixel.x()));
+    QStringList parts{
+        toQt(frame.cameras[view]) + QString(" (%1, %2)").arg(pixel.x()).arg(pixel.y()),
+        tr("clean %1").arg(threeOf([&](size_t channel) { return QString::number(clean.data()[channel]); }))};
+
+    const Step *step = run.job.spec.task == Task::Attack ? moment.step() : nullptr;
+    if (run.job.spec.task == Task::Attack && moment.isAtResult() && run.result) {
+        const auto change = [&, &delta = run.result->values](size_t channel) {
+            return valueAt(delta, view, channel, pixel);
+        };
+        const int wholeLevels = wholeLevelsWithin(run.job.spec.attack.eps);
+        parts += tr("attacked %1").arg(threeOf([&](size_t channel) {
+            return QString::number(attackedLevel(clean.data()[channel], change(channel), wholeLevels));
+        }));
+        parts += tr("perturbation %1 /255").arg(threeOf([&](size_t channel) {
+            return QString::asprintf("%+.1f", change(channel) * 255.0);
+        }));
+    } else if (step != nullptr && !step->perturbation.levels.empty()) {
+        parts += tr("perturbation %1/255 (cell's mean)").arg(cellAt(step->perturbation, view, pixel) * 255, 0, 'f', 1);
+    }
+
+    if (step != nullptr) {
+        parts += tr("gradient %1 (cell's largest)").arg(cellAt(step->gradient, view, pixel), 0, 'e', 1);
+    } else if (gradientRun != nullptr && gradientRun->result) {
+        parts += tr("gradient %1").arg(threeOf([&, &gradient = gradientRun->result->values](size_t channel) {
+            return QString::asprintf("%+.2e", static_cast<double>(valueAt(gradient, view, channel, pixel)));
+        }));
+    }
+    return parts.join("   ·   ");
+}
+
+} // namespace blindspot
