@@ -74,7 +74,7 @@ void requireNoProjectOrModel(const std::string &option, const std::filesystem::p
     const std::string start = readFile(out, "output file", 16);
     if (start.starts_with("SQLite format 3") || start.starts_with("PK\x03\x04"))
         throw BadInput(option + " " + inQuotes(out.string()) +
-                       " is a project or a model, which would be replaced; name another file.");
+                       " is a project or a model, which the output would replace; name another file.");
 }
 
 int gradient(const Arguments &arguments) {

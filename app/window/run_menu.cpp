@@ -18,7 +18,7 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     sweep_ = addCommand(*this, "sweep", tr("&Sweep…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSweep(); });
     addSeparator();
     pause =
-        addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_Space}, [&](bool isOn) { queue.setPaused(isOn); });
+        addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_P}, [&](bool isOn) { queue.setPaused(isOn); });
     cancel = addCommand(*this, "cancel", tr("&Cancel"), {Qt::Key_Escape}, [this] { cancelRun(); });
     cancelAll_ =
         addCommand(*this, "cancelAll", tr("Cancel &all"), {Qt::SHIFT | Qt::Key_Escape}, [&] { queue.cancelAll(); });

@@ -48,11 +48,19 @@ void appendBoxes(Graph &graph, ValueId boxes, FrameSize frame) {
                                (boxes == NoValue ? " alone" : " and " + formatShape(graph[boxes].sizes)) +
                                ", but its card's kind \"boxes\" needs logits as [views, queries, classes] and then "
                                "boxes as [views, queries, 4], of one type");
-    const ValueId fixed =
-        graph.addCall("aten::detach", {Argument::tensor(boxes)}, graph.addValueLike(boxes), CardModule);
-    const ValueId both = graph.addValue(logits.dtype, {frame.views, logits.size(1), logits.size(2) + 4});
+    const int64_t queries = logits.size(1);
+    const int64_t numbers = logits.size(2) + 4;
+    // removeMutation is still to come, and needs every value's strides.
+    const auto addValue = [&](const Shape &sizes, const Shape &strides) {
+        graph.values.push_back({logits.dtype, sizes, strides, {}});
+        return graph.values.size() - 1;
+    };
+    const ValueId fixed = addValue(graph[boxes].sizes, graph[boxes].strides);
+    const ValueId both = addValue({frame.views, queries, numbers}, {queries * numbers, numbers, 1});
+    graph.addCall("aten::detach", {Argument::tensor(boxes)}, fixed, CardModule);
     graph.addCall("aten::cat", {Argument::list({graph.output, fixed}), Argument::of(int64_t{2})}, both, CardModule);
-    graph.output = graph.addPermute(both, {0, 2, 1}, CardModule);
+    graph.output = graph.addCall("aten::permute", {Argument::tensor(both), Argument::of(Shape{0, 2, 1})},
+                                 addValue({frame.views, numbers, queries}, {queries * numbers, 1, numbers}), CardModule);
 }
 
 void prependInputSteps(Graph &graph, const InputCard &card, FrameSize frame) {

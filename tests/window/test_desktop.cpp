@@ -49,8 +49,9 @@ private Q_SLOTS:
             if (!action->shortcut().isEmpty() && !action->objectName().startsWith("open") &&
                 action->objectName() != "quit")
                 press(action->shortcut()[0]);
+            QVERIFY2(find<QDialog>() == nullptr, qPrintable(action->text()));
         }
-        QVERIFY(workspace->queue().runs().empty() && find<QDialog>() == nullptr);
+        QVERIFY(workspace->queue().runs().empty());
         for (QWidget *pane : std::initializer_list<QWidget *>{find<CameraGrid>(), find<QListWidget>("runs")->viewport(),
                                                               &plot("lossPlot"), &plot("memoryPlot"),
                                                               find<QWidget>("attackedPrediction")}) {

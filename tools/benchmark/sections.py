@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tools.benchmark.processes import Figures, blindspot, peer, required
+from tools.benchmark.window import time_window
 
 GIB = 2**30
 ARCHITECTURES = (
@@ -186,7 +187,19 @@ def budgets(setting: Setting) -> None:
     figure.savefig(setting.work / "time-by-budget.png", dpi=110, metadata={"Software": None})
 
 
+def window(setting: Setting) -> None:
+    models = {"Yardstick": setting.yardstick(), "ResNet-18": setting.classifier("resnet18", 6, 900, 1600)}
+    runs = [time_window(model, scene) for _, model, _, scene in models.values()]
+    header("Window, six 1600x900 views", *models)
+    for key in ("window_shown", "views_shown", "cancel_acknowledged", "cancel_stopped"):
+        row(key.replace("_", " "), *(f"{run[key] * 1000:.0f} ms" for run in runs))
+    for name in runs[0]["rates"]:
+        row(name, *(f"{run['rates'][name]:.0f} frames a second" for run in runs))
+    for name in runs[0]["stalls"]:
+        row(f"longest stall, {name}", *(f"{run['stalls'][name] * 1000:.0f} ms" for run in runs))
+
+
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways)
+    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways, window)
 }

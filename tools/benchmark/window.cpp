@@ -79,7 +79,7 @@ void Benchmark::timeFrames(const QString &name, const std::function<void(int)> &
 }
 
 void Benchmark::timeGestures(const QString &prefix) {
-    CameraView *front = view("CAM_FRONT");
+    CameraView *front = find<CameraGrid>()->activeView();
     const QPoint middle = front->rect().center();
     const auto circling = [&](int frame) {
         return middle + QPoint(qRound(std::cos(frame / 9.0) * 110), qRound(std::sin(frame / 7.0) * 70));

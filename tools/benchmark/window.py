@@ -1,0 +1,19 @@
+"""Runs window.cpp under Xvfb."""
+
+import json
+import os
+import subprocess
+
+from tools.benchmark.processes import ROOT, Figures
+
+# The clock is read inside xvfb-run, so that the X server's start does not count and the program's does.
+LAUNCHER = "import os, sys, time; os.execv(sys.argv[1], [*sys.argv[1:], str(time.monotonic())])"
+
+
+def time_window(model: object, scene: object) -> Figures:
+    server = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24"]
+    program = ["python3", "-c", LAUNCHER, str(ROOT / "build/bin/window-benchmark"), str(model), str(scene)]
+    environment = os.environ | {"QT_QPA_PLATFORM": "xcb"}
+    done = subprocess.run(server + program, capture_output=True, text=True, env=environment, check=True)
+    figures: Figures = json.loads(done.stdout.splitlines()[-1])
+    return figures
