@@ -8,6 +8,8 @@
 #include <QScreen>
 #include <QSettings>
 
+#include <iostream>
+
 namespace blindspot {
 namespace {
 
@@ -45,6 +47,11 @@ int main(int count, char **words) {
             return runWindow(count, words, arguments);
         if (!arguments.screenshot.empty()) {
             qputenv("QT_QPA_PLATFORM", "offscreen");
+            // Qt warns of what a machine with no desktop lacks, none of which matters here.
+            qInstallMessageHandler([](QtMsgType type, const QMessageLogContext &, const QString &message) {
+                if (type == QtFatalMsg)
+                    std::cerr << message.toStdString() << '\n';
+            });
             const QApplication application(count, words);
             return runCommand(arguments);
         }

@@ -27,7 +27,7 @@ EditMenu::EditMenu(Workspace &workspace, ViewsPane &views, Launcher &launcher, Q
 size_t EditMenu::activeView() const { return views_.grid().activeView()->index(); }
 
 void EditMenu::addHistory(QToolBar &toolBar) {
-    const QUndoStack &history = workspace_.selection().history();
+    const QUndoGroup &history = workspace_.selection().history();
     QAction *undo = history.createUndoAction(this, tr("&Undo"));
     QAction *redo = history.createRedoAction(this, tr("&Redo"));
     undo->setShortcuts(QKeySequence::Undo);

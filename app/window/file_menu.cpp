@@ -10,6 +10,8 @@
 #include "window/screenshots.h"
 
 #include <QFileDialog>
+#include <QMessageBox>
+#include <QPushButton>
 
 namespace blindspot {
 namespace {
@@ -33,18 +35,22 @@ FileMenu::FileMenu(Workspace &workspace, QSettings &settings, QWidget *window)
     addMenu(recent_);
     addCommand(*this, "openDemo", tr("Open the &demo"), {}, [this] { workspace_.openInputs({}); });
     addSeparator();
-    QAction *save =
-        addCommand(*this, "saveRun", tr("&Add run to project…"), {QKeySequence::Save}, [this] { askWhereToSave(); });
+    QAction *save = addCommand(*this, "saveRun", tr("&Add run to project…"), {QKeySequence::Save},
+                               [this] { askWhereToSave({workspace_.shown()}); });
+    QAction *saveAll =
+        addCommand(*this, "saveAll", tr("Add all &unsaved runs to project…"), {Qt::CTRL | Qt::ALT | Qt::Key_S},
+                   [this] { askWhereToSave(workspace_.unsavedRuns()); });
     QAction *images = addCommand(*this, "exportImages", tr("&Export attacked images…"), {Qt::CTRL | Qt::Key_E},
                                  [this] { askWhereToExport(); });
     screenshots_ = new Screenshots(workspace, *this);
     addSeparator();
     addCommand(*this, "quit", tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, [window] { window->close(); });
 
-    const auto updateActions = [this, save, images] {
+    const auto updateActions = [this, save, saveAll, images] {
         const Run &run = workspace_.run();
         const bool isAttack = run.job.spec.task == Task::Attack;
         save->setEnabled(isAttack && run.plan && run.ended);
+        saveAll->setEnabled(!workspace_.unsavedRuns().empty() && !workspace_.queue().hasRunsToDo());
         images->setEnabled(isAttack && run.result);
     };
     connect(&workspace, &Workspace::changed, this, updateActions);
@@ -92,22 +98,65 @@ void FileMenu::askForProject() {
     dialog->open();
 }
 
-// The run is taken now, since another may be shown by the time that the user has chosen a place.
-void FileMenu::askWhereToSave() {
-    const auto save = [this, run = workspace_.run()](const std::string &path) {
-        workspace_.background().run(
-            [path, run] { return Project(path, Project::Mode::Write).addRun(run.job, run.events()); },
-            [this, path](Project::RunId) {
-                recent_->remember({toQt(path)});
-                Q_EMIT workspace_.notice(tr("Added the run to '%1'.").arg(toQt(path)));
-            });
+// The runs are taken now, since the list may have changed by the time that the user has chosen a place.
+void FileMenu::askWhereToSave(const std::vector<const ListedRun *> &runs, bool thenQuits) {
+    std::vector<ListedRun> copies;
+    copies.reserve(runs.size());
+    for (const ListedRun *listed : runs)
+        copies.push_back(*listed);
+    const QString subject = runs.size() == 1 ? tr("the run") : tr("%1 runs").arg(runs.size());
+    const auto save = [this, copies, subject, thenQuits](const std::string &path) {
+        const auto write = [path, copies] {
+            Project project(path, Project::Mode::Write);
+            for (const ListedRun &listed : copies)
+                project.addRun(listed.run.job, listed.run.events());
+            return toQt(path);
+        };
+        workspace_.background().run(write, [this, copies, subject, thenQuits](const QString &written) {
+            for (const ListedRun &listed : copies)
+                workspace_.noteSaved(listed.id, listed.run.steps.size());
+            recent_->remember({written});
+            Q_EMIT workspace_.notice(tr("Added %1 to '%2'.").arg(subject, written));
+            Q_EMIT workspace_.changed();
+            if (thenQuits)
+                parentWidget()->close();
+        });
     };
-    QFileDialog *dialog = pathDialog(tr("Add the run to a new or an existing project"), save);
+    QFileDialog *dialog = pathDialog(tr("Add %1 to a new or an existing project").arg(subject), save);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setOption(QFileDialog::DontConfirmOverwrite); // The runs that are there stay.
     dialog->setDefaultSuffix("blindspot");
     dialog->setNameFilter(projectFilter());
     dialog->open();
+}
+
+bool FileMenu::mayQuit() {
+    const size_t unsaved = workspace_.unsavedRuns().size();
+    const bool isBusy = workspace_.queue().hasRunsToDo();
+    if (isQuitAgreed_ || (unsaved == 0 && !isBusy))
+        return true;
+    const QString loss = unsaved == 1 ? tr("One run is in no project.") : tr("%1 runs are in no project.").arg(unsaved);
+    auto *question = new QMessageBox(QMessageBox::Question, tr("Quit"), isBusy ? tr("A run is still going.") : loss,
+                                     QMessageBox::Cancel, parentWidget());
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    question->setInformativeText(isBusy ? tr("To keep its steps, cancel the run and add it to a project first.")
+                                        : tr("What is in no project is lost when you quit."));
+    connect(question->addButton(tr("&Quit anyway"), QMessageBox::DestructiveRole), &QPushButton::clicked, this,
+            &FileMenu::quitAnyway, Qt::QueuedConnection);
+    if (!isBusy) {
+        QPushButton *save = question->addButton(tr("&Save…"), QMessageBox::AcceptRole);
+        question->setDefaultButton(save);
+        connect(
+            save, &QPushButton::clicked, this, [this] { askWhereToSave(workspace_.unsavedRuns(), /*thenQuits=*/true); },
+            Qt::QueuedConnection);
+    }
+    question->open();
+    return false;
+}
+
+void FileMenu::quitAnyway() {
+    isQuitAgreed_ = true;
+    parentWidget()->close();
 }
 
 void FileMenu::askWhereToExport() {

@@ -22,17 +22,21 @@ public:
     void askForInputs();
     /// A project; or a model, a scene's folder or both, with the one that is open for whichever is missing.
     void openDropped(const QStringList &paths);
+    /// If runs would be lost, says no and asks the user. The window is closed again once they are saved or given up.
+    bool mayQuit();
     Screenshots &screenshots() const { return *screenshots_; }
 
 private:
     QFileDialog *pathDialog(const QString &title, const std::function<void(const std::string &)> &handler);
     void askForProject();
-    void askWhereToSave();
+    void askWhereToSave(const std::vector<const ListedRun *> &runs, bool thenQuits = false);
+    void quitAnyway();
     void askWhereToExport();
 
     Workspace &workspace_;
     RecentFiles *recent_;
     Screenshots *screenshots_ = nullptr;
+    bool isQuitAgreed_ = false;
 };
 
 } // namespace blindspot

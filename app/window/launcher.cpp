@@ -109,7 +109,7 @@ void Launcher::duplicate(RunId id) {
 }
 
 void Launcher::selectStrongest(double share) {
-    const ListedRun *known = workspace_.gradientRun();
+    const ListedRun *known = workspace_.gradientRun(/*mustCoverAllViews=*/true);
     if (known != nullptr && known->run.job.spec.aim == workspace_.selection().state().aim)
         selectFrom(known->run, share);
     else if (auto job = jobOn({workspace_.inputs().job.frame.cameras}, Task::Gradient))
@@ -133,6 +133,8 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
         remedy = {};
     } else if (ended.outcome == Outcome::Failed) {
         remedy = {tr("Run it again"), [this, again] { start(again); }};
+    } else if (ended.outcome == Outcome::BadInput && failed.run.plan && again.spec.aim) {
+        remedy = {tr("Clear the aim"), [this] { workspace_.selection().setAim({}); }};
     } else if (ended.enoughBytes > 0 && again.spec.budgetBytes) {
         again.spec.budgetBytes = ended.enoughBytes;
         remedy = {tr("Run it with %1").arg(toQt(formatBytes(ended.enoughBytes))), [this, again] {

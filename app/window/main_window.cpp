@@ -124,10 +124,11 @@ void MainWindow::connectParts() {
     connect(&workspace_, &Workspace::openingFailed, banner_, [this](const QString &message) {
         banner_->showProblem(message, {tr("Open other files…"), [this] { files_->askForInputs(); }});
     });
-    connect(&workspace_, &Workspace::inputsChanged, this, [this] {
-        if (workspace_.hasInputs())
-            inputPanel_->showInputs(workspace_.inputs());
-    });
+    for (const auto signal : {&Workspace::inputsChanged, &Workspace::frameCountChanged})
+        connect(&workspace_, signal, this, [this] {
+            if (workspace_.hasInputs())
+                inputPanel_->showInputs(workspace_.inputs());
+        });
     const auto startAfresh = [this](Layer layer) {
         banner_->dismiss();
         views_->layerBar().setLayer(layer);
@@ -169,7 +170,11 @@ void MainWindow::offerScreenshots() {
     }
 }
 
-void MainWindow::closeEvent(QCloseEvent * /*event*/) {
+void MainWindow::closeEvent(QCloseEvent *event) {
+    if (!files_->mayQuit()) {
+        event->ignore();
+        return;
+    }
     settings_.setValue("geometry", saveGeometry());
     settings_.setValue("layout", saveState());
 }

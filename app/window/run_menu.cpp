@@ -17,11 +17,18 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
         addCommand(*this, "gradient", tr("&Gradient"), {Qt::CTRL | Qt::Key_G}, [&] { launcher.startGradient(); });
     sweep_ = addCommand(*this, "sweep", tr("&Sweep…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSweep(); });
     addSeparator();
-    pause =
-        addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_P}, [&](bool isOn) { queue.setPaused(isOn); });
+    pause = addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_P}, [&](bool isOn) { queue.setPaused(isOn); });
     cancel = addCommand(*this, "cancel", tr("&Cancel"), {Qt::Key_Escape}, [this] { cancelRun(); });
-    cancelAll_ =
-        addCommand(*this, "cancelAll", tr("Cancel &all"), {Qt::SHIFT | Qt::Key_Escape}, [&] { queue.cancelAll(); });
+    cancelAll_ = addCommand(*this, "cancelAll", tr("Cancel &all"), {Qt::SHIFT | Qt::Key_Escape}, [this] {
+        if (!isRepeatedPress())
+            workspace_.queue().cancelAll();
+    });
+    cancelShown = new QAction(tr("Cancel this run"), this);
+    cancelShown->setObjectName("cancelShown");
+    connect(cancelShown, &QAction::triggered, this, &RunMenu::cancelRun);
+    cancel->setAutoRepeat(false);
+    cancelAll_->setAutoRepeat(false);
+    connect(&launcher, &Launcher::started, this, [this] { repeatsEnd_ = {}; });
     addSeparator();
     more = addCommand(*this, "continue", tr("Continue for &more steps…"), {Qt::CTRL | Qt::Key_M},
                       [this] { askForMoreSteps(); });
@@ -62,6 +69,7 @@ void RunMenu::updateActions() {
     for (QAction *stop : {pause, cancel, cancelAll_})
         stop->setEnabled(queue.hasRunsToDo());
     pause->setChecked(queue.isPaused());
+    cancelShown->setEnabled(shown != nullptr && shown->state != RunState::Ended);
     more->setEnabled(shown != nullptr && shown->canContinue());
     duplicate->setEnabled(shown != nullptr);
     remove->setEnabled(shown != nullptr && shown != queue.current());
@@ -78,13 +86,25 @@ void RunMenu::showCost() {
         panel->showNoCost(tr("Working out what this will cost…"));
 }
 
+/// A second Cancel kills the worker, or hits the next run, so a double click must not count as two.
+bool RunMenu::isRepeatedPress() {
+    if (!repeatsEnd_.hasExpired())
+        return true;
+    repeatsEnd_.setRemainingTime(std::chrono::seconds(1));
+    return false;
+}
+
 /// The shown run if that is still waiting, and otherwise the one whose turn it is.
 void RunMenu::cancelRun() {
     JobQueue &queue = workspace_.queue();
     const ListedRun *shown = workspace_.shown();
     if (shown != nullptr && shown->state == RunState::Waiting) {
         queue.cancel(shown->id);
-    } else if (const ListedRun *current = queue.current()) {
+        return;
+    }
+    if (isRepeatedPress())
+        return;
+    if (const ListedRun *current = queue.current()) {
         for (const auto &[id, listed] : queue.runs()) {
             if (current->sweep != 0 && listed.sweep == current->sweep && listed.state == RunState::Waiting)
                 queue.cancel(id);

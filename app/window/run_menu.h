@@ -2,6 +2,7 @@
 
 #include "window/launcher.h"
 
+#include <QDeadlineTimer>
 #include <QMenu>
 
 namespace blindspot {
@@ -19,6 +20,7 @@ public:
     LaunchPanel *panel = nullptr;
     QAction *pause = nullptr;
     QAction *cancel = nullptr;
+    QAction *cancelShown = nullptr;
     QAction *more = nullptr;
     QAction *duplicate = nullptr;
     QAction *remove = nullptr;
@@ -27,6 +29,7 @@ private:
     void askForSweep();
     void askForMoreSteps();
     void cancelRun();
+    bool isRepeatedPress();
     void updateActions();
     void showCost();
 
@@ -36,6 +39,7 @@ private:
     QAction *gradient_ = nullptr;
     QAction *sweep_ = nullptr;
     QAction *cancelAll_ = nullptr;
+    QDeadlineTimer repeatsEnd_;
 };
 
 } // namespace blindspot

@@ -17,7 +17,7 @@ RunsPane::RunsPane(Workspace &workspace, const RunMenu &commands)
     describe(*compare_, "compare", tr("Compare with"), tr("Shows another run of this frame on the left of a wipe."));
     compare_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     list_->setContextMenuPolicy(Qt::ActionsContextMenu);
-    list_->addActions({commands.more, commands.duplicate, commands.cancel, commands.remove});
+    list_->addActions({commands.more, commands.duplicate, commands.cancelShown, commands.remove});
 
     auto *layout = new QGridLayout(this);
     layout->setContentsMargins(2, 2, 6, 4);

@@ -55,7 +55,8 @@ void ViewsPane::showMoment() {
     if (!workspace_.hasInputs())
         return;
     const auto named = [&](const ListedRun *listed, const Run &run) {
-        return NamedMoment{{&run, moment.stepIndex}, listed != nullptr ? tr("Run %1").arg(listed->id) : QString()};
+        return NamedMoment{{&run, moment.stepIndex, moment.knownClean},
+                           listed != nullptr ? tr("Run %1").arg(listed->id) : QString()};
     };
     const ListedRun *compared = workspace_.compared();
     const Look look = layerBar_->look();

@@ -53,8 +53,10 @@ void Workspace::openProject(const std::string &path) {
     reader_.run([path] { return loadNewestRuns(path, 2 * GiB); },
                 [this, path](const NewestRuns &newest) {
                     RunId last = 0;
-                    for (const Run &stored : newest.runs)
+                    for (const Run &stored : newest.runs) {
                         last = queue_.addEnded(stored);
+                        noteSaved(last, stored.steps.size());
+                    }
                     show(last);
                     Q_EMIT projectOpened(toQt(path));
                     QStringList cautions{toQt(newest.leftOut), toQt(run().ended.value_or(Ended{}).message)};
@@ -83,11 +85,14 @@ void Workspace::acceptInputs(const Inputs &inputs) {
 }
 
 void Workspace::replaceInputs(Inputs inputs, const std::optional<Prediction> &clean) {
+    const bool isOtherModel = inputs.job.spec.model != inputs_.job.spec.model;
     onTrial_.reset();
     cleanRun_ = {.job = predictionJob(inputs), .clean = clean};
     inputs_ = {cleanRun_.job, inputs.frameCount};
     if (clean)
         cleanRun_.ended = Ended{Outcome::Finished};
+    if (isOtherModel) // An aim is a place in one model's output.
+        selection_.setAim({});
     selection_.setRig(inputs_.job.frame);
     Q_EMIT inputsChanged();
 }
@@ -105,13 +110,31 @@ void Workspace::switchTo(RunId id) {
         compared_ = shown_;
     shown_ = id;
     step_.reset();
-    if (listed != nullptr && !isOnOpenFrame(listed->run)) {
-        const JobSpec &spec = listed->run.job.spec;
-        const bool isSameScene = spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
-        errands_.predict({});
-        replaceInputs({listed->run.job, isSameScene ? inputs_.frameCount : 0}, listed->run.clean);
-    }
+    if (listed != nullptr && !isOnOpenFrame(listed->run))
+        takeInputsOf(*listed);
     Q_EMIT changed();
+}
+
+void Workspace::takeInputsOf(const ListedRun &listed) {
+    const JobSpec &spec = listed.run.job.spec;
+    const auto isOpenScene = [this, spec] {
+        return spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
+    };
+    errands_.predict({});
+    replaceInputs({listed.run.job, isOpenScene() ? inputs_.frameCount : 0}, listed.run.clean);
+    if (savedSteps_.contains(listed.id)) // Looking at a project loads no model.
+        cleanRun_.ended = Ended{Outcome::Finished};
+    else if (!cleanRun_.clean)
+        errands_.predict(cleanRun_.job);
+    if (inputs_.frameCount > 0)
+        return;
+    background_.run([spec] { return countFrames(spec); },
+                    [this, isOpenScene](int count) {
+                        if (isOpenScene()) {
+                            inputs_.frameCount = count;
+                            Q_EMIT frameCountChanged();
+                        }
+                    });
 }
 
 void Workspace::show(RunId id) {
@@ -125,9 +148,11 @@ void Workspace::setStep(std::optional<int> step) {
     Q_EMIT changed();
 }
 
-const ListedRun *Workspace::gradientRun() const {
-    const auto serves = [this](const ListedRun &listed) {
-        return listed.run.job.spec.task == Task::Gradient && listed.run.result && isOnOpenFrame(listed.run);
+const ListedRun *Workspace::gradientRun(bool mustCoverAllViews) const {
+    const auto serves = [&](const ListedRun &listed) {
+        const Job &job = listed.run.job;
+        return job.spec.task == Task::Gradient && listed.run.result && isOnOpenFrame(listed.run) &&
+               (!mustCoverAllViews || job.spec.selection.views.size() == job.frame.cameras.size());
     };
     if (shown() != nullptr && serves(*shown()))
         return shown();
@@ -157,11 +182,21 @@ void Workspace::setOverlaid(RunId id, bool isOverlaid) {
     Q_EMIT changed();
 }
 
+std::vector<const ListedRun *> Workspace::unsavedRuns() const {
+    std::vector<const ListedRun *> unsaved;
+    for (const auto &[id, listed] : queue_.runs()) {
+        const size_t saved = savedSteps_.contains(id) ? savedSteps_.at(id) : 0;
+        if (listed.run.job.spec.task == Task::Attack && listed.run.steps.size() > saved)
+            unsaved.push_back(&listed);
+    }
+    return unsaved;
+}
+
 void Workspace::receiveForRun(RunId id, const Event &event) {
     const Run &advanced = queue_.find(id)->run;
     if (const auto *plan = std::get_if<Planned>(&event)) {
         provenDevice_ = plan->device;
-        if (isFollowing_)
+        if (isFollowing_ && isOnOpenFrame(advanced))
             switchTo(id);
     } else if (std::holds_alternative<CleanPass>(event) && !cleanRun_.clean && !onTrial_ && isOnOpenFrame(advanced)) {
         cleanRun_.clean = advanced.clean;

@@ -35,24 +35,30 @@ public:
     const ListedRun *shown() const { return queue_.find(shown_); }
     /// The shown run, or else the clean prediction of the open frame.
     const Run &run() const { return shown() != nullptr ? shown()->run : cleanRun_; }
-    Moment moment() const { return {&run(), step_}; }
+    Moment moment() const { return {&run(), step_, cleanRun_.clean ? &*cleanRun_.clean : nullptr}; }
     /// With its frame. 0 shows none.
     void show(RunId id);
-    /// From now until another is chosen, each run is shown once it has a plan. So a refused run hides nothing.
+    /// From now until another is chosen, each run on the open frame is shown once it has a plan.
+    /// So a refused run hides nothing.
     void followNewRuns() { isFollowing_ = true; }
     void setStep(std::optional<int> step);
 
     /// Whether the run is of the open model and frame.
     bool isOnOpenFrame(const Run &run) const;
     /// The shown run, or else the newest on the open frame, that is a finished Gradient. Null if there is none.
-    const ListedRun *gradientRun() const;
+    const ListedRun *gradientRun(bool mustCoverAllViews = false) const;
     const ListedRun *compared() const;
     void compareWith(RunId id);
     const std::set<RunId> &overlaid() const { return overlaid_; }
     void setOverlaid(RunId id, bool isOverlaid);
 
+    /// The attacks that have steps which are in no project, whether they have ended or not.
+    std::vector<const ListedRun *> unsavedRuns() const;
+    void noteSaved(RunId id, size_t steps) { savedSteps_[id] = steps; }
+
 Q_SIGNALS:
     void inputsChanged();
+    void frameCountChanged();
     void inputsOpened(const blindspot::InputPaths &paths);
     void projectOpened(const QString &path);
     /// At most once in 40 ms while events stream in.
@@ -73,6 +79,7 @@ private:
     void replaceInputs(Inputs inputs, const std::optional<Prediction> &clean);
     void acceptInputs(const Inputs &inputs);
     void switchTo(RunId id);
+    void takeInputsOf(const ListedRun &listed);
     void receiveForRun(RunId id, const Event &event);
     void receivePrediction(const Run &run, const Event &event);
     void redrawSoon(const Event &event);
@@ -87,6 +94,7 @@ private:
     RunId shown_ = 0;
     RunId compared_ = 0;
     std::set<RunId> overlaid_;
+    std::map<RunId, size_t> savedSteps_;
     std::optional<int> step_;
     bool isFollowing_ = false;
     QTimer redraw_;

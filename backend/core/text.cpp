@@ -19,11 +19,15 @@ std::string formatBytes(int64_t bytes) {
     const auto amount = static_cast<double>(bytes);
     if (bytes >= GiB)
         return decimal(amount / GiB, 2) + " GiB";
+    if (bytes > 0 && bytes < MiB / 10)
+        return decimal(std::ceil(amount / KiB), 0) + " KiB";
     return decimal(amount / MiB, bytes < 10 * MiB ? 1 : 0) + " MiB";
 }
 
 std::string formatDuration(double seconds) {
     const int64_t whole = std::llround(seconds);
+    if (seconds > 0 && seconds < 0.01)
+        return decimal(seconds * 1000, 1) + " ms";
     if (whole < 60)
         return decimal(seconds, seconds < 1 ? 2 : (seconds < 10 ? 1 : 0)) + " s";
     const auto twoDigits = [](int64_t value) { return (value < 10 ? "0" : "") + std::to_string(value); };

@@ -59,8 +59,9 @@ void appendBoxes(Graph &graph, ValueId boxes, FrameSize frame) {
     const ValueId both = addValue({frame.views, queries, numbers}, {queries * numbers, numbers, 1});
     graph.addCall("aten::detach", {Argument::tensor(boxes)}, fixed, CardModule);
     graph.addCall("aten::cat", {Argument::list({graph.output, fixed}), Argument::of(int64_t{2})}, both, CardModule);
-    graph.output = graph.addCall("aten::permute", {Argument::tensor(both), Argument::of(Shape{0, 2, 1})},
-                                 addValue({frame.views, numbers, queries}, {queries * numbers, 1, numbers}), CardModule);
+    graph.output =
+        graph.addCall("aten::permute", {Argument::tensor(both), Argument::of(Shape{0, 2, 1})},
+                      addValue({frame.views, numbers, queries}, {queries * numbers, 1, numbers}), CardModule);
 }
 
 void prependInputSteps(Graph &graph, const InputCard &card, FrameSize frame) {

@@ -1,5 +1,6 @@
 #include "jobs/inputs.h"
 
+#include "core/errors.h"
 #include "core/files.h"
 #include "scene/scene.h"
 
@@ -30,6 +31,14 @@ Inputs loadInputs(const InputPaths &paths) {
     spec.selection.views = spec.card.cameras;
     const Scene scene(folder, spec.card.cameras);
     return {{spec, scene.loadFrame(paths.frame)}, scene.frameCount()};
+}
+
+int countFrames(const JobSpec &spec) {
+    try {
+        return Scene(spec.scene, spec.card.cameras).frameCount();
+    } catch (const BadInput &) {
+        return 0;
+    }
 }
 
 } // namespace blindspot

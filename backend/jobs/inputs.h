@@ -19,4 +19,7 @@ struct Inputs {
 /// Reads the model's card and the frame. The model itself is read by the worker. Throws BadInput.
 Inputs loadInputs(const InputPaths &paths);
 
+/// Of the scene that a run was made on. 0 if that is no longer there.
+int countFrames(const JobSpec &spec);
+
 } // namespace blindspot

@@ -138,6 +138,8 @@ void JobQueue::receive(Event event) {
         const std::optional<Run> before = std::exchange(beforeContinuing_, {});
         if (before && (!listed.run.result || listed.run.steps.size() == before->steps.size()))
             listed.run = *before;
+        if (!before && listed.run.result && listed.run.result->prediction)
+            listed.firstFigures = listed.run.result->prediction->figures();
         listed.state = RunState::Ended;
         current_ = 0;
     }

@@ -19,6 +19,8 @@ struct ListedRun {
     RunState state = RunState::Waiting;
     RunId sweep = 0; ///< The first run of the sweep that this is part of, or 0.
     SweepPoint point;
+    /// The figures that it first finished with. Continuing it does not move its point on a sweep's curve.
+    std::optional<Prediction> firstFigures;
 
     bool canContinue() const { return state == RunState::Ended && run.result && run.job.spec.task == Task::Attack; }
 };

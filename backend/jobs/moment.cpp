@@ -13,6 +13,12 @@ const Step *Moment::step() const {
     return nullptr;
 }
 
+const Prediction *Moment::clean() const {
+    if (run->clean)
+        return &*run->clean;
+    return run->latestPrediction() == nullptr ? knownClean : nullptr;
+}
+
 const Prediction *Moment::attacked() const {
     if (run->job.spec.task != Task::Attack)
         return nullptr;

@@ -67,7 +67,8 @@ std::string effectText(const Run &run) {
     std::string text = "Loss " + formatNumber(run.clean->loss) + " → " + formatNumber(attacked->loss);
     if (run.clean->miou && attacked->miou)
         text += ", mIoU " + formatNumber(*run.clean->miou) + " → " + formatNumber(*attacked->miou);
-    return text + ", " + formatPercent(attacked->changedShare) + " of the prediction changed";
+    return text + ", " + formatPercent(attacked->changedShare) + " of the prediction changed" +
+           (run.result && !run.result->prediction ? ", before the last update" : "");
 }
 
 std::string precisionText(const Run &run) {

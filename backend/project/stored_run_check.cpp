@@ -3,6 +3,7 @@
 #include "protocol/message.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace blindspot {
 
@@ -23,6 +24,22 @@ bool hangsTogether(const Prediction &prediction) {
            isAbsentOr(prediction.classIou, prediction.classCells.shape());
 }
 
+bool isSound(const InputCard &input) {
+    const auto isAbsentOrThree = [](const std::vector<double> &list) { return list.empty() || list.size() == 3; };
+    const auto isLength = [](int64_t length) { return length > 0 && length <= INT_MAX; };
+    return isAbsentOrThree(input.mean) && isAbsentOrThree(input.deviation) &&
+           (input.padTo.empty() || (input.padTo.size() == 2 && std::ranges::all_of(input.padTo, isLength)));
+}
+
+bool hasCountableSteps(const JobSpec &spec) {
+    const auto fits = [](const Continuation &more) {
+        return more.firstStep >= 0 && more.steps > 0 && more.steps <= INT_MAX - more.firstStep;
+    };
+    const AttackSettings &attack = spec.attack;
+    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts &&
+           std::ranges::all_of(spec.continuations, fits);
+}
+
 } // namespace
 
 void checkStoredRun(const Run &run) {
@@ -35,6 +52,9 @@ void checkStoredRun(const Run &run) {
     const int64_t views = std::ssize(frame.cameras);
     require(areCameraNames(frame.cameras), "its cameras' names are not valid");
     require(pixels.size() == 4 && pixels[0] == views && pixels[3] == 3, "its images do not match its cameras");
+    require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
+    require(isSound(run.job.spec.card.input), "its card's input steps are not valid");
+    require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
     require(std::ranges::all_of(run.job.spec.selection.regions,
                                 [&](const Region &region) { return region.liesInside(frame); }),
             "a region lies outside its image");
@@ -52,12 +72,12 @@ void checkStoredRun(const Run &run) {
         require(step.gradientByView.empty() || std::ssize(step.gradientByView) == views,
                 "the gradient's shares do not match its cameras");
     }
-    const auto isSound = [&](const Prediction &prediction) {
+    const auto fitsTheRun = [&](const Prediction &prediction) {
         return hangsTogether(prediction) &&
                (prediction.classes.empty() || !run.clean || prediction.classes.shape() == run.clean->classes.shape());
     };
-    require(std::ranges::all_of(run.steps, isSound, &Step::prediction) && (!run.clean || isSound(*run.clean)) &&
-                (!run.result || !run.result->prediction || isSound(*run.result->prediction)),
+    require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) && (!run.clean || fitsTheRun(*run.clean)) &&
+                (!run.result || !run.result->prediction || fitsTheRun(*run.result->prediction)),
             "the parts of a prediction do not match");
 }
 

@@ -14,6 +14,7 @@ namespace {
 Job tinyJob(int steps = 2) {
     Job job{{.task = Task::Attack, .model = "it's; \"a\" model.pt2"},
             {{"front"}, {{1, 1, 2, 3}, std::vector<uint8_t>{0, 100, 255, 1, 100, 254}}, {}}};
+    job.spec.card.cameras = job.frame.cameras;
     job.spec.attack.steps = steps;
     job.spec.selection.regions = {{"front", 1, 0, 1, 1}};
     return job;
@@ -104,6 +105,18 @@ private Q_SLOTS:
         VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "result does not match");
         execute("UPDATE frames SET json = replace(json, 'front', '../front')");
         VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "names are not valid");
+    }
+
+    void aSpecThatCannotBeRightIsRefused() {
+        for (const auto &[change, cause] : {std::pair("'$.card.cameras', json('[]')", "other cameras"),
+                                            std::pair("'$.card.input.pad_to', json('[8]')", "input steps"),
+                                            std::pair("'$.attack.steps', 0", "number of steps"),
+                                            std::pair("'$.attack.restarts', 2147483647", "number of steps")}) {
+            fs::remove(path_);
+            Project(path_, Project::Mode::Write).addRun(tinyJob(2), {});
+            execute(("UPDATE runs SET spec = json_set(spec, " + std::string(change) + ")").c_str());
+            VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), cause);
+        }
     }
 
     /// Every later version must go on opening this file.

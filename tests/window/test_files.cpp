@@ -3,8 +3,11 @@
 #include "widgets/prediction/prediction_view.h"
 #include "window/driver.h"
 
+#include <QAbstractButton>
+#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
+#include <QMessageBox>
 #include <QProcess>
 
 using namespace blindspot;
@@ -66,6 +69,40 @@ private Q_SLOTS:
         QVERIFY(legendOf("memoryPlot").last().startsWith("Plain autograd"));
         attack(3);
         QVERIFY(resultOf(runOf(3)) == resultOf(runOf(2)));
+    }
+
+    void quittingAsksAboutRunsThatWouldBeLost() {
+        const auto answer = [&](const QString &text) {
+            press(Qt::CTRL | Qt::Key_Q);
+            const QPointer<QMessageBox> question = find<QMessageBox>();
+            QVERIFY(question && QTest::qWaitForWindowExposed(question));
+            for (QAbstractButton *button : question->buttons()) {
+                if (button->text().remove('&') == text)
+                    QTest::mouseClick(button, Qt::LeftButton);
+            }
+            QTRY_VERIFY(question.isNull());
+        };
+        attack(1);
+        save("study.blindspot");
+        attack(2);
+        attack(3);
+        answer("Cancel");
+        window->activateWindow();
+        QVERIFY(window->isVisible() && QTest::qWaitForWindowActive(window.get()));
+        answer("Save…");
+        QTRY_VERIFY(find<QFileDialog>() != nullptr);
+        find<QFileDialog>()->findChild<QLineEdit *>("fileNameEdit")->setText(folder->filePath("study.blindspot"));
+        QTest::keyClick(find<QFileDialog>()->findChild<QLineEdit *>("fileNameEdit"), Qt::Key_Return);
+        QTRY_VERIFY_WITH_TIMEOUT(window->isHidden(), Patience);
+
+        closeWindow();
+        openWindow();
+        drop({folder->filePath("study.blindspot")}, find<CameraGrid>());
+        QTRY_COMPARE(workspace->queue().runs().size(), 3U);
+        QVERIFY(workspace->unsavedRuns().empty());
+        startEndlessRun();
+        answer("Quit anyway");
+        QTRY_VERIFY(window->isHidden());
     }
 
     void aProjectOfTheFirstFormatOpensInEveryLayer() {

@@ -122,6 +122,14 @@ private Q_SLOTS:
         }
         QVERIFY(curve->dataMainValue(0) < curve->dataMainValue(2));
 
+        const double afterThreeSteps = curve->dataMainValue(2);
+        click("continue");
+        QVERIFY(QTest::qWaitForWindowExposed(find<QInputDialog>()));
+        finishDialog(find<QInputDialog>());
+        waitForRuns();
+        QVERIFY(finalPrediction(runOf(3)).loss > afterThreeSteps);
+        QCOMPARE(plot("sweepPlot").graph(0)->dataMainValue(2), afterThreeSteps);
+
         type("steps", "100000");
         finishDialog(openSweep());
         press(Qt::Key_Escape); // It stops the whole sweep.
@@ -161,6 +169,26 @@ private Q_SLOTS:
         QVERIFY(colourAt("CAM_BACK", {16, 20}).lightness() > colourAt("CAM_BACK", {48, 20}).lightness() + 30);
     }
 
+    void visitingAnotherModelsRunLosesNothing() {
+        dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
+        drag(find<PredictionView>("cleanPrediction"), {{30, 10}, {120, 130}});
+        const Selection drawn = selection().selection();
+        attack(1);
+        openTestModel("segmenter", Qt::gray);
+        QVERIFY(selection().share() == 1 && !selection().state().aim);
+        attack(1);
+        VERIFY_CONTAINS(find<RunList>()->item(1)->toolTip(), "segmenter.pt2, scene-64-0");
+
+        clickRun(0);
+        QCOMPARE(selection().selection(), drawn);
+        QTRY_COMPARE(find<QSpinBox>("frame")->maximum(), 2);
+        press(Qt::CTRL | Qt::Key_Z);
+        QVERIFY(selection().state().aim == runOf(1).job.spec.aim);
+        startEndlessRun();
+        clickRun(1);
+        QVERIFY(!find<QAction>("cancelShown")->isEnabled() && find<QAction>("cancel")->isEnabled());
+    }
+
     void theTimelineScrubsAndPlaysDuringARunToo() {
         const auto shownClasses = [&] {
             return find<PredictionView>("attackedPrediction")->content().prediction.classes.data();
@@ -196,6 +224,9 @@ private Q_SLOTS:
         press(Qt::ALT | Qt::Key_1);
         QVERIFY(picture(view("CAM_FRONT")) != gradient);
         click("cancel");
+        click("cancel"); // A double click counts once.
+        QTest::qWait(1200);
+        QCOMPARE(textOf("status"), "Cancelling");
         click("cancel");
         QTRY_VERIFY_WITH_TIMEOUT(endedAs(run(), Outcome::Cancelled), Patience);
         attack(1);

@@ -71,10 +71,20 @@ private Q_SLOTS:
         QCOMPARE(sums[1], 0);
         QVERIFY(std::ranges::count(resultOf(run()).slice(3).elements(), 0.0F) < 3 * 640 * 200); // The whole view's.
         for (const CameraView *camera : find<CameraGrid>()->views()) {
+            if (camera->index() == 1) {
+                QCOMPARE(camera->accessibleDescription(), "No gradient taken");
+                continue;
+            }
             const double percent = 100 * sums[camera->index()] / std::accumulate(sums.begin(), sums.end(), 0.0);
-            VERIFY_CONTAINS(camera->accessibleDescription(), "% of the gradient");
+            VERIFY_CONTAINS(camera->accessibleDescription(), "% of gradient");
             QVERIFY(std::abs(camera->accessibleDescription().section('%', 0, 0).toDouble() - percent) <= 0.5);
         }
+        hover(view("CAM_FRONT_RIGHT"), {100, 80});
+        VERIFY_CONTAINS(textOf("readout"), "no gradient taken");
+
+        press(Qt::CTRL | Qt::Key_T); // The strongest of all pixels may be in the view that was left out.
+        waitForRuns();
+        QCOMPARE(runOf(2).job.spec.selection.views.size(), 6U);
     }
 
     void clippingColourMapAndOpacityApplyOnOneScale() {

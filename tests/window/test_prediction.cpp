@@ -136,6 +136,9 @@ private Q_SLOTS:
         aim({0.02, 0.02}, {0.1, 0.2});
         click("run");
         QTRY_VERIFY_WITH_TIMEOUT(banner().contains("the centre of no box"), Patience);
+        QVERIFY(!pane("clean")->content().prediction.boxes.empty());
+        click("remedy");
+        QVERIFY(!selection().state().aim);
         dragPixels("CAM_FRONT", {{1, 8}, {62, 34}});
         aim({0.6, 0.3}, {0.9, 0.7});
         attack(10);

@@ -1,5 +1,6 @@
 #include "widgets/common/labels.h"
 
+#include <QDir>
 #include <QPainter>
 
 namespace blindspot {
@@ -40,6 +41,8 @@ void drawEmptyState(QWidget &widget, const QString &text) {
     painter.setPen(widget.palette().placeholderText().color());
     painter.drawText(widget.rect().adjusted(10, 4, -10, -4), Qt::AlignCenter | Qt::TextWordWrap, text);
 }
+
+QString fileName(const std::string &path) { return QDir(QDir::cleanPath(toQt(path))).dirName(); }
 
 QString plainToolTip(const QString &text) { return "<p>" + text.toHtmlEscaped() + "</p>"; }
 

@@ -26,6 +26,9 @@ void drawEmptyState(QWidget &widget, const QString &text);
 
 inline QString toQt(const std::string &text) { return QString::fromStdString(text); }
 
+/// The last part of the path of a file or a folder.
+QString fileName(const std::string &path);
+
 /// For tooltips, which cannot be told not to read HTML.
 QString plainToolTip(const QString &text);
 

@@ -4,16 +4,10 @@
 #include "widgets/common/theme.h"
 
 #include <QBoxLayout>
-#include <QDir>
 #include <QPushButton>
 #include <QSpinBox>
 
 namespace blindspot {
-namespace {
-
-QString lastPart(const std::string &path) { return QDir(QDir::cleanPath(QString::fromStdString(path))).dirName(); }
-
-} // namespace
 
 InputPanel::InputPanel() : model_(new ElidedLabel), scene_(hintLabel()), note_(hintLabel()), frame_(new QSpinBox) {
     QPalette caution = note_->palette();
@@ -46,9 +40,9 @@ void InputPanel::stepFrame(int by) { frame_->stepBy(frame_->isEnabled() ? by : 0
 void InputPanel::showInputs(const Inputs &inputs) {
     const JobSpec &spec = inputs.job.spec;
     const Frame &frame = inputs.job.frame;
-    model_->setText(spec.card.name.empty() ? lastPart(spec.model) : QString::fromStdString(spec.card.name));
+    model_->setText(spec.card.name.empty() ? fileName(spec.model) : QString::fromStdString(spec.card.name));
     model_->setToolTip(plainToolTip(QString::fromStdString(spec.model)));
-    scene_->setText(lastPart(spec.scene) + "\n" +
+    scene_->setText(fileName(spec.scene) + "\n" +
                     (frame.cameras.size() == 1 ? tr("%1 view of %2×%3") : tr("%1 views of %2×%3"))
                         .arg(frame.cameras.size())
                         .arg(frame.width())

@@ -15,14 +15,15 @@ namespace {
 constexpr int IdRole = Qt::UserRole;
 constexpr int StateRole = Qt::AccessibleDescriptionRole;
 constexpr int ProgressRole = Qt::UserRole + 1;
+constexpr int OriginRole = Qt::UserRole + 2;
 
-/// A title, a line of state, and a bar for progress.
+/// A title, the model and scene if the runs differ in those, a line of state, and a bar for progress.
 class RunDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
 
-    QSize sizeHint(const QStyleOptionViewItem &option, const QModelIndex & /*index*/) const override {
-        return {100, 2 * option.fontMetrics.height() + 12};
+    QSize sizeHint(const QStyleOptionViewItem &option, const QModelIndex &index) const override {
+        return {100, (index.data(OriginRole).isValid() ? 3 : 2) * option.fontMetrics.height() + 12};
     }
 
     void paint(QPainter *painter, const QStyleOptionViewItem &option, const QModelIndex &index) const override {
@@ -41,8 +42,11 @@ public:
         painter->save();
         painter->fillRect(text.left() - 7, text.top() + 1, 3, text.height() - 1, colour);
         painter->setPen(option.palette.text().color());
-        painter->drawText(text, Qt::AlignTop, option.fontMetrics.elidedText(title, Qt::ElideRight, text.width()));
+        painter->drawText(text, Qt::AlignTop, option.fontMetrics.elidedText(title, Qt::ElideMiddle, text.width()));
         painter->setPen(option.palette.placeholderText().color());
+        painter->drawText(
+            text, Qt::AlignVCenter,
+            option.fontMetrics.elidedText(index.data(OriginRole).toString(), Qt::ElideMiddle, text.width()));
         painter->drawText(
             text, Qt::AlignBottom,
             option.fontMetrics.elidedText(index.data(StateRole).toString(), Qt::ElideRight, text.width()));
@@ -54,6 +58,10 @@ public:
         painter->restore();
     }
 };
+
+QString originText(const JobSpec &spec) {
+    return (spec.card.name.empty() ? fileName(spec.model) : toQt(spec.card.name)) + ", " + fileName(spec.scene);
+}
 
 QString outcomeText(const Run &run) {
     const Prediction *reached = run.latestPrediction();
@@ -95,7 +103,6 @@ RunList::RunList() {
     setAccessibleName(tr("Runs"));
     setItemDelegate(new RunDelegate(this));
     setFrameShape(QFrame::NoFrame);
-    setUniformItemSizes(true);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setMinimumHeight(60);
     connect(this, &QListWidget::itemSelectionChanged, this, [this] {
@@ -110,6 +117,10 @@ RunList::RunList() {
 
 void RunList::showRuns(const JobQueue &queue, RunId shown, const std::set<RunId> &overlaid) {
     const QScopedValueRollback updating(isUpdating_, true);
+    const bool hasSeveralOrigins = std::ranges::any_of(queue.runs(), [&](const auto &entry) {
+        const JobSpec &first = queue.runs().begin()->second.run.job.spec;
+        return entry.second.run.job.spec.model != first.model || entry.second.run.job.spec.scene != first.scene;
+    });
     int row = 0;
     for (const auto &[id, listed] : queue.runs()) {
         QListWidgetItem *line = row < count() ? item(row) : new QListWidgetItem(this);
@@ -118,12 +129,13 @@ void RunList::showRuns(const JobQueue &queue, RunId shown, const std::set<RunId>
         const bool isUnderWay = listed.state != RunState::Waiting && listed.state != RunState::Ended;
         line->setData(IdRole, id);
         line->setText(QString("%1  %2").arg(id).arg(toQt(jobText(run.job))));
+        line->setData(OriginRole, hasSeveralOrigins ? originText(run.job.spec) : QVariant());
         line->setData(StateRole, stateText(listed));
         line->setData(ProgressRole, isUnderWay
                                         ? QVariant(static_cast<double>(run.steps.size()) / run.job.spec.stepCount())
                                         : QVariant());
-        line->setToolTip(plainToolTip(tr("Run %1: %2. %3. Tick it to lay it over the plots.")
-                                          .arg(QString::number(id), toQt(jobText(run.job)),
+        line->setToolTip(plainToolTip(tr("Run %1: %2. %3. %4. Tick it to lay it over the plots.")
+                                          .arg(QString::number(id), toQt(jobText(run.job)), originText(run.job.spec),
                                                stateText(listed).remove(QRegularExpression("\\.$")))));
         line->setCheckState(overlaid.contains(id) ? Qt::Checked : Qt::Unchecked);
         if (id == shown && !line->isSelected())
@@ -131,6 +143,8 @@ void RunList::showRuns(const JobQueue &queue, RunId shown, const std::set<RunId>
     }
     while (count() > row)
         delete item(row);
+    if (std::exchange(showsOrigins_, hasSeveralOrigins) != hasSeveralOrigins)
+        scheduleDelayedItemsLayout();
     if (shown == 0)
         clearSelection();
 }

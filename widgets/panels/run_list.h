@@ -26,6 +26,7 @@ protected:
 
 private:
     bool isUpdating_ = false;
+    bool showsOrigins_ = false;
 };
 
 /// What a run is doing, or what came of it.

@@ -9,11 +9,6 @@
 namespace blindspot {
 namespace {
 
-const Prediction *finalPrediction(const Run &run) {
-    const bool isFinished = run.ended && run.ended->outcome == Outcome::Finished;
-    return isFinished && run.result && run.result->prediction ? &*run.result->prediction : nullptr;
-}
-
 /// "CAM_FRONT_LEFT" takes two short lines.
 QString tickLabel(const std::string &camera) {
     return toQt(camera).remove(QRegularExpression("^CAM_(?=.)")).toLower().replace('_', '\n');
@@ -29,8 +24,7 @@ SweepPlot::SweepPlot()
 void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     std::vector<double> shown;
     for (const ListedRun *listed : runs) {
-        const Prediction *reached = finalPrediction(listed->run);
-        shown.insert(shown.end(), {1.0 * listed->id, reached != nullptr ? reached->loss : -1});
+        shown.insert(shown.end(), {1.0 * listed->id, listed->firstFigures ? listed->firstFigures->loss : -1});
     }
     if (std::exchange(shown_, shown) == shown)
         return;
@@ -46,8 +40,8 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
         std::ranges::any_of(runs, [](const ListedRun *of) { return of->run.clean && of->run.clean->miou; })};
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
     QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
-    for (QCPGraph *curve : {losses, scores})
-        curve->setScatterStyle({curve == losses ? QCPScatterStyle::ssDisc : QCPScatterStyle::ssSquare, 7});
+    losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
+    scores->setScatterStyle({QCPScatterStyle::ssSquare, colours::Memory, colours::Memory, 6});
     if (!isByEps) { // Nothing lies between two cameras.
         losses->setLineStyle(QCPGraph::lsImpulse);
         scores->setLineStyle(QCPGraph::lsNone);
@@ -59,7 +53,7 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     for (const ListedRun *listed : runs) {
         const double x = listed->point.value * perUnit;
         names->addTick(x, tickLabel(listed->point.label));
-        if (const Prediction *reached = finalPrediction(listed->run)) {
+        if (const std::optional<Prediction> &reached = listed->firstFigures) {
             losses->addData(x, reached->loss);
             scores->addData(x, metric.of(*reached));
             extent.include(reached->loss);
@@ -70,6 +64,7 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
         }
     }
     canvas().xAxis->setTicker(isByEps ? QSharedPointer<QCPAxisTicker>::create() : names.staticCast<QCPAxisTicker>());
+    canvas().xAxis->ticker()->setTickCount(4);
     canvas().xAxis->setLabel(isByEps ? tr("Eps, in 255ths") : QString());
     redraw(extent, tr("%1 of %2 runs finished").arg(points_.size()).arg(runs.size()),
            {{tr("Final loss"), colours::Attack, Legend::Mark::Line},

@@ -7,14 +7,14 @@ namespace blindspot {
 class SelectionDocument::Change : public QUndoCommand {
 public:
     Change(SelectionDocument &document, const QString &name)
-        : QUndoCommand(name), document_(document), before_(document.committed_), after_(document.state_) {}
+        : QUndoCommand(name), document_(document), before_(document.rig_->committed), after_(document.state_) {}
 
     void undo() override { goTo(before_); }
     void redo() override { goTo(after_); }
 
 private:
     void goTo(const State &state) {
-        document_.committed_ = state;
+        document_.rig_->committed = state;
         document_.preview(state);
     }
 
@@ -25,23 +25,31 @@ private:
 
 void SelectionDocument::setRig(const Frame &frame) {
     const QSize size(frame.width(), frame.height());
-    if (frame.cameras == cameras_ && size == size_)
+    const auto known =
+        std::ranges::find_if(rigs_, [&](const Rig &rig) { return rig.cameras == frame.cameras && rig.size == size; });
+    if (known != rigs_.end() && &*known == rig_)
         return;
-    cameras_ = frame.cameras;
-    size_ = size;
-    history_.clear();
+    rig_ = known != rigs_.end() ? &*known : &rigs_.emplace_back();
+    if (known == rigs_.end()) {
+        rig_->cameras = frame.cameras;
+        rig_->size = size;
+        rig_->committed = {std::vector(viewCount(), Pieces{Piece()}), {}};
+        histories_.addStack(&rig_->history);
+    }
+    histories_.setActiveStack(&rig_->history);
     state_ = {};
     masks_.assign(viewCount(), {});
     counts_.assign(viewCount(), 0);
-    committed_ = {std::vector(viewCount(), Pieces{Piece()}), {}};
     revert();
 }
 
-double SelectionDocument::share(size_t view) const { return counts_.at(view) / (1.0 * size_.width() * size_.height()); }
+double SelectionDocument::share(size_t view) const {
+    return counts_.at(view) / (1.0 * rig_->size.width() * rig_->size.height());
+}
 
 double SelectionDocument::share() const {
     const double selected = std::accumulate(counts_.begin(), counts_.end(), 0.0);
-    return selected > 0 ? selected / (static_cast<double>(viewCount()) * size_.width() * size_.height()) : 0;
+    return selected > 0 ? selected / (static_cast<double>(viewCount()) * rig_->size.width() * rig_->size.height()) : 0;
 }
 
 Selection SelectionDocument::selection() const {
@@ -50,14 +58,15 @@ Selection SelectionDocument::selection() const {
     for (size_t view = 0; view < viewCount(); ++view) {
         const Pieces &pieces = state_.views[view];
         if (share(view) == 1) {
-            selection.views.push_back(cameras_[view]);
+            selection.views.push_back(rig_->cameras[view]);
         } else if (std::ranges::all_of(pieces, isRegion)) {
             for (const Piece &piece : pieces) {
-                if (const QRect place = piece.bounds().toRect() & QRect({}, size_); !place.isEmpty())
-                    selection.regions.push_back({cameras_[view], place.x(), place.y(), place.width(), place.height()});
+                if (const QRect place = piece.bounds().toRect() & QRect({}, rig_->size); !place.isEmpty())
+                    selection.regions.push_back(
+                        {rig_->cameras[view], place.x(), place.y(), place.width(), place.height()});
             }
         } else if (share(view) > 0) {
-            selection.masks.push_back(Mask::of(cameras_[view], masks_[view].elements()));
+            selection.masks.push_back(Mask::of(rig_->cameras[view], masks_[view].elements()));
         }
     }
     return selection;
@@ -67,14 +76,14 @@ Selection SelectionDocument::touchedViews() const {
     Selection selection;
     for (size_t view = 0; view < viewCount(); ++view) {
         if (counts_[view] > 0)
-            selection.views.push_back(cameras_[view]);
+            selection.views.push_back(rig_->cameras[view]);
     }
     return selection;
 }
 
 void SelectionDocument::setMask(size_t view, Canvas canvas) {
     counts_[view] = cv::countNonZero(canvas.pixels);
-    masks_[view] = {{size_.height(), size_.width()}, std::move(canvas.pixels)};
+    masks_[view] = {{rig_->size.height(), rig_->size.width()}, std::move(canvas.pixels)};
 }
 
 void SelectionDocument::preview(const State &state) {
@@ -83,7 +92,8 @@ void SelectionDocument::preview(const State &state) {
     for (size_t view = 0; view < viewCount(); ++view) {
         if (!state_.views.empty() && state.views[view] == state_.views[view])
             continue;
-        Canvas canvas{size_, std::vector<uint8_t>(static_cast<size_t>(int64_t{size_.width()} * size_.height()))};
+        Canvas canvas{rig_->size,
+                      std::vector<uint8_t>(static_cast<size_t>(int64_t{rig_->size.width()} * rig_->size.height()))};
         for (const Piece &piece : state.views[view])
             piece.paint(canvas);
         setMask(view, std::move(canvas));
@@ -96,7 +106,7 @@ void SelectionDocument::extendStroke(size_t view, QPointF point) {
     Piece &stroke = state_.views.at(view).last();
     if (point == stroke.points.last())
         return;
-    Canvas canvas{size_, {masks_[view].elements().begin(), masks_[view].elements().end()}};
+    Canvas canvas{rig_->size, {masks_[view].elements().begin(), masks_[view].elements().end()}};
     Piece{stroke.kind, {stroke.points.last(), point}, stroke.erases, stroke.diameter}.paint(canvas);
     stroke.points.append(point);
     setMask(view, std::move(canvas));
@@ -104,8 +114,8 @@ void SelectionDocument::extendStroke(size_t view, QPointF point) {
 }
 
 void SelectionDocument::commit(const QString &name) {
-    if (state_ != committed_)
-        history_.push(new Change(*this, name));
+    if (state_ != rig_->committed)
+        rig_->history.push(new Change(*this, name));
 }
 
 void SelectionDocument::change(const QString &name, const State &state) {
@@ -152,7 +162,7 @@ void SelectionDocument::copyToOtherViews(size_t view) {
 }
 
 void SelectionDocument::setMasks(const QString &name, const Array<uint8_t> &masks) {
-    if (masks.shape() != Shape{std::ssize(cameras_), size_.height(), size_.width()})
+    if (masks.shape() != Shape{std::ssize(rig_->cameras), rig_->size.height(), rig_->size.width()})
         return; // Worked out for a rig that has since been closed.
     std::vector<Pieces> views;
     views.reserve(viewCount());
@@ -169,7 +179,7 @@ void SelectionDocument::load(const Job &job) {
     const Selection &selection = job.spec.selection;
     State loaded{std::vector<Pieces>(viewCount()), job.spec.aim};
     for (size_t view = 0; view < viewCount(); ++view) {
-        const std::string &camera = cameras_[view];
+        const std::string &camera = rig_->cameras[view];
         if (selection.hasWholeView(camera))
             loaded.views[view].append(Piece());
         if (std::ranges::find(selection.masks, camera, &Mask::camera) != selection.masks.end())

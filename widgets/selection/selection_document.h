@@ -3,7 +3,10 @@
 #include "protocol/job.h"
 #include "widgets/selection/piece.h"
 
+#include <QUndoGroup>
 #include <QUndoStack>
+
+#include <list>
 
 namespace blindspot {
 
@@ -19,11 +22,11 @@ public:
         bool operator==(const State &) const = default;
     };
 
-    /// For other cameras or another image size, selects everything and forgets the history.
+    /// Each set of cameras and image size has a selection and a history of its own, and starts all selected.
     void setRig(const Frame &frame);
 
     const State &state() const { return state_; }
-    size_t viewCount() const { return cameras_.size(); }
+    size_t viewCount() const { return rig_->cameras.size(); }
     /// [height, width], 1 where it is selected.
     const Array<uint8_t> &mask(size_t view) const { return masks_.at(view); }
     /// From 0 to 1.
@@ -38,7 +41,7 @@ public:
     /// Lengthens the stroke that is the view's last piece.
     void extendStroke(size_t view, QPointF point);
     void commit(const QString &name);
-    void revert() { preview(committed_); }
+    void revert() { preview(rig_->committed); }
     void change(const QString &name, const State &state);
 
     /// The state with one more piece. Drawn on what is all selected it would add nothing, so it takes the place of
@@ -56,7 +59,7 @@ public:
     /// Takes the selection and the aim of a run on this rig.
     void load(const Job &job);
 
-    QUndoStack &history() { return history_; }
+    const QUndoGroup &history() const { return histories_; }
 
 Q_SIGNALS:
     void changed();
@@ -64,16 +67,22 @@ Q_SIGNALS:
 private:
     class Change;
 
+    struct Rig {
+        std::vector<std::string> cameras;
+        QSize size;
+        State committed;
+        QUndoStack history;
+    };
+
     void setMask(size_t view, Canvas canvas);
     void changeViews(const QString &name, std::vector<Pieces> views) { change(name, {std::move(views), state_.aim}); }
 
-    std::vector<std::string> cameras_;
-    QSize size_;
+    QUndoGroup histories_;
+    std::list<Rig> rigs_ = std::list<Rig>(1); ///< The first has no cameras, and serves while nothing is open.
+    Rig *rig_ = &rigs_.front();
     State state_;
-    State committed_;
     std::vector<Array<uint8_t>> masks_;
     std::vector<int> counts_;
-    QUndoStack history_;
 };
 
 } // namespace blindspot

@@ -1,6 +1,5 @@
 #include "widgets/views/camera_view.h"
 
-#include "jobs/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/prediction/prediction_drawing.h"
@@ -63,8 +62,9 @@ void CameraView::showContent(const LayerContent &content) {
     take(main_, content.main);
     card_ = content.card;
     const auto share = content.gradientShares.empty() ? std::nullopt : std::optional(content.gradientShares[index_]);
-    if (std::exchange(gradientShare_, share) != share)
-        setAccessibleDescription(share ? tr("%1 of the gradient").arg(toQt(formatPercent(*share))) : QString());
+    gradientShare_ = share;
+    if (const QString spoken = share ? shareText(*share) : QString(); spoken != accessibleDescription())
+        setAccessibleDescription(spoken);
     if (hasChanged)
         update();
 }

@@ -2,6 +2,8 @@
 
 #include <QCoreApplication>
 
+#include <cmath>
+
 namespace blindspot {
 namespace {
 
@@ -31,6 +33,8 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
         picture.pixels = (layer == Layer::Amplified ? results.get(run, Kind::Amplified, look.gain)
                                                     : results.get(run, Kind::Attacked))
                              .pixels;
+    if (layer != Layer::Clean && picture.pixels.empty() && picture.heat.empty())
+        picture.label = tr("%1, clean pixels").arg(named.name);
     if (picture.pixels.empty())
         picture.pixels = run.job.frame.pixels;
     const Prediction *prediction = layer == Layer::Clean ? moment.clean() : moment.attacked();
@@ -43,7 +47,8 @@ QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
     const bool isAttack = moment.run->job.spec.task == Task::Attack;
     if (look.layer == Layer::Clean)
         return {};
-    if (look.layer == Layer::Gradient && picture.heat.empty())
+    const bool isStarting = moment.run->job.spec.stepCount() > 0 && !moment.run->ended;
+    if (look.layer == Layer::Gradient && picture.heat.empty() && !isStarting)
         return tr("Press Gradient to see where the model is sensitive.");
     if (look.layer != Layer::Gradient && !isAttack)
         return tr("Press Run to attack the selected pixels.");
@@ -55,11 +60,12 @@ QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
                               : tr("These are the clean pixels until the attack ends.");
 }
 
-std::vector<double> gradientSharesOf(const Step *step) {
-    std::vector<double> shares = step != nullptr ? step->gradientByView : std::vector<double>();
+std::vector<double> gradientSharesOf(const Moment &moment) {
+    const Job &job = moment.run->job;
+    std::vector<double> shares = moment.step() != nullptr ? moment.step()->gradientByView : std::vector<double>();
     const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-    for (double &share : shares)
-        share /= total;
+    for (size_t view = 0; view < shares.size(); ++view)
+        shares[view] = job.spec.selection.touches(job.frame.cameras[view]) ? shares[view] / total : NAN;
     return total > 0 && std::isfinite(total) ? shares : std::vector<double>();
 }
 
@@ -73,7 +79,7 @@ LayerContent layerContent(const Look &look, const NamedMoment &shown, const std:
         content.left = pictureOf(look.layer, look, *compared, results);
     } else if (look.layer == Layer::Wipe) {
         content.left = pictureOf(Layer::Clean, look, {shown.moment, tr("Clean")}, results);
-        content.main.label = tr("Attacked");
+        content.main.label = content.note.isEmpty() ? tr("Attacked") : tr("Clean, as yet");
     }
     if (content.left && content.left->heat.isSigned != content.main.heat.isSigned) { // One scale must serve both.
         Look withoutSigns = look;
@@ -87,7 +93,7 @@ LayerContent layerContent(const Look &look, const NamedMoment &shown, const std:
     }
     content.main.heatColours = content.main.heat.levelColours(look.colourMap, content.limit, look.opacity);
     if (look.layer == Layer::Gradient)
-        content.gradientShares = gradientSharesOf(shown.moment.step());
+        content.gradientShares = gradientSharesOf(shown.moment);
     return content;
 }
 

@@ -34,7 +34,7 @@ struct LayerContent {
     std::optional<Picture> left; ///< Where there is one, the wipe divides it from `main`.
     Card card;
     double limit = 0;                   ///< Where the one scale of all heatmaps ends.
-    std::vector<double> gradientShares; ///< By view, adding up to 1; or empty.
+    std::vector<double> gradientShares; ///< By view, adding up to 1, and NaN where none was taken; or empty.
     QString note;                       ///< Why something is missing or differs from what was asked for.
 };
 

@@ -51,8 +51,11 @@ QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, Q
         parts += tr("perturbation %1/255 (cell's mean)").arg(cellAt(step->perturbation, view, pixel) * 255, 0, 'f', 1);
     }
 
-    if (step != nullptr) {
-        parts += tr("gradient %1 (cell's largest)").arg(cellAt(step->gradient, view, pixel), 0, 'e', 1);
+    const Run *source = step != nullptr ? &run : gradientRun;
+    if (source != nullptr && !source->job.spec.selection.touches(frame.cameras[view])) {
+        parts += tr("no gradient taken in this view");
+    } else if (step != nullptr) {
+        parts += tr("gradient %1 (cell's largest selected)").arg(cellAt(step->gradient, view, pixel), 0, 'e', 1);
     } else if (gradientRun != nullptr && gradientRun->result) {
         parts += tr("gradient %1").arg(threeOf([&, &gradient = gradientRun->result->values](size_t channel) {
             return QString::asprintf("%+.2e", static_cast<double>(valueAt(gradient, view, channel, pixel)));

@@ -53,10 +53,18 @@ void drawWipe(QPainter &painter, const QRect &view, double x, const QString &lef
     drawCornerText(painter, view, Qt::AlignRight, rightLabel);
 }
 
+QString shareText(double share) {
+    return std::isnan(share)
+               ? QCoreApplication::translate("CameraView", "No gradient taken")
+               : QCoreApplication::translate("CameraView", "%1 of gradient").arg(toQt(formatPercent(share)));
+}
+
 void drawShareBar(QPainter &painter, const QRect &view, double share) {
     const int length = std::min(view.width() / 4, 120);
-    const QString text = QCoreApplication::translate("CameraView", "%1 of gradient").arg(toQt(formatPercent(share)));
-    const QRectF chip = drawCornerText(painter, view, Qt::AlignLeft, text, length + 6);
+    const QRectF chip =
+        drawCornerText(painter, view, Qt::AlignLeft, shareText(share), std::isnan(share) ? 0 : length + 6);
+    if (std::isnan(share))
+        return;
     const QRectF bar(chip.left() + 5, chip.center().y() - 3, length, 6);
     painter.fillRect(bar, QColor(255, 255, 255, 60));
     painter.fillRect(QRectF(bar.topLeft(), QSizeF(length * share, bar.height())), QColor(0xFB, 0xB0, 0x3B));

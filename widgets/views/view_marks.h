@@ -12,6 +12,8 @@ void drawChip(QPainter &painter, const QRectF &place);
 void drawPixelGrid(QPainter &painter, const QTransform &imageToView, const QRect &view);
 void drawWipe(QPainter &painter, const QRect &view, double x, const QString &leftLabel, const QString &rightLabel);
 /// The view's share of the gradient.
+/// A share that is NaN stands for a view whose gradient was not taken.
+QString shareText(double share);
 void drawShareBar(QPainter &painter, const QRect &view, double share);
 
 } // namespace blindspot
