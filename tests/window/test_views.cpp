@@ -94,7 +94,7 @@ private Q_SLOTS:
         attack(2);
         VERIFY_CONTAINS(readout(), QString("attacked %1 ").arg(qRound(clean.red() + 255.0 * red())));
         VERIFY_CONTAINS(readout(), QString::asprintf("perturbation %+.1f", 255.0 * red()));
-        VERIFY_CONTAINS(readout(), "(cell's largest)");
+        VERIFY_CONTAINS(readout(), "(cell's largest selected)");
         hover(find<QLabel>("note"), {5, 5});
         QVERIFY(find<QLabel>("readout")->isHidden() && find<QLabel>("status")->isVisible());
     }
