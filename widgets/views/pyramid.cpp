@@ -1,6 +1,7 @@
 #include "widgets/views/pyramid.h"
 
 #include <QPainter>
+#include <opencv2/imgproc.hpp>
 
 #include <cmath>
 
@@ -36,21 +37,34 @@ std::vector<uint8_t> pooled(const Array<uint8_t> &plane, const std::vector<Pair>
     return values;
 }
 
+/// The largest of each two by two, in a grey image of even size.
+cv::Mat largestOfFours(const cv::Mat &image) {
+    const cv::Mat rowPairs = image.reshape(1, image.rows / 2);
+    const cv::Mat rows = cv::max(rowPairs.colRange(0, image.cols), rowPairs.colRange(image.cols, 2 * image.cols));
+    std::array<cv::Mat, 2> columns;
+    cv::split(rows.reshape(2), columns.data());
+    return cv::max(columns[0], columns[1]);
+}
+
 Array<uint8_t> halved(const Array<uint8_t> &plane, Pooling pooling) {
-    const auto pairsOf = [](int64_t length, int64_t channels) {
-        std::vector<Pair> pairs;
-        for (int64_t first = 0; first < length; first += 2) {
-            for (int64_t channel = 0; channel < channels; ++channel)
-                pairs.emplace_back(first * channels + channel, std::min(first + 1, length - 1) * channels + channel);
-        }
-        return pairs;
-    };
     Shape shape = plane.shape();
-    std::vector<uint8_t> values =
-        pooled(plane, pairsOf(shape[0], 1), pairsOf(shape[1], shape.size() > 2 ? shape[2] : 1), pooling);
-    shape[0] = (shape[0] + 1) / 2;
-    shape[1] = (shape[1] + 1) / 2;
-    return {shape, std::move(values)};
+    // cv::Mat has no form for constant data. This one is only read.
+    cv::Mat whole(static_cast<int>(shape[0]), static_cast<int>(shape[1]), shape.size() > 2 ? CV_8UC3 : CV_8UC1,
+                  const_cast<uint8_t *>(plane.data()));
+    if (whole.rows % 2 + whole.cols % 2 > 0)
+        cv::copyMakeBorder(cv::Mat(whole), whole, 0, whole.rows % 2, 0, whole.cols % 2, cv::BORDER_REPLICATE);
+    const auto half = std::make_shared<cv::Mat>();
+    if (pooling == Pooling::Mean)
+        cv::resize(whole, *half, whole.size() / 2, 0, 0, cv::INTER_AREA);
+    else
+        *half = largestOfFours(whole);
+    if (pooling == Pooling::FarthestFromMiddle) {
+        const cv::Mat depth = largestOfFours(~whole);
+        cv::Mat(~depth).copyTo(*half, depth >= *half);
+    }
+    shape[0] = half->rows;
+    shape[1] = half->cols;
+    return {shape, std::shared_ptr<const uint8_t>(half, half->data)};
 }
 
 /// Along one axis: the cell under each screen pixel's centre, or the cells whose centres are in it if they are smaller.
