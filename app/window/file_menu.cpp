@@ -135,12 +135,13 @@ bool FileMenu::mayQuit() {
     const bool isBusy = workspace_.queue().hasRunsToDo();
     if (isQuitAgreed_ || (unsaved == 0 && !isBusy))
         return true;
-    const QString loss = unsaved == 1 ? tr("One run is in no project.") : tr("%1 runs are in no project.").arg(unsaved);
-    auto *question = new QMessageBox(QMessageBox::Question, tr("Quit"), isBusy ? tr("A run is still going.") : loss,
+    const QString loss =
+        unsaved == 1 ? tr("One run has not been saved.") : tr("%1 runs have not been saved.").arg(unsaved);
+    auto *question = new QMessageBox(QMessageBox::NoIcon, tr("Quit"), isBusy ? tr("A run is still going.") : loss,
                                      QMessageBox::Cancel, parentWidget());
     question->setAttribute(Qt::WA_DeleteOnClose);
     question->setInformativeText(isBusy ? tr("To keep its steps, cancel the run and add it to a project first.")
-                                        : tr("What is in no project is lost when you quit."));
+                                        : tr("Unsaved runs are lost when you quit."));
     connect(question->addButton(tr("&Quit anyway"), QMessageBox::DestructiveRole), &QPushButton::clicked, this,
             &FileMenu::quitAnyway, Qt::QueuedConnection);
     if (!isBusy) {

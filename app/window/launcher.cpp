@@ -33,6 +33,8 @@ void Launcher::updateCost() {
     job.spec.task = Task::Attack;
     job.spec.selection = workspace_.selection().touchedViews();
     obstacle_ = job.spec.selection.empty() ? tr("Select some pixels to attack.") : QString();
+    if (!workspace_.hasInputs())
+        obstacle_ = tr("Open a model and a scene to begin.");
     try {
         settings_.readSettings(job.spec);
     } catch (const BadInput &error) {

@@ -21,6 +21,14 @@ std::string endText(const Run &run, const Ended &ended) {
 
 std::string deviceLabel(const std::string &device) { return device == "cpu" ? "CPU" : "GPU " + device; }
 
+std::string shortCameraName(const std::string &camera) {
+    if (!camera.starts_with("CAM_") || camera.size() == 4)
+        return camera;
+    std::string name = lowerCase(camera.substr(4));
+    std::ranges::replace(name, '_', ' ');
+    return name;
+}
+
 std::string selectionText(const Selection &selection, const Frame &frame) {
     std::vector<std::string> touched;
     std::ranges::copy_if(frame.cameras, std::back_inserter(touched),
@@ -29,14 +37,14 @@ std::string selectionText(const Selection &selection, const Frame &frame) {
         std::ranges::all_of(touched, [&](const std::string &camera) { return selection.hasWholeView(camera); });
     const std::string prefix = isWhole ? "" : "part of ";
     if (touched.size() == 1)
-        return prefix + touched.front();
+        return prefix + shortCameraName(touched.front());
     return isWhole && touched.size() == frame.cameras.size() ? "all views"
                                                              : prefix + std::to_string(touched.size()) + " views";
 }
 
 std::string jobText(const Job &job) {
     const JobSpec &spec = job.spec;
-    return (spec.task == Task::Attack ? "Eps " + formatPixelAmount(spec.attack.eps) : "Gradient") + ", " +
+    return (spec.task == Task::Attack ? "ε " + formatPixelAmount(spec.attack.eps) : "Gradient") + ", " +
            selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
            (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
 }

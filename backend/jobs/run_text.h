@@ -8,6 +8,9 @@ namespace blindspot {
 /// "CPU" or "GPU cuda:0".
 std::string deviceLabel(const std::string &device);
 
+/// "front left" for "CAM_FRONT_LEFT", where there is little room.
+std::string shortCameraName(const std::string &camera);
+
 /// "all views", "CAM_BACK" or "part of 2 views".
 std::string selectionText(const Selection &selection, const Frame &frame);
 

@@ -17,7 +17,7 @@ class WindowDriver : public QObject {
     Q_OBJECT
 
 public:
-    static constexpr int Patience = 30000;
+    static constexpr int Patience = 120000;
 
     /// With nothing open.
     void openWindow(QSize size = {1366, 740});

@@ -1,3 +1,4 @@
+#include "jobs/run_text.h"
 #include "widgets/panels/run_list.h"
 #include "widgets/panels/sweep_dialog.h"
 #include "widgets/prediction/prediction_view.h"
@@ -40,6 +41,7 @@ private Q_SLOTS:
         QCOMPARE(textOf("status"), "Cancelling");
         waitForRuns();
         QVERIFY(endedAs(runOf(1), Outcome::Cancelled) && runOf(1).result && !runOf(1).steps.empty());
+        VERIFY_CONTAINS(QString::fromStdString(effectText(runOf(1))), "before the last update");
         QVERIFY(endedAs(runOf(2), Outcome::Finished) && runOf(2).job.spec.selection.views.size() == 5);
         QVERIFY(runOf(3).steps.empty() && banner().isEmpty());
         QCOMPARE(worker(), first);

@@ -158,7 +158,7 @@ private Q_SLOTS:
         press(Qt::Key_5);
         attack(10);
         QVERIFY(pane("attacked")->accessibleDescription().startsWith("one "));
-        VERIFY_CONTAINS(pane("changed")->accessibleDescription(), "CAM_FRONT_LEFT changed, CAM_BACK same");
+        VERIFY_CONTAINS(pane("changed")->accessibleDescription(), "front left changed, back same");
     }
 };
 

@@ -12,10 +12,15 @@
 namespace blindspot {
 namespace {
 
-/// Fusion, but for two things that it draws badly on a dark ground.
+/// Fusion, without its dated button icons and two things that it draws badly on a dark ground.
 class Style : public QProxyStyle {
 public:
     Style() : QProxyStyle("fusion") {}
+
+    int styleHint(StyleHint hint, const QStyleOption *option, const QWidget *widget,
+                  QStyleHintReturn *answer) const override {
+        return hint == SH_DialogButtonBox_ButtonsHaveIcons ? 0 : QProxyStyle::styleHint(hint, option, widget, answer);
+    }
 
     void drawControl(ControlElement element, const QStyleOption *option, QPainter *painter,
                      const QWidget *widget) const override {

@@ -14,6 +14,8 @@ InputPanel::InputPanel() : model_(new ElidedLabel), scene_(hintLabel()), note_(h
     caution.setColor(QPalette::PlaceholderText, colours::Caution);
     note_->setPalette(caution);
     note_->setObjectName("note");
+    note_->hide();
+    scene_->setText(tr("Nothing is open."));
     for (QLabel *label : {model_, scene_, note_}) // Long names must not widen the panel.
         label->setMinimumWidth(1);
     frame_->setObjectName("frame");

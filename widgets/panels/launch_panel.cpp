@@ -49,10 +49,11 @@ void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
         text += '\n' + tr("Recomputes %1 to fit").arg(toQt(formatPercent(cost.plan->recomputedShare)));
     cost_->setText(text);
     cost_->setForegroundRole(QPalette::WindowText);
-    cost_->setToolTip(plainToolTip(
-        (cost.isStepMeasured ? tr("The time is that of the last run on these views.")
-                             : tr("The time is worked out from the model's shapes, and can be half the real one.")) +
-        ' ' + tr("A part of a view costs what the whole view does.")));
+    cost_->setToolTip(
+        plainToolTip((cost.isStepMeasured
+                          ? tr("The time is that of the last run on these views.")
+                          : tr("The time is worked out from the model's shapes, and can be a third of the real one.")) +
+                     ' ' + tr("A part of a view costs what the whole view does.")));
 }
 
 void LaunchPanel::showNoCost(const QString &reason) {

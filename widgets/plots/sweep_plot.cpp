@@ -7,14 +7,6 @@
 #include <qcustomplot.h>
 
 namespace blindspot {
-namespace {
-
-/// "CAM_FRONT_LEFT" takes two short lines.
-QString tickLabel(const std::string &camera) {
-    return toQt(camera).remove(QRegularExpression("^CAM_(?=.)")).toLower().replace('_', '\n');
-}
-
-} // namespace
 
 SweepPlot::SweepPlot()
     : Plot("sweepPlot", tr("Sweep"), tr("Press Sweep to attack at\nseveral eps, or each\ncamera in turn")) {
@@ -52,7 +44,7 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     const auto names = QSharedPointer<QCPAxisTickerText>::create();
     for (const ListedRun *listed : runs) {
         const double x = listed->point.value * perUnit;
-        names->addTick(x, tickLabel(listed->point.label));
+        names->addTick(x, toQt(shortCameraName(listed->point.label)).replace(' ', '\n'));
         if (const std::optional<Prediction> &reached = listed->firstFigures) {
             losses->addData(x, reached->loss);
             scores->addData(x, metric.of(*reached));

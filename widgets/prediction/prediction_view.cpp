@@ -73,7 +73,7 @@ QList<PredictionView::Row> PredictionView::listRows() const {
     if (content_.changedFrom) {
         for (size_t map = 0; const int32_t winner : now.classes.elements()) {
             const bool hasChanged = content_.changedFrom->classes.data()[map] != winner;
-            rows += {isPerView(now, card) ? toQt(card.cameras[map]) : tr("Output %1").arg(map),
+            rows += {isPerView(now, card) ? toQt(shortCameraName(card.cameras[map])) : tr("Output %1").arg(map),
                      hasChanged ? tr("changed") : tr("same"), 0, hasChanged};
             ++map;
         }

@@ -20,7 +20,8 @@ constexpr int WipeSteps = 1000;
 LayerBar::LayerBar()
     : caption_(new ElidedLabel), scale_(new ColourBar), colourMap_(new QComboBox), clip_(new QDoubleSpinBox),
       opacity_(new QSpinBox), signed_(new QCheckBox(tr("Signed"))), gain_(new QSpinBox),
-      predictions_(new QCheckBox(tr("Predictions"))), wipe_(new QSlider(Qt::Horizontal)) {
+      predictions_(new QCheckBox(tr("Predictions"))), wipeName_(plainLabel(tr("Wipe"))),
+      wipe_(new QSlider(Qt::Horizontal)) {
     const Look defaults;
     caption_->setObjectName("caption");
     caption_->setForegroundRole(QPalette::PlaceholderText);
@@ -63,7 +64,7 @@ LayerBar::LayerBar()
     scale_->setMaximumWidth(scale_->sizeHint().width() * 3 / 2);
     layout->addStretch();
     for (QWidget *setting :
-         std::initializer_list<QWidget *>{wipe_, predictions_, gain_, signed_, colourMap_, clip_, opacity_})
+         std::initializer_list<QWidget *>{wipeName_, wipe_, predictions_, gain_, signed_, colourMap_, clip_, opacity_})
         layout->addWidget(setting);
     // Whatever it shows, the views stay where they are.
     setFixedHeight(std::max(scale_->minimumSizeHint().height(), colourMap_->sizeHint().height()));
@@ -134,6 +135,7 @@ void LayerBar::showContent(const LayerContent &content, bool canShowSigns, bool 
     colourMap_->setEnabled(!content.main.heat.isSigned);
     gain_->setVisible(layer_ == Layer::Amplified);
     predictions_->setVisible(hasPredictions && !isHeatmap(layer_) && layer_ != Layer::Amplified);
+    wipeName_->setVisible(content.left && !hasHeat); // Beside a heatmap's controls there is no room.
     wipe_->setVisible(content.left.has_value());
 }
 

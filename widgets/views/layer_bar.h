@@ -44,6 +44,7 @@ private:
     QCheckBox *signed_;
     QSpinBox *gain_;
     QCheckBox *predictions_;
+    QLabel *wipeName_;
     QSlider *wipe_;
 };
 
