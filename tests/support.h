@@ -34,6 +34,6 @@ inline QByteArray contentsOf(const std::filesystem::path &path) {
 
 #define VERIFY_CONTAINS(text, part)                                                                                    \
     do {                                                                                                               \
-        const QString whole = text;                                                                                    \
+        const QString &whole = text;                                                                                   \
         QVERIFY2(whole.contains(part), qPrintable(whole));                                                             \
     } while (false)

@@ -72,7 +72,7 @@ void Docks::updateTitleBars() {
             !dock->isFloating() && std::ranges::any_of(window_.tabifiedDockWidgets(dock),
                                                        [](const QDockWidget *other) { return !other->isHidden(); });
         const bool hidesTitle = hasTab && !rearrange_->isChecked();
-        if (QWidget *blank = dock->titleBarWidget(); hidesTitle == (blank == nullptr)) {
+        if (const QWidget *blank = dock->titleBarWidget(); hidesTitle == (blank == nullptr)) {
             dock->setTitleBarWidget(hidesTitle ? new QWidget : nullptr);
             delete blank;
         }

@@ -12,7 +12,7 @@ namespace blindspot {
 ResultPanes::ResultPanes(Workspace &workspace)
     : prediction(new PredictionPanel), classes(new ClassTable), loss(new LossPlot), sweep(new SweepPlot),
       memory(new MemoryPlot), plan(new PlanChart), workspace_(workspace) {
-    SelectionDocument &selection = workspace.selection();
+    const SelectionDocument &selection = workspace.selection();
     connect(&workspace, &Workspace::changed, this, [this] { refresh(); });
     connect(&workspace.errands(), &Errands::costChanged, this, &ResultPanes::showPlan);
     connect(&selection, &SelectionDocument::changed, this, [this] {

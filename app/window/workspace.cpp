@@ -84,7 +84,7 @@ void Workspace::acceptInputs(const Inputs &inputs) {
     Q_EMIT changed();
 }
 
-void Workspace::replaceInputs(Inputs inputs, const std::optional<Prediction> &clean) {
+void Workspace::replaceInputs(const Inputs &inputs, const std::optional<Prediction> &clean) {
     const bool isOtherModel = inputs.job.spec.model != inputs_.job.spec.model;
     onTrial_.reset();
     cleanRun_ = {.job = predictionJob(inputs), .clean = clean};

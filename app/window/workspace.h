@@ -76,7 +76,7 @@ private:
     };
 
     Job predictionJob(const Inputs &inputs) const;
-    void replaceInputs(Inputs inputs, const std::optional<Prediction> &clean);
+    void replaceInputs(const Inputs &inputs, const std::optional<Prediction> &clean);
     void acceptInputs(const Inputs &inputs);
     void switchTo(RunId id);
     void takeInputsOf(const ListedRun &listed);

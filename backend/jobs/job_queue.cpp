@@ -129,7 +129,7 @@ void JobQueue::receive(Event event) {
     }
     const RunId id = current_;
     ListedRun &listed = runs_[id];
-    if (auto *sample = std::get_if<MemorySample>(&event); sample && beforeContinuing_)
+    if (auto *sample = std::get_if<MemorySample>(&event); sample != nullptr && beforeContinuing_)
         sample->seconds += beforeContinuing_->memory.empty() ? 0 : beforeContinuing_->memory.back().seconds;
     listed.run.apply(event);
     const bool hasEnded = listed.run.ended.has_value();

@@ -11,10 +11,10 @@ from tests.cli.support import DEMO, CommandTest
 
 class ScreenshotTest(CommandTest):
     def test_draws_the_projects_window(self):
-        model = shutil.copy(DEMO / "model.pt2", self.folder)
+        model = shutil.copy(DEMO / "model.pt2", self.folder / "model.pt2")
         shutil.copy(DEMO / "model.json", self.folder)
         attacked = self.succeed("attack", "--model", model, "--steps", 2, "--out", self.project)
-        os.remove(model)
+        model.unlink()
         environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
         environment["XDG_CONFIG_HOME"] = str(self.folder / "config")
         result = self.succeed("export", self.project, "--screenshot", self.folder / "window", env=environment)

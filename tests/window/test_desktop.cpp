@@ -45,7 +45,7 @@ private Q_SLOTS:
     void anEmptyWindowSaysWhatToDoAndIgnoresKeys() {
         closeWindow();
         openWindow();
-        for (QAction *action : window->findChildren<QAction *>()) {
+        for (const QAction *action : window->findChildren<QAction *>()) {
             if (!action->shortcut().isEmpty() && !action->objectName().startsWith("open") &&
                 action->objectName() != "quit")
                 press(action->shortcut()[0]);

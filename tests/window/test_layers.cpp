@@ -69,7 +69,7 @@ private Q_SLOTS:
                 sums[index] += std::abs(value);
         }
         QCOMPARE(sums[1], 0);
-        QVERIFY(std::ranges::count(resultOf(run()).slice(3).elements(), 0.0F) < 3 * 640 * 200); // The whole view's.
+        QVERIFY(std::ranges::count(resultOf(run()).slice(3).elements(), 0.0F) < 3L * 640 * 200); // The whole view's.
         for (const CameraView *camera : find<CameraGrid>()->views()) {
             if (camera->index() == 1) {
                 QCOMPARE(camera->accessibleDescription(), "No gradient taken");

@@ -27,7 +27,7 @@ private Q_SLOTS:
     void lossAndMetricArePlottedWithRestartsMarked() {
         type("restarts", "3");
         attack(3);
-        QCustomPlot &canvas = plot("lossPlot");
+        const QCustomPlot &canvas = plot("lossPlot");
         for (const Step &step : run().steps) {
             QCOMPARE(canvas.graph(0)->data()->findBegin(step.index, false)->value, step.prediction.loss);
             QCOMPARE(canvas.graph(1)->data()->findBegin(step.index, false)->value, step.prediction.miou.value_or(-1));

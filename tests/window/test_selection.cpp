@@ -189,7 +189,7 @@ private Q_SLOTS:
         click(view("CAM_BACK"));
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_I);
         chooseFile(folder->filePath("mask.png"));
-        QTRY_COMPARE(selectedIn("CAM_BACK"), 60 * 80);
+        QTRY_COMPARE(selectedIn("CAM_BACK"), 60L * 80);
         QVERIFY(isSelected("CAM_BACK", {20, 40}) && isSelected("CAM_BACK", {79, 119}) && selectedIn("CAM_FRONT") == 0);
         drop({folder->filePath("mask.png")}, view("CAM_FRONT"));
         QTRY_VERIFY(maskOf("CAM_FRONT") == maskOf("CAM_BACK"));

@@ -64,7 +64,7 @@ Plot::Plot(const char *name, const QString &spokenName, const QString &emptyText
     canvas_->axisRect()->setMinimumMargins({4, 8, 10, 4});
     canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
     canvas_->installEventFilter(this);
-    for (QCPAxis *axis : {canvas_->xAxis, canvas_->yAxis}) {
+    for (const QCPAxis *axis : {canvas_->xAxis, canvas_->yAxis}) {
         axis->ticker()->setTickCount(4);
         connect(axis, qOverload<const QCPRange &>(&QCPAxis::rangeChanged), this,
                 [this] { fit_->setChecked(isFitting_); });

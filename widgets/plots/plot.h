@@ -21,6 +21,8 @@ public:
     /// What is written beside the cursor, or empty.
     QString hoverText() const;
 
+    bool eventFilter(QObject *watched, QEvent *event) override;
+
 protected:
     /// `emptyText` is shown while there is nothing to plot.
     Plot(const char *name, const QString &spokenName, const QString &emptyText);
@@ -52,7 +54,6 @@ protected:
     bool isLogarithmic() const;
 
     void changeEvent(QEvent *event) override;
-    bool eventFilter(QObject *watched, QEvent *event) override;
 
 private:
     void followPalette();

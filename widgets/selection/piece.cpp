@@ -69,8 +69,8 @@ void fillBitmap(Canvas &canvas, const Array<uint8_t> &bitmap, const QRectF &plac
         const uint8_t *source =
             bitmap.data() + sourceOf(y, place.top(), place.height(), bitmap.shape()[0]) * bitmap.shape()[1];
         uint8_t *target = canvas.pixels.data() + int64_t{y} * canvas.size.width() + left;
-        for (const int64_t column : columns)
-            *target++ |= source[column];
+        for (size_t index = 0; index < columns.size(); ++index)
+            target[index] |= source[columns[index]];
     }
 }
 
@@ -94,8 +94,9 @@ Piece Piece::ofMask(const Array<uint8_t> &mask) {
         const auto line = mask.elements().subspan(static_cast<size_t>(row * width), static_cast<size_t>(width));
         const auto first = std::ranges::find(line, 1);
         if (first != line.end())
-            used |= QRect(QPoint(static_cast<int>(first - line.begin()), row),
-                          QPoint(static_cast<int>(line.rend() - std::find(line.rbegin(), line.rend(), 1)) - 1, row));
+            used |= QRect(
+                QPoint(static_cast<int>(first - line.begin()), row),
+                QPoint(static_cast<int>(line.rend() - std::ranges::find(line.rbegin(), line.rend(), 1)) - 1, row));
     }
     Piece piece = rectangle(used);
     if (used.isEmpty())

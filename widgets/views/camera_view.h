@@ -7,6 +7,7 @@
 #include <QWidget>
 
 class QCheckBox;
+class QSinglePointEvent;
 
 namespace blindspot {
 

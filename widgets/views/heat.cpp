@@ -10,19 +10,17 @@ template <class LevelOf> Array<uint8_t> perPixel(const Array<float> &values, con
     const Shape &shape = values.shape();
     const int64_t area = shape[2] * shape[3];
     std::vector<uint8_t> levels(static_cast<size_t>(shape[0] * area));
-    uint8_t *next = levels.data();
     for (int64_t view = 0; view < shape[0]; ++view) {
         const float *red = values.data() + 3 * view * area;
+        uint8_t *plane = levels.data() + view * area;
         for (int64_t pixel = 0; pixel < area; ++pixel)
-            *next++ = levelOf(red[pixel], red[area + pixel], red[2 * area + pixel]);
+            plane[pixel] = levelOf(red[pixel], red[area + pixel], red[2 * area + pixel]);
     }
     return {{shape[0], shape[2], shape[3]}, std::move(levels)};
 }
 
 /// Rounded and clamped. What is not a number becomes 0.
-uint8_t toLevel(float value) {
-    return value > 0 ? static_cast<uint8_t>(std::min(value + 0.5F, 255.0F)) : 0;
-} // NOLINT(*-incorrect-roundings): it is positive.
+uint8_t toLevel(float value) { return value > 0 ? static_cast<uint8_t>(std::min(value + 0.5F, 255.0F)) : 0; }
 
 } // namespace
 

@@ -13,7 +13,7 @@ template <class Action> void withPool(Pooling pooling, const Action &action) {
     if (pooling == Pooling::Mean)
         action([](int a, int b, int c, int d) { return (a + b + c + d + 2) / 4; });
     else if (pooling == Pooling::Largest)
-        action([](int a, int b, int c, int d) { return std::max(std::max(a, b), std::max(c, d)); });
+        action([](int a, int b, int c, int d) { return std::max({a, b, c, d}); });
     else
         action([&](int a, int b, int c, int d) { return farther(farther(a, b), farther(c, d)); });
 }
@@ -26,7 +26,7 @@ std::vector<uint8_t> pooled(const Array<uint8_t> &plane, const std::vector<Pair>
     const int64_t stride = elementCount(plane.shape()) / plane.shape()[0];
     std::vector<uint8_t> values(rows.size() * columns.size());
     withPool(pooling, [&](const auto &pool) {
-        uint8_t *next = values.data();
+        auto next = values.begin();
         for (const auto &[firstRow, lastRow] : rows) {
             const uint8_t *upper = plane.data() + firstRow * stride;
             const uint8_t *lower = plane.data() + lastRow * stride;

@@ -21,7 +21,8 @@ float valueAt(const Array<float> &values, size_t view, size_t channel, QPoint pi
 
 double cellAt(const Heatmap &map, size_t view, QPoint pixel) {
     const Array<uint8_t> row = map.levels.slice(view).slice(static_cast<size_t>(pixel.y() / map.cellPixels));
-    return map.top * std::pow(row.data()[pixel.x() / map.cellPixels] / 255.0, map.power);
+    const uint8_t level = row.data()[pixel.x() / map.cellPixels];
+    return map.top * std::pow(level / 255.0, map.power);
 }
 
 } // namespace
