@@ -121,9 +121,18 @@ void Launcher::selectStrongest(double share) {
 void Launcher::selectFrom(const Run &gradient, double share) {
     if (!gradient.result || !workspace_.isOnOpenFrame(gradient))
         return;
+    const auto choose = [values = gradient.result->values, share] {
+        const Array<uint8_t> masks = strongestPixels(values, share);
+        std::vector<Pieces> views(static_cast<size_t>(masks.shape().front()));
+        for (size_t view = 0; view < views.size(); ++view)
+            views[view] = {Piece::ofMask(masks.slice(view))};
+        return views;
+    };
     workspace_.background().run(
-        [values = gradient.result->values, share] { return strongestPixels(values, share); },
-        [this](const Array<uint8_t> &masks) { workspace_.selection().setMasks(tr("select by gradient"), masks); });
+        choose, [this, shape = gradient.job.frame.pixels.shape()](const std::vector<Pieces> &views) {
+            if (shape == workspace_.inputs().job.frame.pixels.shape()) // Or another rig has been opened since.
+                workspace_.selection().changeViews(tr("select by gradient"), views);
+        });
 }
 
 void Launcher::offerRemedy(RunId id, const Ended &ended) {

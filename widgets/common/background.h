@@ -3,6 +3,8 @@
 #include <QObject>
 #include <QThreadPool>
 
+#include <sys/resource.h>
+
 namespace blindspot {
 
 /// Does work off the GUI thread, one piece at a time, so that results arrive in the order in which they were asked for.
@@ -17,6 +19,8 @@ public:
     template <class Work, class Then> void run(const Work &work, const Then &then) {
         ++pending_;
         pool_.start([this, work, then] {
+            // On Linux this is of the thread alone: below the GUI's, and above the worker's.
+            setpriority(PRIO_PROCESS, 0, 5);
             try {
                 deliver([then, result = work()] { then(result); });
             } catch (const std::exception &error) {

@@ -161,16 +161,6 @@ void SelectionDocument::copyToOtherViews(size_t view) {
     changeViews(tr("copy to other views"), std::vector(viewCount(), state_.views.at(view)));
 }
 
-void SelectionDocument::setMasks(const QString &name, const Array<uint8_t> &masks) {
-    if (masks.shape() != Shape{std::ssize(rig_->cameras), rig_->size.height(), rig_->size.width()})
-        return; // Worked out for a rig that has since been closed.
-    std::vector<Pieces> views;
-    views.reserve(viewCount());
-    for (size_t view = 0; view < viewCount(); ++view)
-        views.push_back({Piece::ofMask(masks.slice(view))});
-    changeViews(name, views);
-}
-
 void SelectionDocument::setAim(const std::optional<Aim> &aim) {
     change(aim ? tr("aim") : tr("clear aim"), {state_.views, aim});
 }

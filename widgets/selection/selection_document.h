@@ -43,6 +43,7 @@ public:
     void commit(const QString &name);
     void revert() { preview(rig_->committed); }
     void change(const QString &name, const State &state);
+    void changeViews(const QString &name, std::vector<Pieces> views) { change(name, {std::move(views), state_.aim}); }
 
     /// The state with one more piece. Drawn on what is all selected it would add nothing, so it takes the place of
     /// that.
@@ -53,8 +54,6 @@ public:
     void selectNone();
     void invert();
     void copyToOtherViews(size_t view);
-    /// `masks` is [views, height, width].
-    void setMasks(const QString &name, const Array<uint8_t> &masks);
     void setAim(const std::optional<Aim> &aim);
     /// Takes the selection and the aim of a run on this rig.
     void load(const Job &job);
@@ -75,7 +74,6 @@ private:
     };
 
     void setMask(size_t view, Canvas canvas);
-    void changeViews(const QString &name, std::vector<Pieces> views) { change(name, {std::move(views), state_.aim}); }
 
     QUndoGroup histories_;
     std::list<Rig> rigs_ = std::list<Rig>(1); ///< The first has no cameras, and serves while nothing is open.

@@ -9,13 +9,12 @@ namespace blindspot {
 namespace {
 
 template <class Action> void withPool(Pooling pooling, const Action &action) {
-    const auto farther = [](int a, int b) { return std::abs(a - 128) >= std::abs(b - 128) ? a : b; };
     if (pooling == Pooling::Mean)
-        action([](int a, int b, int c, int d) { return (a + b + c + d + 2) / 4; });
+        action([](uint8_t a, uint8_t b) { return static_cast<uint8_t>((a + b + 1) / 2); });
     else if (pooling == Pooling::Largest)
-        action([](int a, int b, int c, int d) { return std::max({a, b, c, d}); });
+        action([](uint8_t a, uint8_t b) { return std::max(a, b); });
     else
-        action([&](int a, int b, int c, int d) { return farther(farther(a, b), farther(c, d)); });
+        action([](uint8_t a, uint8_t b) { return std::abs(a - 128) >= std::abs(b - 128) ? a : b; });
 }
 
 /// The first and the last of the one or two places that become one.
@@ -23,15 +22,22 @@ using Pair = std::pair<int64_t, int64_t>;
 
 std::vector<uint8_t> pooled(const Array<uint8_t> &plane, const std::vector<Pair> &rows,
                             const std::vector<Pair> &columns, Pooling pooling) {
-    const int64_t stride = elementCount(plane.shape()) / plane.shape()[0];
+    const int64_t stride = plane.shape()[1];
     std::vector<uint8_t> values(rows.size() * columns.size());
+    if (values.empty())
+        return values;
+    std::vector<uint8_t> line(static_cast<size_t>(stride));
+    const int64_t first = columns.front().first;
+    const int64_t end = columns.back().second + 1;
     withPool(pooling, [&](const auto &pool) {
         auto next = values.begin();
         for (const auto &[firstRow, lastRow] : rows) {
             const uint8_t *upper = plane.data() + firstRow * stride;
-            const uint8_t *lower = plane.data() + lastRow * stride;
-            for (const auto &[left, right] : columns)
-                *next++ = static_cast<uint8_t>(pool(upper[left], upper[right], lower[left], lower[right]));
+            std::transform(upper + first, upper + end, plane.data() + lastRow * stride + first, line.begin() + first,
+                           pool);
+            next = std::ranges::transform(columns, next, [&pool, cells = line.data()](const Pair &pair) {
+                       return pool(cells[pair.first], cells[pair.second]);
+                   }).out;
         }
     });
     return values;

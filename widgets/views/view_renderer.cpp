@@ -17,6 +17,18 @@ QRgb *pixelsOf(QImage &image, const QRect &target, int row) {
     return reinterpret_cast<QRgb *>(image.scanLine(target.y() + row)) + target.x();
 }
 
+// These two keep the image's memory, since fresh pages cost more than drawing on them does.
+
+void resize(QImage &image, QSize size) {
+    if (image.size() != size)
+        image = QImage(size, QImage::Format_RGB32);
+}
+
+void copyInto(QImage &copy, const QImage &image) {
+    resize(copy, image.size());
+    std::copy_n(image.constBits(), image.sizeInBytes(), copy.bits());
+}
+
 } // namespace
 
 bool ViewRenderer::setPicture(const Picture &picture, size_t view) {
@@ -26,37 +38,44 @@ bool ViewRenderer::setPicture(const Picture &picture, size_t view) {
     const bool hasNewPixels = pixels_.set(picture.pixels.slice(view), Pooling::Mean);
     const bool hasNewHeat = heat_.set(heat.empty() ? Array<uint8_t>() : heat.map.levels.slice(view), heat.pooling);
     const bool hasNewColours = std::exchange(heatColours_, picture.heatColours) != picture.heatColours;
-    if (!hasNewPixels && !hasNewHeat && !hasNewColours)
-        return false;
-    plain_ = drawn_ = {};
-    return true;
+    hasPixels_ = hasPixels_ && !hasNewPixels;
+    hasHeat_ = hasHeat_ && hasPixels_ && !hasNewHeat && !hasNewColours;
+    hasSelection_ = hasSelection_ && hasHeat_;
+    return hasNewPixels || hasNewHeat || hasNewColours;
 }
 
 bool ViewRenderer::setMask(const Array<uint8_t> &mask, double selectedShare) {
     selectedShare_ = mask.empty() ? std::nullopt : std::optional(selectedShare);
     if (!mask_.set(mask, Pooling::Largest))
         return false;
-    drawn_ = {};
+    maskSamples_.clear();
+    hasSelection_ = false;
     return true;
 }
 
 const QImage &ViewRenderer::render(const QTransform &imageToDevice, QSize size) {
     const QRect target = imageToDevice.mapRect(QRectF({}, imageSize_)).toRect() & QRect({}, size);
-    if (plain_.size() != size || imageToDevice != toDevice_) {
+    if (scaled_.size() != size || imageToDevice != toDevice_) {
         toDevice_ = imageToDevice;
-        drawn_ = {};
-        plain_ = QImage(size, QImage::Format_RGB32);
-        plain_.fill(Qt::black);
-        QPainter painter(&plain_);
-        pixels_.draw(painter, toDevice_, target);
-        painter.end();
-        if (cellPixels_ > 0)
-            drawHeat(target);
+        hasPixels_ = hasHeat_ = hasSelection_ = false;
+        maskSamples_.clear();
     }
-    if (drawn_.isNull()) {
-        drawn_ = plain_;
-        if (selectedShare_.value_or(1) < 1)
-            drawSelection(target);
+    if (!std::exchange(hasPixels_, true)) {
+        resize(scaled_, size);
+        scaled_.fill(Qt::black);
+        QPainter painter(&scaled_);
+        pixels_.draw(painter, toDevice_, target);
+    }
+    if (!std::exchange(hasHeat_, true) && cellPixels_ > 0) {
+        copyInto(heated_, scaled_);
+        drawHeat(target);
+    }
+    const QImage &plain = cellPixels_ > 0 ? heated_ : scaled_;
+    if (selectedShare_.value_or(1) == 1)
+        return plain;
+    if (!std::exchange(hasSelection_, true)) {
+        copyInto(drawn_, plain);
+        drawSelection(target);
     }
     return drawn_;
 }
@@ -67,7 +86,7 @@ void ViewRenderer::drawHeat(const QRect &target) {
     const QRgb *colours = heatColours_.constData();
     const int width = target.width();
     for (int row = 0; row < target.height(); ++row) {
-        QRgb *pixel = pixelsOf(plain_, target, row);
+        QRgb *pixel = pixelsOf(heated_, target, row);
         for (int column = 0; column < width; ++column) {
             const QRgb over = colours[*level++];
             pixel[column] = darkened(pixel[column], 255 - (over >> 24U)) + (over & 0xFFFFFFU);
@@ -78,20 +97,21 @@ void ViewRenderer::drawHeat(const QRect &target) {
 void ViewRenderer::drawSelection(const QRect &target) {
     // With a rim, so that every pixel has neighbours to tell whether it is at an edge.
     const QRect around = target.adjusted(-1, -1, 1, 1);
-    const std::vector<uint8_t> samples = mask_.sample(toDevice_, around);
+    if (maskSamples_.empty())
+        maskSamples_ = mask_.sample(toDevice_, around);
     const uint32_t kept = cellPixels_ > 0 ? 215 : 140;
     const QRgb edge = colours::Selection.rgb();
     const int64_t stride = around.width();
     const int width = target.width();
     for (int row = 0; row < target.height(); ++row) {
         QRgb *pixel = pixelsOf(drawn_, target, row);
-        const uint8_t *sample = samples.data() + (row + 1) * stride + 1;
-        for (int column = 0; column < width; ++column, ++sample) {
+        const uint8_t *sample = maskSamples_.data() + (row + 1) * stride + 1;
+        for (int column = 0; column < width; ++column) {
             // The line runs outside the selection, so that it hides nothing that an attack changes.
-            if (*sample == 0)
-                pixel[column] = sample[-1] + sample[1] + sample[-stride] + sample[stride] > 0
-                                    ? edge
-                                    : darkened(pixel[column], kept);
+            const int beside =
+                sample[column - 1] + sample[column + 1] + sample[column - stride] + sample[column + stride];
+            const QRgb outside = beside > 0 ? edge : darkened(pixel[column], kept);
+            pixel[column] = sample[column] == 0 ? outside : pixel[column];
         }
     }
 }

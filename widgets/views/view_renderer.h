@@ -27,8 +27,14 @@ private:
     std::optional<double> selectedShare_;
 
     QTransform toDevice_;
-    QImage plain_; ///< Without the selection, which a brush changes far more often.
+    // Three stages, each made from the one before, since the later ones change far more often.
+    QImage scaled_;
+    QImage heated_;
     QImage drawn_;
+    bool hasPixels_ = false;
+    bool hasHeat_ = false;
+    bool hasSelection_ = false;
+    std::vector<uint8_t> maskSamples_;
 };
 
 } // namespace blindspot
