@@ -241,9 +241,12 @@ private Q_SLOTS:
         QVERIFY(textOf("selectedShare").startsWith("6.9% of pixels") ||
                 textOf("selectedShare").startsWith("7.0% of pixels"));
         const CostEstimate one = settledCost();
-        QVERIFY(one.stepSeconds < six.stepSeconds / 2);
         QVERIFY(one.plan.value_or(Planned{}).peakBytes < six.plan.value_or(Planned{}).peakBytes);
         QVERIFY(textOf("cost") != sixText && workspace->queue().runs().empty());
+        press(Qt::Key_5); // However fast the machine is, each view adds the same time.
+        const double forEachView = settledCost().stepSeconds - one.stepSeconds;
+        QVERIFY(forEachView > 0);
+        QVERIFY(std::abs((six.stepSeconds - one.stepSeconds) / forEachView - 5) < 0.25);
 
         type("budget", "20MiB");
         QTRY_VERIFY_WITH_TIMEOUT(textOf("cost").startsWith("This does not fit the budget. It needs"), Patience);
