@@ -4,11 +4,11 @@
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/labels.h"
+#include "widgets/common/path_dialog.h"
 #include "widgets/panels/selection_panel.h"
 #include "widgets/views/camera_grid.h"
 
 #include <QActionGroup>
-#include <QFileDialog>
 #include <QSpinBox>
 #include <QToolBar>
 
@@ -127,13 +127,11 @@ void EditMenu::addCommands(Launcher &launcher) {
 
 void EditMenu::askForMask() {
     const size_t view = activeView();
-    auto *dialog = new QFileDialog(parentWidget(),
-                                   tr("Import a mask into %1").arg(toQt(workspace_.inputs().job.frame.cameras[view])));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    QFileDialog *dialog =
+        pathDialog(parentWidget(), tr("Import a mask into %1").arg(toQt(workspace_.inputs().job.frame.cameras[view])),
+                   [this, view](const std::string &path) { importMask(path, view); });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(tr("Images (*.png *.jpg *.jpeg *.bmp *.tif *.tiff *.webp);;All files (*)"));
-    connect(dialog, &QFileDialog::fileSelected, this,
-            [this, view](const QString &path) { importMask(path.toStdString(), view); });
     dialog->open();
 }
 

@@ -5,11 +5,11 @@
 #include "scene/image_file.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
+#include "widgets/common/path_dialog.h"
 #include "widgets/panels/open_dialog.h"
 #include "window/recent_files.h"
 #include "window/screenshots.h"
 
-#include <QFileDialog>
 #include <QMessageBox>
 #include <QPushButton>
 
@@ -83,16 +83,9 @@ void FileMenu::openDropped(const QStringList &paths) {
     workspace_.openInputs(inputs);
 }
 
-QFileDialog *FileMenu::pathDialog(const QString &title, const std::function<void(const std::string &)> &handler) {
-    auto *dialog = new QFileDialog(parentWidget(), title);
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QFileDialog::fileSelected, this, [handler](const QString &path) { handler(path.toStdString()); });
-    return dialog;
-}
-
 void FileMenu::askForProject() {
-    QFileDialog *dialog =
-        pathDialog(tr("Open project"), [this](const std::string &path) { workspace_.openProject(path); });
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Open project"),
+                                     [this](const std::string &path) { workspace_.openProject(path); });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(projectFilter());
     dialog->open();
@@ -122,7 +115,7 @@ void FileMenu::askWhereToSave(const std::vector<const ListedRun *> &runs, bool t
                 parentWidget()->close();
         });
     };
-    QFileDialog *dialog = pathDialog(tr("Add %1 to a new or an existing project").arg(subject), save);
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Add %1 to a new or an existing project").arg(subject), save);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setOption(QFileDialog::DontConfirmOverwrite); // The runs that are there stay.
     dialog->setDefaultSuffix("blindspot");
@@ -172,7 +165,7 @@ void FileMenu::askWhereToExport() {
             },
             [this](const QString &message) { Q_EMIT workspace_.notice(message); });
     };
-    QFileDialog *dialog = pathDialog(tr("Export the attacked images to a folder"), write);
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Export the attacked images to a folder"), write);
     dialog->setFileMode(QFileDialog::Directory);
     dialog->setOption(QFileDialog::ShowDirsOnly);
     dialog->open();

@@ -4,7 +4,6 @@
 
 #include <QMenu>
 
-class QFileDialog;
 class QSettings;
 
 namespace blindspot {
@@ -27,7 +26,6 @@ public:
     Screenshots &screenshots() const { return *screenshots_; }
 
 private:
-    QFileDialog *pathDialog(const QString &title, const std::function<void(const std::string &)> &handler);
     void askForProject();
     void askWhereToSave(const std::vector<const ListedRun *> &runs, bool thenQuits = false);
     void quitAnyway();

@@ -1,10 +1,11 @@
 #include "window/screenshots.h"
 
 #include "project/output_file.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/path_dialog.h"
 
 #include <QBuffer>
 #include <QClipboard>
-#include <QFileDialog>
 #include <QGuiApplication>
 
 namespace blindspot {
@@ -44,20 +45,19 @@ void Screenshots::offer(const QString &name, const QString &title, const std::fu
 }
 
 void Screenshots::askWhereToSave(const QString &name, const QImage &image) {
-    auto *dialog = new QFileDialog(window_, tr("Save the screenshot"));
-    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    const auto save = [this, image](const std::string &path) {
+        workspace_.background().run(
+            [path, image] {
+                writePng(path, image);
+                return tr("Saved the screenshot as '%1'.").arg(toQt(path));
+            },
+            [this](const QString &message) { Q_EMIT workspace_.notice(message); });
+    };
+    QFileDialog *dialog = pathDialog(window_, tr("Save the screenshot"), save);
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setNameFilter(tr("PNG images (*.png)"));
     dialog->setDefaultSuffix("png");
     dialog->selectFile(name + ".png");
-    connect(dialog, &QFileDialog::fileSelected, this, [this, image](const QString &path) {
-        workspace_.background().run(
-            [path, image] {
-                writePng(path.toStdString(), image);
-                return tr("Saved the screenshot as '%1'.").arg(path);
-            },
-            [this](const QString &message) { Q_EMIT workspace_.notice(message); });
-    });
     dialog->open();
 }
 

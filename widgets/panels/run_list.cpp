@@ -127,16 +127,19 @@ void RunList::showRuns(const JobQueue &queue, RunId shown, const std::set<RunId>
         ++row;
         const Run &run = listed.run;
         const bool isUnderWay = listed.state != RunState::Waiting && listed.state != RunState::Ended;
+        const QString title = toQt(jobText(run.job));
+        const QString origin = originText(run.job.spec);
+        const QString state = stateText(listed);
         line->setData(IdRole, id);
-        line->setText(QString("%1  %2").arg(id).arg(toQt(jobText(run.job))));
-        line->setData(OriginRole, hasSeveralOrigins ? originText(run.job.spec) : QVariant());
-        line->setData(StateRole, stateText(listed));
+        line->setText(QString("%1  %2").arg(id).arg(title));
+        line->setData(OriginRole, hasSeveralOrigins ? origin : QVariant());
+        line->setData(StateRole, state);
         line->setData(ProgressRole, isUnderWay
                                         ? QVariant(static_cast<double>(run.steps.size()) / run.job.spec.stepCount())
                                         : QVariant());
-        line->setToolTip(plainToolTip(tr("Run %1: %2. %3. %4. Tick it to lay it over the plots.")
-                                          .arg(QString::number(id), toQt(jobText(run.job)), originText(run.job.spec),
-                                               stateText(listed).remove(QRegularExpression("\\.$")))));
+        line->setToolTip(
+            plainToolTip(tr("Run %1: %2. %3. %4. Tick it to lay it over the plots.")
+                             .arg(QString::number(id), title, origin, state.endsWith('.') ? state.chopped(1) : state)));
         line->setCheckState(overlaid.contains(id) ? Qt::Checked : Qt::Unchecked);
         if (id == shown && !line->isSelected())
             setCurrentItem(line);

@@ -38,18 +38,19 @@ bool ViewRenderer::setPicture(const Picture &picture, size_t view) {
     const bool hasNewPixels = pixels_.set(picture.pixels.slice(view), Pooling::Mean);
     const bool hasNewHeat = heat_.set(heat.empty() ? Array<uint8_t>() : heat.map.levels.slice(view), heat.pooling);
     const bool hasNewColours = std::exchange(heatColours_, picture.heatColours) != picture.heatColours;
-    hasPixels_ = hasPixels_ && !hasNewPixels;
-    hasHeat_ = hasHeat_ && hasPixels_ && !hasNewHeat && !hasNewColours;
-    hasSelection_ = hasSelection_ && hasHeat_;
+    if (hasNewPixels)
+        redrawFrom(Stage::Pixels);
+    if (hasNewHeat || hasNewColours)
+        redrawFrom(Stage::Heat);
     return hasNewPixels || hasNewHeat || hasNewColours;
 }
 
 bool ViewRenderer::setMask(const Array<uint8_t> &mask, double selectedShare) {
-    selectedShare_ = mask.empty() ? std::nullopt : std::optional(selectedShare);
+    dimsUnselected_ = !mask.empty() && selectedShare < 1;
     if (!mask_.set(mask, Pooling::Largest))
         return false;
     maskSamples_.clear();
-    hasSelection_ = false;
+    redrawFrom(Stage::Selection);
     return true;
 }
 
@@ -57,23 +58,24 @@ const QImage &ViewRenderer::render(const QTransform &imageToDevice, QSize size) 
     const QRect target = imageToDevice.mapRect(QRectF({}, imageSize_)).toRect() & QRect({}, size);
     if (scaled_.size() != size || imageToDevice != toDevice_) {
         toDevice_ = imageToDevice;
-        hasPixels_ = hasHeat_ = hasSelection_ = false;
+        redrawFrom(Stage::Pixels);
         maskSamples_.clear();
     }
-    if (!std::exchange(hasPixels_, true)) {
+    const Stage stale = std::exchange(firstStale_, Stage::Done);
+    if (stale == Stage::Pixels) {
         resize(scaled_, size);
         scaled_.fill(Qt::black);
         QPainter painter(&scaled_);
         pixels_.draw(painter, toDevice_, target);
     }
-    if (!std::exchange(hasHeat_, true) && cellPixels_ > 0) {
+    if (stale <= Stage::Heat && cellPixels_ > 0) {
         copyInto(heated_, scaled_);
         drawHeat(target);
     }
     const QImage &plain = cellPixels_ > 0 ? heated_ : scaled_;
-    if (selectedShare_.value_or(1) == 1)
+    if (!dimsUnselected_)
         return plain;
-    if (!std::exchange(hasSelection_, true)) {
+    if (stale <= Stage::Selection) {
         copyInto(drawn_, plain);
         drawSelection(target);
     }

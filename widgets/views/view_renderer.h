@@ -15,6 +15,10 @@ public:
     const QImage &render(const QTransform &imageToDevice, QSize size);
 
 private:
+    /// Each is made from the one before, since the later ones change far more often.
+    enum class Stage : uint8_t { Pixels, Heat, Selection, Done };
+
+    void redrawFrom(Stage stage) { firstStale_ = std::min(firstStale_, stage); }
     void drawHeat(const QRect &target);
     void drawSelection(const QRect &target);
 
@@ -24,16 +28,13 @@ private:
     QSize imageSize_;
     int cellPixels_ = 0; ///< Zero where there is no heatmap.
     QList<QRgb> heatColours_;
-    std::optional<double> selectedShare_;
+    bool dimsUnselected_ = false;
 
     QTransform toDevice_;
-    // Three stages, each made from the one before, since the later ones change far more often.
     QImage scaled_;
     QImage heated_;
     QImage drawn_;
-    bool hasPixels_ = false;
-    bool hasHeat_ = false;
-    bool hasSelection_ = false;
+    Stage firstStale_ = Stage::Pixels;
     std::vector<uint8_t> maskSamples_;
 };
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <QFileDialog>
+
+namespace blindspot {
+
+/// For the caller to set up and open(). It hands the chosen path to `handler`, and deletes itself when it closes.
+QFileDialog *pathDialog(QWidget *window, const QString &title, const std::function<void(const std::string &)> &handler);
+
+} // namespace blindspot
