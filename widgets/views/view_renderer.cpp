@@ -55,7 +55,7 @@ bool ViewRenderer::setMask(const Array<uint8_t> &mask, double selectedShare) {
 }
 
 const QImage &ViewRenderer::render(const QTransform &imageToDevice, QSize size) {
-    const QRect target = imageToDevice.mapRect(QRectF({}, imageSize_)).toRect() & QRect({}, size);
+    const QRect target = imageToDevice.mapRect(QRectF({}, imageSize_)).toAlignedRect() & QRect({}, size);
     if (scaled_.size() != size || imageToDevice != toDevice_) {
         toDevice_ = imageToDevice;
         redrawFrom(Stage::Pixels);
