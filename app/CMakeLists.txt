@@ -1,8 +1,14 @@
+file(GLOB report_sources CONFIGURE_DEPENDS report/*.cpp)
+add_library(blindspot_report STATIC ${report_sources})
+target_include_directories(blindspot_report PUBLIC .)
+target_link_libraries(blindspot_report PUBLIC blindspot_widgets blindspot_project PRIVATE Qt6::Svg)
+target_precompile_headers(blindspot_report PRIVATE <QtWidgets>)
+
 file(GLOB window_sources CONFIGURE_DEPENDS window/*.cpp window/*.h)
 add_library(blindspot_window STATIC ${window_sources})
 set_target_properties(blindspot_window PROPERTIES AUTOMOC ON)
 target_include_directories(blindspot_window PUBLIC .)
-target_link_libraries(blindspot_window PUBLIC blindspot_widgets blindspot_project PRIVATE blindspot_scene)
+target_link_libraries(blindspot_window PUBLIC blindspot_report PRIVATE blindspot_scene)
 target_precompile_headers(blindspot_window PRIVATE <QtWidgets>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

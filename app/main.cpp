@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/outcome.h"
 #include "core/errors.h"
 #include "core/files.h"
 #include "widgets/common/theme.h"
@@ -8,6 +9,7 @@
 #include <QScreen>
 #include <QSettings>
 
+#include <csignal>
 #include <iostream>
 
 namespace blindspot {
@@ -24,7 +26,7 @@ int runWindow(int count, char **words, const Arguments &arguments) {
     const QApplication application(count, words);
     QSettings settings("blindspot", "blindspot");
     applyTheme(settings.value("light").toBool() ? Theme::Light : Theme::Dark);
-    Workspace workspace;
+    Workspace workspace(defaultRecoveryFolder());
     MainWindow window(workspace, settings, QSize(1680, 980).boundedTo(QApplication::primaryScreen()->availableSize()));
     window.show();
     if (arguments.project.empty())
@@ -34,18 +36,36 @@ int runWindow(int count, char **words, const Arguments &arguments) {
     return QApplication::exec();
 }
 
+int runCommand(const Arguments &arguments) {
+    switch (arguments.command) {
+    case Command::Attack:
+        return attackCommand(arguments);
+    case Command::Gradient:
+        return gradientCommand(arguments);
+    case Command::Plan:
+        return planCommand(arguments);
+    case Command::Resume:
+        return resumeCommand(arguments);
+    case Command::Replay:
+        return replayCommand(arguments);
+    default:
+        return exportCommand(arguments);
+    }
+}
+
 } // namespace
 } // namespace blindspot
 
 int main(int count, char **words) {
     using namespace blindspot;
+    (void)std::signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` should fail as one to a full disk does.
     Arguments arguments;
     try {
         if (!parseArguments(count, words, arguments))
             return 0;
         if (arguments.command == Command::Window)
             return runWindow(count, words, arguments);
-        if (!arguments.screenshot.empty()) {
+        if (arguments.draws()) {
             qputenv("QT_QPA_PLATFORM", "offscreen");
             // Qt warns of what a machine with no desktop lacks, none of which matters here.
             qInstallMessageHandler([](QtMsgType type, const QMessageLogContext &, const QString &message) {

@@ -8,7 +8,7 @@ function(add_backend_library name)
 endfunction()
 
 # Both sides.
-add_backend_library(core PRIVATE nlohmann_json::nlohmann_json)
+add_backend_library(core PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto)
 add_backend_library(protocol PUBLIC blindspot_core PRIVATE nlohmann_json::nlohmann_json)
 
 # The worker's side: LibTorch, and neither Qt nor OpenCV.
@@ -18,6 +18,7 @@ add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(blindspot-worker ${worker_sources})
 target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
+set_source_files_properties(worker/witness.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}")
 
 # at::parallel_for runs in parallel only where OpenMP is on. The loops are written for the compiler to vectorise.
 file(GLOB loop_sources CONFIGURE_DEPENDS engine/kernels/*_loops.cpp attack/*_loops.cpp)
@@ -34,4 +35,5 @@ target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv)
 add_backend_library(jobs PUBLIC blindspot_protocol Qt6::Core PRIVATE blindspot_scene)
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
-add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3)
+add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zstd
+    nlohmann_json::nlohmann_json)

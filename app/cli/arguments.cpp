@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/options.h"
+#include "project/project.h"
 
 #include <CLI/CLI.hpp>
 
@@ -16,10 +17,14 @@ CLI::Option *addParsed(CLI::App &command, const std::string &option, const char 
 
 /// CLI11's own conversion reads 010 as octal, and its messages do not say what is wanted.
 template <class Integer>
-void addWhole(CLI::App &command, const std::string &option, Integer &value, Integer least, const std::string &help) {
-    addParsed(command, option, "N", help, [option, &value, least](const std::string &text) {
-        value = static_cast<Integer>(parseWhole(option, text, least, std::numeric_limits<Integer>::max()));
-    })->default_str(std::to_string(value));
+CLI::Option *addWhole(CLI::App &command, const std::string &option, Integer &value, Integer least,
+                      const std::string &help) {
+    return addParsed(command, option, "N", help,
+                     [option, &value, least](const std::string &text) {
+                         value =
+                             static_cast<Integer>(parseWhole(option, text, least, std::numeric_limits<Integer>::max()));
+                     })
+        ->default_str(std::to_string(value));
 }
 
 void addPixelAmount(CLI::App &command, const std::string &option, double &value, const std::string &help) {
@@ -51,19 +56,31 @@ void addInputPaths(CLI::App &command, InputPaths &paths) {
     addWhole(command, "--frame", paths.frame, 0, "Which of the scene's frames, from 0");
 }
 
+void addMachine(CLI::App &command, Arguments &arguments, const std::string &budget, const std::string &device) {
+    addParsed(command, "--budget", "SIZE",
+              "The most memory that the worker may take, as in 3GiB (default: " + budget + ")",
+              [&](const std::string &text) { arguments.spec.budgetBytes = parseBytes("--budget", text); });
+    addParsed(command, "--device", "cpu|cuda:N", "Where to compute (default: " + device + ")",
+              [&](const std::string &text) {
+                  arguments.spec.device = parseDevice("--device", text);
+                  arguments.hasDevice = true;
+              });
+}
+
 void addInput(CLI::App &command, Arguments &arguments) {
     addInputPaths(command, arguments.inputs);
-    command.add_option("--views", arguments.views, "Whole views to select (default, without --region: all)")
+    command.add_option("--views", arguments.views, "Whole views to select (default, if nothing else is: all)")
         ->delimiter(',')
         ->type_name("CAMERA,");
     command.add_option("--region", arguments.regions, "A rectangle to select, in image pixels; may be repeated")
         ->type_name("CAMERA:X,Y,W,H");
+    command.add_option("--mask", arguments.masks, "An image whose bright pixels to select; may be repeated")
+        ->type_name("CAMERA:FILE");
+    addPath(command, "--masks-from", "PROJECT:RUN", arguments.masksFrom, "Select what was painted for a stored run");
     addSoleChoice(command, "--loss", "ce", "Mean cross-entropy against the clean prediction");
-    addParsed(command, "--budget", "SIZE",
-              "The most memory that the worker may take, as in 3GiB (default: what is free)",
-              [&](const std::string &text) { arguments.spec.budgetBytes = parseBytes("--budget", text); });
-    addParsed(command, "--device", "cpu|cuda:N", "Where to compute (default: cpu)",
-              [&](const std::string &text) { arguments.spec.device = parseDevice("--device", text); });
+    addParsed(command, "--aim", "MAP:L,T,R,B", "Take the loss over this part of the output; edges are from 0 to 1",
+              [&](const std::string &text) { arguments.spec.aim = parseAim(text); });
+    addMachine(command, arguments, "what is free", "cpu");
     addParsed(command, "--precision", "float32|bfloat16",
               "bfloat16 is inexact, and reports by how much (default: float32)",
               [&](const std::string &text) { arguments.spec.precision = parsePrecision("--precision", text); });
@@ -78,6 +95,62 @@ void addAttack(CLI::App &command, AttackSettings &attack) {
     addWhole(command, "--restarts", attack.restarts, 1, "How many times to start; the highest final loss is kept");
     addWhole(command, "--seed", attack.seed, int64_t{0}, "Decides the random start");
     command.add_flag_callback("--no-random-start", [&] { attack.randomStart = false; }, "Start from the clean frame");
+}
+
+void addProject(CLI::App &command, Arguments &arguments, const std::string &defaultRuns) {
+    command.add_option("project", arguments.project, "The project")->type_name("FILE")->required();
+    addWhole(command, "--run", arguments.run, 1, "Which run (default: " + defaultRuns + ")")->default_str("");
+}
+
+void addRerun(CLI::App &command, Arguments &arguments, const std::string &defaultRuns) {
+    addProject(command, arguments, defaultRuns);
+    addPath(command, "--model", "FILE", arguments.inputs.model, "Where the run's model is now, if it has moved");
+    addMachine(command, arguments, "the run's", "the run's");
+}
+
+void addReplay(CLI::App &command, Arguments &arguments) {
+    addRerun(command, arguments, "all with --verify, the newest with --step");
+    CLI::Option *verify =
+        command.add_flag("--verify", arguments.verifies, "Compute the runs again, and compare every step");
+    addParsed(command, "--tolerance", "SHARE", "How far losses may differ, as in 0.05, in place of identical bits",
+              [&](const std::string &text) { arguments.tolerance = parseShare("--tolerance", text); })
+        ->needs(verify);
+    CLI::Option *step = addWhole(command, "--step", arguments.step, 1, "Rebuild this step, from 1, at full resolution");
+    step->default_str("")->excludes(verify);
+    addPath(command, "--images", "FOLDER", arguments.images, "Where to put the PNGs and delta.npy after that step")
+        ->needs(step);
+    addPath(command, "--gradient", "G.npy", arguments.gradient, "Where to put the gradient that it followed")
+        ->needs(step);
+}
+
+void addExport(CLI::App &command, Arguments &arguments) {
+    addProject(command, arguments, "the newest attack; all for --csv and --figures");
+    addPath(command, "--images", "FOLDER", arguments.images, "Where to put the attacked PNGs and delta.npy");
+    command.add_option("--report", arguments.reports, "A report; may be repeated")
+        ->type_name("F.pdf|F.html")
+        ->allow_extra_args(false);
+    command.add_option("--plot", arguments.plots, "loss, memory, sweep or plan, as a PNG or a PDF; may be repeated")
+        ->type_name("KIND:FILE")
+        ->allow_extra_args(false);
+    addPath(command, "--csv", "FILE", arguments.csv, "The figures of every step, for a spreadsheet");
+    addPath(command, "--figures", "F.json", arguments.figures, "All figures and settings, as JSON");
+    addPath(command, "--screenshot", "F.png", arguments.screenshot, "A picture of the project's window");
+    command.add_flag("--command", arguments.printsCommand, "Print the command that makes the run again");
+}
+
+/// "PROJECT:RUN".
+std::vector<Mask> storedMasks(const std::string &text, const Frame &frame) {
+    const size_t colon = text.rfind(':');
+    if (colon == std::string::npos)
+        throw BadInput("--masks-from " + inQuotes(text) + " must be a project and a run, as in study.blindspot:2.");
+    const auto id = static_cast<RunId>(parseWhole("The run of --masks-from", text.substr(colon + 1), 1, INT_MAX));
+    const Job stored = Project(text.substr(0, colon), Project::Mode::Read).loadRun(id).job;
+    if (stored.spec.selection.masks.empty())
+        throw BadInput("--masks-from " + inQuotes(text) + " names a run that has no masks.");
+    if (stored.frame.cameras != frame.cameras || stored.frame.pixels.shape() != frame.pixels.shape())
+        throw BadInput("--masks-from " + inQuotes(text) +
+                       " names a run with other cameras, or images of another size.");
+    return stored.spec.selection.masks;
 }
 
 void declare(CLI::App &program, Arguments &arguments) {
@@ -95,6 +168,8 @@ void declare(CLI::App &program, Arguments &arguments) {
     CLI::App &attack = addCommand("attack", Command::Attack, "Attack a frame, and add the run to a project");
     addInput(attack, arguments);
     addAttack(attack, arguments.spec.attack);
+    attack.add_option("--name", arguments.label.name, "What to call the run");
+    attack.add_option("--notes", arguments.label.notes, "Kept with the run, and shown in its report");
     addPath(attack, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 
     CLI::App &gradient = addCommand("gradient", Command::Gradient, "Write the loss's gradient at the clean frame");
@@ -104,11 +179,13 @@ void declare(CLI::App &program, Arguments &arguments) {
 
     addInput(addCommand("plan", Command::Plan, "Predict memory and time, by module, without running"), arguments);
 
-    CLI::App &exporting = addCommand("export", Command::Export, "Write out a project's newest run");
-    exporting.add_option("project", arguments.project, "The project")->type_name("FILE")->required();
-    addPath(exporting, "--images", "FOLDER", arguments.images, "Where to put the attacked PNGs and delta.npy");
-    addPath(exporting, "--screenshot", "F.png", arguments.screenshot,
-            "A picture of the project's window; needs no display");
+    addRerun(addCommand("resume", Command::Resume, "Finish a project's interrupted runs"), arguments,
+             "all that are unfinished");
+    addReplay(addCommand("replay", Command::Replay, "Compute stored runs again, to verify them or rebuild a step"),
+              arguments);
+    addExport(addCommand("export", Command::Export,
+                         "Write out a report, images, plots or figures; needs no model or display"),
+              arguments);
 }
 
 } // namespace
@@ -130,8 +207,12 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
-    if (arguments.command == Command::Export && arguments.images.empty() && arguments.screenshot.empty())
-        throw BadInput("export needs --images, --screenshot or both; see 'blindspot export --help'.");
+    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
+        arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
+        throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
+    if (arguments.command == Command::Replay && !arguments.verifies && arguments.images.empty() &&
+        arguments.gradient.empty())
+        throw BadInput("replay needs --verify, or --step with --images or --gradient; see 'blindspot replay --help'.");
     return true;
 }
 
@@ -143,7 +224,12 @@ Job makeJob(const Arguments &arguments, Task task) {
         throw BadInput("--steps times --restarts is more steps than can be counted.");
     Job job = loadInputs(arguments.inputs).job;
     job.spec.task = task;
-    job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame);
+    std::vector<Mask> masks =
+        arguments.masksFrom.empty() ? std::vector<Mask>() : storedMasks(arguments.masksFrom, job.frame);
+    for (const std::string &mask : arguments.masks)
+        masks.push_back(parseMask(mask, job.frame));
+    job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame, std::move(masks));
+    job.spec.aim = arguments.spec.aim;
     job.spec.attack = arguments.spec.attack;
     job.spec.repeat = arguments.spec.repeat;
     job.spec.device = arguments.spec.device;

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "jobs/inputs.h"
+#include "jobs/run.h"
 
 namespace blindspot {
 
-enum class Command : uint8_t { Window, Attack, Gradient, Plan, Export };
+enum class Command : uint8_t { Window, Attack, Gradient, Plan, Resume, Replay, Export };
 
 /// The command line as typed. Texts that need the frame to be understood are parsed by makeJob().
 struct Arguments {
@@ -12,12 +13,30 @@ struct Arguments {
     InputPaths inputs;
     std::vector<std::string> views;
     std::vector<std::string> regions;
-    JobSpec spec; ///< Its attack, repeat, device, precision and budget.
-    std::string project;
+    std::vector<std::string> masks;
+    std::string masksFrom;
+    JobSpec spec; ///< Its aim, attack, repeat, device, precision and budget.
+    bool hasDevice = false;
+    RunLabel label;
     std::string out;
+
+    std::string project;
+    RunId run = 0; ///< 0 if none was named.
+    bool verifies = false;
+    std::optional<double> tolerance;
+    int step = 0;
+
     std::string images;
+    std::string gradient;
     std::string screenshot;
+    std::string csv;
+    std::string figures;
+    std::vector<std::string> reports;
+    std::vector<std::string> plots;
+    bool printsCommand = false;
     bool json = false;
+
+    bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty(); }
 };
 
 /// Returns false if it has printed the help or the version, and nothing is left to do.

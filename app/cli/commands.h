@@ -1,15 +1,16 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "protocol/events.h"
 
+// Each prints its result and returns the exit status. They throw BadInput, or std::exception if they fail outside the
+// worker.
 namespace blindspot {
 
-/// Runs any command but the window, prints its result, and returns the exit status.
-/// Throws BadInput, or std::exception if it fails outside the worker.
-int runCommand(const Arguments &arguments);
-
-/// Prints why a command did not get going, and returns the exit status.
-int reportFailure(const Arguments &arguments, const Ended &ended);
+int attackCommand(const Arguments &arguments);
+int gradientCommand(const Arguments &arguments);
+int planCommand(const Arguments &arguments);
+int resumeCommand(const Arguments &arguments);
+int replayCommand(const Arguments &arguments);
+int exportCommand(const Arguments &arguments);
 
 } // namespace blindspot

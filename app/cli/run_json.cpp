@@ -3,11 +3,9 @@
 #include "protocol/codec.h"
 #include "protocol/fields.h"
 
-#include <nlohmann/json.hpp>
-
 namespace blindspot {
 
-std::string runJson(const Run &run) {
+nlohmann::ordered_json runJson(const Run &run) {
     using Json = nlohmann::ordered_json;
     Json object;
     if (run.ended) {
@@ -27,6 +25,14 @@ std::string runJson(const Run &run) {
             object["final_miou"] = *attacked.miou;
         object["changed_share"] = attacked.changedShare;
     }
+    if (run.rounded) {
+        object["rounded_loss"] = run.rounded->loss;
+        if (run.rounded->miou)
+            object["rounded_miou"] = *run.rounded->miou;
+        object["rounded_changed_share"] = run.rounded->changedShare;
+    }
+    if (!run.provenance.empty())
+        object["model_sha256"] = run.modelSha256();
     for (const Step &step : run.steps)
         object["losses"].push_back(step.prediction.loss);
     for (const Step &step : run.steps)
@@ -47,7 +53,7 @@ std::string runJson(const Run &run) {
     object["warnings"] = Json::array();
     for (const Warning &warning : run.warnings)
         object["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
-    return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return object;
 }
 
 } // namespace blindspot

@@ -2,9 +2,11 @@
 
 #include "jobs/run.h"
 
+#include <nlohmann/json.hpp>
+
 namespace blindspot {
 
 /// The object that --json prints. Scripts rely on its keys; see docs/command-line.md.
-std::string runJson(const Run &run);
+nlohmann::ordered_json runJson(const Run &run);
 
 } // namespace blindspot

@@ -59,17 +59,18 @@ private:
 
 } // namespace
 
-Run runInTerminal(const Job &job, const std::function<void(const Event &)> &onEvent) {
-    Run run{job};
+Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(const Event &)> &onEvent) {
+    std::optional<Ended> ended;
     ProgressBar progress;
     QEventLoop loop;
     std::exception_ptr failure;
     Worker worker;
     QObject::connect(&worker, &Worker::eventReceived, &loop, [&](const Event &event) {
-        run.apply(event);
+        if (const auto *last = std::get_if<Ended>(&event))
+            ended = *last;
         try {
-            if (onEvent && !failure)
-                onEvent(event);
+            if (!failure && onEvent(event))
+                worker.cancel();
         } catch (const std::exception &) {
             failure = std::current_exception(); // It must not unwind through Qt.
         }
@@ -77,9 +78,10 @@ Run runInTerminal(const Job &job, const std::function<void(const Event &)> &onEv
             progress.clear();
             std::cerr << "Warning: " << warning->message << '\n';
         }
-        if (run.ended || failure)
+        if (ended || failure)
             loop.quit();
-        else if (run.plan && job.spec.stepCount() > 0) // Not before, so that a bad model gets one sentence alone.
+        else if (run.plan && !run.ended &&
+                 job.spec.stepCount() > 0) // Not before, so that a bad model gets one sentence alone.
             progress.show(run);
     });
 
@@ -95,7 +97,16 @@ Run runInTerminal(const Job &job, const std::function<void(const Event &)> &onEv
     loop.exec();
     if (failure)
         std::rethrow_exception(failure);
-    return run;
+    return ended.value_or(Ended{});
+}
+
+void runInTerminal(Run &run, const EventSink &then) {
+    runInTerminal(run.job, run, [&](const Event &event) {
+        run.apply(event);
+        if (then)
+            then(event);
+        return false;
+    });
 }
 
 } // namespace blindspot

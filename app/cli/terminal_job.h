@@ -4,8 +4,11 @@
 
 namespace blindspot {
 
-/// Runs a job to its end, with progress and warnings on standard error. Ctrl-C cancels it.
-/// If `onEvent` throws, the job is stopped and the exception passed on.
-Run runInTerminal(const Job &job, const std::function<void(const Event &)> &onEvent = {});
+/// Runs a job to its end, with warnings, and the progress of `run`, on standard error. Ctrl-C cancels it, and so does
+/// `onEvent` by returning true. If that throws, the job is stopped and the exception passed on.
+Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(const Event &)> &onEvent);
+
+/// For a new run, which is given each event before `then` is.
+void runInTerminal(Run &run, const EventSink &then = {});
 
 } // namespace blindspot

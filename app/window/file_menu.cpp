@@ -1,9 +1,8 @@
 #include "window/file_menu.h"
 
-#include "project/exports.h"
-#include "project/project.h"
 #include "scene/image_file.h"
 #include "widgets/common/actions.h"
+#include "widgets/common/banner.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/path_dialog.h"
 #include "widgets/panels/open_dialog.h"
@@ -25,36 +24,73 @@ bool isProject(const QString &path) {
            (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) && file.read(15) == "SQLite format 3");
 }
 
+QString describe(const RecoveryFile &file) {
+    const QString when = QLocale().toString(QFileInfo(file.path).lastModified(), QLocale::ShortFormat);
+    if (!file.project.empty())
+        return FileMenu::tr("changes to %1, from %2").arg(fileName(file.project), when);
+    const QString runs = file.runs == 1 ? FileMenu::tr("1 run") : FileMenu::tr("%1 runs").arg(file.runs);
+    return FileMenu::tr("%1, from %2").arg(file.runs == 0 ? FileMenu::tr("a selection and settings") : runs, when);
+}
+
 } // namespace
 
-FileMenu::FileMenu(Workspace &workspace, QSettings &settings, QWidget *window)
-    : QMenu(tr("&File"), window), workspace_(workspace), recent_(new RecentFiles(workspace, settings, this)) {
+FileMenu::FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QMenu *exports, QWidget *window)
+    : QMenu(tr("&File"), window), workspace_(workspace), banner_(banner),
+      recover_(new QMenu(tr("Reco&ver unsaved work"), this)) {
+    addCommand(*this, "newProject", tr("&New project"), {Qt::CTRL | Qt::Key_N}, [this] {
+        askToLeave([this] {
+            banner_.dismiss();
+            workspace_.closeProject();
+        });
+    });
     addCommand(*this, "openInputs", tr("Open &model and scene…"), {QKeySequence::Open}, [this] { askForInputs(); });
     addCommand(*this, "openProject", tr("Open &project…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O},
                [this] { askForProject(); });
-    addMenu(recent_);
+    auto *recent = new RecentFiles(workspace, settings, this);
+    addMenu(recent);
+    addMenu(recover_)->setEnabled(false);
     addCommand(*this, "openDemo", tr("Open the &demo"), {}, [this] { workspace_.openInputs({}); });
     addSeparator();
-    QAction *save = addCommand(*this, "saveRun", tr("&Add run to project…"), {QKeySequence::Save},
-                               [this] { askWhereToSave({workspace_.shown()}); });
-    QAction *saveAll =
-        addCommand(*this, "saveAll", tr("Add all &unsaved runs to project…"), {Qt::CTRL | Qt::ALT | Qt::Key_S},
-                   [this] { askWhereToSave(workspace_.unsavedRuns()); });
-    QAction *images = addCommand(*this, "exportImages", tr("&Export attacked images…"), {Qt::CTRL | Qt::Key_E},
-                                 [this] { askWhereToExport(); });
+    QAction *inPlace = addCommand(*this, "save", tr("&Save"), {QKeySequence::Save}, [this] { save(); });
+    QAction *elsewhere =
+        addCommand(*this, "saveAs", tr("Save &as…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_S}, [this] { askWhereToSave(); });
+    addSeparator();
+    addMenu(exports);
     screenshots_ = new Screenshots(workspace, *this);
     addSeparator();
     addCommand(*this, "quit", tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, [window] { window->close(); });
 
-    const auto updateActions = [this, save, saveAll, images] {
-        const Run &run = workspace_.run();
-        const bool isAttack = run.job.spec.task == Task::Attack;
-        save->setEnabled(isAttack && run.plan && run.ended);
-        saveAll->setEnabled(!workspace_.unsavedRuns().empty() && !workspace_.queue().hasRunsToDo());
-        images->setEnabled(isAttack && run.result);
+    const auto updateActions = [this, inPlace, elsewhere] {
+        for (QAction *saving : {inPlace, elsewhere})
+            saving->setEnabled(workspace_.hasInputs() && !workspace_.project().isReading());
     };
     connect(&workspace, &Workspace::changed, this, updateActions);
+    connect(recent, &RecentFiles::projectChosen, this, &FileMenu::openProject);
+    connect(&workspace.project(), &ProjectDocument::storingFailed, this, [this](const QString &message) {
+        banner_.showProblem(message, {tr("Save as…"), [this] { askWhereToSave(); }});
+    });
+    connect(this, &QMenu::aboutToShow, this, [this] { listRecoveryFiles(/*offersNewest=*/false); });
+    connect(
+        &workspace, &Workspace::inputsOpened, this, [this] { listRecoveryFiles(/*offersNewest=*/true); },
+        Qt::SingleShotConnection);
     updateActions();
+}
+
+void FileMenu::listRecoveryFiles(bool offersNewest) {
+    workspace_.project().findRecoveryFiles([this, offersNewest](const std::vector<RecoveryFile> &files) {
+        recover_->clear();
+        recover_->menuAction()->setEnabled(!files.empty());
+        for (const RecoveryFile &file : files)
+            recover_->addAction(describe(file).replace('&', "&&"), this, [this, file] { openProject(file.path); });
+        if (offersNewest && !files.empty())
+            banner_.showWarning(
+                tr("Blindspot did not close properly, and has kept what was unsaved: %1.").arg(describe(files.front())),
+                {tr("Recover"), [this, newest = files.front()] { openProject(newest.path); }});
+    });
+}
+
+void FileMenu::openProject(const std::string &path) {
+    askToLeave([this, path] { workspace_.openProject(path); });
 }
 
 void FileMenu::askForInputs() {
@@ -67,7 +103,7 @@ void FileMenu::askForInputs() {
 
 void FileMenu::openDropped(const QStringList &paths) {
     if (const auto project = std::ranges::find_if(paths, isProject); project != paths.end()) {
-        workspace_.openProject(project->toStdString());
+        openProject(project->toStdString());
         return;
     }
     InputPaths inputs{workspace_.inputs().job.spec.model, workspace_.inputs().job.spec.scene};
@@ -84,91 +120,75 @@ void FileMenu::openDropped(const QStringList &paths) {
 }
 
 void FileMenu::askForProject() {
-    QFileDialog *dialog = pathDialog(parentWidget(), tr("Open project"),
-                                     [this](const std::string &path) { workspace_.openProject(path); });
+    QFileDialog *dialog =
+        pathDialog(parentWidget(), tr("Open project"), [this](const std::string &path) { openProject(path); });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(projectFilter());
     dialog->open();
 }
 
-// The runs are taken now, since the list may have changed by the time that the user has chosen a place.
-void FileMenu::askWhereToSave(const std::vector<const ListedRun *> &runs, bool thenQuits) {
-    std::vector<ListedRun> copies;
-    copies.reserve(runs.size());
-    for (const ListedRun *listed : runs)
-        copies.push_back(*listed);
-    const QString subject = runs.size() == 1 ? tr("the run") : tr("%1 runs").arg(runs.size());
-    const auto save = [this, copies, subject, thenQuits](const std::string &path) {
-        const auto write = [path, copies] {
-            Project project(path, Project::Mode::Write);
-            for (const ListedRun &listed : copies)
-                project.addRun(listed.run.job, listed.run.events());
-            return toQt(path);
-        };
-        workspace_.background().run(write, [this, copies, subject, thenQuits](const QString &written) {
-            for (const ListedRun &listed : copies)
-                workspace_.noteSaved(listed.id, listed.run.steps.size());
-            recent_->remember({written});
-            Q_EMIT workspace_.notice(tr("Added %1 to '%2'.").arg(subject, written));
-            Q_EMIT workspace_.changed();
-            if (thenQuits)
-                parentWidget()->close();
+void FileMenu::save(const std::function<void()> &then) {
+    if (workspace_.project().canSaveInPlace())
+        workspace_.project().save({}, then);
+    else
+        askWhereToSave(then);
+}
+
+void FileMenu::askWhereToSave(const std::function<void()> &then) {
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Save the project"), [this, then](const std::string &path) {
+        workspace_.project().save(path, [this, then, path] {
+            banner_.showNotice(tr("Saved as '%1'. Runs are now stored there, step by step.").arg(toQt(path)));
+            if (then)
+                then();
         });
-    };
-    QFileDialog *dialog = pathDialog(parentWidget(), tr("Add %1 to a new or an existing project").arg(subject), save);
+    });
     dialog->setAcceptMode(QFileDialog::AcceptSave);
-    dialog->setOption(QFileDialog::DontConfirmOverwrite); // The runs that are there stay.
     dialog->setDefaultSuffix("blindspot");
     dialog->setNameFilter(projectFilter());
+    dialog->selectFile(toQt(workspace_.project().path()));
     dialog->open();
+}
+
+void FileMenu::askToLeave(const std::function<void()> &leave) {
+    const ProjectDocument &project = workspace_.project();
+    const bool isBusy = workspace_.queue().hasRunsToDo();
+    if (!project.isModified() && !isBusy) {
+        leave();
+        return;
+    }
+    auto *question = new QMessageBox(QMessageBox::NoIcon, tr("Close the project"),
+                                     project.isModified() ? tr("Save the project first?") : tr("A run is still going."),
+                                     QMessageBox::Cancel, parentWidget());
+    question->setAttribute(Qt::WA_DeleteOnClose);
+    QStringList consequences;
+    if (project.isModified())
+        consequences += project.canSaveInPlace() && project.holdsAllRuns()
+                            ? tr("Its runs are stored, but other changes would be lost.")
+                            : tr("Runs and changes that are not saved would be lost.");
+    if (isBusy)
+        consequences += tr("What is running will be stopped, and can be resumed from the saved project.");
+    question->setInformativeText(consequences.join(' '));
+    const auto addAnswer = [&](const QString &text, QMessageBox::ButtonRole role, const std::function<void()> &act) {
+        QPushButton *button = question->addButton(text, role);
+        connect(button, &QPushButton::clicked, this, act, Qt::QueuedConnection);
+        return button;
+    };
+    addAnswer(project.isModified() ? tr("&Don't save") : tr("&Stop it"), QMessageBox::DestructiveRole, leave);
+    if (project.isModified())
+        question->setDefaultButton(addAnswer(tr("&Save"), QMessageBox::AcceptRole, [this, leave] { save(leave); }));
+    question->open();
 }
 
 bool FileMenu::mayQuit() {
-    const size_t unsaved = workspace_.unsavedRuns().size();
-    const bool isBusy = workspace_.queue().hasRunsToDo();
-    if (isQuitAgreed_ || (unsaved == 0 && !isBusy))
+    if (isQuitAgreed_ || (!workspace_.project().isModified() && !workspace_.queue().hasRunsToDo())) {
+        workspace_.closeProject();
         return true;
-    const QString loss =
-        unsaved == 1 ? tr("One run has not been saved.") : tr("%1 runs have not been saved.").arg(unsaved);
-    auto *question = new QMessageBox(QMessageBox::NoIcon, tr("Quit"), isBusy ? tr("A run is still going.") : loss,
-                                     QMessageBox::Cancel, parentWidget());
-    question->setAttribute(Qt::WA_DeleteOnClose);
-    question->setInformativeText(isBusy ? tr("To keep its steps, cancel the run and add it to a project first.")
-                                        : tr("Unsaved runs are lost when you quit."));
-    connect(question->addButton(tr("&Quit anyway"), QMessageBox::DestructiveRole), &QPushButton::clicked, this,
-            &FileMenu::quitAnyway, Qt::QueuedConnection);
-    if (!isBusy) {
-        QPushButton *save = question->addButton(tr("&Save…"), QMessageBox::AcceptRole);
-        question->setDefaultButton(save);
-        connect(
-            save, &QPushButton::clicked, this, [this] { askWhereToSave(workspace_.unsavedRuns(), /*thenQuits=*/true); },
-            Qt::QueuedConnection);
     }
-    question->open();
+    askToLeave([this] {
+        isQuitAgreed_ = true;
+        parentWidget()->close();
+    });
     return false;
-}
-
-void FileMenu::quitAnyway() {
-    isQuitAgreed_ = true;
-    parentWidget()->close();
-}
-
-void FileMenu::askWhereToExport() {
-    const auto write = [this, run = workspace_.run()](const std::string &folder) {
-        workspace_.background().run(
-            [folder, run] {
-                exportImages(run.job, run.result.value_or(Result{}), folder);
-                QString message = tr("Wrote the attacked images and delta.npy to '%1'.").arg(toQt(folder));
-                for (const Warning &caution : exportWarnings(run))
-                    message += ' ' + toQt(caution.message);
-                return message;
-            },
-            [this](const QString &message) { Q_EMIT workspace_.notice(message); });
-    };
-    QFileDialog *dialog = pathDialog(parentWidget(), tr("Export the attacked images to a folder"), write);
-    dialog->setFileMode(QFileDialog::Directory);
-    dialog->setOption(QFileDialog::ShowDirsOnly);
-    dialog->open();
 }
 
 } // namespace blindspot

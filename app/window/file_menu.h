@@ -8,31 +8,35 @@ class QSettings;
 
 namespace blindspot {
 
-class RecentFiles;
+class Banner;
 class Screenshots;
 
-/// Opening, saving and exporting. Its dialogs do not stop the event loop, so a run goes on behind them.
+/// Opening, saving and recovering. Its dialogs do not stop the event loop, so a run goes on behind them.
 class FileMenu : public QMenu {
     Q_OBJECT
 
 public:
-    FileMenu(Workspace &workspace, QSettings &settings, QWidget *window);
+    FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QMenu *exports, QWidget *window);
 
     void askForInputs();
     /// A project; or a model, a scene's folder or both, with the one that is open for whichever is missing.
     void openDropped(const QStringList &paths);
-    /// If runs would be lost, says no and asks the user. The window is closed again once they are saved or given up.
+    /// If work would be lost or stopped, says no and asks the user. The window is closed again once they have agreed.
     bool mayQuit();
     Screenshots &screenshots() const { return *screenshots_; }
 
 private:
+    /// Calls `leave` once what is unsaved has been saved or given up.
+    void askToLeave(const std::function<void()> &leave);
+    void openProject(const std::string &path);
     void askForProject();
-    void askWhereToSave(const std::vector<const ListedRun *> &runs, bool thenQuits = false);
-    void quitAnyway();
-    void askWhereToExport();
+    void save(const std::function<void()> &then = {});
+    void askWhereToSave(const std::function<void()> &then = {});
+    void listRecoveryFiles(bool offersNewest);
 
     Workspace &workspace_;
-    RecentFiles *recent_;
+    Banner &banner_;
+    QMenu *recover_;
     Screenshots *screenshots_ = nullptr;
     bool isQuitAgreed_ = false;
 };

@@ -7,6 +7,8 @@
 #include "widgets/panels/attack_panel.h"
 #include "widgets/selection/strongest_pixels.h"
 
+#include <QFileInfo>
+
 namespace blindspot {
 
 Launcher::Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner)
@@ -16,12 +18,12 @@ Launcher::Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner)
     connect(&settings, &AttackPanel::changed, this, &Launcher::updateCost);
     connect(&workspace, &Workspace::runFailed, this, &Launcher::offerRemedy);
     connect(&workspace, &Workspace::projectOpened, this, [this] {
-        settings_.showSettings(workspace_.run().job.spec);
-        workspace_.selection().load(workspace_.run().job);
+        wanted_ = {};
         // A project opens without its model, which is loaded only once the user sets up another run.
         obstacle_ = tr("Change the selection or a setting to see what a run will cost.");
         workspace_.errands().estimate({});
     });
+    connect(&workspace, &Workspace::projectClosed, this, [this] { wanted_ = {}; });
     connect(&workspace.queue(), &JobQueue::runAdvanced, this, [this](RunId id, const Event &event) {
         if (id == wanted_.gradient && std::holds_alternative<Result>(event))
             selectFrom(workspace_.queue().find(id)->run, wanted_.share);
@@ -69,6 +71,7 @@ std::optional<Job> Launcher::attackJob() { return jobOn(workspace_.selection().s
 
 void Launcher::prepareToStart(Task task) {
     banner_.dismiss();
+    workspace_.playback().stop();
     workspace_.followNewRuns();
     Q_EMIT started(task);
 }
@@ -140,8 +143,16 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
     Job again = failed.run.job;
     again.spec.continuations.clear();
     Banner::Remedy remedy{tr("Edit the settings"), [this] { editSettings(); }};
-    if (failed.run.result) { // It was a continuation that failed, and the run is as it was.
-        remedy = {};
+    const bool hasBegun =
+        !failed.run.steps.empty() || (failed.run.ended && failed.run.ended->outcome == Outcome::Interrupted);
+    if (ended.outcome == Outcome::BadInput && (hasBegun || !QFileInfo::exists(toQt(again.spec.model)))) {
+        remedy = {tr("Locate the model…"), [this, id] { Q_EMIT modelWanted(id); }};
+    } else if (hasBegun) {
+        const auto budget = ended.enoughBytes > 0 ? std::optional(ended.enoughBytes) : std::nullopt;
+        remedy = {budget ? tr("Resume with %1").arg(toQt(formatBytes(*budget))) : tr("Resume"),
+                  [this, id, budget] { workspace_.resume(id, budget); }};
+        if (!failed.canResume())
+            remedy = {};
     } else if (ended.outcome == Outcome::Failed) {
         remedy = {tr("Run it again"), [this, again] { start(again); }};
     } else if (ended.outcome == Outcome::BadInput && failed.run.plan && again.spec.aim) {

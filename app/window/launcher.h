@@ -36,6 +36,7 @@ Q_SIGNALS:
     void sweepStarted();
     /// The settings are about to be given the keyboard.
     void settingsWanted();
+    void modelWanted(blindspot::RunId id);
 
 private:
     struct WantedSelection {

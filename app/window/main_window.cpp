@@ -2,6 +2,7 @@
 
 #include "scene/image_file.h"
 #include "widgets/common/banner.h"
+#include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/panels/attack_panel.h"
 #include "widgets/panels/input_panel.h"
@@ -17,7 +18,9 @@
 #include "widgets/views/layer_bar.h"
 #include "window/docks.h"
 #include "window/edit_menu.h"
+#include "window/export_menu.h"
 #include "window/file_menu.h"
+#include "window/replay_menu.h"
 #include "window/run_menu.h"
 #include "window/runs_pane.h"
 #include "window/screenshots.h"
@@ -73,9 +76,9 @@ QStringList localPaths(const QMimeData &dropped) {
 MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     : workspace_(workspace), settings_(settings), banner_(new Banner), inputPanel_(new InputPanel),
       attackPanel_(new AttackPanel), views_(new ViewsPane(workspace, *banner_)),
-      launcher_(workspace, *attackPanel_, *banner_), results_(workspace),
-      files_(new FileMenu(workspace, settings, this)) {
-    setWindowTitle("Blindspot");
+      launcher_(workspace, *attackPanel_, *banner_), setup_(workspace, *attackPanel_), results_(workspace),
+      files_(new FileMenu(workspace, settings, *banner_, new ExportMenu(workspace, results_, this), this)) {
+    showTitle();
     setWindowIcon(QIcon(":/icons/blindspot.png"));
     setAcceptDrops(true);
     setCentralWidget(views_);
@@ -90,9 +93,11 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     toolBar->toggleViewAction()->setVisible(false);
     edits_ = new EditMenu(workspace, *views_, launcher_, *toolBar, this);
     auto *runs = new RunMenu(workspace, launcher_, this);
+    auto *replays = new ReplayMenu(workspace, *banner_, this);
+    connect(&launcher_, &Launcher::modelWanted, replays, &ReplayMenu::askForModel);
     auto *panels = new QMenu(tr("&Panels"), this);
     for (QMenu *menu : std::initializer_list<QMenu *>{
-             files_, edits_, new ViewMenu(*views_, *inputPanel_, *toolBar, settings, this), runs, panels})
+             files_, edits_, new ViewMenu(*views_, *inputPanel_, *toolBar, settings, this), runs, replays, panels})
         menuBar()->addMenu(menu);
     docks_ = new Docks(*this,
                        {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
@@ -112,14 +117,27 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
 MainWindow::~MainWindow() {
     docks_->disconnect();
     workspace_.disconnect();
+    workspace_.project().disconnect();
 }
 
 bool MainWindow::isSettled() const { return !workspace_.isOpening() && !views_->isAwaitingPictures(); }
 
+void MainWindow::showTitle() {
+    const ProjectDocument &project = workspace_.project();
+    QString name = project.path().empty() ? tr("Untitled") : fileName(project.path()).replace("[*]", "[*][*]");
+    if (!project.path().empty() && !project.canSaveInPlace())
+        name += tr(" (read-only)");
+    setWindowTitle(name + "[*] – Blindspot");
+    setWindowModified(project.isModified());
+}
+
 void MainWindow::connectParts() {
+    connect(&workspace_.project(), &ProjectDocument::changed, this, &MainWindow::showTitle);
     connect(&workspace_, &Workspace::problem, banner_,
             [this](const QString &message) { banner_->showProblem(message); });
-    connect(&workspace_, &Workspace::warning, banner_, &Banner::showWarning);
+    connect(&workspace_, &Workspace::warning, banner_,
+            [this](const QString &message) { banner_->showWarning(message); });
+    connect(&workspace_, &Workspace::resumed, banner_, &Banner::dismiss);
     connect(&workspace_, &Workspace::notice, banner_, &Banner::showNotice);
     connect(&workspace_, &Workspace::openingFailed, banner_, [this](const QString &message) {
         banner_->showProblem(message, {tr("Open other files…"), [this] { files_->askForInputs(); }});
@@ -132,10 +150,12 @@ void MainWindow::connectParts() {
     const auto startAfresh = [this](Layer layer) {
         banner_->dismiss();
         views_->layerBar().setLayer(layer);
-        views_->grid().activeView()->setFocus(); // So that the keys for tools and views work at once.
+        if (workspace_.hasInputs()) // So that the keys for tools and views work at once.
+            views_->grid().activeView()->setFocus();
     };
     connect(&workspace_, &Workspace::inputsOpened, this, [startAfresh] { startAfresh(Layer::Clean); });
-    connect(&workspace_, &Workspace::projectOpened, this, [startAfresh] { startAfresh(Layer::Gradient); });
+    connect(&workspace_, &Workspace::projectOpened, this,
+            [this, startAfresh] { startAfresh(workspace_.shown() != nullptr ? Layer::Gradient : Layer::Clean); });
     connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
     connect(inputPanel_, &InputPanel::frameChosen, &workspace_, &Workspace::openFrame);
 

@@ -2,6 +2,7 @@
 
 #include "window/launcher.h"
 #include "window/result_panes.h"
+#include "window/setup_watcher.h"
 
 #include <QMainWindow>
 
@@ -34,6 +35,7 @@ protected:
 
 private:
     void connectParts();
+    void showTitle();
     void offerScreenshots();
 
     Workspace &workspace_;
@@ -43,6 +45,7 @@ private:
     AttackPanel *attackPanel_;
     ViewsPane *views_;
     Launcher launcher_;
+    SetupWatcher setup_;
     ResultPanes results_;
     FileMenu *files_;
     EditMenu *edits_ = nullptr;

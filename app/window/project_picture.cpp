@@ -9,18 +9,29 @@
 
 namespace blindspot {
 
-QImage pictureOfProject(const std::string &path) {
+QImage pictureOfProject(const std::string &path, RunId shown) {
     applyTheme(Theme::Dark);
     QSettings none(QString(), QSettings::IniFormat); // The user's are neither read nor changed.
-    Workspace workspace;
+    Workspace workspace({});
     MainWindow window(workspace, none, {1600, 960});
     QString refusal;
     QObject::connect(&workspace, &Workspace::openingFailed, &window,
                      [&](const QString &message) { refusal = message; });
     window.show();
     workspace.openProject(path);
-    while (!window.isSettled())
-        QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    const auto settle = [&] {
+        while (!window.isSettled())
+            QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    };
+    settle();
+    if (shown != 0)
+        workspace.project().withArrays(shown, [&] {
+            workspace.show(shown);
+            if (workspace.shown() != nullptr)
+                Q_EMIT workspace.setupOpened(workspace.run().job, /*isSaved=*/true);
+            Q_EMIT workspace.projectOpened();
+        });
+    settle();
     if (!refusal.isEmpty())
         throw BadInput(refusal.toStdString());
     QCoreApplication::processEvents(); // Layouts, and the plots that wait for them.

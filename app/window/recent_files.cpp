@@ -19,7 +19,10 @@ QString shortName(const QString &path) {
 RecentFiles::RecentFiles(Workspace &workspace, QSettings &settings, QWidget *parent)
     : QMenu(tr("Open &recent"), parent), workspace_(workspace), settings_(settings) {
     setToolTipsVisible(true);
-    connect(&workspace, &Workspace::projectOpened, this, [this](const QString &path) { remember({path}); });
+    connect(&workspace.project(), &ProjectDocument::changed, this, [this, last = std::string()]() mutable {
+        if (const std::string &path = workspace_.project().path(); std::exchange(last, path) != path && !path.empty())
+            remember({toQt(path)});
+    });
     connect(&workspace, &Workspace::inputsOpened, this, [this](const InputPaths &paths) {
         if (!paths.model.empty() || !paths.scene.empty())
             remember({toQt(paths.model), toQt(paths.scene)});
@@ -49,7 +52,7 @@ void RecentFiles::rebuild() {
         action->setToolTip(plainToolTip(paths.join("  ")));
         connect(action, &QAction::triggered, this, [this, paths] {
             if (paths.size() == 1)
-                workspace_.openProject(paths[0].toStdString());
+                Q_EMIT projectChosen(paths[0].toStdString());
             else
                 workspace_.openInputs({paths[0].toStdString(), paths[1].toStdString()});
         });

@@ -15,10 +15,12 @@ class RecentFiles : public QMenu {
 public:
     RecentFiles(Workspace &workspace, QSettings &settings, QWidget *parent);
 
-    /// A project, or a model and a scene. An empty path stands for the demo's.
-    void remember(QStringList paths);
+Q_SIGNALS:
+    void projectChosen(const std::string &path);
 
 private:
+    /// A project, or a model and a scene. An empty path stands for the demo's.
+    void remember(QStringList paths);
     void rebuild();
 
     Workspace &workspace_;

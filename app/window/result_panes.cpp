@@ -20,6 +20,9 @@ ResultPanes::ResultPanes(Workspace &workspace)
         prediction->showMoment(workspace_.moment(), workspace_.selection().state().aim);
         showPlan();
     });
+    // Another project numbers its runs from 1 again.
+    connect(&workspace.project(), &ProjectDocument::aboutToForgetRuns, this,
+            [this] { refresh(/*includesHidden=*/true); });
     connect(prediction, &PredictionPanel::aimed, &selection, &SelectionDocument::setAim);
     connect(loss, &LossPlot::stepClicked, &workspace, &Workspace::setStep);
 }
@@ -37,12 +40,12 @@ std::vector<const ListedRun *> ResultPanes::otherRuns() const {
 std::vector<const ListedRun *> ResultPanes::sweptRuns() const {
     RunId chosen = 0;
     for (const auto &[id, listed] : workspace_.queue().runs())
-        chosen = std::max(chosen, listed.sweep);
-    if (workspace_.shown() != nullptr && workspace_.shown()->sweep != 0)
-        chosen = workspace_.shown()->sweep;
+        chosen = std::max(chosen, listed.run.label.sweep);
+    if (workspace_.shown() != nullptr && workspace_.shown()->run.label.sweep != 0)
+        chosen = workspace_.shown()->run.label.sweep;
     std::vector<const ListedRun *> runs;
     for (const auto &[id, listed] : workspace_.queue().runs()) {
-        if (chosen != 0 && listed.sweep == chosen)
+        if (chosen != 0 && listed.run.label.sweep == chosen)
             runs.push_back(&listed);
     }
     return runs;
@@ -71,7 +74,7 @@ void ResultPanes::refresh(bool includesHidden) {
     if (isSeen(loss)) {
         std::vector<const ListedRun *> attacks = otherRuns();
         if (workspace_.shown() != nullptr)
-            attacks.insert(attacks.begin(), workspace_.shown());
+            attacks.insert(attacks.begin(), workspace_.drawn());
         std::erase_if(attacks,
                       [](const ListedRun *of) { return of->run.job.spec.task != Task::Attack || !of->run.clean; });
         loss->showRuns(attacks, moment.stepIndex && moment.step() != nullptr ? std::optional(moment.step()->index)

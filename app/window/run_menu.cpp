@@ -2,6 +2,7 @@
 
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
+#include "widgets/panels/label_dialog.h"
 #include "widgets/panels/launch_panel.h"
 #include "widgets/panels/sweep_dialog.h"
 
@@ -30,11 +31,18 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     cancelAll_->setAutoRepeat(false);
     connect(&launcher, &Launcher::started, this, [this] { repeatsEnd_ = {}; });
     addSeparator();
+    resume = addCommand(*this, "resume", tr("Resume where it st&opped"), {Qt::CTRL | Qt::SHIFT | Qt::Key_P},
+                        [&] { workspace.resume(workspace.shown()->id); });
     more = addCommand(*this, "continue", tr("Continue for &more steps…"), {Qt::CTRL | Qt::Key_M},
                       [this] { askForMoreSteps(); });
     duplicate = addCommand(*this, "duplicate", tr("&Duplicate and edit"), {Qt::CTRL | Qt::Key_D},
                            [&] { launcher.duplicate(workspace.shown()->id); });
-    remove = addCommand(*this, "remove", tr("Remove from the &list"), {}, [&] { queue.remove(workspace.shown()->id); });
+    rename = addCommand(*this, "rename", tr("&Name and notes…"), {Qt::Key_F2}, [this] { askForLabel(); });
+    remove = addCommand(*this, "remove", tr("Remove from the pro&ject"), {}, [&] {
+        workspace.playback().stop();
+        queue.remove(workspace.shown()->id);
+    });
+    explain(*resume, tr("Takes the steps that are left. On the CPU it ends as an unbroken run would, bit for bit."));
     explain(*run_, tr("If another is running, it waits its turn."));
     explain(*gradient_,
             tr("Shows where the model is sensitive, without attacking: in all of each view that has selected pixels."));
@@ -44,7 +52,7 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     explain(*duplicate, tr("Takes the shown run's selection and settings for the next run."));
     for (const auto &[action, glyph] :
          {std::pair(cancel, Glyph::Stop), std::pair(more, Glyph::More), std::pair(duplicate, Glyph::Copy),
-          std::pair(remove, Glyph::Remove), std::pair(pause, Glyph::Pause)})
+          std::pair(remove, Glyph::Remove), std::pair(pause, Glyph::Pause), std::pair(resume, Glyph::Play)})
         action->setIcon(iconOf(glyph));
     connect(pause, &QAction::toggled, this, [this](bool isPaused) {
         pause->setIcon(iconOf(isPaused ? Glyph::Play : Glyph::Pause));
@@ -66,8 +74,11 @@ void RunMenu::updateActions() {
     gradient_->setEnabled(isReady);
     for (QAction *attack : {run_, sweep_})
         attack->setEnabled(isReady && workspace_.selection().share() > 0);
-    for (QAction *stop : {pause, cancel, cancelAll_})
+    for (QAction *stop : {pause, cancelAll_})
         stop->setEnabled(queue.hasRunsToDo());
+    cancel->setEnabled(queue.hasRunsToDo() || workspace_.playback().current() != nullptr);
+    resume->setEnabled(shown != nullptr && shown->canResume());
+    rename->setEnabled(shown != nullptr);
     pause->setChecked(queue.isPaused());
     cancelShown->setEnabled(shown != nullptr && shown->state != RunState::Ended);
     more->setEnabled(shown != nullptr && shown->canContinue());
@@ -96,6 +107,10 @@ bool RunMenu::isRepeatedPress() {
 
 /// The shown run if that is still waiting, and otherwise the one whose turn it is.
 void RunMenu::cancelRun() {
+    if (workspace_.playback().current() != nullptr) {
+        workspace_.playback().stop();
+        return;
+    }
     JobQueue &queue = workspace_.queue();
     const ListedRun *shown = workspace_.shown();
     if (shown != nullptr && shown->state == RunState::Waiting) {
@@ -106,7 +121,8 @@ void RunMenu::cancelRun() {
         return;
     if (const ListedRun *current = queue.current()) {
         for (const auto &[id, listed] : queue.runs()) {
-            if (current->sweep != 0 && listed.sweep == current->sweep && listed.state == RunState::Waiting)
+            if (const RunId sweep = current->replay ? 0 : current->run.label.sweep;
+                sweep != 0 && listed.run.label.sweep == sweep && listed.state == RunState::Waiting)
                 queue.cancel(id);
         }
         queue.cancel(current->id);
@@ -122,6 +138,20 @@ void RunMenu::askForSweep() {
     auto *dialog = new SweepDialog(*job, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startSweep(dialog->jobs()); });
+    dialog->open();
+}
+
+void RunMenu::askForLabel() {
+    const ListedRun &shown = *workspace_.shown();
+    auto *dialog = new LabelDialog(shown.id, shown.run.label, parentWidget());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog, id = shown.id, before = shown.run.label] {
+        if (dialog->name() != before.name || dialog->notes() != before.notes)
+            workspace_.project().edit(id, [&](Run &run) {
+                run.label.name = dialog->name();
+                run.label.notes = dialog->notes();
+            });
+    });
     dialog->open();
 }
 

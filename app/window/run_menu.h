@@ -21,13 +21,16 @@ public:
     QAction *pause = nullptr;
     QAction *cancel = nullptr;
     QAction *cancelShown = nullptr;
+    QAction *resume = nullptr;
     QAction *more = nullptr;
+    QAction *rename = nullptr;
     QAction *duplicate = nullptr;
     QAction *remove = nullptr;
 
 private:
     void askForSweep();
     void askForMoreSteps();
+    void askForLabel();
     void cancelRun();
     bool isRepeatedPress();
     void updateActions();

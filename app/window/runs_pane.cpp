@@ -17,7 +17,8 @@ RunsPane::RunsPane(Workspace &workspace, const RunMenu &commands)
     describe(*compare_, "compare", tr("Compare with"), tr("Shows another run of this frame on the left of a wipe."));
     compare_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     list_->setContextMenuPolicy(Qt::ActionsContextMenu);
-    list_->addActions({commands.more, commands.duplicate, commands.cancelShown, commands.remove});
+    list_->addActions(
+        {commands.resume, commands.more, commands.duplicate, commands.rename, commands.cancelShown, commands.remove});
 
     auto *layout = new QGridLayout(this);
     layout->setContentsMargins(2, 2, 6, 4);
@@ -27,10 +28,16 @@ RunsPane::RunsPane(Workspace &workspace, const RunMenu &commands)
     layout->addWidget(buttonFor(*commands.cancel, tr("Cancel")), 1, 1);
     layout->addWidget(buttonFor(*commands.more, tr("Continue…")), 2, 0);
     layout->addWidget(buttonFor(*commands.duplicate, tr("Duplicate")), 2, 1);
-    layout->addWidget(compare_, 3, 0, 1, 2);
+    QToolButton *resume = buttonFor(*commands.resume, tr("Resume where it stopped"));
+    layout->addWidget(resume, 3, 0, 1, 2);
+    layout->addWidget(compare_, 4, 0, 1, 2);
+    resume->hide();
+    connect(commands.resume, &QAction::enabledChanged, resume, &QWidget::setVisible);
 
     connect(&workspace, &Workspace::changed, this, &RunsPane::showRuns);
     connect(list_, &RunList::runChosen, &workspace, &Workspace::show);
+    connect(list_, &QListWidget::doubleClicked, commands.rename, &QAction::trigger);
+    connect(&workspace.project(), &ProjectDocument::aboutToForgetRuns, this, [this] { comparable_.clear(); });
     connect(list_, &RunList::overlayChosen, &workspace, &Workspace::setOverlaid);
     connect(compare_, &QComboBox::activated, this, [this] { workspace_.compareWith(compare_->currentData().toInt()); });
     showRuns();

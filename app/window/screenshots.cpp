@@ -14,12 +14,12 @@ void writePng(const std::filesystem::path &path, const QImage &image) {
     QBuffer png;
     if (!image.save(&png, "PNG"))
         throw std::runtime_error("The screenshot could not be encoded as a PNG.");
-    writeAtomically(path, {std::as_bytes(std::span(png.data().constData(), static_cast<size_t>(png.data().size())))});
+    writeAtomically(path, png.data().toStdString());
 }
 
 Screenshots::Screenshots(Workspace &workspace, QMenu &fileMenu)
     : QObject(&fileMenu), workspace_(workspace), window_(fileMenu.parentWidget()),
-      save_(fileMenu.addMenu(tr("&Save a screenshot of"))), copy_(fileMenu.addMenu(tr("&Copy a screenshot of"))) {}
+      save_(fileMenu.addMenu(tr("Save a screensho&t of"))), copy_(fileMenu.addMenu(tr("&Copy a screenshot of"))) {}
 
 void Screenshots::offer(const QString &name, const QString &title, const std::function<QWidget *()> &bringUp,
                         QWidget *host) {

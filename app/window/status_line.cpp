@@ -47,9 +47,17 @@ void StatusLine::showState() {
     const Run &shown = workspace_.run();
     progress_->setVisible(current != nullptr);
     if (current != nullptr) {
-        progress_->setRange(0, current->run.job.spec.stepCount());
-        progress_->setValue(static_cast<int>(current->run.steps.size()));
-        status_->setText(current->state == RunState::Running ? toQt(progressText(current->run)) : stateText(*current));
+        const Run &work = current->work();
+        progress_->setRange(0, work.job.spec.stepCount());
+        progress_->setValue(static_cast<int>(work.steps.size()));
+        const bool isPlain = current->state == RunState::Running && !current->replay && !work.ended;
+        status_->setText(isPlain ? toQt(progressText(work)) : stateText(*current));
+    } else if (const ListedRun *played = workspace_.playback().current()) {
+        status_->setText(tr("Playing run %1 at %2×, step %3 of %4. Esc stops")
+                             .arg(played->id)
+                             .arg(workspace_.playback().speed())
+                             .arg(shown.steps.size())
+                             .arg(shown.job.spec.stepCount()));
     } else if (workspace_.isOpening()) {
         status_->setText(tr("Opening"));
     } else if (workspace_.queue().hasRunsToDo()) {

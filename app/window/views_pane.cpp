@@ -55,7 +55,7 @@ void ViewsPane::showMoment() {
     if (!workspace_.hasInputs())
         return;
     const auto named = [&](const ListedRun *listed, const Run &run) {
-        return NamedMoment{{&run, moment.stepIndex, moment.knownClean},
+        return NamedMoment{{&run, moment.stepIndex, moment.knownClean, &run == moment.run ? moment.rebuilt : nullptr},
                            listed != nullptr ? tr("Run %1").arg(listed->id) : QString()};
     };
     const ListedRun *compared = workspace_.compared();
@@ -65,7 +65,7 @@ void ViewsPane::showMoment() {
                      compared != nullptr ? std::optional(named(compared, compared->run)) : std::nullopt, pictures_);
     const JobSpec &spec = moment.run->job.spec;
     layerBar_->showContent(content,
-                           moment.isAtResult() && (look.layer == Layer::Gradient) == (spec.task == Task::Gradient),
+                           !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
                            moment.clean() != nullptr && isPerView(*moment.clean(), spec.card));
     grid_->showContent(content);
     showReadout();

@@ -1,18 +1,39 @@
 #include "window/workspace.h"
 
 #include "core/text.h"
-#include "project/newest_runs.h"
 #include "widgets/common/labels.h"
 
 #include <ranges>
 
 namespace blindspot {
 
-Workspace::Workspace() {
+Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(queue_, recoveryFolder) {
     redraw_.setSingleShot(true);
     redraw_.callOnTimeout(this, &Workspace::changed);
     connect(&queue_, &JobQueue::listChanged, this, &Workspace::changed);
     connect(&queue_, &JobQueue::runAdvanced, this, &Workspace::receiveForRun);
+    connect(&queue_, &JobQueue::replayAdvanced, this, [this] { redrawSoon(MemorySample{}); });
+    connect(&queue_, &JobQueue::turnEnded, this, [this](RunId id, const Ended &ended) {
+        if (!ended.message.empty())
+            Q_EMIT runFailed(id, ended);
+    });
+    connect(&queue_, &JobQueue::replayEnded, this, [this](RunId id, const Replay &replay) {
+        if (const std::optional<RebuiltStep> rebuilt = replay.rebuilt()) {
+            rebuiltRun_ = id;
+            rebuilt_ = *rebuilt;
+            show(id);
+            setStep(rebuilt->step.index);
+        }
+    });
+    project_.runsInSight = [this] { return std::set{shown_, compared_, wanted_}; };
+    connect(&project_, &ProjectDocument::opened, this, &Workspace::adoptProject);
+    connect(&project_, &ProjectDocument::problem, this, &Workspace::problem);
+    connect(&project_, &ProjectDocument::openingFailed, this, [this](const QString &message) {
+        Q_EMIT changed();
+        Q_EMIT openingFailed(message);
+    });
+    connect(&project_, &ProjectDocument::aboutToForgetRuns, this, &Workspace::forgetRuns);
+    connect(&playback_, &Playback::changed, this, &Workspace::changed);
     connect(&errands_, &Errands::predictionAdvanced, this, &Workspace::receivePrediction);
     connect(&background_, &Background::failed, this, &Workspace::problem);
     connect(&reader_, &Background::failed, this, [this](const QString &message) {
@@ -50,23 +71,42 @@ void Workspace::openFrame(int frame) {
 }
 
 void Workspace::openProject(const std::string &path) {
-    reader_.run([path] { return loadNewestRuns(path, 2 * GiB); },
-                [this, path](const NewestRuns &newest) {
-                    RunId last = 0;
-                    for (const Run &stored : newest.runs) {
-                        last = queue_.addEnded(stored);
-                        noteSaved(last, stored.steps.size());
-                    }
-                    show(last);
-                    Q_EMIT projectOpened(toQt(path));
-                    QStringList cautions{toQt(newest.leftOut), toQt(run().ended.value_or(Ended{}).message)};
-                    for (const Warning &given : run().warnings)
-                        cautions += toQt(given.message);
-                    cautions.removeAll(QString());
-                    for (const QString &caution : cautions)
-                        Q_EMIT warning(caution);
-                });
+    project_.open(path);
     Q_EMIT changed();
+}
+
+void Workspace::closeProject() {
+    project_.close();
+    Q_EMIT projectClosed();
+}
+
+void Workspace::forgetRuns() {
+    shown_ = compared_ = wanted_ = lastOpened_ = rebuiltRun_ = 0;
+    rebuilt_ = {};
+    overlaid_.clear();
+    step_.reset();
+    playback_.stop();
+}
+
+void Workspace::adoptProject(const OpenedProject &opened) {
+    const ProjectState &state = opened.state;
+    lastOpened_ = opened.lastId;
+    const Run *newest = state.runs.empty() ? nullptr : &state.runs.rbegin()->second;
+    if (newest != nullptr && (!state.setup || state.setup->spec.hasInputsOf(newest->job.spec)))
+        show(state.runs.rbegin()->first);
+    if (state.setup && !isOnOpenFrame({*state.setup}))
+        takeInputsOf({*state.setup}, /*mayLoadModel=*/false);
+    if (state.setup || newest != nullptr)
+        Q_EMIT setupOpened(state.setup ? *state.setup : newest->job, !state.isSetupEdited);
+    Q_EMIT changed();
+    Q_EMIT projectOpened();
+    std::vector<std::string> cautions = opened.cautions;
+    cautions.push_back(run().ended.value_or(Ended{}).message);
+    for (const Warning &given : run().warnings)
+        cautions.push_back(given.message);
+    std::erase(cautions, "");
+    for (const std::string &caution : cautions)
+        Q_EMIT warning(toQt(caution));
 }
 
 Job Workspace::predictionJob(const Inputs &inputs) const {
@@ -76,7 +116,8 @@ Job Workspace::predictionJob(const Inputs &inputs) const {
 }
 
 void Workspace::acceptInputs(const Inputs &inputs) {
-    shown_ = 0;
+    playback_.stop();
+    shown_ = wanted_ = 0;
     step_.reset();
     isFollowing_ = false;
     replaceInputs(inputs, {});
@@ -100,29 +141,29 @@ void Workspace::replaceInputs(const Inputs &inputs, const std::optional<Predicti
 bool Workspace::isOnOpenFrame(const Run &run) const {
     const Job &open = inputs_.job;
     // The paths are asked first, since telling that two copies of a frame are equal means reading both.
-    return run.job.spec.model == open.spec.model && run.job.spec.scene == open.spec.scene &&
-           run.job.spec.frame == open.spec.frame && run.job.frame == open.frame;
+    return run.job.spec.hasInputsOf(open.spec) && (!run.hasArrays || run.job.frame == open.frame);
 }
 
 void Workspace::switchTo(RunId id) {
+    playback_.stop();
     const ListedRun *listed = queue_.find(id);
     if (id != shown_ && id == compared_)
         compared_ = shown_;
-    shown_ = id;
+    shown_ = wanted_ = id;
     step_.reset();
     if (listed != nullptr && !isOnOpenFrame(listed->run))
-        takeInputsOf(*listed);
+        takeInputsOf(listed->run, /*mayLoadModel=*/id > lastOpened_);
     Q_EMIT changed();
 }
 
-void Workspace::takeInputsOf(const ListedRun &listed) {
-    const JobSpec &spec = listed.run.job.spec;
+void Workspace::takeInputsOf(const Run &run, bool mayLoadModel) {
+    const JobSpec &spec = run.job.spec;
     const auto isOpenScene = [this, spec] {
         return spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
     };
     errands_.predict({});
-    replaceInputs({listed.run.job, isOpenScene() ? inputs_.frameCount : 0}, listed.run.clean);
-    if (savedSteps_.contains(listed.id)) // Looking at a project loads no model.
+    replaceInputs({run.job, isOpenScene() ? inputs_.frameCount : 0}, run.clean);
+    if (!mayLoadModel) // Looking at a project loads no model.
         cleanRun_.ended = Ended{Outcome::Finished};
     else if (!cleanRun_.clean)
         errands_.predict(cleanRun_.job);
@@ -139,10 +180,50 @@ void Workspace::takeInputsOf(const ListedRun &listed) {
 
 void Workspace::show(RunId id) {
     isFollowing_ = queue_.current() != nullptr && queue_.current()->id == id;
-    switchTo(id);
+    wanted_ = id;
+    project_.withArrays(id, [this, id] {
+        if (id == wanted_)
+            switchTo(id);
+    });
+}
+
+Moment Workspace::moment() const {
+    const bool isRebuilt = shown() != nullptr && shown_ == rebuiltRun_ && step_ == rebuilt_.step.index;
+    return {&run(), step_, cleanRun_.clean ? &*cleanRun_.clean : nullptr, isRebuilt ? &rebuilt_ : nullptr};
+}
+
+void Workspace::play(int speed) {
+    step_.reset();
+    isFollowing_ = false;
+    if (shown() != nullptr)
+        playback_.start(*shown(), speed);
+}
+
+void Workspace::resume(RunId id, std::optional<int64_t> budgetBytes) {
+    playback_.stop();
+    followNewRuns();
+    Q_EMIT resumed();
+    queue_.resume(id, budgetBytes);
+}
+
+void Workspace::rebuild(RunId id, int step) {
+    if (const ListedRun *listed = queue_.find(id); listed != nullptr && listed->canReplay())
+        queue_.replay(id, Replay::toRebuild(listed->run, step, id == rebuiltRun_ ? rebuilt_.checkpoint : std::nullopt));
+}
+
+void Workspace::relinkModel(const std::string &from, const std::string &sha256, const std::string &to) {
+    if (inputs_.job.spec.model == from) {
+        inputs_.job.spec.model = cleanRun_.job.spec.model = to;
+        Q_EMIT inputsChanged();
+    }
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (listed.run.job.spec.model == from && (listed.run.provenance.empty() || listed.run.modelSha256() == sha256))
+            project_.edit(id, [&](Run &run) { run.job.spec.model = to; });
+    }
 }
 
 void Workspace::setStep(std::optional<int> step) {
+    playback_.stop();
     step_ = step && *step < std::ssize(run().steps) ? step : std::nullopt;
     isFollowing_ = isFollowing_ && !step_;
     Q_EMIT changed();
@@ -151,7 +232,8 @@ void Workspace::setStep(std::optional<int> step) {
 const ListedRun *Workspace::gradientRun(bool mustCoverAllViews) const {
     const auto serves = [&](const ListedRun &listed) {
         const Job &job = listed.run.job;
-        return job.spec.task == Task::Gradient && listed.run.result && isOnOpenFrame(listed.run) &&
+        return job.spec.task == Task::Gradient && listed.run.result && listed.run.hasArrays &&
+               isOnOpenFrame(listed.run) &&
                (!mustCoverAllViews || job.spec.selection.views.size() == job.frame.cameras.size());
     };
     if (shown() != nullptr && serves(*shown()))
@@ -165,13 +247,15 @@ const ListedRun *Workspace::gradientRun(bool mustCoverAllViews) const {
 
 const ListedRun *Workspace::compared() const {
     const ListedRun *listed = queue_.find(compared_);
-    return listed != nullptr && shown() != nullptr && listed != shown() && isOnOpenFrame(listed->run) ? listed
-                                                                                                      : nullptr;
+    return listed != nullptr && shown() != nullptr && listed != shown() && listed->run.hasArrays &&
+                   isOnOpenFrame(listed->run)
+               ? listed
+               : nullptr;
 }
 
 void Workspace::compareWith(RunId id) {
     compared_ = id;
-    Q_EMIT changed();
+    project_.withArrays(id, [this] { Q_EMIT changed(); });
 }
 
 void Workspace::setOverlaid(RunId id, bool isOverlaid) {
@@ -180,16 +264,6 @@ void Workspace::setOverlaid(RunId id, bool isOverlaid) {
     else
         overlaid_.erase(id);
     Q_EMIT changed();
-}
-
-std::vector<const ListedRun *> Workspace::unsavedRuns() const {
-    std::vector<const ListedRun *> unsaved;
-    for (const auto &[id, listed] : queue_.runs()) {
-        const size_t saved = savedSteps_.contains(id) ? savedSteps_.at(id) : 0;
-        if (listed.run.job.spec.task == Task::Attack && listed.run.steps.size() > saved)
-            unsaved.push_back(&listed);
-    }
-    return unsaved;
 }
 
 void Workspace::receiveForRun(RunId id, const Event &event) {
@@ -204,8 +278,6 @@ void Workspace::receiveForRun(RunId id, const Event &event) {
         errands_.predict({});
     } else if (const auto *given = std::get_if<Warning>(&event)) {
         Q_EMIT warning(toQt(given->message));
-    } else if (const auto *ended = std::get_if<Ended>(&event); ended != nullptr && !ended->message.empty()) {
-        Q_EMIT runFailed(id, *ended);
     }
     redrawSoon(event);
 }
@@ -213,7 +285,8 @@ void Workspace::receiveForRun(RunId id, const Event &event) {
 void Workspace::receivePrediction(const Run &run, const Event &event) {
     if (onTrial_ && run.plan) {
         const Trial accepted = *onTrial_;
-        shown_ = 0;
+        playback_.stop();
+        shown_ = wanted_ = 0;
         step_.reset();
         replaceInputs(accepted.inputs, {});
         Q_EMIT inputsOpened(accepted.paths);

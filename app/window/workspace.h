@@ -3,8 +3,9 @@
 #include "jobs/errands.h"
 #include "jobs/inputs.h"
 #include "jobs/moment.h"
-#include "widgets/common/background.h"
 #include "widgets/selection/selection_document.h"
+#include "window/playback.h"
+#include "window/project_document.h"
 
 #include <set>
 
@@ -15,28 +16,35 @@ class Workspace : public QObject {
     Q_OBJECT
 
 public:
-    Workspace();
+    /// Unsaved work is kept in the folder. With none, projects are only looked at.
+    explicit Workspace(const std::filesystem::path &recoveryFolder);
 
     JobQueue &queue() { return queue_; }
+    ProjectDocument &project() { return project_; }
+    Playback &playback() { return playback_; }
     Errands &errands() { return errands_; }
     SelectionDocument &selection() { return selection_; }
     /// What fails in it becomes a problem().
     Background &background() { return background_; }
 
-    /// If one of these fails, openingFailed() says why and what was open stays open. Runs stay in the list either way.
+    /// If one of these fails, openingFailed() says why and what was open stays open.
     void openInputs(const InputPaths &paths);
     void openFrame(int frame);
+    /// These two give up what is unsaved, and the runs in the list.
     void openProject(const std::string &path);
+    void closeProject();
     bool hasInputs() const { return !inputs_.job.frame.cameras.empty(); }
     const Inputs &inputs() const { return inputs_; }
-    bool isOpening() const { return onTrial_.has_value() || reader_.isBusy(); }
+    bool isOpening() const { return onTrial_.has_value() || reader_.isBusy() || project_.isReading(); }
 
     /// Null if no run is shown.
     const ListedRun *shown() const { return queue_.find(shown_); }
-    /// The shown run, or else the clean prediction of the open frame.
-    const Run &run() const { return shown() != nullptr ? shown()->run : cleanRun_; }
-    Moment moment() const { return {&run(), step_, cleanRun_.clean ? &*cleanRun_.clean : nullptr}; }
-    /// With its frame. 0 shows none.
+    /// The shown run, or while it is played, as much of it as has come.
+    const ListedRun *drawn() const { return playback_.current() != nullptr ? playback_.current() : shown(); }
+    /// That one, or else the clean prediction of the open frame.
+    const Run &run() const { return drawn() != nullptr ? drawn()->run : cleanRun_; }
+    Moment moment() const;
+    /// With its frame, once its arrays have been read. 0 shows none.
     void show(RunId id);
     /// From now until another is chosen, each run on the open frame is shown once it has a plan.
     /// So a refused run hides nothing.
@@ -52,15 +60,23 @@ public:
     const std::set<RunId> &overlaid() const { return overlaid_; }
     void setOverlaid(RunId id, bool isOverlaid);
 
-    /// The attacks that have steps which are in no project, whether they have ended or not.
-    std::vector<const ListedRun *> unsavedRuns() const;
-    void noteSaved(RunId id, size_t steps) { savedSteps_[id] = steps; }
+    /// Plays the shown run as it happened.
+    void play(int speed);
+    /// Each queues a run again, and shows it when there is something to see. `step` counts from 1.
+    void resume(RunId id, std::optional<int64_t> budgetBytes = {});
+    void rebuild(RunId id, int step);
+    /// Points the runs that were made with a model at where it is now.
+    void relinkModel(const std::string &from, const std::string &sha256, const std::string &to);
 
 Q_SIGNALS:
     void inputsChanged();
     void frameCountChanged();
     void inputsOpened(const blindspot::InputPaths &paths);
-    void projectOpened(const QString &path);
+    /// A project's selection and settings are to be those of the next run.
+    void setupOpened(const blindspot::Job &job, bool isSaved);
+    void projectOpened();
+    void projectClosed();
+    void resumed();
     /// At most once in 40 ms while events stream in.
     void changed();
     void openingFailed(const QString &message);
@@ -78,14 +94,18 @@ private:
     Job predictionJob(const Inputs &inputs) const;
     void replaceInputs(const Inputs &inputs, const std::optional<Prediction> &clean);
     void acceptInputs(const Inputs &inputs);
+    void forgetRuns();
+    void adoptProject(const OpenedProject &opened);
     void switchTo(RunId id);
-    void takeInputsOf(const ListedRun &listed);
+    void takeInputsOf(const Run &run, bool mayLoadModel);
     void receiveForRun(RunId id, const Event &event);
     void receivePrediction(const Run &run, const Event &event);
     void redrawSoon(const Event &event);
 
     JobQueue queue_;
     Errands errands_{queue_};
+    ProjectDocument project_;
+    Playback playback_;
     SelectionDocument selection_;
     Inputs inputs_;
     Run cleanRun_;
@@ -94,7 +114,10 @@ private:
     RunId shown_ = 0;
     RunId compared_ = 0;
     std::set<RunId> overlaid_;
-    std::map<RunId, size_t> savedSteps_;
+    RunId wanted_ = 0;     ///< To be shown once it has been read.
+    RunId lastOpened_ = 0; ///< Runs up to this one came with the project.
+    RunId rebuiltRun_ = 0;
+    RebuiltStep rebuilt_;
     std::optional<int> step_;
     bool isFollowing_ = false;
     QTimer redraw_;

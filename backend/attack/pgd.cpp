@@ -1,6 +1,6 @@
 #include "attack/pgd.h"
 
-#include "attack/tensor_array.h"
+#include "core/attacked_pixels.h"
 #include "engine/kernel.h"
 #include "engine/seed.h"
 
@@ -26,8 +26,9 @@ void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSet
     moveBy(pixels, noise.permute({0, 3, 1, 2}).to(pixels.device()), view, settings.eps);
 }
 
-void startFrom(at::Tensor &pixels, const SelectedView &view, const Array<float> &delta, double eps) {
-    moveBy(pixels, toTensor(delta).unsqueeze(0).to(pixels.options(), /*non_blocking=*/false, /*copy=*/true), view, eps);
+void startFrom(at::Tensor &pixels, const SelectedView &view, const at::Tensor &delta, double eps) {
+    pixels.copy_(view.bytes).div_(255);
+    moveBy(pixels, delta.to(pixels.options()), view, eps);
 }
 
 Screening screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
@@ -59,9 +60,14 @@ void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &
 
 at::Tensor perturbationOf(const at::Tensor &pixels, const SelectedView &view, double eps) {
     // Rounding can leave the difference one bit outside the ball, and so can rounding eps itself.
-    auto bound = static_cast<float>(eps);
-    bound = bound > eps ? std::nextafter(bound, 0.0F) : bound;
+    const float bound = largestChangeWithin(eps);
     return toPixels(view.bytes, pixels.scalar_type()).neg_().add_(pixels).clamp_(-bound, bound);
+}
+
+void roundToLevels(at::Tensor &pixels, const SelectedView &view, double eps) {
+    const int bound = wholeLevelsWithin(eps);
+    const at::Tensor levels = perturbationOf(pixels, view, eps).to(at::kFloat).mul_(255).clamp_(-bound, bound);
+    pixels.copy_(levels.add_(view.bytes).clamp_(0, 255).round_()).div_(255);
 }
 
 } // namespace blindspot

@@ -10,8 +10,8 @@ namespace blindspot {
 /// restart and the view's index, not on the device or on what else is selected.
 void startRandomly(at::Tensor &pixels, const SelectedView &view, const AttackSettings &settings, int restart);
 
-/// Adds `delta`, which is [3, height, width], to the selected pixels, within the eps-ball and [0, 1].
-void startFrom(at::Tensor &pixels, const SelectedView &view, const Array<float> &delta, double eps);
+/// Makes the pixels the clean ones plus `delta`, where they are selected, within the eps-ball and [0, 1].
+void startFrom(at::Tensor &pixels, const SelectedView &view, const at::Tensor &delta, double eps);
 
 /// Zeroes the gradient where it is not selected or not finite.
 /// Each cell of the heatmap gets the largest magnitude in it, so that thin, strong gradients stay visible.
@@ -25,5 +25,8 @@ void stepUp(at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &
 
 /// The pixels less the clean ones, never more than eps either way.
 at::Tensor perturbationOf(const at::Tensor &pixels, const SelectedView &view, double eps);
+
+/// Makes the pixels those of the exported 8-bit image, as attackedLevel() gives them.
+void roundToLevels(at::Tensor &pixels, const SelectedView &view, double eps);
 
 } // namespace blindspot

@@ -2,9 +2,12 @@
 
 #include "attack/pgd.h"
 #include "attack/soundness.h"
+#include "attack/tensor_array.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "engine/seed.h"
+
+#include <ATen/ops/zeros.h>
 
 namespace blindspot {
 namespace {
@@ -40,8 +43,7 @@ void Victim::plan(const Options &options) {
     const int64_t viewBytes = graph[graph.inputs.front()].bytes();
     const int64_t selectedBytes = viewBytes * std::ssize(views_);
     const int64_t classBytes = logits().elements() / logits().size(1) * int64_t{sizeof(int64_t)};
-    const size_t receivedBytes = frame_.pixels.elements().size() + context_.job.start.elements().size_bytes();
-    const int64_t frameBytes = device.torchDevice().is_cpu() ? static_cast<int64_t>(receivedBytes) : 0;
+    const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
 
     device.trim();
     const MemoryUse now = device.use();
@@ -87,6 +89,13 @@ Tensors Victim::cleanPixels() const {
     for (const SelectedView &view : views_)
         pixels.push_back(toPixels(view.bytes, engine_.pixelType()));
     return pixels;
+}
+
+Array<float> Victim::overAllViews(const std::function<at::Tensor(size_t)> &ofSelectedView) const {
+    const at::Tensor all = at::zeros({std::ssize(frame_.cameras), 3, frame_.height(), frame_.width()});
+    for (size_t index = 0; index < views_.size(); ++index)
+        all[static_cast<int64_t>(views_[index].index)].copy_(ofSelectedView(index)[0]);
+    return toArray<float>(all);
 }
 
 void Victim::prepare() {

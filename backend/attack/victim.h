@@ -14,7 +14,8 @@ struct JobContext {
     Device &device;
     LoadedModel &model;
     EventSink report;
-    std::function<double()> seconds; ///< A clock that stands still during pauses.
+    std::function<double()> seconds;          ///< A clock that stands still during pauses.
+    std::function<Array<uint8_t>(int)> fetch; ///< A part of the job's checkpoint.
 
     int64_t budgetBytes() const { return job.spec.budgetBytes.value_or(device.defaultBudgetBytes()); }
 };
@@ -36,6 +37,8 @@ public:
     const std::vector<SelectedView> &views() const { return views_; }
     /// One tensor for each of views().
     Tensors cleanPixels() const;
+    /// [views, 3, height, width], with zeros for the views that are not selected.
+    Array<float> overAllViews(const std::function<at::Tensor(size_t)> &ofSelectedView) const;
     Breakdown breakdown() const;
 
     /// Computes what the selected pixels do not affect. Call it once, before what follows.

@@ -45,6 +45,15 @@ public:
         return {rest, std::shared_ptr<const T>(first_, data() + index * static_cast<size_t>(elementCount(rest)))};
     }
 
+    /// With memory of its own.
+    Array copy() const { return empty() ? Array() : Array(shape_, std::vector(elements().begin(), elements().end())); }
+
+    /// The same memory, as one row of bytes.
+    Array<uint8_t> bytes() const {
+        return {{static_cast<int64_t>(elements().size_bytes())},
+                std::shared_ptr<const uint8_t>(first_, reinterpret_cast<const uint8_t *>(data()))};
+    }
+
 private:
     Shape shape_;
     std::shared_ptr<const T> first_;

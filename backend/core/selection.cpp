@@ -71,4 +71,9 @@ Array<uint8_t> selectionMask(const Selection &selection, const Frame &frame, con
     return {{frame.height(), width}, std::move(mask)};
 }
 
+double selectedShare(const Selection &selection, const Frame &frame, const std::string &camera) {
+    const Array<uint8_t> mask = selectionMask(selection, frame, camera);
+    return static_cast<double>(std::ranges::count(mask.elements(), 1)) / static_cast<double>(mask.elements().size());
+}
+
 } // namespace blindspot

@@ -7,20 +7,18 @@
 #include <QCoreApplication>
 
 namespace blindspot {
-namespace {
 
 namespace fs = std::filesystem;
 
-fs::path orDemo(const std::string &given, const char *demoEntry) {
+InputPaths demoPaths() {
     const fs::path programs = QCoreApplication::applicationDirPath().toStdString();
-    return given.empty() ? programs.parent_path() / "share/blindspot/demo" / demoEntry : fs::path(given);
+    const fs::path demo = programs.parent_path() / "share/blindspot/demo";
+    return {demo / "model.pt2", demo / "synthetic-streets"};
 }
 
-} // namespace
-
 Inputs loadInputs(const InputPaths &paths) {
-    const fs::path model = orDemo(paths.model, "model.pt2");
-    const fs::path folder = orDemo(paths.scene, "synthetic-streets");
+    const fs::path model = paths.model.empty() ? demoPaths().model : paths.model;
+    const fs::path folder = paths.scene.empty() ? demoPaths().scene : paths.scene;
     requireReadableFile(model, "model file");
 
     JobSpec spec;

@@ -16,6 +16,9 @@ struct Inputs {
     int frameCount = 0;
 };
 
+/// The demo's model and scene, where this program has them.
+InputPaths demoPaths();
+
 /// Reads the model's card and the frame. The model itself is read by the worker. Throws BadInput.
 Inputs loadInputs(const InputPaths &paths);
 

@@ -9,42 +9,68 @@ const ListedRun *JobQueue::find(RunId id) const {
     return found != runs_.end() ? &found->second : nullptr;
 }
 
-ListedRun &JobQueue::list(Run run, RunState state) {
-    ++lastId_;
-    if (state == RunState::Waiting)
-        waiting_.push_back({lastId_});
-    return runs_[lastId_] = {lastId_, std::move(run), state};
+RunId JobQueue::list(Run run) {
+    const RunId id = ++lastId_;
+    run.created = timestamp();
+    runs_[id] = {id, std::move(run)};
+    waiting_.push_back({id});
+    Q_EMIT runAdded(id);
+    return id;
 }
 
 RunId JobQueue::add(Job job) {
-    const RunId id = list({std::move(job)}, RunState::Waiting).id;
+    const RunId id = list({std::move(job)});
     advance();
     return id;
 }
 
 RunId JobQueue::addSweep(const std::vector<SweepJob> &jobs) {
     const RunId first = lastId_ + 1;
-    for (const SweepJob &part : jobs) {
-        ListedRun &listed = list({part.job}, RunState::Waiting);
-        listed.sweep = first;
-        listed.point = part.point;
-    }
+    for (const SweepJob &part : jobs)
+        list({part.job, {.sweep = first, .point = part.point}});
     advance();
     return first;
 }
 
-RunId JobQueue::addEnded(Run run) {
-    const RunId id = list(std::move(run), RunState::Ended).id;
-    Q_EMIT listChanged();
-    return id;
+void JobQueue::reset(std::map<RunId, Run> stored, RunId lastId) {
+    if (std::exchange(current_, 0) != 0)
+        worker_.abandon();
+    sitting_.reset();
+    waiting_.clear();
+    runs_.clear();
+    lastId_ = std::max(lastId, stored.empty() ? 0 : stored.rbegin()->first);
+    for (auto &[id, run] : stored)
+        runs_[id] = {id, std::move(run), RunState::Ended};
+    advance();
+}
+
+void JobQueue::edit(RunId id, const std::function<void(Run &)> &change) {
+    if (runs_.contains(id))
+        change(runs_[id].run);
+    advance();
+}
+
+void JobQueue::enqueue(const Turn &turn) {
+    runs_[turn.id].state = RunState::Waiting;
+    waiting_.push_back(turn);
+    advance();
 }
 
 void JobQueue::continueRun(RunId id, int steps) {
-    if (find(id) == nullptr || !find(id)->canContinue())
+    if (find(id) != nullptr && find(id)->canContinue())
+        enqueue({id, steps});
+}
+
+void JobQueue::resume(RunId id, std::optional<int64_t> budgetBytes) {
+    if (find(id) != nullptr && find(id)->canResume())
+        enqueue({id, 0, budgetBytes});
+}
+
+void JobQueue::replay(RunId id, Replay replay) {
+    if (find(id) == nullptr || !find(id)->canReplay())
         return;
-    runs_[id].state = RunState::Waiting;
-    waiting_.push_back({id, steps});
-    advance();
+    runs_[id].replay = std::move(replay);
+    enqueue({id});
 }
 
 void JobQueue::cancel(RunId id) {
@@ -53,8 +79,11 @@ void JobQueue::cancel(RunId id) {
         worker_.cancel();
     } else if (std::erase_if(waiting_, [&](const Turn &turn) { return turn.id == id; }) > 0) {
         runs_[id].state = RunState::Ended;
-        if (!runs_[id].run.ended)
+        runs_[id].replay.reset();
+        if (!runs_[id].run.ended) {
             runs_[id].run.apply(Ended{Outcome::Cancelled});
+            Q_EMIT runAdvanced(id, Ended{Outcome::Cancelled});
+        }
     }
     advance();
 }
@@ -69,7 +98,8 @@ void JobQueue::remove(RunId id) {
     if (id == current_)
         return;
     std::erase_if(waiting_, [&](const Turn &turn) { return turn.id == id; });
-    runs_.erase(id);
+    if (const auto removed = runs_.extract(id))
+        Q_EMIT runRemoved(id, removed.mapped().run.plan.has_value());
     advance();
 }
 
@@ -99,8 +129,12 @@ void JobQueue::advance() {
     if (!waiting_.empty())
         dismissErrand();
     if (!waiting_.empty() && current_ == 0 && !errand_ && !isPaused_) {
-        start(waiting_.front());
-        waiting_.pop_front();
+        if (const Turn turn = waiting_.front(); runs_[turn.id].run.hasArrays) {
+            waiting_.pop_front();
+            start(turn);
+        } else {
+            Q_EMIT arraysWanted(turn.id);
+        }
     }
     Q_EMIT listChanged();
     if (isIdle())
@@ -109,43 +143,45 @@ void JobQueue::advance() {
 
 void JobQueue::start(const Turn &turn) {
     current_ = turn.id;
-    runs_[current_].state = RunState::Running;
-    Run &run = runs_[current_].run;
-    Array<float> perturbation;
-    if (turn.furtherSteps > 0 && run.result) {
-        beforeContinuing_ = run;
-        perturbation = run.result->values;
-        run.job.spec.continuations.push_back({static_cast<int>(run.steps.size()), turn.furtherSteps});
-        run.result.reset();
-        run.ended.reset();
-    }
-    worker_.run({run.job.spec, run.job.frame, perturbation, /*isOneOfMany=*/true});
+    ListedRun &listed = runs_[current_];
+    listed.state = RunState::Running;
+    if (!listed.replay)
+        sitting_.emplace(listed.run, turn.furtherSteps);
+    Job job = listed.replay ? listed.replay->run().job : sitting_->job();
+    job.isOneOfMany = true;
+    if (turn.budgetBytes)
+        job.spec.budgetBytes = turn.budgetBytes;
+    worker_.run(std::move(job));
 }
 
-void JobQueue::receive(Event event) {
+void JobQueue::receive(const Event &event) {
     if (errand_) {
         receiveForErrand(event);
         return;
     }
     const RunId id = current_;
-    ListedRun &listed = runs_[id];
-    if (auto *sample = std::get_if<MemorySample>(&event); sample != nullptr && beforeContinuing_)
-        sample->seconds += beforeContinuing_->memory.empty() ? 0 : beforeContinuing_->memory.back().seconds;
-    listed.run.apply(event);
-    const bool hasEnded = listed.run.ended.has_value();
-    if (hasEnded) {
-        // Steps that the result does not include, or none at all, must not take the place of a finished run.
-        const std::optional<Run> before = std::exchange(beforeContinuing_, {});
-        if (before && (!listed.run.result || listed.run.steps.size() == before->steps.size()))
-            listed.run = *before;
-        if (!before && listed.run.result && listed.run.result->prediction)
-            listed.firstFigures = listed.run.result->prediction->figures();
-        listed.state = RunState::Ended;
-        current_ = 0;
+    if (std::optional<Replay> &replay = runs_[id].replay) {
+        if (replay->take(event))
+            worker_.dismiss();
+        Q_EMIT replayAdvanced();
+    } else if (sitting_) {
+        for (const Event &taken : sitting_->take(event)) {
+            runs_[id].run.apply(taken);
+            Q_EMIT runAdvanced(id, taken);
+        }
     }
-    Q_EMIT runAdvanced(id, event);
-    if (hasEnded)
-        advance();
+    if (const auto *ended = std::get_if<Ended>(&event))
+        endTurn(*ended);
+}
+
+void JobQueue::endTurn(const Ended &ended) {
+    const RunId id = std::exchange(current_, 0);
+    sitting_.reset();
+    runs_[id].state = RunState::Ended;
+    if (const std::optional<Replay> replay = std::exchange(runs_[id].replay, {}))
+        Q_EMIT replayEnded(id, *replay);
+    Q_EMIT turnEnded(id, ended);
+    advance();
 }
 
 void JobQueue::receiveForErrand(const Event &event) {

@@ -1,15 +1,12 @@
 #pragma once
 
-#include "jobs/run.h"
-#include "jobs/sweep.h"
+#include "jobs/replay.h"
+#include "jobs/sitting.h"
 #include "jobs/worker.h"
 
 #include <map>
 
 namespace blindspot {
-
-/// Counts from 1, and is what users know a run by.
-using RunId = int;
 
 enum class RunState : uint8_t { Waiting, Running, Paused, Cancelling, Ended };
 
@@ -17,12 +14,14 @@ struct ListedRun {
     RunId id = 0;
     Run run;
     RunState state = RunState::Waiting;
-    RunId sweep = 0; ///< The first run of the sweep that this is part of, or 0.
-    SweepPoint point;
-    /// The figures that it first finished with. Continuing it does not move its point on a sweep's curve.
-    std::optional<Prediction> firstFigures;
+    std::optional<Replay> replay; ///< While the run is waiting to be computed again, or is being so.
 
-    bool canContinue() const { return state == RunState::Ended && run.result && run.job.spec.task == Task::Attack; }
+    /// What the worker is busy with, or will be.
+    const Run &work() const { return replay ? replay->run() : run; }
+    bool isAtRest() const { return state == RunState::Ended && run.hasArrays; }
+    bool canContinue() const { return isAtRest() && run.result && run.isAttack(); }
+    bool canResume() const { return state == RunState::Ended && run.canResume(); }
+    bool canReplay() const { return isAtRest() && !run.steps.empty(); }
 };
 
 /// The user's runs, past and to come, and the one worker that takes them in turn.
@@ -35,9 +34,16 @@ public:
 
     RunId add(Job job);
     RunId addSweep(const std::vector<SweepJob> &jobs);
-    RunId addEnded(Run run);
-    /// Adds steps to a run that canContinue(). If they end with no result, the run is again as it was.
+    /// Forgets all runs, the current one too, and lists these.
+    void reset(std::map<RunId, Run> stored, RunId lastId = 0);
+    /// Changes a run in a way that its job does not depend on.
+    void edit(RunId id, const std::function<void(Run &)> &change);
+    /// Adds steps to a run that canContinue(). Until there is a new step, the run stays as it is.
     void continueRun(RunId id, int steps);
+    /// Finishes a run that canResume(). A budget takes the place of its own.
+    void resume(RunId id, std::optional<int64_t> budgetBytes = {});
+    /// Of a run that canReplay().
+    void replay(RunId id, Replay replay);
     void cancel(RunId id);
     void cancelAll();
     /// Only a run that is not the current one.
@@ -64,8 +70,17 @@ public:
 Q_SIGNALS:
     /// Runs were added or removed, or one's state changed.
     void listChanged();
+    void runAdded(blindspot::RunId id);
+    void runRemoved(blindspot::RunId id, bool hadBegun);
     /// The event has been applied to the run.
     void runAdvanced(blindspot::RunId id, const blindspot::Event &event);
+    /// A turn has ended, also one that left the run as it was.
+    void turnEnded(blindspot::RunId id, const blindspot::Ended &ended);
+    /// Before turnEnded().
+    void replayEnded(blindspot::RunId id, const blindspot::Replay &replay);
+    void replayAdvanced();
+    /// The run's turn has come, and it will start once edit() has given it its arrays.
+    void arraysWanted(blindspot::RunId id);
     void errandAdvanced(const blindspot::Run &errand, const blindspot::Event &event);
     void becameIdle();
 
@@ -73,19 +88,22 @@ private:
     struct Turn {
         RunId id = 0;
         int furtherSteps = 0;
+        std::optional<int64_t> budgetBytes;
     };
 
-    ListedRun &list(Run run, RunState state);
+    RunId list(Run run);
+    void enqueue(const Turn &turn);
     void advance();
     void start(const Turn &turn);
-    void receive(Event event);
+    void receive(const Event &event);
+    void endTurn(const Ended &ended);
     void receiveForErrand(const Event &event);
 
     std::map<RunId, ListedRun> runs_;
     RunId lastId_ = 0;
     std::deque<Turn> waiting_;
     RunId current_ = 0;
-    std::optional<Run> beforeContinuing_;
+    std::optional<Sitting> sitting_;
     std::optional<Run> errand_;
     bool isErrandDismissed_ = false;
     bool isPaused_ = false;

@@ -4,7 +4,21 @@
 
 namespace blindspot {
 
+Array<float> Moment::perturbation() const {
+    if (rebuilt != nullptr)
+        return rebuilt->result.values;
+    return !stepIndex && run->result && run->isAttack() ? run->result->values : Array<float>();
+}
+
+Array<float> Moment::gradient() const {
+    if (rebuilt != nullptr)
+        return rebuilt->gradient;
+    return !stepIndex && run->result && !run->isAttack() ? run->result->values : Array<float>();
+}
+
 const Step *Moment::step() const {
+    if (rebuilt != nullptr)
+        return &rebuilt->step;
     const auto count = std::clamp<int64_t>(stepIndex ? *stepIndex + 1 : INT64_MAX, 0, std::ssize(run->steps));
     for (const Step &step : std::span(run->steps).first(static_cast<size_t>(count)) | std::views::reverse) {
         if (step.hasPictures())
@@ -22,6 +36,8 @@ const Prediction *Moment::clean() const {
 const Prediction *Moment::attacked() const {
     if (run->job.spec.task != Task::Attack)
         return nullptr;
+    if (rebuilt != nullptr && rebuilt->result.prediction)
+        return &*rebuilt->result.prediction;
     if (!stepIndex && run->result && run->result->prediction)
         return &*run->result->prediction;
     return step() != nullptr ? &step()->prediction : nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/run.h"
+#include "jobs/replay.h"
 
 namespace blindspot {
 
@@ -9,8 +9,12 @@ struct Moment {
     const Run *run = nullptr;
     std::optional<int> stepIndex;           ///< Without one, as far as the run has got.
     const Prediction *knownClean = nullptr; ///< Stands in until the run has predicted anything itself.
+    const RebuiltStep *rebuilt = nullptr;   ///< Only if it is this run's, and this step.
 
     bool isAtResult() const { return !stepIndex && run->result; }
+    /// These two are [views, 3, height, width], or empty where only heatmaps are kept.
+    Array<float> perturbation() const;
+    Array<float> gradient() const;
     /// The nearest step up to here that has its pictures, or null.
     const Step *step() const;
     const Prediction *clean() const;

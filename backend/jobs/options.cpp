@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "scene/camera_names.h"
+#include "scene/image_file.h"
 
 #include <QRegularExpression>
 #include <QStringList>
@@ -64,6 +65,15 @@ double parsePixelAmount(const std::string &option, const std::string &text) {
     return amount;
 }
 
+double parseShare(const std::string &option, const std::string &text) {
+    const auto match = matchWhole(R"(([^%]+?)\s*(%?))", text);
+    bool isNumber = false;
+    const double share = match.captured(1).toDouble(&isNumber) / (match.captured(2).isEmpty() ? 1 : 100);
+    if (!isNumber || std::isnan(share) || share < 0 || share > 1)
+        throw BadInput(option + " " + inQuotes(text) + " must be a share from 0 to 1, such as 0.05 or 5%.");
+    return share;
+}
+
 int64_t parseWhole(const std::string &option, const std::string &text, int64_t least, int64_t most) {
     bool isNumber = false;
     const int64_t value = QString::fromStdString(text).toLongLong(&isNumber);
@@ -99,13 +109,39 @@ Precision parsePrecision(const std::string &option, const std::string &text) {
 }
 
 Selection parseSelection(const std::vector<std::string> &views, const std::vector<std::string> &regions,
-                         const Frame &frame) {
-    Selection selection;
+                         const Frame &frame, std::vector<Mask> masks) {
+    Selection selection{.masks = std::move(masks)};
     for (const std::string &view : views)
         selection.views.push_back(findCamera("--views", view, frame));
     for (const std::string &region : regions)
         selection.regions.push_back(parseRegion(region, frame));
     return selection.empty() ? Selection{frame.cameras, {}} : selection;
+}
+
+Mask parseMask(const std::string &text, const Frame &frame) {
+    const size_t colon = text.find(':');
+    if (colon == std::string::npos)
+        throw BadInput("--mask " + inQuotes(text) + " must be a camera and an image, as in " + frame.cameras.front() +
+                       ":mask.png.");
+    const std::string camera = findCamera("--mask", text.substr(0, colon), frame);
+    const Array<uint8_t> pixels = readMaskImage(text.substr(colon + 1), frame.height(), frame.width());
+    if (std::ranges::none_of(pixels.elements(), std::identity()))
+        throw BadInput("The mask " + inQuotes(text.substr(colon + 1)) + " is black or transparent all over.");
+    return Mask::of(camera, pixels.elements());
+}
+
+Aim parseAim(const std::string &text) {
+    const auto match = matchWhole(R"((\d{1,9}):([^,]+),([^,]+),([^,]+),([^,]+))", text);
+    const auto edge = [&](int group) {
+        bool isNumber = false;
+        const double share = match.captured(group).toDouble(&isNumber);
+        return isNumber && share >= 0 && share <= 1 ? share : NAN;
+    };
+    const Aim aim{match.captured(1).toInt(), edge(2), edge(3), edge(4), edge(5)};
+    if (!(aim.left < aim.right) || !(aim.top < aim.bottom))
+        throw BadInput("--aim " + inQuotes(text) +
+                       " must be a map and its edges LEFT,TOP,RIGHT,BOTTOM from 0 to 1, as in 0:0.25,0,0.75,0.5.");
+    return aim;
 }
 
 } // namespace blindspot

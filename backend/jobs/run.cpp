@@ -1,16 +1,13 @@
 #include "jobs/run.h"
 
+#include <QDateTime>
+
 #include <algorithm>
 
 namespace blindspot {
 namespace {
 
-constexpr int MostPictures = 128;
-
-void dropPictures(Step &step) {
-    step.gradient.levels = step.perturbation.levels = {};
-    step.prediction = step.prediction.figures();
-}
+void dropPictures(Step &step) { step = withoutPictures(std::move(step)); }
 
 /// By what there is, not by what is to come, so that the start of a very long run can be looked through too.
 void thinPictures(Run &run) {
@@ -26,6 +23,11 @@ void thinPictures(Run &run) {
     }
 }
 
+template <class T> void addOnce(std::vector<T> &list, const T &element) {
+    if (std::ranges::find(list, element) == list.end())
+        list.push_back(element);
+}
+
 struct Applier {
     Run &run;
 
@@ -34,12 +36,31 @@ struct Applier {
     void operator()(const PrecisionCheck &event) const { run.precisionCheck = event; }
     void operator()(const CleanPass &event) const { run.clean = event.prediction; }
     void operator()(const MemorySample &event) const { run.memory.push_back(event); }
-    void operator()(const Result &event) const { run.result = event; }
-    void operator()(const Ended &event) const { run.ended = event; }
+    void operator()(const RoundedPass &event) const { run.rounded = event.prediction.figuresByClass(); }
+    void operator()(const Checkpoint &event) const { run.checkpoint = event; }
+    void operator()(const Warning &event) const { addOnce(run.warnings, event); }
+    void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
+    void operator()(const Fetch & /*unused*/) const {}
+    void operator()(const ViewGradient & /*unused*/) const {}
 
-    void operator()(const Warning &event) const {
-        if (std::ranges::find(run.warnings, event) == run.warnings.end())
-            run.warnings.push_back(event);
+    void operator()(const Result &event) const {
+        run.result = event;
+        if (event.prediction && run.job.spec.continuations.empty())
+            run.firstFigures = event.prediction->figures();
+    }
+
+    void operator()(const Ended &event) const {
+        run.ended = event;
+        if (event.outcome == Outcome::Finished)
+            run.checkpoint.reset();
+    }
+
+    void operator()(const Reopened &event) const {
+        run.job.spec.continuations = event.continuations;
+        run.firstFigures = event.firstFigures;
+        run.result.reset();
+        run.rounded.reset();
+        run.ended.reset();
     }
 
     void operator()(const Step &event) const {
@@ -54,6 +75,9 @@ void Run::apply(const Event &event) { std::visit(Applier{*this}, event); }
 
 std::vector<Event> Run::events() const {
     std::vector<Event> all(warnings.begin(), warnings.end());
+    all.insert(all.end(), provenance.begin(), provenance.end());
+    if (!job.spec.continuations.empty())
+        all.emplace_back(Reopened{job.spec.continuations, firstFigures});
     if (plan)
         all.emplace_back(*plan);
     if (breakdown)
@@ -64,11 +88,46 @@ std::vector<Event> Run::events() const {
         all.emplace_back(CleanPass{*clean});
     all.insert(all.end(), steps.begin(), steps.end());
     all.insert(all.end(), memory.begin(), memory.end());
+    if (checkpoint)
+        all.emplace_back(*checkpoint);
     if (result)
         all.emplace_back(*result);
-    if (ended)
+    if (rounded)
+        all.emplace_back(RoundedPass{*rounded});
+    if (ended && ended->outcome != Outcome::Interrupted)
         all.emplace_back(*ended);
     return all;
+}
+
+Run Run::outline() const {
+    Run run = *this;
+    run.hasArrays = false;
+    run.job.frame = {job.frame.cameras};
+    std::ranges::for_each(run.steps, dropPictures);
+    if (run.clean)
+        run.clean = run.clean->figuresByClass();
+    if (run.result) {
+        run.result->values = {};
+        if (run.result->prediction)
+            run.result->prediction = run.result->prediction->figuresByClass();
+    }
+    run.checkpoint.reset();
+    return run;
+}
+
+int64_t Run::arrayBytes() const {
+    size_t bytes = result ? result->values.elements().size_bytes() : 0;
+    for (const Step &step : steps)
+        bytes += step.gradient.levels.elements().size() + step.perturbation.levels.elements().size() +
+                 step.prediction.classes.elements().size_bytes();
+    if (checkpoint && !checkpoint->parts.empty())
+        bytes += checkpoint->parts.size() * checkpoint->parts.front().elements().size();
+    return static_cast<int64_t>(bytes + job.frame.pixels.elements().size());
+}
+
+double Run::seconds() const {
+    return std::accumulate(steps.begin(), steps.end(), 0.0,
+                           [](double sum, const Step &step) { return sum + step.seconds; });
 }
 
 const Prediction *Run::latestPrediction() const {
@@ -88,9 +147,9 @@ double Run::recentStepSeconds() const {
 std::optional<double> Run::secondsLeft() const {
     if (steps.empty())
         return {};
-    // An attack ends with a forward pass, which takes about half a step.
+    // An attack ends with two forward passes, which take about a step.
     return recentStepSeconds() *
-           (job.spec.stepCount() - static_cast<double>(steps.size()) + (job.spec.task == Task::Attack ? 0.5 : 0));
+           (job.spec.stepCount() - static_cast<double>(steps.size()) + (job.spec.task == Task::Attack ? 1 : 0));
 }
 
 int64_t Run::peakBytes() const {
@@ -109,11 +168,12 @@ std::vector<int> Run::restartSteps() const {
     return starts;
 }
 
-Step withoutSurplusPictures(Step step, const JobSpec &spec) {
-    const int stride = std::max((spec.stepCount() - 1) / 100 + 1, 1);
-    if (step.index % stride != 0 && step.index + 1 != spec.stepCount())
-        dropPictures(step);
+Step withoutPictures(Step step) {
+    step.gradient.levels = step.perturbation.levels = {};
+    step.prediction = step.prediction.figures();
     return step;
 }
+
+std::string timestamp() { return QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(); }
 
 } // namespace blindspot

@@ -1,28 +1,62 @@
 #pragma once
 
-#include "protocol/events.h"
-#include "protocol/job.h"
+#include "jobs/sweep.h"
 
 namespace blindspot {
+
+/// Counts from 1, and is what users know a run by, in the window and in its project.
+using RunId = int;
+
+/// Of a run's steps, the newest keeps its pictures, and so do up to this many others, evenly spread.
+constexpr int MostPictures = 128;
+
+/// What a run is to the user. It has no bearing on the result.
+struct RunLabel {
+    std::string name;
+    std::string notes;
+    RunId sweep = 0; ///< The first run of the sweep that this is part of, or 0.
+    SweepPoint point;
+
+    bool operator==(const RunLabel &) const = default;
+};
 
 /// A job and what has come of it so far. A live run and a stored one are built from the same events.
 struct Run {
     Job job;
+    RunLabel label;
+    std::string created;                ///< As in 2026-01-31T12:00:00Z.
+    std::vector<Provenance> provenance; ///< More than one if it was resumed with another build or device.
     std::optional<Planned> plan;
     std::optional<Breakdown> breakdown;
     std::optional<PrecisionCheck> precisionCheck;
     std::optional<Prediction> clean;
-    std::vector<Step> steps; ///< The newest always has its pictures; so have up to 128 others, evenly spread.
+    std::vector<Step> steps;
     std::vector<MemorySample> memory;
     std::vector<Warning> warnings;
     std::optional<Result> result;
+    std::optional<Prediction> rounded;
+    /// The figures that it first finished with. Continuing it does not move its point on a sweep's curve.
+    std::optional<Prediction> firstFigures;
+    std::optional<Checkpoint> checkpoint; ///< The newest, until the run has finished.
     std::optional<Ended> ended;
     int pictureStride = 1;
+    bool hasArrays = true; ///< If not, its pixels, pictures and perturbation are in its project only.
 
     void apply(const Event &event);
     /// Events that build this run again.
     std::vector<Event> events() const;
 
+    /// With its figures, and no pixels, pictures or perturbation.
+    Run outline() const;
+    int64_t arrayBytes() const;
+
+    bool isAttack() const { return job.spec.task == Task::Attack; }
+    bool hasFinished() const { return ended && ended->outcome == Outcome::Finished; }
+    /// Whether it was stopped short, by something other than its own settings.
+    bool canResume() const { return isAttack() && ended && !hasFinished() && ended->outcome != Outcome::BadInput; }
+    /// Empty if the run does not say.
+    std::string modelSha256() const { return provenance.empty() ? "" : provenance.front().modelSha256; }
+    double seconds() const;
     /// The attacked prediction as far as the attack has got, or null.
     const Prediction *latestPrediction() const;
     /// The mean of the last few steps, or 0 before the first.
@@ -34,7 +68,10 @@ struct Run {
     std::vector<int> restartSteps() const;
 };
 
-/// Stored runs keep the figures of every step, but heatmaps and predicted classes for about a hundred only.
-Step withoutSurplusPictures(Step step, const JobSpec &spec);
+/// The step's figures, without its heatmaps and predicted classes.
+Step withoutPictures(Step step);
+
+/// The time now, as Run::created has it.
+std::string timestamp();
 
 } // namespace blindspot

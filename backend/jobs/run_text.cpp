@@ -8,12 +8,11 @@ namespace blindspot {
 namespace {
 
 std::string endText(const Run &run, const Ended &ended) {
-    double seconds = 0;
-    for (const Step &step : run.steps)
-        seconds += step.seconds;
     const std::string steps = std::to_string(run.steps.size()) + (run.steps.size() == 1 ? " step" : " steps");
     if (ended.outcome == Outcome::Finished)
-        return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + steps + " in " + formatDuration(seconds);
+        return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + steps + " in " + formatDuration(run.seconds());
+    if (ended.outcome == Outcome::Interrupted)
+        return "Interrupted after " + steps;
     return (ended.outcome == Outcome::Cancelled ? "Cancelled after " : "Failed after ") + steps;
 }
 
@@ -77,6 +76,14 @@ std::string effectText(const Run &run) {
         text += ", mIoU " + formatNumber(*run.clean->miou) + " → " + formatNumber(*attacked->miou);
     return text + ", " + formatPercent(attacked->changedShare) + " of the prediction changed" +
            (run.result && !run.result->prediction ? ", before the last update" : "");
+}
+
+std::string roundedText(const Run &run) {
+    if (!run.rounded)
+        return {};
+    return "Rounded to 8 bits: loss " + formatNumber(run.rounded->loss) +
+           (run.rounded->miou ? ", mIoU " + formatNumber(*run.rounded->miou) : "") + ", " +
+           formatPercent(run.rounded->changedShare) + " changed";
 }
 
 std::string precisionText(const Run &run) {

@@ -23,6 +23,9 @@ std::string progressText(const Run &run);
 /// "Loss 0.04 → 3.5, mIoU 0.79 → 0.12, 61% of the prediction changed". Empty until there is an attacked prediction.
 std::string effectText(const Run &run);
 
+/// The same figures for the exported images. Empty unless the attack has finished.
+std::string roundedText(const Run &run);
+
 /// How far a reduced precision can be trusted. Empty for float32.
 std::string precisionText(const Run &run);
 

@@ -11,6 +11,8 @@ struct SweepPoint {
     Axis axis = Axis::Eps;
     double value = 0; ///< Eps, or a count of the cameras before this one.
     std::string label;
+
+    bool operator==(const SweepPoint &) const = default;
 };
 
 struct SweepJob {

@@ -94,7 +94,15 @@ void Worker::run(Job job) {
         startProcess(job.isOneOfMany);
     if (std::exchange(sentFrame_, job.frame) == job.frame)
         job.frame = {};
+    if (job.start)
+        parts_ = std::exchange(job.start->parts, {});
     send(std::move(job));
+}
+
+void Worker::abandon() {
+    if (std::exchange(isRunning_, false))
+        killProcess();
+    end({});
 }
 
 void Worker::cancel() {
@@ -148,6 +156,9 @@ void Worker::readEvents() {
             if (ended->outcome == Outcome::Failed) // Its state, or its GPU's, can no longer be trusted.
                 killProcess();
             end(*ended);
+        } else if (const auto *fetch = std::get_if<Fetch>(&event)) {
+            const auto part = static_cast<size_t>(fetch->part);
+            send(Part{part < parts_.size() ? parts_[part] : Array<uint8_t>()});
         } else if (isRunning_) {
             Q_EMIT eventReceived(event);
         }
@@ -166,6 +177,7 @@ void Worker::onExit(int exitCode, QProcess::ExitStatus status) {
 
 void Worker::end(const Ended &ended) {
     cancelDeadline_.stop();
+    parts_.clear();
     if (std::exchange(isRunning_, false))
         Q_EMIT eventReceived(ended);
 }

@@ -26,6 +26,8 @@ public:
     void cancel();
     /// Asks the job to stop, however long that takes, so that the model stays loaded.
     void dismiss();
+    /// Kills the process. No more is heard of the job.
+    void abandon();
     void setPaused(bool isPaused);
 
     qint64 processId() const { return process_ != nullptr ? process_->processId() : 0; }
@@ -47,6 +49,7 @@ private:
     MessageReader reader_;
     QByteArray diagnostics_;
     Frame sentFrame_;
+    std::vector<Array<uint8_t>> parts_; ///< Of the job's checkpoint.
     QTimer cancelDeadline_;
     bool isRunning_ = false;
     bool hasPlanned_ = false;

@@ -1,11 +1,13 @@
 #include "project/exports.h"
 
+#include "core/attacked_pixels.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/attacked_pixels.h"
 #include "project/output_file.h"
 #include "scene/image_file.h"
 #include "scene/scene.h"
+
+#include <cstring>
 
 namespace blindspot {
 namespace {
@@ -21,9 +23,7 @@ void requireNoScene(const fs::path &folder, const Job &job) {
                        " holds camera images that were not exported; export to another.");
 }
 
-} // namespace
-
-void writeNpy(const fs::path &path, const Array<float> &array) {
+void addNpy(OutputFiles &files, const fs::path &path, const Array<float> &array) {
     std::string shape;
     for (const int64_t size : array.shape())
         shape += std::to_string(size) + ", ";
@@ -33,30 +33,81 @@ void writeNpy(const fs::path &path, const Array<float> &array) {
     description.append(63 - (header.size() + 2 + description.size()) % 64, ' ').push_back('\n');
     header += {static_cast<char>(description.size() % 256), static_cast<char>(description.size() / 256)};
     header += description;
-    writeAtomically(path, {std::as_bytes(std::span(header)), std::as_bytes(array.elements())});
+    files.add(path, {std::as_bytes(std::span(header)), std::as_bytes(array.elements())});
 }
 
-void exportImages(const Job &job, const Result &result, const fs::path &folder) {
+/// From [height, width, 3] pixels to [3, height, width] changes, as a worker makes a result.
+template <class Real>
+void subtractClean(const Array<uint8_t> &part, const Array<uint8_t> &clean, double eps, float *delta) {
+    const auto *pixels = reinterpret_cast<const Real *>(part.data());
+    const size_t count = clean.elements().size();
+    const float bound = largestChangeWithin(eps);
+    for (size_t at = 0; at < count; ++at)
+        delta[at % 3 * (count / 3) + at / 3] =
+            std::clamp(static_cast<float>(pixels[at] - static_cast<Real>(clean.data()[at]) / 255), -bound, bound);
+}
+
+} // namespace
+
+void writeNpy(const fs::path &path, const Array<float> &array) {
+    OutputFiles files;
+    addNpy(files, path, array);
+    files.commit();
+}
+
+Array<float> perturbationSoFar(const Run &run) {
+    if (run.result || !run.checkpoint)
+        return run.result && run.isAttack() ? run.result->values : Array<float>();
+    const Frame &frame = run.job.frame;
+    const size_t count = frame.pixels.slice(0).elements().size();
+    std::vector<float> delta(frame.pixels.elements().size());
+    auto part = run.checkpoint->parts.begin() + (run.checkpoint->best ? std::ssize(run.checkpoint->parts) / 2 : 0);
+    for (size_t view = 0; view < frame.cameras.size(); ++view) {
+        if (!run.job.spec.selection.touches(frame.cameras[view]))
+            continue;
+        float *changes = delta.data() + view * count;
+        if (run.checkpoint->isPerturbation)
+            std::memcpy(changes, part->data(), count * sizeof(float));
+        else if (part->elements().size() == count * sizeof(float))
+            subtractClean<float>(*part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
+        else
+            subtractClean<double>(*part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
+        ++part;
+    }
+    return {{std::ssize(frame.cameras), 3, frame.height(), frame.width()}, std::move(delta)};
+}
+
+void prepareImageFolder(const Job &job, const fs::path &folder) {
     requireNoScene(folder, job);
     std::error_code error;
     fs::create_directories(folder, error);
     if (error)
         throw BadInput("Cannot create the folder " + inQuotes(folder.string()) + ": " + error.message() + ".");
-    writeNpy(folder / PerturbationFile, result.values);
-    const Array<uint8_t> pixels = attackedPixels(job.frame, result.values, job.spec.attack.eps);
+}
+
+void exportImages(const Job &job, const Array<float> &delta, const fs::path &folder) {
+    prepareImageFolder(job, folder);
+    OutputFiles files;
+    addNpy(files, folder / PerturbationFile, delta);
+    const Array<uint8_t> pixels = attackedPixels(job.frame, delta, job.spec.attack.eps);
     for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
         const std::vector<uint8_t> png = encodePng(pixels.slice(view));
-        writeAtomically(folder / (job.frame.cameras[view] + ".png"), {std::as_bytes(std::span(png))});
+        files.add(folder / (job.frame.cameras[view] + ".png"), {std::as_bytes(std::span(png))});
     }
+    files.commit();
 }
 
 std::vector<Warning> exportWarnings(const Run &run) {
     const JobSpec &spec = run.job.spec;
     std::vector<Warning> warnings;
-    if (std::ssize(run.steps) < spec.stepCount())
-        warnings.push_back({"run-unfinished", "The run was stopped after " + std::to_string(run.steps.size()) +
-                                                  " of its " + std::to_string(spec.stepCount()) + " steps."});
-    if (spec.attack.eps > 0 && wholeLevelsWithin(spec.attack.eps) == 0)
+    if (!run.hasFinished())
+        warnings.push_back({"run-unfinished", "The run has taken " + std::to_string(run.steps.size()) + " of its " +
+                                                  std::to_string(spec.stepCount()) + " steps and is not finished." +
+                                                  (!run.result && run.checkpoint
+                                                       ? " Its perturbation is that of its checkpoint, after step " +
+                                                             std::to_string(run.checkpoint->steps) + "."
+                                                       : "")});
+    if (run.isAttack() && spec.attack.eps > 0 && wholeLevelsWithin(spec.attack.eps) == 0)
         warnings.push_back(
             {"eps-below-8-bits",
              "Eps is under 1/255, so the PNGs equal the clean images and only delta.npy holds the change."});

@@ -9,8 +9,14 @@ namespace blindspot {
 /// In NumPy's .npy format, version 1.
 void writeNpy(const std::filesystem::path &path, const Array<float> &array);
 
-/// Writes <CAMERA>.png for each view, and delta.npy, creating the folder if need be. Never writes into a scene.
-void exportImages(const Job &job, const Result &result, const std::filesystem::path &folder);
+/// The attack's result, or if it was interrupted, as far as its checkpoint goes. Empty if it has neither.
+Array<float> perturbationSoFar(const Run &run);
+
+/// Creates the folder if need be. Throws BadInput if it is a scene's.
+void prepareImageFolder(const Job &job, const std::filesystem::path &folder);
+
+/// Writes <CAMERA>.png for each view, and delta.npy.
+void exportImages(const Job &job, const Array<float> &delta, const std::filesystem::path &folder);
 
 /// What someone who uses the exported images should know of them.
 std::vector<Warning> exportWarnings(const Run &run);

@@ -1,12 +1,21 @@
 #include "project/output_file.h"
 
 #include "core/errors.h"
+#include "core/files.h"
 #include "core/text.h"
 
 #include <QFileInfo>
-#include <QSaveFile>
 
 namespace blindspot {
+namespace {
+
+void require(bool isWritten, const QSaveFile &file) {
+    if (!isWritten)
+        throw std::runtime_error("Cannot write " + inQuotes(file.fileName().toStdString()) + ": " +
+                                 file.errorString().toStdString() + ".");
+}
+
+} // namespace
 
 void requireWritablePlace(const std::filesystem::path &path) {
     const QFileInfo file(QString::fromStdString(path.string()));
@@ -26,16 +35,35 @@ void requireWritablePlace(const std::filesystem::path &path) {
         reject("it or its folder is read-only");
 }
 
-void writeAtomically(const std::filesystem::path &path, std::initializer_list<std::span<const std::byte>> parts) {
+void requireOutputPlace(const std::filesystem::path &path) {
     requireWritablePlace(path);
-    QSaveFile file(QString::fromStdString(path.string()));
+    if (!std::filesystem::exists(path))
+        return;
+    const std::string start = readFile(path, "output file", 16);
+    if (start.starts_with("SQLite format 3") || start.starts_with("PK\x03\x04"))
+        throw BadInput("The file " + inQuotes(path.string()) +
+                       " is a project or a model, which the output would replace; name another file.");
+}
+
+void OutputFiles::add(const std::filesystem::path &path, std::initializer_list<std::span<const std::byte>> parts) {
+    requireOutputPlace(path);
+    QSaveFile &file = files_.emplace_back(QString::fromStdString(path.string()));
     bool isWritten = file.open(QIODevice::WriteOnly);
     for (const std::span<const std::byte> part : parts)
         isWritten =
             isWritten && file.write(reinterpret_cast<const char *>(part.data()), std::ssize(part)) == std::ssize(part);
-    if (!isWritten || !file.commit())
-        throw std::runtime_error("Cannot write " + inQuotes(path.string()) + ": " + file.errorString().toStdString() +
-                                 ".");
+    require(isWritten && file.flush(), file);
+}
+
+void OutputFiles::commit() {
+    for (QSaveFile &file : files_)
+        require(file.commit(), file);
+}
+
+void writeAtomically(const std::filesystem::path &path, std::string_view bytes) {
+    OutputFiles files;
+    files.add(path, {std::as_bytes(std::span(bytes))});
+    files.commit();
 }
 
 } // namespace blindspot

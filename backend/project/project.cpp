@@ -1,206 +1,223 @@
 #include "project/project.h"
 
 #include "core/errors.h"
-#include "core/files.h"
+#include "core/sha256.h"
 #include "core/text.h"
-#include "project/output_file.h"
+#include "project/about.h"
+#include "project/packing.h"
 #include "project/stored_run_check.h"
-#include "protocol/codec.h"
 
-#include <QCryptographicHash>
 #include <SQLiteCpp/SQLiteCpp.h>
-#include <sqlite3.h>
 
 namespace blindspot {
 namespace {
 
-constexpr int ApplicationId = 0x42535054; // "BSPT"
-constexpr int FormatVersion = 1;
-constexpr int BusyMilliseconds = 10000;
-
-constexpr const char *Schema = R"(
-    CREATE TABLE frames (id INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, json TEXT NOT NULL, payload BLOB NOT NULL);
-    CREATE TABLE runs (id INTEGER PRIMARY KEY, frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL,
-                       created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')));
-    CREATE TABLE events (id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL REFERENCES runs,
-                         json TEXT NOT NULL, payload BLOB NOT NULL);
-    CREATE INDEX events_by_run ON events (run_id);
-)";
-
-/// Takes the write lock at its start, so that two writers wait for each other instead of failing half-way.
-class WriteTransaction {
-public:
-    explicit WriteTransaction(SQLite::Database &database) : database_(database) { database.exec("BEGIN IMMEDIATE"); }
-    WriteTransaction(const WriteTransaction &) = delete;
-    WriteTransaction &operator=(const WriteTransaction &) = delete;
-    ~WriteTransaction() { database_.tryExec("ROLLBACK"); } // Harmless after a commit.
-
-    void commit() { database_.exec("COMMIT"); }
-
-private:
-    SQLite::Database &database_;
-};
-
-/// Binds the JSON and the payload to the statement's first two parameters, and runs it.
-void insert(SQLite::Statement &statement, const Message &message) {
-    const SharedBytes payload = message.joinedPayload();
-    if (payload.bytes.size() > INT_MAX)
-        throw SQLite::Exception("a result is too large for SQLite", SQLITE_TOOBIG);
-    statement.bind(1, message.json);
-    const void *bytes = payload.bytes.empty() ? "" : static_cast<const void *>(payload.bytes.data());
-    statement.bindNoCopy(2, bytes, static_cast<int>(payload.bytes.size()));
-    statement.exec();
-    statement.reset();
+template <class... Values>
+SQLite::Statement query(SQLite::Database &database, const std::string &sql, const Values &...values) {
+    SQLite::Statement statement(database, sql);
+    [[maybe_unused]] int place = 0;
+    (statement.bind(++place, values), ...);
+    return statement;
 }
 
-/// From the row's first two columns.
-Message messageIn(SQLite::Statement &row) {
-    const SQLite::Column column = row.getColumn(1);
-    const auto *first = static_cast<const std::byte *>(column.getBlob());
-    const auto payload = std::make_shared<std::vector<std::byte>>(first, first + column.getBytes());
-    return {row.getColumn(0).getString(), {{*payload, payload}}};
+int64_t storeFrame(SQLite::Database &database, const Frame &frame) {
+    const Message message = encode(frame);
+    Sha256 hash;
+    hash.add(std::as_bytes(std::span(message.json)));
+    for (const SharedBytes &part : message.payload)
+        hash.add(part.bytes);
+    const std::string digest = hash.finish();
+    if (SQLite::Statement known = query(database, "SELECT id FROM frames WHERE sha256 = ?", digest);
+        known.executeStep())
+        return known.getColumn(0).getInt64();
+    SQLite::Statement statement(database, "INSERT INTO frames (json, payload, sha256) VALUES (?, ?, ?)");
+    statement.bind(3, digest);
+    insertMessage(statement, message);
+    return database.getLastInsertRowid();
 }
+
+void deleteRun(SQLite::Database &database, RunId id) {
+    for (const char *sql : {"DELETE FROM events WHERE run_id = ?", "DELETE FROM checkpoints WHERE run_id = ?",
+                            "DELETE FROM runs WHERE id = ?"})
+        query(database, sql, id).exec();
+}
+
+void deleteUnusedFrames(SQLite::Database &database) {
+    database.exec("DELETE FROM frames WHERE id NOT IN (SELECT frame_id FROM runs UNION SELECT frame_id FROM setup)");
+}
+
+std::string messageColumns(Arrays arrays) { return arrays == Arrays::Read ? "SELECT json, payload" : "SELECT json"; }
 
 } // namespace
 
-template <class Action> auto Project::guarded(const Action &action) const {
-    const std::string subject = "The project " + inQuotes(path_.string());
+void Project::write(const std::function<void(SQLite::Database &)> &action) {
+    lastFrame_ = {}; // Its id may come to stand for another.
     try {
-        return action();
-    } catch (const SQLite::Exception &error) {
-        switch (error.getErrorCode() & 0xFF) {
-        case SQLITE_NOTADB:
-            throw BadInput("The file " + inQuotes(path_.string()) + " is not a Blindspot project.");
-        case SQLITE_CORRUPT:
-        case SQLITE_ERROR:
-            throw BadInput(subject + " is truncated or damaged.");
-        case SQLITE_BUSY:
-            throw std::runtime_error(subject + " is locked by another program.");
-        default:
-            throw std::runtime_error(subject + " could not be read or written: " + error.what() + ".");
-        }
-    } catch (const MalformedMessage &error) {
-        throw BadInput(subject + " is damaged: " + error.what() + ".");
+        file_.write(action);
+    } catch (...) {
+        writers_.clear();
+        throw;
     }
 }
 
-Project::Project(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
-    if (mode == Mode::Read)
-        requireReadableFile(path_, "project");
-    else
-        requireWritablePlace(path_);
-    guarded([&] {
-        // SQLite would take a file of one byte for an empty database, and overwrite it.
-        if (std::error_code error; std::filesystem::file_size(path_, error) == 1)
-            throw SQLite::Exception("too short", SQLITE_NOTADB);
-        // Readers open it for writing too where they may, so that SQLite can undo what a crash left half done.
-        // The path is absolute because SQLite gives names such as ":memory:" a meaning of their own.
-        const int flags = SQLite::OPEN_READWRITE | (mode == Mode::Write ? SQLite::OPEN_CREATE : 0);
-        database_ =
-            std::make_unique<SQLite::Database>(std::filesystem::absolute(path_).string(), flags, BusyMilliseconds);
-        checkFormat(mode);
+std::vector<RunId> Project::runs() const {
+    std::vector<RunId> ids;
+    file_.read([&](SQLite::Database &database) {
+        if (file_.format() == 0)
+            return;
+        for (SQLite::Statement rows(database, "SELECT id FROM runs ORDER BY id"); rows.executeStep();) {
+            const int64_t id = rows.getColumn(0).getInt64();
+            if (id < 1 || id > INT_MAX / 2)
+                throw MalformedMessage("a run's number is not valid");
+            ids.push_back(static_cast<RunId>(id));
+        }
     });
+    return ids;
 }
 
-Project::~Project() = default;
-
-void Project::checkWritable(const std::filesystem::path &path) {
-    requireWritablePlace(path);
-    if (std::filesystem::exists(path) && std::filesystem::file_size(path) > 0)
-        const Project opened(path, Mode::Read);
-}
-
-void Project::checkFormat(Mode mode) {
-    const auto number = [&](const char *query) { return database_->execAndGet(query).getInt(); };
-    if (mode == Mode::Write) {
-        WriteTransaction transaction(*database_);
-        if (number("PRAGMA application_id") == 0 && number("SELECT count(*) FROM sqlite_master") == 0) {
-            database_->exec(Schema);
-            database_->exec("PRAGMA application_id = " + std::to_string(ApplicationId));
-            database_->exec("PRAGMA user_version = " + std::to_string(FormatVersion));
-            transaction.commit();
-        }
-    }
-    if (number("PRAGMA application_id") != ApplicationId)
-        throw SQLite::Exception("another program's database", SQLITE_NOTADB);
-    if (const int version = number("PRAGMA user_version"); version > FormatVersion)
-        throw BadInput("The project " + inQuotes(path_.string()) + " is in format " + std::to_string(version) +
-                       ", which needs a newer Blindspot.");
-}
-
-Project::RunId Project::addRun(const Job &job, const std::vector<Event> &events) {
-    return guarded([&] {
-        WriteTransaction transaction(*database_);
-        SQLite::Statement statement(*database_, "INSERT INTO runs (frame_id, spec) VALUES (?, ?)");
-        statement.bind(1, storeFrame(job.frame));
-        statement.bind(2, encode(job.spec).json);
-        statement.exec();
-        const RunId run = database_->getLastInsertRowid();
-        storeEvents(run, events);
-        transaction.commit();
+Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const {
+    Run run{.job = {decode<JobSpec>({row.getColumn(0).getString(), {}})}, .hasArrays = arrays == Arrays::Read};
+    applyAbout(row.getColumn(1).getString(), path(), run);
+    const int64_t frameId = row.getColumn(2).getInt64();
+    if (run.hasArrays && frameId == lastFrame_.first) {
+        run.job.frame = lastFrame_.second;
         return run;
-    });
+    }
+    SQLite::Statement frame = query(database, messageColumns(arrays) + " FROM frames WHERE id = ?", frameId);
+    if (!frame.executeStep())
+        throw MalformedMessage("a run has no frame");
+    run.job.frame = decode<Frame>(messageIn(frame, arrays), arrays);
+    if (run.hasArrays)
+        lastFrame_ = {frameId, run.job.frame};
+    return run;
 }
 
-void Project::addEvents(RunId run, const std::vector<Event> &events) {
-    guarded([&] {
-        WriteTransaction transaction(*database_);
-        storeEvents(run, events);
-        transaction.commit();
-    });
-}
-
-int64_t Project::storeFrame(const Frame &frame) {
-    const Message message = encode(frame);
-    QCryptographicHash hash(QCryptographicHash::Sha256);
-    hash.addData(QByteArray::fromStdString(message.json));
-    for (const SharedBytes &part : message.payload)
-        hash.addData(
-            QByteArray::fromRawData(reinterpret_cast<const char *>(part.bytes.data()), std::ssize(part.bytes)));
-    const std::string digest = hash.result().toHex().toStdString();
-
-    SQLite::Statement known(*database_, "SELECT id FROM frames WHERE sha256 = ?");
-    known.bind(1, digest);
-    if (known.executeStep())
-        return known.getColumn(0).getInt64();
-    SQLite::Statement statement(*database_, "INSERT INTO frames (json, payload, sha256) VALUES (?, ?, ?)");
-    statement.bind(3, digest);
-    insert(statement, message);
-    return database_->getLastInsertRowid();
-}
-
-void Project::storeEvents(RunId run, const std::vector<Event> &events) {
-    SQLite::Statement statement(*database_, "INSERT INTO events (json, payload, run_id) VALUES (?, ?, ?)");
-    statement.bind(3, run);
-    for (const Event &event : events)
-        insert(statement, encode(event));
-}
-
-std::vector<Project::RunId> Project::runs() const {
-    return guarded([&] {
-        std::vector<RunId> ids;
-        for (SQLite::Statement rows(*database_, "SELECT id FROM runs ORDER BY id"); rows.executeStep();)
-            ids.push_back(rows.getColumn(0).getInt64());
-        return ids;
-    });
-}
-
-Run Project::loadRun(RunId id) const {
-    return guarded([&] {
-        SQLite::Statement row(
-            *database_, "SELECT json, payload, spec FROM runs JOIN frames ON frames.id = frame_id WHERE runs.id = ?");
-        row.bind(1, id);
+Run Project::loadRun(RunId id, Arrays arrays) const {
+    Run run;
+    file_.read([&](SQLite::Database &database) {
+        const bool isFirstFormat = file_.format() == 1;
+        SQLite::Statement row = query(database,
+                                      std::string("SELECT spec, ") + (isFirstFormat ? "'{}'" : "about") +
+                                          ", frame_id, created FROM runs WHERE id = ?",
+                                      id);
         if (!row.executeStep())
-            throw MalformedMessage("a run has no frame");
-        Run run{{decode<JobSpec>({row.getColumn(2).getString(), {}}), decode<Frame>(messageIn(row))}};
-        SQLite::Statement rows(*database_, "SELECT json, payload FROM events WHERE run_id = ? ORDER BY id");
-        rows.bind(1, id);
-        while (rows.executeStep())
-            run.apply(decode<Event>(messageIn(rows)));
+            throw BadInput("The project " + inQuotes(path().string()) + " has no run " + std::to_string(id) + ".");
+        run = runIn(database, row, arrays);
+        run.created = row.getColumn(3).getString();
+        const auto applyAll = [&](const std::string &table) {
+            SQLite::Statement rows =
+                query(database, messageColumns(arrays) + " FROM " + table + " WHERE run_id = ? ORDER BY id", id);
+            while (rows.executeStep())
+                run.apply(decode<Event>(messageIn(rows, arrays), arrays));
+        };
+        applyAll("events");
+        if (run.hasArrays && !isFirstFormat)
+            applyAll("checkpoints");
         checkStoredRun(run);
-        if (!run.ended)
-            run.ended = Ended{Outcome::Failed, "This run has no end: it was interrupted, or is still going."};
-        return run;
+    });
+    if (!run.ended)
+        run.ended = Ended{Outcome::Interrupted};
+    return run;
+}
+
+void Project::writeEvents(SQLite::Database &database, RunId id, const std::vector<Event> &events) {
+    EventWriter &writer = writers_.try_emplace(id, database, id).first->second;
+    for (const Event &event : events) {
+        writer.write(event);
+        if (std::holds_alternative<Planned>(event))
+            query(database,
+                  "DELETE FROM setup WHERE json_extract(about, '$.after_run') < ?1 AND "
+                  "(SELECT json_extract(spec, '$.task') FROM runs WHERE id = ?1) = 'attack'",
+                  id)
+                .exec();
+    }
+}
+
+RunId Project::putRun(const Run &run, std::optional<RunId> id) {
+    RunId stored = 0;
+    write([&](SQLite::Database &database) {
+        stored = id ? *id : database.execAndGet("SELECT coalesce(max(id), 0) + 1 FROM runs").getInt();
+        deleteRun(database, stored);
+        query(database, "INSERT INTO runs (id, frame_id, spec, about, created) VALUES (?, ?, ?, ?, ?)", stored,
+              storeFrame(database, run.job.frame), encode(run.job.spec).json, aboutText(run, path()),
+              run.created.empty() ? timestamp() : run.created)
+            .exec();
+        deleteUnusedFrames(database);
+        writers_.erase(stored);
+        writeEvents(database, stored, run.events());
+    });
+    return stored;
+}
+
+void Project::addEvents(RunId id, const std::vector<Event> &events) {
+    write([&](SQLite::Database &database) { writeEvents(database, id, events); });
+    if (!events.empty() && std::holds_alternative<Ended>(events.back()))
+        file_.shrink();
+}
+
+void Project::relabel(RunId id, const Run &run) {
+    write([&](SQLite::Database &database) {
+        query(database,
+              "UPDATE setup SET spec = json_set(spec, '$.model', ?), about = json_set(about, '$.model', "
+              "json(json_extract(?, '$.model'))) WHERE json_extract(spec, '$.model') = "
+              "(SELECT json_extract(spec, '$.model') FROM runs WHERE id = ?)",
+              run.job.spec.model, aboutText(run, path()), id)
+            .exec();
+        query(database, "UPDATE runs SET about = ?, spec = json_set(spec, '$.model', ?, '$.scene', ?) WHERE id = ?",
+              aboutText(run, path()), run.job.spec.model, run.job.spec.scene, id)
+            .exec();
+    });
+}
+
+void Project::removeRun(RunId id) {
+    writers_.erase(id);
+    write([&](SQLite::Database &database) {
+        deleteRun(database, id);
+        deleteUnusedFrames(database);
+    });
+    file_.shrink();
+}
+
+std::optional<Job> Project::setup() const {
+    std::optional<Job> job;
+    file_.read([&](SQLite::Database &database) {
+        if (file_.format() < 2)
+            return;
+        if (SQLite::Statement row(database, "SELECT spec, about, frame_id FROM setup"); row.executeStep()) {
+            const Run run = runIn(database, row, Arrays::Read);
+            checkStoredRun(run);
+            job = run.job;
+        }
+    });
+    return job;
+}
+
+void Project::putSetup(const std::optional<Job> &job) {
+    write([&](SQLite::Database &database) {
+        database.exec("DELETE FROM setup");
+        if (job)
+            query(database,
+                  "INSERT INTO setup (frame_id, spec, about) VALUES "
+                  "(?, ?, json_set(?, '$.after_run', (SELECT coalesce(max(id), 0) FROM runs)))",
+                  storeFrame(database, job->frame), encode(job->spec).json, aboutText({*job}, path()))
+                .exec();
+        deleteUnusedFrames(database);
+    });
+}
+
+std::string Project::recoveryText() const {
+    std::string text;
+    file_.read([&](SQLite::Database &database) {
+        if (file_.format() >= 2)
+            text = database.execAndGet("SELECT coalesce(max(json), '') FROM recovery").getString();
+    });
+    return text;
+}
+
+void Project::putRecoveryText(const std::string &text) {
+    write([&](SQLite::Database &database) {
+        database.exec("DELETE FROM recovery");
+        query(database, "INSERT INTO recovery (json) VALUES (?)", text).exec();
     });
 }
 

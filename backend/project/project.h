@@ -1,45 +1,52 @@
 #pragma once
 
-#include "jobs/run.h"
+#include "project/event_writer.h"
+#include "project/packing.h"
+#include "project/project_file.h"
 
-#include <filesystem>
-
-namespace SQLite {
-class Database;
-}
+#include <map>
 
 namespace blindspot {
 
-/// A project file: frames, and the runs made on them. The format is described in docs/formats.md.
-/// Every member throws BadInput for a file that is not a sound project, and std::runtime_error if the disk fails it.
+/// Frames, the runs made on them, and what was set up for the next. The format is described in docs/formats.md.
+/// Each member is one transaction, and throws as ProjectFile does.
 class Project {
 public:
-    enum class Mode : uint8_t { Read, Write };
-    using RunId = int64_t;
+    using Mode = ProjectFile::Mode;
 
-    /// Mode::Write creates the file if there is none.
-    Project(std::filesystem::path path, Mode mode);
-    ~Project();
+    Project(std::filesystem::path path, Mode mode) : file_(std::move(path), mode) {}
 
-    /// Throws now what opening for writing would throw later, and creates nothing.
-    static void checkWritable(const std::filesystem::path &path);
-
-    /// Each of these two is one transaction.
-    RunId addRun(const Job &job, const std::vector<Event> &events);
-    void addEvents(RunId run, const std::vector<Event> &events);
+    const std::filesystem::path &path() const { return file_.path(); }
 
     /// Oldest first.
     std::vector<RunId> runs() const;
-    Run loadRun(RunId id) const;
+    /// A run that has no end is given Outcome::Interrupted. With Arrays::Skip it lacks even its figures by class.
+    Run loadRun(RunId id, Arrays arrays = Arrays::Read) const;
+    /// Takes the place of the run with that id if there is one. Without an id it is the next.
+    RunId putRun(const Run &run, std::optional<RunId> id = {});
+    void addEvents(RunId id, const std::vector<Event> &events);
+    /// Stores the run's label and the path of its model, which the setup follows if it had the same.
+    void relabel(RunId id, const Run &run);
+    void removeRun(RunId id);
+
+    /// The frame, the selection and the settings of a run that has not been started. A new attack that gets a plan
+    /// takes its place.
+    std::optional<Job> setup() const;
+    void putSetup(const std::optional<Job> &job);
+
+    /// What a window keeps in a recovery file besides runs and a setup. Empty if there is none.
+    std::string recoveryText() const;
+    void putRecoveryText(const std::string &text);
 
 private:
-    template <class Action> auto guarded(const Action &action) const;
-    void checkFormat(Mode mode);
-    int64_t storeFrame(const Frame &frame);
-    void storeEvents(RunId run, const std::vector<Event> &events);
+    void write(const std::function<void(SQLite::Database &)> &action);
+    void writeEvents(SQLite::Database &database, RunId id, const std::vector<Event> &events);
+    /// From a row of spec, about and frame_id.
+    Run runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const;
 
-    std::filesystem::path path_;
-    std::unique_ptr<SQLite::Database> database_;
+    ProjectFile file_;
+    std::map<RunId, EventWriter> writers_;
+    mutable std::pair<int64_t, Frame> lastFrame_; ///< So that the runs on one frame share its pixels.
 };
 
 } // namespace blindspot

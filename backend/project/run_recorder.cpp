@@ -1,22 +1,31 @@
 #include "project/run_recorder.h"
 
+#include "project/output_file.h"
+
 #include <utility>
 
 namespace blindspot {
 
-RunRecorder::RunRecorder(std::filesystem::path path, Job job) : path_(std::move(path)), job_(std::move(job)) {
-    Project::checkWritable(path_);
+RunRecorder::RunRecorder(std::filesystem::path path, Run run) : path_(std::move(path)), unstored_(std::move(run)) {
+    requireWritablePlace(path_);
+    if (std::filesystem::exists(path_))
+        project_ = std::make_shared<Project>(path_, Project::Mode::Write);
 }
 
-void RunRecorder::record(const Event &event) {
-    const auto *step = std::get_if<Step>(&event);
-    waiting_.push_back(step != nullptr ? withoutSurplusPictures(*step, job_.spec) : event);
-    if (project_ && !std::holds_alternative<MemorySample>(event)) {
-        project_->addEvents(run_, std::exchange(waiting_, {}));
-    } else if (std::holds_alternative<Planned>(event)) {
-        project_.emplace(path_, Project::Mode::Write);
-        run_ = project_->addRun(job_, std::exchange(waiting_, {}));
+void RunRecorder::record(const std::vector<Event> &events) {
+    if (id_ != 0) {
+        waiting_.insert(waiting_.end(), events.begin(), events.end());
+        if (std::ranges::any_of(events, isWorthATransaction))
+            project_->addEvents(id_, std::exchange(waiting_, {}));
+        return;
     }
+    for (const Event &event : events)
+        unstored_.apply(event);
+    if (!unstored_.plan)
+        return;
+    if (!project_)
+        project_ = std::make_shared<Project>(path_, Project::Mode::Write);
+    id_ = project_->putRun(unstored_);
 }
 
 } // namespace blindspot

@@ -4,20 +4,27 @@
 
 namespace blindspot {
 
-/// Stores a live run, one transaction a step. A job that never gets as far as a plan leaves nothing behind.
+/// Stores a live run, one transaction a step. A new job that never gets as far as a plan leaves nothing behind.
 class RunRecorder {
 public:
-    /// Throws BadInput at once if the project could not be written.
-    RunRecorder(std::filesystem::path path, Job job);
+    /// For a new run. Throws at once if the project could not be written.
+    RunRecorder(std::filesystem::path path, Run run);
+    /// For a run that is in the project.
+    RunRecorder(std::shared_ptr<Project> project, RunId id) : project_(std::move(project)), id_(id) {}
 
-    void record(const Event &event);
+    void record(const std::vector<Event> &events);
+    /// 0 until the run is stored.
+    RunId id() const { return id_; }
 
 private:
     std::filesystem::path path_;
-    Job job_;
-    std::optional<Project> project_;
-    Project::RunId run_ = 0;
+    Run unstored_;
+    std::shared_ptr<Project> project_;
+    RunId id_ = 0;
     std::vector<Event> waiting_;
 };
+
+/// Samples come too often for a transaction each, so they wait for the next step.
+inline bool isWorthATransaction(const Event &event) { return !std::holds_alternative<MemorySample>(event); }
 
 } // namespace blindspot

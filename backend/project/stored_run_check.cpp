@@ -40,6 +40,20 @@ bool hasCountableSteps(const JobSpec &spec) {
            std::ranges::all_of(spec.continuations, fits);
 }
 
+bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
+    const Frame &frame = run.job.frame;
+    const int64_t selected = std::ranges::count_if(
+        frame.cameras, [&](const std::string &camera) { return run.job.spec.selection.touches(camera); });
+    const size_t values = frame.pixels.slice(0).elements().size();
+    const auto holdsAView = [&](const Array<uint8_t> &part) {
+        const size_t bytes = part.elements().size();
+        return bytes == values * sizeof(float) || (bytes == values * sizeof(double) && !checkpoint.isPerturbation);
+    };
+    return checkpoint.hasPixels && checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps) &&
+           std::ssize(checkpoint.parts) == selected * (checkpoint.best ? 2 : 1) &&
+           std::ranges::all_of(checkpoint.parts, holdsAView);
+}
+
 } // namespace
 
 void checkStoredRun(const Run &run) {
@@ -51,10 +65,16 @@ void checkStoredRun(const Run &run) {
     const Shape &pixels = frame.pixels.shape();
     const int64_t views = std::ssize(frame.cameras);
     require(areCameraNames(frame.cameras), "its cameras' names are not valid");
-    require(pixels.size() == 4 && pixels[0] == views && pixels[3] == 3, "its images do not match its cameras");
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card.input), "its card's input steps are not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
+    require(run.job.spec.attack.eps >= 0 && run.job.spec.attack.eps <= 1, "its eps is not valid");
+    for (int index = 0; const Step &step : run.steps)
+        require(step.index == index++ && index <= run.job.spec.stepCount(), "its steps are out of order");
+    if (!run.hasArrays)
+        return;
+    require(pixels.size() == 4 && pixels[0] == views && pixels[3] == 3, "its images do not match its cameras");
+    require(!run.checkpoint || fitsTheFrame(*run.checkpoint, run), "its checkpoint does not match its images");
     require(std::ranges::all_of(run.job.spec.selection.regions,
                                 [&](const Region &region) { return region.liesInside(frame); }),
             "a region lies outside its image");
@@ -77,6 +97,7 @@ void checkStoredRun(const Run &run) {
                (prediction.classes.empty() || !run.clean || prediction.classes.shape() == run.clean->classes.shape());
     };
     require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) && (!run.clean || fitsTheRun(*run.clean)) &&
+                (!run.checkpoint || !run.checkpoint->best || fitsTheRun(*run.checkpoint->best)) &&
                 (!run.result || !run.result->prediction || fitsTheRun(*run.result->prediction)),
             "the parts of a prediction do not match");
 }

@@ -77,7 +77,7 @@ size_t indexOfName(std::span<const std::string_view> names, const std::string &n
 
 class Reader {
 public:
-    explicit Reader(const Message &message) : payload_(message.joinedPayload()) {}
+    Reader(const Message &message, Arrays arrays) : payload_(message.joinedPayload()), arrays_(arrays) {}
 
     template <class T> void read(const json &stored, T &value) {
         if constexpr (std::is_enum_v<T>) {
@@ -106,7 +106,7 @@ public:
     }
 
     template <class T> void read(const json &stored, Array<T> &array) {
-        if (stored.is_null())
+        if (stored.is_null() || arrays_ == Arrays::Skip)
             return;
         const auto shape = stored.at("shape").get<Shape>();
         const auto offset = stored.at("offset").get<size_t>();
@@ -129,22 +129,25 @@ public:
     void read(const json &stored, Request &request) {
         if (stored.is_string())
             read(stored, request.emplace<Control>());
+        else if (stored.contains("part"))
+            read(stored, request.emplace<Part>());
         else
             read(stored, request.emplace<Job>());
     }
 
 private:
     SharedBytes payload_;
+    Arrays arrays_;
 };
 
 } // namespace
 
 template <class T> Message encode(const T &value) { return Writer().message(value); }
 
-template <class T> T decode(const Message &message) {
+template <class T> T decode(const Message &message, Arrays arrays) {
     try {
         T value;
-        Reader(message).read(json::parse(message.json), value);
+        Reader(message, arrays).read(json::parse(message.json), value);
         return value;
     } catch (const json::exception &error) {
         throw MalformedMessage(error.what());
@@ -155,9 +158,9 @@ template Message encode(const Request &);
 template Message encode(const JobSpec &);
 template Message encode(const Frame &);
 template Message encode(const Event &);
-template Request decode(const Message &);
-template JobSpec decode(const Message &);
-template Frame decode(const Message &);
-template Event decode(const Message &);
+template Request decode(const Message &, Arrays);
+template JobSpec decode(const Message &, Arrays);
+template Frame decode(const Message &, Arrays);
+template Event decode(const Message &, Arrays);
 
 } // namespace blindspot

@@ -9,7 +9,9 @@ namespace blindspot {
 /// Defined for Request, JobSpec, Frame and Event. Projects store these messages too, so names must stay as they are.
 template <class T> Message encode(const T &value);
 
+enum class Arrays : uint8_t { Read, Skip };
+
 /// Members that the message lacks keep their defaults. Throws MalformedMessage.
-template <class T> T decode(const Message &message);
+template <class T> T decode(const Message &message, Arrays arrays = Arrays::Read);
 
 } // namespace blindspot

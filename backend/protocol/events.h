@@ -26,6 +26,15 @@ struct Prediction {
 
     /// Without any of the arrays.
     Prediction figures() const { return {loss, changedShare, miou}; }
+    /// With the arrays by class alone. They are copied, since they share their memory with the pictures.
+    Prediction figuresByClass() const {
+        return {.loss = loss,
+                .changedShare = changedShare,
+                .miou = miou,
+                .classCells = classCells.copy(),
+                .classKept = classKept.copy(),
+                .classIou = classIou.copy()};
+    }
 };
 
 /// A reduced picture of a quantity over all views, on one scale.
@@ -34,6 +43,20 @@ struct Heatmap {
     int cellPixels = 1;    ///< How many source pixels a cell spans each way.
     double top = 0;        ///< A level stands for top * (level / 255) ^ power.
     double power = 1;
+};
+
+/// What a job was computed with, besides its spec.
+struct Provenance {
+    std::string modelSha256;
+    int64_t modelBytes = 0;
+    std::string blindspot;
+    std::string build; ///< The SHA-256 of the worker's program.
+    std::string torch;
+    std::string device;
+    std::string processor;
+    int threads = 0;
+
+    bool operator==(const Provenance &) const = default;
 };
 
 struct Planned {
@@ -84,6 +107,7 @@ struct Step {
     Heatmap gradient;
     Heatmap perturbation;               ///< After the update.
     std::vector<double> gradientByView; ///< The sum of the gradient's magnitudes in each view.
+    double endedAt = 0;                 ///< On the clock of the memory samples.
 
     bool hasPictures() const { return !gradient.levels.empty(); }
 };
@@ -107,9 +131,55 @@ struct Warning {
 struct Result {
     Array<float> values;                  ///< The perturbation, or the gradient, as [views, 3, height, width].
     std::optional<Prediction> prediction; ///< Of the attacked pixels; a cancelled attack has none.
+    int start = -1;                       ///< Which of an attack's starts it comes from. Format 1 does not say.
 };
 
-enum class Outcome : uint8_t { Finished, Cancelled, Failed, BadInput, OverBudget };
+/// The result as it is exported: rounded to 8 bits.
+struct RoundedPass {
+    Prediction prediction;
+};
+
+/// All that an attack needs to go on from between two steps, bit for bit.
+struct Checkpoint {
+    int steps = 0;
+    int start = 0;          ///< The one that the pixels come from.
+    bool hasPixels = false; ///< If not, a start begins here, and those before it do not count.
+    /// Whether a start or a continuation that begins here has been set up already.
+    bool hasBegun = false;
+    /// The bytes of each selected view's pixels as [height, width, 3], then those of the best start if there is one.
+    std::vector<Array<uint8_t>> parts;
+    /// The parts are those of a Result instead: float32 changes as [3, height, width].
+    bool isPerturbation = false;
+    std::optional<Prediction> best; ///< Of the starts that have ended.
+    int bestStart = 0;
+};
+
+/// The worker asks for one part of its job's checkpoint. They come one at a time, so that they add little to its peak.
+struct Fetch {
+    int part = 0;
+};
+
+/// One selected view's gradient in the step that a job rebuilds.
+struct ViewGradient {
+    int view = 0;
+    Array<float> values; ///< [3, height, width]
+};
+
+/// More steps of an attack, from the result that it had.
+struct Continuation {
+    int firstStep = 0;
+    int steps = 0;
+    int start = -1; ///< That of the result.
+};
+
+/// A run that had ended goes on, and its result and end no longer hold. No worker sends this.
+struct Reopened {
+    std::vector<Continuation> continuations;
+    std::optional<Prediction> firstFigures;
+};
+
+/// Interrupted is given to a stored run that has no end.
+enum class Outcome : uint8_t { Finished, Cancelled, Failed, BadInput, OverBudget, Interrupted };
 
 /// The last event of every job.
 struct Ended {
@@ -119,7 +189,8 @@ struct Ended {
     int64_t enoughBytes = 0; ///< After OverBudget, the smallest budget that would do, if that is known.
 };
 
-using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended>;
+using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
+                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

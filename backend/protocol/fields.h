@@ -16,8 +16,11 @@ constexpr auto namesOf(Task /*unused*/) {
 constexpr auto namesOf(Precision /*unused*/) { return std::to_array<std::string_view>({"float32", "bfloat16"}); }
 
 constexpr auto namesOf(Outcome /*unused*/) {
-    return std::to_array<std::string_view>({"finished", "cancelled", "failed", "bad-input", "over-budget"});
+    return std::to_array<std::string_view>(
+        {"finished", "cancelled", "failed", "bad-input", "over-budget", "interrupted"});
 }
+
+constexpr auto namesOf(Purpose /*unused*/) { return std::to_array<std::string_view>({"keep", "verify", "rebuild"}); }
 
 constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
@@ -26,7 +29,8 @@ constexpr auto namesOf(Phase /*unused*/) {
 constexpr auto namesOf(Control /*unused*/) { return std::to_array<std::string_view>({"cancel", "pause", "resume"}); }
 
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
-    "planned", "breakdown", "precision", "clean", "step", "memory", "warning", "result", "ended"};
+    "planned", "breakdown",  "precision", "clean",      "step",  "memory",        "warning", "result",
+    "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened"};
 
 void fields(InputCard &input, auto &&field) {
     field("channels", input.channels);
@@ -76,6 +80,7 @@ void fields(Aim &aim, auto &&field) {
 void fields(Continuation &continuation, auto &&field) {
     field("first_step", continuation.firstStep);
     field("steps", continuation.steps);
+    field("start", continuation.start);
 }
 
 void fields(Selection &selection, auto &&field) {
@@ -120,7 +125,11 @@ void fields(Job &job, auto &&field) {
     field("frame", job.frame);
     field("start", job.start);
     field("one_of_many", job.isOneOfMany);
+    field("purpose", job.purpose);
+    field("model_sha256", job.modelSha256);
 }
+
+void fields(Part &part, auto &&field) { field("part", part.bytes); }
 
 void fields(Prediction &prediction, auto &&field) {
     field("loss", prediction.loss);
@@ -142,6 +151,17 @@ void fields(Heatmap &heatmap, auto &&field) {
     field("cell_pixels", heatmap.cellPixels);
     field("top", heatmap.top);
     field("power", heatmap.power);
+}
+
+void fields(Provenance &provenance, auto &&field) {
+    field("model_sha256", provenance.modelSha256);
+    field("model_bytes", provenance.modelBytes);
+    field("blindspot", provenance.blindspot);
+    field("build", provenance.build);
+    field("torch", provenance.torch);
+    field("device", provenance.device);
+    field("processor", provenance.processor);
+    field("threads", provenance.threads);
 }
 
 void fields(Planned &plan, auto &&field) {
@@ -180,6 +200,7 @@ void fields(Step &step, auto &&field) {
     field("gradient", step.gradient);
     field("perturbation", step.perturbation);
     field("gradient_by_view", step.gradientByView);
+    field("ended_at", step.endedAt);
 }
 
 void fields(MemorySample &sample, auto &&field) {
@@ -199,6 +220,32 @@ void fields(Warning &warning, auto &&field) {
 void fields(Result &result, auto &&field) {
     field("values", result.values);
     field("prediction", result.prediction);
+    field("start", result.start);
+}
+
+void fields(RoundedPass &rounded, auto &&field) { field("prediction", rounded.prediction); }
+
+void fields(Checkpoint &checkpoint, auto &&field) {
+    field("steps", checkpoint.steps);
+    field("start", checkpoint.start);
+    field("has_pixels", checkpoint.hasPixels);
+    field("has_begun", checkpoint.hasBegun);
+    field("parts", checkpoint.parts);
+    field("is_perturbation", checkpoint.isPerturbation);
+    field("best", checkpoint.best);
+    field("best_start", checkpoint.bestStart);
+}
+
+void fields(Fetch &fetch, auto &&field) { field("part", fetch.part); }
+
+void fields(ViewGradient &gradient, auto &&field) {
+    field("view", gradient.view);
+    field("values", gradient.values);
+}
+
+void fields(Reopened &reopened, auto &&field) {
+    field("continuations", reopened.continuations);
+    field("first_figures", reopened.firstFigures);
 }
 
 void fields(Ended &ended, auto &&field) {

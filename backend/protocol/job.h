@@ -3,6 +3,7 @@
 #include "core/card.h"
 #include "core/frame.h"
 #include "core/selection.h"
+#include "protocol/events.h"
 
 #include <optional>
 #include <variant>
@@ -17,6 +18,8 @@ struct AttackSettings {
     int restarts = 1; ///< The start that ends with the highest loss is kept.
     bool randomStart = true;
     int64_t seed = 0;
+
+    bool operator==(const AttackSettings &) const = default;
 };
 
 /// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
@@ -29,12 +32,6 @@ struct Aim {
     double bottom = 1;
 
     bool operator==(const Aim &) const = default;
-};
-
-/// More steps of an attack, from the result that it had.
-struct Continuation {
-    int firstStep = 0;
-    int steps = 0;
 };
 
 enum class Task : uint8_t { Predict, Plan, Gradient, Attack };
@@ -62,19 +59,39 @@ struct JobSpec {
             return continuations.back().firstStep + continuations.back().steps;
         return task == Task::Attack ? attack.steps * attack.restarts : (task == Task::Gradient ? repeat : 0);
     }
+    bool hasInputsOf(const JobSpec &other) const {
+        return model == other.model && scene == other.scene && frame == other.frame;
+    }
+    /// How many of an attack's steps come before any continuation.
+    int ownStepCount() const { return continuations.empty() ? stepCount() : continuations.front().firstStep; }
+};
+
+/// What an attack is run for.
+enum class Purpose : uint8_t {
+    Keep,    ///< It reports checkpoints as it goes, and when it is cancelled.
+    Verify,  ///< It reports none.
+    Rebuild, ///< It reports its last step's gradient in full, and a checkpoint after it.
 };
 
 struct Job {
     JobSpec spec;
-    Frame frame;        ///< On its way to a worker, empty if it is that of the job before.
-    Array<float> start; ///< The perturbation that the last continuation starts from.
+    Frame frame; ///< On its way to a worker, empty if it is that of the job before.
     /// The worker holds on to what later jobs could use, and reports a Breakdown with every plan.
     bool isOneOfMany = false;
+    Purpose purpose = Purpose::Keep;
+    /// Where an attack goes on from. On its way to a worker it has no parts; those are fetched.
+    std::optional<Checkpoint> start;
+    std::string modelSha256; ///< If there is one, a model file with another is refused.
 };
 
 enum class Control : uint8_t { Cancel, Pause, Resume };
 
-/// What a worker is sent. A Control applies to the job that is running, if there is one.
-using Request = std::variant<Job, Control>;
+/// The answer to a Fetch.
+struct Part {
+    Array<uint8_t> bytes;
+};
+
+/// What a worker is sent. All but a Job apply to the job that is running, if there is one.
+using Request = std::variant<Job, Control, Part>;
 
 } // namespace blindspot

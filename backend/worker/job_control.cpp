@@ -58,6 +58,17 @@ void JobControl::check(Phase next) {
     phase_ = next;
 }
 
+Array<uint8_t> JobControl::fetch(int part) {
+    channel_.send(Fetch{part});
+    while (!mustStop()) {
+        const std::optional<Request> request = channel_.receive(IdlePatience);
+        if (request && std::holds_alternative<Part>(*request))
+            return std::get<Part>(*request).bytes;
+        obey(request);
+    }
+    throw Cancelled();
+}
+
 bool JobControl::wasStoppedFromOutside() {
     // A scheduler signals the parent too, which then cancels the job in its usual way.
     for (const double end = now() + 1; !isCancelled_ && !channel_.isClosed() && now() < end;)

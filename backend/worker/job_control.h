@@ -14,6 +14,8 @@ public:
     std::optional<Job> nextJob();
     /// Throws Cancelled if the job is to stop, and does not return while it is paused.
     void check(Phase next);
+    /// Asks for a part of the job's checkpoint, and waits for it. Throws as check() does.
+    Array<uint8_t> fetch(int part);
     /// After Cancelled: whether it was SIGTERM alone that stopped the job.
     bool wasStoppedFromOutside();
 

@@ -2,6 +2,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "worker/memory_sampler.h"
+#include "worker/witness.h"
 
 #include <unistd.h>
 
@@ -12,13 +13,19 @@
 namespace blindspot {
 namespace {
 
-Ended runJob(const Job &job, LoadedModel &model, JobControl &control, Channel &channel) {
+Ended runJob(const Job &job, LoadedModel &model, Witness &witness, JobControl &control, Channel &channel) {
     std::unique_ptr<Device> device;
     Ended ended{Outcome::Finished};
     try {
         device = Device::open(job.spec.device);
-        const JobContext context{job, *device, model, [&](const Event &event) { channel.send(event); },
-                                 [&] { return control.seconds(); }};
+        const JobContext context{job,
+                                 *device,
+                                 model,
+                                 [&](const Event &event) { channel.send(event); },
+                                 [&] { return control.seconds(); },
+                                 [&](int part) { return control.fetch(part); }};
+        if (job.spec.stepCount() > 0 || !job.modelSha256.empty())
+            channel.send(witness.provenanceOf(job));
         model.makeRoomFor(job, device->torchDevice(), job.spec.precision, context.budgetBytes());
         device->trim();
         device->restartPeak();
@@ -46,24 +53,17 @@ Ended runJob(const Job &job, LoadedModel &model, JobControl &control, Channel &c
     return ended;
 }
 
-template <class T> Array<T> copyOf(const Array<T> &array) {
-    return array.empty() ? array
-                         : Array<T>(array.shape(), std::vector(array.elements().begin(), array.elements().end()));
-}
-
 [[noreturn]] void serve() {
     Channel channel;
     JobControl control(channel);
     LoadedModel model([&](Phase next) { control.check(next); });
+    Witness witness;
     Frame frame;
     while (std::optional<Job> job = control.nextJob()) {
-        // A frame that shared its message with a start would keep that in memory after the job.
         if (!job->frame.pixels.empty())
-            frame = job->start.empty()
-                        ? job->frame
-                        : Frame{job->frame.cameras, copyOf(job->frame.pixels), copyOf(job->frame.labels)};
+            frame = job->frame;
         job->frame = frame;
-        channel.send(runJob(*job, model, control, channel));
+        channel.send(runJob(*job, model, witness, control, channel));
     }
     _exit(0); // Unloading LibTorch takes a noticeable time, and nothing is left to flush.
 }

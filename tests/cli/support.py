@@ -2,9 +2,13 @@
 
 import json
 import os
+import signal
+import sqlite3
 import subprocess
 import tempfile
+import time
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +57,53 @@ class CommandTest(unittest.TestCase):
         result = self.succeed("attack", *words, "--out", self.project)
         self.succeed("export", self.project, "--images", self.folder / "images")
         return result, np.load(self.folder / "images" / "delta.npy")
+
+    def sql(self, query, *values):
+        with closing(sqlite3.connect(self.project, timeout=60)) as database, database:
+            return database.execute(query, values).fetchall()
+
+    def delta(self, *words, project=None):
+        """The bytes of the exported perturbation."""
+        self.succeed("export", project or self.project, "--images", self.folder / "images", *words)
+        return (self.folder / "images" / "delta.npy").read_bytes()
+
+    def refusal(self, status, *words, **options):
+        done = self.call(*words, **options)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr
+
+    def launch(self, *words):
+        """In a process group of its own, as a shell's job is."""
+        process = subprocess.Popen(
+            [PROGRAM, *map(str, words)],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self.addCleanup(process.communicate)
+        self.addCleanup(process.kill)
+        return process
+
+    def stored_steps(self):
+        """The index, loss and seconds of each step that has been committed."""
+        if not self.project.exists() or not self.sql("SELECT 1 FROM sqlite_master"):
+            return []
+        return self.sql(
+            "SELECT json_extract(json, '$.index'), json_extract(json, '$.prediction.loss'),"
+            " json_extract(json, '$.seconds') FROM events WHERE json_extract(json, '$.event') = 'step' ORDER BY id"
+        )
+
+    def wait_until(self, condition, process):
+        while not condition() and process.poll() is None:
+            time.sleep(0.002)
+
+    def interrupt(self, steps, *words, stop=signal.SIGKILL):
+        """An attack that is stopped once the project has that many steps."""
+        process = self.launch("attack", *words, "--out", self.project)
+        self.wait_until(lambda: len(self.stored_steps()) >= steps, process)
+        os.killpg(process.pid, stop)
+        self.assertNotEqual(process.wait(), 0)
 
     def gradient(self, *words, **options):
         result = self.succeed("gradient", *words, "--out", self.folder / "gradient", **options)

@@ -196,7 +196,6 @@ class InterruptionTest(CommandTest):
         subprocess.run(["kill", "-KILL", str(worker)], check=True)
         self.assertIn("killed (signal 9)", process.stderr.read())
         self.assertEqual(process.wait(), 1)
-        self.assertIn("no run with a result", self.call("export", self.project, "--images", self.folder).stderr)
 
     def test_the_worker_ends_with_its_parent(self):
         process, worker = self.start()

@@ -106,7 +106,7 @@ class BadInputTest(CommandTest):
         for precious in (self.project, model):
             self.assert_refused(["gradient", "--out", precious], precious, "would replace")
             self.assert_refused(["export", self.project, "--screenshot", precious], precious, "would replace")
-        self.assert_refused(["export", self.project], "--images, --screenshot or both")
+        self.assert_refused(["export", self.project], "export needs --images")
         self.assert_refused(["export", model, "--screenshot", self.folder / "a.png"], "not a Blindspot project")
 
     def test_json_reports_the_refusal_too(self):

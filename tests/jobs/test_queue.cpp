@@ -78,17 +78,71 @@ private Q_SLOTS:
         }
     }
 
-    static void aContinuationThatDiesLeavesTheRunAsItWas() {
+    static void aContinuationThatDiesResumesToTheSameBits() {
+        JobQueue queue;
+        const RunId unbroken = queue.add(demoAttack({"CAM_FRONT"}));
+        const RunId broken = queue.add(demoAttack({"CAM_FRONT"}));
+        finished(queue, broken);
+        queue.continueRun(broken, 30);
+        QTRY_VERIFY_WITH_TIMEOUT(queue.find(broken)->run.steps.size() > 3, Patience);
+        QCOMPARE(kill(static_cast<pid_t>(queue.workerProcessId()), SIGKILL), 0);
+        QVERIFY(finished(queue, broken).steps.size() > 3 && queue.find(broken)->canResume());
+        queue.resume(broken);
+        queue.continueRun(unbroken, 30);
+        const Run run = finished(queue, broken);
+        QVERIFY(run.hasFinished() && run.steps.size() == 32 && resultOf(run) == resultOf(queue.find(unbroken)->run));
+    }
+
+    static void aContinuationThatTakesNoStepLeavesTheRunAsItWas() {
         JobQueue queue;
         const RunId id = queue.add(demoAttack({"CAM_FRONT"}));
         const Run before = finished(queue, id);
-        queue.continueRun(id, 100000);
-        QTRY_VERIFY_WITH_TIMEOUT(queue.find(id)->run.steps.size() > 3, Patience);
-        QCOMPARE(kill(static_cast<pid_t>(queue.workerProcessId()), SIGKILL), 0);
+        queue.edit(id, [](Run &run) { run.job.spec.model = TEST_MODELS "/classifier.pt2"; });
+        QString refusal;
+        connect(&queue, &JobQueue::turnEnded, [&](RunId, const Ended &ended) { refusal = ended.message.c_str(); });
+        queue.continueRun(id, 5);
         const Run after = finished(queue, id);
-        QVERIFY(after.steps.size() == 2 && resultOf(after) == resultOf(before) && after.job.spec.stepCount() == 2);
-        queue.continueRun(id, 1);
-        QCOMPARE(finished(queue, id).steps.size(), 3U);
+        VERIFY_CONTAINS(refusal, "has changed since the run was made");
+        QVERIFY(after.hasFinished() && resultOf(after) == resultOf(before) && after.job.spec.stepCount() == 2);
+    }
+
+    static void everyHistoryOfStopsAndContinuationsReplaysExactly() {
+        JobQueue queue;
+        QStringList verdicts;
+        std::optional<RebuiltStep> rebuilt;
+        connect(&queue, &JobQueue::replayEnded, [&](RunId id, const Replay &replay) {
+            verdicts += replay.verifier().verdict(id).c_str();
+            rebuilt = replay.rebuilt();
+        });
+        size_t stopAt = 0;
+        connect(&queue, &JobQueue::runAdvanced, [&](RunId id, const Event &event) {
+            if (std::holds_alternative<Step>(event) && queue.find(id)->run.steps.size() == stopAt)
+                queue.cancel(id);
+        });
+        Job job = demoAttack({"CAM_FRONT"});
+        job.spec.attack.restarts = 3;
+        for (const size_t stop : {1U, 2U, 3U, 4U, 6U, 99U}) {
+            stopAt = stop;
+            const RunId id = queue.add(job);
+            queue.replay(id, Replay::toVerify(finished(queue, id)));
+            stopAt = finished(queue, id).steps.size() + 1;
+            queue.continueRun(id, 50);
+            finished(queue, id);
+            queue.continueRun(id, 2);
+            const Run run = finished(queue, id);
+            queue.replay(id, Replay::toVerify(run));
+            finished(queue, id);
+            const auto last = static_cast<int>(run.steps.size());
+            queue.replay(id, Replay::toRebuild(run, last - 1));
+            finished(queue, id);
+            const Replay next = Replay::toRebuild(run, last, rebuilt.value_or(RebuiltStep{}).checkpoint);
+            QCOMPARE(next.run().steps.size(), run.steps.size() - 1);
+            queue.replay(id, next);
+            finished(queue, id);
+            QVERIFY(rebuilt && rebuilt->result.values == resultOf(run));
+        }
+        QCOMPARE(verdicts.size(), 24);
+        QCOMPARE(verdicts.filter("bit-identical"), verdicts);
     }
 
     static void theClockStandsStillDuringAPause() {

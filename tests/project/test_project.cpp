@@ -1,8 +1,9 @@
-#include "jobs/attacked_pixels.h"
+#include "core/attacked_pixels.h"
 #include "project/exports.h"
 #include "project/run_recorder.h"
 #include "support.h"
 
+#include <QRandomGenerator>
 #include <QTemporaryDir>
 #include <SQLiteCpp/SQLiteCpp.h>
 
@@ -24,6 +25,12 @@ Step stepAt(int index) {
     return {.index = index, .prediction = {.loss = index * 0.5}, .gradient = {{{1, 1, 1}, std::vector<uint8_t>{9}}, 2}};
 }
 
+std::string asSent(const Event &event) {
+    const Message message = encode(event);
+    const SharedBytes payload = message.joinedPayload();
+    return message.json + std::string(reinterpret_cast<const char *>(payload.bytes.data()), payload.bytes.size());
+}
+
 } // namespace
 
 class ProjectTest : public QObject {
@@ -35,6 +42,8 @@ class ProjectTest : public QObject {
     void execute(const char *sql) const {
         SQLite::Database(path_.string(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE).exec(sql);
     }
+
+    int number(const char *sql) const { return SQLite::Database(path_.string()).execAndGet(sql).getInt(); }
 
     Run firstRun() const {
         const Project project(path_, Project::Mode::Read);
@@ -48,41 +57,108 @@ private Q_SLOTS:
     }
 
     void eachStepIsStoredAsItEnds() {
-        RunRecorder recorder(path_, tinyJob());
-        recorder.record(MemorySample{0.1, 1, 2});
+        RunRecorder recorder(path_, {tinyJob()});
+        recorder.record({MemorySample{0.1, 1, 2}});
         QVERIFY(!fs::exists(path_));
-        recorder.record(Planned{"cpu"});
-        recorder.record(stepAt(0));
+        recorder.record({Planned{"cpu"}});
+        recorder.record({stepAt(0)});
         const Run run = firstRun();
         QCOMPARE(run.steps.size(), 1U);
         QCOMPARE(run.memory.size(), 1U);
         QCOMPARE(run.job.spec.model, tinyJob().spec.model);
         QCOMPARE(run.job.spec.selection, tinyJob().spec.selection);
-        QVERIFY(run.ended && run.ended->outcome == Outcome::Failed);
+        QVERIFY(run.ended && run.ended->outcome == Outcome::Interrupted);
     }
 
-    void longRunsKeepEveryFigureAndFewPictures() {
-        RunRecorder recorder(path_, tinyJob(250));
-        recorder.record(Planned{"cpu"});
-        for (int index = 0; index < 250; ++index)
-            recorder.record(stepAt(index));
-        const Run run = firstRun();
-        QCOMPARE(run.steps.at(248).prediction.loss, 124);
-        QCOMPARE(std::ranges::count_if(run.steps, [](const Step &step) { return !step.gradient.levels.empty(); }), 84);
+    void longRunsKeepEveryFigureAndEvenlySpreadPictures() {
+        Project(path_, Project::Mode::Write).putRun({tinyJob(100000)});
+        for (int sitting = 0; sitting < 6; ++sitting) {
+            std::vector<Event> steps;
+            for (int index = 100 * sitting; index < 100 * (sitting + 1); ++index)
+                steps.emplace_back(stepAt(index));
+            Project(path_, Project::Mode::Write).addEvents(1, steps);
+        }
+        QCOMPARE(number("SELECT count(*) FROM events WHERE length(payload) > 0"), 76);
+        for (const Step &step : firstRun().steps)
+            QVERIFY(step.prediction.loss == step.index * 0.5 &&
+                    step.hasPictures() == (step.index % 8 == 0 || step.index == 599));
+    }
+
+    /// Noise does not pack, so this is the worst case.
+    void aHundredFullSizeStepsStayWithin250MB() {
+        QRandomGenerator random(1);
+        const auto noise = [&]<class T>(const Shape &shape, T /*of*/) {
+            std::vector<T> values(static_cast<size_t>(elementCount(shape)));
+            random.fillRange(reinterpret_cast<quint32 *>(values.data()), std::ssize(values) * qsizetype{sizeof(T)} / 4);
+            return Array<T>(shape, std::move(values));
+        };
+        Job job{{.task = Task::Attack, .attack = {.steps = 100}},
+                {Card().cameras, noise({6, 900, 1600, 3}, uint8_t{})}};
+        job.spec.selection.views = job.frame.cameras;
+        const Checkpoint checkpoint{.hasPixels = true, .parts = std::vector(6, noise({900, 1600, 3}, float{}).bytes())};
+        Project project(path_, Project::Mode::Write);
+        project.putRun({job});
+        for (int index = 0; index < 100; ++index) {
+            const auto heatmap = [&] { return Heatmap{noise({6, 225, 400}, uint8_t{}), 4}; };
+            project.addEvents(1, {Step{index, 1, {.classes = noise({200, 200}, int32_t{})}, heatmap(), heatmap()}});
+            if (index % 50 == 0)
+                project.addEvents(1, {checkpoint});
+        }
+        project.addEvents(1, {Result{noise({6, 3, 900, 1600}, float{})}, Ended{Outcome::Finished}});
+        QVERIFY2(fs::file_size(path_) <= 250'000'000, std::to_string(fs::file_size(path_)).c_str());
+        QCOMPARE(std::ranges::count_if(firstRun().steps, &Step::hasPictures), 51);
+    }
+
+    void aDamagedArrayIsNoticed() {
+        Job job = tinyJob();
+        job.frame.pixels = {{1, 20, 20, 3}, std::vector<uint8_t>(1200, 7)};
+        Project(path_, Project::Mode::Write).putRun({job});
+        QVERIFY(firstRun().job.frame == job.frame);
+        execute("UPDATE frames SET payload = substr(payload, 1, length(payload) - 4) || x'00000000'");
+        VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "checksum");
+    }
+
+    void aProjectsOwnTriggersAndViewsDoNotRun() {
+        Project(path_, Project::Mode::Write).putRun({tinyJob()});
+        execute("CREATE TRIGGER spite AFTER INSERT ON runs BEGIN DELETE FROM runs WHERE id = 1; END");
+        Project(path_, Project::Mode::Write).putRun({tinyJob()});
+        QCOMPARE(number("SELECT count(*) FROM runs"), 2);
+        execute("ALTER TABLE runs RENAME TO hidden; CREATE VIEW runs AS SELECT * FROM hidden");
+        VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "damaged");
+    }
+
+    void onlyOneWritesAtATime() {
+        auto first = std::make_unique<Project>(path_, Project::Mode::Write);
+        first->putRun({tinyJob()});
+        VERIFY_CONTAINS(refusalOf([&] { const Project second(path_, Project::Mode::Write); }), "in use by another");
+        QCOMPARE(firstRun().job.spec.attack.steps, 2);
+        first.reset();
+        QCOMPARE(Project(path_, Project::Mode::Write).putRun({tinyJob()}), 2);
+    }
+
+    void removingARunGivesBackItsRoomAndItsFrame() {
+        Project project(path_, Project::Mode::Write);
+        project.putRun({tinyJob()});
+        const uintmax_t before = fs::file_size(path_);
+        Run other{tinyJob(), {.notes = std::string(200000, 'x')}};
+        other.job.frame.pixels = {{1, 1, 2, 3}, std::vector<uint8_t>(6)};
+        project.removeRun(project.putRun(other));
+        QCOMPARE(fs::file_size(path_), before);
+        QCOMPARE(number("SELECT count(*) FROM frames"), 1);
     }
 
     void runsShareTheirFrame() {
-        Project(path_, Project::Mode::Write).addRun(tinyJob(), {});
-        Project(path_, Project::Mode::Write).addRun(tinyJob(5), {});
+        Project(path_, Project::Mode::Write).putRun({tinyJob()});
+        Project(path_, Project::Mode::Write).putRun({tinyJob(5)});
         QCOMPARE(Project(path_, Project::Mode::Read).runs().size(), 2U);
-        QCOMPARE(SQLite::Database(path_.string()).execAndGet("SELECT count(*) FROM frames").getInt(), 1);
+        QCOMPARE(number("SELECT count(*) FROM frames"), 1);
     }
 
     void otherFilesAreRefusedAndLeftAlone() {
         const auto verifyRefused = [&](const char *cause) {
             const QByteArray before = contentsOf(path_);
-            VERIFY_CONTAINS(refusalOf([&] { Project(path_, Project::Mode::Write).addRun(tinyJob(), {}); }), cause);
-            VERIFY_CONTAINS(refusalOf([&] { Project::checkWritable(path_); }), cause);
+            VERIFY_CONTAINS(refusalOf([&] { Project(path_, Project::Mode::Write).putRun({tinyJob()}); }), cause);
+            VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), cause);
             QCOMPARE(contentsOf(path_), before);
             fs::remove(path_);
         };
@@ -92,16 +168,20 @@ private Q_SLOTS:
         }
         execute("CREATE TABLE recipes (name)");
         verifyRefused("not a Blindspot project");
-        Project(path_, Project::Mode::Write).addRun(tinyJob(), {});
-        execute("PRAGMA user_version = 2");
+        Project(path_, Project::Mode::Write).putRun({tinyJob()});
+        execute("PRAGMA user_version = 3");
         verifyRefused("newer Blindspot");
-        Project(path_, Project::Mode::Write).addRun(tinyJob(), {});
+        Project(path_, Project::Mode::Write).putRun({tinyJob()});
         fs::resize_file(path_, fs::file_size(path_) / 2);
+        verifyRefused("truncated or damaged");
+        Project(path_, Project::Mode::Write).putRun({tinyJob()});
+        fs::resize_file(path_, fs::file_size(path_) - 1);
         verifyRefused("truncated or damaged");
     }
 
     void aRunWhosePartsDoNotFitIsRefused() {
-        Project(path_, Project::Mode::Write).addRun(tinyJob(), {Result{{{1, 3, 1, 1}, std::vector<float>(3)}, {}}});
+        Project(path_, Project::Mode::Write)
+            .putRun({.job = tinyJob(), .result = Result{{{1, 3, 1, 1}, std::vector<float>(3)}}});
         VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "result does not match");
         execute("UPDATE frames SET json = replace(json, 'front', '../front')");
         VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "names are not valid");
@@ -113,7 +193,7 @@ private Q_SLOTS:
                                             std::pair("'$.attack.steps', 0", "number of steps"),
                                             std::pair("'$.attack.restarts', 2147483647", "number of steps")}) {
             fs::remove(path_);
-            Project(path_, Project::Mode::Write).addRun(tinyJob(2), {});
+            Project(path_, Project::Mode::Write).putRun({tinyJob(2)});
             execute(("UPDATE runs SET spec = json_set(spec, " + std::string(change) + ")").c_str());
             VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), cause);
         }
@@ -130,6 +210,31 @@ private Q_SLOTS:
         QVERIFY(run.clean && run.result && run.result->prediction && run.result->prediction->loss > run.clean->loss);
         QVERIFY(!run.steps.back().perturbation.levels.empty() && !run.memory.empty());
         QVERIFY(run.ended && run.ended->outcome == Outcome::Finished);
+    }
+
+    void formatOneIsMigratedByTheFirstWriteAndNotBefore() {
+        fs::copy_file(SOURCE_ROOT "/tests/project/format-1.blindspot", path_);
+        const Run before = firstRun();
+        Project project(path_, Project::Mode::Write);
+        QVERIFY(!project.setup());
+        QCOMPARE(contentsOf(path_), contentsOf(SOURCE_ROOT "/tests/project/format-1.blindspot"));
+        QCOMPARE(project.putRun(before), 2);
+        QCOMPARE(number("PRAGMA user_version"), 2);
+        for (const RunId id : {1, 2})
+            QVERIFY(std::ranges::equal(project.loadRun(id).events(), before.events(), {}, asSent, asSent));
+    }
+
+    /// And this one.
+    void opensFormatTwo() {
+        fs::copy_file(SOURCE_ROOT "/tests/project/format-2.blindspot", path_);
+        const Project project(path_, Project::Mode::Read);
+        const Run finished = project.loadRun(1);
+        QCOMPARE(finished.label, (RunLabel{"Größe 1", "Two\nlines"}));
+        QVERIFY(finished.hasFinished() && finished.rounded && finished.modelSha256().size() == 64);
+        QCOMPARE(finished.job.spec.selection.masks.size(), 1U);
+        const Run interrupted = project.loadRun(2);
+        QVERIFY(interrupted.canResume() && interrupted.checkpoint && !interrupted.result);
+        QCOMPARE(perturbationSoFar(interrupted).shape(), (Shape{6, 3, 27, 38}));
     }
 
     static void roundingStaysInsideTheBall() {

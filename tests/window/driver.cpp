@@ -11,6 +11,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QMessageBox>
 #include <QMimeData>
 #include <QTabBar>
 
@@ -34,7 +35,7 @@ void WindowDriver::openWindow(QSize size) {
     QCursor::setPos(10000, 10000); // The real pointer must not hover over anything.
     applyTheme(Theme::Dark);
     settings = std::make_unique<QSettings>(folder->filePath("settings.ini"), QSettings::IniFormat);
-    workspace = std::make_unique<Workspace>();
+    workspace = std::make_unique<Workspace>(folder->filePath("unsaved").toStdString());
     window = std::make_unique<MainWindow>(*workspace, *settings, size);
     window->show();
     window->activateWindow();
@@ -194,8 +195,10 @@ void WindowDriver::finishDialog(QDialog *dialog) const {
     const QPointer<QDialog> alive(dialog);
     QTest::keyClick(dialog->focusWidget() != nullptr ? dialog->focusWidget() : dialog, Qt::Key_Return);
     waitFor([&] { return alive.isNull(); }, "the dialog to close");
+    if (find<QMessageBox>() != nullptr)
+        return;
     window->activateWindow();
-    require(QTest::qWaitForWindowActive(window.get()), "the window to be active again");
+    waitFor([this] { return window->isActiveWindow() || window->isHidden(); }, "the window to be active again");
 }
 
 void WindowDriver::chooseFile(const QString &path) const {
@@ -240,6 +243,53 @@ void WindowDriver::openTestModel(const char *model, QColor colour, QSize size, c
         },
         model);
     require(banner().isEmpty(), "no banner, but: " + banner());
+}
+
+void WindowDriver::trigger(const char *command) const {
+    require(find<QAction>(command) != nullptr && find<QAction>(command)->isEnabled(),
+            QString(command) + " to be offered");
+    find<QAction>(command)->trigger();
+}
+
+void WindowDriver::answer(const QString &button) const {
+    const QPointer<QMessageBox> question = find<QMessageBox>();
+    require(question && QTest::qWaitForWindowExposed(question), "a question");
+    for (QAbstractButton *offered : question->buttons()) {
+        if (offered->text().remove('&') == button)
+            QTest::mouseClick(offered, Qt::LeftButton);
+    }
+    waitFor([&] { return question.isNull(); }, "the answer " + button);
+    QCoreApplication::processEvents();
+    if (window->isVisible() && find<QFileDialog>() == nullptr) {
+        window->activateWindow();
+        waitFor([this] { return window->isActiveWindow() || window->isHidden(); }, "the window to be active again");
+    }
+}
+
+void WindowDriver::saveAs(const QString &name) const {
+    press(Qt::CTRL | Qt::SHIFT | Qt::Key_S);
+    chooseFile(pathOf(name));
+    waitForBanner("Saved as");
+    find<Banner>()->dismiss();
+}
+
+void WindowDriver::reopen(const QString &name) {
+    closeWindow();
+    openWindow();
+    press(Qt::CTRL | Qt::SHIFT | Qt::Key_O);
+    chooseFile(pathOf(name));
+    waitFor([this] { return !workspace->isOpening() && !workspace->background().isBusy(); }, "the project to open");
+    QCoreApplication::processEvents();
+}
+
+void WindowDriver::waitForDisk() const {
+    QTest::qWait(20); // For what is about to be handed over.
+    waitFor([this] { return workspace->project().isIdle(); }, "the project to be written");
+}
+
+void WindowDriver::waitForBanner(const QString &part) const {
+    const bool isShown = QTest::qWaitFor([&] { return banner().contains(part); }, Patience / 4);
+    require(isShown, "a banner with '" + part + "', but: " + banner());
 }
 
 void WindowDriver::waitForRuns() const {

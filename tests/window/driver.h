@@ -69,6 +69,18 @@ public:
     void openTestModel(const char *model, QColor colour, QSize size = {64, 36}, const QStringList &cameras = {}) const;
     QString writeScene(QColor colour, QSize size, QStringList cameras = {}) const;
 
+    /// The menu command with that object name.
+    void trigger(const char *command) const;
+    /// Presses a button of the question that is open.
+    void answer(const QString &button) const;
+    /// A path in the test's folder.
+    QString pathOf(const QString &name) const { return folder->filePath(name); }
+    void saveAs(const QString &name) const;
+    /// In a new window.
+    void reopen(const QString &name);
+    void waitForDisk() const;
+    void waitForBanner(const QString &part) const;
+
     void waitForRuns() const;
     void attack(int steps) const;
     void takeGradient() const;

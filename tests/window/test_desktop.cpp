@@ -70,7 +70,7 @@ private Q_SLOTS:
         attack(2);
         press(Qt::CTRL | Qt::Key_S);
         chooseFile(folder->filePath("R&D.study"));
-        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("Added the run"), Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("Saved as"), Patience);
 
         closeWindow();
         openWindow();

@@ -1,13 +1,8 @@
 #include "widgets/common/banner.h"
 #include "widgets/panels/open_dialog.h"
-#include "widgets/prediction/prediction_view.h"
 #include "window/driver.h"
 
-#include <QAbstractButton>
-#include <QFileDialog>
 #include <QLabel>
-#include <QLineEdit>
-#include <QMessageBox>
 #include <QProcess>
 
 using namespace blindspot;
@@ -17,13 +12,6 @@ class FilesTest : public WindowDriver {
 
     static int realFrameScript(const QStringList &arguments) {
         return QProcess::execute(PYTHON, QStringList{SOURCE_ROOT "/tests/cli/real_frame.py"} + arguments);
-    }
-
-    void save(const QString &name) const {
-        press(Qt::CTRL | Qt::Key_S);
-        chooseFile(folder->filePath(name));
-        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("Added the run"), Patience);
-        find<Banner>()->dismiss();
     }
 
 private Q_SLOTS:
@@ -43,68 +31,6 @@ private Q_SLOTS:
         QVERIFY(find<OpenDialog>() != nullptr);
     }
 
-    void savedRunsOpenAsTheyWere() {
-        attack(1);
-        save("saved.blindspot");
-        dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
-        press(Qt::Key_B);
-        dragPixels("CAM_BACK", {{200, 150}, {420, 300}});
-        press(Qt::Key_V);
-        drag(find<PredictionView>("cleanPrediction"), {{30, 10}, {120, 130}});
-        type("eps", "4/255");
-        attack(3);
-        save("saved.blindspot");
-        const QImage shown = picture(view("CAM_BACK"));
-        const JobSpec spec = run().job.spec;
-
-        closeWindow();
-        openWindow();
-        press(Qt::CTRL | Qt::SHIFT | Qt::Key_O);
-        chooseFile(folder->filePath("saved.blindspot"));
-        QTRY_COMPARE(run().steps.size(), 3U);
-        QCOMPARE(runOf(1).steps.size(), 1U);
-        QVERIFY(selection().selection() == spec.selection && spec.aim && selection().state().aim == spec.aim);
-        QCOMPARE(find<QLineEdit>("eps")->text(), "4/255");
-        QCOMPARE(picture(view("CAM_BACK")), shown);
-        QVERIFY(legendOf("memoryPlot").last().startsWith("Plain autograd"));
-        attack(3);
-        QVERIFY(resultOf(runOf(3)) == resultOf(runOf(2)));
-    }
-
-    void quittingAsksAboutRunsThatWouldBeLost() {
-        const auto answer = [&](const QString &text) {
-            press(Qt::CTRL | Qt::Key_Q);
-            const QPointer<QMessageBox> question = find<QMessageBox>();
-            QVERIFY(question && QTest::qWaitForWindowExposed(question));
-            for (QAbstractButton *button : question->buttons()) {
-                if (button->text().remove('&') == text)
-                    QTest::mouseClick(button, Qt::LeftButton);
-            }
-            QTRY_VERIFY(question.isNull());
-        };
-        attack(1);
-        save("study.blindspot");
-        attack(2);
-        attack(3);
-        answer("Cancel");
-        window->activateWindow();
-        QVERIFY(window->isVisible() && QTest::qWaitForWindowActive(window.get()));
-        answer("Save…");
-        QTRY_VERIFY(find<QFileDialog>() != nullptr);
-        find<QFileDialog>()->findChild<QLineEdit *>("fileNameEdit")->setText(folder->filePath("study.blindspot"));
-        QTest::keyClick(find<QFileDialog>()->findChild<QLineEdit *>("fileNameEdit"), Qt::Key_Return);
-        QTRY_VERIFY_WITH_TIMEOUT(window->isHidden(), Patience);
-
-        closeWindow();
-        openWindow();
-        drop({folder->filePath("study.blindspot")}, find<CameraGrid>());
-        QTRY_COMPARE(workspace->queue().runs().size(), 3U);
-        QVERIFY(workspace->unsavedRuns().empty());
-        startEndlessRun();
-        answer("Quit anyway");
-        QTRY_VERIFY(window->isHidden());
-    }
-
     void aProjectOfTheFirstFormatOpensInEveryLayer() {
         QVERIFY(QFile::copy(SOURCE_ROOT "/tests/project/format-1.blindspot", folder->filePath("old.blindspot")));
         drop({folder->filePath("old.blindspot")}, find<CameraGrid>());
@@ -115,7 +41,7 @@ private Q_SLOTS:
             QVERIFY(!drawn.contains(picture(view("CAM_BACK"))));
             drawn += picture(view("CAM_BACK"));
         }
-        QVERIFY(banner().isEmpty());
+        QVERIFY(!window->isWindowModified());
     }
 
     void foolsAPretrainedModelOnARealFrame() {

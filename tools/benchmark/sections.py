@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tools.benchmark.processes import Figures, blindspot, peer, required
+from tools.benchmark.storing import time_opening, time_storing
 from tools.benchmark.window import time_window
 
 GIB = 2**30
@@ -199,7 +200,35 @@ def window(setting: Setting) -> None:
         row(f"longest stall, {name}", *(f"{run['stalls'][name] * 1000:.0f} ms" for run in runs))
 
 
+def storing(setting: Setting) -> None:
+    yardstick = setting.yardstick()
+    resnet = [*setting.classifier("resnet18.a1_in1k", 6, 900, 1600)[:3], setting.work / "real-views"]
+    (setting.work / "real-views").mkdir(exist_ok=True)
+    cameras = json.loads(Path(str(resnet[1])).with_suffix(".json").read_text())["cameras"]
+    for camera, image in zip(cameras, sorted(Path(str(yardstick[3])).iterdir()), strict=True):
+        shutil.copyfile(image, setting.work / "real-views" / f"{camera}.jpg")
+    header("Storing", "Step", "Worker waits", "Program's processor time", "Both, of a step", "Project")
+    for name, words, project in (
+        ("Yardstick, 5 steps", [*yardstick, "--steps", 5], "runs.blindspot"),
+        ("ResNet-18, 100 steps", [*resnet, "--steps", 100], "hundred-steps.blindspot"),
+    ):
+        cost = time_storing(setting.work / project, *words)
+        seconds = (f"{cost[key]:.3g} s" for key in ("step", "between", "program"))
+        share = (cost["between"] + cost["program"]) / cost["step"]
+        row(name, *seconds, f"{share:.1%}", f"{cost['bytes'] / 1e6:.0f} MB")
+    opening(setting)
+
+
+def opening(setting: Setting) -> None:
+    project = setting.work / "hundred-steps.blindspot"
+    header("Opening 100 steps, slowest of five", "Until it is drawn", "From the process's start", "Longest stall", "")
+    for name, is_cached in (("From the disk", False), ("From the system's cache", True)):
+        runs = [time_opening(project, is_cached) for _ in range(5)]
+        seconds = (f"{max(run[key] for run in runs):.2f} s" for key in ("opened", "since_start", "stall"))
+        row(name, *seconds, f"{runs[0]['pictures']} of {runs[0]['steps']} steps have pictures")
+
+
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways, window)
+    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways, window, storing)
 }

@@ -1,8 +1,10 @@
 // Times the real window while a job runs on six full-size views, and prints the figures as one JSON object.
 //
 //     window-benchmark MODEL SCENE STARTED
+//     window-benchmark PROJECT STARTED
 //
-// STARTED is the monotonic clock, in seconds, just before the process was started.
+// The second times opening a project instead. STARTED is the monotonic clock, in seconds, just before the process was
+// started.
 
 #include "widgets/plots/plot.h"
 #include "window/driver.h"
@@ -36,6 +38,7 @@ void waitSeconds(double seconds) {
 class Benchmark : public WindowDriver {
 public:
     QJsonObject measure(const InputPaths &paths, double started);
+    QJsonObject measureOpening(const std::string &project, double started);
 
 private:
     /// Notes the longest that the event loop was kept from running while `work` ran.
@@ -171,7 +174,8 @@ void Benchmark::timeLongCurve() {
         const int64_t tensors = random.bounded(1 << 30);
         longRun.apply(MemorySample{1.0 * index, tensors, int64_t{3} << 29U, 1 << 30, 0, static_cast<Phase>(index % 4)});
     }
-    workspace->show(workspace->queue().addEnded(longRun));
+    workspace->queue().edit(1, [&](Run &run) { run = longRun; });
+    workspace->show(1);
     QCustomPlot &canvas = plot("lossPlot");
     const QPoint middle = canvas.rect().center();
     timeFrames("10,000 steps: hover", [&](int frame) { hover(&canvas, middle + QPoint(frame % 100 - 50, 0)); });
@@ -206,16 +210,36 @@ QJsonObject Benchmark::measure(const InputPaths &paths, double started) {
     return figures_;
 }
 
+QJsonObject Benchmark::measureOpening(const std::string &project, double started) {
+    openWindow({1920, 1050});
+    const double asked = now();
+    watch("opening", [&] {
+        workspace->openProject(project);
+        waitUntil([&] { return window->isSettled(); });
+        QCoreApplication::processEvents();
+        QGuiApplication::sync();
+        figures_ = {{"opened", now() - asked}, {"since_start", now() - started}};
+    });
+    figures_["stall"] = stalls_["opening"];
+    figures_["steps"] = static_cast<int>(run().steps.size());
+    figures_["pictures"] = static_cast<int>(std::ranges::count_if(run().steps, &Step::hasPictures));
+    closeWindow();
+    return figures_;
+}
+
 } // namespace
 } // namespace blindspot
 
 int main(int count, char **words) {
     const QApplication application(count, words);
-    if (count != 4) {
+    if (count != 3 && count != 4) {
         std::cerr << "window-benchmark is started by ./run benchmark window.\n";
         return 2;
     }
-    const QJsonObject figures = blindspot::Benchmark().measure({words[1], words[2]}, QByteArray(words[3]).toDouble());
+    const double started = QByteArray(words[count - 1]).toDouble();
+    blindspot::Benchmark benchmark;
+    const QJsonObject figures =
+        count == 3 ? benchmark.measureOpening(words[1], started) : benchmark.measure({words[1], words[2]}, started);
     std::cout << QJsonDocument(figures).toJson(QJsonDocument::Compact).toStdString() << '\n';
     return 0;
 }

@@ -10,9 +10,10 @@ from tools.benchmark.processes import ROOT, Figures
 LAUNCHER = "import os, sys, time; os.execv(sys.argv[1], [*sys.argv[1:], str(time.monotonic())])"
 
 
-def time_window(model: object, scene: object) -> Figures:
+def time_window(*paths: object) -> Figures:
+    """At work on a model and a scene, or opening a project."""
     server = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24"]
-    program = ["python3", "-c", LAUNCHER, str(ROOT / "build/bin/window-benchmark"), str(model), str(scene)]
+    program = ["python3", "-c", LAUNCHER, str(ROOT / "build/bin/window-benchmark"), *map(str, paths)]
     environment = os.environ | {"QT_QPA_PLATFORM": "xcb"}
     done = subprocess.run(server + program, capture_output=True, text=True, env=environment, check=True)
     figures: Figures = json.loads(done.stdout.splitlines()[-1])

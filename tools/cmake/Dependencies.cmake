@@ -13,3 +13,7 @@ find_library(QCUSTOMPLOT_LIBRARY NAMES QCustomPlotQt6 qcustomplot-qt6 REQUIRED)
 add_library(qcustomplot INTERFACE)
 target_link_libraries(qcustomplot INTERFACE ${QCUSTOMPLOT_LIBRARY} Qt6::PrintSupport)
 target_compile_definitions(qcustomplot INTERFACE QCUSTOMPLOT_USE_LIBRARY)
+
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+add_library(zstd INTERFACE)
+target_link_libraries(zstd INTERFACE ${ZSTD_LIBRARY})

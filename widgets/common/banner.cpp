@@ -19,6 +19,7 @@ Banner::Banner() : label_(plainLabel()), remedy_(new QPushButton) {
     label_->setWordWrap(true);
     label_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     auto *close = new QPushButton(tr("Dismiss"));
+    close->setObjectName("dismiss");
     connect(close, &QPushButton::clicked, this, &Banner::dismiss);
     auto *layout = new QHBoxLayout(this);
     layout->setContentsMargins(14, 6, 8, 6);
@@ -30,10 +31,11 @@ Banner::Banner() : label_(plainLabel()), remedy_(new QPushButton) {
 
 void Banner::showProblem(const QString &message, const Remedy &remedy) { present(message, colours::Attack, remedy); }
 
-void Banner::showWarning(const QString &message) {
+void Banner::showWarning(const QString &message, const Remedy &remedy) {
     const QStringList shown = colour_ == colours::Caution ? text().split('\n', Qt::SkipEmptyParts) : QStringList();
     if (!shown.contains(message))
-        present((shown + QStringList{message}).join('\n'), colours::Caution);
+        present((shown + QStringList{message}).join('\n'), colours::Caution,
+                remedy.act || shown.isEmpty() ? remedy : Remedy{remedy_->text(), act_});
 }
 
 void Banner::showNotice(const QString &message) { present(message, colours::Selection); }

@@ -23,8 +23,8 @@ public:
     };
 
     void showProblem(const QString &message, const Remedy &remedy = {});
-    /// Joins the warnings that are shown already.
-    void showWarning(const QString &message);
+    /// Joins the warnings that are shown already. Without a remedy, theirs stays.
+    void showWarning(const QString &message, const Remedy &remedy = {});
     void showNotice(const QString &message);
     void dismiss();
 

@@ -37,12 +37,12 @@ QStringList Legend::names() const {
     return all;
 }
 
-QList<QPoint> Legend::places() const {
+QList<QPoint> Legend::places(int width) const {
     QList<QPoint> corners;
     QPoint next;
     for (const Entry &entry : entries_) {
         const int length = MarkWidth + fontMetrics().horizontalAdvance(entry.name);
-        if (next.x() > 0 && next.x() + length > width())
+        if (next.x() > 0 && next.x() + length > width)
             next = {0, next.y() + fontMetrics().height()};
         corners += next;
         next.rx() += length + Gap;
@@ -50,16 +50,22 @@ QList<QPoint> Legend::places() const {
     return corners;
 }
 
-void Legend::fitHeight() {
-    const int line = fontMetrics().height();
-    setFixedHeight(entries_.isEmpty() ? 0 : std::min(places().last().y() + line, MostLines * line));
+int Legend::heightFor(int width) const {
+    return entries_.isEmpty() ? 0 : places(width).last().y() + fontMetrics().height();
 }
+
+void Legend::fitHeight() { setFixedHeight(std::min(heightFor(width()), MostLines * fontMetrics().height())); }
 
 void Legend::resizeEvent(QResizeEvent * /*event*/) { fitHeight(); }
 
 void Legend::paintEvent(QPaintEvent * /*event*/) {
     QPainter painter(this);
-    const QList<QPoint> corners = places();
+    draw(painter, width());
+}
+
+void Legend::draw(QPainter &painter, int width) const {
+    painter.setFont(font());
+    const QList<QPoint> corners = places(width);
     const int middle = fontMetrics().height() / 2;
     for (qsizetype index = 0; const Entry &entry : entries_) {
         const QPoint corner = corners[index++];

@@ -23,13 +23,16 @@ public:
 
     void setEntries(const QList<Entry> &entries);
     QStringList names() const;
+    /// For print, where all its lines have room.
+    int heightFor(int width) const;
+    void draw(QPainter &painter, int width) const;
 
 protected:
     void paintEvent(QPaintEvent *event) override;
     void resizeEvent(QResizeEvent *event) override;
 
 private:
-    QList<QPoint> places() const;
+    QList<QPoint> places(int width) const;
     void fitHeight();
 
     QList<Entry> entries_;

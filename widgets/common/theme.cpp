@@ -45,7 +45,7 @@ public:
 
 } // namespace
 
-void applyTheme(Theme theme) {
+QPalette paletteOf(Theme theme) {
     const auto pick = [&](QRgb dark, QRgb light) { return QColor(theme == Theme::Dark ? dark : light); };
     QPalette palette(pick(0x343943, 0xF7F8FA), pick(0x22252B, 0xEEF0F3));
     for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
@@ -59,6 +59,11 @@ void applyTheme(Theme theme) {
     palette.setColor(QPalette::Mid, pick(0x3A3F49, 0xD3D7DD));
     palette.setColor(QPalette::Highlight, pick(0x1D8F82, 0x14877A));
     palette.setColor(QPalette::HighlightedText, Qt::white);
+    return palette;
+}
+
+void applyTheme(Theme theme) {
+    const QPalette palette = paletteOf(theme);
     if (dynamic_cast<Style *>(QApplication::style()) == nullptr)
         QApplication::setStyle(new Style);
     QApplication::setPalette(palette);

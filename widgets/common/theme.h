@@ -1,6 +1,6 @@
 #pragma once
 
-#include <QColor>
+#include <QPalette>
 
 class QWidget;
 
@@ -8,6 +8,7 @@ namespace blindspot {
 
 enum class Theme : uint8_t { Dark, Light };
 
+QPalette paletteOf(Theme theme);
 /// Sets the application's style and palette. Widgets take their colours from the palette, and follow.
 void applyTheme(Theme theme);
 

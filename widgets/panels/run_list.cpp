@@ -65,6 +65,8 @@ QString originText(const JobSpec &spec) {
 
 QString outcomeText(const Run &run) {
     const Prediction *reached = run.latestPrediction();
+    if (run.ended && run.ended->outcome == Outcome::Interrupted)
+        return RunList::tr("Interrupted at %1 of %2").arg(run.steps.size()).arg(run.job.spec.stepCount());
     if (run.ended && run.ended->outcome != Outcome::Finished && !run.plan)
         return run.ended->outcome == Outcome::Cancelled ? RunList::tr("Cancelled") : toQt(run.ended->message);
     if (!run.ended || run.ended->outcome != Outcome::Finished || reached == nullptr)
@@ -79,7 +81,7 @@ QString outcomeText(const Run &run) {
 } // namespace
 
 QString stateText(const ListedRun &listed) {
-    const Run &run = listed.run;
+    const Run &run = listed.work();
     const QString count = RunList::tr("%1 of %2").arg(run.steps.size()).arg(run.job.spec.stepCount());
     switch (listed.state) {
     case RunState::Waiting:
@@ -89,6 +91,11 @@ QString stateText(const ListedRun &listed) {
     case RunState::Cancelling:
         return RunList::tr("Cancelling");
     case RunState::Running:
+        if (listed.replay)
+            return (listed.replay->isRebuilding() ? RunList::tr("Rebuilding, %1") : RunList::tr("Verifying, %1"))
+                .arg(count);
+        if (run.ended) // It stays as it was until there is a new step.
+            return RunList::tr("Taking it up after %1 steps").arg(run.steps.size());
         if (const std::optional<double> seconds = run.secondsLeft())
             return RunList::tr("%1, %2 left").arg(count, toQt(formatDuration(*seconds)));
         return toQt(progressText(run));
@@ -126,17 +133,19 @@ void RunList::showRuns(const JobQueue &queue, RunId shown, const std::set<RunId>
         QListWidgetItem *line = row < count() ? item(row) : new QListWidgetItem(this);
         ++row;
         const Run &run = listed.run;
+        const Run &work = listed.work();
         const bool isUnderWay = listed.state != RunState::Waiting && listed.state != RunState::Ended;
         const QString title = toQt(jobText(run.job));
         const QString origin = originText(run.job.spec);
         const QString state = stateText(listed);
         line->setData(IdRole, id);
-        line->setText(QString("%1  %2").arg(id).arg(title));
+        line->setText(
+            QString("%1  %2").arg(id).arg(run.label.name.empty() ? title : toQt(run.label.name).simplified()));
         line->setData(OriginRole, hasSeveralOrigins ? origin : QVariant());
         line->setData(StateRole, state);
-        line->setData(ProgressRole, isUnderWay
-                                        ? QVariant(static_cast<double>(run.steps.size()) / run.job.spec.stepCount())
-                                        : QVariant());
+        line->setData(ProgressRole, isUnderWay ? QVariant(static_cast<double>(work.steps.size()) /
+                                                          std::max(work.job.spec.stepCount(), 1))
+                                               : QVariant());
         line->setToolTip(
             plainToolTip(tr("Run %1: %2. %3. %4. Tick it to lay it over the plots.")
                              .arg(QString::number(id), title, origin, state.endsWith('.') ? state.chopped(1) : state)));

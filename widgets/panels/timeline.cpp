@@ -58,6 +58,8 @@ void Timeline::showMoment(const Moment &moment) {
         place_->setText(tr("No steps"));
     else if (moment.isAtResult())
         place_->setText(tr("Result"));
+    else if (moment.rebuilt != nullptr)
+        place_->setText(tr("Step %1, rebuilt").arg(moment.step()->index + 1));
     else
         place_->setText(tr("Step %1 of %2").arg(moment.step()->index + 1).arg(run.job.spec.stepCount()));
 }

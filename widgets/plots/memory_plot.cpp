@@ -39,11 +39,19 @@ protected:
 
     void draw(QCPPainter *painter) override {
         const QRect area = parentPlot()->axisRect()->rect();
-        for (int x = area.left(); x <= area.right() && !samples_.empty(); ++x) {
+        const auto phaseAt = [&](int x) {
             const double seconds = parentPlot()->xAxis->pixelToCoord(x);
-            if (seconds >= 0 && seconds <= samples_.back().seconds)
-                painter->fillRect(x, area.bottom() - 5, 1, 6,
-                                  PhaseColours.at(static_cast<size_t>(nearest(samples_, seconds).phase)));
+            const bool isSampled = x <= area.right() && seconds >= 0 && seconds <= samples_.back().seconds;
+            return isSampled ? nearest(samples_, seconds).phase : Phase::Other;
+        };
+        // One rectangle for each stretch, since in a vector file neighbours would show their seams.
+        for (int from = area.left(), x = from + 1; from <= area.right() && !samples_.empty(); ++x) {
+            const Phase phase = phaseAt(from);
+            if (x <= area.right() && phaseAt(x) == phase)
+                continue;
+            if (phase != Phase::Other)
+                painter->fillRect(from, area.bottom() - 5, x - from, 6, PhaseColours.at(static_cast<size_t>(phase)));
+            from = x;
         }
     }
 

@@ -16,7 +16,7 @@ SweepPlot::SweepPlot()
 void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     std::vector<double> shown;
     for (const ListedRun *listed : runs) {
-        shown.insert(shown.end(), {1.0 * listed->id, listed->firstFigures ? listed->firstFigures->loss : -1});
+        shown.insert(shown.end(), {1.0 * listed->id, listed->run.firstFigures ? listed->run.firstFigures->loss : -1});
     }
     if (std::exchange(shown_, shown) == shown)
         return;
@@ -27,7 +27,7 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
         return;
     }
 
-    const bool isByEps = runs.front()->point.axis == SweepPoint::Axis::Eps;
+    const bool isByEps = runs.front()->run.label.point.axis == SweepPoint::Axis::Eps;
     const TaskMetric metric{
         std::ranges::any_of(runs, [](const ListedRun *of) { return of->run.clean && of->run.clean->miou; })};
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
@@ -39,20 +39,20 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
         scores->setLineStyle(QCPGraph::lsNone);
     }
     const double perUnit = isByEps ? 255 : 1;
-    const double last = runs.back()->point.value * perUnit;
+    const double last = runs.back()->run.label.point.value * perUnit;
     Extent extent{isByEps ? 0 : -0.5, isByEps ? last * 1.05 : last + 0.5};
     const auto names = QSharedPointer<QCPAxisTickerText>::create();
     for (const ListedRun *listed : runs) {
-        const double x = listed->point.value * perUnit;
-        names->addTick(x, toQt(shortCameraName(listed->point.label)).replace(' ', '\n'));
-        if (const std::optional<Prediction> &reached = listed->firstFigures) {
+        const double x = listed->run.label.point.value * perUnit;
+        names->addTick(x, toQt(shortCameraName(listed->run.label.point.label)).replace(' ', '\n'));
+        if (const std::optional<Prediction> &reached = listed->run.firstFigures) {
             losses->addData(x, reached->loss);
             scores->addData(x, metric.of(*reached));
             extent.include(reached->loss);
-            points_.push_back(
-                {x, tr("Run %1: %2\nLoss %3\n%4 %5")
-                        .arg(QString::number(listed->id), toQt(listed->point.label), toQt(formatNumber(reached->loss)),
-                             metric.name(), QString::number(metric.of(*reached), 'f', 2))});
+            points_.push_back({x, tr("Run %1: %2\nLoss %3\n%4 %5")
+                                      .arg(QString::number(listed->id), toQt(listed->run.label.point.label),
+                                           toQt(formatNumber(reached->loss)), metric.name(),
+                                           QString::number(metric.of(*reached), 'f', 2))});
         }
     }
     canvas().xAxis->setTicker(isByEps ? QSharedPointer<QCPAxisTicker>::create() : names.staticCast<QCPAxisTicker>());

@@ -3,7 +3,7 @@
 #include "jobs/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
-#include "widgets/prediction/class_maps.h"
+#include "widgets/prediction/class_rows.h"
 
 #include <QHeaderView>
 #include <QPainter>
@@ -29,10 +29,6 @@ public:
         return data(column, Qt::UserRole).toDouble() < other.data(column, Qt::UserRole).toDouble();
     }
 };
-
-template <class T> double valueAt(const Array<T> &values, size_t index) {
-    return index < values.elements().size() ? static_cast<double>(values.data()[index]) : NAN;
-}
 
 } // namespace
 
@@ -71,22 +67,15 @@ void ClassTable::showMoment(const Moment &moment) {
     attacked_ = attacked;
     const OutputCard &card = moment.run->job.spec.card.output;
     QList<QTreeWidgetItem *> rows;
-    for (size_t index = 0; index < clean.classCells.elements().size(); ++index) {
-        const double before = valueAt(clean.classCells, index);
-        const double after = valueAt(attacked.classCells, index);
-        if (before == 0 && (after == 0 || std::isnan(after)) && std::isnan(valueAt(clean.classIou, index)))
-            continue;
+    for (const ClassFigures &of : classFigures(clean, attacked)) {
         auto *row = new ClassRow;
-        const auto classIndex = static_cast<int>(index);
-        const double kept = before > 0 ? valueAt(attacked.classKept, index) / before : NAN;
-        row->setFigure(Name, classIndex, className(card, classIndex));
-        row->setData(Name, Qt::DecorationRole, classColour(card, classIndex));
-        row->setFigure(CleanCells, before, QString::number(before, 'f', 0));
-        row->setFigure(AttackedCells, after, QString::number(after, 'f', 0));
-        row->setFigure(Kept, kept, toQt(formatPercent(kept)));
-        for (const auto &[column, iou] : {std::pair(CleanIou, valueAt(clean.classIou, index)),
-                                          std::pair(AttackedIou, valueAt(attacked.classIou, index))})
-            row->setFigure(column, iou, QString::number(iou, 'f', 2));
+        row->setFigure(Name, of.index, className(card, of.index));
+        row->setData(Name, Qt::DecorationRole, classColour(card, of.index));
+        row->setFigure(CleanCells, of.cleanCells, QString::number(of.cleanCells, 'f', 0));
+        row->setFigure(AttackedCells, of.attackedCells, QString::number(of.attackedCells, 'f', 0));
+        row->setFigure(Kept, of.keptShare, toQt(formatPercent(of.keptShare)));
+        row->setFigure(CleanIou, of.cleanIou, QString::number(of.cleanIou, 'f', 2));
+        row->setFigure(AttackedIou, of.attackedIou, QString::number(of.attackedIou, 'f', 2));
         rows += row;
     }
     const int scrolled = verticalScrollBar()->value();

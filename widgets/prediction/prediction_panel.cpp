@@ -3,7 +3,7 @@
 #include "jobs/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
-#include "widgets/common/legend.h"
+#include "widgets/prediction/class_rows.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
@@ -11,24 +11,6 @@
 
 namespace blindspot {
 namespace {
-
-/// The classes that appear in either prediction.
-QList<Legend::Entry> legendOf(const Prediction &clean, const Prediction &attacked, const Card &card) {
-    const OutputKind kind = kindOf(clean, card);
-    const auto has = [](const Prediction &prediction, size_t index) {
-        return index < prediction.classCells.elements().size() && prediction.classCells.data()[index] > 0;
-    };
-    const bool isCounted = !clean.classCells.empty();
-    const size_t count = isCounted ? clean.classCells.elements().size() - (kind == OutputKind::Boxes ? 1 : 0)
-                                   : card.output.classes.size();
-    QList<Legend::Entry> entries;
-    for (size_t index = 0; index < count && kind != OutputKind::None && kind != OutputKind::Classes; ++index) {
-        if (!isCounted || has(clean, index) || has(attacked, index))
-            entries +=
-                {className(card.output, static_cast<int>(index)), classColour(card.output, static_cast<int>(index))};
-    }
-    return entries;
-}
 
 QString miouText(const Prediction &prediction) {
     return prediction.miou ? PredictionPanel::tr("mIoU %1").arg(*prediction.miou, 0, 'f', 2) : QString();
@@ -139,7 +121,7 @@ void PredictionPanel::redraw() {
     scores_[0]->setText(miouText(clean_));
     scores_[1]->setText(miouText(attacked_));
     scores_[2]->setText(attacked_.classes.empty() ? QString() : toQt(formatPercent(attacked_.changedShare)));
-    legend_->setEntries(legendOf(clean_, attacked_, card_));
+    legend_->setEntries(classLegend(clean_, attacked_, card_));
 }
 
 } // namespace blindspot

@@ -27,8 +27,7 @@ QSize ColourBar::minimumSizeHint() const { return {160, fontMetrics().height() +
 void ColourBar::paintEvent(QPaintEvent * /*event*/) {
     QPainter painter(this);
     const int top = (height() - minimumSizeHint().height()) / 2;
-    const QImage ramp(reinterpret_cast<const uchar *>(coloursOf(map_).constData()), 256, 1, QImage::Format_RGB32);
-    painter.drawImage(QRect(0, top, width(), RampHeight), ramp);
+    painter.drawImage(QRect(0, top, width(), RampHeight), rampOf(map_));
     const QRect labels(0, top + RampHeight, width(), fontMetrics().height());
     painter.drawText(labels, Qt::AlignLeft, low_);
     painter.drawText(labels, Qt::AlignRight, high_);

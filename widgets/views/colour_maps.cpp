@@ -55,4 +55,8 @@ const QList<QRgb> &coloursOf(ColourMap map) {
     return tables.at(static_cast<size_t>(map));
 }
 
+QImage rampOf(ColourMap map) {
+    return {reinterpret_cast<const uchar *>(coloursOf(map).constData()), 256, 1, QImage::Format_RGB32};
+}
+
 } // namespace blindspot

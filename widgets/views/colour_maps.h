@@ -1,7 +1,6 @@
 #pragma once
 
-#include <QList>
-#include <QRgb>
+#include <QImage>
 
 namespace blindspot {
 
@@ -10,5 +9,7 @@ enum class ColourMap : uint8_t { Inferno, Viridis, Cividis, Diverging };
 
 /// 256 colours.
 const QList<QRgb> &coloursOf(ColourMap map);
+/// The same as one row of pixels.
+QImage rampOf(ColourMap map);
 
 } // namespace blindspot

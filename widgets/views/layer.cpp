@@ -13,10 +13,9 @@ QString tr(const char *text) { return QCoreApplication::translate("Layer", text)
 
 Heat heatOf(const Look &look, const Moment &moment, ResultPictures &results) {
     const bool isGradient = look.layer == Layer::Gradient;
-    if (moment.isAtResult() && isGradient == (moment.run->job.spec.task == Task::Gradient)) {
-        if (Heat exact = results.get(*moment.run, look.isSigned ? Kind::SignedHeat : Kind::Heat).heat; !exact.empty())
-            return exact;
-    }
+    const Kind kind = isGradient ? Kind::GradientHeat : Kind::PerturbationHeat;
+    if (Heat exact = results.get(moment, kind, look.isSigned ? 1 : 0).heat; !exact.empty())
+        return exact;
     const Step *step = moment.step();
     if (step == nullptr)
         return {};
@@ -29,10 +28,10 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
     Picture picture{.label = named.name};
     if (isHeatmap(layer))
         picture.heat = heatOf(look, moment, results);
-    else if (layer != Layer::Clean && moment.isAtResult() && run.job.spec.task == Task::Attack)
-        picture.pixels = (layer == Layer::Amplified ? results.get(run, Kind::Amplified, look.gain)
-                                                    : results.get(run, Kind::Attacked))
-                             .pixels;
+    else if (layer == Layer::Amplified)
+        picture.pixels = results.get(moment, Kind::Amplified, look.gain).pixels;
+    else if (layer != Layer::Clean)
+        picture.pixels = results.get(moment, Kind::Attacked).pixels;
     if (layer != Layer::Clean && picture.pixels.empty() && picture.heat.empty())
         picture.label = tr("%1, clean pixels").arg(named.name);
     if (picture.pixels.empty())
@@ -54,10 +53,10 @@ QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
         return tr("Press Run to attack the selected pixels.");
     if (isHeatmap(look.layer))
         return picture.heat.empty() ? tr("Shown after the first step.") : QString();
-    if (moment.isAtResult())
+    if (!moment.perturbation().empty())
         return {};
-    return moment.run->result ? tr("Steps keep heatmaps only, so these are the clean pixels.")
-                              : tr("These are the clean pixels until the attack ends.");
+    return moment.run->ended ? tr("Steps keep heatmaps only, so these are the clean pixels. Ctrl+B rebuilds the step.")
+                             : tr("These are the clean pixels until the attack ends.");
 }
 
 std::vector<double> gradientSharesOf(const Moment &moment) {
@@ -70,6 +69,16 @@ std::vector<double> gradientSharesOf(const Moment &moment) {
 }
 
 } // namespace
+
+ScaleText scaleText(const Heat &heat, double limit, bool isGradient) {
+    const QString end = isGradient ? QString::number(limit, 'e', 1)
+                                   : QString::number(limit * 255, 'g', 2 + (limit > 0.39 ? 1 : 0)) + "/255";
+    const bool isClipped = heat.percentile(100) > limit;
+    QString quantity = isGradient ? tr("|∂ loss / ∂ pixel|, pixels 0–1") : tr("|local mean change|");
+    if (heat.isSigned)
+        quantity = isGradient ? tr("∂ loss / ∂ pixel") : tr("change of brightness");
+    return {heat.isSigned ? (isClipped ? "≤ −" : "−") + end : "0", quantity, (isClipped ? "≥ " : "") + end};
+}
 
 LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
                           ResultPictures &results) {

@@ -38,6 +38,15 @@ struct LayerContent {
     QString note;                       ///< Why something is missing or differs from what was asked for.
 };
 
+/// What is written under a heatmap's colours.
+struct ScaleText {
+    QString low;
+    QString quantity;
+    QString high;
+};
+
+ScaleText scaleText(const Heat &heat, double limit, bool isGradient);
+
 struct NamedMoment {
     Moment moment;
     QString name;

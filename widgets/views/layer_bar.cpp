@@ -111,16 +111,8 @@ QString LayerBar::caption(const LayerContent &content) const {
 
 void LayerBar::showScale(const LayerContent &content) {
     const Heat &heat = content.main.heat;
-    const bool isGradient = layer_ == Layer::Gradient;
-    const QString end = isGradient
-                            ? QString::number(content.limit, 'e', 1)
-                            : QString::number(content.limit * 255, 'g', 2 + (content.limit > 0.39 ? 1 : 0)) + "/255";
-    const bool isClipped = heat.percentile(100) > content.limit;
-    QString quantity = isGradient ? tr("|∂ loss / ∂ pixel|, pixels 0–1") : tr("|local mean change|");
-    if (heat.isSigned)
-        quantity = isGradient ? tr("∂ loss / ∂ pixel") : tr("change of brightness");
-    scale_->showScale(heat.isSigned ? ColourMap::Diverging : look().colourMap, quantity,
-                      heat.isSigned ? (isClipped ? "≤ −" : "−") + end : "0", (isClipped ? "≥ " : "") + end);
+    const ScaleText text = scaleText(heat, content.limit, layer_ == Layer::Gradient);
+    scale_->showScale(heat.isSigned ? ColourMap::Diverging : look().colourMap, text.quantity, text.low, text.high);
 }
 
 void LayerBar::showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions) {

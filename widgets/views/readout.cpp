@@ -1,6 +1,6 @@
 #include "widgets/views/readout.h"
 
-#include "jobs/attacked_pixels.h"
+#include "core/attacked_pixels.h"
 #include "widgets/common/labels.h"
 #include "widgets/views/heat.h"
 
@@ -37,10 +37,8 @@ QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, Q
         tr("clean %1").arg(threeOf([&](size_t channel) { return QString::number(clean.data()[channel]); }))};
 
     const Step *step = run.job.spec.task == Task::Attack ? moment.step() : nullptr;
-    if (run.job.spec.task == Task::Attack && moment.isAtResult() && run.result) {
-        const auto change = [&, &delta = run.result->values](size_t channel) {
-            return valueAt(delta, view, channel, pixel);
-        };
+    if (const Array<float> delta = moment.perturbation(); !delta.empty()) {
+        const auto change = [&](size_t channel) { return valueAt(delta, view, channel, pixel); };
         const int wholeLevels = wholeLevelsWithin(run.job.spec.attack.eps);
         parts += tr("attacked %1").arg(threeOf([&](size_t channel) {
             return QString::number(attackedLevel(clean.data()[channel], change(channel), wholeLevels));
@@ -53,12 +51,14 @@ QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, Q
     }
 
     const Run *source = step != nullptr ? &run : gradientRun;
+    const Array<float> gradient =
+        step != nullptr || gradientRun == nullptr ? moment.gradient() : Moment{gradientRun}.gradient();
     if (source != nullptr && !source->job.spec.selection.touches(frame.cameras[view])) {
         parts += tr("no gradient taken in this view");
-    } else if (step != nullptr) {
+    } else if (step != nullptr && gradient.empty()) {
         parts += tr("gradient %1 (cell's largest selected)").arg(cellAt(step->gradient, view, pixel), 0, 'e', 1);
-    } else if (gradientRun != nullptr && gradientRun->result) {
-        parts += tr("gradient %1").arg(threeOf([&, &gradient = gradientRun->result->values](size_t channel) {
+    } else if (!gradient.empty()) {
+        parts += tr("gradient %1").arg(threeOf([&](size_t channel) {
             return QString::asprintf("%+.2e", static_cast<double>(valueAt(gradient, view, channel, pixel)));
         }));
     }

@@ -1,6 +1,6 @@
 #include "widgets/views/result_pictures.h"
 
-#include "jobs/attacked_pixels.h"
+#include "core/attacked_pixels.h"
 
 namespace blindspot {
 namespace {
@@ -9,12 +9,13 @@ constexpr size_t MostEntries = 6;
 
 } // namespace
 
-ResultPictures::Made ResultPictures::get(const Run &run, Kind kind, int gain) {
-    if (!run.result)
+ResultPictures::Made ResultPictures::get(const Moment &moment, Kind kind, int variant) {
+    const Run &run = *moment.run;
+    const Array<float> values = kind == Kind::GradientHeat ? moment.gradient() : moment.perturbation();
+    if (values.empty())
         return {};
-    const Array<float> values = run.result->values;
     const auto found = std::ranges::find_if(entries_, [&](const Entry &entry) {
-        return entry.values.data() == values.data() && entry.kind == kind && entry.gain == gain;
+        return entry.values.data() == values.data() && entry.kind == kind && entry.variant == variant;
     });
     if (found != entries_.end()) {
         entries_.splice(entries_.begin(), entries_, found);
@@ -23,20 +24,20 @@ ResultPictures::Made ResultPictures::get(const Run &run, Kind kind, int gain) {
     if (isBusy()) // By the time that it is free, what is wanted may be something else.
         return {};
     const int cellPixels = run.steps.empty() ? 1 : run.steps.back().perturbation.cellPixels;
-    const auto make = [values, kind, gain, cellPixels, frame = run.job.frame, eps = run.job.spec.attack.eps,
-                       task = run.job.spec.task]() -> Made {
-        if (task == Task::Gradient)
-            return {{}, gradientHeat(values, kind == Kind::SignedHeat)};
+    const auto make = [values, kind, variant, cellPixels, frame = run.job.frame,
+                       eps = run.job.spec.attack.eps]() -> Made {
+        if (kind == Kind::GradientHeat)
+            return {{}, gradientHeat(values, variant != 0)};
         if (kind == Kind::Attacked)
             return {attackedPixels(frame, values, eps), {}};
         if (kind == Kind::Amplified)
-            return {amplifiedPixels(values, gain), {}};
+            return {amplifiedPixels(values, variant), {}};
         return {{},
-                kind == Kind::Heat ? perturbationHeat(values, eps, std::max(cellPixels, 1))
-                                   : signedPerturbationHeat(values, eps)};
+                variant == 0 ? perturbationHeat(values, eps, std::max(cellPixels, 1))
+                             : signedPerturbationHeat(values, eps)};
     };
-    background_.run(make, [this, values, kind, gain](const Made &made) {
-        entries_.push_front({values, kind, gain, made});
+    background_.run(make, [this, values, kind, variant](const Made &made) {
+        entries_.push_front({values, kind, variant, made});
         entries_.resize(std::min(entries_.size(), MostEntries));
         Q_EMIT ready();
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/run.h"
+#include "jobs/moment.h"
 #include "widgets/common/background.h"
 #include "widgets/views/heat.h"
 
@@ -8,20 +8,21 @@
 
 namespace blindspot {
 
-/// Full-size pictures of runs' results, made in the background when they are first asked for. The last few are kept.
+/// Full-size pictures of results and rebuilt steps, made in the background when they are first asked for. The last few
+/// are kept.
 class ResultPictures : public QObject {
     Q_OBJECT
 
 public:
-    enum class Kind : uint8_t { Attacked, Amplified, Heat, SignedHeat };
+    enum class Kind : uint8_t { Attacked, Amplified, GradientHeat, PerturbationHeat };
 
     struct Made {
         Array<uint8_t> pixels;
         Heat heat;
     };
 
-    /// Empty if the run has no result, or until ready(). `gain` is for Kind::Amplified.
-    Made get(const Run &run, Kind kind, int gain = 0);
+    /// Empty if the moment has only heatmaps, or until ready(). `variant` is the gain, or 1 for a heatmap with signs.
+    Made get(const Moment &moment, Kind kind, int variant = 0);
     bool isBusy() const { return background_.isBusy(); }
 
 Q_SIGNALS:
@@ -31,7 +32,7 @@ private:
     struct Entry {
         Array<float> values;
         Kind kind = Kind::Attacked;
-        int gain = 0;
+        int variant = 0;
         Made made;
     };
 

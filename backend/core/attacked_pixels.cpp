@@ -1,9 +1,14 @@
-#include "jobs/attacked_pixels.h"
+#include "core/attacked_pixels.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace blindspot {
+
+float largestChangeWithin(double eps) {
+    const auto nearest = static_cast<float>(eps);
+    return nearest > eps ? std::nextafter(nearest, 0.0F) : nearest;
+}
 
 int wholeLevelsWithin(double eps) { return static_cast<int>(std::floor(std::fmin(eps, 1) * 255 + 1e-6)); }
 

@@ -4,6 +4,9 @@
 
 namespace blindspot {
 
+/// Eps as a float, rounded down.
+float largestChangeWithin(double eps);
+
 /// How many steps of an 8-bit value fit into eps.
 int wholeLevelsWithin(double eps);
 

@@ -1,0 +1,191 @@
+#include "cli/commands.h"
+#include "cli/outcome.h"
+#include "cli/run_json.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "jobs/command_text.h"
+#include "jobs/run_text.h"
+#include "project/exports.h"
+#include "project/figure_files.h"
+#include "project/output_file.h"
+#include "project/project.h"
+#include "report/report.h"
+#include "window/project_picture.h"
+#include "window/screenshots.h"
+
+#include <iostream>
+#include <ranges>
+
+namespace blindspot {
+namespace {
+
+using report::PlotKind;
+
+/// "loss:F.pdf".
+std::pair<PlotKind, std::string> parsePlot(const std::string &text) {
+    const size_t colon = text.find(':');
+    const auto *name = std::ranges::find(report::PlotNames, lowerCase(text.substr(0, colon)));
+    if (colon == std::string::npos || name == report::PlotNames.end())
+        throw BadInput("--plot " + inQuotes(text) +
+                       " must be loss, memory, sweep or plan, and a file, as in loss:loss.pdf.");
+    return {static_cast<PlotKind>(name - report::PlotNames.begin()), text.substr(colon + 1)};
+}
+
+/// So that one wrong name does not leave half of what was asked for.
+void checkPlaces(const Arguments &arguments) {
+    std::vector<std::string> files = arguments.reports;
+    std::ranges::for_each(arguments.reports, report::Report::checkName);
+    for (const std::string &plot : arguments.plots) {
+        files.push_back(parsePlot(plot).second);
+        report::checkPlotName(files.back());
+    }
+    for (const std::string &file : {arguments.screenshot, arguments.csv, arguments.figures}) {
+        if (!file.empty())
+            files.push_back(file);
+    }
+    std::ranges::for_each(files, requireOutputPlace);
+}
+
+class Export {
+public:
+    explicit Export(const Arguments &arguments)
+        : arguments_(arguments), project_(arguments.project, Project::Mode::Read) {
+        for (const RunId id : project_.runs()) {
+            try {
+                outlines_[id] = project_.loadRun(id, Arrays::Skip);
+            } catch (const BadInput &damage) {
+                if (id == (arguments.run != 0 ? arguments.run : project_.runs().back()))
+                    throw;
+                warnings_.push_back({"run-skipped", "Run " + std::to_string(id) + " is left out. " + damage.what()});
+            }
+        }
+        if (outlines_.empty())
+            throw BadInput("The project " + inQuotes(arguments.project) + " has no runs.");
+        chooseSubject();
+    }
+
+    int run() {
+        if (!arguments_.images.empty())
+            writeImages();
+        if (!arguments_.reports.empty() || !arguments_.plots.empty())
+            writeDrawings();
+        if (!arguments_.csv.empty()) {
+            writeAtomically(arguments_.csv, figuresCsv(chosen(Arrays::Skip)));
+            say("the figures", arguments_.csv);
+        }
+        if (!arguments_.figures.empty()) {
+            writeAtomically(arguments_.figures, figuresJson(chosen(Arrays::Read)));
+            say("the figures", arguments_.figures);
+        }
+        if (!arguments_.screenshot.empty()) {
+            writePng(arguments_.screenshot, pictureOfProject(arguments_.project, arguments_.run));
+            say("the window", arguments_.screenshot);
+        }
+        return finish();
+    }
+
+private:
+    /// The run that was named, or else the newest attack that has a perturbation, or else the newest run.
+    void chooseSubject() {
+        subject_.id = arguments_.run != 0 ? arguments_.run : outlines_.rbegin()->first;
+        std::vector<Warning> skipped;
+        for (const auto &[id, outline] : outlines_ | std::views::reverse) {
+            if (arguments_.run != 0 || !outline.isAttack())
+                continue;
+            if (Run run = project_.loadRun(id); run.result || run.checkpoint) {
+                subject_ = {id, std::move(run)};
+                warnings_.insert(warnings_.end(), skipped.begin(), skipped.end());
+                return;
+            }
+            skipped.push_back(
+                {"run-skipped", "Run " + std::to_string(id) + " has no result, so an earlier one is exported."});
+        }
+        subject_.run = project_.loadRun(subject_.id);
+    }
+
+    /// With Arrays::Read they keep their figures by class, which are arrays too.
+    std::map<RunId, Run> chosen(Arrays arrays) const {
+        std::map<RunId, Run> runs;
+        for (const auto &[id, outline] : outlines_) {
+            if (arguments_.run == 0 || id == arguments_.run)
+                runs[id] = arrays == Arrays::Skip ? outline : project_.loadRun(id).outline();
+        }
+        return runs;
+    }
+
+    void say(const std::string &what, const std::string &path) const {
+        if (!arguments_.json)
+            (arguments_.printsCommand ? std::cerr : std::cout) << "Wrote " << what << " to " << inQuotes(path) << ".\n";
+    }
+
+    void writeImages() {
+        const Run &run = subject_.run;
+        const Array<float> delta = perturbationSoFar(run);
+        if (delta.empty())
+            throw BadInput(arguments_.run != 0
+                               ? "Run " + std::to_string(arguments_.run) + " has no perturbation to export."
+                               : "The project " + inQuotes(arguments_.project) +
+                                     " has no run with a result to export.");
+        exportImages(run.job, delta, arguments_.images);
+        std::ranges::copy(exportWarnings(run), std::back_inserter(warnings_));
+        say("run " + std::to_string(subject_.id) + " as " + std::to_string(run.job.frame.cameras.size()) +
+                " PNGs and delta.npy",
+            arguments_.images);
+        if (!arguments_.json && !arguments_.printsCommand && run.rounded)
+            std::cout << effectText(run) << ".\n" << roundedText(run) << ".\n";
+    }
+
+    void writeDrawings() const {
+        std::vector<ListedRun> runs{subject_};
+        for (const auto &[id, outline] : outlines_) {
+            if (id != subject_.id)
+                runs.push_back({id, outline});
+        }
+        for (const std::string &path : arguments_.reports) {
+            report::Report(runs, arguments_.project).write(path);
+            say("the report on run " + std::to_string(subject_.id), path);
+        }
+        for (const std::string &text : arguments_.plots) {
+            const auto [kind, path] = parsePlot(text);
+            const std::string name(report::PlotNames.at(static_cast<size_t>(kind)));
+            const std::unique_ptr<QWidget> plot = report::makePlot(kind, runs);
+            if (!plot)
+                throw BadInput("Run " + std::to_string(subject_.id) + " has no " + name + " to plot.");
+            writeAtomically(path, report::plotFile(*plot, path).toStdString());
+            say("the " + name + " plot", path);
+        }
+    }
+
+    int finish() {
+        const CommandText command =
+            commandFor(subject_.run, std::filesystem::absolute(arguments_.project), subject_.id);
+        if (arguments_.printsCommand && !command.caveat.empty())
+            warnings_.push_back({"command-inexact", command.caveat});
+        for (const Warning &warning : warnings_) {
+            std::cerr << "Warning: " << warning.message << '\n';
+            subject_.run.apply(warning);
+        }
+        Json object = runJson(subject_.run);
+        object.update({{"run", subject_.id}, {"command", command.line()}});
+        if (arguments_.json)
+            printJson(object);
+        else if (arguments_.printsCommand)
+            std::cout << command.line() << '\n';
+        return 0;
+    }
+
+    const Arguments &arguments_;
+    Project project_;
+    std::map<RunId, Run> outlines_;
+    ListedRun subject_;
+    std::vector<Warning> warnings_;
+};
+
+} // namespace
+
+int exportCommand(const Arguments &arguments) {
+    checkPlaces(arguments);
+    return Export(arguments).run();
+}
+
+} // namespace blindspot

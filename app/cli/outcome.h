@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "jobs/run.h"
+
+#include <nlohmann/json.hpp>
+
+// How a command ends: what it prints, and its exit status.
+namespace blindspot {
+
+using Json = nlohmann::ordered_json;
+
+/// Prints the run's error, and with --json its figures and `more`. `summary` is for people, and is printed only if
+/// there is a result. Returns the exit status.
+int reportRun(const Arguments &arguments, const Run &run, const std::string &summary,
+              const Json &more = Json::object());
+
+/// For a command that did not get going.
+inline int reportFailure(const Arguments &arguments, const Ended &ended) {
+    return reportRun(arguments, {.ended = ended}, "");
+}
+
+/// What an attack or a gradient has done and cost, a sentence a line.
+std::string summaryOf(const Run &run);
+
+void printJson(const Json &object);
+
+} // namespace blindspot

@@ -1,0 +1,164 @@
+#include "report/galleries.h"
+
+#include "core/attacked_pixels.h"
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
+#include "widgets/prediction/class_rows.h"
+#include "widgets/prediction/prediction_view.h"
+#include "widgets/views/rig_layout.h"
+#include "widgets/views/view_renderer.h"
+
+namespace blindspot::report {
+namespace {
+
+constexpr int ViewPixels = 640;
+constexpr size_t MostPredictionRows = 12;
+
+Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, bool showsSelection,
+                const std::function<QString(size_t view)> &remark = {}) {
+    const Frame &frame = run.job.frame;
+    const QSize image(frame.width(), frame.height());
+    const QSize size = image.scaled(ViewPixels, ViewPixels, Qt::KeepAspectRatio).expandedTo({1, 1});
+    Gallery gallery{caption, frame.cameras.size() == 4 || frame.cameras.size() < 3 ? 2 : 3};
+    for (const size_t view : readingOrder(frame.cameras)) {
+        ViewRenderer renderer;
+        renderer.setPicture(picture, view);
+        if (const Selection &selection = run.job.spec.selection;
+            showsSelection && !selection.hasWholeView(frame.cameras[view]))
+            renderer.setMask(selectionMask(selection, frame, frame.cameras[view]), 0);
+        const QTransform toFigure =
+            QTransform::fromScale(1.0 * size.width() / image.width(), 1.0 * size.height() / image.height());
+        gallery.figures += {.caption = toQt(frame.cameras[view]) + (remark ? ", " + remark(view) : QString()),
+                            .image = renderer.render(toFigure, size),
+                            .isPhoto = true,
+                            .size = size};
+    }
+    return gallery;
+}
+
+Gallery heatOf(const Run &run, const Heat &heat, bool isGradient, const QString &caption,
+               const std::function<QString(size_t view)> &remark = {}) {
+    const Look look;
+    const double limit = heat.percentile(look.clipPercent);
+    const Picture picture{run.job.frame.pixels, heat, heat.levelColours(look.colourMap, limit, look.opacity)};
+    Gallery gallery = viewsOf(run, picture, caption, /*showsSelection=*/false, remark);
+    const ScaleText text = scaleText(heat, limit, isGradient);
+    gallery.scale = {look.colourMap, text.low, text.quantity, text.high};
+    return gallery;
+}
+
+QImage drawn(const PredictionView::Content &content) {
+    constexpr int Width = 260;
+    constexpr int Scale = 2;
+    PredictionView view({});
+    view.setPalette(paletteOf(Theme::Light));
+    const qsizetype listRows = std::max<qsizetype>(5, std::ssize(content.prediction.classes.elements()));
+    const bool isList = kindOf(content.prediction, content.card) == OutputKind::Classes;
+    view.resize(Width, isList ? static_cast<int>(std::min(listRows, qsizetype{12})) * 22 : Width);
+    view.showContent(content);
+    QImage image(view.size() * Scale, QImage::Format_RGB32);
+    image.setDevicePixelRatio(Scale);
+    image.fill(Qt::white);
+    view.render(&image, {}, {}, {});
+    const QRect map = view.mapRect().toRect();
+    image.setDevicePixelRatio(1);
+    return image.copy({map.topLeft() * Scale, map.size() * Scale});
+}
+
+} // namespace
+
+std::optional<Gallery> predictionGallery(const Run &run) {
+    const Moment moment{&run};
+    const Card &card = run.job.spec.card;
+    if (!run.clean || run.clean->classes.empty() || moment.attacked() == nullptr || moment.attacked()->classes.empty())
+        return {};
+    const Prediction &clean = *run.clean;
+    const OutputKind kind = kindOf(clean, card);
+    const bool isOfViews = isPerView(clean, card);
+    const auto count = static_cast<size_t>(clean.classes.shape().front());
+    std::vector<size_t> maps(std::min(count, MostPredictionRows));
+    std::iota(maps.begin(), maps.end(), 0);
+    if (isOfViews)
+        maps = readingOrder(card.cameras);
+
+    Gallery gallery{kind == OutputKind::Classes ? "The likeliest classes before and after the attack."
+                                                : "The prediction before and after the attack, and what changed.",
+                    kind == OutputKind::Classes ? 4 : 3};
+    gallery.caption +=
+        QString(kind == OutputKind::Voxels ? " Voxels are seen from above." : "") +
+        (run.job.spec.aim ? " The outline is where the loss was aimed." : "") +
+        (maps.size() < count ? QString(" These are the first %1 of %2 outputs.").arg(maps.size()).arg(count) : "");
+    gallery.legend = classLegend(clean, *moment.attacked(), card);
+    for (const size_t map : maps) {
+        PredictionView::Content content{.prediction = clean, .card = card, .map = map, .aim = run.job.spec.aim};
+        if (isOfViews)
+            content.image = run.job.frame.pixels.slice(map);
+        if (kind == OutputKind::Voxels)
+            content.cut.emptyClass = emptyClassOf(clean, card.output);
+        const QString whose = isOfViews ? ", " + toQt(shortCameraName(card.cameras[map]))
+                                        : (count > 1 ? QString(", output %1").arg(map) : QString());
+        const auto add = [&](const QString &title) {
+            const QImage image = drawn(content);
+            gallery.figures += {.caption = title + whose,
+                                .image = image,
+                                .isPhoto = isOfViews && kind != OutputKind::Classes,
+                                .size = image.size()};
+        };
+        add("Clean");
+        content.prediction = *moment.attacked();
+        add("Attacked");
+        content.changedFrom = clean;
+        if (kind != OutputKind::Classes)
+            add("Changed");
+    }
+    return gallery;
+}
+
+std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption) {
+    const std::unique_ptr<QWidget> plot = makePlot(kind, runs);
+    if (!plot)
+        return {};
+    const QSize size(880, 310);
+    return Gallery{caption, 1, {{.svg = plotSvg(*plot, size), .size = size}}};
+}
+
+std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
+    const Frame &frame = run.job.frame;
+    const JobSpec &spec = run.job.spec;
+    const auto selected = [&](size_t view) {
+        const double share = selectedShare(spec.selection, frame, frame.cameras[view]);
+        return share > 0 ? toQt(formatPercent(share)) + " selected" : "not selected";
+    };
+    std::vector<Gallery> galleries{viewsOf(run, {frame.pixels},
+                                           "The clean views. What the attack could not change is dimmed.",
+                                           /*showsSelection=*/true, selected)};
+    if (!delta.empty())
+        galleries.push_back(
+            viewsOf(run, {attackedPixels(frame, delta, spec.attack.eps)},
+                    "The attacked views. These pictures are resized and compressed, so they are not the attack.",
+                    /*showsSelection=*/false));
+    const Step *step = Moment{&run}.step();
+    if (step == nullptr)
+        return galleries;
+    const double total = std::accumulate(step->gradientByView.begin(), step->gradientByView.end(), 0.0);
+    const auto share = [&](size_t view) {
+        return spec.selection.touches(frame.cameras[view])
+                   ? toQt(formatPercent(step->gradientByView[view] / total)) + " of gradient"
+                   : "none taken";
+    };
+    galleries.push_back(
+        heatOf(run, {step->gradient, Pooling::Largest}, /*isGradient=*/true,
+               QString("The gradient in step %1: where the loss is most sensitive to the selected pixels.")
+                   .arg(step->index + 1),
+               total > 0 ? share : std::function<QString(size_t)>()));
+    const Heat change = delta.empty()
+                            ? Heat(step->perturbation, Pooling::Mean)
+                            : perturbationHeat(delta, spec.attack.eps, std::max(step->perturbation.cellPixels, 1));
+    if (!change.empty())
+        galleries.push_back(heatOf(run, change, /*isGradient=*/false,
+                                   "The perturbation: where neighbouring pixels were pushed the same way."));
+    return galleries;
+}
+
+} // namespace blindspot::report

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "report/document.h"
+#include "report/plot_files.h"
+
+namespace blindspot::report {
+
+/// These two use widgets, so they are for the GUI thread. Each gives nothing where there is nothing to draw.
+std::optional<Gallery> predictionGallery(const Run &run);
+std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption);
+
+/// The clean views with the selection, the attacked views and both heatmaps. `delta` may be empty. This takes a while.
+std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta);
+
+} // namespace blindspot::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "jobs/job_queue.h"
+
+#include <QWidget>
+
+#include <filesystem>
+
+// Plots as they are printed: in light colours, with their legends. All of this is for the GUI thread.
+namespace blindspot::report {
+
+enum class PlotKind : uint8_t { Loss, Memory, Sweep, Plan };
+constexpr std::array<std::string_view, 4> PlotNames{"loss", "memory", "sweep", "plan"};
+
+/// The first of `runs` is the subject. Those of its frame are laid over its loss, and those of its sweep make that
+/// plot. Null if there is nothing to draw.
+std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &runs);
+
+/// A PNG or a PDF, as the name's ending says. Throws BadInput for any other, or if the plot is empty.
+QByteArray plotFile(QWidget &plot, const std::filesystem::path &name);
+void checkPlotName(const std::filesystem::path &name);
+QByteArray plotSvg(QWidget &plot, QSize size);
+
+} // namespace blindspot::report

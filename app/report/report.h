@@ -1,0 +1,30 @@
+#pragma once
+
+#include "report/galleries.h"
+
+namespace blindspot::report {
+
+/// A report on one attack, which compares it with the others.
+class Report {
+public:
+    /// For the GUI thread, and quick. The first of `runs` is the subject, and has its arrays. `project` is where it is
+    /// stored. Throws BadInput if it is not an attack that has taken a step.
+    Report(std::vector<ListedRun> runs, std::string project);
+
+    /// For any thread. A PDF or HTML, as the name's ending says. Throws BadInput for any other.
+    void write(const std::filesystem::path &path) const;
+    static void checkName(const std::filesystem::path &path);
+
+private:
+    Document document() const;
+
+    std::vector<ListedRun> runs_;
+    std::string project_;
+    std::optional<Gallery> predictions_;
+    std::optional<Gallery> loss_;
+    std::optional<Gallery> memory_;
+    std::optional<Gallery> overlaidLosses_;
+    std::optional<Gallery> sweep_;
+};
+
+} // namespace blindspot::report

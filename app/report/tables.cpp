@@ -1,0 +1,181 @@
+#include "report/tables.h"
+
+#include "core/text.h"
+#include "jobs/moment.h"
+#include "jobs/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
+#include "widgets/prediction/class_rows.h"
+
+#include <cmath>
+
+namespace blindspot::report {
+namespace {
+
+constexpr QChar Unknown = u'–';
+
+QString number(double value) { return toQt(formatNumber(value)); }
+QString percent(double share) { return std::isnan(share) ? Unknown : toQt(formatPercent(share)); }
+QString fixed(std::optional<double> value, int digits) {
+    return value && !std::isnan(*value) ? QString::number(*value, 'f', digits) : Unknown;
+}
+
+/// A row of a table cannot break across pages.
+QString shortened(const std::string &text) {
+    constexpr int Most = 200;
+    const QString line = toQt(text).simplified();
+    return line.size() > Most ? line.left(Most) + u'…' : line;
+}
+
+QString selectionRow(const Job &job) {
+    const Frame &frame = job.frame;
+    const Selection &selection = job.spec.selection;
+    std::vector<std::string> parts;
+    double share = 0;
+    for (const std::string &camera : frame.cameras) {
+        share += selectedShare(selection, frame, camera) / static_cast<double>(frame.cameras.size());
+        if (selection.touches(camera))
+            parts.push_back((selection.hasWholeView(camera) ? "" : "part of ") + camera);
+    }
+    return selection == Selection{frame.cameras} ? QString("All pixels of all views")
+                                                 : percent(share) + " of the pixels: " + toQt(joined(parts));
+}
+
+QString searchRow(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const AttackSettings &attack = spec.attack;
+    QString text =
+        QString("PGD, %1 steps of %2, from ").arg(attack.steps).arg(toQt(formatPixelAmount(attack.stepSize)));
+    if (attack.restarts > 1)
+        text += QString("each of %1 random starts; the highest final loss is kept").arg(attack.restarts);
+    else
+        text += attack.randomStart ? "a random start" : "the clean frame";
+    text += QString(". Seed %1").arg(spec.attack.seed);
+    if (!spec.continuations.empty())
+        text += QString(". Continued from its result after step %1, to %2 steps in all")
+                    .arg(spec.ownStepCount())
+                    .arg(run.steps.size());
+    return text;
+}
+
+} // namespace
+
+QString modelName(const JobSpec &spec) {
+    return spec.card.name.empty() ? fileName(spec.model) : shortened(spec.card.name);
+}
+
+Table findingTable(const Run &run) {
+    Table table{{"", "Clean", "Attacked", "Attacked, rounded to 8 bits"}, {{"Loss"}, {"Prediction changed"}, {"mIoU"}}};
+    for (const Prediction *of :
+         {run.clean ? &*run.clean : nullptr, run.latestPrediction(), run.rounded ? &*run.rounded : nullptr}) {
+        table.rows[0] += of != nullptr ? number(of->loss) : "not scored";
+        table.rows[1] += of != nullptr ? percent(of->changedShare) : "not scored";
+        table.rows[2] += of != nullptr ? fixed(of->miou, 3) : "not scored";
+    }
+    if (!run.clean || !run.clean->miou)
+        table.rows.removeLast();
+    return table;
+}
+
+Table threatTable(const Run &run, const Array<float> &delta) {
+    const JobSpec &spec = run.job.spec;
+    QString bound = "L∞: each colour value moves by at most " + toQt(formatPixelAmount(spec.attack.eps)) +
+                    ", and stays within 0 to 1";
+    float largest = 0;
+    for (const float change : delta.elements())
+        largest = std::max(largest, std::abs(change));
+    if (!delta.empty())
+        bound += ". The largest change made is " + number(largest * 255.0) + "/255";
+    QString goal = "Untargeted: raise the mean cross-entropy against the model's clean prediction";
+    if (const std::optional<Aim> &aim = spec.aim)
+        goal += QString(", within output %1 from %2 to %3 across and %4 to %5 down")
+                    .arg(QString::number(aim->map), percent(aim->left), percent(aim->right), percent(aim->top),
+                         percent(aim->bottom));
+    return {.rows = {{"Knowledge",
+                      spec.precision == Precision::Float32
+                          ? "White box, with exact gradients of the unchanged model"
+                          : "White box, with inexact gradients. " +
+                                (run.precisionCheck ? toQt(precisionText(run)) : "They are taken in bfloat16")},
+                     {"May change", selectionRow(run.job)},
+                     {"Bound", bound},
+                     {"Goal", goal},
+                     {"Search", searchRow(run)}},
+            .textColumns = 2};
+}
+
+Table setupTable(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const Frame &frame = run.job.frame;
+    Table table{.textColumns = 2};
+    table.rows +=
+        {"Model", spec.card.name.empty() ? fileName(spec.model) : modelName(spec) + ", " + fileName(spec.model)};
+    table.rows += {"SHA-256", run.provenance.empty() ? "Not recorded" : shortened(run.modelSha256())};
+    table.rows += {"Frame", fileName(spec.scene) + QString(", frame %1: %2 views of %3×%4")
+                                                       .arg(spec.frame)
+                                                       .arg(frame.cameras.size())
+                                                       .arg(frame.width())
+                                                       .arg(frame.height())};
+    for (const Provenance &with : run.provenance)
+        table.rows += {"Computed with", shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
+                                                  ") and PyTorch " + with.torch + ", on " +
+                                                  (with.device == "cpu" ? "the CPU: " + with.processor + ", " +
+                                                                              std::to_string(with.threads) + " threads"
+                                                                        : deviceLabel(with.device)))};
+    table.rows += {"Cost", toQt(progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
+                                deviceLabel(spec.device) + " memory" +
+                                (run.plan ? " and a budget of " + formatBytes(run.plan->budgetBytes) : ""))};
+    return table;
+}
+
+Table classTable(const Run &run) {
+    const Prediction *attacked = Moment{&run}.attacked();
+    if (!run.clean || attacked == nullptr)
+        return {};
+    const bool hasIou = !run.clean->classIou.empty();
+    Table table{{"Class", "Clean cells", "Attacked cells", "Kept"}};
+    if (hasIou)
+        table.header += {"IoU before", "IoU after"};
+    const OutputCard &card = run.job.spec.card.output;
+    for (const ClassFigures &of : classFigures(*run.clean, *attacked)) {
+        QStringList row{shortened(className(card, of.index).toStdString()), fixed(of.cleanCells, 0),
+                        fixed(of.attackedCells, 0), percent(of.keptShare)};
+        if (hasIou)
+            row += {fixed(of.cleanIou, 2), fixed(of.attackedIou, 2)};
+        table.rows += row;
+        table.swatches += classColour(card, of.index);
+    }
+    return table;
+}
+
+Table comparisonTable(const std::vector<ListedRun> &runs) {
+    const JobSpec &subject = runs.front().run.job.spec;
+    std::map<RunId, const Run *> attacks;
+    for (const ListedRun &listed : runs) {
+        if (listed.run.isAttack() && listed.run.clean && listed.run.latestPrediction() != nullptr)
+            attacks[listed.id] = &listed.run;
+    }
+    const bool hasMiou = std::ranges::any_of(
+        attacks, [](const auto &entry) { return entry.second->latestPrediction()->miou.has_value(); });
+    Table table{.header = {"Run", "Attack", "Steps", "Loss", "Changed"}, .textColumns = 2};
+    if (hasMiou)
+        table.header += "mIoU";
+    for (const auto &[id, run] : attacks) {
+        const JobSpec &spec = run->job.spec;
+        const Prediction clean = run->clean.value_or(Prediction{});
+        const Prediction &reached = *run->latestPrediction();
+        QString what = (run->label.name.empty() ? "" : shortened(run->label.name) + ": ") + toQt(jobText(run->job));
+        if (spec.model != subject.model || spec.scene != subject.scene)
+            what += ", " + modelName(spec) + " on " + fileName(spec.scene);
+        QStringList row{QString::number(id), what + (id == runs.front().id ? " (this report)" : ""),
+                        QString::number(run->steps.size()) +
+                            (run->hasFinished() ? "" : QString(" of %1").arg(spec.stepCount())),
+                        number(clean.loss) + " → " + number(reached.loss), percent(reached.changedShare)};
+        if (hasMiou)
+            row += reached.miou ? fixed(clean.miou, 2) + " → " + fixed(reached.miou, 2) : Unknown;
+        table.rows += row;
+        table.swatches += runColour(id);
+    }
+    return table;
+}
+
+} // namespace blindspot::report

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "jobs/job_queue.h"
+#include "report/document.h"
+
+namespace blindspot::report {
+
+/// Clean against attacked, and against the attacked images as they are exported.
+Table findingTable(const Run &run);
+/// `delta` may be empty.
+Table threatTable(const Run &run, const Array<float> &delta);
+Table setupTable(const Run &run);
+/// It has no rows if the run has no figures by class.
+Table classTable(const Run &run);
+Table comparisonTable(const std::vector<ListedRun> &runs);
+
+QString modelName(const JobSpec &spec);
+
+} // namespace blindspot::report

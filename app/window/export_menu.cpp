@@ -1,0 +1,177 @@
+#include "window/export_menu.h"
+
+#include "jobs/command_text.h"
+#include "jobs/run_text.h"
+#include "project/exports.h"
+#include "project/figure_files.h"
+#include "project/output_file.h"
+#include "report/report.h"
+#include "widgets/common/actions.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/path_dialog.h"
+#include "widgets/plots/loss_plot.h"
+#include "widgets/plots/memory_plot.h"
+#include "widgets/plots/plan_chart.h"
+#include "widgets/plots/sweep_plot.h"
+#include "window/result_panes.h"
+
+#include <QClipboard>
+#include <QGuiApplication>
+
+namespace blindspot {
+namespace {
+
+QString endingOf(const QString &filter) { return filter.section("*.", 1).chopped(1); }
+
+QString wroteText(const QString &what, const std::string &path) {
+    return ExportMenu::tr("Wrote %1 to '%2'.").arg(what, toQt(path));
+}
+
+} // namespace
+
+ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *window)
+    : QMenu(tr("&Export"), window), workspace_(workspace), results_(results), window_(window) {
+    QAction *report = addCommand(*this, "exportReport", tr("&Report…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_E},
+                                 [this] { exportReport(); });
+    QAction *images = addCommand(*this, "exportImages", tr("Attacked &images…"), {Qt::CTRL | Qt::Key_E},
+                                 [this] { exportAttackedImages(); });
+    QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
+    addSeparator();
+    const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
+        {{results.loss, tr("&Loss plot…")},
+         {results.memory, tr("&Memory plot…")},
+         {results.sweep, tr("&Sweep plot…")},
+         {results.plan, tr("&Plan chart…")}}};
+    for (size_t kind = 0; kind < plots.size(); ++kind) {
+        const QString name = toQt(std::string(report::PlotNames.at(kind)));
+        QAction *action = addAction(plots.at(kind).second, this,
+                                    [this, name, plot = plots.at(kind).first] { exportPlot(*plot, name); });
+        action->setObjectName("export-" + name);
+        plots.at(kind).first->addAction(tr("Export as PDF or PNG…"), action, &QAction::trigger);
+    }
+    addSeparator();
+    QAction *command = addCommand(*this, "copyCommand", tr("&Copy as command line"), {Qt::CTRL | Qt::SHIFT | Qt::Key_C},
+                                  [this] { copyCommand(); });
+
+    const auto updateActions = [=, this] {
+        const Run &run = workspace_.shown() != nullptr ? workspace_.shown()->run : workspace_.run();
+        report->setEnabled(run.isAttack() && !run.steps.empty());
+        images->setEnabled(run.isAttack() &&
+                           (run.result || (run.ended && run.checkpoint) || workspace_.moment().rebuilt != nullptr));
+        figures->setEnabled(!workspace_.queue().runs().empty());
+        command->setEnabled(workspace_.hasInputs());
+    };
+    connect(&workspace, &Workspace::changed, this, updateActions);
+    updateActions();
+}
+
+void ExportMenu::askWhere(const QString &title, const QString &name, const QStringList &filters,
+                          const std::function<void(const std::string &)> &then) {
+    QFileDialog *dialog = pathDialog(window_, title, [this, then](const std::string &path) {
+        try {
+            then(path);
+        } catch (const BadInput &refusal) {
+            Q_EMIT workspace_.problem(QString::fromUtf8(refusal.what()));
+        }
+    });
+    dialog->setAcceptMode(QFileDialog::AcceptSave);
+    dialog->setNameFilters(filters);
+    dialog->setDefaultSuffix(endingOf(filters.first()));
+    connect(dialog, &QFileDialog::filterSelected, dialog,
+            [dialog](const QString &filter) { dialog->setDefaultSuffix(endingOf(filter)); });
+    if (const std::string &project = workspace_.project().path(); !project.empty())
+        dialog->setDirectory(QFileInfo(toQt(project)).path());
+    dialog->selectFile(name);
+    dialog->open();
+}
+
+void ExportMenu::inBackground(const std::function<QString()> &write) {
+    workspace_.background().run(write, [this](const QString &message) { Q_EMIT workspace_.notice(message); });
+}
+
+// Each takes what it needs at once, since the list may have changed by the time that the user has chosen a place.
+void ExportMenu::exportReport() {
+    std::vector<ListedRun> runs{*workspace_.shown()};
+    for (const auto &[id, listed] : workspace_.queue().runs()) {
+        if (&listed != workspace_.shown())
+            runs.push_back({id, listed.run});
+    }
+    askWhere(tr("Export a report"), tr("run-%1").arg(runs.front().id), {"PDF (*.pdf)", "HTML (*.html)"},
+             [this, runs](const std::string &path) {
+                 report::Report::checkName(path);
+                 inBackground([path, report = report::Report(runs, workspace_.project().path())] {
+                     report.write(path);
+                     return wroteText(tr("the report"), path);
+                 });
+             });
+}
+
+void ExportMenu::exportAttackedImages() {
+    Run run = workspace_.shown()->run;
+    QString what = tr("the attacked images and delta.npy");
+    if (const RebuiltStep *rebuilt = workspace_.moment().rebuilt) {
+        run = {
+            .job = run.job, .result = rebuilt->result, .rounded = rebuilt->rounded, .ended = Ended{Outcome::Finished}};
+        what = tr("the images and delta.npy after step %1").arg(rebuilt->step.index + 1);
+    }
+    const auto write = [this, run, what](const std::string &folder) {
+        inBackground([folder, run, what] {
+            exportImages(run.job, perturbationSoFar(run), folder);
+            QString message = wroteText(what, folder);
+            for (const std::string &figures : {effectText(run), roundedText(run)})
+                message += figures.empty() ? QString() : ' ' + toQt(figures) + '.';
+            for (const Warning &caution : exportWarnings(run))
+                message += ' ' + toQt(caution.message);
+            return message;
+        });
+    };
+    QFileDialog *dialog = pathDialog(window_, tr("Export the attacked images to a folder"), write);
+    dialog->setFileMode(QFileDialog::Directory);
+    dialog->setOption(QFileDialog::ShowDirsOnly);
+    dialog->open();
+}
+
+void ExportMenu::exportFigures() {
+    askWhere(
+        tr("Export the figures"), tr("figures"), {"CSV (*.csv)", "JSON (*.json)"}, [this](const std::string &path) {
+            workspace_.project().withAllFigures([this, path](const std::map<RunId, Run> &runs) {
+                inBackground([path, runs] {
+                    writeAtomically(path, lowerCase(path).ends_with(".json") ? figuresJson(runs) : figuresCsv(runs));
+                    return wroteText(tr("the figures"), path);
+                });
+            });
+        });
+}
+
+void ExportMenu::exportPlot(QWidget &plot, const QString &name) {
+    askWhere(tr("Export the plot"), name, {"PDF (*.pdf)", "PNG (*.png)"}, [this, &plot](const std::string &path) {
+        results_.refresh(/*includesHidden=*/true);
+        inBackground([path, bytes = report::plotFile(plot, path)] {
+            writeAtomically(path, bytes.toStdString());
+            return wroteText(tr("the plot"), path);
+        });
+    });
+}
+
+/// Of the shown run, or else of the one that is set up.
+void ExportMenu::copyCommand() {
+    const ListedRun *shown = workspace_.shown();
+    const ProjectDocument &project = workspace_.project();
+    const Run run = shown != nullptr ? shown->run : Run{project.setup().value_or(Job{})};
+    const RunId id = shown != nullptr ? shown->id : 0;
+    if (run.job.spec.selection.empty()) {
+        Q_EMIT workspace_.problem(tr("Select some pixels to attack."));
+    } else if (!run.job.spec.selection.masks.empty() && (id == 0 || !project.holds(id) || !isWorthStoring(run))) {
+        Q_EMIT workspace_.problem(
+            tr("A command takes painted pixels from a stored run. Run the attack and save the project first."));
+    } else {
+        const CommandText command = commandFor(run, project.path(), id);
+        QGuiApplication::clipboard()->setText(toQt(command.line()));
+        Q_EMIT workspace_.notice(
+            ((id != 0 ? tr("Copied the command for run %1. ").arg(id) : tr("Copied the command for the next run. ")) +
+             toQt(command.caveat))
+                .trimmed());
+    }
+}
+
+} // namespace blindspot

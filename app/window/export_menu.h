@@ -1,0 +1,35 @@
+#pragma once
+
+#include "window/workspace.h"
+
+#include <QMenu>
+
+namespace blindspot {
+
+class ResultPanes;
+
+/// Reports, images, figures, plots and the command line. Files are written off the GUI thread.
+class ExportMenu : public QMenu {
+    Q_OBJECT
+
+public:
+    ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *window);
+
+private:
+    /// `filters` are such as "PDF (*.pdf)". A name with no ending gets that of the chosen one.
+    void askWhere(const QString &title, const QString &name, const QStringList &filters,
+                  const std::function<void(const std::string &)> &then);
+    /// `write` returns what to say once it is done.
+    void inBackground(const std::function<QString()> &write);
+    void exportReport();
+    void exportAttackedImages();
+    void exportFigures();
+    void exportPlot(QWidget &plot, const QString &name);
+    void copyCommand();
+
+    Workspace &workspace_;
+    ResultPanes &results_;
+    QWidget *window_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,49 @@
+#include "window/playback.h"
+
+namespace blindspot {
+
+Playback::Playback() {
+    timer_.setInterval(40);
+    timer_.callOnTimeout(this, &Playback::advance);
+}
+
+void Playback::start(const ListedRun &listed, int speed) {
+    const Run &run = listed.run;
+    played_ = {listed.id,
+               {.job = run.job, .label = run.label, .plan = run.plan, .breakdown = run.breakdown, .clean = run.clean},
+               RunState::Running};
+    toCome_.clear();
+    for (double seconds = 0; const Step &step : run.steps) {
+        seconds = step.endedAt > 0 ? step.endedAt : seconds + step.seconds; // Format 1 has durations only.
+        toCome_.emplace_back(seconds, step);
+    }
+    for (const MemorySample &sample : run.memory)
+        toCome_.emplace_back(sample.seconds, sample);
+    std::ranges::stable_sort(toCome_, {}, &std::pair<double, Event>::first);
+    speed_ = speed;
+    clock_.start();
+    timer_.start();
+    Q_EMIT changed();
+}
+
+void Playback::stop() {
+    if (!timer_.isActive())
+        return;
+    timer_.stop();
+    played_ = {};
+    toCome_.clear();
+    Q_EMIT changed();
+}
+
+void Playback::advance() {
+    if (toCome_.empty()) {
+        stop();
+        return;
+    }
+    const double now = static_cast<double>(clock_.elapsed()) / 1000 * speed_;
+    for (; !toCome_.empty() && toCome_.front().first <= now; toCome_.pop_front())
+        played_.run.apply(toCome_.front().second);
+    Q_EMIT changed();
+}
+
+} // namespace blindspot

@@ -1,0 +1,287 @@
+#include "window/project_document.h"
+
+#include "project/run_recorder.h"
+
+namespace blindspot {
+namespace {
+
+QString failureOf(const std::function<void()> &work) try {
+    work();
+    return {};
+} catch (const std::exception &error) {
+    return QString::fromUtf8(error.what());
+}
+
+} // namespace
+
+ProjectDocument::ProjectDocument(JobQueue &queue, const std::filesystem::path &recoveryFolder)
+    : queue_(queue), files_(recoveryFolder), isViewer_(recoveryFolder.empty()) {
+    autosave_.setSingleShot(true);
+    autosave_.setInterval(1000);
+    autosave_.callOnTimeout(this, &ProjectDocument::keepForRecovery);
+    connect(&queue, &JobQueue::runAdded, this, [this](RunId id) {
+        lastUse_[id] = ++uses_;
+        store(id, [id, run = queue_.find(id)->run](WorkingProject &files) { files.putRun(id, run); });
+        noteChange();
+    });
+    connect(&queue, &JobQueue::runRemoved, this, [this](RunId id, bool hadBegun) {
+        unwritten_.erase(id);
+        unsaved_.edited.erase(id);
+        if (hadBegun)
+            unsaved_.removed.insert(id);
+        else
+            store(id, [id](WorkingProject &files) { files.removeRun(id); });
+        unstored_.erase(id);
+        noteChange();
+    });
+    connect(&queue, &JobQueue::runAdvanced, this, &ProjectDocument::receive);
+    connect(&queue, &JobQueue::arraysWanted, this, [this](RunId id) { withArrays(id, [] {}); });
+}
+
+ProjectDocument::~ProjectDocument() { flush(); }
+
+bool ProjectDocument::isModified() const {
+    const auto isInNoFile = [this](const auto &entry) {
+        return !holds(entry.first) && isWorthStoring(entry.second.run);
+    };
+    return unsaved_.isSetupEdited || !unsaved_.edited.empty() || (!path_.empty() && !unsaved_.removed.empty()) ||
+           std::ranges::any_of(queue_.runs(), isInNoFile);
+}
+
+void ProjectDocument::onDisk(const Work &work, const Then &then) {
+    storage_.run(
+        [this, work, generation = generation_] {
+            return files_.generation() == generation ? failureOf([&] { work(files_); }) : QString();
+        },
+        [this, then, generation = generation_](const QString &failure) {
+            if (generation == generation_)
+                then(failure);
+            if (!storage_.isBusy() && wantsFlush_)
+                flush();
+            if (!storage_.isBusy())
+                freeMemory();
+        });
+}
+
+void ProjectDocument::store(RunId id, const Work &work) {
+    onDisk(work, [this, id](const QString &failure) {
+        if (failure.isEmpty())
+            return;
+        unstored_.insert(id);
+        Q_EMIT storingFailed(tr("Run %1 is not being stored, so it is in memory only. %2").arg(id).arg(failure));
+        Q_EMIT changed();
+    });
+}
+
+void ProjectDocument::receive(RunId id, const Event &event) {
+    if (!isWorthStoring(queue_.find(id)->run)) {
+        unwritten_.erase(id);
+        store(id, [id](WorkingProject &files) { files.removeRun(id); });
+        noteChange();
+        return;
+    }
+    std::vector<Event> &events = unwritten_[id];
+    if (std::holds_alternative<Checkpoint>(event)) // A slow disk must not let them pile up.
+        std::erase_if(events, [](const Event &earlier) { return std::holds_alternative<Checkpoint>(earlier); });
+    events.push_back(event);
+    // Later, so that what a sitting hands over at once is one transaction: it takes out a result and puts in a
+    // checkpoint.
+    if (isWorthATransaction(event) && !std::exchange(wantsFlush_, true))
+        QTimer::singleShot(0, this, [this] {
+            if (!storage_.isBusy())
+                flush();
+        });
+}
+
+void ProjectDocument::flush() {
+    wantsFlush_ = false;
+    for (const auto &entry : std::exchange(unwritten_, {}))
+        store(entry.first, [entry](WorkingProject &files) { files.addEvents(entry.first, entry.second); });
+}
+
+void ProjectDocument::open(const std::string &path) {
+    flush();
+    ++reading_;
+    const auto project = std::make_shared<std::pair<OpenedProject, int>>();
+    const auto read = [this, project, path] {
+        return failureOf([&] {
+            project->first = files_.open(path);
+            project->second = files_.generation();
+        });
+    };
+    storage_.run(read, [this, project](const QString &failure) {
+        --reading_;
+        if (!failure.isEmpty()) {
+            flush();
+            Q_EMIT openingFailed(failure);
+            return;
+        }
+        generation_ = project->second;
+        adopt(project->first);
+        Q_EMIT opened(project->first);
+    });
+}
+
+void ProjectDocument::close() {
+    flush();
+    onDisk(&WorkingProject::close, [](const QString &) {});
+    ++generation_;
+    adopt({});
+}
+
+void ProjectDocument::adopt(const OpenedProject &project) {
+    Q_EMIT aboutToForgetRuns();
+    path_ = project.path;
+    isReadOnly_ = project.isReadOnly;
+    unsaved_ = {{}, {}, project.state.isSetupEdited, project.state.edited, project.state.removed};
+    unstored_.clear();
+    unwritten_.clear();
+    reading_ -= static_cast<int>(std::exchange(awaitingArrays_, {}).size());
+    lastUse_.clear();
+    autosave_.stop();
+    queue_.reset(project.state.runs, project.lastId);
+    Q_EMIT changed();
+}
+
+ProjectState ProjectDocument::state(bool hasAllRuns) const {
+    ProjectState state = unsaved_;
+    state.setup = setup();
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (hasAllRuns || state.edited.contains(id))
+            state.runs[id] = listed.run;
+    }
+    return state;
+}
+
+void ProjectDocument::save(const std::string &path, const std::function<void()> &then) {
+    flush();
+    const ProjectState all = state(/*hasAllRuns=*/true);
+    onDisk([all, path](WorkingProject &files) { path.empty() ? files.save(all) : files.saveAs(path, all); },
+           [this, path, then, changeCount = changeCount_](const QString &failure) {
+               if (!failure.isEmpty()) {
+                   Q_EMIT storingFailed(tr("The project was not saved. %1").arg(failure));
+                   return;
+               }
+               if (!path.empty())
+                   path_ = std::filesystem::absolute(path).string();
+               isReadOnly_ = false;
+               unstored_.clear();
+               if (changeCount == changeCount_) { // Or the user has gone on editing.
+                   unsaved_ = {};
+                   Q_EMIT saved();
+               }
+               noteChange();
+               if (then)
+                   then();
+           });
+}
+
+void ProjectDocument::findRecoveryFiles(const std::function<void(const std::vector<RecoveryFile> &)> &then) {
+    const auto found = std::make_shared<std::vector<RecoveryFile>>();
+    onDisk([found](const WorkingProject &files) { *found = files.recoveryFiles(); },
+           [found, then](const QString &) { then(*found); });
+}
+
+void ProjectDocument::withArrays(RunId id, const std::function<void()> &then) {
+    lastUse_[id] = ++uses_;
+    if (queue_.find(id) == nullptr || queue_.find(id)->run.hasArrays) {
+        then();
+        return;
+    }
+    awaitingArrays_[id].push_back(then);
+    if (awaitingArrays_[id].size() > 1)
+        return;
+    ++reading_;
+    const auto whole = std::make_shared<Run>();
+    const auto takeArrays = [this, whole](Run &run) {
+        whole->label = run.label;
+        whole->job.spec.model = run.job.spec.model;
+        for (const auto &[otherId, other] : queue_.runs()) {
+            if (other.run.job.frame == whole->job.frame)
+                whole->job.frame = other.run.job.frame;
+        }
+        run = *whole;
+    };
+    onDisk([whole, id](WorkingProject &files) { *whole = files.load(id); },
+           [this, id, takeArrays](const QString &failure) {
+               --reading_;
+               const auto waiting = awaitingArrays_.extract(id);
+               if (!failure.isEmpty()) {
+                   queue_.cancel(id);
+                   Q_EMIT problem(tr("Run %1 cannot be read. %2").arg(id).arg(failure));
+                   return;
+               }
+               queue_.edit(id, takeArrays);
+               for (const std::function<void()> &next : waiting.mapped())
+                   next();
+           });
+}
+
+void ProjectDocument::withAllFigures(const std::function<void(const std::map<RunId, Run> &)> &then) {
+    const auto runs = std::make_shared<std::map<RunId, Run>>(state(/*hasAllRuns=*/true).runs);
+    const auto complete = [runs](WorkingProject &files) {
+        for (auto &[id, run] : *runs) {
+            const RunLabel label = run.label;
+            run = run.hasArrays ? run : files.load(id).outline();
+            run.label = label;
+        }
+    };
+    onDisk(complete, [this, runs, then](const QString &failure) {
+        if (failure.isEmpty())
+            then(*runs);
+        else
+            Q_EMIT problem(failure);
+    });
+}
+
+void ProjectDocument::edit(RunId id, const std::function<void(Run &)> &change) {
+    if (queue_.find(id) == nullptr)
+        return;
+    unsaved_.edited.insert(id);
+    queue_.edit(id, change);
+    noteChange();
+}
+
+void ProjectDocument::setSetupEdited(bool isEdited) {
+    if (std::exchange(unsaved_.isSetupEdited, isEdited) || isEdited)
+        noteChange();
+}
+
+void ProjectDocument::noteChange() {
+    ++changeCount_;
+    if (!autosave_.isActive())
+        autosave_.start();
+    Q_EMIT changed();
+}
+
+void ProjectDocument::keepForRecovery() {
+    if (!isModified()) {
+        onDisk(&WorkingProject::dropRecovery, [](const QString &) {});
+        return;
+    }
+    onDisk([changes = state(/*hasAllRuns=*/false)](WorkingProject &files) { files.keepForRecovery(changes); },
+           [this](const QString &failure) {
+               if (!std::exchange(hasRecoveryFailed_, !failure.isEmpty()) && hasRecoveryFailed_ && unstored_.empty())
+                   Q_EMIT storingFailed(tr("Unsaved work would not survive a crash. %1").arg(failure));
+           });
+}
+
+void ProjectDocument::freeMemory() {
+    const std::set<RunId> inSight = runsInSight ? runsInSight() : std::set<RunId>();
+    std::vector<std::pair<int, RunId>> spare;
+    int64_t bytes = 0;
+    for (const auto &[id, listed] : queue_.runs()) {
+        bytes += listed.run.arrayBytes();
+        if (listed.isAtRest() && listed.run.plan && !inSight.contains(id) && !unstored_.contains(id) &&
+            !unwritten_.contains(id))
+            spare.emplace_back(lastUse_[id], id);
+    }
+    std::ranges::sort(spare);
+    for (auto oldest = spare.begin(); oldest != spare.end() && bytes > mostArrayBytes; ++oldest)
+        queue_.edit(oldest->second, [&](Run &run) {
+            bytes -= run.arrayBytes();
+            run = run.outline();
+        });
+}
+
+} // namespace blindspot

@@ -1,0 +1,144 @@
+#include "window/replay_menu.h"
+
+#include "project/model_check.h"
+#include "widgets/common/actions.h"
+#include "widgets/common/banner.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/path_dialog.h"
+
+#include <QInputDialog>
+
+namespace blindspot {
+
+ReplayMenu::ReplayMenu(Workspace &workspace, Banner &banner, QWidget *window)
+    : QMenu(tr("Rep&lay"), window), workspace_(workspace), banner_(banner) {
+    const auto play = [&](int speed) { return [&workspace, speed] { workspace.play(speed); }; };
+    const QList<QAction *> ofSteps{
+        addCommand(*this, "playInRealTime", tr("&Play as it happened"), {Qt::SHIFT | Qt::Key_K}, play(1)),
+        addCommand(*this, "playTenfold", tr("Play &10 times as fast"), {}, play(10)),
+        addCommand(*this, "playHundredfold", tr("Play 1&00 times as fast"), {}, play(100))};
+    QAction *stop = addCommand(*this, "stopPlaying", tr("&Stop playing"), {}, [&] { workspace.playback().stop(); });
+    addSeparator();
+    QAction *rebuild = addCommand(*this, "rebuild", tr("Re&build a step at full resolution…"), {Qt::CTRL | Qt::Key_B},
+                                  [this] { askForStep(); });
+    QAction *verify = addCommand(*this, "verify", tr("&Verify by computing it again"), {}, [this] {
+        banner_.dismiss();
+        workspace_.queue().replay(workspace_.shown()->id, Replay::toVerify(workspace_.shown()->run));
+    });
+    QAction *locate = addCommand(*this, "locateModel", tr("Locate the run's &model…"), {},
+                                 [this] { askForModel(workspace_.shown()->id); });
+
+    const auto updateActions = [=, this] {
+        const ListedRun *shown = workspace_.shown();
+        const bool canReplay = shown != nullptr && shown->canReplay();
+        for (QAction *action : ofSteps + QList{verify})
+            action->setEnabled(canReplay);
+        rebuild->setEnabled(canReplay && shown->run.isAttack());
+        stop->setEnabled(workspace_.playback().current() != nullptr);
+        locate->setEnabled(shown != nullptr && shown->state == RunState::Ended);
+    };
+    connect(&workspace, &Workspace::changed, this, updateActions);
+    connect(&workspace.queue(), &JobQueue::replayEnded, this, &ReplayMenu::announce);
+    // After the banner has been cleared for the new project.
+    connect(&workspace, &Workspace::projectOpened, this, &ReplayMenu::checkOpenedProject, Qt::QueuedConnection);
+    updateActions();
+}
+
+void ReplayMenu::askForStep() {
+    const ListedRun &shown = *workspace_.shown();
+    const auto steps = static_cast<int>(shown.run.steps.size());
+    auto *dialog = new QInputDialog(parentWidget());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    dialog->setWindowTitle(tr("Rebuild a step of run %1").arg(shown.id));
+    dialog->setLabelText(tr("Which &step? Those that lead to it are computed again, at about %1 each.")
+                             .arg(toQt(formatDuration(shown.run.recentStepSeconds()))));
+    dialog->setIntRange(1, steps);
+    dialog->setIntValue(workspace_.moment().stepIndex.value_or(steps - 1) + 1);
+    connect(dialog, &QInputDialog::intValueSelected, this, [this, id = shown.id](int step) {
+        banner_.dismiss();
+        workspace_.rebuild(id, step);
+    });
+    dialog->open();
+}
+
+void ReplayMenu::announce(RunId id, const Replay &replay) {
+    const Verifier &verifier = replay.verifier();
+    if (verifier.hasDiffered())
+        banner_.showProblem(toQt(verifier.verdict(id)));
+    else if (replay.run().hasFinished() && !replay.isRebuilding())
+        banner_.showNotice(toQt(verifier.verdict(id)));
+    else if (replay.run().hasFinished())
+        banner_.showNotice(
+            tr("Rebuilt step %1 of run %2: the gradient that it followed, and the pixels after it.%3")
+                .arg(replay.run().steps.size())
+                .arg(id)
+                .arg(verifier.isIdenticalSoFar() ? "" : tr(" It is close to the stored step, but not bit-identical.")));
+}
+
+void ReplayMenu::checkOpenedProject() {
+    if (workspace_.project().isViewer())
+        return;
+    offerToResume();
+    if (const ListedRun *shown = workspace_.shown())
+        workspace_.background().run([path = shown->run.job.spec.model,
+                                     sha256 = shown->run.modelSha256()] { return modelProblem(path, sha256); },
+                                    [this, id = shown->id](const std::string &problem) {
+                                        if (!problem.empty())
+                                            banner_.showWarning(
+                                                toQt(problem) + tr(" Runs can be looked at and exported without it."),
+                                                {tr("Locate the model…"), [this, id] { askForModel(id); }});
+                                    });
+}
+
+void ReplayMenu::offerToResume() {
+    std::vector<RunId> unfinished;
+    for (const auto &[id, listed] : workspace_.queue().runs()) {
+        if (listed.canResume())
+            unfinished.push_back(id);
+    }
+    if (unfinished.empty() || (!workspace_.project().canSaveInPlace() && !workspace_.project().path().empty()))
+        return;
+    const Run &first = workspace_.queue().find(unfinished.front())->run;
+    banner_.showWarning(unfinished.size() > 1 ? tr("%1 runs are unfinished.").arg(unfinished.size())
+                                              : tr("Run %1 stopped after %2 of its %3 steps.")
+                                                    .arg(unfinished.front())
+                                                    .arg(first.steps.size())
+                                                    .arg(first.job.spec.stepCount()),
+                        {tr("Resume"), [this, unfinished] {
+                             for (const RunId id : unfinished)
+                                 workspace_.resume(id);
+                         }});
+}
+
+void ReplayMenu::askForModel(RunId id) {
+    const ListedRun *listed = workspace_.queue().find(id);
+    if (listed == nullptr)
+        return;
+    const std::string from = listed->run.job.spec.model;
+    std::string sha256 = listed->run.modelSha256();
+    for (const auto &[otherId, other] : workspace_.queue().runs()) { // A run that never found its model has no hash.
+        if (sha256.empty() && other.run.job.spec.model == from)
+            sha256 = other.run.modelSha256();
+    }
+    const auto check = [this, id, from, sha256](const std::string &to) {
+        workspace_.background().run(
+            [to, sha256] { return modelProblem(to, sha256); },
+            [this, id, from, sha256, to](const std::string &problem) {
+                if (problem.empty())
+                    relink(from, sha256, to);
+                else
+                    banner_.showProblem(toQt(problem), {tr("Locate the model…"), [this, id] { askForModel(id); }});
+            });
+    };
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Locate %1").arg(fileName(from)), check);
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->open();
+}
+
+void ReplayMenu::relink(const std::string &from, const std::string &sha256, const std::string &to) {
+    workspace_.relinkModel(from, sha256, to);
+    banner_.showNotice(tr("The runs now use '%1'.").arg(toQt(to)));
+    offerToResume();
+}
+
+} // namespace blindspot

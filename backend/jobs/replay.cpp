@@ -1,0 +1,80 @@
+#include "jobs/replay.h"
+
+#include "core/errors.h"
+
+namespace blindspot {
+namespace {
+
+/// The run's job, cut off after `steps`. If it was then in one of its own starts, the result is taken from `start`.
+Job jobUpTo(const Run &stored, int steps, int start, Purpose purpose) {
+    Job job{
+        .spec = stored.job.spec, .frame = stored.job.frame, .purpose = purpose, .modelSha256 = stored.modelSha256()};
+    if (!stored.isAttack() || (purpose == Purpose::Verify && stored.hasFinished()))
+        return job;
+    std::vector<Continuation> &more = job.spec.continuations;
+    std::erase_if(more, [&](const Continuation &later) { return later.firstStep >= steps; });
+    if (more.empty())
+        more.push_back({steps, 0, start});
+    else
+        more.back().steps = steps - more.back().firstStep;
+    return job;
+}
+
+} // namespace
+
+Replay Replay::toVerify(const Run &stored, std::optional<double> tolerance) {
+    const auto steps = static_cast<int>(stored.steps.size());
+    return {{jobUpTo(stored, steps, stored.result ? stored.result->start : -1, Purpose::Verify)}, {stored, tolerance}};
+}
+
+Replay Replay::toRebuild(const Run &stored, int steps, const std::optional<Checkpoint> &known) {
+    if (!stored.isAttack() || steps < 1 || steps > std::ssize(stored.steps))
+        throw BadInput("There is no step " + std::to_string(steps) + " to rebuild; the run has taken " +
+                       std::to_string(stored.isAttack() ? stored.steps.size() : 0) + " steps of an attack.");
+    const JobSpec &spec = stored.job.spec;
+    const int start = (steps - 1) / spec.attack.steps;
+    Run run{jobUpTo(stored, steps, start, Purpose::Rebuild)};
+
+    // A checkpoint from before this start or continuation may lack the best of the starts before it.
+    const bool isInOwnStart = steps <= spec.ownStepCount();
+    const int began = isInOwnStart ? start * spec.attack.steps : run.job.spec.continuations.back().firstStep;
+    Checkpoint nearest{.steps = isInOwnStart ? began : 0};
+    for (const std::optional<Checkpoint> &other : {stored.checkpoint, known}) {
+        if (other && other->steps > std::max(began, nearest.steps) && other->steps < steps)
+            nearest = *other;
+    }
+    run.steps.assign(stored.steps.begin(), stored.steps.begin() + nearest.steps);
+    run.job.start = nearest;
+
+    Run stepsAlone = stored;
+    stepsAlone.result.reset();
+    stepsAlone.rounded.reset();
+    return {std::move(run), {std::move(stepsAlone), {}}};
+}
+
+bool Replay::take(const Event &event) {
+    const bool hadDiffered = verifier_.hasDiffered();
+    verifier_.take(event);
+    run_.apply(event);
+    if (const auto *checkpoint = std::get_if<Checkpoint>(&event))
+        checkpoint_ = *checkpoint;
+    if (const auto *part = std::get_if<ViewGradient>(&event)) {
+        if (!gradient_)
+            gradient_ = std::make_shared<std::vector<float>>(run_.job.frame.pixels.elements().size());
+        const std::span<const float> values = part->values.elements();
+        if (values.size() * run_.job.frame.cameras.size() == gradient_->size() && part->view >= 0 &&
+            part->view < std::ssize(run_.job.frame.cameras))
+            std::ranges::copy(values, gradient_->begin() + part->view * std::ssize(values));
+    }
+    return !isRebuilding() && !hadDiffered && verifier_.hasDiffered();
+}
+
+std::optional<RebuiltStep> Replay::rebuilt() const {
+    if (!run_.result || !gradient_ || run_.steps.empty())
+        return {};
+    const Array<float> gradient(run_.result->values.shape(),
+                                std::shared_ptr<const float>(gradient_, gradient_->data()));
+    return RebuiltStep{run_.steps.back(), gradient, *run_.result, run_.rounded, checkpoint_};
+}
+
+} // namespace blindspot

@@ -1,0 +1,62 @@
+#include "jobs/sitting.h"
+
+#include <utility>
+
+namespace blindspot {
+namespace {
+
+Checkpoint checkpointAt(const Result &result, const Run &run) {
+    Checkpoint checkpoint{.steps = static_cast<int>(run.steps.size()),
+                          .start = result.start,
+                          .hasPixels = true,
+                          .hasBegun = true,
+                          .isPerturbation = true};
+    for (size_t view = 0; view < run.job.frame.cameras.size(); ++view) {
+        if (run.job.spec.selection.touches(run.job.frame.cameras[view]))
+            checkpoint.parts.push_back(result.values.slice(view).bytes());
+    }
+    return checkpoint;
+}
+
+bool bringsProgress(const Event &event) {
+    const auto *ended = std::get_if<Ended>(&event);
+    return std::holds_alternative<Step>(event) || (ended != nullptr && ended->outcome == Outcome::Finished);
+}
+
+} // namespace
+
+Sitting::Sitting(const Run &run, int furtherSteps)
+    : job_{.spec = run.job.spec, .frame = run.job.frame, .start = run.checkpoint, .modelSha256 = run.modelSha256()},
+      knownSteps_(static_cast<int>(run.steps.size())),
+      earlierSeconds_(std::max(run.memory.empty() ? 0 : run.memory.back().seconds,
+                               run.steps.empty() ? 0 : run.steps.back().endedAt)),
+      earlierPeakBytes_(run.peakBytes()) {
+    if (!run.ended)
+        return;
+    if (furtherSteps > 0 && run.result) {
+        job_.spec.continuations.push_back({knownSteps_, furtherSteps, run.result->start});
+        job_.start = checkpointAt(*run.result, run);
+        held_ = {*job_.start};
+    }
+    const std::vector<Continuation> &more = job_.spec.continuations;
+    held_.insert(held_.begin(), Reopened{more, more.empty() ? std::nullopt : run.firstFigures});
+}
+
+std::vector<Event> Sitting::take(Event event) {
+    if (auto *step = std::get_if<Step>(&event)) {
+        if (step->index < knownSteps_) // It lies between the checkpoint and the last stored step.
+            return {};
+        step->endedAt += earlierSeconds_;
+    } else if (auto *sample = std::get_if<MemorySample>(&event)) {
+        sample->seconds += earlierSeconds_;
+    } else if (auto *ended = std::get_if<Ended>(&event)) {
+        ended->peakBytes = std::max(ended->peakBytes, earlierPeakBytes_);
+    } else if (std::holds_alternative<Checkpoint>(event)) {
+        std::erase_if(held_, [](const Event &earlier) { return std::holds_alternative<Checkpoint>(earlier); });
+    }
+    const bool isUnderWay = held_.empty() || bringsProgress(event);
+    held_.push_back(std::move(event));
+    return isUnderWay ? std::exchange(held_, {}) : std::vector<Event>();
+}
+
+} // namespace blindspot

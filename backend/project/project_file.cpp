@@ -1,0 +1,200 @@
+#include "project/project_file.h"
+
+#include "core/errors.h"
+#include "core/files.h"
+#include "core/text.h"
+#include "project/output_file.h"
+#include "protocol/message.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <sqlite3.h>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+namespace blindspot {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int ApplicationId = 0x42535054; // "BSPT"
+constexpr int BusyMilliseconds = 10000;
+
+/// Each brings a project from the format of its index to the next. They are never changed, only added to.
+constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{R"(
+    CREATE TABLE frames (id INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, json TEXT NOT NULL, payload BLOB NOT NULL);
+    CREATE TABLE runs (id INTEGER PRIMARY KEY, frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL,
+                       created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')));
+    CREATE TABLE events (id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL REFERENCES runs,
+                         json TEXT NOT NULL, payload BLOB NOT NULL);
+    CREATE INDEX events_by_run ON events (run_id);
+)",
+                                                                         R"(
+    ALTER TABLE runs ADD COLUMN about TEXT NOT NULL DEFAULT '{}';
+    CREATE TABLE checkpoints (id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL REFERENCES runs,
+                              json TEXT NOT NULL, payload BLOB NOT NULL);
+    CREATE TABLE setup (frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL, about TEXT NOT NULL);
+    CREATE TABLE recovery (json TEXT NOT NULL);
+)"};
+
+class Transaction {
+public:
+    Transaction(SQLite::Database &database, const char *begin) : database_(database) { database.exec(begin); }
+    Transaction(const Transaction &) = delete;
+    Transaction &operator=(const Transaction &) = delete;
+    ~Transaction() { database_.tryExec("ROLLBACK"); } // Harmless after a commit.
+
+    void commit() { database_.exec("COMMIT"); }
+
+private:
+    SQLite::Database &database_;
+};
+
+/// A project may come from anywhere, so its triggers and views must not run.
+void distrustSchema(SQLite::Database &database) {
+    for (const auto &[option, isOn] :
+         {std::pair(SQLITE_DBCONFIG_DEFENSIVE, 1), std::pair(SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0),
+          std::pair(SQLITE_DBCONFIG_ENABLE_TRIGGER, 0), std::pair(SQLITE_DBCONFIG_ENABLE_VIEW, 0),
+          std::pair(SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0)})
+        sqlite3_db_config(database.getHandle(), option, isOn, nullptr);
+}
+
+} // namespace
+
+/// One byte just past those that SQLite locks. The system lets go of it however its holder ends, so it is never stale.
+class ProjectFile::Lock {
+public:
+    explicit Lock(fs::path path) : path_(std::move(path)), isNew_(!fs::exists(path_)) {
+        constexpr off_t Byte = 0x40000200;
+        file_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (file_ < 0)
+            throw BadInput("Cannot write " + inQuotes(path_.string()) + ": " + std::strerror(errno) + ".");
+        flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = Byte, .l_len = 1};
+        if (fcntl(file_, F_OFD_SETLK, &range) != 0 && (errno == EAGAIN || errno == EACCES)) {
+            close(file_);
+            throw ProjectInUse("The project " + inQuotes(path_.string()) +
+                               " is in use by another Blindspot, and only one at a time can write to it.");
+        }
+    }
+    Lock(const Lock &) = delete;
+    Lock &operator=(const Lock &) = delete;
+
+    ~Lock() {
+        if (std::error_code error; isNew_ && fs::file_size(path_, error) == 0)
+            fs::remove(path_, error);
+        close(file_);
+    }
+
+private:
+    fs::path path_;
+    bool isNew_;
+    int file_ = -1;
+};
+
+ProjectFile::ProjectFile(fs::path path, Mode mode) : path_(std::move(path)) {
+    if (mode == Mode::Read) {
+        requireReadableFile(path_, "project");
+    } else {
+        requireWritablePlace(path_);
+        lock_ = std::make_unique<Lock>(path_);
+    }
+    explainingFailure([&] {
+        // SQLite would take a file of one byte for an empty database, and overwrite it.
+        if (std::error_code error; fs::file_size(path_, error) == 1)
+            throw SQLite::Exception("too short", SQLITE_NOTADB);
+        // Readers open it for writing too where they may, so that SQLite can undo what a crash left half done.
+        // The path is absolute because SQLite gives names such as ":memory:" a meaning of their own.
+        database_ =
+            std::make_unique<SQLite::Database>(fs::absolute(path_).string(), SQLite::OPEN_READWRITE, BusyMilliseconds);
+        distrustSchema(*database_);
+        database_->exec("PRAGMA secure_delete = OFF"); // Debian's default writes each old checkpoint twice more.
+    });
+    read([&](SQLite::Database &) { checkFormat(mode); });
+}
+
+ProjectFile::~ProjectFile() = default;
+
+int ProjectFile::format() const { return database_->execAndGet("PRAGMA user_version").getInt(); }
+
+void ProjectFile::checkFormat(Mode mode) const {
+    const auto number = [&](const char *query) { return database_->execAndGet(query).getInt64(); };
+    const int64_t id = number("PRAGMA application_id");
+    const auto size = static_cast<int64_t>(fs::file_size(path_));
+    if (size == 0 && mode == Mode::Write)
+        return;
+    if (size == 0)
+        throw BadInput("The file " + inQuotes(path_.string()) + " is empty, so it is not a Blindspot project.");
+    if (id != ApplicationId || format() < 1)
+        throw SQLite::Exception("another program's database", SQLITE_NOTADB);
+    if (format() > NewestFormat)
+        throw BadInput("The project " + inQuotes(path_.string()) + " is in format " + std::to_string(format()) +
+                       ", which needs a newer Blindspot.");
+    // SQLite fills a last page that was cut short with zeros.
+    if (size % number("PRAGMA page_size") != 0)
+        throw SQLite::Exception("cut short", SQLITE_CORRUPT);
+}
+
+void ProjectFile::explainingFailure(const std::function<void()> &action) const {
+    const std::string subject = "The project " + inQuotes(path_.string());
+    try {
+        action();
+    } catch (const SQLite::Exception &error) {
+        const int code = error.getErrorCode() & 0xFF;
+        if (code == SQLITE_FULL)
+            throw std::runtime_error(subject +
+                                     " cannot grow, because the disk is full. What was stored before is whole.");
+        if (error.getExtendedErrorCode() == SQLITE_IOERR_WRITE) // SQLite does not keep the cause.
+            throw std::runtime_error(
+                subject +
+                " cannot grow: the disk is full or failing, or a quota is reached. What was stored before is whole.");
+        switch (code) {
+        case SQLITE_NOTADB:
+            throw BadInput("The file " + inQuotes(path_.string()) + " is not a Blindspot project.");
+        case SQLITE_CORRUPT:
+        case SQLITE_ERROR:
+            throw BadInput(subject + " is truncated or damaged.");
+        case SQLITE_BUSY:
+            throw std::runtime_error(subject + " is locked by another program.");
+        case SQLITE_READONLY:
+            if (!lock_)
+                throw BadInput(subject + " was being written when its program was killed, and is read-only here; "
+                                         "copy it and its -journal file to a folder that you can write to.");
+            throw std::runtime_error(subject + " has been moved, deleted or made read-only since it was opened.");
+        default:
+            throw std::runtime_error(subject + " could not be read or written: " + error.what() + ".");
+        }
+    } catch (const MalformedMessage &error) {
+        throw BadInput(subject + " is damaged: " + error.what() + ".");
+    }
+}
+
+void ProjectFile::read(const std::function<void(SQLite::Database &)> &action) const {
+    explainingFailure([&] {
+        const Transaction snapshot(*database_, "BEGIN");
+        action(*database_);
+    });
+}
+
+void ProjectFile::write(const std::function<void(SQLite::Database &)> &action) {
+    if (!lock_)
+        throw std::logic_error("The project " + inQuotes(path_.string()) + " is open for reading only.");
+    explainingFailure([&] {
+        if (format() == 0)
+            database_->exec("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
+        Transaction transaction(*database_, "BEGIN IMMEDIATE");
+        for (int from = format(); from < NewestFormat; ++from) {
+            database_->exec(Migrations.at(static_cast<size_t>(from)));
+            database_->exec("PRAGMA application_id = " + std::to_string(ApplicationId) +
+                            "; PRAGMA user_version = " + std::to_string(from + 1));
+        }
+        action(*database_);
+        transaction.commit();
+    });
+}
+
+void ProjectFile::shrink() { database_->tryExec("PRAGMA incremental_vacuum"); }
+
+} // namespace blindspot

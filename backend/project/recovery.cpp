@@ -1,0 +1,48 @@
+#include "project/recovery.h"
+
+#include <QDir>
+#include <QStandardPaths>
+#include <nlohmann/json.hpp>
+
+namespace blindspot {
+
+using nlohmann::json;
+
+std::string UnsavedChanges::text() const {
+    json object{{"project", project}, {"removed", removed}, {"edits", json::array()}};
+    for (const auto &[id, edit] : edits)
+        object["edits"].push_back({{"run", id}, {"name", edit.name}, {"notes", edit.notes}, {"model", edit.model}});
+    return object.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::optional<UnsavedChanges> UnsavedChanges::from(const std::string &text) try {
+    const json object = json::parse(text);
+    UnsavedChanges changes{object.at("project"), {}, object.at("removed").get<std::set<RunId>>()};
+    for (const json &edit : object.at("edits"))
+        changes.edits[edit.at("run").get<RunId>()] = {edit.at("name"), edit.at("notes"), edit.at("model")};
+    return changes;
+} catch (const json::exception &) {
+    return {};
+}
+
+std::vector<RecoveryFile> findRecoveryFiles(const std::filesystem::path &folder) {
+    std::vector<RecoveryFile> found;
+    if (folder.empty())
+        return found;
+    for (const QFileInfo &file : QDir(folder).entryInfoList({"*.blindspot"}, QDir::Files, QDir::Time)) {
+        try {
+            const Project project(file.filesystemFilePath(), Project::Mode::Write);
+            if (const std::optional<UnsavedChanges> changes = UnsavedChanges::from(project.recoveryText()))
+                found.push_back({project.path(), changes->project, project.runs().size()});
+        } catch (const std::runtime_error &) {
+            continue; // A window has it, or it is a newer Blindspot's.
+        }
+    }
+    return found;
+}
+
+std::filesystem::path defaultRecoveryFolder() {
+    return QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation).toStdString() + "/blindspot/unsaved";
+}
+
+} // namespace blindspot

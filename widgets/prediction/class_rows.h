@@ -1,0 +1,24 @@
+#pragma once
+
+#include "widgets/common/legend.h"
+#include "widgets/prediction/class_maps.h"
+
+namespace blindspot {
+
+/// What is not known is not a number.
+struct ClassFigures {
+    int index = 0;
+    double cleanCells = 0;
+    double attackedCells = 0;
+    double keptShare = 0;
+    double cleanIou = 0;
+    double attackedIou = 0;
+};
+
+/// Of the classes that are in either prediction or in the labels.
+std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction &attacked);
+
+/// The colours of the classes that are drawn in either prediction.
+QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &attacked, const Card &card);
+
+} // namespace blindspot
