@@ -53,9 +53,7 @@ QImage drawn(const PredictionView::Content &content) {
     constexpr int Scale = 2;
     PredictionView view({});
     view.setPalette(paletteOf(Theme::Light));
-    const qsizetype listRows = std::max<qsizetype>(5, std::ssize(content.prediction.classes.elements()));
-    const bool isList = kindOf(content.prediction, content.card) == OutputKind::Classes;
-    view.resize(Width, isList ? static_cast<int>(std::min(listRows, qsizetype{12})) * 22 : Width);
+    view.resize(Width, Width);
     view.showContent(content);
     QImage image(view.size() * Scale, QImage::Format_RGB32);
     image.setDevicePixelRatio(Scale);
@@ -75,6 +73,8 @@ std::optional<Gallery> predictionGallery(const Run &run) {
         return {};
     const Prediction &clean = *run.clean;
     const OutputKind kind = kindOf(clean, card);
+    if (kind == OutputKind::Classes)
+        return {};
     const bool isOfViews = isPerView(clean, card);
     const auto count = static_cast<size_t>(clean.classes.shape().front());
     std::vector<size_t> maps(std::min(count, MostPredictionRows));
@@ -82,9 +82,7 @@ std::optional<Gallery> predictionGallery(const Run &run) {
     if (isOfViews)
         maps = readingOrder(card.cameras);
 
-    Gallery gallery{kind == OutputKind::Classes ? "The likeliest classes before and after the attack."
-                                                : "The prediction before and after the attack, and what changed.",
-                    kind == OutputKind::Classes ? 4 : 3};
+    Gallery gallery{"The prediction before and after the attack, and what changed."};
     gallery.caption +=
         QString(kind == OutputKind::Voxels ? " Voxels are seen from above." : "") +
         (run.job.spec.aim ? " The outline is where the loss was aimed." : "") +
@@ -100,17 +98,13 @@ std::optional<Gallery> predictionGallery(const Run &run) {
                                         : (count > 1 ? QString(", output %1").arg(map) : QString());
         const auto add = [&](const QString &title) {
             const QImage image = drawn(content);
-            gallery.figures += {.caption = title + whose,
-                                .image = image,
-                                .isPhoto = isOfViews && kind != OutputKind::Classes,
-                                .size = image.size()};
+            gallery.figures += {.caption = title + whose, .image = image, .isPhoto = isOfViews, .size = image.size()};
         };
         add("Clean");
         content.prediction = *moment.attacked();
         add("Attacked");
         content.changedFrom = clean;
-        if (kind != OutputKind::Classes)
-            add("Changed");
+        add("Changed");
     }
     return gallery;
 }

@@ -5,7 +5,8 @@
 
 namespace blindspot::report {
 
-/// These two use widgets, so they are for the GUI thread. Each gives nothing where there is nothing to draw.
+/// These two use widgets, so they are for the GUI thread. Each gives nothing where there is nothing to draw,
+/// as for a classifier.
 std::optional<Gallery> predictionGallery(const Run &run);
 std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption);
 

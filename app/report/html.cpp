@@ -1,6 +1,7 @@
 #include "report/document.h"
 
 #include <QBuffer>
+#include <QRegularExpression>
 
 namespace blindspot::report {
 namespace {
@@ -18,6 +19,7 @@ pre { background: #f3f5f7; padding: .8rem 1rem; font-size: .875rem; user-select:
 .table { overflow-x: auto; margin: .8rem 0; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { text-align: left; vertical-align: top; padding: .3rem .6rem; border-bottom: 1px solid #dfe3e8; }
+td { white-space: pre-line; }
 th, .number { overflow-wrap: normal; }
 thead th { background: #f3f5f7; }
 tbody th { font-weight: normal; color: #59616d; width: 22%; }
@@ -40,7 +42,11 @@ QString element(const char *name, const QString &text, const QString &attributes
 
 QString imageTag(const Figure &figure, const QString &description) {
     QBuffer bytes;
-    bytes.setData(figure.svg);
+    // Qt names its own font, which a browser may not know.
+    bytes.setData(
+        QString::fromUtf8(figure.svg)
+            .replace(QRegularExpression(R"(font-family="[^"]*")"), R"(font-family="DejaVu Sans, Verdana, sans-serif")")
+            .toUtf8());
     const char *type = figure.isPhoto ? "jpeg" : "png";
     if (figure.svg.isEmpty() && !figure.image.save(&bytes, type, figure.isPhoto ? 90 : -1))
         throw std::runtime_error("A picture of the report could not be encoded.");

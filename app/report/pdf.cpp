@@ -181,7 +181,7 @@ private:
         QList<double> widths(table.rows.first().size(), 0);
         for (const QStringList &row : table.rows + QList<QStringList>{table.header}) {
             for (qsizetype column = 0; column < row.size(); ++column)
-                widths[column] = std::max(widths[column], metrics.horizontalAdvance(row[column]) + 3 * CellPadding);
+                widths[column] = std::max(widths[column], metrics.size(0, row[column]).width() + 3 * CellPadding);
         }
         widths.first() += table.swatches.isEmpty() ? 0 : SwatchWidth;
         const auto total = [&] { return std::accumulate(widths.begin(), widths.end(), 0.0); };

@@ -28,7 +28,7 @@ void print(QWidget &plot, QPaintDevice &device, QSize size, int scale = 1) {
     painter.save();
     plot.findChild<QCustomPlot *>()->toPainter(&painter, size.width(), size.height() - legendHeight);
     painter.restore();
-    painter.fillRect(0, 0, 4, 4, Qt::white); // QCustomPlot marks a curve's gaps here, and Qt's SVG does not clip.
+    painter.fillRect(-4, -4, 8, 8, Qt::white); // QCustomPlot marks a curve's gaps here, and Qt's SVG does not clip.
     painter.translate(0, size.height() - legendHeight);
     legend.draw(painter, size.width());
     plot.setPalette({});

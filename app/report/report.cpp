@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/command_text.h"
+#include "jobs/inputs.h"
 #include "jobs/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
@@ -17,12 +18,30 @@ using Style = Paragraph::Style;
 std::string endingOf(const std::filesystem::path &path) { return lowerCase(path.extension().string()); }
 
 QString findingText(const Run &run, const Prediction &clean, const Prediction &attacked) {
-    const std::string views = selectionText(run.job.spec.selection, run.job.frame);
-    std::string text = "Moving each colour value by at most " + formatPixelAmount(run.job.spec.attack.eps) + " (" +
-                       views + ") changed " + formatPercent(attacked.changedShare) + " of the model's prediction";
+    std::string text = "Moving the colour values of " + selectedPixelsText(run.job).toStdString() + " by at most " +
+                       formatPixelAmount(run.job.spec.attack.eps) + " changed " + formatPercent(attacked.changedShare) +
+                       " of the model's prediction";
     if (clean.miou && attacked.miou)
         text += ", and took its mIoU from " + formatNumber(*clean.miou) + " to " + formatNumber(*attacked.miou);
     return toQt(text + ".");
+}
+
+std::optional<Block> ifFilled(const Table &table) {
+    return table.rows.isEmpty() ? std::nullopt : std::optional<Block>(table);
+}
+
+/// What lies in the project's folder is named from there, so that the command works wherever the folder is sent.
+Run withPathsFrom(const std::string &project, Run run) {
+    const std::filesystem::path folder =
+        std::filesystem::absolute(project.empty() ? "." : project).lexically_normal().parent_path();
+    for (const auto &[path, demo] :
+         {std::pair(&run.job.spec.model, demoPaths().model), std::pair(&run.job.spec.scene, demoPaths().scene)}) {
+        const std::filesystem::path whole = std::filesystem::path(*path).lexically_normal();
+        const std::filesystem::path relative = whole.lexically_relative(folder);
+        if (*path != demo)
+            *path = project.empty() || relative.empty() || *relative.begin() == ".." ? whole : relative;
+    }
+    return run;
 }
 
 /// Broken between options, so that it can still be pasted.
@@ -71,8 +90,9 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
                        " is not an attack that has taken a step, so there is nothing to report.");
     predictions_ = predictionGallery(run);
     loss_ = plotGallery(PlotKind::Loss, {runs_.front()}, "The loss, as the attack went on.");
-    memory_ =
-        plotGallery(PlotKind::Memory, runs_, toQt("The worker's " + deviceLabel(run.job.spec.device) + " memory."));
+    memory_ = plotGallery(PlotKind::Memory, runs_,
+                          toQt("The worker's " + deviceLabel(run.job.spec.device) +
+                               " memory. A limit far above the curves is named, but not drawn."));
     sweep_ = plotGallery(PlotKind::Sweep, runs_, "The sweep that this run is part of.");
     if (std::any_of(runs_.begin() + 1, runs_.end(), [&](const ListedRun &other) {
             return other.run.isAttack() && other.run.clean && other.run.job.spec.hasInputsOf(run.job.spec);
@@ -104,7 +124,7 @@ Document Report::document() const {
     };
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
-    addSection("Predictions", {predictions_});
+    addSection("Predictions", {predictions_, ifFilled(likeliestClassesTable(run))});
     blocks.emplace_back(Heading{"Views"});
     std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
     addSection("Loss and memory", {loss_, memory_});
@@ -122,12 +142,13 @@ Document Report::document() const {
 
     const std::string project = project_.empty() ? "PROJECT" : fileName(project_).toStdString();
     const std::string path = project.starts_with('-') ? "./" + project : project;
-    const CommandText command = commandFor(run, path, id);
-    addSection("Reproducing it", {Paragraph{wrapped(command), Style::Code}});
+    const CommandText command = commandFor(withPathsFrom(project_, run), path, id);
+    addSection("Reproducing it", {Paragraph{"In the project's folder, this makes the run again:"},
+                                  Paragraph{wrapped(command), Style::Code}});
     if (!command.caveat.empty())
         blocks.emplace_back(Paragraph{toQt(command.caveat)});
     blocks.insert(blocks.end(),
-                  {Paragraph{"With the project and the model, this computes the run again and compares every step:"},
+                  {Paragraph{"This needs only the project and the model, and compares every step with what is stored:"},
                    Paragraph{toQt("blindspot replay " + shellWord(path) + " --run " + std::to_string(id) + " --verify"),
                              Style::Code}});
     return document;

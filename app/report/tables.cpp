@@ -28,17 +28,24 @@ QString shortened(const std::string &text) {
 }
 
 QString selectionRow(const Job &job) {
-    const Frame &frame = job.frame;
     const Selection &selection = job.spec.selection;
     std::vector<std::string> parts;
-    double share = 0;
-    for (const std::string &camera : frame.cameras) {
-        share += selectedShare(selection, frame, camera) / static_cast<double>(frame.cameras.size());
+    for (const std::string &camera : job.frame.cameras) {
         if (selection.touches(camera))
-            parts.push_back((selection.hasWholeView(camera) ? "" : "part of ") + camera);
+            parts.push_back(camera + (selection.hasWholeView(camera) ? "" : " (in part)"));
     }
-    return selection == Selection{frame.cameras} ? QString("All pixels of all views")
-                                                 : percent(share) + " of the pixels: " + toQt(joined(parts));
+    return toQt(joined(parts)) + ": " + selectedPixelsText(job);
+}
+
+QString likeliestText(const Prediction &prediction, size_t row, const OutputCard &card) {
+    if (prediction.topClasses.empty()) // Early projects have the winner alone.
+        return className(card, prediction.classes.data()[row]);
+    const Array<int32_t> classes = prediction.topClasses.slice(row);
+    QStringList lines;
+    for (size_t rank = 0; rank < std::min<size_t>(classes.elements().size(), 3); ++rank)
+        lines += shortened(className(card, classes.data()[rank]).toStdString()) + ", " +
+                 percent(prediction.topConfidence.slice(row).data()[rank]);
+    return lines.join('\n');
 }
 
 QString searchRow(const Run &run) {
@@ -59,6 +66,14 @@ QString searchRow(const Run &run) {
 }
 
 } // namespace
+
+QString selectedPixelsText(const Job &job) {
+    double views = 0;
+    for (const std::string &camera : job.frame.cameras)
+        views += selectedShare(job.spec.selection, job.frame, camera);
+    const double share = views / static_cast<double>(job.frame.cameras.size());
+    return share == 1 ? "all pixels" : (share < 0.001 ? "under 0.1%" : percent(share)) + " of the pixels";
+}
 
 QString modelName(const JobSpec &spec) {
     return spec.card.name.empty() ? fileName(spec.model) : shortened(spec.card.name);
@@ -144,6 +159,24 @@ Table classTable(const Run &run) {
         table.rows += row;
         table.swatches += classColour(card, of.index);
     }
+    return table;
+}
+
+Table likeliestClassesTable(const Run &run) {
+    constexpr size_t MostRows = 100;
+    const Card &card = run.job.spec.card;
+    const Prediction *attacked = Moment{&run}.attacked();
+    if (!run.clean || attacked == nullptr || attacked->classes.empty() ||
+        kindOf(*run.clean, card) != OutputKind::Classes)
+        return {};
+    const Prediction &clean = *run.clean;
+    const bool isOfViews = isPerView(clean, card);
+    Table table{.header = {isOfViews ? "View" : "Output", "Likeliest when clean", "When attacked", "Changed"},
+                .textColumns = 4};
+    for (size_t row = 0; row < std::min(clean.classes.elements().size(), MostRows); ++row)
+        table.rows += {isOfViews ? toQt(card.cameras[row]) : QString::number(row),
+                       likeliestText(clean, row, card.output), likeliestText(*attacked, row, card.output),
+                       clean.classes.data()[row] != attacked->classes.data()[row] ? "Yes" : "No"};
     return table;
 }
 

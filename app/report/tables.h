@@ -12,8 +12,12 @@ Table threatTable(const Run &run, const Array<float> &delta);
 Table setupTable(const Run &run);
 /// It has no rows if the run has no figures by class.
 Table classTable(const Run &run);
+/// It has no rows unless the model is a classifier.
+Table likeliestClassesTable(const Run &run);
 Table comparisonTable(const std::vector<ListedRun> &runs);
 
+/// "all pixels" or "20% of the pixels".
+QString selectedPixelsText(const Job &job);
 QString modelName(const JobSpec &spec);
 
 } // namespace blindspot::report

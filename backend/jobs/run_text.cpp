@@ -96,7 +96,8 @@ std::string formatNumber(double value) { return QString::number(value, 'g', 3).t
 
 std::string formatPercent(double share) {
     const bool isNearAnEnd = (share > 0 && share < 0.095) || (share > 0.99 && share < 1);
-    return QString::number(share * 100, 'f', isNearAnEnd ? 1 : 0).toStdString() + "%";
+    return QString::number((share < 1 ? std::min(share, 0.999) : share) * 100, 'f', isNearAnEnd ? 1 : 0).toStdString() +
+           "%";
 }
 
 } // namespace blindspot

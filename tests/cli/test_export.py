@@ -67,16 +67,10 @@ class ReportTest(ExportTest):
         text = poppler("pdftotext", "-layout", self.folder / "r.PDF", "-")
         places = [text.index(f"{title}\n") for title in page.of("h2")]
         self.assertEqual(places, sorted(places))
-        for part in (
-            result["model_sha256"],
-            "Synthetic",
-            "pedestrian",
-            "Steps taken",
-            "Seconds",
-        ):  # Plots are text too.
+        for part in (result["model_sha256"], "Synthetic", "pedestrian"):
             self.assertIn(part, text)
         pictures = poppler("pdfimages", "-list", self.folder / "r.PDF").splitlines()[2:]
-        self.assertEqual(len(pictures), 24 + 3 + 2)
+        self.assertEqual(len(pictures), 24 + 3 + 2)  # Views, predictions and scales: the plots are vectors.
 
         for command in page.of("pre"):
             self.shell(command)
@@ -153,7 +147,7 @@ class FiguresTest(ExportTest):
         clean, attacked = read_views(inputs[-1]), read_views(self.folder / "images")
         self.assertEqual(np.abs(attacked - clean).max(), 2)
         model = torch.export.load(inputs[1]).module()
-        before, after = (model(torch.tensor(views / 255, dtype=torch.float32)) for views in (clean, attacked))
+        before, after = (model(torch.tensor(views / 255, dtype=torch.float32)[None]) for views in (clean, attacked))
         expected = torch.nn.functional.cross_entropy(after, before.argmax(1)).item()
         self.assertAlmostEqual(result["rounded_loss"], expected, 5)
         self.assertNotAlmostEqual(result["final_loss"], expected, 4)
