@@ -62,7 +62,7 @@ std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
         Heading{"Finding"},
         Paragraph{findingText(run, run.clean.value_or(Prediction{}), *run.latestPrediction()), Style::Lead},
         findingTable(run)};
-    const bool isBeforeUpdate = !run.result || !run.result->prediction;
+    const bool isBeforeUpdate = run.keptPrediction() == nullptr;
     blocks.emplace_back(
         Paragraph{QString(isBeforeUpdate ? "The attacked figures are those before the last update. " : "") +
                       "This is one attack on one frame. A stronger attack may do more harm, so the "

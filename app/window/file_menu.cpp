@@ -145,7 +145,8 @@ void FileMenu::askWhereToSave(const std::function<void()> &then) {
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix("blindspot");
     dialog->setNameFilter(projectFilter());
-    dialog->selectFile(toQt(workspace_.project().path()));
+    if (const std::string &path = workspace_.project().path(); !path.empty())
+        dialog->setDirectory(QFileInfo(toQt(path)).path());
     dialog->open();
 }
 

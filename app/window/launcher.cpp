@@ -138,6 +138,17 @@ void Launcher::selectFrom(const Run &gradient, double share) {
         });
 }
 
+Banner::Remedy Launcher::remedyOnThisMachine(RunId id, const QString &label,
+                                             const std::function<void(JobSpec &)> &change) {
+    return {label, [this, id, change] {
+                workspace_.queue().edit(id, [&](Run &run) { change(run.job.spec); });
+                if (const ListedRun *listed = workspace_.queue().find(id); listed != nullptr && listed->canResume())
+                    workspace_.resume(id);
+                else
+                    banner_.showNotice(tr("That now holds for run %1. Give the command again.").arg(id));
+            }};
+}
+
 void Launcher::offerRemedy(RunId id, const Ended &ended) {
     const ListedRun &failed = *workspace_.queue().find(id);
     Job again = failed.run.job;
@@ -145,14 +156,17 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
     Banner::Remedy remedy{tr("Edit the settings"), [this] { editSettings(); }};
     const bool hasBegun =
         !failed.run.steps.empty() || (failed.run.ended && failed.run.ended->outcome == Outcome::Interrupted);
-    if (ended.outcome == Outcome::BadInput && (hasBegun || !QFileInfo::exists(toQt(again.spec.model)))) {
+    const bool hasModel = QFileInfo::exists(toQt(again.spec.model));
+    if (hasBegun && ended.outcome == Outcome::BadInput && hasModel && again.spec.device != "cpu") {
+        remedy = remedyOnThisMachine(id, tr("Use the CPU"), [](JobSpec &spec) { spec.device = "cpu"; });
+    } else if (ended.outcome == Outcome::BadInput && (hasBegun || !hasModel)) {
         remedy = {tr("Locate the model…"), [this, id] { Q_EMIT modelWanted(id); }};
+    } else if (hasBegun && ended.enoughBytes > 0) {
+        remedy = remedyOnThisMachine(id, tr("Allow it %1").arg(toQt(formatBytes(ended.enoughBytes))),
+                                     [enough = ended.enoughBytes](JobSpec &spec) { spec.budgetBytes = enough; });
     } else if (hasBegun) {
-        const auto budget = ended.enoughBytes > 0 ? std::optional(ended.enoughBytes) : std::nullopt;
-        remedy = {budget ? tr("Resume with %1").arg(toQt(formatBytes(*budget))) : tr("Resume"),
-                  [this, id, budget] { workspace_.resume(id, budget); }};
-        if (!failed.canResume())
-            remedy = {};
+        remedy =
+            failed.canResume() ? Banner::Remedy{tr("Resume"), [this, id] { workspace_.resume(id); }} : Banner::Remedy{};
     } else if (ended.outcome == Outcome::Failed) {
         remedy = {tr("Run it again"), [this, again] { start(again); }};
     } else if (ended.outcome == Outcome::BadInput && failed.run.plan && again.spec.aim) {

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "widgets/common/banner.h"
 #include "window/workspace.h"
 
 namespace blindspot {
 
 class AttackPanel;
-class Banner;
 
 /// Makes jobs of the open frame, the selection and the settings, queues them, and offers a way on when one fails.
 class Launcher : public QObject {
@@ -50,6 +50,7 @@ private:
     void editSettings();
     void updateCost();
     void selectFrom(const Run &gradient, double share);
+    Banner::Remedy remedyOnThisMachine(RunId id, const QString &label, const std::function<void(JobSpec &)> &change);
     void offerRemedy(RunId id, const Ended &ended);
 
     Workspace &workspace_;

@@ -19,11 +19,7 @@ ProjectDocument::ProjectDocument(JobQueue &queue, const std::filesystem::path &r
     autosave_.setSingleShot(true);
     autosave_.setInterval(1000);
     autosave_.callOnTimeout(this, &ProjectDocument::keepForRecovery);
-    connect(&queue, &JobQueue::runAdded, this, [this](RunId id) {
-        lastUse_[id] = ++uses_;
-        store(id, [id, run = queue_.find(id)->run](WorkingProject &files) { files.putRun(id, run); });
-        noteChange();
-    });
+    connect(&queue, &JobQueue::runAdded, this, &ProjectDocument::storeWhole);
     connect(&queue, &JobQueue::runRemoved, this, [this](RunId id, bool hadBegun) {
         unwritten_.erase(id);
         unsaved_.edited.erase(id);
@@ -73,11 +69,22 @@ void ProjectDocument::store(RunId id, const Work &work) {
     });
 }
 
+void ProjectDocument::storeWhole(RunId id) {
+    lastUse_[id] = ++uses_;
+    store(id, [id, run = queue_.find(id)->run](WorkingProject &files) { files.putRun(id, run); });
+    noteChange();
+}
+
 void ProjectDocument::receive(RunId id, const Event &event) {
     if (!isWorthStoring(queue_.find(id)->run)) {
         unwritten_.erase(id);
+        dropped_.insert(id);
         store(id, [id](WorkingProject &files) { files.removeRun(id); });
         noteChange();
+        return;
+    }
+    if (dropped_.erase(id) > 0) { // It has been resumed.
+        storeWhole(id);
         return;
     }
     std::vector<Event> &events = unwritten_[id];
@@ -135,6 +142,7 @@ void ProjectDocument::adopt(const OpenedProject &project) {
     isReadOnly_ = project.isReadOnly;
     unsaved_ = {{}, {}, project.state.isSetupEdited, project.state.edited, project.state.removed};
     unstored_.clear();
+    dropped_.clear();
     unwritten_.clear();
     reading_ -= static_cast<int>(std::exchange(awaitingArrays_, {}).size());
     lastUse_.clear();

@@ -68,6 +68,7 @@ private:
     /// Both are left out if another project has been opened by their turn.
     void onDisk(const Work &work, const Then &then);
     void store(RunId id, const Work &work);
+    void storeWhole(RunId id);
     void receive(RunId id, const Event &event);
     void flush();
     ProjectState state(bool hasAllRuns) const;
@@ -84,7 +85,8 @@ private:
     bool isReadOnly_ = false;
     ProjectState unsaved_; ///< Without runs or a setup.
     int changeCount_ = 0;
-    std::set<RunId> unstored_;
+    std::set<RunId> unstored_; ///< Those that the disk refused.
+    std::set<RunId> dropped_;  ///< Those that were not worth storing.
     std::map<RunId, std::vector<Event>> unwritten_;
     bool wantsFlush_ = false;
     bool hasRecoveryFailed_ = false;

@@ -115,11 +115,7 @@ void ReplayMenu::askForModel(RunId id) {
     if (listed == nullptr)
         return;
     const std::string from = listed->run.job.spec.model;
-    std::string sha256 = listed->run.modelSha256();
-    for (const auto &[otherId, other] : workspace_.queue().runs()) { // A run that never found its model has no hash.
-        if (sha256.empty() && other.run.job.spec.model == from)
-            sha256 = other.run.modelSha256();
-    }
+    const std::string sha256 = expectedModel(workspace_.queue().runs(), id, &ListedRun::run);
     const auto check = [this, id, from, sha256](const std::string &to) {
         workspace_.background().run(
             [to, sha256] { return modelProblem(to, sha256); },

@@ -19,14 +19,6 @@ SetupWatcher::SetupWatcher(Workspace &workspace, AttackPanel &settings) : worksp
     ProjectDocument &project = workspace.project();
     project.setup = [this] { return setup(); };
     connect(&project, &ProjectDocument::saved, this, &SetupWatcher::takeAsStored);
-    connect(&workspace.queue(), &JobQueue::runAdvanced, this, [this](RunId id, const Event &event) {
-        // From its plan on, a run is kept, and with it what it was set up with.
-        const JobSpec &ran = workspace_.queue().find(id)->run.job.spec;
-        const std::optional<Job> now = std::holds_alternative<Planned>(event) ? setup() : std::nullopt;
-        if (now && ran.hasInputsOf(now->spec) && ran.selection == now->spec.selection && ran.aim == now->spec.aim &&
-            ran.attack == now->spec.attack)
-            takeAsStored();
-    });
     connect(&workspace, &Workspace::setupOpened, this, [this](const Job &job, bool isSaved) {
         settings_.showSettings(job.spec);
         workspace_.selection().load(job);

@@ -199,11 +199,11 @@ void Workspace::play(int speed) {
         playback_.start(*shown(), speed);
 }
 
-void Workspace::resume(RunId id, std::optional<int64_t> budgetBytes) {
+void Workspace::resume(RunId id) {
     playback_.stop();
     followNewRuns();
     Q_EMIT resumed();
-    queue_.resume(id, budgetBytes);
+    queue_.resume(id);
 }
 
 void Workspace::rebuild(RunId id, int step) {

@@ -63,7 +63,7 @@ public:
     /// Plays the shown run as it happened.
     void play(int speed);
     /// Each queues a run again, and shows it when there is something to see. `step` counts from 1.
-    void resume(RunId id, std::optional<int64_t> budgetBytes = {});
+    void resume(RunId id);
     void rebuild(RunId id, int step);
     /// Points the runs that were made with a model at where it is now.
     void relinkModel(const std::string &from, const std::string &sha256, const std::string &to);

@@ -42,6 +42,10 @@ public:
         for (size_t view = 0; view < views_.size(); ++view)
             roundToLevels(pixels_[view], views_[view], settings_.eps);
         context_.report(RoundedPass{victim_.predict(pixels_, 0)});
+        if (job_.audited) {
+            restore(*job_.audited);
+            context_.report(AuditPass{victim_.predict(pixels_, 0)});
+        }
     }
 
 private:

@@ -61,9 +61,9 @@ void JobQueue::continueRun(RunId id, int steps) {
         enqueue({id, steps});
 }
 
-void JobQueue::resume(RunId id, std::optional<int64_t> budgetBytes) {
+void JobQueue::resume(RunId id) {
     if (find(id) != nullptr && find(id)->canResume())
-        enqueue({id, 0, budgetBytes});
+        enqueue({id});
 }
 
 void JobQueue::replay(RunId id, Replay replay) {
@@ -149,8 +149,8 @@ void JobQueue::start(const Turn &turn) {
         sitting_.emplace(listed.run, turn.furtherSteps);
     Job job = listed.replay ? listed.replay->run().job : sitting_->job();
     job.isOneOfMany = true;
-    if (turn.budgetBytes)
-        job.spec.budgetBytes = turn.budgetBytes;
+    if (listed.run.ended && listed.run.ended->outcome == Outcome::Interrupted)
+        job.modelSha256 = expectedModel(runs_, turn.id, &ListedRun::run);
     worker_.run(std::move(job));
 }
 

@@ -36,12 +36,12 @@ public:
     RunId addSweep(const std::vector<SweepJob> &jobs);
     /// Forgets all runs, the current one too, and lists these.
     void reset(std::map<RunId, Run> stored, RunId lastId = 0);
-    /// Changes a run in a way that its job does not depend on.
+    /// For its label, its arrays, or where and with which file it is computed from now on.
     void edit(RunId id, const std::function<void(Run &)> &change);
     /// Adds steps to a run that canContinue(). Until there is a new step, the run stays as it is.
     void continueRun(RunId id, int steps);
-    /// Finishes a run that canResume(). A budget takes the place of its own.
-    void resume(RunId id, std::optional<int64_t> budgetBytes = {});
+    /// Finishes a run that canResume().
+    void resume(RunId id);
     /// Of a run that canReplay().
     void replay(RunId id, Replay replay);
     void cancel(RunId id);
@@ -88,7 +88,6 @@ private:
     struct Turn {
         RunId id = 0;
         int furtherSteps = 0;
-        std::optional<int64_t> budgetBytes;
     };
 
     RunId list(Run run);

@@ -38,8 +38,8 @@ const Prediction *Moment::attacked() const {
         return nullptr;
     if (rebuilt != nullptr && rebuilt->result.prediction)
         return &*rebuilt->result.prediction;
-    if (!stepIndex && run->result && run->result->prediction)
-        return &*run->result->prediction;
+    if (!stepIndex && run->keptPrediction() != nullptr)
+        return run->keptPrediction();
     return step() != nullptr ? &step()->prediction : nullptr;
 }
 

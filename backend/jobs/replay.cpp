@@ -24,7 +24,10 @@ Job jobUpTo(const Run &stored, int steps, int start, Purpose purpose) {
 
 Replay Replay::toVerify(const Run &stored, std::optional<double> tolerance) {
     const auto steps = static_cast<int>(stored.steps.size());
-    return {{jobUpTo(stored, steps, stored.result ? stored.result->start : -1, Purpose::Verify)}, {stored, tolerance}};
+    Job job = jobUpTo(stored, steps, stored.result ? stored.result->start : -1, Purpose::Verify);
+    if (stored.result && stored.result->prediction)
+        job.audited = stored.resultAsCheckpoint();
+    return {{job}, {stored, tolerance}};
 }
 
 Replay Replay::toRebuild(const Run &stored, int steps, const std::optional<Checkpoint> &known) {

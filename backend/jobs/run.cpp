@@ -40,6 +40,7 @@ struct Applier {
     void operator()(const Checkpoint &event) const { run.checkpoint = event; }
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
+    void operator()(const AuditPass & /*unused*/) const {}
     void operator()(const Fetch & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
 
@@ -57,6 +58,8 @@ struct Applier {
 
     void operator()(const Reopened &event) const {
         run.job.spec.continuations = event.continuations;
+        run.job.spec.device = event.device;
+        run.job.spec.budgetBytes = event.budgetBytes;
         run.firstFigures = event.firstFigures;
         run.result.reset();
         run.rounded.reset();
@@ -77,7 +80,7 @@ std::vector<Event> Run::events() const {
     std::vector<Event> all(warnings.begin(), warnings.end());
     all.insert(all.end(), provenance.begin(), provenance.end());
     if (!job.spec.continuations.empty())
-        all.emplace_back(Reopened{job.spec.continuations, firstFigures});
+        all.emplace_back(reopening(job.spec));
     if (plan)
         all.emplace_back(*plan);
     if (breakdown)
@@ -99,6 +102,26 @@ std::vector<Event> Run::events() const {
     return all;
 }
 
+Reopened Run::reopening(const JobSpec &spec) const {
+    return {spec.continuations, spec.continuations.empty() ? std::nullopt : firstFigures, spec.device,
+            spec.budgetBytes};
+}
+
+std::optional<Checkpoint> Run::resultAsCheckpoint() const {
+    if (!result || !isAttack())
+        return {};
+    Checkpoint start{.steps = static_cast<int>(steps.size()),
+                     .start = result->start,
+                     .hasPixels = true,
+                     .hasBegun = true,
+                     .isPerturbation = true};
+    for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
+        if (job.spec.selection.touches(job.frame.cameras[view]))
+            start.parts.push_back(result->values.slice(view).bytes());
+    }
+    return start;
+}
+
 Run Run::outline() const {
     Run run = *this;
     run.hasArrays = false;
@@ -111,7 +134,11 @@ Run Run::outline() const {
         if (run.result->prediction)
             run.result->prediction = run.result->prediction->figuresByClass();
     }
-    run.checkpoint.reset();
+    if (run.checkpoint) {
+        run.checkpoint->parts.clear();
+        if (run.checkpoint->best)
+            run.checkpoint->best = run.checkpoint->best->figures();
+    }
     return run;
 }
 
@@ -130,9 +157,15 @@ double Run::seconds() const {
                            [](double sum, const Step &step) { return sum + step.seconds; });
 }
 
-const Prediction *Run::latestPrediction() const {
+const Prediction *Run::keptPrediction() const {
     if (result && result->prediction)
         return &*result->prediction;
+    return !result && ended && checkpoint && checkpoint->best ? &*checkpoint->best : nullptr;
+}
+
+const Prediction *Run::latestPrediction() const {
+    if (keptPrediction() != nullptr)
+        return keptPrediction();
     return steps.empty() ? nullptr : &steps.back().prediction;
 }
 

@@ -46,6 +46,9 @@ struct Run {
     /// Events that build this run again.
     std::vector<Event> events() const;
 
+    /// The event that makes it go on as `spec` says.
+    Reopened reopening(const JobSpec &spec) const;
+    std::optional<Checkpoint> resultAsCheckpoint() const;
     /// With its figures, and no pixels, pictures or perturbation.
     Run outline() const;
     int64_t arrayBytes() const;
@@ -57,6 +60,8 @@ struct Run {
     /// Empty if the run does not say.
     std::string modelSha256() const { return provenance.empty() ? "" : provenance.front().modelSha256; }
     double seconds() const;
+    /// That of the result, or if the run was interrupted, of its best start so far. Null if it has neither.
+    const Prediction *keptPrediction() const;
     /// The attacked prediction as far as the attack has got, or null.
     const Prediction *latestPrediction() const;
     /// The mean of the last few steps, or 0 before the first.
@@ -67,6 +72,20 @@ struct Run {
     /// The steps at which an attack went back to a new random start.
     std::vector<int> restartSteps() const;
 };
+
+/// The SHA-256 that a run's model must have. One that never began goes by the last before it with the same path.
+/// `runs` maps ids to what `runOf` makes a Run of.
+template <class Runs, class RunOf = std::identity>
+std::string expectedModel(const Runs &runs, RunId id, RunOf runOf = {}) {
+    const Run &run = std::invoke(runOf, runs.at(id));
+    std::string sha256;
+    for (auto entry = runs.begin(); entry != runs.upper_bound(id); ++entry) {
+        if (const Run &other = std::invoke(runOf, entry->second);
+            other.job.spec.model == run.job.spec.model && !other.provenance.empty())
+            sha256 = other.modelSha256();
+    }
+    return sha256;
+}
 
 /// The step's figures, without its heatmaps and predicted classes.
 Step withoutPictures(Step step);

@@ -5,19 +5,6 @@
 namespace blindspot {
 namespace {
 
-Checkpoint checkpointAt(const Result &result, const Run &run) {
-    Checkpoint checkpoint{.steps = static_cast<int>(run.steps.size()),
-                          .start = result.start,
-                          .hasPixels = true,
-                          .hasBegun = true,
-                          .isPerturbation = true};
-    for (size_t view = 0; view < run.job.frame.cameras.size(); ++view) {
-        if (run.job.spec.selection.touches(run.job.frame.cameras[view]))
-            checkpoint.parts.push_back(result.values.slice(view).bytes());
-    }
-    return checkpoint;
-}
-
 bool bringsProgress(const Event &event) {
     const auto *ended = std::get_if<Ended>(&event);
     return std::holds_alternative<Step>(event) || (ended != nullptr && ended->outcome == Outcome::Finished);
@@ -30,16 +17,15 @@ Sitting::Sitting(const Run &run, int furtherSteps)
       knownSteps_(static_cast<int>(run.steps.size())),
       earlierSeconds_(std::max(run.memory.empty() ? 0 : run.memory.back().seconds,
                                run.steps.empty() ? 0 : run.steps.back().endedAt)),
-      earlierPeakBytes_(run.peakBytes()) {
+      earlierPeakBytes_(run.peakBytes()), earlierProvenance_(run.provenance) {
     if (!run.ended)
         return;
     if (furtherSteps > 0 && run.result) {
         job_.spec.continuations.push_back({knownSteps_, furtherSteps, run.result->start});
-        job_.start = checkpointAt(*run.result, run);
-        held_ = {*job_.start};
+        job_.start = run.resultAsCheckpoint();
+        held_ = {job_.start.value_or(Checkpoint{})};
     }
-    const std::vector<Continuation> &more = job_.spec.continuations;
-    held_.insert(held_.begin(), Reopened{more, more.empty() ? std::nullopt : run.firstFigures});
+    held_.insert(held_.begin(), run.reopening(job_.spec));
 }
 
 std::vector<Event> Sitting::take(Event event) {
@@ -51,6 +37,13 @@ std::vector<Event> Sitting::take(Event event) {
         sample->seconds += earlierSeconds_;
     } else if (auto *ended = std::get_if<Ended>(&event)) {
         ended->peakBytes = std::max(ended->peakBytes, earlierPeakBytes_);
+    } else if (const auto *now = std::get_if<Provenance>(&event);
+               now != nullptr && knownSteps_ > 0 && !earlierProvenance_.empty() && *now != earlierProvenance_.back()) {
+        held_.emplace_back(
+            Warning{"resumed-elsewhere",
+                    "After step " + std::to_string(knownSteps_) +
+                        " the run went on with another build, processor, device or number of threads, so it "
+                        "may differ from an unbroken run."});
     } else if (std::holds_alternative<Checkpoint>(event)) {
         std::erase_if(held_, [](const Event &earlier) { return std::holds_alternative<Checkpoint>(earlier); });
     }

@@ -21,6 +21,7 @@ private:
     int knownSteps_;
     double earlierSeconds_;
     int64_t earlierPeakBytes_;
+    std::vector<Provenance> earlierProvenance_;
 };
 
 } // namespace blindspot

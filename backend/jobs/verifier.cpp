@@ -19,6 +19,34 @@ bool areSame(double stored, double again) {
     return stored == again || (!std::isfinite(stored) && !std::isfinite(again));
 }
 
+double deviationOf(double stored, double again) {
+    return areSame(stored, again) ? 0 : std::abs(again - stored) / std::max(std::abs(stored), NegligibleLoss);
+}
+
+double relativeDistance(const Array<float> &stored, const Array<float> &again) {
+    double apart = 0;
+    double size = 0;
+    for (size_t at = 0; const float value : again.elements()) {
+        apart += std::pow(1.0 * value - stored.data()[at++], 2);
+        size += std::pow(1.0 * value, 2);
+    }
+    return apart == 0 ? 0 : std::sqrt(apart / size);
+}
+
+bool keepsToItsBounds(const Array<float> &delta, const Job &job) {
+    for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
+        const Array<uint8_t> mask = selectionMask(job.spec.selection, job.frame, job.frame.cameras[view]);
+        const float *change = delta.slice(view).data();
+        for (int channel = 0; channel < 3; ++channel) {
+            for (const uint8_t isSelected : mask.elements()) {
+                if (!(std::abs(*change++) <= job.spec.attack.eps * isSelected))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
 /// What was thinned out cannot differ.
 template <class T> bool isSameIfKept(const Array<T> &stored, const Array<T> &again) {
     return stored.empty() || stored.bytes() == again.bytes();
@@ -55,7 +83,7 @@ void Verifier::compare(const std::string &place, const Prediction &stored, const
                 place, "the prediction is not the stored one");
     if (areSame(stored.loss, again.loss) || hasDiffered())
         return;
-    const double deviation = std::abs(again.loss - stored.loss) / std::max(std::abs(stored.loss), NegligibleLoss);
+    const double deviation = deviationOf(stored.loss, again.loss);
     if (deviation <= tolerance)
         largestDeviation_ = std::max(largestDeviation_, deviation);
     else
@@ -67,9 +95,7 @@ void Verifier::compareStep(const Step &again) {
         return;
     const Step &stored = stored_.steps[static_cast<size_t>(again.index)];
     const std::string place = "step " + std::to_string(again.index + 1);
-    const bool isLoose =
-        again.index > 0 || stored_.job.spec.device != "cpu" || stored_.job.spec.precision != Precision::Float32;
-    compare(place, stored.prediction, again.prediction, isLoose ? tolerance_ : std::min(tolerance_, StartTolerance));
+    compare(place, stored.prediction, again.prediction, again.index > 0 ? tolerance_ : onePassTolerance());
     requireSame(
         (stored.gradientByView.empty() || std::ranges::equal(stored.gradientByView, again.gradientByView, areSame)) &&
             isSameIfKept(stored.gradient.levels, again.gradient.levels),
@@ -80,24 +106,54 @@ void Verifier::compareStep(const Step &again) {
         differingStep_ = again.index + 1;
 }
 
+double Verifier::onePassTolerance() const {
+    return isOnCpu_ && stored_.job.spec.precision == Precision::Float32 ? std::min(tolerance_, OnePassTolerance)
+                                                                        : tolerance_;
+}
+
+void Verifier::compareResult(const Result &stored, const Result &again) {
+    if (stored.prediction && again.prediction)
+        compare("the result", *stored.prediction, *again.prediction, tolerance_);
+    requireSame(isSameIfKept(stored.values, again.values), "the result", "its values are not the stored ones");
+    if (isIdentical_ || hasDiffered())
+        return;
+    if (stored_.isAttack() && !keepsToItsBounds(stored.values, stored_.job))
+        difference_ = "the result: the stored perturbation passes eps or leaves the selection";
+    else if (!stored_.isAttack() && !(relativeDistance(stored.values, again.values) <= tolerance_))
+        difference_ = "the result: the stored gradient is more than " + formatPercent(tolerance_) + " from this one";
+}
+
+/// The stored pixels are the clean ones plus the perturbation up to rounding only, so bits are never demanded.
+void Verifier::audit(const Prediction &stored, const Prediction &scored) {
+    const double scoreTolerance = std::max(tolerance_ / 10, 0.01);
+    const bool holds = deviationOf(stored.loss, scored.loss) <= std::max(onePassTolerance(), OnePassTolerance) &&
+                       std::abs(stored.changedShare - scored.changedShare) <= scoreTolerance &&
+                       !(std::abs(stored.miou.value_or(0) - scored.miou.value_or(0)) > scoreTolerance);
+    if (!holds && !isIdentical_)
+        difference_ = "the result: the stored perturbation gives a loss of " + formatNumber(scored.loss) +
+                      " and changes " + formatPercent(scored.changedShare) + ", which are not the stored figures";
+}
+
 void Verifier::take(const Event &event) {
     if (hasDiffered())
         return;
     if (const auto *now = std::get_if<Provenance>(&event)) {
+        isOnCpu_ = now->device == "cpu" && stored_.job.spec.device == "cpu";
         for (const Provenance &stored : stored_.provenance) {
+            isOnCpu_ = isOnCpu_ && stored.device == "cpu";
             if (demandsBits_)
                 whyNotBits_ = whatDiffers(stored, *now);
             demandsBits_ = demandsBits_ && whyNotBits_.empty();
         }
     } else if (const auto *clean = std::get_if<CleanPass>(&event); clean != nullptr && stored_.clean) {
-        compare("the clean frame", *stored_.clean, clean->prediction, tolerance_);
+        compare("the clean frame", *stored_.clean, clean->prediction, onePassTolerance());
     } else if (const auto *step = std::get_if<Step>(&event)) {
         compareStep(*step);
     } else if (const auto *result = std::get_if<Result>(&event); result != nullptr && stored_.result) {
-        if (stored_.result->prediction && result->prediction)
-            compare("the result", *stored_.result->prediction, *result->prediction, tolerance_);
-        requireSame(isSameIfKept(stored_.result->values, result->values), "the result",
-                    "its values are not the stored ones");
+        compareResult(*stored_.result, *result);
+    } else if (const auto *scored = std::get_if<AuditPass>(&event);
+               scored != nullptr && stored_.keptPrediction() != nullptr) {
+        audit(*stored_.keptPrediction(), scored->prediction);
     } else if (const auto *rounded = std::get_if<RoundedPass>(&event); rounded != nullptr && stored_.rounded) {
         compare("the rounded result", *stored_.rounded, rounded->prediction, tolerance_);
     }

@@ -7,11 +7,12 @@ namespace blindspot {
 /// Compares a stored run with the events of the same job, as they come.
 /// With the build, the processor and the threads that made it, on the CPU, every bit must agree. Otherwise losses must
 /// agree within a tolerance: one gradient near zero that changes its sign sends PGD along another path.
+/// The stored perturbation must then keep to its bounds, and score what is stored.
 class Verifier {
 public:
-    /// Of the stored loss. The tighter one is for what is computed before the first update.
+    /// Of the stored loss. The tighter one is for float32 on the CPU, where no update has amplified a difference.
     static constexpr double DefaultTolerance = 0.15;
-    static constexpr double StartTolerance = 0.001;
+    static constexpr double OnePassTolerance = 0.001;
 
     /// With a tolerance, bits are never demanded.
     Verifier(Run stored, std::optional<double> tolerance);
@@ -31,10 +32,14 @@ private:
     void compare(const std::string &place, const Prediction &stored, const Prediction &again, double tolerance);
     void requireSame(bool isSame, const std::string &place, const std::string &what);
     void compareStep(const Step &again);
+    void compareResult(const Result &stored, const Result &again);
+    void audit(const Prediction &stored, const Prediction &scored);
+    double onePassTolerance() const;
 
     Run stored_;
     double tolerance_;
     bool demandsBits_;
+    bool isOnCpu_ = true;
     std::string whyNotBits_;
     bool isIdentical_ = true;
     double largestDeviation_ = 0;

@@ -94,8 +94,8 @@ void Worker::run(Job job) {
         startProcess(job.isOneOfMany);
     if (std::exchange(sentFrame_, job.frame) == job.frame)
         job.frame = {};
-    if (job.start)
-        parts_ = std::exchange(job.start->parts, {});
+    if (std::optional<Checkpoint> &fetched = job.start ? job.start : job.audited)
+        parts_ = std::exchange(fetched->parts, {});
     send(std::move(job));
 }
 

@@ -7,6 +7,8 @@
 namespace blindspot {
 
 EventWriter::EventWriter(SQLite::Database &database, RunId run) : database_(database), run_(run) {
+    if (database.execAndGet("SELECT count(*) FROM runs WHERE id = " + std::to_string(run)).getInt() == 0)
+        throw MalformedMessage("a run that is being stored is gone");
     SQLite::Statement rows(database,
                            "SELECT id, json_extract(json, '$.index'), length(payload) FROM events WHERE run_id = ? "
                            "AND length(payload) > 0 AND json_extract(json, '$.event') = 'step' ORDER BY id");
@@ -49,8 +51,10 @@ void EventWriter::write(const Event &event) {
 void EventWriter::reopen(const Reopened &reopened) const {
     execute("DELETE FROM events WHERE run_id = ? AND json_extract(json, '$.event') IN "
             "('result', 'rounded', 'ended', 'reopened')");
-    SQLite::Statement spec(database_, "UPDATE runs SET spec = json_set(spec, '$.continuations', "
-                                      "json(json_extract(?, '$.continuations'))) WHERE id = ?");
+    SQLite::Statement spec(database_,
+                           "UPDATE runs SET spec = json_set(spec, '$.continuations', json(json_extract(?1, "
+                           "'$.continuations')), '$.device', json_extract(?1, '$.device'), '$.budget_bytes', "
+                           "json_extract(?1, '$.budget_bytes')) WHERE id = ?2");
     spec.bind(1, encode(Event(reopened)).json);
     spec.bind(2, run_);
     spec.exec();

@@ -101,12 +101,15 @@ std::vector<Warning> exportWarnings(const Run &run) {
     const JobSpec &spec = run.job.spec;
     std::vector<Warning> warnings;
     if (!run.hasFinished())
-        warnings.push_back({"run-unfinished", "The run has taken " + std::to_string(run.steps.size()) + " of its " +
-                                                  std::to_string(spec.stepCount()) + " steps and is not finished." +
-                                                  (!run.result && run.checkpoint
-                                                       ? " Its perturbation is that of its checkpoint, after step " +
-                                                             std::to_string(run.checkpoint->steps) + "."
-                                                       : "")});
+        warnings.push_back(
+            {"run-unfinished",
+             "The run has taken " + std::to_string(run.steps.size()) + " of its " + std::to_string(spec.stepCount()) +
+                 " steps and is not finished." +
+                 (!run.result && run.checkpoint
+                      ? std::string(run.checkpoint->best ? " Its perturbation is that of its best start"
+                                                         : " Its perturbation is that") +
+                            " at its checkpoint, after step " + std::to_string(run.checkpoint->steps) + "."
+                      : "")});
     if (run.isAttack() && spec.attack.eps > 0 && wholeLevelsWithin(spec.attack.eps) == 0)
         warnings.push_back(
             {"eps-below-8-bits",

@@ -60,18 +60,25 @@ void Project::write(const std::function<void(SQLite::Database &)> &action) {
     }
 }
 
-std::vector<RunId> Project::runs() const {
-    std::vector<RunId> ids;
+std::map<RunId, std::string> Project::creationTimes() const {
+    std::map<RunId, std::string> times;
     file_.read([&](SQLite::Database &database) {
         if (file_.format() == 0)
             return;
-        for (SQLite::Statement rows(database, "SELECT id FROM runs ORDER BY id"); rows.executeStep();) {
+        for (SQLite::Statement rows(database, "SELECT id, created FROM runs"); rows.executeStep();) {
             const int64_t id = rows.getColumn(0).getInt64();
             if (id < 1 || id > INT_MAX / 2)
                 throw MalformedMessage("a run's number is not valid");
-            ids.push_back(static_cast<RunId>(id));
+            times[static_cast<RunId>(id)] = rows.getColumn(1).getString();
         }
     });
+    return times;
+}
+
+std::vector<RunId> Project::runs() const {
+    std::vector<RunId> ids;
+    for (const auto &[id, created] : creationTimes())
+        ids.push_back(id);
     return ids;
 }
 
@@ -111,7 +118,7 @@ Run Project::loadRun(RunId id, Arrays arrays) const {
                 run.apply(decode<Event>(messageIn(rows, arrays), arrays));
         };
         applyAll("events");
-        if (run.hasArrays && !isFirstFormat)
+        if (!isFirstFormat)
             applyAll("checkpoints");
         checkStoredRun(run);
     });
@@ -122,15 +129,8 @@ Run Project::loadRun(RunId id, Arrays arrays) const {
 
 void Project::writeEvents(SQLite::Database &database, RunId id, const std::vector<Event> &events) {
     EventWriter &writer = writers_.try_emplace(id, database, id).first->second;
-    for (const Event &event : events) {
+    for (const Event &event : events)
         writer.write(event);
-        if (std::holds_alternative<Planned>(event))
-            query(database,
-                  "DELETE FROM setup WHERE json_extract(about, '$.after_run') < ?1 AND "
-                  "(SELECT json_extract(spec, '$.task') FROM runs WHERE id = ?1) = 'attack'",
-                  id)
-                .exec();
-    }
 }
 
 RunId Project::putRun(const Run &run, std::optional<RunId> id) {
@@ -190,6 +190,14 @@ std::optional<Job> Project::setup() const {
         }
     });
     return job;
+}
+
+RunId Project::lastRunBeforeSetup() const {
+    RunId id = 0;
+    file_.read([&](SQLite::Database &database) {
+        id = database.execAndGet("SELECT max(json_extract(about, '$.after_run')) FROM setup").getInt();
+    });
+    return id;
 }
 
 void Project::putSetup(const std::optional<Job> &job) {

@@ -20,6 +20,7 @@ public:
 
     /// Oldest first.
     std::vector<RunId> runs() const;
+    std::map<RunId, std::string> creationTimes() const;
     /// A run that has no end is given Outcome::Interrupted. With Arrays::Skip it lacks even its figures by class.
     Run loadRun(RunId id, Arrays arrays = Arrays::Read) const;
     /// Takes the place of the run with that id if there is one. Without an id it is the next.
@@ -29,9 +30,10 @@ public:
     void relabel(RunId id, const Run &run);
     void removeRun(RunId id);
 
-    /// The frame, the selection and the settings of a run that has not been started. A new attack that gets a plan
-    /// takes its place.
+    /// The frame, the selection and the settings that a window had when it last saved.
     std::optional<Job> setup() const;
+    /// Only if there is a setup.
+    RunId lastRunBeforeSetup() const;
     void putSetup(const std::optional<Job> &job);
 
     /// What a window keeps in a recovery file besides runs and a setup. Empty if there is none.

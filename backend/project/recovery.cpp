@@ -8,8 +8,14 @@ namespace blindspot {
 
 using nlohmann::json;
 
+void UnsavedChanges::keepThoseFor(const std::map<RunId, std::string> &creationTimes) {
+    const auto isGone = [&](RunId id) { return !creationTimes.contains(id) || creationTimes.at(id) != created[id]; };
+    std::erase_if(removed, isGone);
+    std::erase_if(edits, [&](const auto &entry) { return isGone(entry.first); });
+}
+
 std::string UnsavedChanges::text() const {
-    json object{{"project", project}, {"removed", removed}, {"edits", json::array()}};
+    json object{{"project", project}, {"removed", removed}, {"created", created}, {"edits", json::array()}};
     for (const auto &[id, edit] : edits)
         object["edits"].push_back({{"run", id}, {"name", edit.name}, {"notes", edit.notes}, {"model", edit.model}});
     return object.dump(-1, ' ', false, json::error_handler_t::replace);
@@ -18,6 +24,7 @@ std::string UnsavedChanges::text() const {
 std::optional<UnsavedChanges> UnsavedChanges::from(const std::string &text) try {
     const json object = json::parse(text);
     UnsavedChanges changes{object.at("project"), {}, object.at("removed").get<std::set<RunId>>()};
+    object.at("created").get_to(changes.created);
     for (const json &edit : object.at("edits"))
         changes.edits[edit.at("run").get<RunId>()] = {edit.at("name"), edit.at("notes"), edit.at("model")};
     return changes;

@@ -18,7 +18,10 @@ struct UnsavedChanges {
     std::string project; ///< Empty if it has no name yet.
     std::map<RunId, Edit> edits;
     std::set<RunId> removed;
+    std::map<RunId, std::string> created; ///< Of the project's runs, since another file may come to have its path.
 
+    /// Forgets the changes to runs that are not among these.
+    void keepThoseFor(const std::map<RunId, std::string> &creationTimes);
     std::string text() const;
     /// Nothing if the text is not of this kind.
     static std::optional<UnsavedChanges> from(const std::string &text);

@@ -37,6 +37,14 @@ void readRuns(const Project &project, const std::set<RunId> &removed, OpenedProj
         throw BadInput(damage);
 }
 
+/// Not if a run on other inputs has been added since, which is then what the user has come to see.
+void readSetup(const Project &project, ProjectState &state) {
+    state.setup = project.setup();
+    if (state.setup && !state.runs.empty() && state.runs.rbegin()->first > project.lastRunBeforeSetup() &&
+        !state.setup->spec.hasInputsOf(state.runs.rbegin()->second.job.spec))
+        state.setup.reset();
+}
+
 void applyChanges(const UnsavedChanges &changes, const Project &recovery, OpenedProject &opened) {
     ProjectState &state = opened.state;
     state.removed = changes.removed;
@@ -56,6 +64,8 @@ void applyChanges(const UnsavedChanges &changes, const Project &recovery, Opened
         state.isSetupEdited = true;
     }
     opened.cautions.emplace_back("Unsaved work has been recovered. Save it to keep it.");
+    for (const RunId id : changes.removed)
+        opened.cautions.push_back("Run " + std::to_string(id) + " had been removed, and saving will delete it.");
 }
 
 } // namespace
@@ -75,6 +85,9 @@ OpenedProject WorkingProject::open(const fs::path &path) {
     const auto recovered = file != left.end() ? std::make_shared<Project>(file->path, Project::Mode::Write) : nullptr;
 
     OpenedProject opened{.path = recovered ? file->project : fs::absolute(path).string()};
+    if (std::error_code error; recovered && !opened.path.empty() && !fs::exists(opened.path, error))
+        opened.cautions.push_back("The project " + inQuotes(std::exchange(opened.path, {})) +
+                                  " is no longer there, so only its selection and settings can be recovered.");
     std::shared_ptr<Project> named = isOpen(opened.path) ? named_ : nullptr;
     std::string whyReadOnly = folder_.empty() ? "The project is open for reading only." : "";
     if (!named && !opened.path.empty()) {
@@ -88,11 +101,13 @@ OpenedProject WorkingProject::open(const fs::path &path) {
                                       " It is open for reading; to keep changes, save it under another name.");
         }
     }
-    const UnsavedChanges changes =
+    const Project &source = named ? *named : *recovered;
+    UnsavedChanges changes =
         UnsavedChanges::from(recovered ? recovered->recoveryText() : "").value_or(UnsavedChanges{});
-    readRuns(named ? *named : *recovered, changes.removed, opened);
+    changes.keepThoseFor(source.creationTimes());
+    readRuns(source, changes.removed, opened);
     if (named)
-        opened.state.setup = named->setup();
+        readSetup(*named, opened.state);
     if (recovered)
         applyChanges(changes, *recovered, opened);
     if (opened.state.runs.empty() && !opened.state.setup && folder_.empty())
@@ -161,6 +176,7 @@ void WorkingProject::keepForRecovery(const ProjectState &state) {
         const Run &run = state.runs.at(id);
         changes.edits[id] = {run.label.name, run.label.notes, run.job.spec.model};
     }
+    changes.created = (named_ ? *named_ : recovery()).creationTimes();
     recovery().putRecoveryText(changes.text());
     recovery().putSetup(state.isSetupEdited ? state.setup : std::nullopt);
 }
@@ -182,7 +198,7 @@ void WorkingProject::save(const ProjectState &state) {
             project.relabel(id, run);
         unstored_.erase(id);
     }
-    if (state.isSetupEdited)
+    if (state.setup)
         project.putSetup(state.setup);
     dropRecovery();
 }
@@ -192,6 +208,8 @@ void WorkingProject::saveAs(const fs::path &path, const ProjectState &state) {
         save(state);
         return;
     }
+    if (named_ && isSameFile(path, named_->path())) // Another program may have added to it.
+        throw BadInput("The project " + inQuotes(path.string()) + " is open for reading only; choose another name.");
     const fs::path target = fs::weakly_canonical(fs::absolute(path));
     const Project replaced(target, Project::Mode::Write); // Refuses what is not a project, or is in use.
     const fs::path draft = target.parent_path() / (".saving-" + uniqueName());

@@ -139,6 +139,11 @@ struct RoundedPass {
     Prediction prediction;
 };
 
+/// The score of the stored perturbation that a job was given.
+struct AuditPass {
+    Prediction prediction;
+};
+
 /// All that an attack needs to go on from between two steps, bit for bit.
 struct Checkpoint {
     int steps = 0;
@@ -176,6 +181,8 @@ struct Continuation {
 struct Reopened {
     std::vector<Continuation> continuations;
     std::optional<Prediction> firstFigures;
+    std::string device = "cpu"; ///< These two take the place of the spec's.
+    std::optional<int64_t> budgetBytes;
 };
 
 /// Interrupted is given to a stored run that has no end.
@@ -190,7 +197,7 @@ struct Ended {
 };
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
-                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened>;
+                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

@@ -29,8 +29,8 @@ constexpr auto namesOf(Phase /*unused*/) {
 constexpr auto namesOf(Control /*unused*/) { return std::to_array<std::string_view>({"cancel", "pause", "resume"}); }
 
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
-    "planned", "breakdown",  "precision", "clean",      "step",  "memory",        "warning", "result",
-    "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened"};
+    "planned", "breakdown",  "precision", "clean",      "step",  "memory",        "warning",  "result",
+    "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened", "audit"};
 
 void fields(InputCard &input, auto &&field) {
     field("channels", input.channels);
@@ -125,6 +125,7 @@ void fields(Job &job, auto &&field) {
     field("frame", job.frame);
     field("start", job.start);
     field("one_of_many", job.isOneOfMany);
+    field("audited", job.audited);
     field("purpose", job.purpose);
     field("model_sha256", job.modelSha256);
 }
@@ -225,6 +226,8 @@ void fields(Result &result, auto &&field) {
 
 void fields(RoundedPass &rounded, auto &&field) { field("prediction", rounded.prediction); }
 
+void fields(AuditPass &audit, auto &&field) { field("prediction", audit.prediction); }
+
 void fields(Checkpoint &checkpoint, auto &&field) {
     field("steps", checkpoint.steps);
     field("start", checkpoint.start);
@@ -246,6 +249,8 @@ void fields(ViewGradient &gradient, auto &&field) {
 void fields(Reopened &reopened, auto &&field) {
     field("continuations", reopened.continuations);
     field("first_figures", reopened.firstFigures);
+    field("device", reopened.device);
+    field("budget_bytes", reopened.budgetBytes);
 }
 
 void fields(Ended &ended, auto &&field) {

@@ -18,8 +18,6 @@ struct AttackSettings {
     int restarts = 1; ///< The start that ends with the highest loss is kept.
     bool randomStart = true;
     int64_t seed = 0;
-
-    bool operator==(const AttackSettings &) const = default;
 };
 
 /// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
@@ -81,6 +79,8 @@ struct Job {
     Purpose purpose = Purpose::Keep;
     /// Where an attack goes on from. On its way to a worker it has no parts; those are fetched.
     std::optional<Checkpoint> start;
+    /// A stored perturbation, to be scored at the end. Its parts are fetched too, so it does not go with `start`.
+    std::optional<Checkpoint> audited;
     std::string modelSha256; ///< If there is one, a model file with another is refused.
 };
 

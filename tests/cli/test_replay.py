@@ -54,6 +54,24 @@ class VerifyTest(CommandTest):
             f" WHERE run_id = 1 AND {is_result}"
         )
         self.assertIn("differs first at the result", self.difference()[1])
+        self.assertIn("not the stored figures", self.difference("--tolerance", 0.15)[1])
+
+    def test_a_perturbation_that_leaves_its_selection_is_noticed_under_any_tolerance(self):
+        self.sql("UPDATE runs SET spec = json_remove(spec, '$.selection.views[0]')")
+        self.sql("DELETE FROM events WHERE json_extract(json, '$.index') > 0")
+        self.sql("DELETE FROM events WHERE json_extract(json, '$.event') = 'ended'")
+        self.sql("UPDATE events SET json = json_replace(json, '$.start', 0)")
+        self.assertIn("leaves the selection", self.difference("--tolerance", 1)[1])
+
+    def test_a_run_that_cannot_be_computed_hides_no_other(self):
+        for _ in range(2):
+            self.succeed("attack", *self.inputs(), "--steps", 1, "--out", self.project)
+        self.scale_loss(2, 2)
+        self.sql("UPDATE runs SET spec = json_set(spec, '$.device', 'cuda:63') WHERE id = 2")
+        done = self.call("replay", self.project, "--verify")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, "Run 1 differs first at step 3.*\nRun 2: ")
+        self.assertIn("Run 3 is bit-identical", done.stdout)
 
     def test_another_build_is_held_to_the_stated_tolerance(self):
         self.sql("UPDATE events SET json = json_replace(json, '$.build', 'another')")

@@ -106,6 +106,24 @@ class ResumeTest(CommandTest):
         _, expected = self.attack("--views", "CAM_BACK", "--steps", steps)
         np.testing.assert_array_equal(np.load(self.folder / "so-far/delta.npy"), expected)
 
+    def test_a_killed_run_is_reported_by_its_best_start(self):
+        words = ("--views", "CAM_BACK", "--steps", 4, "--restarts", 9999)
+        self.interrupt(7, *words, stop=signal.SIGINT)
+        kept = self.succeed("export", self.project, "--command")["final_loss"]
+        delta = self.delta()
+        self.sql("DELETE FROM events WHERE json_extract(json, '$.event') IN ('result', 'ended')")
+        self.assertEqual(self.delta("--report", self.folder / "r.html"), delta)
+        self.assertRegex((self.folder / "r.html").read_text(encoding="utf-8"), f"<td>Loss</td>.*>{kept:.3g}</td>")
+
+    def test_going_on_elsewhere_is_recorded_and_warned_of(self):
+        self.interrupt(2, *SHORT)
+        self.sql("UPDATE runs SET spec = json_set(spec, '$.device', 'cuda:63')")
+        self.sql("UPDATE events SET json = json_replace(json, '$.build', 'another')")
+        self.refusal(2, "resume", self.project)
+        resumed = self.succeed("resume", self.project, "--device", "cpu", "--budget", "1GiB")
+        self.assertEqual([warning["code"] for warning in resumed["warnings"]], ["resumed-elsewhere"])
+        self.assertIn("--budget 1GiB --eps", self.succeed("export", self.project, "--command")["command"])
+
     def test_a_finished_project_is_left_alone(self):
         first = self.succeed("attack", *self.inputs(), "--steps", 2, "--out", self.project)
         before = self.project.read_bytes()
@@ -138,6 +156,14 @@ class MovedFilesTest(CommandTest):
         self.assertIn("has changed", self.refusal(2, "resume", self.project, "--model", MODELS / "classifier.pt2"))
         self.succeed("resume", self.project, "--model", model)
         self.assertTrue(self.succeed("replay", self.project, "--verify")["verified"])
+
+    def test_a_run_that_never_began_is_not_given_another_model(self):
+        self.sql("INSERT INTO runs (frame_id, spec, about) SELECT frame_id, spec, about FROM runs")
+        self.assertIn(
+            "has changed", self.refusal(2, "resume", self.project, "--run", 2, "--model", MODELS / "classifier.pt2")
+        )
+        self.assertEqual([run["run"] for run in self.succeed("resume", self.project)["runs"]], [1, 2])
+        self.assertEqual(self.delta("--run", 1), self.delta("--run", 2))
 
     def test_a_changed_model_is_noticed(self):
         steps = self.stored_steps()

@@ -44,7 +44,9 @@ private Q_SLOTS:
         drag(find<PredictionView>("cleanPrediction"), {{30, 10}, {120, 130}});
         type("eps", "4/255");
         attack(3);
-        QVERIFY(!isMarked()); // The run is stored, and holds the selection.
+        QVERIFY(stored("saved.blindspot").loadRun(2).hasFinished());
+        press(Qt::CTRL | Qt::Key_S);
+        QVERIFY(!isMarked());
         const QImage shown = picture(view("CAM_BACK"));
         const JobSpec spec = run().job.spec;
         const Array<float> gradient = resultOf(runOf(1));
@@ -104,6 +106,25 @@ private Q_SLOTS:
         QVERIFY(selection().selection() == drawn);
         attack(1);
         QCOMPARE(stored("empty.blindspot").runs().size(), 1U);
+        trigger("remove");
+        press(Qt::CTRL | Qt::Key_S);
+        waitForDisk();
+        reopen("empty.blindspot");
+        QVERIFY(selection().selection() == drawn && workspace->queue().runs().empty());
+    }
+
+    void aRunThatWasCancelledWhileItWaitedIsStoredOnceItIsResumed() {
+        saveAs("study.blindspot");
+        startEndlessRun();
+        type("steps", "2");
+        click("run");
+        press(Qt::SHIFT | Qt::Key_Escape);
+        waitForRuns();
+        QCOMPARE(stored("study.blindspot").runs().size(), 1U);
+        clickRun(1);
+        trigger("resume");
+        waitForRuns();
+        QVERIFY(resultOf(stored("study.blindspot").loadRun(2)) == resultOf(runOf(2)));
     }
 
     void saveAsCopiesEveryRunAndTakesTheLiveOneAlong() {
@@ -159,6 +180,8 @@ private Q_SLOTS:
         reopen("study.blindspot");
         QCOMPARE(runOf(1).steps.size(), 2U);
         startEndlessRun();
+        press(Qt::CTRL | Qt::Key_S);
+        waitForDisk();
         press(Qt::CTRL | Qt::Key_Q);
         answer("Stop it");
         QTRY_VERIFY(window->isHidden());
@@ -177,6 +200,8 @@ private Q_SLOTS:
         click("run");
         waitForRuns();
         waitForBanner("Run 2 is not being stored");
+        workspace->project().save(pathOf("busy.blindspot").toStdString());
+        waitForBanner("choose another name");
         click("remedy");
         chooseFile(pathOf("mine.blindspot"));
         QVERIFY(!isMarked() && stored("mine.blindspot").loadRun(2).hasFinished());

@@ -99,6 +99,30 @@ private Q_SLOTS:
         QVERIFY(runOf(1).label.name.empty() && runOf(2).hasFinished() && banner().isEmpty());
     }
 
+    void changesAreNotAppliedToAnotherProjectAtTheSamePath() {
+        attack(1);
+        Run other = run();
+        other.created = "2020-01-01T00:00:00Z";
+        saveAs("study.blindspot");
+        trigger("remove");
+        type("eps", "5/255");
+        waitForDisk();
+        closeWindow(); // Without being asked, as in a crash.
+        QVERIFY(QFile::remove(pathOf("study.blindspot")));
+        Project(pathOf("study.blindspot").toStdString(), Project::Mode::Write).putRun(other);
+        reopen("study.blindspot");
+        QCOMPARE(workspace->queue().runs().size(), 1U);
+
+        closeWindow();
+        QVERIFY(QFile::remove(pathOf("study.blindspot")));
+        openWindow();
+        workspace->openInputs({});
+        waitForBanner("changes to study.blindspot");
+        click("remedy");
+        waitForBanner("is no longer there");
+        QCOMPARE(find<QLineEdit>("eps")->text(), "5/255");
+    }
+
     void aKilledWorkerOrAStoppedRunResumesToTheSameBits() {
         dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
         attack(Steps);
