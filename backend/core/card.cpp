@@ -121,6 +121,7 @@ Card readCard(const json &object) {
     section.read("name", card.name, "text");
     section.read("note", card.note, "text");
     section.read("cameras", card.cameras, R"(a list of different names without / \ , or :)", areCameraNames);
+    card.namesCameras = !object.value("cameras", json()).is_null();
     card.input = readInput(section.child("input"));
     card.output = readOutput(section.child("output"));
     section.rejectUnknownKeys();

@@ -33,26 +33,53 @@ constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
     "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened", "audit"};
 
 void fields(InputCard &input, auto &&field) {
+    field("resize", input.resize);
+    field("antialias", input.antialias);
+    field("crop", input.crop);
     field("channels", input.channels);
     field("scale", input.scale);
     field("mean", input.mean);
     field("std", input.deviation);
     field("pad_to", input.padTo);
+    field("layout", input.layout);
+    field("batch_axis", input.hasBatchAxis);
+}
+
+void fields(ArgumentCard &argument, auto &&field) {
+    field("from", argument.from);
+    field("columns", argument.columns);
+    field("values", argument.values);
+    field("shape", argument.shape);
+    field("dtype", argument.type);
+}
+
+void fields(GridCard &grid, auto &&field) {
+    field("frame", grid.frame);
+    field("axes", grid.axes);
+    field("range", grid.range);
 }
 
 void fields(OutputCard &output, auto &&field) {
     field("kind", output.kind);
+    field("logits", output.logits);
+    field("boxes", output.boxes);
+    field("class_axis", output.classAxis);
+    field("threshold", output.threshold);
+    field("grid", output.grid);
     field("metres_per_cell", output.metresPerCell);
     field("classes", output.classes);
     field("colours", output.colours);
     field("empty_class", output.emptyClass);
+    field("ignored_label", output.ignoredLabel);
 }
 
 void fields(Card &card, auto &&field) {
     field("name", card.name);
     field("note", card.note);
     field("cameras", card.cameras);
+    field("names_cameras", card.namesCameras);
     field("input", card.input);
+    field("arguments", card.arguments);
     field("output", card.output);
 }
 
@@ -114,10 +141,28 @@ void fields(JobSpec &spec, auto &&field) {
     field("budget_bytes", spec.budgetBytes);
 }
 
+void fields(Calibration &calibration, auto &&field) {
+    field("intrinsics", calibration.intrinsics);
+    field("lidar_to_camera", calibration.lidarToCamera);
+    field("lidar_to_ego", calibration.lidarToEgo);
+}
+
+void fields(SceneObject &object, auto &&field) {
+    field("category", object.category);
+    field("corners", object.corners);
+}
+
 void fields(Frame &frame, auto &&field) {
     field("cameras", frame.cameras);
     field("pixels", frame.pixels);
     field("labels", frame.labels);
+    field("name", frame.name);
+    field("calibration", frame.calibration);
+    field("points", frame.points);
+    field("point_labels", frame.pointLabels);
+    field("voxel_labels", frame.voxelLabels);
+    field("view_classes", frame.viewClasses);
+    field("objects", frame.objects);
 }
 
 void fields(Job &job, auto &&field) {

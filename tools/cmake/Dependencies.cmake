@@ -17,3 +17,7 @@ target_compile_definitions(qcustomplot INTERFACE QCUSTOMPLOT_USE_LIBRARY)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 add_library(zstd INTERFACE)
 target_link_libraries(zstd INTERFACE ${ZSTD_LIBRARY})
+
+find_library(ZIP_LIBRARY zip REQUIRED)
+add_library(zip INTERFACE)
+target_link_libraries(zip INTERFACE ${ZIP_LIBRARY})
