@@ -33,7 +33,7 @@ function(add_qt_test name)
     endif()
 endfunction()
 
-add_qt_test(core/card blindspot_core)
+add_qt_test(core/card blindspot_scene)
 add_qt_test(protocol/codec blindspot_protocol)
 add_qt_test(scene/scene blindspot_scene opencv)
 add_qt_test(jobs/options blindspot_jobs)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/errors.h"
+#include "core/frame.h"
 
 #include <QFile>
 #include <QTest>
@@ -17,6 +18,12 @@ template <class Action> QString refusalOf(const Action &action) {
         return QString::fromUtf8(error.what());
     }
     return "(nothing was refused)";
+}
+
+inline Frame blackFrame(int64_t views, int64_t height, int64_t width) {
+    const Shape shape{views, height, width, 3};
+    return {std::vector<std::string>(static_cast<size_t>(views)),
+            {shape, std::vector<uint8_t>(static_cast<size_t>(elementCount(shape)))}};
 }
 
 inline void writeFile(const std::filesystem::path &path, const QByteArray &bytes) {

@@ -19,8 +19,10 @@ std::string endingOf(const std::filesystem::path &path) { return lowerCase(path.
 
 QString findingText(const Run &run, const Prediction &clean, const Prediction &attacked) {
     std::string text = "Moving the colour values of " + selectedPixelsText(run.job).toStdString() + " by at most " +
-                       formatPixelAmount(run.job.spec.attack.eps) + " changed " + formatPercent(attacked.changedShare) +
-                       " of the model's prediction";
+                       formatPixelAmount(run.job.spec.attack.eps);
+    text += attacked.isLossAlone()
+                ? " took the model's own loss from " + formatNumber(clean.loss) + " to " + formatNumber(attacked.loss)
+                : " changed " + formatPercent(attacked.changedShare) + " of the model's prediction";
     if (clean.miou && attacked.miou)
         text += ", and took its mIoU from " + formatNumber(*clean.miou) + " to " + formatNumber(*attacked.miou);
     return toQt(text + ".");

@@ -101,7 +101,9 @@ Table threatTable(const Run &run, const Array<float> &delta) {
         largest = std::max(largest, std::abs(change));
     if (!delta.empty())
         bound += ". The largest change made is " + number(largest * 255.0) + "/255";
-    QString goal = "Untargeted: raise the mean cross-entropy against the model's clean prediction";
+    QString goal = run.job.spec.card.output.isLoss()
+                       ? "Raise the loss that the model returns"
+                       : "Untargeted: raise the mean cross-entropy against the model's clean prediction";
     if (const std::optional<Aim> &aim = spec.aim)
         goal += QString(", within output %1 from %2 to %3 across and %4 to %5 down")
                     .arg(QString::number(aim->map), percent(aim->left), percent(aim->right), percent(aim->top),

@@ -1,8 +1,8 @@
 #include "attack/ascent.h"
 
 #include "attack/pgd.h"
-#include "attack/tensor_array.h"
 #include "core/errors.h"
+#include "graph/tensor_array.h"
 
 namespace blindspot {
 namespace {

@@ -1,6 +1,6 @@
 #include "attack/heatmap.h"
 
-#include "attack/tensor_array.h"
+#include "graph/tensor_array.h"
 
 #include <ATen/ops/zeros.h>
 

@@ -19,13 +19,24 @@ int64_t weightBytes(const Graph &graph) {
 } // namespace
 
 LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
+    const Card &card = job.spec.card;
+    const auto isFromFrame = [](const ArgumentCard &given) {
+        return given.from != "images" && given.from != "constant";
+    };
+    const bool readsFrame = std::ranges::any_of(card.arguments, isFromFrame) || card.output.isPoints();
+    const Calibration &calibration = job.frame.calibration; // Copied, since it shares its memory with the pixels.
     std::error_code reportedOnLoading;
     return {job.spec.model,
             std::filesystem::last_write_time(job.spec.model, reportedOnLoading),
             std::filesystem::file_size(job.spec.model, reportedOnLoading),
-            job.spec.card.input,
-            job.spec.card.output.isBoxes(),
-            {std::ssize(job.frame.cameras), job.frame.height(), job.frame.width()}};
+            card.input,
+            card.arguments,
+            card.output,
+            job.frame.pixels.shape(),
+            readsFrame ? Calibration{calibration.intrinsics.copy(), calibration.lidarToCamera.copy(),
+                                     calibration.lidarToEgo.copy()}
+                       : Calibration(),
+            readsFrame ? job.frame.points.copy() : Array<float>()};
 }
 
 void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes) {
@@ -62,7 +73,7 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
 Graph LoadedModel::graph(const Job &job) {
     if (spare_)
         return *spare_;
-    Graph graph = loadModel(source_.path, source_.input, source_.frame, source_.hasBoxes);
+    Graph graph = loadModel(source_.path, job.spec.card, job.frame);
     warnings_ = inspectGraph(graph);
     if (!plain_ && (job.isOneOfMany || job.spec.task == Task::Plan))
         plain_.emplace(graph);

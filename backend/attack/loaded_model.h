@@ -41,8 +41,11 @@ private:
         std::filesystem::file_time_type modified;
         uintmax_t size = 0;
         InputCard input;
-        bool hasBoxes = false;
-        FrameSize frame;
+        std::vector<ArgumentCard> arguments;
+        OutputCard output;
+        Shape pixelShape;
+        Calibration calibration; ///< These two are constants of the graph, if the model takes them.
+        Array<float> points;
 
         bool operator==(const Source &) const = default;
     };

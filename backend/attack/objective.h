@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/events.h"
+#include "attack/truth.h"
 #include "protocol/job.h"
 
 #include <ATen/core/Tensor.h>
@@ -8,11 +8,11 @@
 namespace blindspot {
 
 /// The mean cross-entropy against the model's own clean prediction, with the figures that show what an attack did.
-/// An aim narrows the loss; the other figures are always of the whole output.
+/// An aim narrows the loss; the other figures are always of the whole output. A model that returns its own loss has
+/// that, and no other figures.
 class Objective {
 public:
-    /// `labels` are the true classes of a map, or empty. They only score; the loss does not use them.
-    Objective(const JobSpec &spec, const Array<uint8_t> &labels);
+    Objective(const JobSpec &spec, Truth truth);
 
     /// The first output that it is given is taken for the clean one. Sets `*gradient`, unless that is null.
     /// Throws BadInput if the aim holds nothing.
@@ -22,8 +22,9 @@ private:
     void takeAsClean(const at::Tensor &classes, const at::Tensor &boxes, int64_t classCount);
 
     bool hasBoxes_;
+    bool isOwnLoss_;
     std::optional<Aim> aim_;
-    at::Tensor labels_;
+    Truth truth_;
     at::Tensor cleanClasses_;
     at::Tensor isIgnored_; ///< Shaped as cleanClasses_, if there is an aim.
     double countedCells_ = 0;

@@ -1,7 +1,6 @@
 #include "attack/scores.h"
 
-#include "attack/tensor_array.h"
-#include "core/frame.h"
+#include "graph/tensor_array.h"
 
 namespace blindspot {
 namespace {
@@ -38,22 +37,40 @@ void countClasses(Prediction &prediction, const at::Tensor &classes, const at::T
     prediction.classKept = {{count}, std::move(kept)};
 }
 
-/// Classes in neither tensor, and ignored cells, are left out of the mean.
-void setIou(Prediction &prediction, const at::Tensor &predicted, const at::Tensor &labels, int64_t classes) {
-    const at::Tensor isScored = labels.flatten().ne(IgnoredLabel);
-    const at::Tensor said = predicted.flatten().masked_select(isScored);
-    const at::Tensor truth = labels.flatten().masked_select(isScored).to(at::kLong);
-    if (truth.numel() == 0)
-        return;
-    const at::Tensor both = said.masked_select(said.eq(truth)).bincount({}, classes).to(at::kDouble);
-    const at::Tensor either = said.bincount({}, classes).add(truth.bincount({}, classes)).sub(both);
+/// From above, each cell has the class of its highest point, or NoClass.
+void setPointMap(Prediction &prediction, const at::Tensor &classes, const at::Tensor &places) {
+    constexpr int64_t Side = 200;
+    const Array<int32_t> winners = toArray<int32_t>(classes);
+    const Array<double> shares = toArray<double>(places);
+    std::vector<int32_t> map(Side * Side, NoClass);
+    std::vector<double> highest(map.size(), -HUGE_VAL);
+    for (size_t point = 0; point < winners.elements().size(); ++point) {
+        const std::span<const double> place = shares.elements().subspan(3 * point, 3);
+        if (!std::ranges::all_of(place.first(2), [](double share) { return share >= 0 && share < 1; }))
+            continue;
+        const size_t cell = static_cast<size_t>(place[0] * Side) * Side + static_cast<size_t>(place[1] * Side);
+        if (place[2] > highest[cell]) {
+            highest[cell] = place[2];
+            map[cell] = winners.data()[point];
+        }
+    }
+    prediction.classes = {{1, Side, Side}, std::move(map)};
+}
+
+/// The ignored class, and those that are neither true nor predicted anywhere, are left out of the mean.
+void setIou(Prediction &prediction, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
+    const at::Tensor said = predicted.flatten().index_select(0, truth.cells);
+    const at::Tensor both = said.masked_select(said.eq(truth.labels)).bincount({}, classes).to(at::kDouble);
+    const at::Tensor either = said.bincount({}, classes).add(truth.labels.bincount({}, classes)).sub(both);
+    if (truth.ignoredLabel >= 0 && truth.ignoredLabel < classes)
+        either[truth.ignoredLabel].zero_();
     prediction.classIou = toArray<float>(both.div(either));
     prediction.miou = both.div(either).masked_select(either.gt(0)).mean().item<double>();
 }
 
 } // namespace
 
-Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const at::Tensor &labels) {
+Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const Truth &truth) {
     const at::Tensor &logProbabilities = answer.logProbabilities;
     const int64_t classCount = logProbabilities.size(1);
     Prediction prediction;
@@ -61,6 +78,8 @@ Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const 
     if (answer.boxes.defined()) {
         prediction.classes = toArray<int32_t>(answer.classes.squeeze(1));
         prediction.boxes = toArray<float>(answer.boxes.transpose(1, 2).clone());
+    } else if (truth.pointPlaces.defined()) {
+        setPointMap(prediction, answer.classes, truth.pointPlaces);
     } else {
         setClasses(prediction, answer.classes.squeeze(1));
     }
@@ -71,8 +90,8 @@ Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const 
         prediction.topClasses = toArray<int32_t>(indices);
         prediction.topConfidence = toArray<float>(likeliest.exp());
     }
-    if (labels.defined())
-        setIou(prediction, answer.classes.cpu(), labels, classCount);
+    if (truth.labels.defined())
+        setIou(prediction, answer.classes.cpu(), truth, classCount);
     return prediction;
 }
 

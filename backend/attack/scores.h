@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/events.h"
+#include "attack/truth.h"
 
 #include <ATen/core/Tensor.h>
 
@@ -13,7 +13,7 @@ struct Answer {
     at::Tensor boxes; ///< Only a detector's.
 };
 
-/// All of a prediction but its loss. `labels` may be undefined.
-Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const at::Tensor &labels);
+/// All of a prediction but its loss.
+Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const Truth &truth);
 
 } // namespace blindspot

@@ -14,6 +14,15 @@ bool isInTrainingMode(const Node &node) {
     return node.isRandom() && node.name().find("dropout") != std::string_view::npos;
 }
 
+/// Looks through the card's steps, which only rearrange.
+bool endsInSoftmax(const Graph &graph) {
+    const std::vector<size_t> producers = graph.producers();
+    size_t last = producers[graph.output];
+    while (last != NoValue && graph.nodes[last].is({"permute", "reshape", "flip"}))
+        last = producers[graph.nodes[last].input()];
+    return last != NoValue && graph.nodes[last].is({"softmax", "_softmax"});
+}
+
 } // namespace
 
 std::vector<Warning> inspectGraph(const Graph &graph) {
@@ -21,25 +30,18 @@ std::vector<Warning> inspectGraph(const Graph &graph) {
     if (const auto node = std::ranges::find_if(graph.nodes, isInTrainingMode); node != graph.nodes.end())
         warnings.push_back({"training-mode", "The model runs " + std::string(node->name()) + " in training mode " +
                                                  placeOf(node->module) + "; call model.eval() before exporting it."});
-    if (!graph.nodes.empty() && graph.nodes.back().is({"softmax", "_softmax"}))
+    if (endsInSoftmax(graph))
         warnings.push_back({"probabilities",
                             "The model returns probabilities, which saturate the loss and make it look "
                             "more robust than it is; export it without its last softmax."});
+    if (graph.wasWidened)
+        warnings.push_back({"half-precision", "The model computes in half precision, where small gradients vanish, so "
+                                              "it runs in float32 here; its outputs differ by that rounding."});
+    if (!graph.nodes.empty() && graph.nodes.front().is({"run_plainly"}))
+        warnings.push_back({"runs-plainly", "The model " + graph.nodes.front().literal("reason").toStringRef() +
+                                                ", so it runs as in PyTorch: all views at once, with no recomputation "
+                                                "and a rough memory forecast."});
     return warnings;
-}
-
-Array<uint8_t> scorableLabels(const Frame &frame, const Value &logits, const EventSink &report) {
-    if (frame.labels.empty())
-        return {};
-    const Shape &map = frame.labels.shape();
-    const auto isClass = [&](uint8_t label) { return label < logits.size(1) || label == IgnoredLabel; };
-    if (logits.sizes == Shape{1, logits.size(1), map.at(0), map.at(1)} &&
-        std::ranges::all_of(frame.labels.elements(), isClass))
-        return frame.labels;
-    report(Warning{"labels-unused", "The scene's labels, a map of " + formatShape(map) +
-                                        ", do not fit the size or the classes of the model's output " +
-                                        formatShape(logits.sizes) + ", so there is no mIoU."});
-    return {};
 }
 
 Warning nonFiniteGradientWarning(int64_t count) {

@@ -2,10 +2,10 @@
 
 #include "attack/pgd.h"
 #include "attack/soundness.h"
-#include "attack/tensor_array.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "engine/seed.h"
+#include "graph/tensor_array.h"
 
 #include <ATen/ops/zeros.h>
 
@@ -20,7 +20,7 @@ constexpr double SlackShare = 0.04;
 Victim::Victim(JobContext context, const Options &options) try
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
       budgetBytes_(context_.budgetBytes()), engine_(load(options.precision)),
-      objective_(spec_, scorableLabels(frame_, logits(), context_.report)),
+      objective_(spec_, truthFor(frame_, spec_.card.output, logits().sizes, context_.report)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
     plan(options);
 } catch (const c10::OutOfMemoryError &) {

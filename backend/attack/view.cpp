@@ -1,6 +1,6 @@
 #include "attack/view.h"
 
-#include "attack/tensor_array.h"
+#include "graph/tensor_array.h"
 
 namespace blindspot {
 

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -67,6 +66,8 @@ struct OutputCard {
     bool isBoxes() const { return kind == "boxes"; }
     bool isPoints() const { return kind == "points"; }
     bool isLoss() const { return kind == "loss"; }
+    /// The area over which points are drawn.
+    GridCard pointGrid() const { return grid.value_or(GridCard{.range = {-50, -50, -5, 50, 50, 5}}); }
 };
 
 /// What a model file does not say about itself. The defaults describe a model that has no card.
@@ -85,8 +86,5 @@ struct Card {
 
 /// Whether they differ from one another, and are safe as file names, which they become on export.
 bool areCameraNames(const std::vector<std::string> &names);
-
-/// Reads `m.json` beside `m.pt2`, if it is there. Throws BadInput for a card that is not sound.
-Card loadCardBeside(const std::filesystem::path &model);
 
 } // namespace blindspot

@@ -83,6 +83,11 @@ void Executor::forward(const Instruction &instruction) {
     }
     Pullback *pullback = instruction.kind == Instruction::Kind::Record ? &pullbacks_[instruction.node] : nullptr;
     Tensors outputs = program_.kernel(instruction.node).run(std::move(inputs), pullback);
+    const Shape &planned = program_.graph()[node.output()].sizes;
+    if (outputs.at(0).defined() && outputs[0].sizes() != planned)
+        throw std::runtime_error("The model's call of " + node.schema().name() + " " + placeOf(node.module) + " gave " +
+                                 formatShape(outputs[0].sizes()) + " where it first gave " + formatShape(planned) +
+                                 "; the size of the logits must not depend on the pixels.");
     for (size_t index = 0; index < node.outputs.size(); ++index)
         values_[node.outputs[index]] = std::move(outputs.at(index));
     release(instruction);

@@ -50,7 +50,7 @@ Shape movedAxes(const Node &node, int64_t rank) {
 
 /// For the operators that read only the size or the type of their input.
 std::optional<at::Scalar> fillOf(const Node &node) {
-    if (node.is({"zeros_like", "new_zeros", "empty_like", "new_empty"}))
+    if (node.is({"zeros_like", "new_zeros", "empty_like", "new_empty", "empty"}))
         return 0;
     if (node.is({"ones_like", "new_ones"}))
         return 1;
@@ -74,9 +74,14 @@ Node respelt(Graph &graph, Node node) {
         return as("aten::permute", permutation(node, graph[node.input()].rank()));
     if (node.is({"movedim", "moveaxis"}))
         return as("aten::permute", movedAxes(node, graph[node.input()].rank()));
+    if (node.is({"_convolution"})) { // A trace's spelling, with switches for cuDNN at its end.
+        constexpr size_t ConvolutionArguments = 9;
+        node.arguments.resize(ConvolutionArguments);
+        return makeNode("aten::convolution", node.arguments, node.outputs, node.module);
+    }
     // These two would otherwise seem to depend on the pixels of every view.
     const Value &result = graph[node.output()];
-    if (node.is({"type_as"}))
+    if (node.is({"type_as"}) || (node.is({"to"}) && node.tensor("other") != NoValue))
         return makeNode("aten::to.dtype", {Argument::tensor(node.input()), Argument::of(result.dtype)}, node.outputs,
                         node.module);
     if (const std::optional<at::Scalar> fill = fillOf(node))

@@ -18,6 +18,7 @@ struct FunctionSchema;
 namespace blindspot {
 
 using Tensors = std::vector<at::Tensor>;
+using Stack = std::vector<c10::IValue>;
 using ValueId = size_t;
 constexpr ValueId NoValue = SIZE_MAX;
 
@@ -63,6 +64,10 @@ struct Node {
     bool isRandom() const;
     /// Whether each output element depends only on the same element of each broadcast input.
     bool isPointwise() const;
+    bool isResizing() const { return name().starts_with("upsample_") || name().starts_with("_upsample_"); }
+    std::vector<size_t> writtenArguments() const;
+    bool declaresAlias() const;
+    bool mayReturnAlias() const;
 
     /// Every tensor argument in order, repeats included.
     std::vector<ValueId> inputs() const;
@@ -84,7 +89,7 @@ struct Graph {
     std::vector<Node> nodes;
     std::vector<ValueId> inputs;
     ValueId output = NoValue;
-    ValueId secondOutput = NoValue; ///< Only in a graph as it was read.
+    bool wasWidened = false; ///< The model computes in half precision somewhere, and the graph in float32.
 
     const Value &operator[](ValueId id) const { return values.at(id); }
 
@@ -115,5 +120,9 @@ Argument defaultArgument(const c10::OperatorHandle &op, size_t index);
 
 /// Runs `node` on `inputs`, ordered as Node::inputs(). Tensors that it creates are placed on `device`.
 Tensors callNode(const Node &node, const Tensors &inputs, at::Device device);
+/// The same, with the results as the operator gives them.
+Stack callBoxed(const Node &node, const Tensors &inputs, at::Device device);
+/// With lists flattened.
+Tensors tensorsIn(const Stack &stack);
 
 } // namespace blindspot

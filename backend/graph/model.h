@@ -1,24 +1,21 @@
 #pragma once
 
 #include "core/card.h"
+#include "core/frame.h"
 #include "graph/graph.h"
 
 #include <filesystem>
 
 namespace blindspot {
 
-struct FrameSize {
-    int64_t views = 0;
-    int64_t height = 0;
-    int64_t width = 0;
-
-    bool operator==(const FrameSize &) const = default;
-};
-
-/// A model's graph from RGB pixels in [0, 1], shaped [views, 3, height, width], to its logits. The card's input steps
-/// are part of the graph, and no value in it is ever changed in place.
-/// With `hasBoxes` the output is [views, classes + 4, queries]: a detector's logits, and then its boxes.
-/// Throws BadInput, naming the file, if it cannot be run or does not take frames of that size.
-Graph loadModel(const std::filesystem::path &path, const InputCard &card, FrameSize frame, bool hasBoxes = false);
+/// A model's graph from RGB pixels in [0, 1], shaped [views, 3, height, width], to its logits, with the classes on
+/// axis 1. The card's steps are part of the graph, the frame's calibration and points are constants in it, and no value
+/// in it is ever changed in place.
+///
+/// A detector gives [views, classes + 4, queries]: its logits, and then its boxes. Points give [1, classes, points], a
+/// grid faces up, and a model's own loss is [1, 1].
+///
+/// Throws BadInput, naming the file, if it cannot be run or does not take this frame.
+Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame);
 
 } // namespace blindspot

@@ -73,6 +73,28 @@ bool Node::isPointwise() const {
             (is({"where"}) && arguments.size() == 3));
 }
 
+std::vector<size_t> Node::writtenArguments() const {
+    std::vector<size_t> written;
+    const auto &declared = schema().arguments();
+    for (size_t index = 0; index < declared.size(); ++index) {
+        if (declared[index].alias_info() != nullptr && declared[index].alias_info()->isWrite())
+            written.push_back(index);
+    }
+    return written;
+}
+
+bool Node::declaresAlias() const {
+    return std::ranges::any_of(schema().returns(), [](const auto &result) { return result.alias_info() != nullptr; });
+}
+
+bool Node::mayReturnAlias() const {
+    // These can hand back their input, or a view of it, though their schemas do not say so.
+    return declaresAlias() ||
+           is({"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout", "type_as", "_unsafe_view",
+               "unsafe_split", "unsafe_chunk", "unsafe_split_with_sizes", "broadcast_tensors", "meshgrid", "einsum",
+               "atleast_1d", "atleast_2d", "atleast_3d", "sum_to_size", "cartesian_prod"});
+}
+
 std::vector<ValueId> Node::inputs() const {
     std::vector<ValueId> all;
     for (const Argument &argument : arguments)
@@ -144,20 +166,23 @@ Node makeNode(std::string_view op, std::vector<Argument> arguments, std::vector<
     return {handle, std::move(arguments), std::move(outputs), std::move(module)};
 }
 
-Tensors callNode(const Node &node, const Tensors &inputs, at::Device device) {
+Stack callBoxed(const Node &node, const Tensors &inputs, at::Device device) {
     const auto &declared = node.schema().arguments();
-    std::vector<c10::IValue> stack;
+    Stack stack;
     auto next = inputs.begin();
     for (size_t index = 0; index < declared.size(); ++index) {
         stack.push_back(boxed(node.arguments[index], next, device));
         const c10::AliasInfo *alias = declared[index].alias_info();
-        if (alias != nullptr && alias->isWrite())
+        if (alias != nullptr && alias->isWrite() && !device.is_meta())
             stack.back() = stack.back().toTensor().clone();
         else if (stack.back().isNone() && declared[index].name() == "device" && inputs.empty())
             stack.back() = device;
     }
     node.op->callBoxed(stack);
+    return stack;
+}
 
+Tensors tensorsIn(const Stack &stack) {
     Tensors outputs;
     for (const c10::IValue &returned : stack) {
         if (returned.isTensorList()) {
@@ -168,6 +193,10 @@ Tensors callNode(const Node &node, const Tensors &inputs, at::Device device) {
         }
     }
     return outputs;
+}
+
+Tensors callNode(const Node &node, const Tensors &inputs, at::Device device) {
+    return tensorsIn(callBoxed(node, inputs, device));
 }
 
 } // namespace blindspot

@@ -39,6 +39,7 @@ void registerOperators() {
         library.def("write_view(Tensor base, int[] base_strides, Tensor values, int[] strides, int offset) -> Tensor",
                     writeView);
         library.def("sample_sum(Tensor image, Tensor grid, Tensor? weights, bool align_corners) -> Tensor", sampleSum);
+        library.def("known(Tensor values) -> Tensor", [](const at::Tensor &values) { return values.cpu(); });
         return library;
     }();
 }

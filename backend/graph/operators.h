@@ -8,7 +8,8 @@ namespace blindspot {
 /// autograd differentiates it.
 ///
 /// blindspot::read_view and write_view reach a tensor's elements by the strides that it had when the model was
-/// exported, whatever strides it has now. blindspot::sample_sum is sampleSum().
+/// exported, whatever strides it has now. blindspot::sample_sum is sampleSum(). blindspot::known asks a
+/// trace for a tensor's elements.
 void registerOperators();
 
 /// For each query, the weighted sum of bilinear samples at its points, with zeros outside the image.

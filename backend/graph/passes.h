@@ -5,7 +5,7 @@
 namespace blindspot {
 
 /// Rewrites in-place writes, those through views too, as calls that make new values. Every other pass, and the
-/// engine, relies on values never changing. Throws UnsupportedModel where that cannot be done exactly.
+/// engine, relies on values never changing. Throws NeedsPlainRun where that cannot be done exactly.
 void removeMutation(Graph &graph);
 
 /// Spells every change of shape as reshape or permute, and drops calls that only copy or change strides.

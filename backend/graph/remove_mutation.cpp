@@ -21,29 +21,6 @@ struct Alias {
     int version = 0;           ///< as they were after this many writes to its storage.
 };
 
-std::vector<size_t> writtenArguments(const Node &node) {
-    std::vector<size_t> written;
-    const auto &declared = node.schema().arguments();
-    for (size_t index = 0; index < declared.size(); ++index) {
-        if (declared[index].alias_info() != nullptr && declared[index].alias_info()->isWrite())
-            written.push_back(index);
-    }
-    return written;
-}
-
-bool declaresAlias(const Node &node) {
-    return std::ranges::any_of(node.schema().returns(),
-                               [](const auto &result) { return result.alias_info() != nullptr; });
-}
-
-bool mayReturnAlias(const Node &node) {
-    // These can hand back their input, or a view of it, though their schemas do not say so.
-    return declaresAlias(node) ||
-           node.is({"dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout", "type_as", "_unsafe_view",
-                    "unsafe_split", "unsafe_chunk", "unsafe_split_with_sizes", "broadcast_tensors", "meshgrid",
-                    "einsum", "atleast_1d", "atleast_2d", "atleast_3d", "sum_to_size", "cartesian_prod"});
-}
-
 /// The operator that is named as the in-place one, without its underscore.
 const c10::OperatorHandle *outOfPlaceTwin(const Node &node) {
     const std::string &name = node.schema().name();
@@ -65,7 +42,7 @@ public:
                 node.op =
                     outOfPlaceTwin(node) != nullptr ? outOfPlaceTwin(node) : reject(node, "resizes a tensor in place");
             }
-            const std::vector<size_t> written = writtenArguments(node);
+            const std::vector<size_t> written = node.writtenArguments();
             if (written.empty())
                 addPure(node);
             else if (written.size() == 1 && node.arguments[written[0]].kind == Argument::Kind::Tensor)
@@ -78,8 +55,7 @@ public:
 
 private:
     [[noreturn]] static const c10::OperatorHandle *reject(const Node &node, const std::string &action) {
-        throw UnsupportedModel(action + " with " + node.schema().name() + " " + placeOf(node.module) +
-                               "; use the out-of-place form and export it again");
+        throw NeedsPlainRun(action + " with " + node.schema().name() + " " + placeOf(node.module));
     }
 
     ValueId original(ValueId value) const { return aliases_[value].sameAs == NoValue ? value : aliases_[value].sameAs; }
@@ -99,8 +75,8 @@ private:
         if (alias.version == writes_[alias.storage])
             return alias.current;
         if (alias.view == nullptr)
-            throw UnsupportedModel("writes in place to a tensor that shares its memory with a detached one, and then "
-                                   "reads the other; clone() it before writing and export it again");
+            throw NeedsPlainRun("writes in place to a tensor that shares its memory with a detached one, and then "
+                                "reads the other");
         std::vector<ValueId> outputs;
         outputs.reserve(alias.view->outputs.size());
         for (const ValueId output : alias.view->outputs)
@@ -133,7 +109,7 @@ private:
             Alias &detached = aliases_[node.output()];
             detached.storage = aliases_[original(node.input())].storage;
             detached.version = writes_[detached.storage];
-        } else if (mayReturnAlias(node)) {
+        } else if (node.mayReturnAlias()) {
             recordViews(node);
         }
         emit(node, node.outputs);
@@ -149,7 +125,7 @@ private:
         try {
             results = callNode(node, parents, at::kMeta);
         } catch (const c10::Error &) {
-            if (!declaresAlias(node))
+            if (!node.declaresAlias())
                 return;
         }
         for (size_t index = 0; index < node.outputs.size(); ++index) {

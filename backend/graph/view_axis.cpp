@@ -150,7 +150,6 @@ private:
     }
 
     int64_t independentLeadingAxes() const {
-        const std::string_view name = node_.name();
         if (node_.is({"index"}))
             return axesBeforeIndices();
         if (node_.is({"linear"}))
@@ -168,7 +167,7 @@ private:
             return node_.literal("training").toBool() ? 0 : 1;
         if (node_.is({"instance_norm"}))
             return 1;
-        if (node_.is({"group_norm", "prelu", "_native_batch_norm_legit_no_training"}) || name.starts_with("upsample_"))
+        if (node_.is({"group_norm", "prelu", "_native_batch_norm_legit_no_training"}) || node_.isResizing())
             return 1;
         if (node_.is({"pixel_shuffle", "pixel_unshuffle", "im2col"}))
             return in_.rank() - 3;

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/files.h"
+#include "scene/card_file.h"
 #include "scene/scene.h"
 
 #include <QCoreApplication>
@@ -25,7 +26,7 @@ Inputs loadInputs(const InputPaths &paths) {
     spec.model = fs::absolute(model).string();
     spec.scene = fs::absolute(folder).string();
     spec.frame = paths.frame;
-    spec.card = loadCardBeside(model);
+    spec.card = loadCard(model);
     spec.selection.views = spec.card.cameras;
     const Scene scene(folder, spec.card.cameras);
     return {{spec, scene.loadFrame(paths.frame)}, scene.frameCount()};

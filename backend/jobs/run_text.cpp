@@ -74,7 +74,9 @@ std::string effectText(const Run &run) {
     std::string text = "Loss " + formatNumber(run.clean->loss) + " → " + formatNumber(attacked->loss);
     if (run.clean->miou && attacked->miou)
         text += ", mIoU " + formatNumber(*run.clean->miou) + " → " + formatNumber(*attacked->miou);
-    return text + ", " + formatPercent(attacked->changedShare) + " of the prediction changed" +
+    return text +
+           (attacked->isLossAlone() ? ""
+                                    : ", " + formatPercent(attacked->changedShare) + " of the prediction changed") +
            (run.result && !run.result->prediction ? ", before the last update" : "");
 }
 
@@ -82,8 +84,8 @@ std::string roundedText(const Run &run) {
     if (!run.rounded)
         return {};
     return "Rounded to 8 bits: loss " + formatNumber(run.rounded->loss) +
-           (run.rounded->miou ? ", mIoU " + formatNumber(*run.rounded->miou) : "") + ", " +
-           formatPercent(run.rounded->changedShare) + " changed";
+           (run.rounded->miou ? ", mIoU " + formatNumber(*run.rounded->miou) : "") +
+           (run.rounded->isLossAlone() ? "" : ", " + formatPercent(run.rounded->changedShare) + " changed");
 }
 
 std::string precisionText(const Run &run) {

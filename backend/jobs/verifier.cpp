@@ -78,7 +78,8 @@ void Verifier::requireSame(bool isSame, const std::string &place, const std::str
 void Verifier::compare(const std::string &place, const Prediction &stored, const Prediction &again, double tolerance) {
     const std::string losses = "the loss is " + inFull(again.loss) + ", and " + inFull(stored.loss) + " is stored";
     requireSame(areSame(stored.loss, again.loss), place, losses);
-    requireSame(stored.changedShare == again.changedShare && areSame(stored.miou.value_or(0), again.miou.value_or(0)) &&
+    requireSame(areSame(stored.changedShare, again.changedShare) &&
+                    areSame(stored.miou.value_or(0), again.miou.value_or(0)) &&
                     isSameIfKept(stored.classes, again.classes),
                 place, "the prediction is not the stored one");
     if (areSame(stored.loss, again.loss) || hasDiffered())
@@ -127,7 +128,8 @@ void Verifier::compareResult(const Result &stored, const Result &again) {
 void Verifier::audit(const Prediction &stored, const Prediction &scored) {
     const double scoreTolerance = std::max(tolerance_ / 10, 0.01);
     const bool holds = deviationOf(stored.loss, scored.loss) <= std::max(onePassTolerance(), OnePassTolerance) &&
-                       std::abs(stored.changedShare - scored.changedShare) <= scoreTolerance &&
+                       (areSame(stored.changedShare, scored.changedShare) ||
+                        std::abs(stored.changedShare - scored.changedShare) <= scoreTolerance) &&
                        !(std::abs(stored.miou.value_or(0) - scored.miou.value_or(0)) > scoreTolerance);
     if (!holds && !isIdentical_)
         difference_ = "the result: the stored perturbation gives a loss of " + formatNumber(scored.loss) +

@@ -3,16 +3,20 @@
 #include "core/array.h"
 #include "core/phase.h"
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <variant>
 
 namespace blindspot {
 
+/// In a map of lidar points, a cell that has none.
+constexpr int32_t NoClass = -1;
+
 /// What the model said about one set of pixels.
 struct Prediction {
     double loss = 0;
-    double changedShare = 0;    ///< Of the output's cells, against the clean prediction.
+    double changedShare = 0;    ///< Of the output's cells, against the clean prediction; NaN for a model's own loss.
     std::optional<double> miou; ///< Against the frame's labels, where it has some.
     Array<int32_t> classes;     ///< The output without its class axis; large maps are thinned.
     int cellStride = 1;         ///< `classes` holds every n-th cell each way.
@@ -24,6 +28,7 @@ struct Prediction {
     Array<int32_t> classKept;  ///< By class, how many of the clean prediction's cells still have it.
     Array<float> classIou;     ///< By class, against the labels; not a number for a class that is in neither.
 
+    bool isLossAlone() const { return std::isnan(changedShare); }
     /// Without any of the arrays.
     Prediction figures() const { return {loss, changedShare, miou}; }
     /// With the arrays by class alone. They are copied, since they share their memory with the pictures.

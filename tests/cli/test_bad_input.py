@@ -21,15 +21,11 @@ class BadInputTest(CommandTest):
         for name, cause in {
             "missing.pt2": "does not exist",
             "checkpoint.pth": "checkpoint from torch.save",
-            "traced.pt": "TorchScript",
             "cases.json": "not a torch.export archive",
             "custom-operator.pt2": "example::double.default in module '1'",
             "two-inputs.pt2": "takes 2 tensors",
-            "dynamic.pt2": "fixed shapes",
             "padded.pt2": "takes [1, 6, 3, 32, 40], but the scene's 6 views of 38x27",
-            "masks-by-data.pt2": "aten::index in module '1', which takes a size",
             "returns-classes.pt2": "logits",
-            "writes-beside-detached.pt2": "detached",
         }.items():
             with self.subTest(name):
                 self.assert_attack_refused(self.inputs(name), name, cause)

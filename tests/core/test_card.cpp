@@ -1,4 +1,7 @@
-#include "core/card.h"
+#include "core/array.h"
+#include "core/card_text.h"
+#include "core/input_geometry.h"
+#include "scene/card_file.h"
 #include "support.h"
 
 #include <QTemporaryDir>
@@ -10,7 +13,7 @@ namespace {
 Card cardFrom(const QByteArray &text) {
     const QTemporaryDir folder;
     writeFile(folder.filePath("m.json").toStdString(), text);
-    return loadCardBeside(folder.filePath("m.pt2").toStdString());
+    return loadCard(folder.filePath("m.pt2").toStdString());
 }
 
 } // namespace
@@ -20,7 +23,7 @@ class CardTest : public QObject {
 
 private Q_SLOTS:
     static void aModelNeedsNoCard() {
-        const Card card = loadCardBeside(TEST_MODELS "/classifier.pt2");
+        const Card card = loadCard(TEST_MODELS "/classifier.pt2");
         QCOMPARE(card.cameras.at(2), "CAM_FRONT_LEFT");
         QCOMPARE(card.input.scale, 1);
     }
@@ -37,6 +40,29 @@ private Q_SLOTS:
         QCOMPARE(card.input.padTo, (std::vector<int64_t>{928, 1600}));
     }
 
+    static void whatIsWrittenReadsBack() {
+        const Card card = cardFrom(R"({"name": "ü \"x\"", "cameras": ["a"],
+            "input": {"resize": 256, "antialias": true, "crop": [1, 2, 3, 4], "layout": "channels-last", "batch_axis": false},
+            "arguments": ["lidar2img", "images", {"from": "points", "columns": 5}, {"constant": [[1, 2], [3, 4.5]]},
+                          {"constant": true}, {"constant": 7, "shape": [2, 3], "dtype": "int64"}],
+            "output": {"kind": "points", "logits": "aux.0", "boxes": 3, "class_axis": -1, "threshold": 0.3,
+                       "grid": {"frame": "ego", "axes": "zyx", "range": [-1, -2, -3, 1, 2, 3]}, "ignored_label": 0}})");
+        QCOMPARE(card.arguments.at(3).shape, (Shape{2, 2}));
+        QCOMPARE(card.arguments.at(3).values, (std::vector{1.0, 2.0, 3.0, 4.5}));
+        QCOMPARE(card.output.boxes, "3");
+        QCOMPARE(parseCard(cardText(card)), card);
+        QCOMPARE(cardText({}), "{\n}\n");
+    }
+
+    static void resizesAndCropsAsTorchvisionDoes() {
+        const InputGeometry geometry({.resize = {256}, .crop = {224, 224}}, {900, 1600});
+        QCOMPARE(geometry.resized, (Extent{256, 455}));
+        QCOMPARE(std::pair(geometry.top, geometry.left), (std::pair<int64_t, int64_t>(16, 116)));
+        QVERIFY(geometry.problem().empty());
+        VERIFY_CONTAINS(QString::fromStdString(InputGeometry({.crop = {9, 0, 2, 2}}, {10, 10}).problem()), "crop");
+        VERIFY_CONTAINS(QString::fromStdString(InputGeometry({.resize = {999}}, {1, 99}).problem()), "limit");
+    }
+
     static void namesWhatIsWrong_data() {
         QTest::addColumn<QByteArray>("text");
         QTest::addColumn<QString>("cause");
@@ -48,6 +74,13 @@ private Q_SLOTS:
         row(R"({"cameras": ["../front"]})", "'cameras'");
         row(R"({"output": {"colours": ["red"]}})", "'output.colours'");
         row("{\n\"name\": }", "line 2");
+        row(R"({"input": {"resize": [99999, 2]}})", "'input.resize'");
+        row(R"({"arguments": ["images", "lidar2image"]})", "lidar2img");
+        row(R"({"arguments": ["points"]})", "once among");
+        row(R"({"arguments": ["images", {"constant": [[1, 2], [3]]}]})", "equally long");
+        row(R"({"arguments": ["images", {"constant": [1, 2], "shape": [3]}]})", "'arguments[1].shape'");
+        row(R"({"output": {"grid": {"axes": "xxz"}}})", "'output.grid.axes'");
+        row(R"({"output": {"grid": {}}})", "output.grid.range");
         row("[]", "one JSON object");
         QTest::newRow("deep") << QByteArray(100000, '[') << "nested";
     }

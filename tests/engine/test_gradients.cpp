@@ -13,10 +13,10 @@ namespace {
 
 /// A model of tests/models, with what PyTorch computed for it.
 struct Case {
-    explicit Case(const QJsonObject &entry)
+    Case(const QJsonObject &entry, const std::string &ending)
         : path(std::string(TEST_MODELS "/") + entry["name"].toString().toStdString()),
-          graph(
-              loadModel(path + ".pt2", {}, {entry["views"].toInt(), entry["height"].toInt(), entry["width"].toInt()})) {
+          graph(loadModel(path + ending, {.input = {.hasBatchAxis = entry["batch_axis"].toBool()}},
+                          blackFrame(entry["views"].toInt(), entry["height"].toInt(), entry["width"].toInt()))) {
         QByteArray bytes = contentsOf(path + ".bin");
         const Value &input = graph[graph.inputs.front()];
         const Value &output = graph[graph.output];
@@ -91,7 +91,7 @@ private Q_SLOTS:
 
     static void everyPlanMatchesAutograd() {
         QFETCH(const QJsonObject, entry);
-        const Case model(entry);
+        const Case model(entry, ".pt2");
         std::vector<size_t> all(static_cast<size_t>(model.pixels.size(0)));
         std::iota(all.begin(), all.end(), 0);
         for (const KernelSet kernels : {KernelSet::Fastest, KernelSet::Portable, KernelSet::Autograd}) {
@@ -100,6 +100,15 @@ private Q_SLOTS:
             if (all.size() > 2)
                 compareEveryPlan(model, kernels, {0, 2});
         }
+    }
+
+    static void torchScriptMatchesAutograd_data() { everyPlanMatchesAutograd_data(); }
+
+    static void torchScriptMatchesAutograd() {
+        QFETCH(const QJsonObject, entry);
+        const Case model(entry, ".pt");
+        QVERIFY(!model.graph.nodes.front().is({"run_plainly"}));
+        compareEveryPlan(model, KernelSet::Fastest, {0});
     }
 };
 

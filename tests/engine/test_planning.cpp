@@ -13,14 +13,18 @@ using namespace blindspot;
 
 namespace {
 
+struct FrameSize {
+    int64_t views, height, width;
+};
+
 constexpr FrameSize Small{6, 27, 38};
 constexpr FrameSize Large{6, 180, 320};
 
 /// An engine with random pixels, ready to take gradients.
 struct Bench {
     Bench(const std::string &model, FrameSize size, size_t selected, KernelSet kernels = KernelSet::Fastest)
-        : engine(loadModel(TEST_MODELS "/" + model + ".pt2", {}, size), firstOfSix(selected), {.kernels = kernels},
-                 [](Phase) {}) {
+        : engine(loadModel(TEST_MODELS "/" + model + ".pt2", {}, blackFrame(size.views, size.height, size.width)),
+                 firstOfSix(selected), {.kernels = kernels}, [](Phase) {}) {
         const auto pixels = [&](size_t) {
             return at::rand({1, 3, size.height, size.width}, engine.pixelType())
                 .contiguous(at::MemoryFormat::ChannelsLast);

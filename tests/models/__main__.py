@@ -28,6 +28,7 @@ def write_case(folder, name, model, shape, dtype, decompose=False):
                 tensor.uniform_(low, 1.5)
             module.bias.normal_()
     export(model, shape, folder / f"{name}.pt2", dtype, decompose)
+    torch.jit.trace(model, torch.rand(shape, dtype=dtype), check_trace=False).save(folder / f"{name}.pt")
     pixels = torch.rand(shape, dtype=dtype, requires_grad=True)
     logits = model(pixels.clone())
     seed = torch.randn(logits.shape, dtype=dtype)
@@ -35,7 +36,7 @@ def write_case(folder, name, model, shape, dtype, decompose=False):
     assert gradient.isfinite().all() and gradient.any(), name
     parts = [tensor.detach().double().flatten() for tensor in (pixels, logits, seed, gradient)]
     torch.cat(parts).numpy().tofile(folder / f"{name}.bin")
-    return {"name": name, "views": shape[-4], "height": shape[-2], "width": shape[-1]}
+    return {"name": name, "batch_axis": len(shape) == 5, "views": shape[-4], "height": shape[-2], "width": shape[-1]}
 
 
 def main():

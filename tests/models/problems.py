@@ -23,11 +23,6 @@ class Lambda(nn.Module):
         return self.function(*inputs)
 
 
-def write_beside_detached(x):
-    x.detach().mul_(2)
-    return x
-
-
 def deep(activation, depth):
     layers = [layer for _ in range(depth) for layer in (nn.Conv2d(16, 16, 3, padding=1), activation())]
     return nn.Sequential(nn.Conv2d(3, 16, 3), *layers, nn.AdaptiveAvgPool2d(4), nn.Conv2d(16, 4, 1)).eval()
@@ -44,8 +39,6 @@ def write_all(folder, export):
         "non-finite": nn.Sequential(Lambda(lambda x: x + (x - x.detach()).sqrt() * (x > 0.5)), Residual()).eval(),
         "custom-operator": nn.Sequential(Residual(), Lambda(double)).eval(),
         "returns-classes": nn.Sequential(Residual(), Lambda(lambda x: x.argmax(1))).eval(),
-        "masks-by-data": nn.Sequential(Residual(), Lambda(lambda x: x + x[x > 0].sum())).eval(),
-        "writes-beside-detached": Between(write_beside_detached),
     }.items():
         export(model, RIG, folder / f"{name}.pt2")
     export(Residual().eval(), (1, 6, 3, 32, 40), folder / "padded.pt2")
@@ -56,7 +49,4 @@ def write_all(folder, export):
 
     images = torch.rand(RIG)
     torch.export.save(torch.export.export(Lambda(torch.add), (images, images + 1)), folder / "two-inputs.pt2")
-    dynamic = torch.export.export(deep(nn.ReLU, 1), (images[0],), dynamic_shapes=({0: torch.export.Dim.AUTO},))
-    torch.export.save(dynamic, folder / "dynamic.pt2")
     torch.save(Residual().state_dict(), folder / "checkpoint.pth")
-    torch.jit.trace(Residual().eval(), images).save(folder / "traced.pt")

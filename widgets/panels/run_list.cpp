@@ -74,6 +74,8 @@ QString outcomeText(const Run &run) {
     if (run.job.spec.task != Task::Attack)
         return RunList::tr("Took %1").arg(toQt(formatDuration(run.recentStepSeconds())));
     const QString steps = run.steps.size() == 1 ? RunList::tr("1 step") : RunList::tr("%1 steps").arg(run.steps.size());
+    if (reached->isLossAlone())
+        return steps + RunList::tr(", loss %1").arg(toQt(formatNumber(reached->loss)));
     return steps + (reached->miou ? RunList::tr(", mIoU %1").arg(*reached->miou, 0, 'f', 2)
                                   : RunList::tr(", %1 changed").arg(toQt(formatPercent(reached->changedShare))));
 }

@@ -26,12 +26,18 @@ bool isPerView(const Prediction &prediction, const Card &card) {
 }
 
 QString className(const OutputCard &card, int index) {
+    if (index == NoClass)
+        return QCoreApplication::translate("Prediction", "no point");
+    if (card.threshold && index > 0 && index == std::ssize(card.classes))
+        return QCoreApplication::translate("Prediction", "no object");
     const bool isNamed = index >= 0 && index < std::ssize(card.classes);
     return isNamed ? toQt(card.classes[static_cast<size_t>(index)])
                    : QCoreApplication::translate("Prediction", "class %1").arg(index);
 }
 
 QColor classColour(const OutputCard &card, int index) {
+    if (index == NoClass)
+        return {20, 22, 26};
     if (index >= 0 && index < std::ssize(card.colours))
         return {toQt(card.colours[static_cast<size_t>(index)])};
     constexpr int GoldenAngle = 137; // Keeps neighbouring classes far apart in hue.

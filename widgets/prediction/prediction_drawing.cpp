@@ -1,5 +1,6 @@
 #include "widgets/prediction/prediction_drawing.h"
 
+#include "core/input_geometry.h"
 #include "jobs/run_text.h"
 #include "widgets/common/labels.h"
 
@@ -20,8 +21,10 @@ QString labelOf(const OutputCard &card, int classIndex, double confidence) {
 } // namespace
 
 QRectF inputArea(const Card &card, QSize image) {
-    const Shape &padded = card.input.padTo;
-    return {{}, padded.size() == 2 ? QSizeF(static_cast<double>(padded[1]), static_cast<double>(padded[0])) : image};
+    const InputGeometry input(card.input, {image.height(), image.width()});
+    const QRectF resized(static_cast<double>(input.left), static_cast<double>(input.top),
+                         static_cast<double>(input.padded.width), static_cast<double>(input.padded.height));
+    return QTransform::fromScale(1 / input.scaleAcross(), 1 / input.scaleDown()).mapRect(resized);
 }
 
 std::optional<Detection> detectionOf(const Prediction &prediction, size_t view, size_t query) {
@@ -68,8 +71,18 @@ void drawOverView(QPainter &painter, const Prediction &prediction, const Card &c
     painter.restore();
 }
 
-void drawEgoCar(QPainter &painter, const QRectF &map, double metresDown) {
+void drawEgoCar(QPainter &painter, const QRectF &map, const OutputCard &card, int rows) {
     constexpr double Length = 4.5;
+    double metresDown = card.metresPerCell * rows;
+    QPointF centre = map.center();
+    if (card.grid || card.isPoints()) {
+        const GridCard grid = card.pointGrid();
+        const auto span = [&](size_t axis) { return grid.range.at(axis + 3) - grid.range.at(axis); };
+        const bool isEgo = grid.frame == "ego";
+        metresDown = span(isEgo ? 0 : 1);
+        centre = map.topLeft() + QPointF(map.width() * (isEgo ? grid.range[4] / span(1) : -grid.range[0] / span(0)),
+                                         map.height() * grid.range[isEgo ? 3 : 4] / metresDown);
+    }
     const double half = std::max(metresDown > 0 ? map.height() * Length / metresDown / 2 : 8, 5.0);
     const QPolygonF outline{{0, -half},
                             {0.42 * half, -0.55 * half},
@@ -79,7 +92,7 @@ void drawEgoCar(QPainter &painter, const QRectF &map, double metresDown) {
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(Qt::white, 1.5));
     painter.setBrush(QColor(0, 0, 0, 150));
-    painter.drawPolygon(outline.translated(map.center()));
+    painter.drawPolygon(outline.translated(centre));
 }
 
 } // namespace blindspot

@@ -6,7 +6,7 @@
 
 namespace blindspot {
 
-/// What a per-view output spans, in image pixels: the image and the card's padding.
+/// What a per-view output spans, in image pixels: what the card's crop leaves, and its padding.
 QRectF inputArea(const Card &card, QSize image);
 
 struct Detection {
@@ -24,7 +24,7 @@ void drawDetection(QPainter &painter, const Detection &detection, const QRectF &
 void drawOverView(QPainter &painter, const Prediction &prediction, const Card &card, size_t view,
                   const QTransform &imageToScreen, QSize image, const QRectF &visible);
 
-/// In the middle of a bird's-eye map that spans `metresDown`, facing up.
-void drawEgoCar(QPainter &painter, const QRectF &map, double metresDown);
+/// Facing up: at the origin of the card's grid, or else in the middle of a map of so many rows.
+void drawEgoCar(QPainter &painter, const QRectF &map, const OutputCard &card, int rows);
 
 } // namespace blindspot

@@ -65,7 +65,7 @@ void PredictionPanel::showMoment(const Moment &moment, const std::optional<Aim> 
         moment.clean() != nullptr && moment.attacked() != nullptr ? *moment.attacked() : Prediction();
     const Frame &frame = moment.run->job.frame;
     if (clean.classes.data() == clean_.classes.data() && attacked.classes.data() == attacked_.classes.data() &&
-        aim == aim_ && frame.pixels.data() == frame_.pixels.data())
+        aim == aim_ && moment.run->job.spec.card == card_ && frame.pixels.data() == frame_.pixels.data())
         return;
     clean_ = clean;
     attacked_ = attacked;

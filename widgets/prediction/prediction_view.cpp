@@ -21,7 +21,7 @@ PredictionView::PredictionView(QString placeholder) : placeholder_(std::move(pla
 void PredictionView::showContent(Content content) {
     const auto identity = [](const Content &of) {
         return std::tuple(of.prediction.classes.data(), of.changedFrom ? of.changedFrom->classes.data() : nullptr,
-                          of.image.data(), of.map, of.cut, of.aim);
+                          of.image.data(), of.map, of.cut, of.aim, of.card.output.isLoss());
     };
     if (identity(content) == identity(content_))
         return;
@@ -90,7 +90,7 @@ QList<PredictionView::Row> PredictionView::listRows() const {
 
 void PredictionView::paintEvent(QPaintEvent * /*event*/) {
     if (kind() == OutputKind::None) {
-        drawEmptyState(*this, placeholder_);
+        drawEmptyState(*this, content_.card.output.isLoss() ? tr("This model returns only its loss") : placeholder_);
         return;
     }
     QPainter painter(this);
@@ -104,7 +104,7 @@ void PredictionView::paintEvent(QPaintEvent * /*event*/) {
         painter.drawImage(mapRect(), mapImage_);
         const OutputCard &output = content_.card.output;
         if (output.isBirdsEye())
-            drawEgoCar(painter, mapRect(), output.metresPerCell * mapImage_.height() * content_.prediction.cellStride);
+            drawEgoCar(painter, mapRect(), output, mapImage_.height() * content_.prediction.cellStride);
     }
     if (drag_)
         paintAim(painter, aimBetween(drag_->p1(), drag_->p2()));
@@ -130,8 +130,9 @@ void PredictionView::paintList(QPainter &painter) const {
 
 void PredictionView::paintOverImage(QPainter &painter) {
     const QRectF area = mapRect();
-    const double scale = area.width() / inputArea(content_.card, imageSize()).width();
-    const QTransform toScreen(scale, 0, 0, scale, area.x(), area.y());
+    const QRectF input = inputArea(content_.card, imageSize());
+    const double scale = area.width() / input.width();
+    const QTransform toScreen(scale, 0, 0, scale, area.x() - scale * input.x(), area.y() - scale * input.y());
     const QRectF place = toScreen.mapRect(QRectF({}, imageSize()));
     if (const QSize wanted = (place.size() * devicePixelRatio()).toSize(); thumbnail_.size() != wanted) {
         const QImage image(content_.image.data(), imageSize().width(), imageSize().height(),

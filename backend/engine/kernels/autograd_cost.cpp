@@ -13,7 +13,7 @@ bool isView(const Node &node) {
 bool keepsNothing(const Node &node) {
     if (node.is({"pad"}))
         return node.literal("mode").toStringRef() == "constant";
-    return isView(node) || node.name().starts_with("upsample_") ||
+    return isView(node) || node.isResizing() ||
            node.is({"cat",
                     "concat",
                     "stack",
@@ -57,8 +57,8 @@ bool keepsOnlyOutput(const Node &node) {
 bool isConvolution(const Node &node) { return node.name().starts_with("conv"); }
 
 bool followsInputLayout(const Node &node) {
-    return node.isPointwise() || isConvolution(node) || node.name().starts_with("upsample_") ||
-           node.name().ends_with("pool2d") || node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm"});
+    return node.isPointwise() || isConvolution(node) || node.isResizing() || node.name().ends_with("pool2d") ||
+           node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm"});
 }
 
 std::vector<ValueId> keptValues(const Node &node, const std::function<bool(ValueId)> &needsGradient) {
@@ -119,6 +119,10 @@ Cost autogradCost(const Program &program, const Node &node) {
         outputBytes += graph[output].bytes();
     if (node.is({"max_pool2d", "adaptive_max_pool2d"}))
         cost.keptBytes = cost.forwardScratch = graph[node.output()].elements() * int64_t{sizeof(int64_t)};
+    if (node.is({"run_plainly"})) {
+        cost.keptBytes = node.literal("kept_bytes").toInt();
+        cost.forwardScratch = cost.backwardScratch = node.literal("scratch_bytes").toInt();
+    }
     if (isConvolution(node)) // Layouts are converted on the way in and out.
         cost.forwardScratch = cost.backwardScratch = std::max(inputBytes, outputBytes);
     if (needsChannelsFirst(node) && !program.placeholder(node.input()).is_contiguous())

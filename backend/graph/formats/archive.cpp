@@ -1,8 +1,8 @@
-#include "graph/pt2_archive.h"
+#include "graph/formats/archive.h"
 
-#include "core/errors.h"
 #include "core/files.h"
 #include "core/text.h"
+#include "graph/unsupported.h"
 
 #include <c10/core/CPUAllocator.h>
 #include <caffe2/serialize/crc_alt.h>
@@ -15,26 +15,41 @@
 namespace blindspot {
 namespace {
 
+constexpr int64_t MostUnpackedBytes = 64 * GiB;
+constexpr int64_t MostTextBytes = 512 * MiB;
+
 constexpr const char *HowToExport =
     "; write one with torch.export.save(torch.export.export(model.eval(), (images,)), \"model.pt2\")";
 
-} // namespace
+[[noreturn]] void reject(const std::string &problem) { throw UnsupportedModel(problem); }
 
-Pt2Archive::Pt2Archive(std::filesystem::path path) : path_(std::move(path)) {
-    open();
-    findProgram();
+[[noreturn]] void rejectAsWeights(const std::string &kind) {
+    reject("is " + kind + ", which has weights but no graph; load it into its model in Python, then call " +
+           "blindspot_export.export(model.eval(), (images,), \"model.pt2\")");
 }
 
-Pt2Archive::~Pt2Archive() = default;
+} // namespace
 
-void Pt2Archive::open() {
+ModelArchive::ModelArchive(std::filesystem::path path) : path_(std::move(path)) {
+    open();
+    findProgram();
+    checkSize();
+}
+
+ModelArchive::~ModelArchive() = default;
+
+void ModelArchive::open() {
     const std::string start = readFile(path_, "model file", 64);
     if (start.empty())
         reject("is empty");
     if (start.starts_with("version https://git-lfs"))
         reject("is a Git LFS pointer; fetch the model itself with 'git lfs pull'");
+    if (start.starts_with("\x80\x02\x8a"))
+        rejectAsWeights("a checkpoint from torch.save");
+    if (start.find("{\"") == sizeof(uint64_t) && start[sizeof(uint64_t) - 1] == 0)
+        rejectAsWeights("a safetensors file");
     if (!start.starts_with("PK"))
-        reject(std::string("is not a torch.export archive") + HowToExport);
+        reject(std::string("is not a torch.export archive or TorchScript") + HowToExport);
     try {
         zip_ = std::make_unique<caffe2::serialize::PyTorchStreamReader>(path_.string());
     } catch (const c10::Error &error) {
@@ -47,36 +62,49 @@ void Pt2Archive::open() {
     }
 }
 
-void Pt2Archive::findProgram() {
-    const std::vector<std::string> records = zip_->getAllRecords();
-    for (const std::filesystem::path record : records) {
+std::vector<std::string> ModelArchive::records() const { return zip_->getAllRecords(); }
+
+void ModelArchive::findProgram() {
+    const std::vector<std::string> all = records();
+    const auto has = [&](const char *prefix) {
+        return std::ranges::any_of(all, [&](const std::string &record) { return record.starts_with(prefix); });
+    };
+    for (const std::filesystem::path record : all) {
         if (record.parent_path() == "models" && record.extension() == ".json" && programName_ != "model")
             programName_ = record.stem().string();
     }
     if (!programName_.empty()) {
         if (!zip_->hasRecord("data/weights/" + programName_ + "_weights_config.json"))
-            reject("holds its weights as a pickle, which Blindspot never opens; export it with PyTorch 2.9 or newer");
-        return;
+            reject("holds its weights as a pickle, which Blindspot never opens; export it with PyTorch 2.9 or newer, "
+                   "or as TorchScript");
+    } else if (has("data/aotinductor/")) {
+        reject(std::string("is a compiled AOTInductor package, which has no gradients, not a torch.export archive") +
+               HowToExport);
+    } else if (!has("code/")) {
+        if (has("data.pkl"))
+            rejectAsWeights("a checkpoint from torch.save");
+        reject(std::string("is an archive of another kind, not a torch.export archive") + HowToExport);
     }
-    const auto has = [&](const char *prefix) {
-        return std::ranges::any_of(records, [&](const std::string &record) { return record.starts_with(prefix); });
-    };
-    std::string kind = "an archive of another kind";
-    if (has("data/aotinductor/"))
-        kind = "a compiled AOTInductor package, which has no gradients";
-    else if (has("code/"))
-        kind = "TorchScript";
-    else if (has("data.pkl"))
-        kind = "a checkpoint from torch.save";
-    reject("is " + kind + ", not a torch.export archive" + HowToExport);
 }
 
-std::string Pt2Archive::text(const std::string &record) {
+void ModelArchive::checkSize() {
+    uint64_t room = MostUnpackedBytes;
+    for (const std::string &record : records()) {
+        const uint64_t size = zip_->getRecordSize(record);
+        if (size > room)
+            reject("unpacks to more than the limit of " + formatBytes(MostUnpackedBytes));
+        room -= size;
+    }
+}
+
+std::string ModelArchive::text(const std::string &record) {
+    if (zip_->hasRecord(record) && zip_->getRecordSize(record) > MostTextBytes)
+        reject("has a part " + inQuotes(record) + " that is larger than the limit of " + formatBytes(MostTextBytes));
     const at::Storage bytes = storage(record);
     return {static_cast<const char *>(bytes.data()), bytes.nbytes()};
 }
 
-at::Storage Pt2Archive::storage(const std::string &record) {
+at::Storage ModelArchive::storage(const std::string &record) {
     if (!zip_->hasRecord(record))
         reject("lacks its part " + inQuotes(record) + "; export it again");
     const std::string damaged = "is damaged in its part " + inQuotes(record) + "; copy or export it again";
@@ -92,7 +120,7 @@ at::Storage Pt2Archive::storage(const std::string &record) {
     }
 }
 
-std::string Pt2Archive::bytesAt(size_t offset, size_t count) const {
+std::string ModelArchive::bytesAt(size_t offset, size_t count) const {
     std::string bytes(count, '\0');
     std::ifstream(path_, std::ios::binary)
         .seekg(static_cast<std::streamoff>(offset))
@@ -101,7 +129,7 @@ std::string Pt2Archive::bytesAt(size_t offset, size_t count) const {
 }
 
 /// LibTorch does not check these, and a flipped bit in a weight would pass for a result. Zero if there is none.
-uint32_t Pt2Archive::storedChecksum(const std::string &record, size_t size) {
+uint32_t ModelArchive::storedChecksum(const std::string &record, size_t size) {
     const std::string header = bytesAt(zip_->getRecordHeaderOffset(record), 18);
     const std::string descriptor = bytesAt(zip_->getRecordOffset(record) + size, 8);
     uint32_t checksum = 0;
@@ -109,10 +137,6 @@ uint32_t Pt2Archive::storedChecksum(const std::string &record, size_t size) {
     if (checksum == 0 && descriptor.starts_with("PK\7\10"))
         std::memcpy(&checksum, &descriptor[4], sizeof checksum);
     return checksum;
-}
-
-void Pt2Archive::reject(const std::string &problem) const {
-    throw BadInput("The model file " + inQuotes(path_.string()) + " " + problem + ".");
 }
 
 } // namespace blindspot

@@ -11,24 +11,25 @@ class PyTorchStreamReader;
 
 namespace blindspot {
 
-/// The zip file that torch.export.save writes. Nothing in it is ever unpickled.
-class Pt2Archive {
+/// The zip file that torch.export.save or torch.jit.save writes. Errors are UnsupportedModel.
+class ModelArchive {
 public:
-    /// Throws BadInput, saying what the file is instead, if it is not such an archive.
-    explicit Pt2Archive(std::filesystem::path path);
-    ~Pt2Archive();
+    /// Says what the file is instead, if it is neither.
+    explicit ModelArchive(std::filesystem::path path);
+    ~ModelArchive();
 
-    /// The name under which the program was saved: "model", unless several were packaged.
+    const std::filesystem::path &path() const { return path_; }
+    bool isTorchScript() const { return programName_.empty(); }
+    /// The name under which an exported program was saved: "model", unless several were packaged.
     const std::string &programName() const { return programName_; }
+    std::vector<std::string> records() const;
     std::string text(const std::string &record);
     at::Storage storage(const std::string &record);
-
-    /// Throws BadInput with a sentence about this file that `problem` ends.
-    [[noreturn]] void reject(const std::string &problem) const;
 
 private:
     void open();
     void findProgram();
+    void checkSize();
     std::string bytesAt(size_t offset, size_t count) const;
     uint32_t storedChecksum(const std::string &record, size_t size);
 

@@ -1,0 +1,54 @@
+#include "window/card_editor.h"
+
+#include "core/card_text.h"
+#include "core/errors.h"
+#include "core/files.h"
+#include "project/output_file.h"
+#include "scene/card_file.h"
+#include "widgets/card/card_dialog.h"
+#include "widgets/common/labels.h"
+
+namespace blindspot {
+namespace {
+
+struct Subject {
+    std::string text;
+    Frame frame;
+};
+
+Frame frameFor(const InputPaths &paths, const Frame &otherwise) {
+    try {
+        return loadInputs(paths).job.frame;
+    } catch (const BadInput &) {
+        return otherwise; // The card is what is to be mended.
+    }
+}
+
+} // namespace
+
+void editCard(Workspace &workspace, const InputPaths &paths, QWidget *window) {
+    const std::string model = paths.model.empty() ? demoPaths().model : paths.model;
+    const auto read = [model, paths, open = workspace.inputs().job.frame] {
+        requireReadableFile(model, "model file");
+        return Subject{readCardText(model).value_or("{}"), frameFor(paths, open)};
+    };
+    workspace.background().run(read, [&workspace, model, paths, window](const Subject &subject) {
+        auto *dialog = new CardDialog(toQt(cardPathOf(model)), subject.text, subject.frame, window);
+        dialog->setAttribute(Qt::WA_DeleteOnClose);
+        QObject::connect(dialog, &CardDialog::saveRequested, dialog,
+                         [&workspace, model, paths, dialog](const Card &card) {
+                             try {
+                                 requireOutputPlace(cardPathOf(model));
+                                 writeAtomically(cardPathOf(model), cardText(card));
+                             } catch (const std::exception &error) {
+                                 dialog->showProblem(error.what());
+                                 return;
+                             }
+                             dialog->accept();
+                             workspace.openInputs(paths);
+                         });
+        dialog->open();
+    });
+}
+
+} // namespace blindspot

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "window/workspace.h"
+
+class QWidget;
+
+namespace blindspot {
+
+/// Shows the dialog for a model's card, which need not be sound, on the open frame or else on a frame of the scene.
+/// Saving writes the card beside the model, and opens the two.
+void editCard(Workspace &workspace, const InputPaths &paths, QWidget *window);
+
+} // namespace blindspot

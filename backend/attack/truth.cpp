@@ -1,0 +1,95 @@
+#include "attack/truth.h"
+
+#include "core/text.h"
+#include "graph/card/steps.h"
+#include "graph/tensor_array.h"
+
+#include <ATen/ops/arange.h>
+
+namespace blindspot {
+namespace {
+
+/// Its 16, after class 0 for all others.
+constexpr int64_t LidarsegClasses = 17;
+
+/// Labels of one source. `cells` is undefined if they do not fit the output.
+struct Labels {
+    std::string description;
+    at::Tensor classes;
+    at::Tensor cells;
+    int ignored = IgnoredLabel;
+};
+
+Labels cellByCell(const std::string &kind, const at::Tensor &classes, const Shape &cells) {
+    return {kind + " of " + formatShape(classes.sizes().slice(classes.dim() > 1 ? 1 : 0)), classes.flatten(),
+            classes.sizes() == cells ? at::arange(classes.numel()) : at::Tensor()};
+}
+
+/// Each point inside the grid is scored by the voxel that it lies in.
+Labels atPoints(const Frame &frame, const GridCard &grid, const Shape &cells) {
+    const at::Tensor places = placesInGrid(frame, grid);
+    const at::Tensor isInside = places.gt(0).logical_and(places.lt(1)).all(1).nonzero().flatten();
+    const auto along = [&](int64_t axis) {
+        return places.select(1, axis)
+            .index_select(0, isInside)
+            .mul(cells.at(static_cast<size_t>(axis) + 1))
+            .to(at::kLong);
+    };
+    return {"lidarseg's classes", toTensor(frame.pointLabels).index_select(0, isInside),
+            along(0).mul(cells[2]).add(along(1)).mul(cells[3]).add(along(2)), 0};
+}
+
+std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, const Shape &logits) {
+    Shape cells = logits;
+    cells.erase(cells.begin() + 1);
+    const bool isVolume = cells.size() == 4 && cells[0] == 1;
+    if (card.isLoss() || card.isBoxes())
+        return {};
+    if (card.isPoints() && !frame.pointLabels.empty())
+        return Labels{"lidarseg's classes", toTensor(frame.pointLabels), at::arange(cells[1]), 0};
+    std::optional<Labels> voxels;
+    if (isVolume && !frame.voxelLabels.empty() && (!card.grid || card.grid->frame == "ego")) {
+        const at::Tensor stored = toTensor(frame.voxelLabels).unsqueeze(0).unsqueeze(0);
+        voxels = cellByCell("Occ3D's grid", (card.grid ? facingUp(stored, {"ego"}) : stored).squeeze(1), cells);
+    }
+    if (isVolume && card.grid && !frame.pointLabels.empty() && !(voxels && voxels->cells.defined()))
+        return atPoints(frame, *card.grid, cells);
+    if (voxels)
+        return voxels;
+    if (cells.size() == 1 && !frame.viewClasses.empty()) {
+        Labels labels = cellByCell("the images' classes, a list", toTensor(frame.viewClasses), cells);
+        labels.ignored = -1;
+        return labels;
+    }
+    if (!frame.labels.empty())
+        return cellByCell("a map", toTensor(frame.labels).unsqueeze(0), cells);
+    return {};
+}
+
+} // namespace
+
+Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report) {
+    Truth truth{.ignoredLabel = card.ignoredLabel};
+    if (card.isPoints())
+        truth.pointPlaces = placesInGrid(frame, card.pointGrid());
+    const std::optional<Labels> labels = labelsFor(frame, card, logits);
+    if (!labels)
+        return truth;
+    const at::Tensor classes = labels->classes.to(at::kLong);
+    const at::Tensor isScored = classes.ne(labels->ignored).logical_and(classes.ne(card.ignoredLabel));
+    const at::Tensor scored = classes.masked_select(isScored);
+    const bool isLidarseg = labels->ignored == 0;
+    if (!labels->cells.defined() || scored.lt(0).logical_or(scored.ge(logits[1])).any().item<bool>() ||
+        (isLidarseg && logits[1] < LidarsegClasses)) {
+        report(Warning{"labels-unused", "The scene's labels, " + labels->description +
+                                            ", do not fit the size or the classes of the model's output " +
+                                            formatShape(logits) + ", so there is no mIoU."});
+    } else if (scored.numel() > 0) {
+        truth.labels = scored;
+        truth.cells = labels->cells.masked_select(isScored);
+        truth.ignoredLabel = isLidarseg && card.ignoredLabel < 0 ? 0 : card.ignoredLabel;
+    }
+    return truth;
+}
+
+} // namespace blindspot

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/card.h"
+#include "core/frame.h"
+#include "protocol/events.h"
+
+#include <ATen/core/Tensor.h>
+
+namespace blindspot {
+
+/// What a frame knows of a model's output. It only scores and places; the loss does not use the labels.
+struct Truth {
+    at::Tensor labels; ///< The true classes that are scored. Undefined if there are none.
+    at::Tensor cells;  ///< For each, its place among the output's cells.
+    int ignoredLabel = -1;
+    at::Tensor pointPlaces; ///< For an output by lidar point: [points, 3], as placesInGrid() gives them.
+};
+
+/// `logits` is the shape of the model's output. If the frame has labels for it that do not fit, it says so.
+Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report);
+
+} // namespace blindspot

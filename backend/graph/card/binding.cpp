@@ -1,0 +1,149 @@
+#include "graph/card/binding.h"
+
+#include "core/input_geometry.h"
+#include "core/text.h"
+#include "graph/trace/interceptor.h"
+#include "graph/unsupported.h"
+
+namespace blindspot {
+namespace {
+
+bool fits(const Shape &given, const Shape &declared) {
+    return std::ranges::equal(given, declared,
+                              [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; });
+}
+
+Shape batched(Shape sizes) {
+    sizes.insert(sizes.begin(), 1);
+    return sizes;
+}
+
+std::string formatDeclared(const Shape &sizes) {
+    std::vector<std::string> parts;
+    for (const int64_t size : sizes)
+        parts.push_back(size < 0 ? "any" : std::to_string(size));
+    return "[" + joined(parts) + "]";
+}
+
+/// None if the parameter takes neither these sizes nor a batch of one of them.
+std::optional<Shape> sizesFor(const Parameter &parameter, const Shape &sizes, bool hasBatchAxis) {
+    if (!parameter.sizes)
+        return hasBatchAxis ? batched(sizes) : sizes;
+    for (const Shape &given : {sizes, batched(sizes)}) {
+        if (fits(given, *parameter.sizes))
+            return given;
+    }
+    return {};
+}
+
+std::string mendForImages(const Shape &declared, const Shape &given, const InputCard &card) {
+    if (declared.size() != 4 && declared.size() != 5)
+        return "";
+    const Shape wanted(declared.end() - 4, declared.end());
+    if (wanted[card.isChannelsLast() ? 3 : 1] != 3 && wanted[card.isChannelsLast() ? 1 : 3] == 3)
+        return std::string("; its channels are ") + (card.isChannelsLast() ? "first" : "last") +
+               ", so set input.layout to " + (card.isChannelsLast() ? "\"channels-first\"" : "\"channels-last\"") +
+               " in its card";
+    if (wanted[0] >= 0 && wanted[0] != given[0])
+        return "; list its " + std::to_string(wanted[0]) + " in \"cameras\" in its card, or export it again";
+    return "; set input.resize, input.crop or input.pad_to in its card, or export it again";
+}
+
+Shape imageSizesFor(const Parameter &parameter, const InputCard &card, const Frame &frame, bool hasBatchAxis) {
+    const InputGeometry geometry(card, {frame.height(), frame.width()});
+    if (const std::string problem = geometry.problem(); !problem.empty())
+        throw UnsupportedModel("has a card " + problem);
+    const auto [height, width] = geometry.padded;
+    const int64_t views = std::ssize(frame.cameras);
+    const Shape sizes = card.isChannelsLast() ? Shape{views, height, width, 3} : Shape{views, 3, height, width};
+    const std::optional<Shape> given = sizesFor(parameter, sizes, hasBatchAxis);
+    if (!given) {
+        const Shape declared = parameter.sizes.value_or(Shape());
+        throw UnsupportedModel("takes " + formatDeclared(declared) + ", but the scene's " + std::to_string(views) +
+                               (views == 1 ? " view of " : " views of ") + geometry.source.text() +
+                               " need a model exported for " + formatShape(batched(sizes)) + " or " +
+                               formatShape(sizes) + mendForImages(declared, sizes, card));
+    }
+    if (parameter.isNumber || !at::isFloatingType(parameter.dtype.value_or(at::kFloat)))
+        throw UnsupportedModel("takes whole numbers, which have no gradient; export it with float images");
+    return *given;
+}
+
+at::ScalarType typeFor(const Parameter &parameter, const ArgumentCard &argument) {
+    if (argument.type != "float32" && !parameter.sizes)
+        return argument.type == "bool" ? at::kBool : at::kLong;
+    return Interceptor::widened(parameter.dtype.value_or(at::kFloat));
+}
+
+c10::IValue valueFor(const Parameter &parameter, const ArgumentCard &argument, const InputCard &card,
+                     const Frame &frame, bool hasBatchAxis) {
+    const bool isConstant = argument.from == "constant";
+    if (parameter.isNumber) {
+        if (!isConstant || argument.values.size() != 1)
+            throw UnsupportedModel("takes a number for " + inQuotes(parameter.name) +
+                                   R"(; give it as {"constant": 1} among its card's "arguments")");
+        const double number = argument.values[0];
+        if (argument.type == "bool")
+            return number != 0;
+        return number == std::round(number) ? c10::IValue(static_cast<int64_t>(number)) : c10::IValue(number);
+    }
+    at::Tensor tensor = furtherInput(argument, card, frame);
+    if (isConstant && tensor.dim() == 0 && parameter.sizes && std::ranges::count(*parameter.sizes, -1) == 0)
+        tensor = tensor.expand(*parameter.sizes);
+    const std::optional<Shape> sizes = sizesFor(parameter, tensor.sizes().vec(), hasBatchAxis && !isConstant);
+    if (!sizes)
+        throw UnsupportedModel("takes " + formatDeclared(parameter.sizes.value_or(Shape())) + " for " +
+                               inQuotes(parameter.name) + ", but its card gives it " + inQuotes(argument.from) +
+                               ", which is " + formatShape(tensor.sizes()) +
+                               (argument.from == "points" ? "; export it with a dynamic number of points"
+                                                          : R"(; mend the card's "arguments")"));
+    return tensor.to(typeFor(parameter, argument)).reshape(*sizes).contiguous();
+}
+
+void checkArgumentCount(const std::vector<Parameter> &parameters, const Card &card) {
+    const size_t given = card.arguments.size();
+    if (given == parameters.size() || (given < parameters.size() && parameters[given].hasDefault))
+        return;
+    std::vector<std::string> names;
+    std::ranges::transform(parameters, std::back_inserter(names), &Parameter::name);
+    throw UnsupportedModel("takes " + std::to_string(parameters.size()) +
+                           (parameters.size() == 1 ? " tensor (" : " tensors (") + joined(names) +
+                           "), and its card names " + std::to_string(given) +
+                           R"(; list what each is under "arguments" there, as in ["images", "lidar2img"])");
+}
+
+} // namespace
+
+Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, bool hasBatchAxis) {
+    checkArgumentCount(model->parameters(), card);
+    Binding binding;
+    Stack further; // None stands for the images.
+    for (const ArgumentCard &argument : card.arguments) {
+        const Parameter &parameter = model->parameters()[further.size()];
+        if (argument.from == "images") {
+            binding.imageSizes = imageSizesFor(parameter, card.input, frame, hasBatchAxis);
+            binding.pixelType = parameter.dtype == at::kDouble ? at::kDouble : at::kFloat;
+            further.emplace_back();
+        } else {
+            further.push_back(valueFor(parameter, argument, card.input, frame, hasBatchAxis));
+        }
+    }
+    const auto isInside = std::make_shared<bool>(false);
+    const Frame withoutPixels{.cameras = frame.cameras, .points = frame.points};
+    binding.function.run = [=, sizes = binding.imageSizes](const at::Tensor &pixels) {
+        *isInside = false;
+        Stack arguments;
+        for (const c10::IValue &given : further) {
+            // Copies, since a model may overwrite its inputs.
+            arguments.push_back(given.isNone() ? modelImages(pixels, card.input).view(sizes) : given.deepcopy());
+        }
+        *isInside = true;
+        const std::vector<NamedOutput> outputs = model->run(arguments);
+        *isInside = false;
+        return logitsAmong(outputs, card.output, withoutPixels);
+    };
+    binding.function.callSite = [=] { return *isInside ? model->callSite() : CallSite{"(card)"}; };
+    return binding;
+}
+
+} // namespace blindspot

@@ -1,0 +1,99 @@
+#include "graph/trace/shapes.h"
+
+#include "graph/trace/interceptor.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_strided.h>
+#include <ATen/ops/zeros.h>
+
+#include <numeric>
+
+namespace blindspot {
+namespace {
+
+at::Tensor zerosLike(const at::Tensor &tensor) {
+    return tensor.is_meta() ? at::zeros({}, tensor.scalar_type()).expand(tensor.sizes()) : tensor;
+}
+
+at::Tensor emptyStandIn(at::IntArrayRef sizes, at::ScalarType type) {
+    return at::empty(sizes, at::device(at::kMeta).dtype(type));
+}
+
+/// How many of the first inputs have a batch axis that the one result has too. These are the costly operators.
+size_t batchedInputs(const Node &node, const Tensors &inputs) {
+    if (node.name().starts_with("conv") || node.is({"_convolution"}))
+        return inputs.size() > 1 && inputs[0].dim() == inputs[1].dim() && !node.is({"conv_tbc"}) ? 1 : 0;
+    if (node.is({"grid_sampler", "grid_sampler_2d", "grid_sampler_3d"}))
+        return inputs.at(0).size(0) == inputs.at(1).size(0) ? 2 : 0;
+    const bool isPerImage =
+        node.is({"batch_norm", "group_norm", "adaptive_avg_pool2d", "_adaptive_avg_pool2d", "max_pool2d", "im2col",
+                 "pixel_shuffle"}) ||
+        (node.is({"layer_norm"}) && inputs.at(0).dim() > std::ssize(node.integers("normalized_shape")));
+    return isPerImage && inputs.at(0).dim() >= (node.is({"batch_norm", "layer_norm"}) ? 2 : 4) ? 1 : 0;
+}
+
+/// Python has the shape rules of many operators, and LibTorch does not. An empty batch gives the answer at no cost.
+Stack resultsForEmptyBatch(const Node &node, const Tensors &inputs, size_t batched) {
+    Tensors zeros;
+    for (const at::Tensor &input : inputs)
+        zeros.push_back(zerosLike(zeros.size() < batched ? input.narrow(0, 0, 0) : input));
+    const at::Tensor result = callNode(node, zeros, at::kCPU).at(0);
+    Shape sizes = result.sizes().vec();
+    sizes.at(0) = inputs[0].size(0);
+    return {emptyStandIn(sizes, result.scalar_type())};
+}
+
+Stack resultsForZeros(const Node &node, const Tensors &inputs) {
+    Tensors zeros;
+    std::ranges::transform(inputs, std::back_inserter(zeros), zerosLike);
+    Stack results = callBoxed(node, zeros, at::kCPU);
+    for (c10::IValue &result : results)
+        result = withTensorsChanged(
+            result, [](const at::Tensor &real) { return emptyStandIn(real.sizes(), real.scalar_type()); });
+    return results;
+}
+
+} // namespace
+
+at::Tensor standIn(const Value &type) {
+    return at::empty_strided(type.sizes, type.strides, at::device(at::kMeta).dtype(Interceptor::widened(type.dtype)));
+}
+
+std::vector<size_t> decidingInputs(const Graph &graph, const Node &node) {
+    const std::vector<ValueId> inputs = node.inputs();
+    std::vector<size_t> places(inputs.size());
+    std::iota(places.begin(), places.end(), 0);
+    const auto isAllButFirst = [&] {
+        return node.is({"masked_select", "narrow", "tensor_split"}) ||
+               (node.is({"repeat_interleave"}) && node.tensor("self") != NoValue);
+    };
+    if (node.is({"index"})) {
+        std::erase_if(places, [&](size_t place) {
+            return place == 0 || (graph[inputs[place]].dtype != at::kBool && graph[inputs[place]].dtype != at::kByte);
+        });
+    } else if (isAllButFirst()) {
+        std::erase(places, 0);
+    } else if (node.is({"one_hot"})
+                   ? node.literal("num_classes").toInt() > 0
+                   : !node.op->hasTag(at::Tag::dynamic_output_shape) &&
+                         !node.op->hasTag(at::Tag::data_dependent_output) &&
+                         !node.is({"is_nonzero", "nonzero_numpy", "known", "_unique", "_pack_padded_sequence"}) &&
+                         !(node.is({"where"}) && node.arguments.size() == 1)) {
+        places.clear();
+    }
+    return places;
+}
+
+Stack resultsOf(const Node &node, const Tensors &inputs) {
+    if (!std::ranges::all_of(inputs, &at::Tensor::is_meta))
+        return resultsForZeros(node, inputs);
+    try {
+        const size_t batched = batchedInputs(node, inputs);
+        return batched > 0 ? resultsForEmptyBatch(node, inputs, batched) : callBoxed(node, inputs, at::kMeta);
+    } catch (const c10::Error &) {
+        return resultsForZeros(node, inputs);
+    }
+}
+
+} // namespace blindspot
