@@ -7,9 +7,9 @@
 namespace blindspot {
 namespace {
 
-/// A checkpoint is sent, packed and stored at about 120 MB/s, so one at this rate costs about 3% of the time.
+/// A checkpoint is sent, packed and stored at about 120 MB/s, so one at this rate costs under 2% of the time.
 /// Steps since the last are stored all the same, and are computed again when the run resumes.
-constexpr double CheckpointBytesPerSecond = 3.6e6;
+constexpr double CheckpointBytesPerSecond = 2e6;
 constexpr double LeastSecondsBetweenCheckpoints = 0.1;
 
 /// As they lie in memory: [1, height, width, 3].

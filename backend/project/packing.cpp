@@ -1,5 +1,6 @@
 #include "project/packing.h"
 
+#include "core/byte_buffer.h"
 #include "core/text.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
@@ -15,17 +16,13 @@ namespace {
 constexpr size_t LeastPackedBytes = 256;
 constexpr auto MostUnpackedBytes = static_cast<unsigned long long>(16 * GiB);
 
-using Buffer = std::shared_ptr<std::byte[]>; // NOLINT(*-avoid-c-arrays): a vector would zero it first.
-
-Buffer newBuffer(size_t size) { return std::make_shared_for_overwrite<std::byte[]>(size); } // NOLINT(*-avoid-c-arrays)
-
 SharedBytes packed(const Message &message) {
     const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setPledgedSrcSize(context.get(), message.payloadSize());
     const size_t room = ZSTD_compressBound(message.payloadSize());
-    const Buffer buffer = newBuffer(room);
+    const ByteBuffer buffer = newByteBuffer(room);
     ZSTD_outBuffer output{buffer.get(), room, 0};
     const auto feed = [&](std::span<const std::byte> bytes, ZSTD_EndDirective then) {
         ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
@@ -45,7 +42,7 @@ SharedBytes unpacked(std::span<const std::byte> bytes) {
     const unsigned long long size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
     if (size > MostUnpackedBytes) // The codes for "unknown" and "not Zstandard" are larger too.
         throw MalformedMessage("a packed array has no size that could be right");
-    const Buffer buffer = newBuffer(size);
+    const ByteBuffer buffer = newByteBuffer(size);
     if (ZSTD_decompress(buffer.get(), size, bytes.data(), bytes.size()) != size)
         throw MalformedMessage("a packed array fails its checksum");
     return {{buffer.get(), size}, buffer};

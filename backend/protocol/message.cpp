@@ -1,5 +1,7 @@
 #include "protocol/message.h"
 
+#include "core/byte_buffer.h"
+
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -62,7 +64,7 @@ Message MessageReader::take() {
 
 void MessageReader::expect(Part part, size_t size) {
     part_ = part;
-    buffer_.reset(new std::byte[size]);
+    buffer_ = newByteBuffer(size);
     size_ = size;
     filled_ = 0;
 }
