@@ -1,0 +1,47 @@
+"""Runs someone else's model for inference, and hands it back as it was."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, contextmanager
+from typing import Any, Iterator
+
+import torch
+from torch import nn
+
+
+def restore_entries(entries: dict[str, Any], saved: dict[str, Any]) -> None:
+    entries.clear()
+    entries.update(saved)
+
+
+@contextmanager
+def borrowed(model: nn.Module) -> Iterator[None]:
+    """In eval mode, frozen and seeded. Afterwards modes, flags, attributes, buffers and the generators are put back."""
+    devices = sorted({parameter.get_device() for parameter in model.parameters() if parameter.is_cuda})
+    with ExitStack() as undo:
+        undo.enter_context(torch.random.fork_rng(devices))
+        for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in devices)):
+            generator.manual_seed(0)
+        for module in model.modules():
+            # Temporal models keep the last frame, and many keep caches.
+            if isinstance(module, torch.jit.ScriptModule):
+                for name, buffer in module.named_buffers(recurse=False):
+                    undo.callback(setattr, module, name, buffer)
+            else:
+                for entries in (vars(module), module._buffers):
+                    undo.callback(restore_entries, entries, dict(entries))
+            # Not eval(): a model may override it to do what cannot be undone.
+            if getattr(module, "training", False):
+                undo.callback(setattr, module, "training", True)
+                module.training = False
+        for parameter in model.parameters():
+            undo.callback(parameter.requires_grad_, parameter.requires_grad)
+            parameter.requires_grad_(False)
+        for buffer in model.buffers():
+            undo.callback(restore_values, buffer, buffer.detach().clone())
+        yield
+
+
+def restore_values(buffer: torch.Tensor, saved: torch.Tensor) -> None:
+    if buffer.layout != torch.strided or not torch.equal(buffer, saved):  # An expanded buffer refuses a copy.
+        buffer.detach().copy_(saved)

@@ -1,0 +1,64 @@
+"""How the planes read the images."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from .config import LEVELS, Config
+from .geometry import Sightings
+from .sampling import by_head, read_maps
+from .self_attention import linear_per_plane
+
+
+class CameraAttention(nn.Module):
+    """One camera's pyramid, read by the queries that the camera sees."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.heads = config.heads
+        self.points = [anchors * config.points_per_anchor for anchors in config.anchors]
+        samples = [config.heads * LEVELS * points for points in self.points]
+        self.sampling_offsets = linear_per_plane(config.width, [2 * count for count in samples])
+        self.attention_weights = linear_per_plane(config.width, samples)
+        self.value_proj = nn.Linear(config.width, config.width)
+
+    def forward(
+        self, queries: Sequence[Tensor], references: Sequence[Tensor], pyramid: Sequence[Tensor]
+    ) -> list[Tensor]:
+        maps = [by_head(self.value_proj(each), int(each.shape[0]), int(each.shape[1]), self.heads) for each in pyramid]
+        results = []
+        for index, (asking, points) in enumerate(zip(queries, self.points)):
+            weights = self.attention_weights[index](asking).reshape(-1, self.heads, LEVELS * points).softmax(-1)
+            weights = weights.reshape(-1, self.heads, LEVELS, points)
+            reads = read_maps(maps, references[index], self.sampling_offsets[index](asking), weights)
+            results.append(sum(reads[1:], reads[0]).flatten(1))
+        return results
+
+
+class ImageAttention(nn.Module):
+    """Averages each query's reads over the cameras that see it. Cameras take turns, so no list needs padding."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.deformable_attention = CameraAttention(config)
+        self.output_proj = nn.Linear(config.width, config.width)
+
+    def forward(
+        self, planes: Sequence[Tensor], sightings: Sequence[Sightings], pyramids: Sequence[Sequence[Tensor]]
+    ) -> list[Tensor]:
+        by_camera = [
+            self.deformable_attention(
+                [plane.index_select(0, seen.queries[camera]) for plane, seen in zip(planes, sightings)],
+                [seen.references[camera] for seen in sightings],
+                pyramid,
+            )
+            for camera, pyramid in enumerate(pyramids)
+        ]
+        updated = []
+        for plane, seen, reads in zip(planes, sightings, zip(*by_camera)):
+            total = torch.zeros_like(plane).index_add(0, torch.cat(seen.queries), torch.cat(reads))
+            updated.append(plane + self.output_proj(total / seen.cameras))
+        return updated
