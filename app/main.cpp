@@ -48,6 +48,8 @@ int runCommand(const Arguments &arguments) {
         return resumeCommand(arguments);
     case Command::Replay:
         return replayCommand(arguments);
+    case Command::Scene:
+        return sceneCommand(arguments);
     default:
         return exportCommand(arguments);
     }
@@ -77,6 +79,8 @@ int main(int count, char **words) {
         }
         const QCoreApplication application(count, words);
         return runCommand(arguments);
+    } catch (const Cancelled &) {
+        return reportFailure(arguments, {Outcome::Cancelled});
     } catch (const BadInput &error) {
         return reportFailure(arguments, {Outcome::BadInput, error.what()});
     } catch (const std::exception &error) {

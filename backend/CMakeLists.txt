@@ -32,8 +32,8 @@ target_precompile_headers(blindspot_engine REUSE_FROM blindspot_graph)
 target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
 
 # The window's and the command line's side: no LibTorch, and no Qt Widgets.
-add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip)
-add_backend_library(jobs PUBLIC blindspot_protocol Qt6::Core PRIVATE blindspot_scene)
+add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)
+add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core)
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
 add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zstd
     nlohmann_json::nlohmann_json)

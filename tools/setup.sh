@@ -5,7 +5,7 @@ BUILD_PACKAGES=(
     g++ cmake ninja-build ccache python3-venv
     qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core libqcustomplot-dev libqcustomplot2.1-qt6
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev
-    nlohmann-json3-dev libcli11-dev libsqlite3-dev libsqlitecpp-dev libzip-dev libzstd-dev libssl-dev
+    nlohmann-json3-dev rapidjson-dev libcli11-dev libsqlite3-dev libsqlitecpp-dev libzip-dev libzstd-dev libssl-dev
 )
 TEST_PACKAGES=(xvfb xauth procps poppler-utils)
 OLDEST_PYTORCH=2.11

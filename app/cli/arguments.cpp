@@ -1,11 +1,14 @@
 #include "cli/arguments.h"
 
+#include "cli/terminal_indexing.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/options.h"
 #include "project/project.h"
 
 #include <CLI/CLI.hpp>
+
+#include <iostream>
 
 namespace blindspot {
 namespace {
@@ -52,7 +55,7 @@ CLI::Option *addPath(CLI::App &command, const std::string &option, const char *v
 
 void addInputPaths(CLI::App &command, InputPaths &paths) {
     addPath(command, "--model", "FILE", paths.model, "A torch.export archive (default: the synthetic demo)");
-    addPath(command, "--scene", "FOLDER", paths.scene, "Images named by camera (default: the synthetic demo)");
+    addPath(command, "--scene", "PATH", paths.scene, "A nuScenes data root, a folder of images, or an image (default: the synthetic demo)");
     addWhole(command, "--frame", paths.frame, 0, "Which of the scene's frames, from 0");
 }
 
@@ -179,6 +182,10 @@ void declare(CLI::App &program, Arguments &arguments) {
 
     addInput(addCommand("plan", Command::Plan, "Predict memory and time, by module, without running"), arguments);
 
+    CLI::App &scene = addCommand("scene", Command::Scene, "List a scene's frames, and say what one has and lacks");
+    addInputPaths(scene, arguments.inputs);
+    scene.get_option("--model")->description("The model whose card names the cameras and classes (default: none)");
+
     addRerun(addCommand("resume", Command::Resume, "Finish a project's interrupted runs"), arguments,
              "all that are unfinished");
     addReplay(addCommand("replay", Command::Replay, "Compute stored runs again, to verify them or rebuild a step"),
@@ -222,7 +229,13 @@ Job makeJob(const Arguments &arguments, Task task) {
         throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");
     if (attack.steps > INT_MAX / attack.restarts)
         throw BadInput("--steps times --restarts is more steps than can be counted.");
-    Job job = loadInputs(arguments.inputs).job;
+    Inputs inputs;
+    indexInTerminal([&](const IndexProgress &progress) { inputs = loadInputs(arguments.inputs, {progress}); });
+    for (const std::string &note : inputs.scene->catalogue().notes)
+        std::cerr << "Note: " << note << '\n';
+    for (const std::string &fault : inputs.faults())
+        std::cerr << "Warning: " << fault << '\n';
+    Job job = inputs.job;
     job.spec.task = task;
     std::vector<Mask> masks =
         arguments.masksFrom.empty() ? std::vector<Mask>() : storedMasks(arguments.masksFrom, job.frame);

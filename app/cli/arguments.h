@@ -5,7 +5,7 @@
 
 namespace blindspot {
 
-enum class Command : uint8_t { Window, Attack, Gradient, Plan, Resume, Replay, Export };
+enum class Command : uint8_t { Window, Attack, Gradient, Plan, Resume, Replay, Export, Scene };
 
 /// The command line as typed. Texts that need the frame to be understood are parsed by makeJob().
 struct Arguments {

@@ -12,5 +12,6 @@ int planCommand(const Arguments &arguments);
 int resumeCommand(const Arguments &arguments);
 int replayCommand(const Arguments &arguments);
 int exportCommand(const Arguments &arguments);
+int sceneCommand(const Arguments &arguments);
 
 } // namespace blindspot

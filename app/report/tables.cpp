@@ -125,11 +125,13 @@ Table setupTable(const Run &run) {
     table.rows +=
         {"Model", spec.card.name.empty() ? fileName(spec.model) : modelName(spec) + ", " + fileName(spec.model)};
     table.rows += {"SHA-256", run.provenance.empty() ? "Not recorded" : shortened(run.modelSha256())};
-    table.rows += {"Frame", fileName(spec.scene) + QString(", frame %1: %2 views of %3×%4")
-                                                       .arg(spec.frame)
-                                                       .arg(frame.cameras.size())
-                                                       .arg(frame.width())
-                                                       .arg(frame.height())};
+    const bool hasOwnName = !frame.name.empty() && toQt(frame.name) != fileName(spec.scene);
+    table.rows += {"Frame", fileName(spec.scene) + QString(", frame %1").arg(spec.frame) +
+                                (hasOwnName ? " (" + shortened(frame.name) + ")" : QString()) +
+                                QString(frame.cameras.size() == 1 ? ": %1 view of %2×%3" : ": %1 views of %2×%3")
+                                    .arg(frame.cameras.size())
+                                    .arg(frame.width())
+                                    .arg(frame.height())};
     for (const Provenance &with : run.provenance)
         table.rows += {"Computed with", shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
                                                   ") and PyTorch " + with.torch + ", on " +

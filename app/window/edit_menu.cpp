@@ -53,15 +53,26 @@ void EditMenu::addTools(QToolBar &toolBar) {
         explain(*action, help);
         group->addAction(action);
         toolBar.addAction(action);
+        return action;
     };
     addTool(Tool::Move, Glyph::Move, "moveTool", tr("&Move and resize"), Qt::Key_V,
             tr("Drag a shape or its handles. Drag anywhere else to pan."));
-    addTool(Tool::Rectangle, Glyph::Rectangle, "rectangleTool", tr("Rec&tangle"), Qt::Key_R,
+    QAction *rectangle = addTool(Tool::Rectangle, Glyph::Rectangle, "rectangleTool", tr("Rec&tangle"), Qt::Key_R,
             tr("Hold Ctrl to subtract."));
     addTool(Tool::Polygon, Glyph::Polygon, "polygonTool", tr("&Polygon"), Qt::Key_P,
             tr("Click each corner, then double-click or press Enter. Hold Ctrl at the first to subtract."));
     addTool(Tool::Brush, Glyph::Brush, "brushTool", tr("&Brush"), Qt::Key_B, tr("[ and ] change its size."));
     addTool(Tool::Eraser, Glyph::Eraser, "eraserTool", tr("&Eraser"), Qt::Key_E, tr("[ and ] change its size."));
+    QAction *object = addTool(Tool::Object, Glyph::Box, "objectTool", tr("&Object"), Qt::Key_O,
+                              tr("Click one of the data set's boxes to select it in every view that sees it. "
+                                 "Hold Ctrl to subtract."));
+    object->setEnabled(false);
+    connect(&workspace_, &Workspace::inputsChanged, this, [this, object, rectangle] {
+        const bool hasObjects = !workspace_.inputs().job.frame.objects.empty();
+        if (object->isChecked() && !hasObjects)
+            rectangle->trigger();
+        object->setEnabled(hasObjects);
+    });
 
     describe(*diameter, "brushSize", tr("Brush size"), tr("The brush's and the eraser's diameter, in image pixels."));
     diameter->setRange(1, 999);

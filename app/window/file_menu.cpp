@@ -1,5 +1,6 @@
 #include "window/file_menu.h"
 
+#include "scene/camera_names.h"
 #include "scene/image_file.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/banner.h"
@@ -22,6 +23,14 @@ bool isProject(const QString &path) {
     QFile file(path);
     return path.endsWith(".blindspot") ||
            (QFileInfo(path).isFile() && file.open(QIODevice::ReadOnly) && file.read(15) == "SQLite format 3");
+}
+
+bool isTable(const QFileInfo &file) { return file.suffix() == "json" && file.dir().exists("sample_data.json"); }
+
+bool isViewOfAFrame(const QFileInfo &image, const std::vector<std::string> &cameras) {
+    return cameras.size() > 1 && std::ranges::any_of(cameras, [&](const std::string &camera) {
+               return matchCamera(image.completeBaseName().toStdString(), camera) != NameMatch::None;
+           });
 }
 
 QString describe(const RecoveryFile &file) {
@@ -107,12 +116,14 @@ void FileMenu::openDropped(const QStringList &paths) {
         return;
     }
     InputPaths inputs{workspace_.inputs().job.spec.model, workspace_.inputs().job.spec.scene};
+    const std::vector<std::string> &cameras = workspace_.inputs().job.frame.cameras;
+    const auto images = std::ranges::count_if(paths, hasImageExtension, &QString::toStdString);
     for (const QString &path : paths) {
         const QFileInfo file(path);
-        if (file.isDir())
-            inputs.scene = path.toStdString();
-        else if (hasImageExtension(path.toStdString())) // The views of a frame.
-            inputs.scene = file.path().toStdString();
+        if (file.isDir() || isTable(file))
+            inputs.scene = (file.isDir() ? path : file.path()).toStdString();
+        else if (hasImageExtension(path.toStdString()))
+            inputs.scene = (images > 1 || isViewOfAFrame(file, cameras) ? file.path() : path).toStdString();
         else if (file.suffix() != "json" || paths.size() == 1) // A card is found by its model.
             inputs.model = path.toStdString();
     }

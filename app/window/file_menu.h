@@ -19,7 +19,7 @@ public:
     FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QMenu *exports, QWidget *window);
 
     void askForInputs();
-    /// A project; or a model, a scene's folder or both, with the one that is open for whichever is missing.
+    /// A project; or a model, a scene or both, with the one that is open for whichever is missing.
     void openDropped(const QStringList &paths);
     /// If work would be lost or stopped, says no and asks the user. The window is closed again once they have agreed.
     bool mayQuit();

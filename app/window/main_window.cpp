@@ -142,7 +142,7 @@ void MainWindow::connectParts() {
     connect(&workspace_, &Workspace::openingFailed, banner_, [this](const QString &message) {
         banner_->showProblem(message, {tr("Open other files…"), [this] { files_->askForInputs(); }});
     });
-    for (const auto signal : {&Workspace::inputsChanged, &Workspace::frameCountChanged})
+    for (const auto signal : {&Workspace::inputsChanged, &Workspace::sceneFound})
         connect(&workspace_, signal, this, [this] {
             if (workspace_.hasInputs())
                 inputPanel_->showInputs(workspace_.inputs());
@@ -209,7 +209,9 @@ void MainWindow::dropEvent(QDropEvent *event) {
     if (paths.isEmpty())
         return;
     const auto *view = qobject_cast<const CameraView *>(childAt(event->position().toPoint()));
-    if (view != nullptr && paths.size() == 1 && hasImageExtension(paths.first().toStdString()))
+    // Where the scene is a photograph that fills the window, the next one is more likely than a mask for it.
+    const bool takesMasks = workspace_.inputs().job.frame.cameras != std::vector{std::string(LoneView)};
+    if (view != nullptr && takesMasks && paths.size() == 1 && hasImageExtension(paths.first().toStdString()))
         edits_->importMask(paths.first().toStdString(), view->index());
     else
         files_->openDropped(paths);

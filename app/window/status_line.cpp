@@ -1,16 +1,19 @@
 #include "window/status_line.h"
 
 #include "jobs/run_text.h"
+#include "widgets/common/actions.h"
+#include "widgets/common/icons.h"
 #include "widgets/common/labels.h"
 #include "widgets/panels/run_list.h"
 
 #include <QBoxLayout>
 #include <QProgressBar>
+#include <QToolButton>
 
 namespace blindspot {
 
 StatusLine::StatusLine(Workspace &workspace)
-    : workspace_(workspace), progress_(new QProgressBar), status_(new ElidedLabel), effect_(new ElidedLabel),
+    : workspace_(workspace), progress_(new QProgressBar), stopIndexing_(new QToolButton), status_(new ElidedLabel), effect_(new ElidedLabel),
       readout_(new ElidedLabel) {
     status_->setObjectName("status");
     effect_->setObjectName("effect");
@@ -19,11 +22,17 @@ StatusLine::StatusLine(Workspace &workspace)
     progress_->setAccessibleName(tr("Progress"));
     progress_->setFixedSize(120, 10);
     progress_->setTextVisible(false);
+    describe(*stopIndexing_, "stopIndexing", tr("Stop indexing"));
+    stopIndexing_->setIcon(iconOf(Glyph::Stop));
+    stopIndexing_->setAutoRaise(true);
+    stopIndexing_->setFixedHeight(fontMetrics().height());
+    connect(stopIndexing_, &QToolButton::clicked, &workspace.indexing(), &Indexing::cancel);
     // One widget, whose size does not follow its texts, so that the window is not laid out anew as the mouse moves.
     auto *line = new QWidget;
     auto *layout = new QHBoxLayout(line);
     layout->setContentsMargins(6, 0, 6, 0);
     layout->addWidget(progress_);
+    layout->addWidget(stopIndexing_);
     layout->addWidget(status_, 2);
     layout->addWidget(effect_, 3);
     layout->addWidget(readout_, 1);
@@ -45,8 +54,14 @@ void StatusLine::showReadout(const QString &text) {
 void StatusLine::showState() {
     const ListedRun *current = workspace_.queue().current();
     const Run &shown = workspace_.run();
-    progress_->setVisible(current != nullptr);
-    if (current != nullptr) {
+    const std::optional<int> indexed = workspace_.indexing().percent();
+    progress_->setVisible(current != nullptr || indexed);
+    stopIndexing_->setVisible(indexed.has_value());
+    if (indexed) {
+        progress_->setRange(0, 100);
+        progress_->setValue(*indexed);
+        status_->setText(tr("Indexing the tables, %1%").arg(*indexed));
+    } else if (current != nullptr) {
         const Run &work = current->work();
         progress_->setRange(0, work.job.spec.stepCount());
         progress_->setValue(static_cast<int>(work.steps.size()));

@@ -6,6 +6,7 @@
 
 class QLabel;
 class QProgressBar;
+class QToolButton;
 
 namespace blindspot {
 
@@ -23,6 +24,7 @@ private:
 
     Workspace &workspace_;
     QProgressBar *progress_;
+    QToolButton *stopIndexing_;
     QLabel *status_;
     QLabel *effect_;
     QLabel *readout_;

@@ -23,10 +23,14 @@ ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, QToolBar &toolBar, QSet
     addSwitch(*this, "showSelection", tr("Show the &selection"), {Qt::Key_S}, [&](bool isOn) {
         views.grid().setSelectionDrawn(isOn);
     })->setChecked(true);
+    addSwitch(*this, "showObjects", tr("Show the data set's &boxes"), {Qt::Key_X}, [&](bool isOn) {
+        views.tools().setObjectsDrawn(isOn);
+    })->setChecked(true);
     addSeparator();
     toolBar.addSeparator();
     addZoom(views.grid(), toolBar);
     addSeparator();
+    addCommand(*this, "browseFrames", tr("Choose a frame…"), {Qt::CTRL | Qt::Key_F}, [&] { inputs.browse(); });
     addCommand(*this, "nextFrame", tr("&Next frame"), {Qt::ALT | Qt::Key_Right}, [&] { inputs.stepFrame(1); });
     addCommand(*this, "previousFrame", tr("P&revious frame"), {Qt::ALT | Qt::Key_Left}, [&] { inputs.stepFrame(-1); });
     addCommand(*this, "nextStep", tr("Ne&xt step"), {Qt::Key_Period}, [&] { views.timeline().moveBy(1); });

@@ -1,11 +1,33 @@
 #include "window/workspace.h"
 
+#include "core/errors.h"
 #include "core/text.h"
 #include "widgets/common/labels.h"
 
 #include <ranges>
 
 namespace blindspot {
+namespace {
+
+/// None if the work is cancelled, which is no failure.
+template <class Work> std::optional<std::invoke_result_t<Work>> unlessCancelled(const Work &work) {
+    try {
+        return work();
+    } catch (const Cancelled &) {
+        return {};
+    }
+}
+
+/// Not by name, which frames of older projects lack.
+bool giveTheSameResults(const Frame &one, const Frame &other) {
+    const auto parts = [](const Frame &frame) {
+        return std::tie(frame.cameras, frame.pixels, frame.labels, frame.calibration, frame.points, frame.pointLabels,
+                        frame.voxelLabels, frame.viewClasses);
+    };
+    return parts(one) == parts(other);
+}
+
+} // namespace
 
 Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(queue_, recoveryFolder) {
     redraw_.setSingleShot(true);
@@ -33,6 +55,7 @@ Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(que
         Q_EMIT openingFailed(message);
     });
     connect(&project_, &ProjectDocument::aboutToForgetRuns, this, &Workspace::forgetRuns);
+    connect(&indexing_, &Indexing::changed, this, &Workspace::changed);
     connect(&playback_, &Playback::changed, this, &Workspace::changed);
     connect(&errands_, &Errands::predictionAdvanced, this, &Workspace::receivePrediction);
     connect(&background_, &Background::failed, this, &Workspace::problem);
@@ -43,34 +66,62 @@ Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(que
     });
 }
 
-void Workspace::openInputs(const InputPaths &paths) {
-    reader_.run([paths] { return loadInputs(paths); },
-                [this, paths](const Inputs &inputs) {
-                    errands_.forgetEstimates(); // The model's file may have changed.
-                    // A busy worker cannot try the model, and with nothing open there is nothing to lose.
-                    if (hasInputs() && !queue_.hasRunsToDo()) {
-                        onTrial_ = {inputs, paths};
-                        errands_.predict(predictionJob(inputs), /*isTrial=*/true);
-                        Q_EMIT changed();
-                    } else {
-                        acceptInputs(inputs);
-                        Q_EMIT inputsOpened(paths);
-                    }
+Workspace::~Workspace() {
+    indexing_.disconnect();
+    indexing_.cancel();
+}
+
+void Workspace::readInputs(const InputPaths &paths, InputOptions options,
+                           const std::function<void(const Inputs &)> &then) {
+    options.progress = indexing_.watch();
+    reader_.run([paths, options] { return unlessCancelled([&] { return loadInputs(paths, options); }); },
+                [this, then](const std::optional<Inputs> &inputs) {
+                    if (inputs)
+                        then(*inputs);
+                    Q_EMIT changed();
                 });
     Q_EMIT changed();
+}
+
+void Workspace::warnOfFaults() {
+    for (const std::string &fault : inputs_.faults())
+        Q_EMIT warning(toQt(fault));
+}
+
+void Workspace::openInputs(const InputPaths &paths) {
+    indexing_.cancel();
+    readInputs(paths, {.skipsAbsentScenes = true}, [this, paths](const Inputs &inputs) {
+        errands_.forgetEstimates(); // The model's file may have changed.
+        // A busy worker cannot try the model, and with nothing open there is nothing to lose.
+        if (hasInputs() && !queue_.hasRunsToDo()) {
+            onTrial_ = {inputs, paths};
+            errands_.predict(predictionJob(inputs), /*isTrial=*/true);
+        } else {
+            acceptInputs(inputs);
+            announce(paths);
+        }
+    });
+}
+
+void Workspace::announce(const InputPaths &paths) {
+    Q_EMIT inputsOpened(paths);
+    if (const std::vector<std::string> &notes = inputs_.scene->catalogue().notes; !notes.empty())
+        Q_EMIT notice(toQt(joined(notes, " ")));
+    warnOfFaults();
 }
 
 void Workspace::openFrame(int frame) {
-    const InputPaths paths{inputs_.job.spec.model, inputs_.job.spec.scene, frame};
-    reader_.run([paths] { return loadInputs(paths); },
-                [this](const Inputs &inputs) {
-                    if (!reader_.isBusy()) // Or the user has already moved on.
-                        acceptInputs(inputs);
-                });
-    Q_EMIT changed();
+    const JobSpec &spec = inputs_.job.spec;
+    readInputs({spec.model, spec.scene, frame}, {.openScene = inputs_.scene}, [this](const Inputs &inputs) {
+        if (reader_.isBusy()) // The user has already moved on.
+            return;
+        acceptInputs(inputs);
+        warnOfFaults();
+    });
 }
 
 void Workspace::openProject(const std::string &path) {
+    indexing_.cancel();
     project_.open(path);
     Q_EMIT changed();
 }
@@ -129,7 +180,7 @@ void Workspace::replaceInputs(const Inputs &inputs, const std::optional<Predicti
     const bool isOtherModel = inputs.job.spec.model != inputs_.job.spec.model;
     onTrial_.reset();
     cleanRun_ = {.job = predictionJob(inputs), .clean = clean};
-    inputs_ = {cleanRun_.job, inputs.frameCount};
+    inputs_ = {cleanRun_.job, inputs.scene, inputs.lacks};
     if (clean)
         cleanRun_.ended = Ended{Outcome::Finished};
     if (isOtherModel) // An aim is a place in one model's output.
@@ -141,7 +192,7 @@ void Workspace::replaceInputs(const Inputs &inputs, const std::optional<Predicti
 bool Workspace::isOnOpenFrame(const Run &run) const {
     const Job &open = inputs_.job;
     // The paths are asked first, since telling that two copies of a frame are equal means reading both.
-    return run.job.spec.hasInputsOf(open.spec) && (!run.hasArrays || run.job.frame == open.frame);
+    return run.job.spec.hasInputsOf(open.spec) && (!run.hasArrays || giveTheSameResults(run.job.frame, open.frame));
 }
 
 void Workspace::switchTo(RunId id) {
@@ -162,20 +213,21 @@ void Workspace::takeInputsOf(const Run &run, bool mayLoadModel) {
         return spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
     };
     errands_.predict({});
-    replaceInputs({run.job, isOpenScene() ? inputs_.frameCount : 0}, run.clean);
+    replaceInputs({run.job, isOpenScene() ? inputs_.scene : nullptr}, run.clean);
     if (!mayLoadModel) // Looking at a project loads no model.
         cleanRun_.ended = Ended{Outcome::Finished};
     else if (!cleanRun_.clean)
         errands_.predict(cleanRun_.job);
-    if (inputs_.frameCount > 0)
+    if (inputs_.scene)
         return;
-    background_.run([spec] { return countFrames(spec); },
-                    [this, isOpenScene](int count) {
-                        if (isOpenScene()) {
-                            inputs_.frameCount = count;
-                            Q_EMIT frameCountChanged();
-                        }
-                    });
+    background_.run(
+        [spec, progress = indexing_.watch()] { return unlessCancelled([&] { return findScene(spec, progress); }); },
+        [this, isOpenScene](const std::optional<std::shared_ptr<const Scene>> &scene) {
+            if (scene && isOpenScene() && !inputs_.scene) {
+                inputs_.scene = *scene;
+                Q_EMIT sceneFound();
+            }
+        });
 }
 
 void Workspace::show(RunId id) {
@@ -289,7 +341,7 @@ void Workspace::receivePrediction(const Run &run, const Event &event) {
         shown_ = wanted_ = 0;
         step_.reset();
         replaceInputs(accepted.inputs, {});
-        Q_EMIT inputsOpened(accepted.paths);
+        announce(accepted.paths);
     }
     if (!onTrial_)
         cleanRun_ = run;

@@ -4,6 +4,7 @@
 #include "jobs/inputs.h"
 #include "jobs/moment.h"
 #include "widgets/selection/selection_document.h"
+#include "window/indexing.h"
 #include "window/playback.h"
 #include "window/project_document.h"
 
@@ -18,12 +19,14 @@ class Workspace : public QObject {
 public:
     /// Unsaved work is kept in the folder. With none, projects are only looked at.
     explicit Workspace(const std::filesystem::path &recoveryFolder);
+    ~Workspace() override;
 
     JobQueue &queue() { return queue_; }
     ProjectDocument &project() { return project_; }
     Playback &playback() { return playback_; }
     Errands &errands() { return errands_; }
     SelectionDocument &selection() { return selection_; }
+    Indexing &indexing() { return indexing_; }
     /// What fails in it becomes a problem().
     Background &background() { return background_; }
 
@@ -70,7 +73,8 @@ public:
 
 Q_SIGNALS:
     void inputsChanged();
-    void frameCountChanged();
+    /// For inputs that came from a run.
+    void sceneFound();
     void inputsOpened(const blindspot::InputPaths &paths);
     /// A project's selection and settings are to be those of the next run.
     void setupOpened(const blindspot::Job &job, bool isSaved);
@@ -91,6 +95,10 @@ private:
         InputPaths paths;
     };
 
+    /// Calls `then` unless the indexing is cancelled.
+    void readInputs(const InputPaths &paths, InputOptions options, const std::function<void(const Inputs &)> &then);
+    void announce(const InputPaths &paths);
+    void warnOfFaults();
     Job predictionJob(const Inputs &inputs) const;
     void replaceInputs(const Inputs &inputs, const std::optional<Prediction> &clean);
     void acceptInputs(const Inputs &inputs);
@@ -121,6 +129,7 @@ private:
     std::optional<int> step_;
     bool isFollowing_ = false;
     QTimer redraw_;
+    Indexing indexing_; ///< Outlives the threads below.
     Background reader_;
     Background background_;
 };

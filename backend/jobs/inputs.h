@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/job.h"
+#include "scene/scene.h"
 
 namespace blindspot {
 
@@ -13,16 +14,30 @@ struct InputPaths {
 
 struct Inputs {
     Job job; ///< With every pixel selected, and default settings.
-    int frameCount = 0;
+    std::shared_ptr<const Scene> scene; ///< Null while it has not been found, for inputs that came from a run.
+    std::vector<Lack> lacks;
+
+    int frameCount() const { return scene ? scene->frameCount() : 0; }
+    /// Sentences on the parts of the frame that are there but cannot be used.
+    std::vector<std::string> faults() const;
+};
+
+struct InputOptions {
+    IndexProgress progress;
+    std::shared_ptr<const Scene> openScene; ///< Saves opening the scene again, if it is the same.
+    bool skipsAbsentScenes = false;         ///< Frame 0 then stands for the first that was downloaded.
 };
 
 /// The demo's model and scene, where this program has them.
 InputPaths demoPaths();
 
 /// Reads the model's card and the frame. The model itself is read by the worker. Throws BadInput.
-Inputs loadInputs(const InputPaths &paths);
+Inputs loadInputs(const InputPaths &paths, const InputOptions &options = {});
 
-/// Of the scene that a run was made on. 0 if that is no longer there.
-int countFrames(const JobSpec &spec);
+/// As the model would get it, or with no model, as one without a card would. Throws BadInput.
+std::shared_ptr<const Scene> openScene(const InputPaths &paths, const IndexProgress &progress);
+
+/// The scene that a run was made on. Null if that is no longer there.
+std::shared_ptr<const Scene> findScene(const JobSpec &spec, const IndexProgress &progress);
 
 } // namespace blindspot

@@ -4,8 +4,8 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "project/output_file.h"
+#include "scene/folders.h"
 #include "scene/image_file.h"
-#include "scene/scene.h"
 
 #include <cstring>
 
@@ -16,9 +16,13 @@ namespace fs = std::filesystem;
 
 /// Attacked images there would replace the clean ones, or make each camera ambiguous.
 void requireNoScene(const fs::path &folder, const Job &job) {
-    if (std::error_code error; fs::equivalent(folder, job.spec.scene, error))
+    std::error_code error;
+    const Listing there(folder);
+    const bool holdsOtherImages = !there.images.empty() && !isExport(folder);
+    if (fs::equivalent(folder, job.spec.scene, error) ||
+        (holdsOtherImages && fs::equivalent(folder / "..", job.spec.scene, error)))
         throw BadInput("The folder " + inQuotes(folder.string()) + " is part of the run's scene; export to another.");
-    if (holdsCameraImages(folder, job.frame.cameras) && !isExport(folder))
+    if (holdsOtherImages && there.hasImageOfAny(job.frame.cameras))
         throw BadInput("The folder " + inQuotes(folder.string()) +
                        " holds camera images that were not exported; export to another.");
 }

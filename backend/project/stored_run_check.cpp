@@ -1,5 +1,6 @@
 #include "project/stored_run_check.h"
 
+#include "core/frame_check.h"
 #include "protocol/message.h"
 
 #include <algorithm>
@@ -62,7 +63,6 @@ void checkStoredRun(const Run &run) {
             throw MalformedMessage(problem);
     };
     const Frame &frame = run.job.frame;
-    const Shape &pixels = frame.pixels.shape();
     const int64_t views = std::ssize(frame.cameras);
     require(areCameraNames(frame.cameras), "its cameras' names are not valid");
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
@@ -73,7 +73,8 @@ void checkStoredRun(const Run &run) {
         require(step.index == index++ && index <= run.job.spec.stepCount(), "its steps are out of order");
     if (!run.hasArrays)
         return;
-    require(pixels.size() == 4 && pixels[0] == views && pixels[3] == 3, "its images do not match its cameras");
+    const std::string misfit = misfitIn(frame);
+    require(misfit.empty(), misfit.c_str());
     require(!run.checkpoint || fitsTheFrame(*run.checkpoint, run), "its checkpoint does not match its images");
     require(std::ranges::all_of(run.job.spec.selection.regions,
                                 [&](const Region &region) { return region.liesInside(frame); }),

@@ -1,8 +1,9 @@
 #include "scene/image_file.h"
 
 #include "core/errors.h"
-#include "core/files.h"
 #include "core/text.h"
+#include "scene/image_header.h"
+#include "scene/limits.h"
 
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
@@ -12,41 +13,31 @@
 namespace blindspot {
 namespace {
 
-/// Follows the segments, since a thumbnail has an end marker of its own and cameras append data after the real one.
-bool jpegReachesItsEnd(std::string_view bytes) {
-    const auto byteAt = [&](size_t index) -> size_t { return static_cast<uint8_t>(bytes[index]); };
-    for (size_t at = bytes.find('\xFF', 2); at != std::string_view::npos && at + 1 < bytes.size();
-         at = bytes.find('\xFF', at)) {
-        const size_t marker = byteAt(++at);
-        if (marker == 0xD9)
-            return true;
-        const bool hasLength = marker >= 0xC0 && marker != 0xFF && (marker < 0xD0 || marker > 0xD8);
-        if (hasLength && at + 2 < bytes.size())
-            at += 1 + byteAt(at + 1) * 256 + byteAt(at + 2);
-    }
-    return false;
-}
-
-/// A JPEG decoder fills in what is missing with grey and carries on.
-bool isTorn(std::string_view bytes) {
-    if (bytes.starts_with("\xFF\xD8"))
-        return !jpegReachesItsEnd(bytes);
-    return bytes.empty() ||
-           (bytes.starts_with("\x89PNG") && bytes.rfind("IEND\xAE\x42\x60\x82") == std::string_view::npos);
+void requireModestSize(const std::filesystem::path &path, const ImageSize &size) {
+    if (std::max(size.width, size.height) > limits::ImageSide || size.width * size.height > limits::ImagePixels)
+        throw BadInput("The image " + inQuotes(path.string()) + " is " + std::to_string(size.width) + "x" +
+                       std::to_string(size.height) + ", and the limits are " + std::to_string(limits::ImageSide) +
+                       " pixels a side and " + std::to_string(limits::ImagePixels / 1'000'000) +
+                       " million in all; scale it down.");
 }
 
 cv::Mat decode(const std::filesystem::path &path, int flags) {
-    std::string bytes = readFile(path, "image");
+    std::string bytes = readWithin(path, "image", limits::ImageBytes);
+    const std::string subject = "The image " + inQuotes(path.string());
     if (isTorn(bytes))
-        throw BadInput("The image " + inQuotes(path.string()) + " is cut short; copy it again.");
+        throw BadInput(subject + " is cut short; copy it again.");
+    const std::optional<ImageSize> size = declaredSize(bytes);
+    if (!size)
+        throw BadInput(subject + " is not JPEG, PNG, BMP, TIFF or WebP, whatever its name says; convert it to one.");
+    requireModestSize(path, *size);
     cv::Mat image;
     try {
         image = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), flags);
     } catch (const cv::Exception &error) {
-        throw BadInput("The image " + inQuotes(path.string()) + " cannot be decoded (" + firstLine(error.err) + ").");
+        throw BadInput(subject + " cannot be decoded (" + firstLine(error.err) + "); save it again as an 8-bit PNG.");
     }
     if (image.empty())
-        throw BadInput("The image " + inQuotes(path.string()) + " is damaged, or is not JPEG, PNG, BMP, TIFF or WebP.");
+        throw BadInput(subject + " is damaged or cut short; copy it again.");
     return image;
 }
 

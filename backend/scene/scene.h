@@ -1,32 +1,55 @@
 #pragma once
 
+#include "core/card.h"
 #include "core/frame.h"
-
-#include <filesystem>
+#include "scene/catalogue.h"
+#include "scene/progress.h"
 
 namespace blindspot {
 
-/// Lies beside exported images, and tells them from clean ones.
-constexpr std::string_view PerturbationFile = "delta.npy";
+/// The name of the only view of a scene whose images name no cameras, for a card that names none either.
+constexpr std::string_view LoneView = "image";
 
-bool isExport(const std::filesystem::path &folder);
-bool holdsCameraImages(const std::filesystem::path &folder, const std::vector<std::string> &cameras);
+/// Why a frame is without a part that its kind of scene can have.
+struct Lack {
+    std::string part;     ///< "calibration", "points", "point_labels", "voxel_labels", "view_classes" or "objects".
+    std::string reason;   ///< A sentence.
+    bool isFault = false; ///< The part is there but cannot be used, which the user would not expect.
+};
 
-/// A folder of images named by camera, or a folder of such folders, one for each frame.
+/// A frame with all but its pixels, and where those are.
+struct FrameOutline {
+    Frame frame;
+    std::vector<std::filesystem::path> images;
+    std::string whyNoImages;                         ///< A sentence, if some are known to be missing.
+    std::vector<std::array<int, 2>> calibratedSizes; ///< The width and height that each view's intrinsics are for, or 0.
+    std::vector<Lack> lacks;
+};
+
+/// Throws BadInput, naming the file, unless all images are sound and have one size.
+Frame withPixels(const FrameOutline &outline);
+
+class FrameSource;
+
+/// Frames on disk, in any of the layouts of docs/data.md. Frames may be read by one thread at a time.
 class Scene {
 public:
-    /// Throws BadInput if the folder is missing, or holds no image of any of the cameras.
-    Scene(std::filesystem::path folder, std::vector<std::string> cameras);
+    /// The card says which cameras are wanted, and what the classes are called. Throws BadInput if there are no frames.
+    Scene(std::filesystem::path path, const Card &card, const IndexProgress &progress = {});
 
-    int frameCount() const { return static_cast<int>(frameFolders_.size()); }
+    /// Whether opening that would give this scene.
+    bool isFor(const std::filesystem::path &path, const Card &card) const;
+    const Catalogue &catalogue() const;
+    int frameCount() const { return catalogue().frameCount(); }
 
-    /// Throws BadInput, naming the camera or the file, unless every camera has one sound image of the same size.
-    Frame loadFrame(int index) const;
+    /// Throws BadInput if there is no such frame, or a camera has no image or two.
+    FrameOutline outline(int index, const IndexProgress &progress = {}) const;
+    Frame loadFrame(int index) const { return withPixels(outline(index)); }
 
 private:
-    std::filesystem::path folder_;
-    std::vector<std::string> cameras_;
-    std::vector<std::filesystem::path> frameFolders_;
+    std::filesystem::path path_;
+    Card card_;
+    std::shared_ptr<FrameSource> source_;
 };
 
 } // namespace blindspot

@@ -10,6 +10,7 @@ import time
 import unittest
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
@@ -32,6 +33,9 @@ class CommandTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.project = self.folder / "runs.blindspot"
+        cache = mock.patch.dict(os.environ, XDG_CACHE_HOME=str(self.folder / "cache"))
+        cache.start()
+        self.addCleanup(cache.stop)
 
     def scene(self, height=27, width=38):
         folder = self.folder / "scène 1"

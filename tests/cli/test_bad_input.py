@@ -61,7 +61,9 @@ class BadInputTest(CommandTest):
     def test_scenes(self):
         scene = self.scene()
         self.assert_attack_refused(["--scene", self.folder / "nowhere"], "nowhere", "does not exist")
-        self.assert_attack_refused(["--scene", scene / "CAM_BACK.png"], "CAM_BACK.png", "is a file")
+        self.assert_attack_refused(["--scene", MODELS / "cases.json"], "cases.json", "is a file")
+        twelve = ["--model", MODELS / "rig-12.pt2"]
+        self.assert_attack_refused([*twelve, "--scene", scene / "CAM_BACK.png"], "CAM_BACK.png", "takes 12 views")
         (scene / "CAM_BACK.png").write_bytes((scene / "CAM_BACK.png").read_bytes()[:999])
         self.assert_attack_refused(["--scene", scene], "CAM_BACK.png", "cut short")
         (scene / "CAM_BACK.png").unlink()

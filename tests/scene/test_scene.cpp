@@ -1,4 +1,5 @@
 #include "core/card.h"
+#include "scene/image_header.h"
 #include "scene/scene.h"
 #include "support.h"
 
@@ -30,7 +31,18 @@ void writeRig(const fs::path &folder, const std::string &extension = ".png") {
     writeViews(folder, names);
 }
 
-Frame load(const fs::path &folder, int frame = 0) { return Scene(folder, Card().cameras).loadFrame(frame); }
+Frame load(const fs::path &folder, int frame = 0) { return Scene(folder, {}).loadFrame(frame); }
+
+Card cardOf(std::vector<std::string> cameras) { return {.cameras = std::move(cameras), .namesCameras = true}; }
+
+std::vector<int> redsOf(const Frame &frame) {
+    std::vector<int> reds(frame.cameras.size());
+    for (size_t view = 0; view < reds.size(); ++view)
+        reds[view] = frame.pixels.slice(view).data()[0];
+    return reds;
+}
+
+using Names = std::vector<std::string>;
 
 } // namespace
 
@@ -108,6 +120,107 @@ private Q_SLOTS:
         QCOMPARE(load(folder_).width(), 24);
         writeFile(file, withThumbnail.chopped(5));
         VERIFY_CONTAINS(refusalOf([&] { load(folder_); }), "cut short");
+    }
+
+    void wordsMayRunTogetherOrChangePlaces() {
+        writeViews(folder_, {"camfront.png", "FRONTRIGHT.png", "left_front.png", "rear_camera.png", "LeftRear.png",
+                             "backright_0001.png", "background.png"});
+        QCOMPARE(redsOf(load(folder_)), (std::vector{0, 40, 80, 120, 160, 200}));
+    }
+
+    void headersGiveTheSizeOfEveryFormat() {
+        for (const int channels : {1, 3, 4}) {
+            for (const char *extension : {".jpg", ".png", ".bmp", ".webp", ".tif"}) {
+                for (const int quality : {80, 101}) {
+                    std::vector<uint8_t> bytes;
+                    cv::imencode(extension, cv::Mat(300, 517, CV_8UC(channels), cv::Scalar::all(99)), bytes,
+                                 {cv::IMWRITE_WEBP_QUALITY, quality});
+                    const ImageSize size = declaredSize(std::string(bytes.begin(), bytes.end())).value_or(ImageSize());
+                    QVERIFY2(size.width == 517 && size.height == 300, extension);
+                }
+            }
+        }
+    }
+
+    void refusesHugeImagesByTheirHeadersAndStrangeOnes() {
+        const fs::path file = folder_ / "photo.png";
+        writeViews(folder_, {"photo.png"});
+        writeFile(file, contentsOf(file).replace(16, 8, QByteArray::fromHex("00004e2000004e20")));
+        VERIFY_CONTAINS(refusalOf([&] { load(file); }), "is 20000x20000, and the limits are");
+        fs::resize_file(file, 2'000'000'000);
+        VERIFY_CONTAINS(refusalOf([&] { load(file); }), "the limit is 1.00 GiB");
+        writeFile(file, "GIF89a");
+        VERIFY_CONTAINS(refusalOf([&] { load(file); }), "convert it");
+    }
+
+    void looseImagesAreFramesOfOneView() {
+        writeViews(folder_, {"10.png", "9.jpg", "front door.png", "ski_mask.png", "9_mask.png", "labels.png", ".a.png"});
+        writeViews(folder_ / "attacked", {"image.png"});
+        writeFile(folder_ / "attacked/delta.npy", "");
+        fs::create_directory(folder_ / "album.png");
+        const Scene scene(folder_, {});
+        QCOMPARE(scene.catalogue().frameNames, (Names{"9.jpg", "10.png", "front door.png", "ski_mask.png"}));
+        QCOMPARE(scene.loadFrame(2).cameras, Names{"image"});
+        QCOMPARE(redsOf(scene.loadFrame(2)), std::vector{80});
+        QCOMPARE(redsOf(load(folder_ / "ski_mask.png")), std::vector{120});
+        QVERIFY(scene.isFor(folder_, {.cameras = {"image"}}) && !scene.isFor(folder_, cardOf({"image"})));
+    }
+
+    void aCardsCamerasTakeLooseImagesInTurn() {
+        writeViews(folder_, {"a.png", "b.png", "c.png", "d.png"});
+        const Card stereo = cardOf({"one", "two"});
+        QCOMPARE(redsOf(Scene(folder_, stereo).loadFrame(1)), (std::vector{80, 120}));
+        writeViews(folder_, {"aa.png"});
+        VERIFY_CONTAINS(refusalOf([&] { Scene(folder_, stereo).loadFrame(0); }), "the 5 that it has cannot be dealt");
+        writeViews(folder_ / "one", {"CAM_FRONT_1.png", "CAM_FRONT_2.png"});
+        QCOMPARE(Scene(folder_ / "one", cardOf({"CAM_FRONT"})).frameCount(), 2);
+    }
+
+    void aRigThatLacksCamerasIsNeverTakenForLooseImages() {
+        writeViews(folder_ / "few", {"CAM_BACK.png", "a.png", "b.png", "c.png"});
+        writeViews(folder_ / "mask", {"CAM_BACK_mask.png"});
+        for (const char *rig : {"few", "mask", ""})
+            VERIFY_CONTAINS(refusalOf([&] { load(folder_ / rig); }), "no image for CAM_FRONT,");
+        for (const Card &card : {cardOf({"one", "two"}), cardOf({"CAM_FRONT"})})
+            VERIFY_CONTAINS(refusalOf([&] { Scene(folder_ / "few", card).loadFrame(0); }), "only for other cameras");
+    }
+
+    void straysAndExportsLeaveFrameNumbersAlone() {
+        for (const char *frame : {"0-export", "front", "next"})
+            writeRig(folder_ / frame);
+        writeFile(folder_ / "0-export/delta.npy", "");
+        writeViews(folder_, {"overview.png", "plots/loss.png"});
+        QCOMPARE(Scene(folder_, {}).catalogue().frameNames, (Names{"front", "next"}));
+        fs::remove_all(folder_ / "front");
+        writeFile(folder_ / "next/delta.npy", "");
+        QCOMPARE(Scene(folder_, {}).catalogue().frameNames, (Names{"0-export", "next"}));
+    }
+
+    void classFoldersAreNumberedByTheCardOrInSortedOrder() {
+        writeViews(folder_, {"tabby_cat/1.png", "Dog/1.png", "Dog/2.png", "ant/1.png", "cover.png"});
+        const auto classOf = [&](const Card &card, int frame) {
+            const Array<int32_t> classes = Scene(folder_, card).loadFrame(frame).viewClasses;
+            return std::vector(classes.elements().begin(), classes.elements().end());
+        };
+        QCOMPARE(load(folder_, 2).name, "ant/1.png");
+        QCOMPARE(classOf({}, 1), std::vector{0});
+        QCOMPARE(classOf(cardOf({"one", "two"}), 1), (std::vector{1, 2}));
+        const Card named{.output = {.classes = {"fish", "tabby, tabby cat", "bird", "dog"}}};
+        QCOMPARE(classOf(named, 0), std::vector{3});
+        QCOMPARE(classOf(named, 3), std::vector{1});
+        QVERIFY(classOf(named, 2).empty() && Scene(folder_, named).outline(2).lacks.at(0).isFault);
+    }
+
+    void cameraFoldersAreMatchedByNumberOrByTime() {
+        const Card stereo = cardOf({"left", "right"});
+        writeViews(folder_, {"Left/1.png", "Left/2.png", "Left/3.png", "right/3.png", "right/1.png", "right/logo.png"});
+        QCOMPARE(redsOf(Scene(folder_, stereo).loadFrame(2)), (std::vector{80, 120}));
+        VERIFY_CONTAINS(refusalOf([&] { Scene(folder_, stereo).loadFrame(1); }), "no image for right;");
+        writeViews(folder_, {"Left/1700000000000.png", "right/1700000000040.png", "Left/1700000000083.png",
+                             "right/1700000000123.png", "Left/1 (copy).png"});
+        QCOMPARE(redsOf(Scene(folder_, stereo).loadFrame(4)), (std::vector{80, 120}));
+        VERIFY_CONTAINS(refusalOf([&] { Scene(folder_, stereo).loadFrame(0); }), "more than one image for left");
+        VERIFY_CONTAINS(refusalOf([&] { Scene(folder_, cardOf({"left", "top"})).loadFrame(0); }), "none for top");
     }
 };
 

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from tools.benchmark.processes import Figures, blindspot, peer, required
 from tools.benchmark.storing import time_opening, time_storing
+from tools.benchmark.tables import TRAINVAL_SCENES, time_scene, write_tables
 from tools.benchmark.window import time_window
 
 GIB = 2**30
@@ -228,7 +229,18 @@ def opening(setting: Setting) -> None:
         row(name, *seconds, f"{runs[0]['pictures']} of {runs[0]['steps']} steps have pictures")
 
 
+def tables(setting: Setting, scenes: int = TRAINVAL_SCENES) -> None:
+    folder, cache = write_tables(setting.work / f"tables-{scenes}", scenes), setting.work / "cache"
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    header(f"Synthetic tables of {size / 1e9:.2f} GB, worst of three", "Time", "Peak", "Keyframes", "Index")
+    for name, is_indexed in (("Index, and open a frame", False), ("Open it again", True)):
+        runs = [time_scene(folder, cache, is_indexed=is_indexed) for _ in range(3)]
+        seconds, peak = (max(run[key] for run in runs) for key in ("seconds", "peak_bytes"))
+        stored = sum(path.stat().st_size for path in cache.rglob("*.index"))
+        row(name, f"{seconds:.2f} s", gib(peak), runs[0]["frames"], f"{stored / 1e6:.0f} MB")
+
+
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways, window, storing)
+    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways, window, storing, tables)
 }

@@ -21,3 +21,7 @@ target_link_libraries(zstd INTERFACE ${ZSTD_LIBRARY})
 find_library(ZIP_LIBRARY zip REQUIRED)
 add_library(zip INTERFACE)
 target_link_libraries(zip INTERFACE ${ZIP_LIBRARY})
+
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+add_library(rapidjson INTERFACE)
+target_include_directories(rapidjson SYSTEM INTERFACE ${RAPIDJSON_INCLUDE_DIR})

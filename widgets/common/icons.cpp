@@ -39,6 +39,11 @@ QPainterPath outlineOf(Glyph glyph) {
         line({{5.5, 6.5}, {10, 11}});
         line({{7.5, 13.5}, {14, 13.5}});
         break;
+    case Glyph::Box:
+        loop({{8, 1.5}, {14, 4.5}, {14, 11.5}, {8, 14.5}, {2, 11.5}, {2, 4.5}});
+        line({{2, 4.5}, {8, 7.5}, {14, 4.5}});
+        line({{8, 7.5}, {8, 14.5}});
+        break;
     case Glyph::Undo:
     case Glyph::Redo:
         line({{5.5, 2.5}, {2.5, 5.5}, {5.5, 8.5}});
@@ -72,6 +77,10 @@ QPainterPath outlineOf(Glyph glyph) {
     case Glyph::More:
         line({{3, 3.5}, {7.5, 8}, {3, 12.5}});
         line({{8.5, 3.5}, {13, 8}, {8.5, 12.5}});
+        break;
+    case Glyph::Search:
+        path.addEllipse(2, 2, 9, 9);
+        line({{9.8, 9.8}, {14, 14}});
         break;
     case Glyph::Copy:
         path.addRect(5.5, 5.5, 8, 8);

@@ -10,6 +10,7 @@ enum class Glyph : uint8_t {
     Polygon,
     Brush,
     Eraser,
+    Box,
     Undo,
     Redo,
     Link,
@@ -19,6 +20,7 @@ enum class Glyph : uint8_t {
     Pause,
     Stop,
     More,
+    Search,
     Copy,
     Remove
 };

@@ -6,6 +6,7 @@
 
 class QLabel;
 class QSpinBox;
+class QToolButton;
 
 namespace blindspot {
 
@@ -18,6 +19,8 @@ public:
 
     void showInputs(const Inputs &inputs);
     void stepFrame(int by);
+    /// Opens the list of the scene's frames, if it has several.
+    void browse();
 
 Q_SIGNALS:
     void openRequested();
@@ -26,8 +29,11 @@ Q_SIGNALS:
 private:
     QLabel *model_;
     QLabel *scene_;
+    QLabel *frameName_;
     QLabel *note_;
     QSpinBox *frame_;
+    QToolButton *browse_;
+    std::shared_ptr<const Catalogue> catalogue_;
 };
 
 } // namespace blindspot

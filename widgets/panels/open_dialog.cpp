@@ -24,35 +24,44 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
     setWindowTitle(tr("Open a model and a scene"));
     setMinimumWidth(640);
     auto *layout = new QGridLayout(this);
-    const auto addRow = [&](const QString &label, QLineEdit *field, const QString &hint,
-                            const std::function<QString()> &browse) {
-        auto *button = new QPushButton(tr("Browse…"));
-        button->setAutoDefault(false);
-        connect(button, &QPushButton::clicked, this, [field, browse] {
-            if (const QString path = browse(); !path.isEmpty())
-                field->setText(path);
-        });
+    const auto addRow = [&](const QString &label, QLineEdit *field, const QString &hint) {
         field->setAccessibleName(label);
         field->setPlaceholderText(tr("the demo's"));
         const int row = layout->rowCount();
         layout->addWidget(plainLabel(label), row, 0);
         layout->addWidget(field, row, 1);
-        layout->addWidget(button, row, 2);
-        layout->addWidget(hintLabel(hint), row + 1, 1, 1, 2);
+        layout->addWidget(hintLabel(hint), row + 1, 1, 1, 3);
+    };
+    // To the row that was added last.
+    const auto addButton = [&](const QString &text, int column, QLineEdit *field, const std::function<QString()> &browse) {
+        auto *button = new QPushButton(text);
+        button->setAutoDefault(false);
+        connect(button, &QPushButton::clicked, this, [field, browse] {
+            if (const QString path = browse(); !path.isEmpty())
+                field->setText(path);
+        });
+        layout->addWidget(button, layout->rowCount() - 2, column);
     };
     model_->setObjectName("model");
     scene_->setObjectName("scene");
-    addRow(tr("Model"), model_, tr("A file from torch.export.save, exported for the scene's image size."), [this] {
+    addRow(tr("Model"), model_, tr("A file from torch.export.save, exported for the scene's image size."));
+    addButton(tr("Browse…"), 2, model_, [this] {
         return QFileDialog::getOpenFileName(this, tr("Model"), model_->text(),
                                             tr("Exported models (*.pt2);;All files (*)"));
     });
-    addRow(tr("Scene"), scene_, tr("A folder of images named by camera, such as CAM_FRONT.jpg."),
-           [this] { return QFileDialog::getExistingDirectory(this, tr("Scene"), scene_->text()); });
+    addRow(tr("Scene"), scene_,
+           tr("A nuScenes data root; a folder of images, loose, by camera or by class; or a single image."));
+    addButton(tr("Folder…"), 2, scene_,
+              [this] { return QFileDialog::getExistingDirectory(this, tr("Scene"), scene_->text()); });
+    addButton(tr("Image…"), 3, scene_, [this] {
+        return QFileDialog::getOpenFileName(this, tr("Image"), scene_->text(),
+                                            tr("Images (*.png *.jpg *.jpeg *.bmp *.tif *.tiff *.webp);;All files (*)"));
+    });
 
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Open | QDialogButtonBox::Cancel);
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    layout->addWidget(buttons, layout->rowCount(), 0, 1, 3);
+    layout->addWidget(buttons, layout->rowCount(), 0, 1, 4);
 }
 
 InputPaths OpenDialog::paths() const { return {pathIn(model_), pathIn(scene_)}; }

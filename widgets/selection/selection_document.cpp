@@ -123,13 +123,15 @@ void SelectionDocument::change(const QString &name, const State &state) {
     commit(name);
 }
 
-SelectionDocument::State SelectionDocument::with(size_t view, const Piece &piece) const {
+SelectionDocument::State SelectionDocument::with(const std::map<size_t, Piece> &pieces) const {
     State next = state_;
-    if (!piece.erases && share() == 1)
+    if (share() == 1 && std::ranges::any_of(pieces, [](const auto &placed) { return !placed.second.erases; }))
         next.views.assign(viewCount(), {});
-    if (share(view) == (piece.erases ? 0 : 1))
-        next.views[view].clear();
-    next.views[view].append(piece);
+    for (const auto &[view, piece] : pieces) {
+        if (share(view) == (piece.erases ? 0 : 1))
+            next.views[view].clear();
+        next.views[view].append(piece);
+    }
     return next;
 }
 

@@ -7,6 +7,7 @@
 #include <QUndoStack>
 
 #include <list>
+#include <map>
 
 namespace blindspot {
 
@@ -47,7 +48,9 @@ public:
 
     /// The state with one more piece. Drawn on what is all selected it would add nothing, so it takes the place of
     /// that.
-    State with(size_t view, const Piece &piece) const;
+    State with(size_t view, const Piece &piece) const { return with({{view, piece}}); }
+    /// With a piece in each of several views.
+    State with(const std::map<size_t, Piece> &pieces) const;
 
     void toggleView(size_t view);
     void selectAll();

@@ -62,8 +62,39 @@ void SelectionTools::setTool(Tool tool) {
     tool_ = tool;
     if (tool != Tool::Move)
         pick(view_, -1);
+    redrawAll();
+}
+
+void SelectionTools::redrawAll() {
     for (size_t view = 0; view < document_.viewCount(); ++view)
         Q_EMIT changed(view);
+}
+
+void SelectionTools::setFrame(const Frame &frame) {
+    objects_ = ObjectOutlines(frame);
+    redrawAll();
+}
+
+void SelectionTools::setObjectsDrawn(bool areDrawn) {
+    areObjectsDrawn_ = areDrawn;
+    redrawAll();
+}
+
+std::optional<size_t> SelectionTools::pointedObject() const {
+    return tool_ == Tool::Object && hover_ ? objects_.objectAt(hover_->view, hover_->point) : std::nullopt;
+}
+
+void SelectionTools::selectObject(size_t object, bool erases) {
+    std::map<size_t, Piece> regions;
+    for (size_t view = 0; view < document_.viewCount(); ++view) {
+        const Piece region = Piece::rectangle(objects_.region(view, object), erases);
+        const Pieces &pieces = document_.state().views[view];
+        const bool isRepeated = !pieces.isEmpty() && pieces.last() == region;
+        if (!region.bounds().isEmpty() && !isRepeated)
+            regions.emplace(view, region);
+    }
+    pick(view_, -1);
+    document_.change(erases ? tr("deselect object") : tr("select object"), document_.with(regions));
 }
 
 void SelectionTools::setBrushDiameter(int pixels) {
@@ -102,6 +133,12 @@ Qt::Edges SelectionTools::handleAt(const Pointer &pointer) const {
 
 bool SelectionTools::press(const Pointer &pointer) {
     const QScopedValueRollback editing(isEditing_, true);
+    if (tool_ == Tool::Object) {
+        const std::optional<size_t> object = objects_.objectAt(pointer.view, pointer.point);
+        if (object)
+            selectObject(*object, pointer.modifiers.testFlag(Qt::ControlModifier));
+        return object.has_value();
+    }
     from_ = to_ = pointer.point;
     grabbedEdges_ = handleAt(pointer);
     if (!grabbedEdges_ && tool_ == Tool::Move)
@@ -162,7 +199,10 @@ void SelectionTools::add(const QString &name, const Piece &piece) {
 
 void SelectionTools::move(const Pointer &pointer) {
     const QScopedValueRollback editing(isEditing_, true);
+    const std::optional<size_t> pointedBefore = pointedObject();
     hover_ = pointer;
+    if (pointedObject() != pointedBefore)
+        redrawAll();
     if (pointer.view == view_)
         to_ = pointer.point;
     if (gesture_ == Gesture::Stroke)
@@ -189,6 +229,8 @@ void SelectionTools::release(const Pointer &pointer) {
 }
 
 void SelectionTools::leave() {
+    if (pointedObject())
+        redrawAll();
     if (const auto left = std::exchange(hover_, {}))
         Q_EMIT changed(left->view);
 }
@@ -247,6 +289,8 @@ void SelectionTools::removePicked() {
 Qt::CursorShape SelectionTools::cursorAt(const Pointer &pointer) const {
     constexpr std::array ForPairsOfHandles{Qt::SizeFDiagCursor, Qt::SizeBDiagCursor, Qt::SizeHorCursor,
                                            Qt::SizeVerCursor};
+    if (tool_ == Tool::Object)
+        return objects_.objectAt(pointer.view, pointer.point) ? Qt::PointingHandCursor : Qt::OpenHandCursor;
     if (const auto *handle = std::ranges::find(Handles, handleAt(pointer)); handle != Handles.end())
         return ForPairsOfHandles.at(static_cast<size_t>(handle - Handles.begin()) / 2);
     if (tool_ != Tool::Move)
@@ -257,6 +301,8 @@ Qt::CursorShape SelectionTools::cursorAt(const Pointer &pointer) const {
 }
 
 void SelectionTools::paint(QPainter &painter, size_t view, const QTransform &toScreen) const {
+    if (areObjectsDrawn_ || tool_ == Tool::Object)
+        objects_.paint(painter, view, toScreen, pointedObject());
     if (hover_ && hover_->view == view && (tool_ == Tool::Brush || tool_ == Tool::Eraser)) {
         const double radius = brushDiameter_ * toScreen.m11() / 2;
         drawOutlined(painter, [&] { painter.drawEllipse(toScreen.map(pixelCentre(hover_->point)), radius, radius); });

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "widgets/selection/object_outlines.h"
 #include "widgets/selection/selection_document.h"
 
 class QPainter;
 
 namespace blindspot {
 
-enum class Tool : uint8_t { Move, Rectangle, Polygon, Brush, Eraser };
+enum class Tool : uint8_t { Move, Rectangle, Polygon, Brush, Eraser, Object };
 
 /// Turns the mouse and the keys in any view into changes of the selection.
 class SelectionTools : public QObject {
@@ -26,6 +27,9 @@ public:
     void setTool(Tool tool);
     int brushDiameter() const { return brushDiameter_; }
     void setBrushDiameter(int pixels);
+    /// For its boxes. The Object tool draws them even while they are hidden.
+    void setFrame(const Frame &frame);
+    void setObjectsDrawn(bool areDrawn);
 
     /// False if the tool has no use for the press.
     bool press(const Pointer &pointer);
@@ -64,11 +68,16 @@ private:
     SelectionDocument::State withPickedAt(const QRectF &place) const;
     QRectF transformedBounds() const;
     void followDocument();
+    std::optional<size_t> pointedObject() const;
+    void selectObject(size_t object, bool erases);
+    void redrawAll();
 
     SelectionDocument &document_;
     Tool tool_ = Tool::Rectangle;
     int brushDiameter_ = 24;
     std::optional<Pointer> hover_;
+    ObjectOutlines objects_;
+    bool areObjectsDrawn_ = true;
 
     size_t view_ = 0; ///< Of the gesture, and of the picked piece.
     qsizetype pickedIndex_ = -1;

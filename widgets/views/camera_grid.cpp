@@ -21,6 +21,7 @@ CameraGrid::CameraGrid(SelectionDocument &document, SelectionTools &tools) : doc
 void CameraGrid::setFrame(const Frame &frame) {
     const bool isSameRig = frame.cameras == frame_.cameras && frame.pixels.shape() == frame_.pixels.shape();
     frame_ = frame;
+    tools_.setFrame(frame);
     if (isSameRig)
         return;
     active_ = nullptr;
@@ -119,7 +120,7 @@ void CameraGrid::resizeEvent(QResizeEvent * /*event*/) { placeViews(); }
 void CameraGrid::paintEvent(QPaintEvent * /*event*/) {
     if (views_.empty())
         drawEmptyState(
-            *this, tr("Drop a model, a folder of camera images or a project here,\nor open one from the File menu."));
+            *this, tr("Drop a model, a scene, an image or a project here,\nor open one from the File menu."));
 }
 
 void CameraGrid::placeViews() {

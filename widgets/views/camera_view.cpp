@@ -194,7 +194,7 @@ void CameraView::mouseReleaseEvent(QMouseEvent *event) {
 
 void CameraView::mouseDoubleClickEvent(QMouseEvent *event) {
     const Tool tool = tools_.tool();
-    if (event->button() != Qt::LeftButton || tool == Tool::Brush || tool == Tool::Eraser)
+    if (event->button() != Qt::LeftButton || tool == Tool::Brush || tool == Tool::Eraser || tool == Tool::Object)
         mousePressEvent(event);
     else if (tool == Tool::Polygon)
         tools_.closePolygon();

@@ -1,0 +1,49 @@
+#include "core/frame_check.h"
+
+#include <cmath>
+
+namespace blindspot {
+namespace {
+
+/// Far beyond any length in metres or pixels, and small enough that products of such numbers stay finite.
+bool areModest(std::span<const double> numbers) {
+    return std::ranges::all_of(numbers, [](double number) { return std::abs(number) < 1e12; });
+}
+
+bool fits(const Calibration &calibration, int64_t views) {
+    const auto holds = [](const Array<double> &matrices, const Shape &shape) {
+        return !matrices.empty() && matrices.shape() == shape && areModest(matrices.elements());
+    };
+    if (calibration.empty())
+        return calibration.lidarToCamera.empty() && calibration.lidarToEgo.empty();
+    return holds(calibration.intrinsics, {views, 3, 3}) && holds(calibration.lidarToCamera, {views, 4, 4}) &&
+           holds(calibration.lidarToEgo, {4, 4});
+}
+
+} // namespace
+
+std::string misfitIn(const Frame &frame) {
+    const int64_t views = std::ssize(frame.cameras);
+    const Shape &pixels = frame.pixels.shape();
+    const Shape &points = frame.points.shape();
+    if (pixels.size() != 4 || pixels[0] != views || pixels[3] != 3)
+        return "its images do not match its cameras";
+    if (!fits(frame.calibration, views))
+        return "its calibration does not match its cameras";
+    if (!frame.points.empty() && (points.size() != 2 || points[1] != 5))
+        return "its lidar points do not have five values each";
+    if (!frame.pointLabels.empty() && (frame.points.empty() || frame.pointLabels.shape() != Shape{points[0]}))
+        return "its points' labels do not match its points";
+    if ((!frame.labels.empty() && frame.labels.shape().size() != 2) ||
+        (!frame.voxelLabels.empty() && frame.voxelLabels.shape().size() != 3))
+        return "its labels have the wrong number of axes";
+    if (!frame.viewClasses.empty() && (frame.viewClasses.shape() != Shape{views} ||
+                                       std::ranges::any_of(frame.viewClasses.elements(), [](int c) { return c < 0; })))
+        return "its images' classes do not match its cameras";
+    const auto isBox = [](const SceneObject &object) {
+        return object.corners.size() == 24 && areModest(object.corners);
+    };
+    return std::ranges::all_of(frame.objects, isBox) ? "" : "a box does not have eight corners";
+}
+
+} // namespace blindspot

@@ -1,0 +1,152 @@
+#include "core/text.h"
+#include "scene/camera_names.h"
+#include "scene/image_file.h"
+#include "scene/sources.h"
+
+#include <unistd.h>
+
+namespace blindspot {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whether the images are meant as one frame of these cameras, even if some are missing or doubled.
+/// A "front door.jpg" among other photographs is not.
+bool isRig(const Listing &listing, const Cameras &cameras) {
+    size_t namedCameras = 0;
+    size_t namingImages = 0;
+    for (const std::string &camera : cameras) {
+        const Paths images = listing.imagesOf(camera);
+        if (!images.empty() && matchCamera(images.front().stem().native(), camera) == NameMatch::Exact)
+            return true;
+        namedCameras += images.empty() ? 0 : 1;
+        namingImages += images.size();
+    }
+    if (cameras.size() == 1) // Its numbered images are so many frames.
+        return namingImages == 1;
+    return namingImages > 0 && (namedCameras * 2 >= cameras.size() || namingImages * 2 >= listing.images.size());
+}
+
+bool hasCameraFolders(const Listing &listing, const Cameras &cameras) {
+    return std::ranges::any_of(cameras, [&](const std::string &camera) {
+        const fs::path folder = listing.folderOf(camera);
+        // A frame's folder may be called "front" too.
+        const auto isElsewhere = [&, inside = Listing(folder)](const std::string &other) {
+            return other != camera && !inside.imagesOf(other).empty();
+        };
+        return !folder.empty() && !isExport(folder) && std::ranges::none_of(cameras, isElsewhere);
+    });
+}
+
+/// Images that name the usual cameras must not pass for other cameras' by their order.
+bool namesOtherCameras(const Listing &listing, const Card &card) {
+    const Cameras usual = Card().cameras;
+    const auto isWanted = [&](const std::string &camera) {
+        return matchCamera(card.cameras.front(), camera) != NameMatch::None;
+    };
+    if (card.cameras.size() == 1 && (std::ranges::none_of(usual, isWanted) || listing.hasImageOfAny(card.cameras)))
+        return false;
+    return isRig(listing, usual);
+}
+
+Paths foldersWhere(const std::vector<Listing> &listings, const std::function<bool(const Listing &)> &isWanted) {
+    Paths folders;
+    for (const Listing &listing : listings) {
+        if (isWanted(listing))
+            folders.push_back(listing.folder);
+    }
+    return folders;
+}
+
+/// Null unless one of them is a frame. Then every folder with a camera's image counts, whole or not.
+Source openFrameFolders(const std::vector<Listing> &listings, const Cameras &cameras) {
+    if (std::ranges::none_of(listings, [&](const Listing &listing) { return isRig(listing, cameras); }))
+        return nullptr;
+    return openRigFolders(
+        foldersWhere(listings, [&](const Listing &listing) { return listing.hasImageOfAny(cameras); }), cameras);
+}
+
+Source openFile(const fs::path &file, const Card &card, const IndexProgress &progress) {
+    const fs::path folder = fs::absolute(file).parent_path();
+    if (file.extension() == ".json" && holdsTables(folder))
+        return openNuScenes({folder}, card.cameras, progress);
+    if (!hasImageExtension(file))
+        throw BadInput("The scene " + inQuotes(file.string()) +
+                       " is a file, but not a JPEG, PNG, BMP, TIFF or WebP image; give an image, a folder of images or "
+                       "a nuScenes data root.");
+    return openSingleImage(file, card);
+}
+
+/// For a folder in which nothing but exports names the card's cameras.
+Source openUnnamed(const Listing &top, std::vector<Listing> below, const std::vector<Listing> &exports,
+                   const Card &card) {
+    const auto isOtherRig = [&](const Listing &listing) { return namesOtherCameras(listing, card); };
+    if (isOtherRig(top) || std::ranges::any_of(below, isOtherRig))
+        throw BadInput("The scene folder " + inQuotes(top.folder.string()) + " has no image for " +
+                       joined(card.cameras) + ", only for other cameras; name those under \"cameras\" in the model's " +
+                       "card, or add one named like " + card.cameras.front() + ".jpg.");
+    Paths loose = top.photographs();
+    size_t labelled = 0;
+    for (Listing &listing : below) {
+        listing.images = listing.photographs();
+        labelled += listing.images.size();
+    }
+    std::erase_if(below, [](const Listing &listing) { return listing.images.empty(); });
+    if (labelled > loose.size() && (below.size() > 1 || loose.empty()))
+        return openClassFolders(top.folder, std::move(below), card);
+    // An export is a frame only where there are no others, or it would change their numbers.
+    if (loose.empty() || !card.namesCameras || loose.size() % card.cameras.size() != 0) {
+        if (Source exported = openFrameFolders(exports, card.cameras))
+            return exported;
+    }
+    if (loose.empty()) {
+        for (const Listing &exported : exports)
+            std::ranges::copy(exported.photographs(), std::back_inserter(loose));
+    }
+    if (loose.empty())
+        throw BadInput("The scene folder " + inQuotes(top.folder.string()) + " has no images, such as " +
+                       card.cameras.front() + ".jpg, and no nuScenes tables; give the folder that holds them.");
+    return openLooseImages(top.folder, std::move(loose), card);
+}
+
+Source openFolder(const Listing &top, const Card &card, const IndexProgress &progress) {
+    const Cameras &cameras = card.cameras;
+    Paths tables;
+    std::ranges::copy_if(top.folders, std::back_inserter(tables), holdsTables);
+    const bool isDataRoot =
+        std::ranges::any_of(tables, [](const fs::path &path) { return path.filename().native().starts_with("v1."); });
+    if (holdsTables(top.folder))
+        return openNuScenes({top.folder}, cameras, progress);
+    if (isDataRoot)
+        return openNuScenes(tables, cameras, progress);
+    for (const Listing &parent : {Listing(top.folder / "samples"), Listing(top.folder)}) {
+        const bool isTree = hasCameraFolders(parent, cameras) || hasCameraFolders(parent, Card().cameras);
+        if (isTree && !isRig(top, cameras) && tables.empty())
+            return openCameraTree(parent.folder, cameras);
+    }
+    if (isRig(top, cameras))
+        return openRigFolders({top.folder}, cameras);
+    std::vector<Listing> below;
+    std::vector<Listing> exports;
+    for (const fs::path &folder : top.folders)
+        (isExport(folder) ? exports : below).emplace_back(folder);
+    if (Source frames = openFrameFolders(below, cameras))
+        return frames;
+    if (!tables.empty())
+        return openNuScenes(tables, cameras, progress);
+    return openUnnamed(top, std::move(below), exports, card);
+}
+
+} // namespace
+
+Source recognise(const fs::path &path, const Card &card, const IndexProgress &progress) {
+    if (!isThere(path))
+        throw BadInput("The scene " + inQuotes(path.string()) + " does not exist.");
+    if (std::error_code error; !fs::is_directory(path, error))
+        return openFile(path, card, progress);
+    if (access(path.c_str(), R_OK | X_OK) != 0)
+        throw BadInput("The scene folder " + inQuotes(path.string()) + " cannot be read; check its permissions.");
+    return openFolder(Listing(path), card, progress);
+}
+
+} // namespace blindspot
