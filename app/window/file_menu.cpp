@@ -7,6 +7,7 @@
 #include "widgets/common/labels.h"
 #include "widgets/common/path_dialog.h"
 #include "widgets/panels/open_dialog.h"
+#include "window/card_editor.h"
 #include "window/recent_files.h"
 #include "window/screenshots.h"
 
@@ -53,6 +54,10 @@ FileMenu::FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QM
         });
     });
     addCommand(*this, "openInputs", tr("Open &model and scene…"), {QKeySequence::Open}, [this] { askForInputs(); });
+    QAction *card = addCommand(*this, "editCard", tr("Edit the model’s &card…"), {Qt::CTRL | Qt::Key_K}, [this] {
+        const JobSpec &spec = workspace_.inputs().job.spec;
+        editCard(workspace_, {spec.model, spec.scene, spec.frame}, parentWidget());
+    });
     addCommand(*this, "openProject", tr("Open &project…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O},
                [this] { askForProject(); });
     auto *recent = new RecentFiles(workspace, settings, this);
@@ -69,11 +74,13 @@ FileMenu::FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QM
     addSeparator();
     addCommand(*this, "quit", tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, [window] { window->close(); });
 
-    const auto updateActions = [this, inPlace, elsewhere] {
+    const auto updateActions = [this, card, inPlace, elsewhere] {
+        card->setEnabled(workspace_.hasInputs());
         for (QAction *saving : {inPlace, elsewhere})
             saving->setEnabled(workspace_.hasInputs() && !workspace_.project().isReading());
     };
     connect(&workspace, &Workspace::changed, this, updateActions);
+    connect(&workspace, &Workspace::openingFailed, this, &FileMenu::showRefusal);
     connect(recent, &RecentFiles::projectChosen, this, &FileMenu::openProject);
     connect(&workspace.project(), &ProjectDocument::storingFailed, this, [this](const QString &message) {
         banner_.showProblem(message, {tr("Save as…"), [this] { askWhereToSave(); }});
@@ -107,7 +114,17 @@ void FileMenu::askForInputs() {
     auto *dialog = new OpenDialog({spec.model, spec.scene}, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { workspace_.openInputs(dialog->paths()); });
+    connect(dialog, &OpenDialog::cardRequested, this,
+            [this, dialog] { editCard(workspace_, dialog->paths(), parentWidget()); });
     dialog->open();
+}
+
+void FileMenu::showRefusal(const QString &message) {
+    if (const std::optional<InputPaths> &paths = workspace_.lastAskedFor(); paths && message.contains(" card"))
+        banner_.showProblem(message, {tr("Edit the card…"),
+                                      [this, refused = *paths] { editCard(workspace_, refused, parentWidget()); }});
+    else
+        banner_.showProblem(message, {tr("Open other files…"), [this] { askForInputs(); }});
 }
 
 void FileMenu::openDropped(const QStringList &paths) {

@@ -30,6 +30,8 @@ private:
     void askToLeave(const std::function<void()> &leave);
     void openProject(const std::string &path);
     void askForProject();
+    /// With a button for the likeliest mend.
+    void showRefusal(const QString &message);
     void save(const std::function<void()> &then = {});
     void askWhereToSave(const std::function<void()> &then = {});
     void listRecoveryFiles(bool offersNewest);

@@ -139,9 +139,6 @@ void MainWindow::connectParts() {
             [this](const QString &message) { banner_->showWarning(message); });
     connect(&workspace_, &Workspace::resumed, banner_, &Banner::dismiss);
     connect(&workspace_, &Workspace::notice, banner_, &Banner::showNotice);
-    connect(&workspace_, &Workspace::openingFailed, banner_, [this](const QString &message) {
-        banner_->showProblem(message, {tr("Open other files…"), [this] { files_->askForInputs(); }});
-    });
     for (const auto signal : {&Workspace::inputsChanged, &Workspace::sceneFound})
         connect(&workspace_, signal, this, [this] {
             if (workspace_.hasInputs())

@@ -73,6 +73,7 @@ Workspace::~Workspace() {
 
 void Workspace::readInputs(const InputPaths &paths, InputOptions options,
                            const std::function<void(const Inputs &)> &then) {
+    lastAskedFor_ = paths;
     options.progress = indexing_.watch();
     reader_.run([paths, options] { return unlessCancelled([&] { return loadInputs(paths, options); }); },
                 [this, then](const std::optional<Inputs> &inputs) {
@@ -122,6 +123,7 @@ void Workspace::openFrame(int frame) {
 
 void Workspace::openProject(const std::string &path) {
     indexing_.cancel();
+    lastAskedFor_.reset();
     project_.open(path);
     Q_EMIT changed();
 }

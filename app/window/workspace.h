@@ -38,6 +38,8 @@ public:
     void closeProject();
     bool hasInputs() const { return !inputs_.job.frame.cameras.empty(); }
     const Inputs &inputs() const { return inputs_; }
+    /// The last model and scene that were to be opened, whatever came of it. None after a project.
+    const std::optional<InputPaths> &lastAskedFor() const { return lastAskedFor_; }
     bool isOpening() const { return onTrial_.has_value() || reader_.isBusy() || project_.isReading(); }
 
     /// Null if no run is shown.
@@ -116,6 +118,7 @@ private:
     Playback playback_;
     SelectionDocument selection_;
     Inputs inputs_;
+    std::optional<InputPaths> lastAskedFor_;
     Run cleanRun_;
     std::optional<Trial> onTrial_;     ///< Takes the place of inputs_ once the worker has accepted its model.
     std::string provenDevice_ = "cpu"; ///< The last that a worker could use. New inputs are tried on it.

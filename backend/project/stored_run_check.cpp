@@ -1,5 +1,7 @@
 #include "project/stored_run_check.h"
 
+#include "core/card_text.h"
+#include "core/errors.h"
 #include "core/frame_check.h"
 #include "protocol/message.h"
 
@@ -25,11 +27,14 @@ bool hangsTogether(const Prediction &prediction) {
            isAbsentOr(prediction.classIou, prediction.classCells.shape());
 }
 
-bool isSound(const InputCard &input) {
-    const auto isAbsentOrThree = [](const std::vector<double> &list) { return list.empty() || list.size() == 3; };
-    const auto isLength = [](int64_t length) { return length > 0 && length <= INT_MAX; };
-    return isAbsentOrThree(input.mean) && isAbsentOrThree(input.deviation) &&
-           (input.padTo.empty() || (input.padTo.size() == 2 && std::ranges::all_of(input.padTo, isLength)));
+/// A stored card must pass what a card in a file passes.
+bool isSound(const Card &card) {
+    try {
+        parseCard(cardText(card));
+        return true;
+    } catch (const BadInput &) {
+        return false;
+    }
 }
 
 bool hasCountableSteps(const JobSpec &spec) {
@@ -66,7 +71,7 @@ void checkStoredRun(const Run &run) {
     const int64_t views = std::ssize(frame.cameras);
     require(areCameraNames(frame.cameras), "its cameras' names are not valid");
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
-    require(isSound(run.job.spec.card.input), "its card's input steps are not valid");
+    require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
     require(run.job.spec.attack.eps >= 0 && run.job.spec.attack.eps <= 1, "its eps is not valid");
     for (int index = 0; const Step &step : run.steps)

@@ -1,19 +1,40 @@
-"""Other people's models go through the exporter unchanged, in both formats."""
+"""Other people's models go through the exporter and the program unchanged, in both formats."""
 
-import warnings
+import numpy as np
+import torch
+from PIL import Image
 
 from blindspot_export import export
-from tests.exporter.architectures import ARCHITECTURES
-from tests.exporter.support import FORMATS, ExporterTest
+from blindspot_export.outputs import pick
+from tests.cli.own_models import OwnModelTest
+from tests.exporter.architectures import ARCHITECTURES, IMAGENET
+from tests.exporter.support import FORMATS
+
+CAMERAS = ["left", "right"]
+MEAN, STD = (torch.tensor(IMAGENET[key]).view(3, 1, 1) for key in ("mean", "std"))
 
 
-class Architectures(ExporterTest):
-    def test_each_exports_with_a_matching_gradient_that_is_not_zero(self):
+class Architectures(OwnModelTest):
+    def views(self, size):
+        folder = self.folder / "views"
+        folder.mkdir(exist_ok=True)
+        pixels = np.random.default_rng(0).integers(0, 256, (2, *size, 3), np.uint8)
+        for camera, view in zip(CAMERAS, pixels, strict=True):
+            Image.fromarray(view).save(folder / f"{camera}.png")
+        return folder, torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
+
+    def test_each_has_pytorchs_gradient(self):
         for name, architecture in ARCHITECTURES.items():
-            model = architecture.build()
+            model, card = architecture.build(), {**architecture.card, "cameras": CAMERAS}
+            scene, pixels = self.views(architecture.size)
+
+            def logits_of(x, model=model, card=card):
+                logits = pick(card, model((x - MEAN) / STD))
+                return logits.transpose(1, 2) if card["output"].get("kind") == "boxes" else logits
+
             for format in FORMATS:
-                with self.subTest(name, format=format), warnings.catch_warnings():
-                    warnings.filterwarnings("error", message="the model's image gradient")
-                    report = export(model, architecture.example(), self.path, architecture.card, format=format)
+                with self.subTest(name, format=format):
+                    report = export(model, architecture.example(), self.folder / "model", card, format=format)
                     self.assertLess(report.output_error, 1e-5)
                     self.assertLess(report.gradient_error, 1e-4)
+                    self.assert_gradient(report.path, logits_of, scene=scene, pixels=pixels.clone(), tolerance=1e-3)

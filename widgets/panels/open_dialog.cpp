@@ -44,10 +44,15 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
     };
     model_->setObjectName("model");
     scene_->setObjectName("scene");
-    addRow(tr("Model"), model_, tr("A file from torch.export.save, exported for the scene's image size."));
+    addRow(tr("Model"), model_, tr("A torch.export archive or TorchScript. Its card says how to feed it."));
     addButton(tr("Browse…"), 2, model_, [this] {
         return QFileDialog::getOpenFileName(this, tr("Model"), model_->text(),
-                                            tr("Exported models (*.pt2);;All files (*)"));
+                                            tr("Exported models (*.pt2 *.pt *.pth *.ts *.torchscript);;All files (*)"));
+    });
+    addButton(tr("Card…"), 3, model_, [this] {
+        Q_EMIT cardRequested();
+        reject();
+        return QString();
     });
     addRow(tr("Scene"), scene_,
            tr("A nuScenes data root; a folder of images, loose, by camera or by class; or a single image."));

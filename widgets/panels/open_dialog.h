@@ -17,6 +17,10 @@ public:
 
     InputPaths paths() const;
 
+Q_SIGNALS:
+    /// The dialog then closes as if cancelled.
+    void cardRequested();
+
 private:
     QLineEdit *model_;
     QLineEdit *scene_;
