@@ -41,7 +41,8 @@ Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(con
             loop.quit();
         else if (run.plan && !run.ended &&
                  job.spec.stepCount() > 0) // Not before, so that a bad model gets one sentence alone.
-            progress.show(static_cast<double>(run.steps.size()) / std::max(run.job.spec.stepCount(), 1), progressText(run), run.steps.size() == 1);
+            progress.show(static_cast<double>(run.steps.size()) / std::max(run.job.spec.stepCount(), 1),
+                          progressText(run), run.steps.size() == 1);
     });
 
     for (const int signal : {SIGINT, SIGTERM})

@@ -58,7 +58,7 @@ void EditMenu::addTools(QToolBar &toolBar) {
     addTool(Tool::Move, Glyph::Move, "moveTool", tr("&Move and resize"), Qt::Key_V,
             tr("Drag a shape or its handles. Drag anywhere else to pan."));
     QAction *rectangle = addTool(Tool::Rectangle, Glyph::Rectangle, "rectangleTool", tr("Rec&tangle"), Qt::Key_R,
-            tr("Hold Ctrl to subtract."));
+                                 tr("Hold Ctrl to subtract."));
     addTool(Tool::Polygon, Glyph::Polygon, "polygonTool", tr("&Polygon"), Qt::Key_P,
             tr("Click each corner, then double-click or press Enter. Hold Ctrl at the first to subtract."));
     addTool(Tool::Brush, Glyph::Brush, "brushTool", tr("&Brush"), Qt::Key_B, tr("[ and ] change its size."));

@@ -13,8 +13,8 @@
 namespace blindspot {
 
 StatusLine::StatusLine(Workspace &workspace)
-    : workspace_(workspace), progress_(new QProgressBar), stopIndexing_(new QToolButton), status_(new ElidedLabel), effect_(new ElidedLabel),
-      readout_(new ElidedLabel) {
+    : workspace_(workspace), progress_(new QProgressBar), stopIndexing_(new QToolButton), status_(new ElidedLabel),
+      effect_(new ElidedLabel), readout_(new ElidedLabel) {
     status_->setObjectName("status");
     effect_->setObjectName("effect");
     readout_->setObjectName("readout");

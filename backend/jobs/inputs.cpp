@@ -53,7 +53,8 @@ Inputs loadInputs(const InputPaths &paths, const InputOptions &options) {
 }
 
 std::shared_ptr<const Scene> openScene(const InputPaths &paths, const IndexProgress &progress) {
-    return std::make_shared<const Scene>(scenePath(paths), paths.model.empty() ? Card() : cardOf(paths.model), progress);
+    return std::make_shared<const Scene>(scenePath(paths), paths.model.empty() ? Card() : cardOf(paths.model),
+                                         progress);
 }
 
 std::shared_ptr<const Scene> findScene(const JobSpec &spec, const IndexProgress &progress) {

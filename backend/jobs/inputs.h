@@ -13,7 +13,7 @@ struct InputPaths {
 };
 
 struct Inputs {
-    Job job; ///< With every pixel selected, and default settings.
+    Job job;                            ///< With every pixel selected, and default settings.
     std::shared_ptr<const Scene> scene; ///< Null while it has not been found, for inputs that came from a run.
     std::vector<Lack> lacks;
 

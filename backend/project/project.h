@@ -8,7 +8,7 @@
 
 namespace blindspot {
 
-/// Frames, the runs made on them, and what was set up for the next. The format is described in docs/formats.md.
+/// Frames, the runs made on them, and what was set up for the next. The format is described in docs/project-format.md.
 /// Each member is one transaction, and throws as ProjectFile does.
 class Project {
 public:

@@ -30,7 +30,8 @@ std::string_view numberIn(std::string_view name) {
     return longest;
 }
 
-/// A tenth of a second, for a Unix time in milli-, micro- or nanoseconds. Other numbers count frames, and must be equal.
+/// A tenth of a second, for a Unix time in milli-, micro- or nanoseconds. Other numbers count frames, and must be
+/// equal.
 uint64_t reachOf(uint64_t moment) {
     for (const uint64_t perSecond : {1'000ULL, 1'000'000ULL, 1'000'000'000ULL}) {
         if (moment / perSecond >= 1'000'000'000 && moment / perSecond < 10'000'000'000)

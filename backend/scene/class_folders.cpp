@@ -88,7 +88,8 @@ private:
         std::iota(classes.begin(), classes.end(), 0);
         if (names.size() != folders.size())
             catalogue.notes.push_back("No folder has the name of a class in the model's card, so the " +
-                                      std::to_string(folders.size()) + " of them are its first classes, in sorted order.");
+                                      std::to_string(folders.size()) +
+                                      " of them are its first classes, in sorted order.");
         return classes;
     }
 

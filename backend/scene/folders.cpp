@@ -46,15 +46,17 @@ Paths Listing::photographs() const {
     Paths kept;
     std::ranges::copy_if(images, std::back_inserter(kept), [&](const fs::path &image) {
         const std::string stem = lowerCase(image.stem().native());
-        const bool isMask = stem.size() > 5 && stem.ends_with("mask") && stems.contains(stem.substr(0, stem.size() - 5));
+        const bool isMask =
+            stem.size() > 5 && stem.ends_with("mask") && stems.contains(stem.substr(0, stem.size() - 5));
         return !isMask && stem != "labels" && (!isExportedOver || stem != LoneView);
     });
     return kept;
 }
 
 fs::path Listing::folderOf(const std::string &sensor) const {
-    const auto named = std::ranges::find_if(
-        folders, [&](const fs::path &path) { return matchCamera(path.filename().native(), sensor) == NameMatch::Exact; });
+    const auto named = std::ranges::find_if(folders, [&](const fs::path &path) {
+        return matchCamera(path.filename().native(), sensor) == NameMatch::Exact;
+    });
     return named != folders.end() ? *named : fs::path();
 }
 

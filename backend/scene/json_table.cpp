@@ -180,7 +180,8 @@ void TableRow::clear() {
 void readTable(const std::filesystem::path &path, std::vector<std::string_view> keys,
                const std::function<void(const TableRow &)> &onRow, const std::function<void(size_t)> &onBytes) {
     // Most rows are passed over, so numbers are converted only when they are asked for.
-    constexpr unsigned Flags = unsigned{rapidjson::kParseNumbersAsStringsFlag} | unsigned{rapidjson::kParseNanAndInfFlag};
+    constexpr unsigned Flags =
+        unsigned{rapidjson::kParseNumbersAsStringsFlag} | unsigned{rapidjson::kParseNanAndInfFlag};
     requireReadableFile(path, "table");
     const std::string subject = "The table " + inQuotes(path.string());
     RowHandler handler(std::move(keys), onRow);

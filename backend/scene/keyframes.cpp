@@ -159,9 +159,8 @@ private:
 
     Keyframes inOrder() {
         ByToken<Sequence> scenes;
-        read("scene", {"token", "name", "description"}, [&](const TableRow &row) {
-            scenes[row.text("token")] = {row.text("name"), row.text("description")};
-        });
+        read("scene", {"token", "name", "description"},
+             [&](const TableRow &row) { scenes[row.text("token")] = {row.text("name"), row.text("description")}; });
         std::map<std::string, std::map<std::pair<double, std::string>, Sample *>, decltype(&comesBefore)> byScene(
             comesBefore);
         for (auto &[token, sample] : samples_) {

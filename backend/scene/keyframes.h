@@ -40,9 +40,9 @@ struct Keyframes {
 };
 
 /// The tables that are read. Only the first must be there.
-constexpr auto TableNames = std::to_array<std::string_view>({"sample_data", "sample", "scene", "sensor",
-                                                             "calibrated_sensor", "ego_pose", "lidarseg", "category",
-                                                             "instance", "sample_annotation"});
+constexpr auto TableNames =
+    std::to_array<std::string_view>({"sample_data", "sample", "scene", "sensor", "calibrated_sensor", "ego_pose",
+                                     "lidarseg", "category", "instance", "sample_annotation"});
 
 std::filesystem::path tableFile(const std::filesystem::path &folder, std::string_view name);
 uintmax_t tableBytes(const std::filesystem::path &folder);

@@ -86,7 +86,8 @@ fs::path folderAbove(const fs::path &tables) {
 class NuScenes : public FrameSource {
 public:
     NuScenes(fs::path tables, Cameras cameras, const IndexProgress &progress)
-        : tables_(std::move(tables)), root_(folderAbove(tables_)), cameras_(std::move(cameras)), index_(tables_, progress) {
+        : tables_(std::move(tables)), root_(folderAbove(tables_)), cameras_(std::move(cameras)),
+          index_(tables_, progress) {
         catalogue = index_.contents().catalogue;
         const std::vector<std::string> &images = index_.contents().firstImages;
         const auto holdsImages = [&](const fs::path &root) {

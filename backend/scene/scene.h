@@ -5,6 +5,8 @@
 #include "scene/catalogue.h"
 #include "scene/progress.h"
 
+#include <filesystem>
+
 namespace blindspot {
 
 /// The name of the only view of a scene whose images name no cameras, for a card that names none either.
@@ -21,8 +23,9 @@ struct Lack {
 struct FrameOutline {
     Frame frame;
     std::vector<std::filesystem::path> images;
-    std::string whyNoImages;                         ///< A sentence, if some are known to be missing.
-    std::vector<std::array<int, 2>> calibratedSizes; ///< The width and height that each view's intrinsics are for, or 0.
+    std::string whyNoImages; ///< A sentence, if some are known to be missing.
+    std::vector<std::array<int, 2>>
+        calibratedSizes; ///< The width and height that each view's intrinsics are for, or 0.
     std::vector<Lack> lacks;
 };
 

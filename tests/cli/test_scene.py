@@ -165,9 +165,13 @@ class TablesTest(CommandTest):
         self.attack("--model", MODELS / "ranker.pt2", "--scene", self.root, "--frame", 3, "--steps", 1)
         self.succeed("export", self.project, "--report", self.folder / "report.html")
         self.assertIn("frame 3 (scene-0010/10k0): 6 views", (self.folder / "report.html").read_text())
-        self.assertIn("not exported", self.refusal(2, "export", self.project, "--images", self.root / "samples/CAM_BACK"))
+        self.assertIn(
+            "not exported", self.refusal(2, "export", self.project, "--images", self.root / "samples/CAM_BACK")
+        )
         self.sql("UPDATE frames SET json = json_remove(json, '$.objects[0].corners[0]')")
-        self.assertIn("eight corners", self.refusal(2, "export", self.project, "--run", 1, "--images", self.folder / "x"))
+        self.assertIn(
+            "eight corners", self.refusal(2, "export", self.project, "--run", 1, "--images", self.folder / "x")
+        )
 
 
 class ImagesTest(CommandTest):
@@ -184,7 +188,9 @@ class ImagesTest(CommandTest):
             with self.subTest(row):
                 words = "--model", model, "--scene", scene, "--frame", frame, "--region", "image:0,0,8,8"
                 _, delta = self.attack(*words, "--steps", 1)
-                self.assertEqual((delta.shape, delta[..., :8].any(), delta[..., 8:].any()), ((1, 3, 36, 64), True, False))
+                self.assertEqual(
+                    (delta.shape, delta[..., :8].any(), delta[..., 8:].any()), ((1, 3, 36, 64), True, False)
+                )
                 self.assertEqual(Image.open(self.folder / "images/image.png").getpixel((20, 20)), (grey,) * 3)
                 self.succeed("export", self.project, "--report", self.folder / "report.html")
                 self.assertIn(row, (self.folder / "report.html").read_text())

@@ -54,11 +54,13 @@ private Q_SLOTS:
         const Frame frame = Scene(root_, {}).loadFrame(4);
         QCOMPARE(frame.name, "scene-0010/10k1");
         for (int view = 0; view < 6; ++view)
-            QVERIFY(std::ranges::equal(frame.pixels.slice(view).elements().first(3), std::array{10 + view * 10, 10, 10}));
+            QVERIFY(
+                std::ranges::equal(frame.pixels.slice(view).elements().first(3), std::array{10 + view * 10, 10, 10}));
         QCOMPARE(frame.points.shape(), (Shape{32, 5}));
         QCOMPARE(frame.points.slice(2).data()[3], 13.0F);
         const auto labels = frame.pointLabels.elements();
-        for (const auto &[raw, scored] : {std::pair(0, 0), {2, 7}, {9, 1}, {16, 3}, {17, 4}, {24, 11}, {30, 16}, {31, 0}})
+        for (const auto &[raw, scored] :
+             {std::pair(0, 0), {2, 7}, {9, 1}, {16, 3}, {17, 4}, {24, 11}, {30, 16}, {31, 0}})
             QCOMPARE(labels[raw], scored);
         QCOMPARE(std::set(labels.begin(), labels.end()).size(), 17U);
     }

@@ -154,7 +154,8 @@ private Q_SLOTS:
     }
 
     void looseImagesAreFramesOfOneView() {
-        writeViews(folder_, {"10.png", "9.jpg", "front door.png", "ski_mask.png", "9_mask.png", "labels.png", ".a.png"});
+        writeViews(folder_,
+                   {"10.png", "9.jpg", "front door.png", "ski_mask.png", "9_mask.png", "labels.png", ".a.png"});
         writeViews(folder_ / "attacked", {"image.png"});
         writeFile(folder_ / "attacked/delta.npy", "");
         fs::create_directory(folder_ / "album.png");

@@ -242,5 +242,17 @@ def tables(setting: Setting, scenes: int = TRAINVAL_SCENES) -> None:
 
 SECTIONS = {
     section.__name__.replace("_", "-"): section
-    for section in (yardstick, budgets, libraries, forecasts, endurance, scaling, bfloat16, other_ways, window, storing, tables)
+    for section in (
+        yardstick,
+        budgets,
+        libraries,
+        forecasts,
+        endurance,
+        scaling,
+        bfloat16,
+        other_ways,
+        window,
+        storing,
+        tables,
+    )
 }

@@ -131,4 +131,8 @@ def time_scene(tables: Path, cache: Path, *, is_indexed: bool) -> Figures:
         usage = os.wait4(process.pid, 0)[2]
     if "error" in found:
         raise SystemExit(found["error"])
-    return {"seconds": time.perf_counter() - start, "peak_bytes": usage.ru_maxrss * 1024, "frames": found["frame_count"]}
+    return {
+        "seconds": time.perf_counter() - start,
+        "peak_bytes": usage.ru_maxrss * 1024,
+        "frames": found["frame_count"],
+    }

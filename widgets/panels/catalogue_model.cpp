@@ -101,7 +101,8 @@ QVariant CatalogueModel::data(const QModelIndex &index, int role) const {
 }
 
 QVariant CatalogueModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {
-    return role == Qt::DisplayRole ? QStringList{tr("Name"), tr("Frame"), tr("Description")}.value(section) : QVariant();
+    return role == Qt::DisplayRole ? QStringList{tr("Name"), tr("Frame"), tr("Description")}.value(section)
+                                   : QVariant();
 }
 
 } // namespace blindspot

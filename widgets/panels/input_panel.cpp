@@ -13,7 +13,9 @@
 
 namespace blindspot {
 
-InputPanel::InputPanel() : model_(new ElidedLabel), scene_(hintLabel()), frameName_(new ElidedLabel), note_(hintLabel()), frame_(new QSpinBox), browse_(new QToolButton) {
+InputPanel::InputPanel()
+    : model_(new ElidedLabel), scene_(hintLabel()), frameName_(new ElidedLabel), note_(hintLabel()),
+      frame_(new QSpinBox), browse_(new QToolButton) {
     QPalette caution = note_->palette();
     caution.setColor(QPalette::PlaceholderText, colours::Caution);
     note_->setPalette(caution);

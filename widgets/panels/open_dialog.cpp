@@ -33,7 +33,8 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
         layout->addWidget(hintLabel(hint), row + 1, 1, 1, 3);
     };
     // To the row that was added last.
-    const auto addButton = [&](const QString &text, int column, QLineEdit *field, const std::function<QString()> &browse) {
+    const auto addButton = [&](const QString &text, int column, QLineEdit *field,
+                               const std::function<QString()> &browse) {
         auto *button = new QPushButton(text);
         button->setAutoDefault(false);
         connect(button, &QPushButton::clicked, this, [field, browse] {

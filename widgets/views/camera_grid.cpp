@@ -119,8 +119,8 @@ void CameraGrid::resizeEvent(QResizeEvent * /*event*/) { placeViews(); }
 
 void CameraGrid::paintEvent(QPaintEvent * /*event*/) {
     if (views_.empty())
-        drawEmptyState(
-            *this, tr("Drop a model, a scene, an image or a project here,\nor open one from the File menu."));
+        drawEmptyState(*this,
+                       tr("Drop a model, a scene, an image or a project here,\nor open one from the File menu."));
 }
 
 void CameraGrid::placeViews() {

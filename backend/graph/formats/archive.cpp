@@ -18,10 +18,11 @@ namespace {
 constexpr int64_t MostUnpackedBytes = 64 * GiB;
 constexpr int64_t MostTextBytes = 512 * MiB;
 
-constexpr const char *HowToExport =
-    "; write one with torch.export.save(torch.export.export(model.eval(), (images,)), \"model.pt2\")";
-
 [[noreturn]] void reject(const std::string &problem) { throw UnsupportedModel(problem); }
+
+[[noreturn]] void rejectAsOtherKind(const std::string &problem) {
+    reject(problem + R"(; write one with torch.export.save(torch.export.export(model.eval(), (images,)), "model.pt2"))");
+}
 
 [[noreturn]] void rejectAsWeights(const std::string &kind) {
     reject("is " + kind + ", which has weights but no graph; load it into its model in Python, then call " +
@@ -49,7 +50,7 @@ void ModelArchive::open() {
     if (start.find("{\"") == sizeof(uint64_t) && start[sizeof(uint64_t) - 1] == 0)
         rejectAsWeights("a safetensors file");
     if (!start.starts_with("PK"))
-        reject(std::string("is not a torch.export archive or TorchScript") + HowToExport);
+        rejectAsOtherKind("is not a torch.export archive or TorchScript");
     try {
         zip_ = std::make_unique<caffe2::serialize::PyTorchStreamReader>(path_.string());
     } catch (const c10::Error &error) {
@@ -58,7 +59,7 @@ void ModelArchive::open() {
         if (size < 22 || !bytesAt(size - 22, 4).starts_with("PK\5\6") ||
             error.msg().find("central directory") != std::string::npos)
             reject("is truncated or damaged; copy or export it again");
-        reject(std::string("is a zip file, but not a torch.export archive of PyTorch 2.9 or newer") + HowToExport);
+        rejectAsOtherKind("is a zip file, but not a torch.export archive of PyTorch 2.9 or newer");
     }
 }
 
@@ -78,12 +79,11 @@ void ModelArchive::findProgram() {
             reject("holds its weights as a pickle, which Blindspot never opens; export it with PyTorch 2.9 or newer, "
                    "or as TorchScript");
     } else if (has("data/aotinductor/")) {
-        reject(std::string("is a compiled AOTInductor package, which has no gradients, not a torch.export archive") +
-               HowToExport);
+        rejectAsOtherKind("is a compiled AOTInductor package, which has no gradients, not a torch.export archive");
     } else if (!has("code/")) {
         if (has("data.pkl"))
             rejectAsWeights("a checkpoint from torch.save");
-        reject(std::string("is an archive of another kind, not a torch.export archive") + HowToExport);
+        rejectAsOtherKind("is an archive of another kind, not a torch.export archive");
     }
 }
 
