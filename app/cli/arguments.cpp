@@ -54,7 +54,8 @@ CLI::Option *addPath(CLI::App &command, const std::string &option, const char *v
 }
 
 void addInputPaths(CLI::App &command, InputPaths &paths) {
-    addPath(command, "--model", "FILE", paths.model, "A torch.export archive or TorchScript (default: the synthetic demo)");
+    addPath(command, "--model", "FILE", paths.model,
+            "A torch.export archive or TorchScript (default: the synthetic demo)");
     addPath(command, "--scene", "PATH", paths.scene,
             "A nuScenes data root, a folder of images, or an image (default: the synthetic demo)");
     addWhole(command, "--frame", paths.frame, 0, "Which of the scene's frames, from 0");

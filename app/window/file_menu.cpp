@@ -54,7 +54,7 @@ FileMenu::FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QM
         });
     });
     addCommand(*this, "openInputs", tr("Open &model and scene…"), {QKeySequence::Open}, [this] { askForInputs(); });
-    QAction *card = addCommand(*this, "editCard", tr("Edit the model’s &card…"), {Qt::CTRL | Qt::Key_K}, [this] {
+    QAction *card = addCommand(*this, "editCard", tr("Ed&it the model’s card…"), {Qt::CTRL | Qt::Key_K}, [this] {
         const JobSpec &spec = workspace_.inputs().job.spec;
         editCard(workspace_, {spec.model, spec.scene, spec.frame}, parentWidget());
     });

@@ -57,6 +57,8 @@ class VerifyTest(CommandTest):
         self.assertIn("not the stored figures", self.difference("--tolerance", 0.15)[1])
 
     def test_a_perturbation_that_leaves_its_selection_is_noticed_under_any_tolerance(self):
+        self.project.unlink()  # A random start in one view fewer would show in the first loss already.
+        self.succeed("attack", *self.inputs(), "--steps", 2, "--no-random-start", "--out", self.project)
         self.sql("UPDATE runs SET spec = json_remove(spec, '$.selection.views[0]')")
         self.sql("DELETE FROM events WHERE json_extract(json, '$.index') > 0")
         self.sql("DELETE FROM events WHERE json_extract(json, '$.event') = 'ended'")

@@ -11,7 +11,7 @@ from tests.exporter.architectures import ARCHITECTURES, IMAGENET
 from tests.exporter.support import FORMATS
 
 CAMERAS = ["left", "right"]
-MEAN, STD = (torch.tensor(IMAGENET[key]).view(3, 1, 1) for key in ("mean", "std"))
+MEAN, STD = (torch.tensor(IMAGENET[key], dtype=torch.double).view(3, 1, 1) for key in ("mean", "std"))
 
 
 class Architectures(OwnModelTest):
@@ -21,11 +21,12 @@ class Architectures(OwnModelTest):
         pixels = np.random.default_rng(0).integers(0, 256, (2, *size, 3), np.uint8)
         for camera, view in zip(CAMERAS, pixels, strict=True):
             Image.fromarray(view).save(folder / f"{camera}.png")
-        return folder, torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
+        return folder, torch.from_numpy(pixels).permute(0, 3, 1, 2).double() / 255
 
     def test_each_has_pytorchs_gradient(self):
+        """In float64. In float32 one flipped ReLU puts PyTorch's own gradient of so small a ResNet off by 1.5%."""
         for name, architecture in ARCHITECTURES.items():
-            model, card = architecture.build(), {**architecture.card, "cameras": CAMERAS}
+            model, card = architecture.build().double(), {**architecture.card, "cameras": CAMERAS}
             scene, pixels = self.views(architecture.size)
 
             def logits_of(x, model=model, card=card):
@@ -34,7 +35,7 @@ class Architectures(OwnModelTest):
 
             for format in FORMATS:
                 with self.subTest(name, format=format):
-                    report = export(model, architecture.example(), self.folder / "model", card, format=format)
+                    report = export(model, architecture.example().double(), self.folder / "model", card, format=format)
                     self.assertLess(report.output_error, 1e-5)
                     self.assertLess(report.gradient_error, 1e-4)
-                    self.assert_gradient(report.path, logits_of, scene=scene, pixels=pixels.clone(), tolerance=1e-3)
+                    self.assert_gradient(report.path, logits_of, scene=scene, pixels=pixels.clone(), tolerance=1e-5)

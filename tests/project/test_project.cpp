@@ -189,7 +189,7 @@ private Q_SLOTS:
 
     void aSpecThatCannotBeRightIsRefused() {
         for (const auto &[change, cause] : {std::pair("'$.card.cameras', json('[]')", "other cameras"),
-                                            std::pair("'$.card.input.pad_to', json('[8]')", "input steps"),
+                                            std::pair("'$.card.input.pad_to', json('[8]')", "card is not valid"),
                                             std::pair("'$.attack.steps', 0", "number of steps"),
                                             std::pair("'$.attack.restarts', 2147483647", "number of steps")}) {
             fs::remove(path_);

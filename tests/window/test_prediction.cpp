@@ -149,7 +149,7 @@ private Q_SLOTS:
         QVERIFY(!hasLineNear(pane("changed"), placeOn("changed", {0.125, 0.6}), lost));
 
         openInputs(TEST_MODELS "/detector-without-boxes.pt2", writeScene(Grey, {64, 36}));
-        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("returns [6, 7] alone, but its card's kind"), Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("returns Float [6, 7], but its card's kind"), Patience);
     }
 
     void aClassifierShowsItsFiveLikeliestClasses() {

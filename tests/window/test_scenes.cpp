@@ -34,11 +34,11 @@ class ScenesTest : public WindowDriver {
         return browser;
     }
 
-    std::vector<std::string> camerasWithRegions() const {
-        std::vector<std::string> cameras;
+    QString camerasWithRegions() const {
+        QStringList cameras;
         for (const Region &region : selection().selection().regions)
-            cameras.push_back(region.camera);
-        return cameras;
+            cameras += QString::fromStdString(region.camera);
+        return cameras.join(' ');
     }
 
 private Q_SLOTS:
@@ -99,7 +99,7 @@ private Q_SLOTS:
         hover(view("CAM_FRONT"), placeOf("CAM_FRONT", {8, 18}));
         QVERIFY(picture(view("CAM_FRONT_LEFT")) != unpointed);
         doubleClick(view("CAM_FRONT"), placeOf("CAM_FRONT", {8, 18}));
-        QCOMPARE(camerasWithRegions(), (std::vector<std::string>{"CAM_FRONT", "CAM_FRONT_LEFT"}));
+        QCOMPARE(camerasWithRegions(), "CAM_FRONT CAM_FRONT_LEFT");
         QVERIFY(isSelected("CAM_FRONT_LEFT", {57, 18}) && !isSelected("CAM_FRONT", {32, 20}));
 
         click(view("CAM_FRONT"), placeOf("CAM_FRONT", {32, 20}));
@@ -112,11 +112,11 @@ private Q_SLOTS:
         QCOMPARE(selection().share(), 1);
 
         click(view("CAM_FRONT"), placeOf("CAM_FRONT", {60, 18}));
-        QCOMPARE(camerasWithRegions(),
-                 (std::vector<std::string>{"CAM_FRONT", "CAM_FRONT_RIGHT", "CAM_BACK", "CAM_BACK_RIGHT"}));
+        QCOMPARE(camerasWithRegions(), "CAM_FRONT CAM_FRONT_RIGHT CAM_BACK");
+        QVERIFY(selection().selection().hasWholeView("CAM_BACK_RIGHT"));
         QVERIFY(!isSelected("CAM_FRONT", {48, 18})); // The bus reaches behind the camera.
         attack(1);
-        QCOMPARE(run().job.spec.selection.regions.size(), 4U);
+        QCOMPARE(run().job.spec.selection.regions.size(), 3U);
 
         saveAs("boxes.blindspot");
         reopen("boxes.blindspot");

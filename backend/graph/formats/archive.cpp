@@ -21,7 +21,8 @@ constexpr int64_t MostTextBytes = 512 * MiB;
 [[noreturn]] void reject(const std::string &problem) { throw UnsupportedModel(problem); }
 
 [[noreturn]] void rejectAsOtherKind(const std::string &problem) {
-    reject(problem + R"(; write one with torch.export.save(torch.export.export(model.eval(), (images,)), "model.pt2"))");
+    reject(problem +
+           R"(; write one with torch.export.save(torch.export.export(model.eval(), (images,)), "model.pt2"))");
 }
 
 [[noreturn]] void rejectAsWeights(const std::string &kind) {
@@ -134,7 +135,8 @@ uint32_t ModelArchive::storedChecksum(const std::string &record, size_t size) {
     const std::string descriptor = bytesAt(zip_->getRecordOffset(record) + size, 8);
     uint32_t checksum = 0;
     std::memcpy(&checksum, &header[14], sizeof checksum);
-    if (checksum == 0 && descriptor.starts_with("PK\7\10"))
+    const bool isPacked = header[8] != 0; // Its descriptor then lies elsewhere.
+    if (checksum == 0 && !isPacked && descriptor.starts_with("PK\7\10"))
         std::memcpy(&checksum, &descriptor[4], sizeof checksum);
     return checksum;
 }

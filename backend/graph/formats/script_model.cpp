@@ -20,7 +20,7 @@ namespace jit = torch::jit;
 
 /// Before loading, since that runs the archive's __setstate__ methods, and says little of an operator that it lacks.
 void checkSource(const std::string &source) {
-    static const std::regex foreign(R"(\bops\.(?!aten\.|prim\.|profiler\.)(\w{1,99})\.(\w{1,99})|)"
+    static const std::regex foreign(R"((?:^|[^.\w])ops\.(?!aten\.|prim\.|profiler\.)(\w{1,99})\.(\w{1,99})|)"
                                     R"(\btorch\.(classes)\.([\w.]{1,99})|\b(torch|aten)\.(save|from_file)\b)");
     std::istringstream lines(source);
     std::string owner;

@@ -95,10 +95,15 @@ void Interceptor::widenTypes(const c10::OperatorHandle &op, Stack &arguments) {
     }
 }
 
+bool isListOfTensors(const c10::IValue &value) {
+    // IValue's own test compares the types' addresses, and TorchScript makes types of its own.
+    return value.isList() && value.toList().elementType()->isSubtypeOf(*c10::OptionalType::ofTensor());
+}
+
 c10::IValue withTensorsChanged(const c10::IValue &value, const std::function<at::Tensor(const at::Tensor &)> &change) {
     if (value.isTensor())
         return value.toTensor().defined() ? change(value.toTensor()) : value;
-    if (!value.isTensorList() && !value.isOptionalTensorList())
+    if (!isListOfTensors(value))
         return value;
     c10::impl::GenericList changed(value.toList().elementType());
     for (const c10::IValue &item : value.toListRef())

@@ -40,6 +40,9 @@ private:
     size_t callCount_ = 0;
 };
 
+/// Of which some may be None.
+bool isListOfTensors(const c10::IValue &value);
+
 /// Applies `change` to a tensor, or to each one in a list.
 c10::IValue withTensorsChanged(const c10::IValue &value, const std::function<at::Tensor(const at::Tensor &)> &change);
 

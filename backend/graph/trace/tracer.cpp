@@ -71,7 +71,7 @@ Argument Tracer::argumentOf(const c10::IValue &value) {
         const bool isNumber = value.toTensor().defined() && value.toTensor().unsafeGetTensorImpl()->is_wrapped_number();
         return isNumber ? Argument::of(value) : Argument::tensor(idOf(value));
     }
-    if (!value.isTensorList() && !value.isOptionalTensorList())
+    if (!isListOfTensors(value))
         return Argument::of(value.isList() ? value.deepcopy() : value); // TorchScript changes lists in place.
     Argument list{value.isTensorList() ? Argument::Kind::TensorList : Argument::Kind::OptionalTensorList};
     std::ranges::transform(value.toListRef(), std::back_inserter(list.values), idOf);

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from .arguments import fresh
+from .borrowing import borrowed
 from .card import RECORD, Card, sources
 from .errors import ExportError
 from .outputs import flattened, match_outputs
@@ -81,7 +82,8 @@ def trace(model: nn.Module, arguments: Sequence[Tensor], card: Card) -> Any:
     needs_gradient = not hasattr(torch.backends, "mha") and any(
         isinstance(module, nn.MultiheadAttention) for module in model.modules()
     )
-    with recording(model, card), torch.set_grad_enabled(needs_gradient):
+    # The trace shares the buffers, which must be put back before it is saved.
+    with borrowed(model), recording(model, card), torch.set_grad_enabled(needs_gradient):
         index = sources(card).index("images")
         inputs[index] = inputs[index].requires_grad_(needs_gradient).clone()
         return torch.jit.trace(model, tuple(inputs), strict=False, check_trace=False)
