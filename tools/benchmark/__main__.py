@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 from tools.benchmark.processes import ROOT
-from tools.benchmark.sections import SECTIONS, Setting
+from tools.benchmark.sections import SECTIONS
+from tools.benchmark.setting import Setting
 
 
 def main() -> None:
@@ -22,7 +23,7 @@ def main() -> None:
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {unknown.pop()!r}")
     names = arguments.sections or list(SECTIONS)
-    needs_frame = {"yardstick", "budgets", "other-ways", "window", "storing"}.intersection(names)
+    needs_frame = {"yardstick", "budgets", "other-ways", "window", "storing", "tpvformer", "detr"}.intersection(names)
     if needs_frame and not (arguments.nuscenes / "expected-lidar2img.json").exists():
         parser.error(f"{', '.join(sorted(needs_frame))}: give --nuscenes, or set BLINDSPOT_TEST_DATA")
     arguments.work.mkdir(parents=True, exist_ok=True)

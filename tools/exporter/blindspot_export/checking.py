@@ -37,7 +37,8 @@ def evaluate(model: nn.Module, arguments: Sequence[Tensor], card: Card, with_gra
     inputs = list(fresh(arguments))
     index = sources(card).index("images")
     pixels = inputs[index].requires_grad_(with_gradient)
-    with borrowed(model), torch.set_grad_enabled(with_gradient), torch.jit.optimized_execution(False):
+    unfused = torch.jit.optimized_execution(False)  # type: ignore[attr-defined]
+    with borrowed(model), torch.set_grad_enabled(with_gradient), unfused:
         inputs[index] = pixels.clone()
         output = model(*inputs)
         match_outputs(card, output)

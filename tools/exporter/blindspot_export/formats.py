@@ -58,13 +58,13 @@ def without_torchscript_notices() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=r".*torch\.jit\..* is deprecated")
         # The tracer warns of every shape that it reads. The check finds the cases that matter.
-        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)
+        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
         yield
 
 
 def write_pt2(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> None:
     inputs = fresh(arguments)
-    shapes = torch.export.ShapesCollection()
+    shapes: Any = torch.export.ShapesCollection()
     for name, argument in zip(sources(card), inputs):
         if name == "points":
             shapes[argument] = {argument.dim() - 2: torch.export.Dim.DYNAMIC}
