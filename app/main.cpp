@@ -44,6 +44,14 @@ int runCommand(const Arguments &arguments) {
         return gradientCommand(arguments);
     case Command::Plan:
         return planCommand(arguments);
+    case Command::Check:
+        return checkCommand(arguments);
+    case Command::Sweep:
+        return sweepCommand(arguments);
+    case Command::Universal:
+        return universalCommand(arguments);
+    case Command::MeanGradient:
+        return meanGradientCommand(arguments);
     case Command::Resume:
         return resumeCommand(arguments);
     case Command::Replay:

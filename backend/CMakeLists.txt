@@ -35,5 +35,5 @@ target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)
 add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core)
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
-add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zstd
+add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zip zstd
     nlohmann_json::nlohmann_json)

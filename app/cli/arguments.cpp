@@ -1,14 +1,10 @@
 #include "cli/arguments.h"
 
-#include "cli/terminal_indexing.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/options.h"
-#include "project/project.h"
 
 #include <CLI/CLI.hpp>
-
-#include <iostream>
 
 namespace blindspot {
 namespace {
@@ -30,17 +26,25 @@ CLI::Option *addWhole(CLI::App &command, const std::string &option, Integer &val
         ->default_str(std::to_string(value));
 }
 
-void addPixelAmount(CLI::App &command, const std::string &option, double &value, const std::string &help) {
-    addParsed(command, option, "AMOUNT", help, [option, &value](const std::string &text) {
-        value = parsePixelAmount(option, text);
-    })->default_str(formatPixelAmount(value));
+void addSetting(CLI::App &command, const Setting &setting, SettingTexts &texts) {
+    if (setting.isFlag()) {
+        command.add_flag_callback(setting.option, [&] { texts[setting.option] = "yes"; }, setting.help);
+        return;
+    }
+    std::vector<std::string> words;
+    std::ranges::transform(setting.choices, std::back_inserter(words), [](const auto &choice) { return choice.first; });
+    const std::string valueName = !words.empty() ? joined(words, "|") : (setting.kind == Setting::Kind::Count ? "N" : "VALUE");
+    addParsed(command, setting.option, valueName.c_str(), setting.help, [&](const std::string &text) {
+        texts[setting.option] = text;
+    })->default_str(setting.get({}));
 }
 
-void addSoleChoice(CLI::App &command, const std::string &option, const std::string &choice, const std::string &help) {
-    addParsed(command, option, choice.c_str(), help, [option, choice](const std::string &text) {
-        if (lowerCase(text) != choice)
-            throw BadInput(option + " " + inQuotes(text) + " is not available; this version has only " + choice + ".");
-    });
+/// The seed is among the input's, since it decides what a randomised model draws.
+void addSettings(CLI::App &command, Arguments &arguments, Setting::Group group) {
+    for (const Setting &setting : settings()) {
+        if ((setting.option == "--seed" ? Setting::Group::Loss : setting.group) == group)
+            addSetting(command, setting, arguments.settings);
+    }
 }
 
 /// An unset shell variable must not quietly turn into the demo.
@@ -82,7 +86,7 @@ void addInput(CLI::App &command, Arguments &arguments) {
     command.add_option("--mask", arguments.masks, "An image whose bright pixels to select; may be repeated")
         ->type_name("CAMERA:FILE");
     addPath(command, "--masks-from", "PROJECT:RUN", arguments.masksFrom, "Select what was painted for a stored run");
-    addSoleChoice(command, "--loss", "ce", "Mean cross-entropy against the clean prediction");
+    addSettings(command, arguments, Setting::Group::Loss);
     addParsed(command, "--aim", "MAP:L,T,R,B", "Take the loss over this part of the output; edges are from 0 to 1",
               [&](const std::string &text) { arguments.spec.aim = parseAim(text); });
     addMachine(command, arguments, "what is free", "cpu");
@@ -91,15 +95,38 @@ void addInput(CLI::App &command, Arguments &arguments) {
               [&](const std::string &text) { arguments.spec.precision = parsePrecision("--precision", text); });
 }
 
-void addAttack(CLI::App &command, AttackSettings &attack) {
-    addSoleChoice(command, "--attack", "pgd", "Projected gradient descent");
-    addSoleChoice(command, "--norm", "linf", "Each pixel changes by at most eps");
-    addPixelAmount(command, "--eps", attack.eps, "The largest change of a pixel, whose range is 0 to 1");
-    addPixelAmount(command, "--step-size", attack.stepSize, "The change of a pixel in one step");
-    addWhole(command, "--steps", attack.steps, 1, "How many steps to take");
-    addWhole(command, "--restarts", attack.restarts, 1, "How many times to start; the highest final loss is kept");
-    addWhole(command, "--seed", attack.seed, int64_t{0}, "Decides the random start");
-    command.add_flag_callback("--no-random-start", [&] { attack.randomStart = false; }, "Start from the clean frame");
+void addLabel(CLI::App &command, RunLabel &label) {
+    command.add_option("--name", label.name, "What to call the run");
+    command.add_option("--notes", label.notes, "Kept with the run, and shown in its report");
+}
+
+void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
+    addInput(command, arguments);
+    addSettings(command, arguments, Setting::Group::Attack);
+    if (takesOverlay)
+        addPath(command, "--overlay", "delta.npy", arguments.overlay, "Apply this perturbation in place of an attack");
+    addLabel(command, arguments.label);
+    addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
+}
+
+void addFrames(CLI::App &command, Arguments &arguments) {
+    command.add_option("--frames", arguments.frames, "Which of the scene's frames, as a slice (default: all)")
+        ->type_name("FIRST:END:STRIDE");
+    command.get_option("--frame")->description("The frame that is stored and shown (default: the first)")->default_str("");
+}
+
+void addMeanGradient(CLI::App &command, Arguments &arguments) {
+    addInput(command, arguments);
+    addFrames(command, arguments);
+    addParsed(command, "--of", "pixels|weights", "What the gradient is with respect to (default: pixels)", [&](const std::string &text) {
+        arguments.isOfWeights = lowerCase(text) == "weights";
+        if (!arguments.isOfWeights && lowerCase(text) != "pixels")
+            throw BadInput("--of " + inQuotes(text) + " must be pixels or weights.");
+    });
+    addPath(command, "--hvp", "V.npz", arguments.vector, "Also take the Hessian times this vector, named as the gradient is");
+    addPath(command, "--out", "G.npz", arguments.out, "The gradient's arrays")->required();
+    addPath(command, "--project", "PROJECT", arguments.project, "Store the run there too, so that it can be resumed and shown");
+    addLabel(command, arguments.label);
 }
 
 void addProject(CLI::App &command, Arguments &arguments, const std::string &defaultRuns) {
@@ -137,25 +164,11 @@ void addExport(CLI::App &command, Arguments &arguments) {
     command.add_option("--plot", arguments.plots, "loss, memory, sweep or plan, as a PNG or a PDF; may be repeated")
         ->type_name("KIND:FILE")
         ->allow_extra_args(false);
+    addPath(command, "--gradient", "G.npz", arguments.gradient, "The arrays of a stored gradient");
     addPath(command, "--csv", "FILE", arguments.csv, "The figures of every step, for a spreadsheet");
     addPath(command, "--figures", "F.json", arguments.figures, "All figures and settings, as JSON");
     addPath(command, "--screenshot", "F.png", arguments.screenshot, "A picture of the project's window");
     command.add_flag("--command", arguments.printsCommand, "Print the command that makes the run again");
-}
-
-/// "PROJECT:RUN".
-std::vector<Mask> storedMasks(const std::string &text, const Frame &frame) {
-    const size_t colon = text.rfind(':');
-    if (colon == std::string::npos)
-        throw BadInput("--masks-from " + inQuotes(text) + " must be a project and a run, as in study.blindspot:2.");
-    const auto id = static_cast<RunId>(parseWhole("The run of --masks-from", text.substr(colon + 1), 1, INT_MAX));
-    const Job stored = Project(text.substr(0, colon), Project::Mode::Read).loadRun(id).job;
-    if (stored.spec.selection.masks.empty())
-        throw BadInput("--masks-from " + inQuotes(text) + " names a run that has no masks.");
-    if (stored.frame.cameras != frame.cameras || stored.frame.pixels.shape() != frame.pixels.shape())
-        throw BadInput("--masks-from " + inQuotes(text) +
-                       " names a run with other cameras, or images of another size.");
-    return stored.spec.selection.masks;
 }
 
 void declare(CLI::App &program, Arguments &arguments) {
@@ -165,24 +178,40 @@ void declare(CLI::App &program, Arguments &arguments) {
     addInputPaths(program, arguments.inputs);
     const auto addCommand = [&](const char *name, Command command, const char *help) -> CLI::App & {
         CLI::App &added = *program.add_subcommand(name, help);
-        added.callback([&arguments, command] { arguments.command = command; });
+        added.callback([&arguments, &added, command] {
+            const CLI::Option *frame = added.get_option_no_throw("--frame");
+            arguments.command = command;
+            arguments.hasFrame = frame != nullptr && frame->count() > 0;
+        });
         added.add_flag("--json")->description("Print the result as one JSON object");
         return added;
     };
 
-    CLI::App &attack = addCommand("attack", Command::Attack, "Attack a frame, and add the run to a project");
-    addInput(attack, arguments);
-    addAttack(attack, arguments.spec.attack);
-    attack.add_option("--name", arguments.label.name, "What to call the run");
-    attack.add_option("--notes", arguments.label.notes, "Kept with the run, and shown in its report");
-    addPath(attack, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
+    addAttack(addCommand("attack", Command::Attack, "Attack a frame, and add the run to a project"), arguments,
+              /*takesOverlay=*/true);
+
+    CLI::App &sweep = addCommand("sweep", Command::Sweep, "Attack every frame, and report the figures over all of them");
+    addAttack(sweep, arguments, /*takesOverlay=*/true);
+    addFrames(sweep, arguments);
+    sweep.get_option("--eps")->description("The largest change. Several, with commas, make a curve");
+
+    CLI::App &universal = addCommand("universal", Command::Universal, "Train one perturbation for all frames, and score it on others");
+    addAttack(universal, arguments, /*takesOverlay=*/false);
+    addFrames(universal, arguments);
+    universal.add_option("--held-out", arguments.heldOut, "How many of the last frames to score it on")->type_name("N|N%")->capture_default_str();
+    addWhole(universal, "--batch", arguments.batch, 1, "How many frames each step's gradient is the mean of");
 
     CLI::App &gradient = addCommand("gradient", Command::Gradient, "Write the loss's gradient at the clean frame");
     addInput(gradient, arguments);
     addPath(gradient, "--out", "G.npy", arguments.out, "float32 [views, 3, height, width]")->required();
     addWhole(gradient, "--repeat", arguments.spec.repeat, 1, "How many times to take it, for timing");
 
-    addInput(addCommand("plan", Command::Plan, "Predict memory and time, by module, without running"), arguments);
+    addMeanGradient(addCommand("mean-gradient", Command::MeanGradient, "Write the gradient of the mean loss over all frames"), arguments);
+
+    CLI::App &plan = addCommand("plan", Command::Plan, "Predict memory and time, by module, without running");
+    addInput(plan, arguments);
+    addSettings(plan, arguments, Setting::Group::Attack);
+    addInput(addCommand("check", Command::Check, "Say whether the model is sound to attack"), arguments);
 
     CLI::App &scene = addCommand("scene", Command::Scene, "List a scene's frames, and say what one has and lacks");
     addInputPaths(scene, arguments.inputs);
@@ -216,41 +245,13 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
-    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
+    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() && arguments.gradient.empty() &&
         arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
     if (arguments.command == Command::Replay && !arguments.verifies && arguments.images.empty() &&
         arguments.gradient.empty())
         throw BadInput("replay needs --verify, or --step with --images or --gradient; see 'blindspot replay --help'.");
     return true;
-}
-
-Job makeJob(const Arguments &arguments, Task task) {
-    const AttackSettings &attack = arguments.spec.attack;
-    if (attack.restarts > 1 && !attack.randomStart)
-        throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");
-    if (attack.steps > INT_MAX / attack.restarts)
-        throw BadInput("--steps times --restarts is more steps than can be counted.");
-    Inputs inputs;
-    indexInTerminal([&](const IndexProgress &progress) { inputs = loadInputs(arguments.inputs, {progress}); });
-    for (const std::string &note : inputs.scene->catalogue().notes)
-        std::cerr << "Note: " << note << '\n';
-    for (const std::string &fault : inputs.faults())
-        std::cerr << "Warning: " << fault << '\n';
-    Job job = inputs.job;
-    job.spec.task = task;
-    std::vector<Mask> masks =
-        arguments.masksFrom.empty() ? std::vector<Mask>() : storedMasks(arguments.masksFrom, job.frame);
-    for (const std::string &mask : arguments.masks)
-        masks.push_back(parseMask(mask, job.frame));
-    job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame, std::move(masks));
-    job.spec.aim = arguments.spec.aim;
-    job.spec.attack = arguments.spec.attack;
-    job.spec.repeat = arguments.spec.repeat;
-    job.spec.device = arguments.spec.device;
-    job.spec.precision = arguments.spec.precision;
-    job.spec.budgetBytes = arguments.spec.budgetBytes;
-    return job;
 }
 
 } // namespace blindspot

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "jobs/data_set_jobs.h"
 #include "jobs/inputs.h"
 #include "jobs/run.h"
+#include "jobs/settings.h"
 
 namespace blindspot {
 
-enum class Command : uint8_t { Window, Attack, Gradient, Plan, Resume, Replay, Export, Scene };
+enum class Command : uint8_t { Window, Attack, Gradient, Plan, Resume, Replay, Export, Scene, Check, Sweep, Universal, MeanGradient };
 
-/// The command line as typed. Texts that need the frame to be understood are parsed by makeJob().
+/// The command line as typed. Texts that need the frame to be understood are parsed by makeOrder().
 struct Arguments {
     Command command = Command::Window;
     InputPaths inputs;
@@ -15,10 +17,20 @@ struct Arguments {
     std::vector<std::string> regions;
     std::vector<std::string> masks;
     std::string masksFrom;
-    JobSpec spec; ///< Its aim, attack, repeat, device, precision and budget.
+    JobSpec spec; ///< Its aim, repeat, device, precision and budget.
+    SettingTexts settings;
+    SettingTexts quietDefaults; ///< Of the command's own, which need not have an effect.
+    std::string overlay;
     bool hasDevice = false;
+    bool hasFrame = false;
     RunLabel label;
     std::string out;
+
+    std::string frames;
+    std::string heldOut = "20%";
+    int batch = DefaultBatch;
+    bool isOfWeights = false;
+    std::string vector;
 
     std::string project;
     RunId run = 0; ///< 0 if none was named.
@@ -42,8 +54,5 @@ struct Arguments {
 /// Returns false if it has printed the help or the version, and nothing is left to do.
 /// Throws BadInput, with `arguments.json` set, for a command line that makes no sense.
 bool parseArguments(int count, const char *const *words, Arguments &arguments);
-
-/// Loads the inputs, and applies the selection and the settings. Throws BadInput.
-Job makeJob(const Arguments &arguments, Task task);
 
 } // namespace blindspot

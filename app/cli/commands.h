@@ -9,9 +9,16 @@ namespace blindspot {
 int attackCommand(const Arguments &arguments);
 int gradientCommand(const Arguments &arguments);
 int planCommand(const Arguments &arguments);
+int checkCommand(const Arguments &arguments);
+int sweepCommand(const Arguments &arguments);
+int universalCommand(const Arguments &arguments);
+int meanGradientCommand(const Arguments &arguments);
 int resumeCommand(const Arguments &arguments);
 int replayCommand(const Arguments &arguments);
 int exportCommand(const Arguments &arguments);
 int sceneCommand(const Arguments &arguments);
+
+/// What the commands that attack end in: runs the job, and adds it to the project that --out names.
+int runIntoProject(const Arguments &arguments, Job job);
 
 } // namespace blindspot

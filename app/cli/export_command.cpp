@@ -39,7 +39,7 @@ void checkPlaces(const Arguments &arguments) {
         files.push_back(parsePlot(plot).second);
         report::checkPlotName(files.back());
     }
-    for (const std::string &file : {arguments.screenshot, arguments.csv, arguments.figures}) {
+    for (const std::string &file : {arguments.screenshot, arguments.csv, arguments.figures, arguments.gradient}) {
         if (!file.empty())
             files.push_back(file);
     }
@@ -69,6 +69,11 @@ public:
             writeImages();
         if (!arguments_.reports.empty() || !arguments_.plots.empty())
             writeDrawings();
+        if (!arguments_.gradient.empty()) {
+            exportGradient(subject_.run, arguments_.gradient);
+            std::ranges::copy(exportWarnings(subject_.run), std::back_inserter(warnings_));
+            say("the gradient", arguments_.gradient);
+        }
         if (!arguments_.csv.empty()) {
             writeAtomically(arguments_.csv, figuresCsv(chosen(Arrays::Skip)));
             say("the figures", arguments_.csv);
@@ -85,12 +90,18 @@ public:
     }
 
 private:
-    /// The run that was named, or else the newest attack that has a perturbation, or else the newest run.
+    bool suits(const Run &run) const {
+        if (!arguments_.gradient.empty())
+            return run.job.spec.task == Task::Gradient;
+        return run.isAttack() || (run.job.spec.task == Task::Sweep && arguments_.images.empty());
+    }
+
+    /// The run that was named, or else the newest that suits and has something to export, or else the newest run.
     void chooseSubject() {
         subject_.id = arguments_.run != 0 ? arguments_.run : outlines_.rbegin()->first;
         std::vector<Warning> skipped;
         for (const auto &[id, outline] : outlines_ | std::views::reverse) {
-            if (arguments_.run != 0 || !outline.isAttack())
+            if (arguments_.run != 0 || !suits(outline))
                 continue;
             if (Run run = project_.loadRun(id); run.result || run.checkpoint) {
                 subject_ = {id, std::move(run)};
@@ -126,7 +137,7 @@ private:
                                ? "Run " + std::to_string(arguments_.run) + " has no perturbation to export."
                                : "The project " + inQuotes(arguments_.project) +
                                      " has no run with a result to export.");
-        exportImages(run.job, delta, arguments_.images);
+        exportImages(run.job, delta, run.rounding(), arguments_.images);
         std::ranges::copy(exportWarnings(run), std::back_inserter(warnings_));
         say("run " + std::to_string(subject_.id) + " as " + std::to_string(run.job.frame.cameras.size()) +
                 " PNGs and delta.npy",

@@ -1,19 +1,20 @@
 #include "cli/commands.h"
+#include "cli/order.h"
 #include "cli/outcome.h"
 #include "cli/plan_text.h"
 #include "cli/terminal_job.h"
 #include "core/text.h"
 #include "jobs/command_text.h"
-#include "project/exports.h"
-#include "project/output_file.h"
+#include "jobs/run_text.h"
+#include "project/numpy_output.h"
 #include "project/run_recorder.h"
 
 #include <iostream>
 
 namespace blindspot {
 
-int attackCommand(const Arguments &arguments) {
-    Run run{makeJob(arguments, Task::Attack), arguments.label};
+int runIntoProject(const Arguments &arguments, Job job) {
+    Run run{std::move(job), arguments.label};
     RunRecorder recorder(arguments.out, run);
     runInTerminal(run, [&](const Event &event) { recorder.record({event}); });
     if (recorder.id() == 0)
@@ -25,8 +26,10 @@ int attackCommand(const Arguments &arguments) {
     return status;
 }
 
+int attackCommand(const Arguments &arguments) { return runIntoProject(arguments, makeOrder(arguments, Task::Attack).job); }
+
 int gradientCommand(const Arguments &arguments) {
-    Run run{makeJob(arguments, Task::Gradient)};
+    Run run{makeOrder(arguments, Task::Gradient).job};
     requireOutputPlace(arguments.out);
     runInTerminal(run);
     if (run.result)
@@ -35,9 +38,19 @@ int gradientCommand(const Arguments &arguments) {
 }
 
 int planCommand(const Arguments &arguments) {
-    Run run{makeJob(arguments, Task::Plan)};
+    Run run{makeOrder(arguments, Task::Plan).job};
     runInTerminal(run);
     return reportRun(arguments, run, run.plan && run.breakdown ? planText(*run.plan, *run.breakdown) : "");
+}
+
+int checkCommand(const Arguments &arguments) {
+    Run run{makeOrder(arguments, Task::Check).job};
+    run.job.spec.precision = Precision::Float32; // bfloat16 would drown finite differences.
+    runInTerminal(run);
+    Json verdict{{"sound", run.hasFinished() && run.warnings.empty()}};
+    if (run.checked && run.checked->slopeError)
+        verdict["finite_difference_error"] = *run.checked->slopeError;
+    return reportRun(arguments, run, checkText(run) + '\n', verdict);
 }
 
 } // namespace blindspot

@@ -2,6 +2,7 @@
 
 #include "cli/run_json.h"
 #include "core/text.h"
+#include "jobs/figure_table.h"
 #include "jobs/run_text.h"
 
 #include <iostream>
@@ -49,8 +50,8 @@ int reportRun(const Arguments &arguments, const Run &run, const std::string &sum
 std::string summaryOf(const Run &run) {
     const auto sentence = [](const std::string &text) { return text.empty() ? "" : text + ".\n"; };
     const std::string &note = run.job.spec.card.note;
-    return sentence(effectText(run)) + sentence(roundedText(run)) +
-           (note.empty() || !run.isAttack() ? "" : note + "\n") + sentence(precisionText(run)) +
+    return sentence(effectText(run)) + (run.effect() || run.job.spec.dataSet ? plainText(attackFigures(run)) : "") +
+           (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) +
            sentence(progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
                     deviceLabel(run.job.spec.device) + " memory");
 }

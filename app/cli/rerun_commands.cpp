@@ -9,7 +9,7 @@
 #include "jobs/run_text.h"
 #include "jobs/sitting.h"
 #include "project/exports.h"
-#include "project/output_file.h"
+#include "project/numpy_output.h"
 #include "project/run_recorder.h"
 
 #include <iostream>
@@ -90,7 +90,7 @@ int rebuild(const Project &project, const Arguments &arguments) {
     if (batch.ended.outcome != Outcome::Finished || !replay || !rebuilt)
         return reportFailure(arguments, batch.ended);
     if (!arguments.images.empty())
-        exportImages(replay->run().job, rebuilt->result.values, arguments.images);
+        exportImages(replay->run().job, rebuilt->result.values, replay->run().rounding(), arguments.images);
     if (!arguments.gradient.empty())
         writeNpy(arguments.gradient, rebuilt->gradient);
     const RunId id = batch.wanted.front();

@@ -1,42 +1,59 @@
 #include "cli/run_json.h"
 
+#include "project/figure_json.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
 
 namespace blindspot {
+namespace {
 
-nlohmann::ordered_json runJson(const Run &run) {
-    using Json = nlohmann::ordered_json;
-    Json object;
+using Json = nlohmann::ordered_json;
+
+/// Each figure under its key after `prefix`, apart from those by class.
+void addFigures(Json &object, const std::string &prefix, const std::optional<Prediction> &prediction) {
+    if (!prediction)
+        return;
+    const Json figures = figuresOf(prediction->figures());
+    for (const auto &[key, value] : figures.items())
+        object[prefix + key] = value;
+}
+
+void addScores(Json &object, const Run &run) {
+    if (!run.job.spec.dataSet) {
+        addFigures(object, "clean_", run.clean);
+        addFigures(object, "final_", run.result ? run.result->prediction : std::nullopt);
+        addFigures(object, "rounded_", run.rounded);
+        addFigures(object, "noise_", run.noise);
+    } else if (!run.curve().empty()) {
+        const CurvePoint &last = run.curve().back();
+        for (const auto &[prefix, tally] : {std::pair("clean_", &last.clean), std::pair("final_", &last.attacked), std::pair("noise_", &last.noise)})
+            addFigures(object, prefix, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt);
+    }
+    if (object.contains("final_changed_share"))
+        object["changed_share"] = Json(object["final_changed_share"]);
+    for (const char *idle : {"final_changed_share", "clean_changed_share", "clean_detections_lost", "clean_detections_gained"})
+        object.erase(idle);
+    object.update(dataSetFigures(run));
+}
+
+} // namespace
+
+Json runJson(const Run &run) {
+    Json object = Json::object();
     if (run.ended) {
         object["outcome"] = protocol::namesOf(Outcome{}).at(static_cast<size_t>(run.ended->outcome));
         if (!run.ended->message.empty())
             object["error"] = run.ended->message;
     }
-    if (run.clean) {
-        object["clean_loss"] = run.clean->loss;
-        if (run.clean->miou)
-            object["clean_miou"] = *run.clean->miou;
-    }
-    if (run.result && run.result->prediction) {
-        const Prediction &attacked = *run.result->prediction;
-        object["final_loss"] = attacked.loss;
-        if (attacked.miou)
-            object["final_miou"] = *attacked.miou;
-        object["changed_share"] = attacked.changedShare;
-    }
-    if (run.rounded) {
-        object["rounded_loss"] = run.rounded->loss;
-        if (run.rounded->miou)
-            object["rounded_miou"] = *run.rounded->miou;
-        object["rounded_changed_share"] = run.rounded->changedShare;
-    }
+    addScores(object, run);
     if (!run.provenance.empty())
         object["model_sha256"] = run.modelSha256();
     for (const Step &step : run.steps)
         object["losses"].push_back(step.prediction.loss);
     for (const Step &step : run.steps)
         object["step_seconds"].push_back(step.seconds);
+    for (const Step &step : run.isAttackOnFrame() ? std::span(run.steps) : std::span<const Step>())
+        object["attacked_views"].push_back(run.job.selectedViewCount() - step.restingViews);
     if (run.plan) {
         object["device"] = run.plan->device;
         object["peak_bytes"] = run.peakBytes();

@@ -129,7 +129,7 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
                                            /*showsSelection=*/true, selected)};
     if (!delta.empty())
         galleries.push_back(
-            viewsOf(run, {attackedPixels(frame, delta, spec.attack.eps)},
+            viewsOf(run, {attackedPixels(frame, delta, run.rounding())},
                     "The attacked views. These pictures are resized and compressed, so they are not the attack.",
                     /*showsSelection=*/false));
     const Step *step = Moment{&run}.step();
@@ -148,7 +148,7 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
                total > 0 ? share : std::function<QString(size_t)>()));
     const Heat change = delta.empty()
                             ? Heat(step->perturbation, Pooling::Mean)
-                            : perturbationHeat(delta, spec.attack.eps, std::max(step->perturbation.cellPixels, 1));
+                            : perturbationHeat(delta, spec.attack.norm == Norm::L2 ? largestMagnitude(delta) : spec.attack.eps, std::max(step->perturbation.cellPixels, 1));
     if (!change.empty())
         galleries.push_back(heatOf(run, change, /*isGradient=*/false,
                                    "The perturbation: where neighbouring pixels were pushed the same way."));

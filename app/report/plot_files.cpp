@@ -63,6 +63,11 @@ std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &r
         plot->showRuns(subject, {});
         return plot;
     }
+    if (kind == PlotKind::Sweep && subject.job.spec.task == Task::Sweep) {
+        auto plot = std::make_unique<SweepPlot>();
+        plot->showCurve(subject);
+        return plot;
+    }
     if (kind == PlotKind::Sweep && subject.label.sweep != 0) {
         auto swept = among(runs, [&](const Run &run) { return run.label.sweep == subject.label.sweep; });
         std::ranges::sort(swept, {}, &ListedRun::id);

@@ -17,11 +17,18 @@ using Style = Paragraph::Style;
 
 std::string endingOf(const std::filesystem::path &path) { return lowerCase(path.extension().string()); }
 
-QString findingText(const Run &run, const Prediction &clean, const Prediction &attacked) {
-    std::string text = "Moving the colour values of " + selectedPixelsText(run.job).toStdString() + " by at most " +
-                       formatPixelAmount(run.job.spec.attack.eps);
+QString findingText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const auto [clean, attacked] = effectOf(run);
+    const std::string pixels = selectedPixelsText(run.job).toStdString();
+    std::string text = spec.attack.isPatch ? "A patch over " + pixels
+                                           : "Moving the colour values of " + pixels + " by at most " +
+                                                 epsText(spec.attack).toStdString() + (spec.attack.norm == Norm::L2 ? " in L2" : "");
+    if (spec.dataSet)
+        text += ", in " + framesText(std::lround(run.curve().back().attacked.frames)) +
+                (run.isAttack() ? " that the one perturbation was not trained on," : ",");
     text += attacked.isLossAlone()
-                ? " took the model's own loss from " + formatNumber(clean.loss) + " to " + formatNumber(attacked.loss)
+                ? (spec.card.output.isLoss() ? " took the model's own loss from " : " took the distance of its features from ") + formatNumber(clean.loss) + " to " + formatNumber(attacked.loss)
                 : " changed " + formatPercent(attacked.changedShare) + " of the model's prediction";
     if (clean.miou && attacked.miou)
         text += ", and took its mIoU from " + formatNumber(*clean.miou) + " to " + formatNumber(*attacked.miou);
@@ -62,13 +69,13 @@ QString wrapped(const CommandText &command) {
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
     std::vector<Block> blocks{
         Heading{"Finding"},
-        Paragraph{findingText(run, run.clean.value_or(Prediction{}), *run.latestPrediction()), Style::Lead},
+        Paragraph{findingText(run), Style::Lead},
         findingTable(run)};
-    const bool isBeforeUpdate = run.keptPrediction() == nullptr;
+    const bool isBeforeUpdate = run.keptPrediction() == nullptr && !run.job.spec.dataSet;
     blocks.emplace_back(
         Paragraph{QString(isBeforeUpdate ? "The attacked figures are those before the last update. " : "") +
-                      "This is one attack on one frame. A stronger attack may do more harm, so the "
-                      "figures bound the model's robustness on this frame from above.",
+                      (run.job.spec.dataSet ? "This is one attack." : "This is one attack on one frame.") +
+                      " A stronger attack may do more harm, so the figures bound the model's robustness there from above.",
                   Style::Quiet});
     if (warnings > 0)
         blocks.emplace_back(
@@ -87,15 +94,16 @@ std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
 Report::Report(std::vector<ListedRun> runs, std::string project)
     : runs_(std::move(runs)), project_(std::move(project)) {
     const Run &run = runs_.front().run;
-    if (!run.isAttack() || !run.clean || run.steps.empty())
+    if (!run.effect())
         throw BadInput("Run " + std::to_string(runs_.front().id) +
-                       " is not an attack that has taken a step, so there is nothing to report.");
-    predictions_ = predictionGallery(run);
+                       " is not an attack that has taken a step or scored a frame, so there is nothing to report.");
+    if (run.clean)
+        predictions_ = predictionGallery(run);
     loss_ = plotGallery(PlotKind::Loss, {runs_.front()}, "The loss, as the attack went on.");
     memory_ = plotGallery(PlotKind::Memory, runs_,
                           toQt("The worker's " + deviceLabel(run.job.spec.device) +
                                " memory. A limit far above the curves is named, but not drawn."));
-    sweep_ = plotGallery(PlotKind::Sweep, runs_, "The sweep that this run is part of.");
+    sweep_ = plotGallery(PlotKind::Sweep, runs_, run.job.spec.dataSet ? "Over all frames, by eps." : "The sweep that this run is part of.");
     if (std::any_of(runs_.begin() + 1, runs_.end(), [&](const ListedRun &other) {
             return other.run.isAttack() && other.run.clean && other.run.job.spec.hasInputsOf(run.job.spec);
         }))
@@ -124,13 +132,19 @@ Document Report::document() const {
                 blocks.push_back(*part);
         }
     };
+    const bool isSweep = run.job.spec.task == Task::Sweep;
+    addSection("By eps", {isSweep ? sweep_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
     addSection("Predictions", {predictions_, ifFilled(likeliestClassesTable(run))});
-    blocks.emplace_back(Heading{"Views"});
-    std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
-    addSection("Loss and memory", {loss_, memory_});
-    if (const Table classes = classTable(run); !classes.rows.isEmpty())
+    if (!isSweep) {
+        blocks.emplace_back(Heading{"Views"});
+        std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
+    }
+    addSection(isSweep ? "Memory" : "Loss and memory", {loss_, memory_});
+    if (const Table classes = classTable(run); run.job.spec.dataSet)
+        addSection("By class", {ifFilled(classes)});
+    else if (!classes.rows.isEmpty())
         addSection("By class", {classes, Paragraph{"Kept is the share of a class's cells in the clean prediction that "
                                                    "still have it after the attack.",
                                                    Style::Quiet}});
@@ -140,7 +154,7 @@ Document Report::document() const {
     if (warnings.empty())
         blocks.emplace_back(Paragraph{"None."});
     if (const Table comparison = comparisonTable(runs_); comparison.rows.size() > 1)
-        addSection("Comparison", {comparison, overlaidLosses_, sweep_});
+        addSection("Comparison", {comparison, overlaidLosses_, isSweep ? std::nullopt : sweep_});
 
     const std::string project = project_.empty() ? "PROJECT" : fileName(project_).toStdString();
     const std::string path = project.starts_with('-') ? "./" + project : project;

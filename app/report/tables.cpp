@@ -1,8 +1,10 @@
 #include "report/tables.h"
 
 #include "core/text.h"
+#include "jobs/figure_table.h"
 #include "jobs/moment.h"
 #include "jobs/run_text.h"
+#include "jobs/settings.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/prediction/class_rows.h"
@@ -48,21 +50,79 @@ QString likeliestText(const Prediction &prediction, size_t row, const OutputCard
     return lines.join('\n');
 }
 
+QString boundRow(const AttackSettings &attack, const Array<float> &delta) {
+    QString bound = attack.isPatch ? "None: a patch, whose colour values may be anything from 0 to 1"
+                    : attack.norm == Norm::L2
+                        ? "L2: the change of all selected colour values has a length of at most " + epsText(attack) + ", and each stays within 0 to 1"
+                        : "L∞: each colour value moves by at most " + epsText(attack) + ", and stays within 0 to 1";
+    if (!delta.empty())
+        bound += ". The largest change made is " + number(largestMagnitude(delta) * 255.0) + "/255";
+    return bound;
+}
+
+QString goalRow(const JobSpec &spec) {
+    const LossSettings &loss = spec.loss;
+    const auto nameOf = [&](int index) { return shortened(className(spec.card.output, index).toStdString()); };
+    const QString against = loss.against == Reference::Truth ? "the true labels" : "the model's clean prediction";
+    QString name = loss.kind == LossKind::Hardest ? "cross-entropy of the hardest " + percent(loss.hardestShare) + " of cells"
+                                                  : toQt(lossName(spec));
+    if (loss.kind == LossKind::SegPgd || loss.kind == LossKind::CosPgd)
+        name = "cross-entropy, its gradient weighted as in " + name + ",";
+    QString goal = "Untargeted: raise the mean " + name + " against " + against;
+    if (spec.card.output.isLoss())
+        goal = "Raise the loss that the model returns";
+    else if (loss.target)
+        goal = "Targeted: lower the mean " + name + " against the class " + nameOf(*loss.target) + ". The loss shown is its negative";
+    else if (loss.vanishing)
+        goal = "Make the class " + nameOf(*loss.vanishing) + " vanish: raise the mean " + name + " of its cells in " + against;
+    if (const std::optional<Aim> &aim = spec.aim)
+        goal += QString(", within output %1 from %2 to %3 across and %4 to %5 down")
+                    .arg(QString::number(aim->map), percent(aim->left), percent(aim->right), percent(aim->top),
+                         percent(aim->bottom));
+    return goal + (loss.passes > 1 ? QString(". Averaged over %1 passes").arg(loss.passes) : QString());
+}
+
 QString searchRow(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const AttackSettings &attack = spec.attack;
-    QString text =
-        QString("PGD, %1 steps of %2, from ").arg(attack.steps).arg(toQt(formatPixelAmount(attack.stepSize)));
+    if (attack.method == Method::Overlay)
+        return "None: the overlay " + fileName(attack.overlay) + " is added as it is";
+    QString text = toQt(methodName(attack)) + (attack.steps == 1 ? QString(", 1 step") : QString(", %1 steps").arg(attack.steps));
+    if (attack.method != Method::Apgd)
+        text += " of " + toQt(formatEps(attack.stepSize, attack.norm));
+    if (attack.method == Method::Mifgsm)
+        text += " with momentum " + number(attack.momentum);
     if (attack.restarts > 1)
-        text += QString("each of %1 random starts; the highest final loss is kept").arg(attack.restarts);
+        text += QString(", from each of %1 random starts; the best is kept").arg(attack.restarts);
     else
-        text += attack.randomStart ? "a random start" : "the clean frame";
-    text += QString(". Seed %1").arg(spec.attack.seed);
+        text += attack.randomStart ? ", from a random start" : ", from the clean frame";
+    text += QString(attack.stopsEarly ? ", until it is fooled. Seed %1" : ". Seed %1").arg(attack.seed);
+    if (spec.dataSet && run.isAttack())
+        text += QString(". One perturbation for all frames, trained on %1 of them, %2 a step")
+                    .arg(spec.dataSet->count - spec.dataSet->heldOut)
+                    .arg(spec.dataSet->batch);
     if (!spec.continuations.empty())
         text += QString(". Continued from its result after step %1, to %2 steps in all")
                     .arg(spec.ownStepCount())
                     .arg(run.steps.size());
     return text;
+}
+
+std::optional<double> iouOf(const Prediction &prediction, int index) {
+    return index < std::ssize(prediction.classIou.elements()) ? std::optional(prediction.classIou.data()[index]) : std::nullopt;
+}
+
+Table dataSetClassTable(const CurvePoint &point, const OutputCard &card) {
+    Table table{{"Class", "IoU before", "IoU after", "With noise"}};
+    const std::array all{point.clean.figures(), point.attacked.figures(), point.noise.figures()};
+    for (int index = 0; index < std::ssize(point.clean.classTrue); ++index) {
+        if (point.clean.classTrue[static_cast<size_t>(index)] == 0)
+            continue;
+        table.rows += {shortened(className(card, index).toStdString()), fixed(iouOf(all[0], index), 2),
+                       fixed(iouOf(all[1], index), 2), fixed(iouOf(all[2], index), 2)};
+        table.swatches += classColour(card, index);
+    }
+    return table;
 }
 
 } // namespace
@@ -79,43 +139,35 @@ QString modelName(const JobSpec &spec) {
     return spec.card.name.empty() ? fileName(spec.model) : shortened(spec.card.name);
 }
 
+std::pair<Prediction, Prediction> effectOf(const Run &run) { return run.effect().value_or(std::pair<Prediction, Prediction>()); }
+
+QString epsText(const AttackSettings &attack) {
+    return attack.method == Method::Overlay ? number(attack.eps * 255) + "/255" : toQt(formatEps(attack.eps, attack.norm));
+}
+
 Table findingTable(const Run &run) {
-    Table table{{"", "Clean", "Attacked", "Attacked, rounded to 8 bits"}, {{"Loss"}, {"Prediction changed"}, {"mIoU"}}};
-    for (const Prediction *of :
-         {run.clean ? &*run.clean : nullptr, run.latestPrediction(), run.rounded ? &*run.rounded : nullptr}) {
-        table.rows[0] += of != nullptr ? number(of->loss) : "not scored";
-        table.rows[1] += of != nullptr ? percent(of->changedShare) : "not scored";
-        table.rows[2] += of != nullptr ? fixed(of->miou, 3) : "not scored";
+    const FigureTable figures = attackFigures(run);
+    Table table;
+    for (const std::string &name : figures.header)
+        table.header += toQt(name);
+    for (const std::vector<std::string> &row : figures.rows) {
+        QStringList &cells = table.rows.emplace_back();
+        for (const std::string &cell : row)
+            cells += cell.empty() ? Unknown : toQt(cell);
     }
-    if (!run.clean || !run.clean->miou)
-        table.rows.removeLast();
     return table;
 }
 
 Table threatTable(const Run &run, const Array<float> &delta) {
     const JobSpec &spec = run.job.spec;
-    QString bound = "L∞: each colour value moves by at most " + toQt(formatPixelAmount(spec.attack.eps)) +
-                    ", and stays within 0 to 1";
-    float largest = 0;
-    for (const float change : delta.elements())
-        largest = std::max(largest, std::abs(change));
-    if (!delta.empty())
-        bound += ". The largest change made is " + number(largest * 255.0) + "/255";
-    QString goal = run.job.spec.card.output.isLoss()
-                       ? "Raise the loss that the model returns"
-                       : "Untargeted: raise the mean cross-entropy against the model's clean prediction";
-    if (const std::optional<Aim> &aim = spec.aim)
-        goal += QString(", within output %1 from %2 to %3 across and %4 to %5 down")
-                    .arg(QString::number(aim->map), percent(aim->left), percent(aim->right), percent(aim->top),
-                         percent(aim->bottom));
     return {.rows = {{"Knowledge",
                       spec.precision == Precision::Float32
                           ? "White box, with exact gradients of the unchanged model"
                           : "White box, with inexact gradients. " +
                                 (run.precisionCheck ? toQt(precisionText(run)) : "They are taken in bfloat16")},
                      {"May change", selectionRow(run.job)},
-                     {"Bound", bound},
-                     {"Goal", goal},
+                     {"Bound", boundRow(spec.attack, delta)},
+                     {"Goal", goalRow(spec)},
                      {"Search", searchRow(run)}},
             .textColumns = 2};
 }
@@ -134,6 +186,9 @@ Table setupTable(const Run &run) {
                                     .arg(frame.cameras.size())
                                     .arg(frame.width())
                                     .arg(frame.height())};
+    if (const std::optional<DataSet> &set = spec.dataSet)
+        table.rows.last() = {"Frames", fileName(spec.scene) + QString(": %1, from %2 to %3").arg(set->count).arg(set->first).arg(set->frameAt(set->count - 1)) +
+                                           (run.isAttack() ? QString(". The pictures are of frame %1").arg(spec.frame) : QString())};
     for (const Provenance &with : run.provenance)
         table.rows += {"Computed with", shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
                                                   ") and PyTorch " + with.torch + ", on " +
@@ -147,19 +202,21 @@ Table setupTable(const Run &run) {
 }
 
 Table classTable(const Run &run) {
+    if (!run.curve().empty())
+        return dataSetClassTable(run.curve().back(), run.job.spec.card.output);
     const Prediction *attacked = Moment{&run}.attacked();
     if (!run.clean || attacked == nullptr)
         return {};
     const bool hasIou = !run.clean->classIou.empty();
     Table table{{"Class", "Clean cells", "Attacked cells", "Kept"}};
     if (hasIou)
-        table.header += {"IoU before", "IoU after"};
+        table.header += {"IoU before", "IoU after", "With noise"};
     const OutputCard &card = run.job.spec.card.output;
     for (const ClassFigures &of : classFigures(*run.clean, *attacked)) {
         QStringList row{shortened(className(card, of.index).toStdString()), fixed(of.cleanCells, 0),
                         fixed(of.attackedCells, 0), percent(of.keptShare)};
         if (hasIou)
-            row += {fixed(of.cleanIou, 2), fixed(of.attackedIou, 2)};
+            row += {fixed(of.cleanIou, 2), fixed(of.attackedIou, 2), fixed(iouOf(run.noise.value_or(Prediction{}), of.index), 2)};
         table.rows += row;
         table.swatches += classColour(card, of.index);
     }
@@ -188,18 +245,17 @@ Table comparisonTable(const std::vector<ListedRun> &runs) {
     const JobSpec &subject = runs.front().run.job.spec;
     std::map<RunId, const Run *> attacks;
     for (const ListedRun &listed : runs) {
-        if (listed.run.isAttack() && listed.run.clean && listed.run.latestPrediction() != nullptr)
+        if (listed.run.effect())
             attacks[listed.id] = &listed.run;
     }
     const bool hasMiou = std::ranges::any_of(
-        attacks, [](const auto &entry) { return entry.second->latestPrediction()->miou.has_value(); });
+        attacks, [](const auto &entry) { return effectOf(*entry.second).second.miou.has_value(); });
     Table table{.header = {"Run", "Attack", "Steps", "Loss", "Changed"}, .textColumns = 2};
     if (hasMiou)
         table.header += "mIoU";
     for (const auto &[id, run] : attacks) {
         const JobSpec &spec = run->job.spec;
-        const Prediction clean = run->clean.value_or(Prediction{});
-        const Prediction &reached = *run->latestPrediction();
+        const auto [clean, reached] = effectOf(*run);
         QString what = (run->label.name.empty() ? "" : shortened(run->label.name) + ": ") + toQt(jobText(run->job));
         if (spec.model != subject.model || spec.scene != subject.scene)
             what += ", " + modelName(spec) + " on " + fileName(spec.scene);

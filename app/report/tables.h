@@ -5,7 +5,7 @@
 
 namespace blindspot::report {
 
-/// Clean against attacked, and against the attacked images as they are exported.
+/// Clean against attacked, the attacked images as they are exported, and noise.
 Table findingTable(const Run &run);
 /// `delta` may be empty.
 Table threatTable(const Run &run, const Array<float> &delta);
@@ -18,6 +18,9 @@ Table comparisonTable(const std::vector<ListedRun> &runs);
 
 /// "all pixels" or "20% of the pixels".
 QString selectedPixelsText(const Job &job);
+QString epsText(const AttackSettings &attack);
+/// For a run that has one.
+std::pair<Prediction, Prediction> effectOf(const Run &run);
 QString modelName(const JobSpec &spec);
 
 } // namespace blindspot::report

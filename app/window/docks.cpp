@@ -14,9 +14,9 @@ Docks::Docks(QMainWindow &window, const std::array<QWidget *, Count> &contents, 
     window.setDocumentMode(true);
     window.setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
     const std::array names{"setupDock", "runsDock",  "predictionDock", "classesDock",
-                           "lossDock",  "sweepDock", "memoryDock",     "planDock"};
+                           "lossDock",  "sweepDock", "memoryDock",     "planDock", "figuresDock"};
     const std::array titles{tr("Setup"), tr("Runs"),  tr("Prediction"), tr("Classes"),
-                            tr("Loss"),  tr("Sweep"), tr("Memory"),     tr("Plan")};
+                            tr("Loss"),  tr("Sweep"), tr("Memory"),     tr("Plan"), tr("Figures")};
     for (size_t place = 0; place < Count; ++place) {
         auto *dock = docks_[place] = new QDockWidget(titles[place], &window);
         dock->setObjectName(names[place]);
@@ -48,6 +48,8 @@ void Docks::resetLayout() {
         window_.tabifyDockWidget(docks_[front], docks_[front + 1]);
         docks_[front]->raise();
     }
+    window_.tabifyDockWidget(docks_[Classes], docks_[Figures]);
+    docks_[Prediction]->raise();
     updateTitleBars();
     const int side = std::max(window_.fontMetrics().averageCharWidth() * 39, window_.width() / 7);
     const int rest = window_.width() - side;

@@ -35,6 +35,7 @@ ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *wind
                                  [this] { exportReport(); });
     QAction *images = addCommand(*this, "exportImages", tr("Attacked &images…"), {Qt::CTRL | Qt::Key_E},
                                  [this] { exportAttackedImages(); });
+    QAction *gradient = addCommand(*this, "exportGradient", tr("&Gradient as .npz…"), {}, [this] { exportGradientArrays(); });
     QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
     addSeparator();
     const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
@@ -55,9 +56,10 @@ ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *wind
 
     const auto updateActions = [=, this] {
         const Run &run = workspace_.shown() != nullptr ? workspace_.shown()->run : workspace_.run();
-        report->setEnabled(run.isAttack() && !run.steps.empty());
+        report->setEnabled(run.effect().has_value());
+        gradient->setEnabled(run.job.spec.task == Task::Gradient && run.result);
         images->setEnabled(run.isAttack() &&
-                           (run.result || (run.ended && run.checkpoint) || workspace_.moment().rebuilt != nullptr));
+                           (run.result || (run.ended && run.checkpoint && run.isAttackOnFrame()) || workspace_.moment().rebuilt != nullptr));
         figures->setEnabled(!workspace_.queue().runs().empty());
         command->setEnabled(workspace_.hasInputs());
     };
@@ -116,7 +118,7 @@ void ExportMenu::exportAttackedImages() {
     }
     const auto write = [this, run, what](const std::string &folder) {
         inBackground([folder, run, what] {
-            exportImages(run.job, perturbationSoFar(run), folder);
+            exportImages(run.job, perturbationSoFar(run), run.rounding(), folder);
             QString message = wroteText(what, folder);
             for (const std::string &figures : {effectText(run), roundedText(run)})
                 message += figures.empty() ? QString() : ' ' + toQt(figures) + '.';
@@ -129,6 +131,16 @@ void ExportMenu::exportAttackedImages() {
     dialog->setFileMode(QFileDialog::Directory);
     dialog->setOption(QFileDialog::ShowDirsOnly);
     dialog->open();
+}
+
+void ExportMenu::exportGradientArrays() {
+    askWhere(tr("Export the gradient"), tr("gradient"), {"NumPy (*.npz)"},
+             [this, run = workspace_.shown()->run](const std::string &path) {
+                 inBackground([path, run] {
+                     exportGradient(run, path);
+                     return wroteText(tr("the gradient"), path);
+                 });
+             });
 }
 
 void ExportMenu::exportFigures() {

@@ -23,6 +23,7 @@ private:
     void inBackground(const std::function<QString()> &write);
     void exportReport();
     void exportAttackedImages();
+    void exportGradientArrays();
     void exportFigures();
     void exportPlot(QWidget &plot, const QString &name);
     void copyCommand();

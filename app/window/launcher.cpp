@@ -58,7 +58,7 @@ std::optional<Job> Launcher::jobOn(Selection selection, Task task) {
         return {};
     }
     if (task == Task::Gradient)
-        job.spec.attack.restarts = 1;
+        job.spec.attack = {.seed = job.spec.attack.seed};
     return job;
 }
 
@@ -92,6 +92,16 @@ void Launcher::startSweep(const std::vector<SweepJob> &jobs) {
     Q_EMIT sweepStarted();
 }
 
+void Launcher::startWhenMade(const std::function<Job()> &makeJob) {
+    workspace_.background().run(makeJob, [this](const Job &job) {
+        start(job);
+        if (job.spec.dataSet)
+            Q_EMIT dataSetStarted();
+        if (job.spec.task == Task::Sweep)
+            Q_EMIT sweepStarted();
+    });
+}
+
 void Launcher::startGradient() {
     const Selection touched = workspace_.selection().touchedViews();
     if (auto job = jobOn(touched.empty() ? Selection{workspace_.inputs().job.frame.cameras} : touched, Task::Gradient))
@@ -115,7 +125,8 @@ void Launcher::duplicate(RunId id) {
 
 void Launcher::selectStrongest(double share) {
     const ListedRun *known = workspace_.gradientRun(/*mustCoverAllViews=*/true);
-    if (known != nullptr && known->run.job.spec.aim == workspace_.selection().state().aim)
+    if (known != nullptr && known->run.job.spec.aim == workspace_.selection().state().aim &&
+        known->run.job.spec.loss == costedSpec_.loss)
         selectFrom(known->run, share);
     else if (auto job = jobOn({workspace_.inputs().job.frame.cameras}, Task::Gradient))
         wanted_ = {start(std::move(*job)), share};

@@ -18,6 +18,8 @@ public:
     std::optional<Job> attackJob();
     void startAttack();
     void startSweep(const std::vector<SweepJob> &jobs);
+    /// `makeJob` reads files, and is called off the GUI thread.
+    void startWhenMade(const std::function<Job()> &makeJob);
     /// Of the whole of each view that has selected pixels, or of all views if none has.
     void startGradient();
     void continueRun(RunId id, int steps);
@@ -34,6 +36,7 @@ public:
 Q_SIGNALS:
     void started(blindspot::Task task);
     void sweepStarted();
+    void dataSetStarted();
     /// The settings are about to be given the keyboard.
     void settingsWanted();
     void modelWanted(blindspot::RunId id);

@@ -13,6 +13,7 @@
 #include "widgets/plots/plan_chart.h"
 #include "widgets/plots/sweep_plot.h"
 #include "widgets/prediction/class_table.h"
+#include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
@@ -102,7 +103,7 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     docks_ = new Docks(*this,
                        {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
                         new RunsPane(workspace, *runs), results_.prediction, results_.classes, results_.loss,
-                        results_.sweep, results_.memory, results_.plan},
+                        results_.sweep, results_.memory, results_.plan, results_.figures},
                        *panels);
     connectParts();
     offerScreenshots();
@@ -157,10 +158,13 @@ void MainWindow::connectParts() {
     connect(inputPanel_, &InputPanel::frameChosen, &workspace_, &Workspace::openFrame);
 
     connect(&launcher_, &Launcher::started, this, [this](Task task) {
-        if (task == Task::Gradient || views_->layerBar().look().layer == Layer::Clean)
+        if (task == Task::Sweep)
+ views_->layerBar().setLayer(Layer::Clean);
+ else if (task == Task::Gradient || views_->layerBar().look().layer == Layer::Clean)
             views_->layerBar().setLayer(Layer::Gradient);
     });
     connect(&launcher_, &Launcher::sweepStarted, this, [this] { docks_->bringUp(Docks::Sweep); });
+    connect(&launcher_, &Launcher::dataSetStarted, this, [this] { docks_->bringUp(Docks::Figures); });
     connect(&launcher_, &Launcher::settingsWanted, this, [this] { docks_->bringUp(Docks::Setup); });
     connect(docks_, &Docks::visibilityChanged, &results_, [this] { results_.refresh(); });
 }
@@ -171,13 +175,14 @@ void MainWindow::offerScreenshots() {
     screenshots.offer("window", tr("The window"), [this] { return this; }, nullptr);
     screenshots.offer("views", tr("All views"), [&grid] { return &grid; }, nullptr);
     screenshots.offer("view", tr("This view"), [&grid] { return grid.activeView(); }, &grid);
-    const std::array<std::tuple<const char *, Docks::Place, QWidget *>, 6> panels{
+    const std::array<std::tuple<const char *, Docks::Place, QWidget *>, 7> panels{
         {{"prediction", Docks::Prediction, results_.prediction},
          {"classes", Docks::Classes, results_.classes},
          {"loss", Docks::Loss, results_.loss},
          {"sweep", Docks::Sweep, results_.sweep},
          {"memory", Docks::Memory, results_.memory},
-         {"plan", Docks::Plan, results_.plan}}};
+         {"plan", Docks::Plan, results_.plan},
+{"figures", Docks::Figures, results_.figures}}};
     for (const auto &[name, place, panel] : panels) {
         const auto bringUp = [this, place = place] {
             results_.refresh(/*includesHidden=*/true);

@@ -33,7 +33,7 @@ ReplayMenu::ReplayMenu(Workspace &workspace, Banner &banner, QWidget *window)
         const bool canReplay = shown != nullptr && shown->canReplay();
         for (QAction *action : ofSteps + QList{verify})
             action->setEnabled(canReplay);
-        rebuild->setEnabled(canReplay && shown->run.isAttack());
+        rebuild->setEnabled(canReplay && shown->run.isAttackOnFrame());
         stop->setEnabled(workspace_.playback().current() != nullptr);
         locate->setEnabled(shown != nullptr && shown->state == RunState::Ended);
     };

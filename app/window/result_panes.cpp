@@ -5,13 +5,14 @@
 #include "widgets/plots/plan_chart.h"
 #include "widgets/plots/sweep_plot.h"
 #include "widgets/prediction/class_table.h"
+#include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
 
 namespace blindspot {
 
 ResultPanes::ResultPanes(Workspace &workspace)
     : prediction(new PredictionPanel), classes(new ClassTable), loss(new LossPlot), sweep(new SweepPlot),
-      memory(new MemoryPlot), plan(new PlanChart), workspace_(workspace) {
+      memory(new MemoryPlot), plan(new PlanChart), figures(new FigurePanel), workspace_(workspace) {
     const SelectionDocument &selection = workspace.selection();
     connect(&workspace, &Workspace::changed, this, [this] { refresh(); });
     connect(&workspace.errands(), &Errands::costChanged, this, &ResultPanes::showPlan);
@@ -76,11 +77,15 @@ void ResultPanes::refresh(bool includesHidden) {
         if (workspace_.shown() != nullptr)
             attacks.insert(attacks.begin(), workspace_.drawn());
         std::erase_if(attacks,
-                      [](const ListedRun *of) { return of->run.job.spec.task != Task::Attack || !of->run.clean; });
+                      [](const ListedRun *of) { return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty()); });
         loss->showRuns(attacks, moment.stepIndex && moment.step() != nullptr ? std::optional(moment.step()->index)
                                                                              : std::nullopt);
     }
-    if (isSeen(sweep))
+    if (isSeen(figures))
+        figures->showRun(*moment.run);
+    if (isSeen(sweep) && moment.run->job.spec.task == Task::Sweep)
+        sweep->showCurve(*moment.run);
+    else if (isSeen(sweep))
         sweep->showSweep(sweptRuns());
     if (isSeen(memory))
         memory->showRuns(*moment.run, otherRuns());

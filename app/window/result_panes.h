@@ -5,6 +5,7 @@
 namespace blindspot {
 
 class ClassTable;
+class FigurePanel;
 class LossPlot;
 class MemoryPlot;
 class PlanChart;
@@ -27,6 +28,7 @@ public:
     SweepPlot *const sweep;
     MemoryPlot *const memory;
     PlanChart *const plan;
+    FigurePanel *const figures;
 
 private:
     std::vector<const ListedRun *> otherRuns() const;

@@ -1,7 +1,10 @@
 #include "window/run_menu.h"
 
+#include "jobs/data_set_jobs.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
+#include "widgets/common/path_dialog.h"
+#include "widgets/panels/data_set_dialog.h"
 #include "widgets/panels/label_dialog.h"
 #include "widgets/panels/launch_panel.h"
 #include "widgets/panels/sweep_dialog.h"
@@ -17,6 +20,9 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     gradient_ =
         addCommand(*this, "gradient", tr("&Gradient"), {Qt::CTRL | Qt::Key_G}, [&] { launcher.startGradient(); });
     sweep_ = addCommand(*this, "sweep", tr("&Sweep…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSweep(); });
+    dataSet_ = addCommand(*this, "dataSet", tr("The &whole data set…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_W}, [this] { askForDataSet(); });
+    overlay_ = addCommand(*this, "applyOverlay", tr("Apply an over&lay…"), {}, [this] { askForOverlay(); });
+    check_ = addCommand(*this, "checkModel", tr("Chec&k the model"), {}, [&] { workspace.checkModel(); });
     addSeparator();
     pause = addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_P}, [&](bool isOn) { queue.setPaused(isOn); });
     cancel = addCommand(*this, "cancel", tr("&Cancel"), {Qt::Key_Escape}, [this] { cancelRun(); });
@@ -62,6 +68,7 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     panel = new LaunchPanel(*gradient_, *sweep_, *run_);
     connect(&workspace, &Workspace::changed, this, &RunMenu::updateActions);
     connect(&workspace.selection(), &SelectionDocument::changed, this, &RunMenu::updateActions);
+    connect(&workspace, &Workspace::sceneFound, this, &RunMenu::updateActions);
     connect(&workspace.errands(), &Errands::costChanged, this, &RunMenu::showCost);
     connect(&queue, &JobQueue::listChanged, this, &RunMenu::showCost);
     updateActions();
@@ -71,9 +78,11 @@ void RunMenu::updateActions() {
     const JobQueue &queue = workspace_.queue();
     const ListedRun *shown = workspace_.shown();
     const bool isReady = workspace_.hasInputs() && !workspace_.isOpening();
-    gradient_->setEnabled(isReady);
-    for (QAction *attack : {run_, sweep_})
+    for (QAction *ofModel : {gradient_, check_})
+        ofModel->setEnabled(isReady);
+    for (QAction *attack : {run_, sweep_, overlay_})
         attack->setEnabled(isReady && workspace_.selection().share() > 0);
+    dataSet_->setEnabled(run_->isEnabled() && workspace_.inputs().frameCount() > 0);
     for (QAction *stop : {pause, cancelAll_})
         stop->setEnabled(queue.hasRunsToDo());
     cancel->setEnabled(queue.hasRunsToDo() || workspace_.playback().current() != nullptr);
@@ -138,6 +147,28 @@ void RunMenu::askForSweep() {
     auto *dialog = new SweepDialog(*job, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startSweep(dialog->jobs()); });
+    dialog->open();
+}
+
+void RunMenu::askForDataSet() {
+    const std::optional<Job> job = launcher_.attackJob();
+    if (!job)
+        return;
+    auto *dialog = new DataSetDialog(*job, workspace_.inputs().frameCount(), parentWidget());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startWhenMade(dialog->makeJob()); });
+    dialog->open();
+}
+
+void RunMenu::askForOverlay() {
+    const std::optional<Job> job = launcher_.attackJob();
+    if (!job)
+        return;
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Apply an overlay"), [this, job = *job](const std::string &path) {
+        launcher_.startWhenMade([job, path] { return overlayJob(job, path); });
+    });
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setNameFilter(tr("NumPy arrays (*.npy);;All files (*)"));
     dialog->open();
 }
 

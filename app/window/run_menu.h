@@ -29,6 +29,8 @@ public:
 
 private:
     void askForSweep();
+    void askForDataSet();
+    void askForOverlay();
     void askForMoreSteps();
     void askForLabel();
     void cancelRun();
@@ -41,6 +43,9 @@ private:
     QAction *run_ = nullptr;
     QAction *gradient_ = nullptr;
     QAction *sweep_ = nullptr;
+    QAction *dataSet_ = nullptr;
+    QAction *overlay_ = nullptr;
+    QAction *check_ = nullptr;
     QAction *cancelAll_ = nullptr;
     QDeadlineTimer repeatsEnd_;
 };

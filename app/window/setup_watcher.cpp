@@ -48,8 +48,9 @@ std::optional<Job> SetupWatcher::setup() {
 
 SetupWatcher::Snapshot SetupWatcher::snapshot() {
     try {
-        JobSpec typed;
+        JobSpec typed{.card = workspace_.inputs().job.spec.card};
         settings_.readSettings(typed);
+        typed.card = {};
         validSettings_ = typed;
     } catch (const BadInput &) { // NOLINT(bugprone-empty-catch): while a field is being typed in, the last sense holds.
     }

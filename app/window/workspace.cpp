@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "jobs/run_text.h"
 #include "widgets/common/labels.h"
 
 #include <ranges>
@@ -58,6 +59,7 @@ Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(que
     connect(&indexing_, &Indexing::changed, this, &Workspace::changed);
     connect(&playback_, &Playback::changed, this, &Workspace::changed);
     connect(&errands_, &Errands::predictionAdvanced, this, &Workspace::receivePrediction);
+    connect(&errands_, &Errands::checkEnded, this, &Workspace::receiveCheck);
     connect(&background_, &Background::failed, this, &Workspace::problem);
     connect(&reader_, &Background::failed, this, [this](const QString &message) {
         Q_EMIT inputsChanged(); // The frame box may have run ahead.
@@ -106,6 +108,8 @@ void Workspace::openInputs(const InputPaths &paths) {
 
 void Workspace::announce(const InputPaths &paths) {
     Q_EMIT inputsOpened(paths);
+    isCheckAskedFor_ = false;
+    errands_.check(predictionJob(inputs_));
     if (const std::vector<std::string> &notes = inputs_.scene->catalogue().notes; !notes.empty())
         Q_EMIT notice(toQt(joined(notes, " ")));
     warnOfFaults();
@@ -215,6 +219,7 @@ void Workspace::takeInputsOf(const Run &run, bool mayLoadModel) {
         return spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
     };
     errands_.predict({});
+    errands_.check({});
     replaceInputs({run.job, isOpenScene() ? inputs_.scene : nullptr}, run.clean);
     if (!mayLoadModel) // Looking at a project loads no model.
         cleanRun_.ended = Ended{Outcome::Finished};
@@ -286,7 +291,7 @@ void Workspace::setStep(std::optional<int> step) {
 const ListedRun *Workspace::gradientRun(bool mustCoverAllViews) const {
     const auto serves = [&](const ListedRun &listed) {
         const Job &job = listed.run.job;
-        return job.spec.task == Task::Gradient && listed.run.result && listed.run.hasArrays &&
+        return job.spec.task == Task::Gradient && listed.run.result && !listed.run.result->values.empty() &&
                isOnOpenFrame(listed.run) &&
                (!mustCoverAllViews || job.spec.selection.views.size() == job.frame.cameras.size());
     };
@@ -355,6 +360,25 @@ void Workspace::receivePrediction(const Run &run, const Event &event) {
         Q_EMIT openingFailed(toQt(run.ended->message));
     }
     redrawSoon(event);
+}
+
+void Workspace::checkModel() {
+    isCheckAskedFor_ = true;
+    errands_.check(predictionJob(inputs_));
+    Q_EMIT notice(tr("The model is checked whenever the worker is free. That takes as long as about ten steps."));
+}
+
+void Workspace::receiveCheck(const Run &run) {
+    for (const Warning &given : run.warnings) {
+        if (isCheckAskedFor_ || std::ranges::count(cleanRun_.warnings, given) == 0)
+            Q_EMIT warning(toQt(given.message));
+    }
+    if (!std::exchange(isCheckAskedFor_, false))
+        return;
+    if (run.ended && !run.ended->message.empty())
+        Q_EMIT problem(toQt(run.ended->message));
+    else if (run.warnings.empty())
+        Q_EMIT notice(toQt(checkText(run)));
 }
 
 void Workspace::redrawSoon(const Event &event) {

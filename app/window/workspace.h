@@ -70,6 +70,8 @@ public:
     /// Each queues a run again, and shows it when there is something to see. `step` counts from 1.
     void resume(RunId id);
     void rebuild(RunId id, int step);
+    /// The open model is checked when it is opened, and only warnings are told of. This tells the outcome either way.
+    void checkModel();
     /// Points the runs that were made with a model at where it is now.
     void relinkModel(const std::string &from, const std::string &sha256, const std::string &to);
 
@@ -110,6 +112,7 @@ private:
     void takeInputsOf(const Run &run, bool mayLoadModel);
     void receiveForRun(RunId id, const Event &event);
     void receivePrediction(const Run &run, const Event &event);
+    void receiveCheck(const Run &run);
     void redrawSoon(const Event &event);
 
     JobQueue queue_;
@@ -131,6 +134,7 @@ private:
     RebuiltStep rebuilt_;
     std::optional<int> step_;
     bool isFollowing_ = false;
+    bool isCheckAskedFor_ = false;
     QTimer redraw_;
     Indexing indexing_; ///< Outlives the threads below.
     Background reader_;

@@ -1,105 +1,113 @@
 #include "attack/ascent.h"
 
-#include "attack/pgd.h"
+#include "attack/checkpoints.h"
+#include "attack/soundness.h"
+#include "attack/stepper.h"
 #include "core/errors.h"
+#include "core/text.h"
 #include "graph/tensor_array.h"
+
+#include <ATen/ExpandUtils.h>
+
+#include <ranges>
 
 namespace blindspot {
 namespace {
 
-/// A checkpoint is sent, packed and stored at about 120 MB/s, so one at this rate costs under 2% of the time.
-/// Steps since the last are stored all the same, and are computed again when the run resumes.
-constexpr double CheckpointBytesPerSecond = 2e6;
-constexpr double LeastSecondsBetweenCheckpoints = 0.1;
-
-/// As they lie in memory: [1, height, width, 3].
-at::Tensor inMemoryOrder(const at::Tensor &pixels) { return pixels.permute({0, 2, 3, 1}); }
+bool isSameMemory(const Tensors &one, const Tensors &other) {
+    return std::ranges::equal(one, other, &at::Tensor::is_same);
+}
 
 class Ascent {
 public:
     Ascent(const JobContext &context, Victim &victim)
         : context_(context), job_(context.job), settings_(job_.spec.attack), victim_(victim), views_(victim.views()),
-          pixels_(victim.cleanPixels()) {}
+          ball_(views_, settings_),
+          samples_{views_, victim.hasIndependentViews() && settings_.norm == Norm::Linf, state_.samples},
+          stepper_(Stepper::make(ball_, samples_, settings_)), checkpoints_(context), pixels_(victim.cleanPixels()) {}
 
-    void run() {
-        context_.report(CleanPass{victim_.predict(pixels_, 0)});
+    AttackScores run() {
+        AttackScores scores{victim_.predict(pixels_, 0)};
+        context_.report(CleanPass{scores.clean.prediction});
+        stepper_->begin(pixels_);
         if (job_.start)
             restore(*job_.start);
-        checkpointedAt_ = context_.seconds();
         try {
-            while (state_.steps < job_.spec.stepCount())
-                takeStep();
-            finish();
+            climb();
         } catch (const Cancelled &) {
-            if (job_.purpose == Purpose::Keep) {
-                reportCheckpoint();
-                chooseBest();
-                reportResult();
-            }
+            if (job_.purpose == Purpose::Keep)
+                reportWhatThereIs();
             throw;
         }
-        reportResult();
-        for (size_t view = 0; view < views_.size(); ++view)
-            roundToLevels(pixels_[view], views_[view], settings_.eps);
-        context_.report(RoundedPass{victim_.predict(pixels_, 0)});
+        scores.attacked = std::move(bestScore_);
+        scoreResult(scores);
         if (job_.audited) {
             restore(*job_.audited);
-            context_.report(AuditPass{victim_.predict(pixels_, 0)});
+            context_.report(AuditPass{victim_.predict(pixels_, 0).prediction});
         }
+        return scores;
     }
 
 private:
-    at::Tensor fetched(size_t part, at::ScalarType type, at::IntArrayRef shape) const {
-        const Array<uint8_t> bytes = context_.fetch(static_cast<int>(part));
-        if (bytes.elements().size() != static_cast<size_t>(elementCount(shape)) * at::elementSize(type))
-            throw BadInput("The run's checkpoint does not fit its frame and its model.");
-        return toTensor(bytes).view(type).view(shape);
-    }
+    Tensors parts() const { return concatenated({pixels_, bestPixels_, stepper_->memory()}); }
 
     void restore(const Checkpoint &start) {
+        std::vector<SampleState> fresh(samples_.count());
         state_ = start;
-        if (!start.hasPixels)
-            return;
-        const auto copyPart = [&](size_t part, const at::Tensor &pixels) {
-            const at::Tensor target = inMemoryOrder(pixels);
-            target.copy_(fetched(part, target.scalar_type(), target.sizes()));
+        state_.start = std::max(start.start, 0);
+        if (state_.samples.size() != fresh.size())
+            state_.samples = std::move(fresh);
+        if (std::exchange(state_.isPerturbation, false)) {
+            for (size_t view = 0; view < views_.size(); ++view)
+                startFrom(pixels_[view], views_[view], checkpoints_.fetch(view, at::kFloat, pixels_[view].sizes()),
+                          settings_.eps);
+        } else if (start.hasPixels) {
+            bestPixels_ = start.best ? victim_.cleanPixels() : Tensors();
+            checkpoints_.restore(parts());
+            if (start.best)
+                bestScore_ = victim_.predict(bestPixels_, 0);
+        }
+    }
+
+    bool isEveryoneResting() const { return std::ranges::all_of(state_.samples, &SampleState::isResting); }
+
+    void climb() {
+        while (state_.steps < job_.spec.stepCount()) {
+            begin();
+            if (isEveryoneResting())
+                break;
+            takeStep();
+        }
+        if (!job_.spec.continuations.empty())
+            begin(); // One of no steps says which start a run that was cut short took its result from.
+        endStart();
+        chooseBest();
+        state_.start = BestOfAllStarts;
+    }
+
+    /// Being fooled counts for more than any loss.
+    bool beatsTheBest(const Score &reached, size_t sample) const {
+        const auto merit = [&](const Score &of) {
+            return std::pair(samples_.isFooledIn(of, sample), samples_.lossIn(of, sample));
         };
-        for (size_t view = 0; view < views_.size(); ++view) {
-            if (start.isPerturbation)
-                startFrom(pixels_[view], views_[view], fetched(view, at::kFloat, pixels_[view].sizes()), settings_.eps);
-            else
-                copyPart(view, pixels_[view]);
-        }
-        state_.isPerturbation = false;
-        bestPixels_ = start.best ? victim_.cleanPixels() : Tensors();
-        for (size_t view = 0; view < bestPixels_.size(); ++view)
-            copyPart(views_.size() + view, bestPixels_[view]);
+        return !state_.best || merit(reached) > merit(bestScore_);
     }
 
-    /// Its parts share the pixels' memory, which is sent before the next step changes it.
-    void reportCheckpoint() {
-        Checkpoint checkpoint = state_;
-        for (const Tensors *views : {&pixels_, &bestPixels_}) {
-            for (const at::Tensor &pixels : *views)
-                checkpoint.parts.push_back(toArray<uint8_t>(inMemoryOrder(pixels).contiguous().view(at::kByte)));
-        }
-        context_.report(checkpoint);
-        checkpointedAt_ = context_.seconds();
-    }
-
-    bool isCheckpointDue() const {
-        const auto bytes = static_cast<double>((pixels_.size() + bestPixels_.size()) * pixels_.front().nbytes());
-        return context_.seconds() - checkpointedAt_ >=
-               std::max(bytes / CheckpointBytesPerSecond, LeastSecondsBetweenCheckpoints);
-    }
-
-    /// Scores the start that has just ended, and holds on to it if it is the best.
+    /// Scores the start that has just ended, and holds on to each sample's best. If it is cancelled, nothing changes.
     void endStart() {
-        if (const Prediction reached = victim_.predict(pixels_, 0); !state_.best || reached.loss > state_.best->loss) {
-            state_.best = reached;
-            state_.bestStart = state_.start;
-            bestPixels_ = pixels_;
-        }
+        Score reached = victim_.predict(pixels_, 0);
+        const Tensors outcome = stepper_->outcome(pixels_, reached);
+        if (!isSameMemory(outcome, pixels_))
+            reached = victim_.predict(outcome, 0);
+        Tensors best = outcome;
+        for (size_t view = 0; view < views_.size(); ++view)
+            best[view] = beatsTheBest(reached, samples_.of(view)) ? outcome[view] : bestPixels_[view];
+        if (isSameMemory(best, bestPixels_))
+            return;
+        bestScore_ = isSameMemory(best, outcome) ? reached : victim_.predict(best, 0);
+        bestPixels_ = best;
+        state_.best = bestScore_.prediction;
+        state_.bestStart = state_.start;
     }
 
     /// Until a start has ended, that is the one under way.
@@ -111,28 +119,49 @@ private:
     }
 
     void beginStart() {
-        if (std::exchange(state_.hasPixels, true)) {
+        if (state_.hasPixels) {
             endStart();
             pixels_.clear();
             pixels_ = victim_.cleanPixels();
         }
+        state_.hasPixels = true;
         state_.start = state_.steps / settings_.steps;
-        for (size_t view = 0; view < views_.size() && settings_.randomStart; ++view)
-            startRandomly(pixels_[view], views_[view], settings_, state_.start);
+        stepper_->begin(pixels_);
+        if (settings_.method == Method::Overlay)
+            applyOverlay();
+        else if (settings_.randomStart)
+            ball_.startRandomly(pixels_, state_.start);
+        for (size_t view = 0; view < views_.size() && state_.best; ++view) {
+            samples_.stateOf(view).isResting = samples_.isFooledIn(bestScore_, samples_.of(view));
+            if (samples_.stateOf(view).isResting)
+                pixels_[view].copy_(bestPixels_[view]);
+        }
+    }
+
+    void applyOverlay() {
+        const Shape wanted{std::ssize(job_.frame.cameras), 3, job_.frame.height(), job_.frame.width()};
+        const NamedArray &overlay = job_.given.at(0);
+        if (!at::is_expandable_to(overlay.shape, wanted))
+            throw BadInput("The overlay is " + formatShape(overlay.shape) + ", and the frame is " + formatShape(wanted) + ".");
+        const at::Tensor delta = toTensor(overlay.values).view(overlay.shape).expand(wanted);
+        for (size_t view = 0; view < views_.size(); ++view)
+            startFrom(pixels_[view], views_[view], delta[static_cast<int64_t>(views_[view].index)], settings_.eps);
     }
 
     /// Does to the pixels what the first time was done by way of a result.
     void beginContinuation(const Continuation &more) {
-        if (state_.steps == job_.spec.ownStepCount() && more.start != state_.start) {
-            if (more.start < 0 && state_.steps > 0 && state_.steps % settings_.steps == 0)
-                endStart();
+        const bool isFirst = state_.steps == job_.spec.ownStepCount();
+        const bool mayHaveEnded = isFirst && more.start < 0 && state_.steps > 0 && state_.steps % settings_.steps == 0;
+        if (more.start == BestOfAllStarts || mayHaveEnded)
+            endStart();
+        if (more.start != state_.start)
             chooseBest();
-        }
         state_.best.reset();
         bestPixels_.clear();
+        stepper_->begin(pixels_);
+        const auto changeIn = ball_.perturbation(pixels_);
         for (size_t view = 0; view < views_.size() && more.steps > 0; ++view)
-            startFrom(pixels_[view], views_[view],
-                      perturbationOf(pixels_[view], views_[view], settings_.eps).to(at::kFloat), settings_.eps);
+            startFrom(pixels_[view], views_[view], changeIn(view), settings_.eps);
     }
 
     /// Sets up whatever begins after the steps that have been taken.
@@ -147,15 +176,41 @@ private:
         state_.hasBegun = true;
     }
 
+    int stepsSinceBeginning() const {
+        for (const Continuation &more : job_.spec.continuations | std::views::reverse) {
+            if (more.firstStep <= state_.steps)
+                return state_.steps - more.firstStep;
+        }
+        return state_.steps % settings_.steps;
+    }
+
+    /// Gives the gradient that it followed.
+    Tensors move(Step &step, const HeatmapBuilder &heatmap) {
+        std::vector<bool> isResting(views_.size());
+        for (size_t view = 0; view < views_.size(); ++view)
+            isResting[view] = samples_.stateOf(view).isResting;
+        step.restingViews = static_cast<int>(std::ranges::count(isResting, true));
+        victim_.rest(pixels_, isResting);
+        const int taken = stepsSinceBeginning();
+        const auto [gradient, score] = victim_.gradient(pixels_, {step.index + 1, 1.0 * taken / settings_.steps}, step);
+        for (size_t sample = 0; sample < samples_.count() && settings_.stopsEarly; ++sample)
+            state_.samples[sample].isResting |= samples_.isFooledIn(score, sample);
+        stepper_->step(pixels_, gradient, score, taken, heatmap);
+        return gradient;
+    }
+
     void takeStep() {
-        begin();
         const double start = context_.seconds();
         Step step{.index = state_.steps};
-        Tensors gradients = victim_.gradient(pixels_, step.index + 1, step);
         const HeatmapBuilder heatmap(job_.frame.cameras.size(), job_.frame.height(), job_.frame.width());
-        for (size_t view = 0; view < views_.size(); ++view)
-            stepUp(pixels_[view], gradients[view], views_[view], settings_, heatmap);
-        step.perturbation = heatmap.finish(settings_.eps);
+        Tensors gradients;
+        if (settings_.method != Method::Overlay)
+            gradients = move(step, heatmap);
+        else if (job_.purpose != Purpose::Score) // For its pictures.
+            gradients = victim_.gradient(pixels_, {}, step).views;
+        for (size_t view = 0; view < views_.size() && settings_.method == Method::Overlay; ++view)
+            drawPerturbation(pixels_[view], views_[view], heatmap);
+        step.perturbation = ball_.finish(heatmap);
         step.endedAt = context_.seconds();
         step.seconds = step.endedAt - start;
         ++state_.steps;
@@ -166,22 +221,48 @@ private:
         for (size_t view = 0; view < views_.size() && isRebuilt; ++view)
             context_.report(ViewGradient{static_cast<int>(views_[view].index), toArray<float>(gradients[view][0])});
         gradients.clear();
-        if (isRebuilt || (job_.purpose == Purpose::Keep && isCheckpointDue()))
-            reportCheckpoint();
+        if (isRebuilt || checkpoints_.isDue(parts()))
+            checkpoints_.send(state_, parts());
     }
 
-    void finish() {
-        if (!job_.spec.continuations.empty())
-            begin(); // One of no steps says which start a run that was cut short took its result from.
-        endStart();
+    void reportWhatThereIs() {
+        checkpoints_.send(state_, parts());
+        const bool isBetweenStarts = state_.best && state_.steps == state_.start * settings_.steps;
         chooseBest();
+        state_.start = isBetweenStarts ? BestOfAllStarts : state_.start;
+        reportResult(ball_.roundsUpFrom(pixels_));
     }
 
-    void reportResult() const {
-        const auto perturbation = [&](size_t view) {
-            return perturbationOf(pixels_[view], views_[view], settings_.eps);
-        };
-        context_.report(Result{victim_.overAllViews(perturbation), state_.best, state_.start});
+    void reportResult(float roundsUpFrom) {
+        if (state_.best)
+            state_.best->size = ball_.sizeOf(pixels_, job_.frame);
+        context_.report(
+            Result{victim_.overAllViews(ball_.perturbation(pixels_)), state_.best, state_.start, roundsUpFrom});
+    }
+
+    Score scoreWithSize() {
+        Score score = victim_.predict(pixels_, 0);
+        score.setSize(ball_.sizeOf(pixels_, job_.frame));
+        return score;
+    }
+
+    void scoreResult(AttackScores &scores) {
+        const PerturbationSize size = ball_.sizeOf(pixels_, job_.frame);
+        scores.attacked.setSize(size);
+        if (job_.purpose != Purpose::Score) {
+            const float upFrom = ball_.roundsUpFrom(pixels_);
+            reportResult(upFrom);
+            ball_.roundToLevels(pixels_, upFrom);
+            context_.report(RoundedPass{scoreWithSize().prediction});
+        }
+        if (job_.purpose == Purpose::Rebuild)
+            return;
+        ball_.becomeNoise(pixels_, size);
+        scores.noise = scoreWithSize();
+        context_.report(NoisePass{scores.noise.prediction.figuresByClass()});
+        if (job_.purpose != Purpose::Score && !scores.attacked.isFooled())
+            compareWithNoise({settings_.eps, scores.clean.tally, scores.attacked.tally, scores.noise.tally},
+                             context_.report);
     }
 
     const JobContext &context_;
@@ -189,14 +270,18 @@ private:
     const AttackSettings &settings_;
     Victim &victim_;
     const std::vector<SelectedView> &views_;
-    Checkpoint state_; ///< Without its parts, which are these two.
+    Checkpoint state_; ///< Without its parts().
+    Ball ball_;
+    Samples samples_;
+    std::unique_ptr<Stepper> stepper_;
+    Checkpoints checkpoints_;
     Tensors pixels_;
     Tensors bestPixels_;
-    double checkpointedAt_ = 0;
+    Score bestScore_;
 };
 
 } // namespace
 
-void attack(const JobContext &context, Victim &victim) { Ascent(context, victim).run(); }
+AttackScores attack(const JobContext &context, Victim &victim) { return Ascent(context, victim).run(); }
 
 } // namespace blindspot

@@ -26,7 +26,7 @@ Heatmap HeatmapBuilder::finish(double top) const {
 
 Heatmap HeatmapBuilder::finishWideRange() const {
     constexpr double Power = 3;
-    const auto top = cells_.max().item<double>();
+    const double top = strongest();
     if (top == 0)
         return finish(0);
     return {toArray<uint8_t>(cells_.div(top).pow_(1 / Power).mul_(255).round_()), cellPixels_, top, Power};

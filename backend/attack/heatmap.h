@@ -17,6 +17,7 @@ public:
 
     /// `top` is the value of the brightest level.
     Heatmap finish(double top) const;
+    double strongest() const { return cells_.max().item<double>(); }
     /// Up to the strongest cell, with levels that lie closer together near zero, where most cells of a gradient are.
     Heatmap finishWideRange() const;
 

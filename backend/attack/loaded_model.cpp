@@ -36,7 +36,8 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
             readsFrame ? Calibration{calibration.intrinsics.copy(), calibration.lidarToCamera.copy(),
                                      calibration.lidarToEgo.copy()}
                        : Calibration(),
-            readsFrame ? job.frame.points.copy() : Array<float>()};
+            readsFrame ? job.frame.points.copy() : Array<float>(),
+            job.spec.dataSet && job.spec.dataSet->isOfWeights};
 }
 
 void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes) {
@@ -47,7 +48,9 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
         plain_.reset();
         source_ = source;
     }
-    const EngineOptions options{.device = device, .usesBfloat16 = precision == Precision::Bfloat16};
+    // Our own kernels give neither the weights' gradients nor second derivatives.
+    const bool needsAutograd = source.namesWeights || (job.spec.dataSet && !job.spec.dataSet->vector.empty());
+    const EngineOptions options{.device = device, .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest, .usesBfloat16 = precision == Precision::Bfloat16};
     if (options.device != options_.device) {
         speeds_.clear();
         firstOverheadBytes_.reset();
@@ -73,9 +76,9 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
 Graph LoadedModel::graph(const Job &job) {
     if (spare_)
         return *spare_;
-    Graph graph = loadModel(source_.path, job.spec.card, job.frame);
+    Graph graph = loadModel(source_.path, job.spec.card, job.frame, source_.namesWeights);
     warnings_ = inspectGraph(graph);
-    if (!plain_ && (job.isOneOfMany || job.spec.task == Task::Plan))
+    if (!plain_ && !source_.namesWeights && (job.isOneOfMany || job.spec.task == Task::Plan))
         plain_.emplace(graph);
     if (weightBytes(graph) <= mostSpareBytes_)
         spare_ = graph;

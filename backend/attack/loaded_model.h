@@ -46,6 +46,7 @@ private:
         Shape pixelShape;
         Calibration calibration; ///< These two are constants of the graph, if the model takes them.
         Array<float> points;
+        bool namesWeights = false;
 
         bool operator==(const Source &) const = default;
     };

@@ -1,6 +1,5 @@
 #include "attack/objective.h"
 
-#include "attack/scores.h"
 #include "core/errors.h"
 #include "graph/tensor_array.h"
 
@@ -46,51 +45,125 @@ at::Tensor aimedCells(const Aim &aim, const at::Tensor &classes, const at::Tenso
 
 } // namespace
 
-Objective::Objective(const JobSpec &spec, Truth truth)
-    : hasBoxes_(spec.card.output.isBoxes()), isOwnLoss_(spec.card.output.isLoss()), aim_(spec.aim),
-      truth_(std::move(truth)) {
-    if (isOwnLoss_ && aim_)
-        throw BadInput("The model returns a loss of its own, which cannot be aimed.");
+Objective::Objective(const JobSpec &spec, const Shape &output, Truth truth)
+    : hasBoxes_(spec.card.output.isBoxes()), isOwnLoss_(spec.card.output.isLoss()),
+      hasClasses_(!isOwnLoss_ && !spec.card.output.isFeatures()),
+      classCount_(output.at(1) - (hasBoxes_ ? BoxNumbers : 0)), aim_(spec.aim), truth_(std::move(truth)),
+      terms_{spec.loss} {
+    if (spec.card.output.isFeatures() && settings().kind == LossKind::CrossEntropy)
+        terms_.settings.kind = LossKind::Feature;
+    checkSettings(spec.card.output);
 }
 
-void Objective::takeAsClean(const at::Tensor &classes, const at::Tensor &boxes, int64_t classCount) {
-    cleanClasses_ = classes;
-    countedCells_ = static_cast<double>(classes.numel());
-    if (!aim_)
-        return;
-    isIgnored_ = aimedCells(*aim_, classes, boxes, truth_.pointPlaces, classCount).logical_not().expand_as(classes);
-    countedCells_ -= isIgnored_.sum().item<double>();
-    if (countedCells_ == 0)
+void Objective::checkSettings(const OutputCard &card) const {
+    const LossSettings &loss = settings();
+    const bool namesClasses = loss.target || loss.vanishing || loss.against == Reference::Truth;
+    if (isOwnLoss_ && (aim_ || namesClasses || loss.kind != LossKind::CrossEntropy))
+        throw BadInput("The model returns a loss of its own, which cannot be aimed or replaced.");
+    if (card.isFeatures() && loss.kind != LossKind::Feature)
+        throw BadInput("The model's card says that it returns features, so the loss can only be their distance.");
+    if (loss.kind == LossKind::Feature && namesClasses)
+        throw BadInput("The distance of features has no classes, so it takes no target, vanishing class or labels.");
+    if (loss.kind == LossKind::Dlr && classCount_ < 3)
+        throw BadInput("DLR needs three classes or more, and the model has 2; take the margin loss.");
+    for (const std::optional<int> &named : {loss.target, loss.vanishing}) {
+        if (named && (*named < 0 || *named >= classCount_))
+            throw BadInput("There is no class " + std::to_string(*named) + "; the model's run from 0 to " +
+                           std::to_string(classCount_ - 1) + ".");
+    }
+}
+
+void Objective::ignore(const at::Tensor &cells) {
+    terms_.isIgnored =
+        terms_.isIgnored.defined() ? terms_.isIgnored.logical_or(cells) : cells.expand_as(clean_.classes);
+    terms_.counted = static_cast<double>(clean_.classes.numel() - terms_.isIgnored.count_nonzero().item<int64_t>());
+}
+
+void Objective::chooseLabels() {
+    const LossSettings &loss = settings();
+    terms_.labels = clean_.classes;
+    if (loss.against == Reference::Truth) {
+        if (!truth_.labels.defined())
+            throw BadInput("The loss is against the true labels, but the frame has none that fit the model's output.");
+        const at::Tensor labels = labelsByCell(truth_, clean_.classes.sizes(), classCount_).to(clean_.classes.device());
+        ignore(labels.lt(0));
+        terms_.labels = labels.clamp_min_(0);
+    }
+    if (loss.vanishing)
+        ignore(terms_.labels.ne(*loss.vanishing));
+    if (const std::optional<int> named = loss.target ? loss.target : loss.vanishing)
+        terms_.labels = terms_.labels.new_full({}, *named).expand_as(clean_.classes);
+    if (terms_.counted == 0)
+        throw BadInput(loss.vanishing ? "Class " + std::to_string(*loss.vanishing) +
+                                            " is nowhere in the part of the output that counts, so it cannot vanish."
+                                      : "No cell of the part of the output that counts has a label.");
+}
+
+void Objective::takeAsClean(const at::Tensor &logits, const Answer &answer) {
+    clean_ = {answer.classes, {}, hasBoxes_ ? answer.boxes.clone() : at::Tensor()};
+    terms_.counted = static_cast<double>(clean_.classes.numel());
+    if (truth_.fillerRows > 0)
+        ignore(centresAlong(clean_.classes, 0).mul(logits.size(0)).gt(logits.size(0) - truth_.fillerRows));
+    if (aim_)
+        ignore(aimedCells(*aim_, clean_.classes, clean_.boxes, truth_.pointPlaces, classCount_).logical_not());
+    if (terms_.counted == 0)
         throw BadInput(std::string("The loss is aimed at an area that holds ") +
                        (hasBoxes_ ? "the centre of no box" : "no cell") +
                        " of the clean prediction; aim it elsewhere.");
+    isOutsideAim_ = terms_.isIgnored;
+    if (settings().kind == LossKind::Feature)
+        terms_.labels = logits.clone();
+    else
+        chooseLabels();
 }
 
-Prediction Objective::evaluate(const at::Tensor &output, at::Tensor *gradient) {
+std::vector<bool> Objective::fooledRows(const at::Tensor &classes) const {
+    std::vector<bool> isFooled(static_cast<size_t>(classes.size(0)));
+    if (settings().kind == LossKind::Feature)
+        return isFooled;
+    const at::Tensor holdsOut = settings().target ? classes.ne(terms_.labels) : classes.eq(terms_.labels);
+    // A class that has only moved has not vanished.
+    if (const at::Tensor &isIgnored = settings().vanishing ? isOutsideAim_ : terms_.isIgnored; isIgnored.defined())
+        holdsOut.masked_fill_(isIgnored, false);
+    const Array<uint8_t> rows = toArray<uint8_t>(holdsOut.flatten(1).any(1).logical_not());
+    isFooled.assign(rows.elements().begin(), rows.elements().end());
+    return isFooled;
+}
+
+Score Objective::evaluate(const at::Tensor &output, at::Tensor *gradient, double progress) {
+    Score score;
     if (isOwnLoss_) {
         if (gradient != nullptr)
             *gradient = output.new_ones(output.sizes());
-        return {.loss = output.item<double>(), .changedShare = NAN};
+        score.isRowFooled = {false};
+        score.setLosses({output.item<double>()}, 1);
+        return score;
     }
-    const int64_t classCount = output.size(1) - (hasBoxes_ ? BoxNumbers : 0);
-    const at::Tensor logits = output.narrow(1, 0, classCount);
-    const at::Tensor boxes = hasBoxes_ ? output.narrow(1, classCount, BoxNumbers) : at::Tensor();
-    const at::Tensor classes = std::get<1>(logits.max(1, /*keepdim=*/true));
-    if (!cleanClasses_.defined())
-        takeAsClean(classes, boxes, classCount);
-    const at::Tensor logProbabilities = logits.log_softmax(1, at::promoteTypes(logits.scalar_type(), at::kFloat));
-    const auto withinAim = [&](const at::Tensor &cells) { return aim_ ? cells.masked_fill_(isIgnored_, 0) : cells; };
+    const at::Tensor logits = logitsIn(output);
+    Answer answer{std::get<1>(logits.max(1, /*keepdim=*/true))};
+    if (hasBoxes_)
+        answer.boxes = output.narrow(1, classCount_, BoxNumbers);
+    if (!terms_.labels.defined())
+        takeAsClean(logits, answer);
+    if (hasClasses_) {
+        answer.logProbabilities = logits.log_softmax(1, at::promoteTypes(logits.scalar_type(), at::kFloat));
+        score = describe(answer, clean_, truth_);
+    }
+    score.isRowFooled = fooledRows(answer.classes);
 
-    Prediction prediction = describe({classes, logProbabilities, boxes}, cleanClasses_, truth_);
-    prediction.loss =
-        0 - withinAim(logProbabilities.gather(1, cleanClasses_)).sum(at::kDouble).item<double>() / countedCells_;
+    const Loss loss = lossOf(logits, answer.logProbabilities, terms_, progress, gradient != nullptr);
+    const Array<double> byRow = toArray<double>(loss.byRow);
+    score.setLosses({byRow.elements().begin(), byRow.elements().end()}, terms_.counted);
     if (gradient != nullptr) {
-        const at::Tensor slopes = withinAim(logProbabilities.exp_().scatter_(1, cleanClasses_, -1, "add"));
-        *gradient = slopes.div_(countedCells_).to(logits.scalar_type());
+        *gradient = loss.gradient.to(logits.scalar_type());
         if (hasBoxes_)
             *gradient = at::constant_pad_nd(*gradient, {0, 0, 0, BoxNumbers});
     }
-    return prediction;
+    return score;
+}
+
+at::Tensor Objective::recordedLoss(const at::Tensor &output) const {
+    return isOwnLoss_ ? output.sum() : blindspot::recordedLoss(logitsIn(output), terms_);
 }
 
 } // namespace blindspot

@@ -1,33 +1,44 @@
 #pragma once
 
-#include "attack/truth.h"
-#include "protocol/job.h"
-
-#include <ATen/core/Tensor.h>
+#include "attack/losses.h"
+#include "attack/scores.h"
 
 namespace blindspot {
 
-/// The mean cross-entropy against the model's own clean prediction, with the figures that show what an attack did.
-/// An aim narrows the loss; the other figures are always of the whole output. A model that returns its own loss has
-/// that, and no other figures.
+/// The loss that a job asks for, with the figures that show what an attack did.
+/// An aim narrows the loss; the other figures are always of the whole output. A model that returns its own loss, or
+/// features, has no other figures.
 class Objective {
 public:
-    Objective(const JobSpec &spec, Truth truth);
+    /// `output` is the shape of the model's. Throws BadInput if the loss cannot be taken of it.
+    Objective(const JobSpec &spec, const Shape &output, Truth truth);
 
     /// The first output that it is given is taken for the clean one. Sets `*gradient`, unless that is null.
-    /// Throws BadInput if the aim holds nothing.
-    Prediction evaluate(const at::Tensor &output, at::Tensor *gradient);
+    /// Throws BadInput if the loss has no cell to be taken over.
+    Score evaluate(const at::Tensor &output, at::Tensor *gradient, double progress = 0);
+    /// Only after evaluate().
+    at::Tensor recordedLoss(const at::Tensor &output) const;
+
+    const LossSettings &settings() const { return terms_.settings; }
+    /// Without a detector's boxes.
+    at::Tensor logitsIn(const at::Tensor &output) const { return output.narrow(1, 0, classCount_); }
 
 private:
-    void takeAsClean(const at::Tensor &classes, const at::Tensor &boxes, int64_t classCount);
+    void checkSettings(const OutputCard &card) const;
+    void takeAsClean(const at::Tensor &logits, const Answer &answer);
+    void chooseLabels();
+    void ignore(const at::Tensor &cells);
+    std::vector<bool> fooledRows(const at::Tensor &classes) const;
 
     bool hasBoxes_;
     bool isOwnLoss_;
+    bool hasClasses_;
+    int64_t classCount_;
     std::optional<Aim> aim_;
     Truth truth_;
-    at::Tensor cleanClasses_;
-    at::Tensor isIgnored_; ///< Shaped as cleanClasses_, if there is an aim.
-    double countedCells_ = 0;
+    Answer clean_;
+    LossTerms terms_;
+    at::Tensor isOutsideAim_; ///< Or in a filler's row. Undefined if no cell is.
 };
 
 } // namespace blindspot

@@ -1,5 +1,6 @@
 #include "attack/scores.h"
 
+#include "attack/detections.h"
 #include "graph/tensor_array.h"
 
 namespace blindspot {
@@ -20,7 +21,7 @@ void setClasses(Prediction &prediction, at::Tensor classes) {
 }
 
 /// Counted on the host in one pass, with no tensor of the output's size.
-void countClasses(Prediction &prediction, const at::Tensor &classes, const at::Tensor &cleanClasses, int64_t count) {
+void countClasses(Score &score, const at::Tensor &classes, const at::Tensor &cleanClasses, int64_t count) {
     const Array<int64_t> now = toArray<int64_t>(classes);
     const Array<int64_t> before = toArray<int64_t>(cleanClasses);
     std::vector<int32_t> cells(static_cast<size_t>(count));
@@ -31,10 +32,11 @@ void countClasses(Prediction &prediction, const at::Tensor &classes, const at::T
         ++cells[winner];
         kept[winner] += now.data()[cell] == before.data()[cell] ? 1 : 0;
     }
-    const size_t changed = total - std::accumulate(kept.begin(), kept.end(), size_t{0});
-    prediction.changedShare = static_cast<double>(changed) / static_cast<double>(total);
-    prediction.classCells = {{count}, std::move(cells)};
-    prediction.classKept = {{count}, std::move(kept)};
+    score.tally.cells = static_cast<double>(total);
+    score.tally.changedCells = score.tally.cells - std::accumulate(kept.begin(), kept.end(), 0.0);
+    score.prediction.changedShare = score.tally.changedCells / score.tally.cells;
+    score.prediction.classCells = {{count}, std::move(cells)};
+    score.prediction.classKept = {{count}, std::move(kept)};
 }
 
 /// From above, each cell has the class of its highest point, or NoClass.
@@ -57,27 +59,46 @@ void setPointMap(Prediction &prediction, const at::Tensor &classes, const at::Te
     prediction.classes = {{1, Side, Side}, std::move(map)};
 }
 
-/// The ignored class, and those that are neither true nor predicted anywhere, are left out of the mean.
-void setIou(Prediction &prediction, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
+/// The ignored class is true nowhere, and saying it only costs the true one.
+void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
+    const auto byClass = [&](const at::Tensor &cells) {
+        const Array<double> counts = toArray<double>(cells.bincount({}, classes));
+        return std::vector(counts.elements().begin(), counts.elements().end());
+    };
     const at::Tensor said = predicted.flatten().index_select(0, truth.cells);
-    const at::Tensor both = said.masked_select(said.eq(truth.labels)).bincount({}, classes).to(at::kDouble);
-    const at::Tensor either = said.bincount({}, classes).add(truth.labels.bincount({}, classes)).sub(both);
+    score.tally.classTrue = byClass(truth.labels);
+    score.tally.classSaid = byClass(said);
+    score.tally.classRight = byClass(said.masked_select(said.eq(truth.labels)));
     if (truth.ignoredLabel >= 0 && truth.ignoredLabel < classes)
-        either[truth.ignoredLabel].zero_();
-    prediction.classIou = toArray<float>(both.div(either));
-    prediction.miou = both.div(either).masked_select(either.gt(0)).mean().item<double>();
+        score.tally.classSaid[static_cast<size_t>(truth.ignoredLabel)] = 0;
+    const Prediction figures = score.tally.figures();
+    score.prediction.miou = figures.miou;
+    score.prediction.accuracy = figures.accuracy;
+    score.prediction.classIou = figures.classIou;
 }
 
 } // namespace
 
-Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const Truth &truth) {
+void Score::setLosses(std::vector<double> byRow, double cells) {
+    rowLosses = std::move(byRow);
+    prediction.loss = std::accumulate(rowLosses.begin(), rowLosses.end(), 0.0);
+    tally.lossSum = prediction.loss * cells;
+    tally.lossCells = cells;
+}
+
+Score describe(const Answer &answer, const Answer &clean, const Truth &truth) {
     const at::Tensor &logProbabilities = answer.logProbabilities;
     const int64_t classCount = logProbabilities.size(1);
-    Prediction prediction;
-    countClasses(prediction, answer.classes, cleanClasses, classCount);
+    const auto ownRows = [&](const at::Tensor &rows) { return rows.narrow(0, 0, rows.size(0) - truth.fillerRows); };
+    Score score;
+    Prediction &prediction = score.prediction;
+    countClasses(score, ownRows(answer.classes), ownRows(clean.classes), classCount);
     if (answer.boxes.defined()) {
         prediction.classes = toArray<int32_t>(answer.classes.squeeze(1));
         prediction.boxes = toArray<float>(answer.boxes.transpose(1, 2).clone());
+        const Boxes before{toArray<int32_t>(ownRows(clean.classes).squeeze(1)), toArray<float>(clean.boxes.transpose(1, 2))};
+        prediction.detections = score.tally.detections =
+            compareDetections(before, {prediction.classes, prediction.boxes}, static_cast<int32_t>(classCount - 1));
     } else if (truth.pointPlaces.defined()) {
         setPointMap(prediction, answer.classes, truth.pointPlaces);
     } else {
@@ -91,8 +112,8 @@ Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const 
         prediction.topConfidence = toArray<float>(likeliest.exp());
     }
     if (truth.labels.defined())
-        setIou(prediction, answer.classes.cpu(), truth, classCount);
-    return prediction;
+        scoreAgainst(score, answer.classes.cpu(), truth, classCount);
+    return score;
 }
 
 } // namespace blindspot

@@ -13,7 +13,20 @@ struct Answer {
     at::Tensor boxes; ///< Only a detector's.
 };
 
-/// All of a prediction but its loss.
-Prediction describe(const Answer &answer, const at::Tensor &cleanClasses, const Truth &truth);
+/// A prediction, with what only the worker needs of it.
+struct Score {
+    Prediction prediction{.changedShare = NAN};
+    Tally tally{.frames = 1};
+    std::vector<double> rowLosses; ///< What each row of the output adds to the loss.
+    std::vector<bool> isRowFooled; ///< Whether every cell of it that counts is as the attack wants it.
+
+    bool isFooled() const { return std::ranges::find(isRowFooled, false) == isRowFooled.end(); }
+    /// The loss is a mean over `cells`.
+    void setLosses(std::vector<double> byRow, double cells);
+    void setSize(const PerturbationSize &size) { prediction.size = tally.size = size; }
+};
+
+/// All but the loss.
+Score describe(const Answer &answer, const Answer &clean, const Truth &truth);
 
 } // namespace blindspot

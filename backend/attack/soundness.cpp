@@ -31,9 +31,7 @@ std::vector<Warning> inspectGraph(const Graph &graph) {
         warnings.push_back({"training-mode", "The model runs " + std::string(node->name()) + " in training mode " +
                                                  placeOf(node->module) + "; call model.eval() before exporting it."});
     if (endsInSoftmax(graph))
-        warnings.push_back({"probabilities",
-                            "The model returns probabilities, which saturate the loss and make it look "
-                            "more robust than it is; export it without its last softmax."});
+        warnings.push_back(probabilitiesWarning());
     if (graph.wasWidened)
         warnings.push_back({"half-precision", "The model computes in half precision, where small gradients vanish, so "
                                               "it runs in float32 here; its outputs differ by that rounding."});
@@ -44,14 +42,36 @@ std::vector<Warning> inspectGraph(const Graph &graph) {
     return warnings;
 }
 
-Warning nonFiniteGradientWarning(int64_t count) {
-    return {"non-finite-gradient",
-            std::to_string(count) + " gradient values are infinite or not a number, and are taken as zero."};
+bool areProbabilities(const at::Tensor &logits) {
+    return logits.size(1) > 1 && logits.min().item<double>() >= 0 &&
+           logits.sum(1).sub_(1).abs_().max().item<double>() < 1e-4;
 }
 
-Warning zeroGradientWarning(const std::vector<std::string> &cameras) {
+Warning probabilitiesWarning() {
+    return {"probabilities", "The model returns probabilities, which saturate the loss and make it look more robust "
+                             "than it is; export it without its last softmax."};
+}
+
+Warning nonFiniteGradientWarning(int64_t count, const std::string &cause) {
+    return {"non-finite-gradient", std::to_string(count) +
+                                       " gradient values are infinite or not a number, and are taken as zero." +
+                                       (cause.empty() ? "" : " " + cause)};
+}
+
+Warning zeroGradientWarning(const std::vector<std::string> &cameras, const std::string &cause) {
     return {"zero-gradient", "The gradient is zero in all selected pixels of " + joined(cameras) +
-                                 ", so an attack learns nothing there."};
+                                 ", so an attack learns nothing there." + (cause.empty() ? "" : " " + cause)};
+}
+
+void compareWithNoise(const CurvePoint &scores, const EventSink &report) {
+    constexpr double LeastLead = 1.1;
+    const double clean = scores.clean.figures().loss;
+    const double byAttack = scores.attacked.figures().loss - clean;
+    const double byNoise = scores.noise.figures().loss - clean;
+    if (scores.eps > 0 && byAttack <= LeastLead * std::max(byNoise, 0.0))
+        report(Warning{"no-better-than-noise",
+                       "The attack did no better than random noise of its size, so its figures say little about "
+                       "robustness; take more steps or another loss, and check the model for masked gradients."});
 }
 
 } // namespace blindspot

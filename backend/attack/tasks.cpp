@@ -1,6 +1,8 @@
 #include "attack/tasks.h"
 
 #include "attack/ascent.h"
+#include "attack/check.h"
+#include "attack/data_set/tasks.h"
 #include "core/errors.h"
 #include "engine/kernels/filter.h"
 
@@ -14,7 +16,7 @@ void repeatGradient(const JobContext &context, Victim &victim) {
         const double start = context.seconds();
         Step step{.index = index};
         gradients.clear();
-        gradients = victim.gradient(pixels, 0, step);
+        gradients = victim.gradient(pixels, {}, step).views;
         step.endedAt = context.seconds();
         step.seconds = step.endedAt - start;
         if (index == 0)
@@ -27,7 +29,7 @@ void repeatGradient(const JobContext &context, Victim &victim) {
 /// The signs of the gradient at the clean frame, one tensor of bytes for each selected view.
 Tensors gradientSigns(Victim &victim) {
     Step ignored;
-    Tensors signs = victim.gradient(victim.cleanPixels(), 0, ignored);
+    Tensors signs = victim.gradient(victim.cleanPixels(), {}, ignored).views;
     for (at::Tensor &view : signs)
         view = view.sign().to(at::kChar);
     return signs;
@@ -67,36 +69,60 @@ void compareSigns(const JobContext &context, Victim &victim, const Tensors &exac
         context.report(PrecisionCheck{agreeing / compared});
 }
 
+/// Of the selected pixels, or the weights. A data set's next frame counts as one.
+int inputCopies(const Job &job) {
+    constexpr int ForFiniteDifferences = 4;
+    const JobSpec &spec = job.spec;
+    if (spec.task == Task::Check)
+        return ForFiniteDifferences;
+    if (spec.task == Task::Gradient) // A mean is summed in double precision.
+        return !spec.dataSet ? 1 : (spec.dataSet->vector.empty() ? 4 : 7);
+    const bool isPastRestarts = job.start && (job.start->isPerturbation || job.start->steps > spec.ownStepCount());
+    const int forBestStart = spec.attack.restarts > 1 && (spec.dataSet || !isPastRestarts) ? 1 : 0;
+    const int forDataSet = !spec.dataSet ? 0 : (spec.task == Task::Sweep ? 1 : 3);
+    return 1 + spec.attack.memoryCopies() + forBestStart + forDataSet;
+}
+
+void runOnFrame(const JobContext &context, Victim &victim) {
+    const JobSpec &spec = context.job.spec;
+    if (spec.task == Task::Attack)
+        attack(context, victim);
+    else if (spec.task == Task::Gradient)
+        repeatGradient(context, victim);
+    else if (spec.task == Task::Check)
+        check(context, victim);
+    else
+        context.report(CleanPass{victim.predict(victim.cleanPixels(), 0).prediction});
+}
+
 } // namespace
 
 void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
     // Loading comes before there is a plan. Better that it fails than that the system kills the worker.
     context.device.enforceBudget(std::max(spec.budgetBytes.value_or(0), context.device.defaultBudgetBytes()));
-    const std::optional<Checkpoint> &start = context.job.start;
-    const bool isPastRestarts = start && (start->isPerturbation || start->steps > spec.ownStepCount());
     const bool differentiatesInBfloat16 = spec.precision == Precision::Bfloat16 && spec.task != Task::Predict;
-    Float32Pass exact = differentiatesInBfloat16 && !start ? float32Pass(context) : Float32Pass();
-    // Restarts keep the best pixels so far beside the current ones.
-    Victim victim(context, {.precision = spec.precision,
-                            .pixelCopies = spec.attack.restarts > 1 && !isPastRestarts ? 2 : 1,
-                            .earlierPeakBytes = exact.plannedPeakBytes});
+    Float32Pass exact = differentiatesInBfloat16 && !context.job.start ? float32Pass(context) : Float32Pass();
+    auto victim = std::make_unique<Victim>(context, Victim::Options{.precision = spec.precision,
+                                                                    .inputCopies = inputCopies(context.job),
+                                                                    .earlierPeakBytes = exact.plannedPeakBytes});
     if (differentiatesInBfloat16 && context.device.torchDevice().is_cpu() && !cpuConvolvesBfloat16())
         context.report(
             Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
     if (spec.task == Task::Plan || context.job.isOneOfMany)
-        context.report(victim.breakdown());
+        context.report(victim->breakdown());
     if (spec.task == Task::Plan)
         return;
-    victim.prepare();
+    if (!spec.dataSet || !exact.signs.empty())
+        victim->prepare();
     if (!exact.signs.empty())
-        compareSigns(context, victim, std::exchange(exact.signs, {}));
-    if (spec.task == Task::Attack)
-        attack(context, victim);
-    else if (spec.task == Task::Gradient)
-        repeatGradient(context, victim);
-    else
-        context.report(CleanPass{victim.predict(victim.cleanPixels(), 0)});
+        compareSigns(context, *victim, std::exchange(exact.signs, {}));
+    if (!spec.dataSet) {
+        runOnFrame(context, *victim);
+        return;
+    }
+    victim.reset(); // Each frame has its own.
+    runOnDataSet(context);
 }
 
 } // namespace blindspot

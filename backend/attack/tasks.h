@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attack/victim.h"
+#include "attack/job_context.h"
 
 namespace blindspot {
 

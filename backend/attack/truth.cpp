@@ -5,6 +5,7 @@
 #include "graph/tensor_array.h"
 
 #include <ATen/ops/arange.h>
+#include <ATen/ops/unique_consecutive.h>
 
 namespace blindspot {
 namespace {
@@ -43,7 +44,7 @@ std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, cons
     Shape cells = logits;
     cells.erase(cells.begin() + 1);
     const bool isVolume = cells.size() == 4 && cells[0] == 1;
-    if (card.isLoss() || card.isBoxes())
+    if (card.isLoss() || card.isBoxes() || card.isFeatures())
         return {};
     if (card.isPoints() && !frame.pointLabels.empty())
         return Labels{"lidarseg's classes", toTensor(frame.pointLabels), at::arange(cells[1]), 0};
@@ -70,6 +71,8 @@ std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, cons
 
 Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report) {
     Truth truth{.ignoredLabel = card.ignoredLabel};
+    if (logits[0] == std::ssize(frame.cameras))
+        truth.fillerRows = frame.fillerViews;
     if (card.isPoints())
         truth.pointPlaces = placesInGrid(frame, card.pointGrid());
     const std::optional<Labels> labels = labelsFor(frame, card, logits);
@@ -77,6 +80,8 @@ Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, 
         return truth;
     const at::Tensor classes = labels->classes.to(at::kLong);
     const at::Tensor isScored = classes.ne(labels->ignored).logical_and(classes.ne(card.ignoredLabel));
+    if (!frame.viewClasses.empty() && labels->cells.defined())
+        isScored.logical_and_(labels->cells.lt(logits[0] - truth.fillerRows));
     const at::Tensor scored = classes.masked_select(isScored);
     const bool isLidarseg = labels->ignored == 0;
     if (!labels->cells.defined() || scored.lt(0).logical_or(scored.ge(logits[1])).any().item<bool>() ||
@@ -90,6 +95,16 @@ Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, 
         truth.ignoredLabel = isLidarseg && card.ignoredLabel < 0 ? 0 : card.ignoredLabel;
     }
     return truth;
+}
+
+at::Tensor labelsByCell(const Truth &truth, at::IntArrayRef cells, int64_t classCount) {
+    const at::Tensor sorted = std::get<0>(truth.cells.mul(classCount).add_(truth.labels).sort());
+    const auto [pairs, unused, votes] = at::unique_consecutive(sorted, false, /*return_counts=*/true);
+    // Of equal votes, the lowest class ranks highest.
+    const at::Tensor ranks = votes.add(1).mul_(classCount).sub_(pairs.remainder(classCount)).sub_(1);
+    const at::Tensor best =
+        ranks.new_zeros(elementCount(cells)).scatter_reduce_(0, pairs.div(classCount, "floor"), ranks, "amax");
+    return best.remainder(classCount).neg_().add_(classCount - 1).masked_fill_(best.eq(0), -1).view(cells);
 }
 
 } // namespace blindspot

@@ -8,15 +8,19 @@
 
 namespace blindspot {
 
-/// What a frame knows of a model's output. It only scores and places; the loss does not use the labels.
+/// What a frame knows of a model's output.
 struct Truth {
-    at::Tensor labels; ///< The true classes that are scored. Undefined if there are none.
+    at::Tensor labels; ///< The true classes that are scored, all among the model's. Undefined if there are none.
     at::Tensor cells;  ///< For each, its place among the output's cells.
     int ignoredLabel = -1;
     at::Tensor pointPlaces; ///< For an output by lidar point: [points, 3], as placesInGrid() gives them.
+    int64_t fillerRows = 0; ///< The output's last rows, which count for nothing.
 };
 
 /// `logits` is the shape of the model's output. If the frame has labels for it that do not fit, it says so.
 Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report);
+
+/// The commonest label in each of the output's cells, or -1. There must be labels.
+at::Tensor labelsByCell(const Truth &truth, at::IntArrayRef cells, int64_t classCount);
 
 } // namespace blindspot

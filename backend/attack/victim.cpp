@@ -1,6 +1,7 @@
 #include "attack/victim.h"
 
-#include "attack/pgd.h"
+#include "attack/diagnosis.h"
+#include "attack/pixels.h"
 #include "attack/soundness.h"
 #include "core/errors.h"
 #include "core/text.h"
@@ -15,12 +16,24 @@ namespace {
 /// Lean plans, which hold many small tensors among large gaps, were measured to lose about 3%.
 constexpr double SlackShare = 0.04;
 
+/// The loss becomes the mean of the passes so far. The other figures stay those of the first.
+void average(Score &mean, const Score &next, int earlierPasses) {
+    if (earlierPasses == 0) {
+        mean = next;
+        return;
+    }
+    std::vector<double> byRow = mean.rowLosses;
+    for (size_t row = 0; row < byRow.size(); ++row)
+        byRow[row] += (next.rowLosses[row] - byRow[row]) / (earlierPasses + 1);
+    mean.setLosses(byRow, mean.tally.lossCells);
+}
+
 } // namespace
 
 Victim::Victim(JobContext context, const Options &options) try
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
       budgetBytes_(context_.budgetBytes()), engine_(load(options.precision)),
-      objective_(spec_, truthFor(frame_, spec_.card.output, logits().sizes, context_.report)),
+      objective_(spec_, logits().sizes, truthFor(frame_, spec_.card.output, logits().sizes, context_.report)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
     plan(options);
 } catch (const c10::OutOfMemoryError &) {
@@ -41,22 +54,29 @@ void Victim::plan(const Options &options) {
     Device &device = context_.device;
     const Graph &graph = engine_.program().graph();
     const int64_t viewBytes = graph[graph.inputs.front()].bytes();
-    const int64_t selectedBytes = viewBytes * std::ssize(views_);
+    int64_t selectedBytes = 0;
+    for (const ValueId input : engine_.program().selectedInputs())
+        selectedBytes += graph[input].bytes();
     const int64_t classBytes = logits().elements() / logits().size(1) * int64_t{sizeof(int64_t)};
     const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
 
     device.trim();
     const MemoryUse now = device.use();
     fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes();
-    fixed_.pixelBytes = frameBytes + options.pixelCopies * selectedBytes + classBytes;
+    const LossSettings &loss = objective_.settings();
+    const auto [logitCopies, cellCopies] = workingCopies(loss.kind);
+    const bool holdsLogits =
+        loss.kind == LossKind::Feature || (hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly));
+    fixed_.pixelBytes = frameBytes + (options.inputCopies + (loss.passes > 1 ? 1 : 0)) * selectedBytes +
+                        (loss.against == Reference::Truth ? 2 : 1) * classBytes + (holdsLogits ? logits().bytes() : 0);
     fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
                                                         device.runtimeBytes(engine_.program()));
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
     const int64_t resultBytes =
-        viewBytes * (std::ssize(frame_.cameras) + 1) + (spec_.task == Task::Gradient ? selectedBytes : viewBytes);
+        viewBytes * (std::ssize(frame_.cameras) + 1) + (spec_.task == Task::Gradient || spec_.attack.method == Method::Apgd ? selectedBytes + viewBytes : viewBytes);
     engine_.makePlan({.budgetBytes = budgetBytes_,
                       .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
-                      .lossBytes = logits().bytes() + 2 * classBytes,
+                      .lossBytes = logitCopies * logits().bytes() + cellCopies * classBytes,
                       .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
                       .peakSoFarBytes = std::max(device.peakBytes(), options.earlierPeakBytes),
                       .slackShare = SlackShare,
@@ -80,8 +100,12 @@ Breakdown Victim::breakdown() const {
         plan.peakBytes - plan.cachedBytes - fixed_.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
     const at::ScalarType type = spec_.precision == Precision::Bfloat16 ? at::kBFloat16 : engine_.pixelType();
     if (spec_.task == Task::Plan) // Measuring takes memory that no plan allows for.
-        breakdown.stepSeconds = context_.model.speed(type).secondsFor(plan.step.forecast.work);
+        breakdown.stepSeconds = context_.model.speed(type).secondsFor(plan.step.forecast.work) * spec_.loss.passes;
     return breakdown;
+}
+
+bool Victim::hasIndependentViews() const {
+    return engine_.program().hasIndependentRows() && objective_.settings().isSumOverRows();
 }
 
 Tensors Victim::cleanPixels() const {
@@ -103,49 +127,116 @@ void Victim::prepare() {
     context_.model.prepare(frame_);
 }
 
-uint64_t Victim::seedOf(int pass) const {
-    return deriveSeed(~static_cast<uint64_t>(spec_.attack.seed), static_cast<uint64_t>(pass));
+uint64_t Victim::seedOf(int pass, int repeat) const {
+    const uint64_t seed = deriveSeed(~static_cast<uint64_t>(spec_.attack.seed), static_cast<uint64_t>(pass));
+    return repeat == 0 ? seed : deriveSeed(seed, static_cast<uint64_t>(repeat));
 }
 
-Prediction Victim::predict(const Tensors &pixels, int pass) {
-    Prediction prediction;
-    engine_.predict(pixels, seedOf(pass), [&](const at::Tensor &logits) {
-        prediction = objective_.evaluate(logits, nullptr);
+Score Victim::evaluate(const at::Tensor &logits, at::Tensor *gradient, double progress) {
+    const bool isFirst = !std::exchange(hasSeenOutput_, true);
+    if (isFirst && objective_.settings().kind != LossKind::Feature && areProbabilities(objective_.logitsIn(logits)) &&
+        std::ranges::count(context_.model.warnings(), probabilitiesWarning()) == 0)
+        context_.report(probabilitiesWarning());
+    return objective_.evaluate(logits, gradient, progress);
+}
+
+Score Victim::predict(const Tensors &pixels, int pass) {
+    Score score;
+    for (int repeat = 0; repeat < spec_.loss.passes; ++repeat)
+        engine_.predict(pixels, seedOf(pass, repeat), [&](const at::Tensor &logits) {
+            average(score, evaluate(logits, nullptr, 0), repeat);
+            return at::Tensor();
+        });
+    return score;
+}
+
+void Victim::rest(const Tensors &pixels, const std::vector<bool> &isResting) {
+    if (std::ranges::count(isResting, true) == 0) {
+        restingRows_.clear();
+        return;
+    }
+    restingRows_.resize(frame_.cameras.size());
+    Shape row = logits().sizes;
+    row[0] = 1;
+    PassOptions onlyNewcomers{Tensors(restingRows_.size(), pixels.front().new_zeros({}, logits().dtype).expand(row))};
+    std::vector<size_t> newcomers;
+    for (size_t view = 0; view < views_.size(); ++view) {
+        if (const size_t index = views_[view].index; isResting[view] && !restingRows_[index].defined())
+            onlyNewcomers.knownRows[newcomers.emplace_back(index)].reset();
+        else if (!isResting[view])
+            restingRows_[index].reset();
+    }
+    const auto keepRows = [&](const at::Tensor &logits) {
+        for (const size_t index : newcomers)
+            restingRows_[index] = logits.narrow(0, static_cast<int64_t>(index), 1).clone();
         return at::Tensor();
-    });
-    return prediction;
+    };
+    if (!newcomers.empty())
+        engine_.predict(pixels, seedOf(0), keepRows, onlyNewcomers);
 }
 
-Tensors Victim::gradient(const Tensors &pixels, int pass, Step &step) {
-    Tensors gradients = gradientWithinMemory(pixels, seedOf(pass), [&](const at::Tensor &logits) {
-        at::Tensor lossGradient;
-        step.prediction = objective_.evaluate(logits, &lossGradient);
-        return lossGradient;
-    });
+Victim::Gradient Victim::rawGradient(const Tensors &inputs, const Pass &pass, Probe *probe) {
+    Gradient mean;
+    for (int repeat = 0; repeat < spec_.loss.passes; ++repeat) {
+        Score score;
+        const auto lossGradient = [&](const at::Tensor &logits) {
+            at::Tensor gradient;
+            score = evaluate(logits, &gradient, pass.progress);
+            return spec_.loss.passes > 1 ? gradient.div_(spec_.loss.passes) : gradient;
+        };
+        Tensors gradients = gradientWithinMemory(inputs, seedOf(pass.number, repeat), lossGradient, probe);
+        average(mean.score, score, repeat);
+        for (size_t index = 0; index < mean.views.size(); ++index)
+            gradients[index] = gradients[index].add(std::exchange(mean.views[index], {}));
+        mean.views = std::move(gradients);
+    }
+    return mean;
+}
+
+Victim::Gradient Victim::gradient(const Tensors &pixels, const Pass &pass, Step &step) {
+    Gradient found = rawGradient(pixels, pass);
     const HeatmapBuilder heatmap(frame_.cameras.size(), frame_.height(), frame_.width());
+    step.prediction = found.score.prediction;
     step.gradientByView.assign(frame_.cameras.size(), 0);
     int64_t nonFinite = 0;
-    std::vector<std::string> blindCameras;
-    for (size_t index = 0; index < views_.size(); ++index) {
-        const Screening screening = screenGradient(gradients[index], views_[index], heatmap);
-        nonFinite += screening.nonFinite;
-        step.gradientByView[views_[index].index] = screening.magnitudeSum;
-        if (!hasTakenGradient_ && screening.magnitudeSum == 0)
-            blindCameras.push_back(frame_.cameras[views_[index].index]);
+    std::vector<size_t> blindViews;
+    for (size_t view = 0; view < views_.size(); ++view) {
+        const size_t index = views_[view].index;
+        const Screening screening = screenGradient(found.views[view], views_[view], heatmap);
+        nonFinite += hasWarnedOfNonFinite_ ? 0 : screening.nonFinite;
+        step.gradientByView[index] = screening.magnitudeSum;
+        // A view that is fooled has no need of a gradient, and one with no cell that counts is given none.
+        const bool isDone = hasIndependentViews() && found.score.isRowFooled[index];
+        if (!hasTakenGradient_ && screening.magnitudeSum == 0 && screening.nonFinite == 0 && !isDone)
+            blindViews.push_back(index);
     }
     hasTakenGradient_ = true;
-    if (nonFinite > 0 && !std::exchange(hasWarnedOfNonFinite_, true))
-        context_.report(nonFiniteGradientWarning(nonFinite));
-    if (!blindCameras.empty())
-        context_.report(zeroGradientWarning(blindCameras));
     step.gradient = heatmap.finishWideRange();
-    return gradients;
+    if (nonFinite == 0 && blindViews.empty())
+        return found;
+    found = {}; // The plan has no room for two.
+    explain(pixels, pass, nonFinite, blindViews);
+    return gradient(pixels, pass, step);
 }
 
-Tensors Victim::gradientWithinMemory(const Tensors &pixels, uint64_t seed, const OutputHandler &lossGradient) {
+void Victim::explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &blindViews) {
+    Diagnosis diagnosis(engine_.program());
+    rawGradient(pixels, pass, &diagnosis);
+    if (nonFinite > 0) {
+        hasWarnedOfNonFinite_ = true;
+        context_.report(nonFiniteGradientWarning(nonFinite, diagnosis.originOfNonFinite()));
+    }
+    std::map<std::string, std::vector<std::string>> camerasByCause;
+    for (const size_t view : blindViews)
+        camerasByCause[diagnosis.causeOfZero(view)].push_back(frame_.cameras[view]);
+    for (const auto &[cause, cameras] : camerasByCause)
+        context_.report(zeroGradientWarning(cameras, cause));
+}
+
+Tensors Victim::gradientWithinMemory(const Tensors &inputs, uint64_t seed, const OutputHandler &lossGradient, Probe *probe) {
     while (true) {
         try {
-            return engine_.gradient(pixels, seed, lossGradient);
+            return engine_.gradient(inputs, seed, lossGradient, {restingRows_, probe});
         } catch (const c10::OutOfMemoryError &error) {
             if (!engine_.tightenPlan())
                 throw;

@@ -1,33 +1,29 @@
 #pragma once
 
-#include "attack/loaded_model.h"
+#include "attack/job_context.h"
 #include "attack/objective.h"
 #include "attack/view.h"
-#include "engine/device.h"
-#include "protocol/job.h"
 
 namespace blindspot {
-
-/// What a job runs with.
-struct JobContext {
-    const Job &job;
-    Device &device;
-    LoadedModel &model;
-    EventSink report;
-    std::function<double()> seconds;          ///< A clock that stands still during pauses.
-    std::function<Array<uint8_t>(int)> fetch; ///< A part of the job's checkpoint.
-
-    int64_t budgetBytes() const { return job.spec.budgetBytes.value_or(device.defaultBudgetBytes()); }
-};
 
 /// A model on one frame, as an attack sees it: selected pixels go in; loss and gradient come out, within the budget.
 class Victim {
 public:
     struct Options {
         Precision precision = Precision::Float32;
-        int pixelCopies = 1;          ///< Of the selected views, that the caller will hold.
+        int inputCopies = 1;          ///< Of the selected views, or the weights, that the caller will hold.
         int64_t earlierPeakBytes = 0; ///< Planned for work that the job does first.
         bool prefersLeanest = false;
+    };
+
+    struct Pass {
+        int number = 0;      ///< A randomised model draws the same for the same.
+        double progress = 0; ///< The share of its start's steps that an attack has taken.
+    };
+
+    struct Gradient {
+        Tensors views;
+        Score score;
     };
 
     /// Loads the model, unless it is loaded, and makes a plan. Throws OverBudget if either does not fit.
@@ -35,6 +31,8 @@ public:
 
     int64_t plannedPeakBytes() const { return engine_.plan().peakBytes; }
     const std::vector<SelectedView> &views() const { return views_; }
+    /// Whether each view has a row of the output, and a part of the loss, to itself.
+    bool hasIndependentViews() const;
     /// One tensor for each of views().
     Tensors cleanPixels() const;
     /// [views, 3, height, width], with zeros for the views that are not selected.
@@ -43,19 +41,28 @@ public:
 
     /// Computes what the selected pixels do not affect. Call it once, before what follows.
     void prepare();
-    /// The first pixels given to either of these are taken for the clean ones.
-    /// A randomised model draws the same for the same `pass`.
-    Prediction predict(const Tensors &pixels, int pass);
+    /// The first pixels given to any of these are taken for the clean ones.
+    Score predict(const Tensors &pixels, int pass);
     /// Finite, and zero outside the selection. Fills in the step's prediction and gradient heatmap.
-    Tensors gradient(const Tensors &pixels, int pass, Step &step);
+    Gradient gradient(const Tensors &pixels, const Pass &pass, Step &step);
+    /// As the engine gives it, also for a job whose inputs are the weights.
+    Gradient rawGradient(const Tensors &inputs, const Pass &pass, Probe *probe = nullptr);
+    /// From now on gradients pass over these independent views, whose pixels will stay as they are.
+    void rest(const Tensors &pixels, const std::vector<bool> &isResting);
+
+    /// For what needs more than the loss and its gradient.
+    const Engine &engine() const { return engine_; }
+    const Objective &objective() const { return objective_; }
+    uint64_t seedOf(int pass, int repeat = 0) const;
 
 private:
     Engine &load(Precision precision);
     const Value &logits() const;
     void plan(const Options &options);
     void reportPlan() const;
-    uint64_t seedOf(int pass) const;
-    Tensors gradientWithinMemory(const Tensors &pixels, uint64_t seed, const OutputHandler &lossGradient);
+    Score evaluate(const at::Tensor &logits, at::Tensor *gradient, double progress);
+    Tensors gradientWithinMemory(const Tensors &inputs, uint64_t seed, const OutputHandler &lossGradient, Probe *probe);
+    void explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &blindViews);
 
     JobContext context_;
     const JobSpec &spec_;
@@ -65,6 +72,8 @@ private:
     Objective objective_;
     std::vector<SelectedView> views_;
     Breakdown fixed_;
+    Tensors restingRows_; ///< By view of the frame. Empty if none rests.
+    bool hasSeenOutput_ = false;
     bool hasTakenGradient_ = false;
     bool hasWarnedOfNonFinite_ = false;
 };

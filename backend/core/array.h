@@ -6,6 +6,7 @@
 #include <memory>
 #include <numeric>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace blindspot {
@@ -57,6 +58,12 @@ public:
 private:
     Shape shape_;
     std::shared_ptr<const T> first_;
+};
+
+struct NamedArray {
+    std::string name;
+    Array<float> values; ///< Flat, since an Array cannot have no axes.
+    Shape shape;
 };
 
 } // namespace blindspot

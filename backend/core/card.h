@@ -66,6 +66,7 @@ struct OutputCard {
     bool isBoxes() const { return kind == "boxes"; }
     bool isPoints() const { return kind == "points"; }
     bool isLoss() const { return kind == "loss"; }
+    bool isFeatures() const { return kind == "features"; }
     /// The area over which points are drawn.
     GridCard pointGrid() const { return grid.value_or(GridCard{.range = {-50, -50, -5, 50, 50, 5}}); }
 };

@@ -36,6 +36,7 @@ struct Frame {
     Array<uint8_t> voxelLabels; ///< Occ3D's classes as [x, y, z] in the ego frame; IgnoredLabel where no camera sees.
     Array<int32_t> viewClasses; ///< [views]: the true class of each image.
     std::vector<SceneObject> objects;
+    int fillerViews = 0; ///< The last views of a short batch, which repeat an image and count for nothing.
 
     bool operator==(const Frame &) const = default;
     int height() const { return static_cast<int>(pixels.shape().at(1)); }

@@ -28,6 +28,8 @@ std::string misfitIn(const Frame &frame) {
     const Shape &points = frame.points.shape();
     if (pixels.size() != 4 || pixels[0] != views || pixels[3] != 3)
         return "its images do not match its cameras";
+    if (frame.fillerViews < 0 || frame.fillerViews >= views)
+        return "it has no image of its own";
     if (!fits(frame.calibration, views))
         return "its calibration does not match its cameras";
     if (!frame.points.empty() && (points.size() != 2 || points[1] != 5))

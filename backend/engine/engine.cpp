@@ -23,13 +23,26 @@ Graph optimised(Graph graph, const EngineOptions &options) {
         linearAsConvolution(graph);
     if (options.usesBfloat16)
         useBfloat16(graph);
+    for (Weight &weight : graph.weights) {
+        graph.values[weight.value].constant.reset();
+        graph.inputs.push_back(weight.value);
+        weight.tensor = weight.tensor.to(options.device);
+    }
     return graph;
+}
+
+Program programOf(Graph graph, std::vector<bool> isSelected, const EngineOptions &options) {
+    if (!graph.weights.empty()) {
+        isSelected.assign(isSelected.size(), false);
+        isSelected.resize(graph.inputs.size(), true);
+    }
+    return {std::move(graph), isSelected, options.device, options.kernels};
 }
 
 } // namespace
 
 Engine::Engine(Graph graph, const std::vector<bool> &isViewSelected, const EngineOptions &options, StopCheck checkStop)
-    : program_(optimised(std::move(graph), options), isViewSelected, options.device, options.kernels),
+    : program_(programOf(optimised(std::move(graph), options), isViewSelected, options)),
       checkStop_(std::move(checkStop)) {}
 
 at::ScalarType Engine::pixelType() const { return program_.graph()[program_.graph().inputs.front()].dtype; }
@@ -96,22 +109,24 @@ void Engine::prepare(const std::function<at::Tensor(size_t)> &pixelsOf) {
     cached_ = executor.takeValues();
 }
 
-Executor Engine::execute(const Schedule &schedule, const Tensors &views, uint64_t seed,
-                         const OutputHandler &onOutput) const {
+Executor Engine::executorFor(const Tensors &views, uint64_t seed, const PassOptions &options) const {
     Tensors values = cached_;
     for (size_t index = 0; index < program_.selectedInputs().size(); ++index)
         values.at(program_.selectedInputs()[index]) = views.at(index);
-    Executor executor(program_, std::move(values), seed);
-    executor.run(schedule, onOutput, checkStop_);
-    return executor;
+    return {program_, std::move(values), seed, options};
 }
 
-void Engine::predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits) const {
-    execute(forwardSchedule(program_), views, seed, onLogits);
+void Engine::predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits, const PassOptions &options) const {
+    executorFor(views, seed, options).run(forwardSchedule(program_), onLogits, checkStop_);
 }
 
-Tensors Engine::gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient) const {
-    Executor executor = execute(plan_.step.schedule, views, seed, lossGradient);
+at::Tensor Engine::recordedLogits(const Tensors &views, uint64_t seed) const {
+    return executorFor(views, seed, {}).runUnderAutograd(checkStop_);
+}
+
+Tensors Engine::gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient, const PassOptions &options) const {
+    Executor executor = executorFor(views, seed, options);
+    executor.run(plan_.step.schedule, lossGradient, checkStop_);
     Tensors gradients;
     for (size_t index = 0; index < views.size(); ++index) {
         const at::Tensor gradient = executor.takeGradient(program_.selectedInputs()[index]);

@@ -34,7 +34,8 @@ struct Plan {
 /// Takes exact gradients of a model's loss with respect to the selected views' pixels.
 class Engine {
 public:
-    /// `graph` is as loadModel() returns it.
+    /// `graph` is as loadModel() returns it. If it names weights, which needs KernelSet::Autograd, those take the
+    /// place of the selected views in all that follows.
     Engine(Graph graph, const std::vector<bool> &isViewSelected, const EngineOptions &options, StopCheck checkStop);
 
     const Program &program() const { return program_; }
@@ -53,12 +54,13 @@ public:
     void unprepare() { cached_.clear(); }
 
     /// `views` are the selected ones, in order. `seed` decides what a randomised model draws.
-    void predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits) const;
-    Tensors gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient) const;
+    void predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits, const PassOptions &options = {}) const;
+    Tensors gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient, const PassOptions &options = {}) const;
+    /// The logits with their history, for derivatives of a higher order. Only with KernelSet::Autograd, and unplanned.
+    at::Tensor recordedLogits(const Tensors &views, uint64_t seed) const;
 
 private:
-    Executor execute(const Schedule &schedule, const Tensors &views, uint64_t seed,
-                     const OutputHandler &onOutput) const;
+    Executor executorFor(const Tensors &views, uint64_t seed, const PassOptions &options) const;
     /// The step may take `stepBytes`, or without that, whatever the budget leaves.
     Plan planWithin(std::optional<int64_t> stepBytes) const;
 

@@ -11,8 +11,6 @@
 namespace blindspot {
 namespace {
 
-bool stopsGradient(const Node &node) { return node.is({"detach", "rand_like", "randn_like"}); }
-
 bool picksAmongEquals(const Node &node) {
     return node.name().find("max_pool") != std::string_view::npos ||
            node.is({"max", "min", "amax", "amin", "aminmax", "cummax", "cummin", "topk", "sort", "median", "kthvalue"});
@@ -35,6 +33,8 @@ at::Tensor placeholderOf(const Value &value, Layout layout) {
 
 } // namespace
 
+bool stopsGradient(const Node &node) { return node.is({"detach", "rand_like", "randn_like"}); }
+
 Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels)
     : graph_(std::move(graph)), device_(device), kernelSet_(kernels), varies_(graph_.values.size()),
       needsGradient_(graph_.values.size()), reachesMaximum_(graph_.values.size()), placeholders_(graph_.values.size()) {
@@ -45,6 +45,7 @@ Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Devi
     for (const Node &node : graph_.nodes)
         inputs_.push_back(node.inputs());
     traceDependence();
+    traceRows();
     placeInputsAndConstants();
     makeKernels();
 }
@@ -148,6 +149,33 @@ void Program::traceDependence() {
             reachesMaximum_[input] = reachesMaximum_[input] || picks;
         }
     }
+}
+
+void Program::traceRows() {
+    if (graph_.nodes.empty())
+        return;
+    const Node &last = graph_.nodes.back();
+    if (!last.is({"cat"}) || last.output() != graph_.output || inputs_.back().size() != graph_.inputs.size() ||
+        graph_[graph_.output].size(0) != std::ssize(graph_.inputs))
+        return;
+    std::vector<size_t> sole(graph_.values.size(), NoValue);
+    for (size_t place = 0; place < graph_.inputs.size(); ++place)
+        sole[graph_.inputs[place]] = place;
+    for (size_t index = 0; index + 1 < graph_.nodes.size(); ++index) {
+        size_t source = NoValue;
+        for (const ValueId input : inputs_[index]) {
+            if (sole[input] != NoValue && source != NoValue && sole[input] != source)
+                return;
+            source = std::min(source, sole[input]);
+        }
+        for (const ValueId output : graph_.nodes[index].outputs)
+            sole[output] = source;
+    }
+    for (size_t place = 0; const ValueId row : inputs_.back()) {
+        if (sole[row] != place++ || graph_[row].size(0) != 1)
+            return;
+    }
+    soleInputs_ = std::move(sole);
 }
 
 bool Program::isDifferentiated(size_t node) const {

@@ -10,6 +10,9 @@ enum class KernelSet : uint8_t {
     Autograd  ///< No rules: what PyTorch would do.
 };
 
+/// Whether no gradient passes from its inputs to its outputs, whatever their types.
+bool stopsGradient(const Node &node);
+
 /// A graph, with what follows from the choice of inputs that change and get gradients.
 class Program {
 public:
@@ -31,6 +34,13 @@ public:
     /// forecast depend on its being right.
     const at::Tensor &placeholder(ValueId value) const { return placeholders_[value]; }
 
+    /// Whether the output has a row for each input, on which no other input has a bearing.
+    bool hasIndependentRows() const { return !soleInputs_.empty(); }
+    /// Then, the place among the graph's inputs of the one that the value comes from, or NoValue.
+    size_t soleInput(ValueId value) const { return soleInputs_[value]; }
+    /// Then, whether the value is one of the rows.
+    bool isRow(ValueId value) const { return std::ranges::find(inputs_.back(), value) != inputs_.back().end(); }
+
     const std::vector<ValueId> &selectedInputs() const { return selectedInputs_; }
     /// The nodes that run once for a job, and those that run at every step.
     const std::vector<size_t> &onceNodes() const { return onceNodes_; }
@@ -42,6 +52,7 @@ public:
 
 private:
     void traceDependence();
+    void traceRows();
     void placeInputsAndConstants();
     void makeConvolutionKernels();
     void makeKernels();
@@ -53,6 +64,7 @@ private:
     std::vector<bool> varies_;
     std::vector<bool> needsGradient_;
     std::vector<bool> reachesMaximum_;
+    std::vector<size_t> soleInputs_;
     Tensors placeholders_;
     std::vector<ValueId> selectedInputs_;
     std::vector<size_t> onceNodes_;

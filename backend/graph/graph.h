@@ -83,6 +83,13 @@ struct Node {
     void replaceInputs(const std::function<ValueId(ValueId)> &replacement);
 };
 
+/// One of a model's parameters.
+struct Weight {
+    std::string name;
+    at::Tensor tensor;
+    ValueId value = NoValue;
+};
+
 /// A flat list of ATen calls in an order that can be run.
 struct Graph {
     std::deque<Value> values; ///< Adding one leaves references to the others valid.
@@ -90,6 +97,7 @@ struct Graph {
     std::vector<ValueId> inputs;
     ValueId output = NoValue;
     bool wasWidened = false; ///< The model computes in half precision somewhere, and the graph in float32.
+    std::vector<Weight> weights; ///< Only if the graph was made for their gradients.
 
     const Value &operator[](ValueId id) const { return values.at(id); }
 

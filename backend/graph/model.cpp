@@ -19,23 +19,32 @@ struct Attempt {
     size_t callsMade = 0;
 };
 
-Graph graphOf(const Binding &binding, const Frame &frame, Tracer &tracer) {
+struct Subject {
+    std::shared_ptr<SavedModel> model;
+    const Frame &frame;
+    std::vector<Weight> weights; ///< Those that are to have gradients.
+};
+
+Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
+    const Frame &frame = subject.frame;
     try {
-        Graph graph = tracer.trace({binding.pixelType, {std::ssize(frame.cameras), 3, frame.height(), frame.width()}});
+        Graph graph = tracer.trace({binding.pixelType, {std::ssize(frame.cameras), 3, frame.height(), frame.width()}}, subject.weights);
         removeMutation(graph);
         canonicalise(graph);
         return graph;
     } catch (const NeedsPlainRun &reason) {
+        if (!subject.weights.empty())
+            throw UnsupportedModel(reason.what() + std::string(", so only its pixels' gradient can be taken"));
         const at::Tensor pixels = toTensor(frame.pixels).permute({0, 3, 1, 2}).to(binding.pixelType).div_(255);
         return plainGraph(binding.function, pixels, reason.what());
     }
 }
 
-Attempt attempt(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, bool hasBatchAxis) {
-    const Binding binding = bind(model, card, frame, hasBatchAxis);
+Attempt attempt(const Subject &subject, const Card &card, bool hasBatchAxis) {
+    const Binding binding = bind(subject.model, card, subject.frame, hasBatchAxis);
     Tracer tracer(binding.function);
     try {
-        return {graphOf(binding, frame, tracer)};
+        return {graphOf(binding, subject, tracer)};
     } catch (const c10::OutOfMemoryError &) {
         throw;
     } catch (const UnsupportedModel &problem) {
@@ -49,23 +58,26 @@ Attempt attempt(const std::shared_ptr<SavedModel> &model, const Card &card, cons
 }
 
 /// TorchScript does not say whether it takes [views, ...] or [1, views, ...].
-Attempt bestAttempt(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame) {
-    Attempt views = attempt(model, card, frame, card.input.hasBatchAxis.value_or(false));
-    const bool answersByView = views.graph && (*views.graph)[views.graph->output].size(0) == std::ssize(frame.cameras);
-    if (card.input.hasBatchAxis || model->parameters().front().sizes || answersByView)
+Attempt bestAttempt(const Subject &subject, const Card &card) {
+    Attempt views = attempt(subject, card, card.input.hasBatchAxis.value_or(false));
+    const bool answersByView = views.graph && (*views.graph)[views.graph->output].size(0) == std::ssize(subject.frame.cameras);
+    if (card.input.hasBatchAxis || subject.model->parameters().front().sizes || answersByView)
         return views;
-    Attempt rig = attempt(model, card, frame, true);
+    Attempt rig = attempt(subject, card, true);
     return rig.graph || (!views.graph && rig.callsMade > views.callsMade) ? std::move(rig) : std::move(views);
 }
 
-Graph load(const std::filesystem::path &path, const Card &card, const Frame &frame) {
+Graph load(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
     const std::shared_ptr<SavedModel> model = openModel(path);
-    Attempt best = bestAttempt(model, card, frame);
+    const Subject subject{model, frame, namesWeights ? model->weights() : std::vector<Weight>()};
+    if (namesWeights && subject.weights.empty())
+        throw UnsupportedModel("has no parameters to take a gradient of; if it is frozen TorchScript, save it unfrozen");
+    Attempt best = bestAttempt(subject, card);
     if (best.graph)
         return std::move(*best.graph);
     Card turned = card;
     turned.input.layout = card.input.isChannelsLast() ? "channels-first" : "channels-last";
-    if (!model->parameters().front().sizes && bestAttempt(model, turned, frame).graph)
+    if (!model->parameters().front().sizes && bestAttempt(subject, turned).graph)
         throw UnsupportedModel("fails on " + card.input.layout + " images; set input.layout to \"" +
                                turned.input.layout + "\" in its card");
     throw UnsupportedModel(best.problem);
@@ -73,9 +85,9 @@ Graph load(const std::filesystem::path &path, const Card &card, const Frame &fra
 
 } // namespace
 
-Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame) {
+Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
     try {
-        return load(path, card, frame);
+        return load(path, card, frame, namesWeights);
     } catch (const UnsupportedModel &problem) {
         throw BadInput("The model file " + inQuotes(path.string()) + " " + problem.what() + ".");
     }

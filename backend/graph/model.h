@@ -16,6 +16,6 @@ namespace blindspot {
 /// grid faces up, and a model's own loss is [1, 1].
 ///
 /// Throws BadInput, naming the file, if it cannot be run or does not take this frame.
-Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame);
+Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights = false);
 
 } // namespace blindspot

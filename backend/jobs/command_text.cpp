@@ -2,20 +2,10 @@
 
 #include "core/text.h"
 #include "jobs/inputs.h"
-#include "jobs/options.h"
-
-#include <QLocale>
+#include "jobs/settings.h"
 
 namespace blindspot {
 namespace {
-
-std::string shortest(double value) { return QString::number(value, 'g', QLocale::FloatingPointShortest).toStdString(); }
-
-/// As a fraction where that gives the same bits.
-std::string amountWord(double amount) {
-    const std::string fraction = shortest(std::round(amount * 255e3) / 1e3) + "/255";
-    return amount >= 0 && amount <= 1 && parsePixelAmount({}, fraction) == amount ? fraction : shortest(amount);
-}
 
 std::string bytesWord(int64_t bytes) {
     if (bytes % GiB == 0)
@@ -38,7 +28,7 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
         words.add("--model", spec.model);
     if (spec.scene != demoPaths().scene)
         words.add("--scene", spec.scene);
-    if (spec.frame != 0)
+    if (spec.frame != (spec.dataSet ? spec.dataSet->first : 0))
         words.add("--frame", std::to_string(spec.frame));
     if (!spec.selection.views.empty() && spec.selection != Selection{job.frame.cameras})
         words.add("--views", joined(spec.selection.views, ","));
@@ -53,13 +43,57 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
         words.add(
             "--aim",
             std::to_string(aim->map) + ':' +
-                joined({shortest(aim->left), shortest(aim->top), shortest(aim->right), shortest(aim->bottom)}, ","));
+                joined({shortestText(aim->left), shortestText(aim->top), shortestText(aim->right), shortestText(aim->bottom)}, ","));
     if (spec.budgetBytes)
         words.add("--budget", bytesWord(*spec.budgetBytes));
     if (spec.device != "cpu")
         words.add("--device", spec.device);
     if (spec.precision == Precision::Bfloat16)
         words.add("--precision", "bfloat16");
+}
+
+/// Those that tell most of an attack are given even at their defaults.
+void addSettings(Words &words, const JobSpec &spec) {
+    constexpr auto Always = std::to_array<std::string_view>({"--eps", "--step-size", "--steps", "--seed"});
+    const bool isAttack = spec.task != Task::Gradient;
+    for (const Setting &setting : settings()) {
+        if (!setting.appliesTo(spec) || (!isAttack && setting.group == Setting::Group::Attack && setting.option != "--seed"))
+            continue;
+        std::string text = setting.get(spec);
+        if (setting.option == "--eps" && spec.dataSet && spec.dataSet->epsList.size() > 1) {
+            std::vector<std::string> all;
+            for (const double eps : spec.dataSet->epsList)
+                all.push_back(formatEps(eps, spec.attack.norm));
+            text = joined(all, ",");
+        }
+        if (text == setting.get({}) && (!isAttack || std::ranges::count(Always, setting.option) == 0))
+            continue;
+        if (setting.isFlag())
+            words.parts.push_back(setting.option);
+        else
+            words.add(setting.option, text);
+    }
+    if (spec.attack.method == Method::Overlay)
+        words.add("--overlay", spec.attack.overlay);
+}
+
+void addDataSet(Words &words, Task task, const DataSet &set) {
+    words.add("--frames", std::to_string(set.first) + ':' + std::to_string(set.frameAt(set.count - 1) + 1) +
+                              (set.stride > 1 ? ':' + std::to_string(set.stride) : ""));
+    if (task == Task::Attack) {
+        words.add("--held-out", std::to_string(set.heldOut));
+        words.add("--batch", std::to_string(set.batch));
+    }
+    if (set.isOfWeights)
+        words.add("--of", "weights");
+    if (!set.vector.empty())
+        words.add("--hvp", set.vector);
+}
+
+std::string commandName(const JobSpec &spec) {
+    if (spec.task == Task::Gradient)
+        return spec.dataSet ? "mean-gradient" : "gradient";
+    return spec.task == Task::Sweep ? "sweep" : (spec.dataSet ? "universal" : "attack");
 }
 
 } // namespace
@@ -85,35 +119,34 @@ std::string shellWord(const std::string &text) {
 }
 
 CommandText commandFor(const Run &run, const std::string &project, RunId id) {
-    const JobSpec &spec = run.job.spec;
-    Words words{{run.isAttack() ? "blindspot attack" : "blindspot gradient"}};
-    addInput(words, run.job, project + ':' + std::to_string(id));
-    if (!run.isAttack()) {
-        words.add("--out", "gradient.npy");
-        return {words.parts, {}};
-    }
-
-    const AttackSettings &attack = spec.attack;
+    JobSpec spec = run.job.spec;
     const auto taken = static_cast<int>(run.steps.size());
     const bool isCutShort = run.ended && !run.hasFinished() && taken > 0 && taken < spec.stepCount();
-    const bool isOneStart = attack.restarts == 1;
-    words.add("--eps", amountWord(attack.eps));
-    words.add("--step-size", amountWord(attack.stepSize));
-    words.add("--steps", std::to_string(isOneStart ? (isCutShort ? taken : spec.stepCount()) : attack.steps));
-    if (!isOneStart)
-        words.add("--restarts", std::to_string(attack.restarts));
-    words.add("--seed", std::to_string(attack.seed));
-    if (!attack.randomStart)
-        words.parts.emplace_back("--no-random-start");
+    // APGD's and SegPGD's steps depend on how many there are to be.
+    const bool hasFreeLength = run.isAttackOnFrame() && spec.attack.restarts == 1 &&
+                               spec.attack.method != Method::Apgd && spec.loss.kind != LossKind::SegPgd;
+    const bool isOneRun = hasFreeLength && (spec.continuations.empty() || spec.attack.method == Method::Pgd);
+    if (isOneRun)
+        spec.attack.steps = isCutShort ? taken : spec.stepCount();
+
+    Words words{{"blindspot " + commandName(spec)}};
+    addInput(words, run.job, project + ':' + std::to_string(id));
+    addSettings(words, spec);
+    if (spec.dataSet)
+        addDataSet(words, spec.task, *spec.dataSet);
+    if (spec.task == Task::Gradient) {
+        words.add("--out", spec.dataSet ? "gradient.npz" : "gradient.npy");
+        return {words.parts, {}};
+    }
     if (!run.label.name.empty())
         words.add("--name", run.label.name);
     words.add("--out", "reproduced.blindspot");
 
     std::string caveat;
     if (!spec.continuations.empty())
-        caveat = isOneStart ? "The run was continued from its result, so this command repeats it up to rounding only."
-                            : "The run was continued from its result, and this command leaves out those steps.";
-    else if (isCutShort && !isOneStart)
+        caveat = isOneRun ? "The run was continued from its result, so this command repeats it up to rounding only."
+                          : "The run was continued from its result, and this command leaves out those steps.";
+    else if (isCutShort && !isOneRun)
         caveat = "The run was stopped early, and this command takes all its steps.";
     return {words.parts, caveat};
 }

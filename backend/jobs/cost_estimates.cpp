@@ -12,7 +12,8 @@ std::string keyOf(const Job &job) {
         views += spec.selection.touches(camera) ? '1' : '0';
     return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device,
                    spec.precision == Precision::Float32 ? "exact" : "inexact",
-                   std::to_string(spec.budgetBytes.value_or(0)), spec.attack.restarts > 1 ? "restarts" : ""});
+                   std::to_string(spec.budgetBytes.value_or(0)), spec.attack.restarts > 1 ? "restarts" : "", std::to_string(spec.attack.memoryCopies()),
+ std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes)});
 }
 
 } // namespace
@@ -27,7 +28,7 @@ void CostEstimates::learn(const Run &run) {
     if (spec.task == Task::Plan) {
         known_[keyOf(run.job)] = {run.plan, run.breakdown, run.breakdown ? run.breakdown->stepSeconds : 0, false,
                                   run.ended.value_or(Ended{})};
-    } else if (spec.task == Task::Attack && !run.steps.empty() && spec.continuations.empty()) {
+    } else if (run.isAttackOnFrame() && !run.steps.empty() && spec.continuations.empty()) {
         known_[keyOf(run.job)] = {run.plan, run.breakdown, run.recentStepSeconds(), true};
     }
 }

@@ -37,13 +37,28 @@ void Errands::estimate(std::optional<Job> job) {
     Q_EMIT costChanged();
 }
 
+void Errands::check(std::optional<Job> job) {
+    if (isRunning(Task::Check))
+        queue_.dismissErrand();
+    toCheck_ = std::move(job);
+    if (toCheck_) {
+        toCheck_->spec.task = Task::Check;
+        toCheck_->spec.selection = {toCheck_->frame.cameras};
+    }
+    next();
+}
+
 void Errands::next() {
     if (settling_.isActive())
         return;
     const bool wantsPlan = isEstimating() && !isTrial_;
-    if (wantsPlan && isRunning(Task::Predict))
+    if ((wantsPlan && isRunning(Task::Predict)) || ((wantsPlan || toPredict_) && isRunning(Task::Check)))
         queue_.dismissErrand();
-    if (const std::optional<Job> &job = wantsPlan ? toEstimate_ : toPredict_; job && queue_.isIdle())
+    if (toCheck_ && toEstimate_) {
+        toCheck_->spec.device = toEstimate_->spec.device;
+        toCheck_->spec.budgetBytes = toEstimate_->spec.budgetBytes;
+    }
+    if (const std::optional<Job> &job = wantsPlan ? toEstimate_ : (toPredict_ ? toPredict_ : toCheck_); job && queue_.isIdle())
         queue_.runErrand(*job);
 }
 
@@ -53,6 +68,9 @@ void Errands::receive(const Run &errand, const Event &event) {
         if (errand.ended)
             toPredict_.reset();
         Q_EMIT predictionAdvanced(errand, event);
+    } else if (errand.ended && errand.job.spec.task == Task::Check) {
+        toCheck_.reset();
+        Q_EMIT checkEnded(errand);
     } else if (errand.ended) {
         estimates_.learn(errand);
         Q_EMIT costChanged();

@@ -30,7 +30,7 @@ const Step *Moment::step() const {
 const Prediction *Moment::clean() const {
     if (run->clean)
         return &*run->clean;
-    return run->latestPrediction() == nullptr ? knownClean : nullptr;
+    return run->latestPrediction() == nullptr || run->job.spec.dataSet ? knownClean : nullptr;
 }
 
 const Prediction *Moment::attacked() const {
@@ -40,7 +40,8 @@ const Prediction *Moment::attacked() const {
         return &*rebuilt->result.prediction;
     if (!stepIndex && run->keptPrediction() != nullptr)
         return run->keptPrediction();
-    return step() != nullptr ? &step()->prediction : nullptr;
+    // The steps of a universal perturbation are on other frames.
+    return step() != nullptr && run->isAttackOnFrame() ? &step()->prediction : nullptr;
 }
 
 } // namespace blindspot

@@ -15,6 +15,7 @@ struct Moment {
     /// These two are [views, 3, height, width], or empty where only heatmaps are kept.
     Array<float> perturbation() const;
     Array<float> gradient() const;
+    Rounding rounding() const { return rebuilt != nullptr ? run->roundingOf(&rebuilt->result) : run->rounding(); }
     /// The nearest step up to here that has its pictures, or null.
     const Step *step() const;
     const Prediction *clean() const;

@@ -5,18 +5,17 @@
 namespace blindspot {
 namespace {
 
-/// The run's job, cut off after `steps`. If it was then in one of its own starts, the result is taken from `start`.
+/// The run's job, cut off after `steps`, with its result taken from `start`.
 Job jobUpTo(const Run &stored, int steps, int start, Purpose purpose) {
     Job job{
-        .spec = stored.job.spec, .frame = stored.job.frame, .purpose = purpose, .modelSha256 = stored.modelSha256()};
-    if (!stored.isAttack() || (purpose == Purpose::Verify && stored.hasFinished()))
+        .spec = stored.job.spec, .frame = stored.job.frame, .purpose = purpose, .modelSha256 = stored.modelSha256(), .given = stored.job.given};
+    if ((!stored.isAttack() && !job.spec.dataSet) || (purpose == Purpose::Verify && stored.hasFinished()))
         return job;
     std::vector<Continuation> &more = job.spec.continuations;
     std::erase_if(more, [&](const Continuation &later) { return later.firstStep >= steps; });
-    if (more.empty())
-        more.push_back({steps, 0, start});
-    else
+    if (!more.empty())
         more.back().steps = steps - more.back().firstStep;
+    more.push_back({steps, 0, start});
     return job;
 }
 
@@ -31,6 +30,8 @@ Replay Replay::toVerify(const Run &stored, std::optional<double> tolerance) {
 }
 
 Replay Replay::toRebuild(const Run &stored, int steps, const std::optional<Checkpoint> &known) {
+    if (stored.job.spec.dataSet)
+        throw BadInput("The steps of a run on a data set cannot be rebuilt; attack the one frame instead.");
     if (!stored.isAttack() || steps < 1 || steps > std::ssize(stored.steps))
         throw BadInput("There is no step " + std::to_string(steps) + " to rebuild; the run has taken " +
                        std::to_string(stored.isAttack() ? stored.steps.size() : 0) + " steps of an attack.");
@@ -40,8 +41,9 @@ Replay Replay::toRebuild(const Run &stored, int steps, const std::optional<Check
 
     // A checkpoint from before this start or continuation may lack the best of the starts before it.
     const bool isInOwnStart = steps <= spec.ownStepCount();
-    const int began = isInOwnStart ? start * spec.attack.steps : run.job.spec.continuations.back().firstStep;
-    Checkpoint nearest{.steps = isInOwnStart ? began : 0};
+    const int began = isInOwnStart ? start * spec.attack.steps : (run.job.spec.continuations.end() - 2)->firstStep;
+    const bool standsAlone = isInOwnStart && stored.steps[static_cast<size_t>(began)].restingViews == 0;
+    Checkpoint nearest{.steps = standsAlone ? began : 0};
     for (const std::optional<Checkpoint> &other : {stored.checkpoint, known}) {
         if (other && other->steps > std::max(began, nearest.steps) && other->steps < steps)
             nearest = *other;

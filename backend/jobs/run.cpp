@@ -37,6 +37,10 @@ struct Applier {
     void operator()(const CleanPass &event) const { run.clean = event.prediction; }
     void operator()(const MemorySample &event) const { run.memory.push_back(event); }
     void operator()(const RoundedPass &event) const { run.rounded = event.prediction.figuresByClass(); }
+    void operator()(const NoisePass &event) const { run.noise = event.prediction; }
+    void operator()(const Checked &event) const { run.checked = event; }
+    void operator()(const Given &event) const { run.job.given = event.arrays; }
+    void operator()(const FetchFrame & /*unused*/) const {}
     void operator()(const Checkpoint &event) const { run.checkpoint = event; }
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
@@ -63,6 +67,8 @@ struct Applier {
         run.firstFigures = event.firstFigures;
         run.result.reset();
         run.rounded.reset();
+        run.noise.reset();
+        std::erase_if(run.warnings, [](const Warning &of) { return of.code == "no-better-than-noise"; });
         run.ended.reset();
     }
 
@@ -77,10 +83,13 @@ struct Applier {
 void Run::apply(const Event &event) { std::visit(Applier{*this}, event); }
 
 std::vector<Event> Run::events() const {
-    std::vector<Event> all(warnings.begin(), warnings.end());
-    all.insert(all.end(), provenance.begin(), provenance.end());
+    std::vector<Event> all;
     if (!job.spec.continuations.empty())
         all.emplace_back(reopening(job.spec));
+    all.insert(all.end(), warnings.begin(), warnings.end());
+    all.insert(all.end(), provenance.begin(), provenance.end());
+    if (!job.given.empty())
+        all.emplace_back(Given{job.given});
     if (plan)
         all.emplace_back(*plan);
     if (breakdown)
@@ -97,6 +106,8 @@ std::vector<Event> Run::events() const {
         all.emplace_back(*result);
     if (rounded)
         all.emplace_back(RoundedPass{*rounded});
+    if (noise)
+        all.emplace_back(NoisePass{*noise});
     if (ended && ended->outcome != Outcome::Interrupted)
         all.emplace_back(*ended);
     return all;
@@ -108,7 +119,7 @@ Reopened Run::reopening(const JobSpec &spec) const {
 }
 
 std::optional<Checkpoint> Run::resultAsCheckpoint() const {
-    if (!result || !isAttack())
+    if (!result || !isAttackOnFrame())
         return {};
     Checkpoint start{.steps = static_cast<int>(steps.size()),
                      .start = result->start,
@@ -126,11 +137,13 @@ Run Run::outline() const {
     Run run = *this;
     run.hasArrays = false;
     run.job.frame = {job.frame.cameras};
+    run.job.given.clear();
     std::ranges::for_each(run.steps, dropPictures);
     if (run.clean)
         run.clean = run.clean->figuresByClass();
     if (run.result) {
         run.result->values = {};
+        run.result->arrays.clear();
         if (run.result->prediction)
             run.result->prediction = run.result->prediction->figuresByClass();
     }
@@ -147,8 +160,12 @@ int64_t Run::arrayBytes() const {
     for (const Step &step : steps)
         bytes += step.gradient.levels.elements().size() + step.perturbation.levels.elements().size() +
                  step.prediction.classes.elements().size_bytes();
-    if (checkpoint && !checkpoint->parts.empty())
-        bytes += checkpoint->parts.size() * checkpoint->parts.front().elements().size();
+    for (const Array<uint8_t> &part : checkpoint ? checkpoint->parts : std::vector<Array<uint8_t>>())
+        bytes += part.elements().size();
+    for (const std::vector<NamedArray> &arrays : {job.given, result ? result->arrays : std::vector<NamedArray>()}) {
+        for (const NamedArray &array : arrays)
+            bytes += array.values.elements().size_bytes();
+    }
     return static_cast<int64_t>(bytes + job.frame.pixels.elements().size());
 }
 
@@ -169,6 +186,25 @@ const Prediction *Run::latestPrediction() const {
     return steps.empty() ? nullptr : &steps.back().prediction;
 }
 
+const std::vector<CurvePoint> &Run::curve() const {
+    static const std::vector<CurvePoint> none;
+    return result ? result->curve : (checkpoint ? checkpoint->curve : none);
+}
+
+std::optional<std::pair<Prediction, Prediction>> Run::effect() const {
+    if (!curve().empty() && curve().back().attacked.frames > 0)
+        return std::pair(curve().back().clean.figures(), curve().back().attacked.figures());
+    if (isAttackOnFrame() && clean && latestPrediction() != nullptr)
+        return std::pair(*clean, *latestPrediction());
+    return {};
+}
+
+Rounding Run::roundingOf(const Result *of) const {
+    const AttackSettings &attack = job.spec.attack;
+    return {wholeLevelsWithin(attack.eps),
+            attack.norm == Norm::L2 ? std::optional(of != nullptr ? of->roundsUpFrom : 1) : std::nullopt};
+}
+
 double Run::recentStepSeconds() const {
     const auto recent = std::span(steps).last(std::min<size_t>(steps.size(), 5));
     double seconds = 0;
@@ -180,7 +216,7 @@ double Run::recentStepSeconds() const {
 std::optional<double> Run::secondsLeft() const {
     if (steps.empty())
         return {};
-    // An attack ends with two forward passes, which take about a step.
+    // An attack ends with three forward passes, which take about a step.
     return recentStepSeconds() *
            (job.spec.stepCount() - static_cast<double>(steps.size()) + (job.spec.task == Task::Attack ? 1 : 0));
 }
@@ -193,6 +229,8 @@ int64_t Run::peakBytes() const {
 }
 
 std::vector<int> Run::restartSteps() const {
+    if (!isAttackOnFrame())
+        return {};
     const JobSpec &spec = job.spec;
     const int64_t end = spec.continuations.empty() ? std::ssize(steps) : spec.continuations.front().firstStep;
     std::vector<int> starts;

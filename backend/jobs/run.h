@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/attacked_pixels.h"
 #include "jobs/sweep.h"
 
 namespace blindspot {
@@ -35,6 +36,8 @@ struct Run {
     std::vector<Warning> warnings;
     std::optional<Result> result;
     std::optional<Prediction> rounded;
+    std::optional<Prediction> noise;
+    std::optional<Checked> checked;
     /// The figures that it first finished with. Continuing it does not move its point on a sweep's curve.
     std::optional<Prediction> firstFigures;
     std::optional<Checkpoint> checkpoint; ///< The newest, until the run has finished.
@@ -54,9 +57,11 @@ struct Run {
     int64_t arrayBytes() const;
 
     bool isAttack() const { return job.spec.task == Task::Attack; }
+    /// Whether its steps are those of one frame, which can be rebuilt and added to.
+    bool isAttackOnFrame() const { return isAttack() && !job.spec.dataSet; }
     bool hasFinished() const { return ended && ended->outcome == Outcome::Finished; }
     /// Whether it was stopped short, by something other than its own settings.
-    bool canResume() const { return isAttack() && ended && !hasFinished() && ended->outcome != Outcome::BadInput; }
+    bool canResume() const { return (isAttack() || job.spec.dataSet) && ended && !hasFinished() && ended->outcome != Outcome::BadInput; }
     /// Empty if the run does not say.
     std::string modelSha256() const { return provenance.empty() ? "" : provenance.front().modelSha256; }
     double seconds() const;
@@ -64,6 +69,13 @@ struct Run {
     const Prediction *keptPrediction() const;
     /// The attacked prediction as far as the attack has got, or null.
     const Prediction *latestPrediction() const;
+    /// A data set's scores as far as the run has got.
+    const std::vector<CurvePoint> &curve() const;
+    /// The figures before and after: for a data set those at its largest eps, and otherwise the frame's.
+    std::optional<std::pair<Prediction, Prediction>> effect() const;
+    /// How `of`, or without one the perturbation in its checkpoint, becomes 8-bit images.
+    Rounding roundingOf(const Result *of) const;
+    Rounding rounding() const { return roundingOf(result ? &*result : nullptr); }
     /// The mean of the last few steps, or 0 before the first.
     double recentStepSeconds() const;
     /// From the most recent steps; nothing before the first has ended.

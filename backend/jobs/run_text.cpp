@@ -1,6 +1,7 @@
 #include "jobs/run_text.h"
 
 #include "core/text.h"
+#include "jobs/settings.h"
 
 #include <QString>
 
@@ -16,7 +17,25 @@ std::string endText(const Run &run, const Ended &ended) {
     return (ended.outcome == Outcome::Cancelled ? "Cancelled after " : "Failed after ") + steps;
 }
 
+std::string attackText(const AttackSettings &attack) {
+    if (attack.isPatch || attack.method == Method::Overlay)
+        return methodName(attack);
+    const bool isUsual = attack.method == Method::Pgd && attack.norm == Norm::Linf;
+    return (isUsual ? "" : methodName(attack) + ", ") + "ε " + formatEps(attack.eps, attack.norm);
+}
+
+std::string workText(const JobSpec &spec) {
+    if (!spec.dataSet)
+        return spec.task == Task::Attack ? attackText(spec.attack) : "Gradient";
+    const std::string frames = framesText(spec.dataSet->count);
+    if (spec.task == Task::Gradient)
+        return (spec.dataSet->isOfWeights ? "Weights' gradient, " : "Mean gradient, ") + frames;
+    return (spec.task == Task::Attack ? "Universal, " : "") + frames + ", " + attackText(spec.attack);
+}
+
 } // namespace
+
+std::string framesText(int64_t count) { return std::to_string(count) + (count == 1 ? " frame" : " frames"); }
 
 std::string deviceLabel(const std::string &device) { return device == "cpu" ? "CPU" : "GPU " + device; }
 
@@ -43,9 +62,12 @@ std::string selectionText(const Selection &selection, const Frame &frame) {
 
 std::string jobText(const Job &job) {
     const JobSpec &spec = job.spec;
-    return (spec.task == Task::Attack ? "ε " + formatPixelAmount(spec.attack.eps) : "Gradient") + ", " +
-           selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
-           (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
+    const LossSettings &loss = spec.loss;
+    return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
+           (loss.kind != LossKind::CrossEntropy ? ", " + lossName(spec) : "") +
+           (loss.target ? ", to " + classText(spec.card.output, *loss.target) : "") +
+           (loss.vanishing ? ", hiding " + classText(spec.card.output, *loss.vanishing) : "") +
+           (spec.frame > 0 && !spec.dataSet ? ", frame " + std::to_string(spec.frame) : "");
 }
 
 std::string progressText(const Run &run) {
@@ -55,10 +77,10 @@ std::string progressText(const Run &run) {
         return run.job.spec.precision == Precision::Float32 || run.job.spec.stepCount() == 0
                    ? "Loading the model"
                    : "Taking a float32 gradient to compare with";
-    if (!run.clean && run.job.spec.task != Task::Gradient)
+    if (!run.clean && run.job.spec.task != Task::Gradient && !run.job.spec.dataSet)
         return "Predicting on the clean frame";
     const int total = run.job.spec.stepCount();
-    if (std::ssize(run.steps) == total)
+    if (std::ssize(run.steps) == total || run.result)
         return "Finishing";
     std::string text = "Step " + std::to_string(run.steps.size() + 1) + " of " + std::to_string(total);
     if (const auto seconds = run.secondsLeft())
@@ -68,16 +90,18 @@ std::string progressText(const Run &run) {
 }
 
 std::string effectText(const Run &run) {
-    const Prediction *attacked = run.latestPrediction();
-    if (attacked == nullptr || !run.clean || run.job.spec.task != Task::Attack)
+    const auto effect = run.effect();
+    if (!effect)
         return {};
-    std::string text = "Loss " + formatNumber(run.clean->loss) + " → " + formatNumber(attacked->loss);
-    if (run.clean->miou && attacked->miou)
-        text += ", mIoU " + formatNumber(*run.clean->miou) + " → " + formatNumber(*attacked->miou);
-    return text +
-           (attacked->isLossAlone() ? ""
-                                    : ", " + formatPercent(attacked->changedShare) + " of the prediction changed") +
-           (run.result && !run.result->prediction ? ", before the last update" : "");
+    const auto &[clean, attacked] = *effect;
+    std::string text = "Loss " + formatNumber(clean.loss) + " → " + formatNumber(attacked.loss);
+    if (clean.miou && attacked.miou)
+        text += ", mIoU " + formatNumber(*clean.miou) + " → " + formatNumber(*attacked.miou);
+    if (!attacked.isLossAlone())
+        text += ", " + formatPercent(attacked.changedShare) + " of the prediction changed";
+    if (run.job.spec.dataSet)
+        return text + ", over " + framesText(std::lround(run.curve().back().attacked.frames)) + (run.isAttack() ? " held out" : "");
+    return text + (run.result && !run.result->prediction ? ", before the last update" : "");
 }
 
 std::string roundedText(const Run &run) {
@@ -86,6 +110,15 @@ std::string roundedText(const Run &run) {
     return "Rounded to 8 bits: loss " + formatNumber(run.rounded->loss) +
            (run.rounded->miou ? ", mIoU " + formatNumber(*run.rounded->miou) : "") +
            (run.rounded->isLossAlone() ? "" : ", " + formatPercent(run.rounded->changedShare) + " changed");
+}
+
+std::string checkText(const Run &run) {
+    if (!run.warnings.empty())
+        return "The check has " + std::to_string(run.warnings.size()) + (run.warnings.size() == 1 ? " warning." : " warnings.");
+    const std::optional<double> error = run.checked ? run.checked->slopeError : std::nullopt;
+    return "The model is sound to attack: it is in eval mode, returns no probabilities, and has a finite gradient in "
+           "every selected view." +
+           (error ? " Finite differences are within " + formatPercent(*error) + " of it." : "");
 }
 
 std::string precisionText(const Run &run) {

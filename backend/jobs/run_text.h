@@ -8,6 +8,9 @@ namespace blindspot {
 /// "CPU" or "GPU cuda:0".
 std::string deviceLabel(const std::string &device);
 
+/// "1 frame" or "20 frames".
+std::string framesText(int64_t count);
+
 /// "front left" for "CAM_FRONT_LEFT", where there is little room.
 std::string shortCameraName(const std::string &camera);
 
@@ -25,6 +28,9 @@ std::string effectText(const Run &run);
 
 /// The same figures for the exported images. Empty unless the attack has finished.
 std::string roundedText(const Run &run);
+
+/// The outcome of a check, in whole sentences.
+std::string checkText(const Run &run);
 
 /// How far a reduced precision can be trusted. Empty for float32.
 std::string precisionText(const Run &run);

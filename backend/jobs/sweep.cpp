@@ -1,29 +1,22 @@
 #include "jobs/sweep.h"
 
 #include "core/errors.h"
-#include "core/text.h"
-#include "jobs/options.h"
-
-#include <QRegularExpression>
-
-#include <set>
+#include "jobs/data_set_jobs.h"
+#include "jobs/settings.h"
 
 namespace blindspot {
 
 std::vector<SweepJob> sweepEps(const Job &job, const std::string &list) {
-    const QString tight = QString::fromStdString(list).replace(QRegularExpression(R"(\s*/\s*)"), "/");
-    std::set<double> amounts;
-    for (const QString &word : tight.split(QRegularExpression(R"([,;\s]+)"), Qt::SkipEmptyParts))
-        amounts.insert(parsePixelAmount("Eps", word.toStdString()));
+    if (job.spec.attack.isPatch)
+        throw BadInput("A patch has no eps to sweep.");
+    const std::vector<double> amounts = parseEpsList("Eps", list, job.spec.attack.norm);
     if (amounts.size() < 2)
         throw BadInput("A sweep needs two or more values of eps, such as 2/255, 4/255, 8/255.");
     const AttackSettings &given = job.spec.attack;
     std::vector<SweepJob> jobs;
     for (const double eps : amounts) {
-        jobs.push_back({job, {SweepPoint::Axis::Eps, eps, formatPixelAmount(eps)}});
-        AttackSettings &attack = jobs.back().job.spec.attack;
-        attack.eps = eps;
-        attack.stepSize = given.eps > 0 ? std::min(given.stepSize * (eps / given.eps), 1.0) : given.stepSize;
+        jobs.push_back({job, {SweepPoint::Axis::Eps, eps, formatEps(eps, given.norm)}});
+        jobs.back().job.spec.attack = given.withEps(eps);
     }
     return jobs;
 }

@@ -1,8 +1,7 @@
 #include "jobs/verifier.h"
 
 #include "jobs/run_text.h"
-
-#include <QLocale>
+#include "jobs/settings.h"
 
 #include <cmath>
 
@@ -11,8 +10,6 @@ namespace {
 
 /// Below this a loss is rounding noise, and a share of it means nothing.
 constexpr double NegligibleLoss = 1e-4;
-
-std::string inFull(double value) { return QString::number(value, 'g', QLocale::FloatingPointShortest).toStdString(); }
 
 /// A project keeps nothing of a number that is not finite but that.
 bool areSame(double stored, double again) {
@@ -23,13 +20,20 @@ double deviationOf(double stored, double again) {
     return areSame(stored, again) ? 0 : std::abs(again - stored) / std::max(std::abs(stored), NegligibleLoss);
 }
 
-double relativeDistance(const Array<float> &stored, const Array<float> &again) {
-    double apart = 0;
+/// Infinite if their arrays are not of the same sizes.
+double relativeDistance(const Result &stored, const Result &again) {
+    double apart = stored.arrays.size() == again.arrays.size() ? 0 : INFINITY;
     double size = 0;
-    for (size_t at = 0; const float value : again.elements()) {
-        apart += std::pow(1.0 * value - stored.data()[at++], 2);
-        size += std::pow(1.0 * value, 2);
-    }
+    const auto add = [&](const Array<float> &before, const Array<float> &now) {
+        apart += before.shape() == now.shape() ? 0 : INFINITY;
+        for (size_t at = 0; at < now.elements().size() && !std::isinf(apart); ++at) {
+            apart += std::pow(1.0 * now.data()[at] - before.data()[at], 2);
+            size += std::pow(1.0 * now.data()[at], 2);
+        }
+    };
+    add(stored.values, again.values);
+    for (size_t index = 0; index < std::min(stored.arrays.size(), again.arrays.size()); ++index)
+        add(stored.arrays[index].values, again.arrays[index].values);
     return apart == 0 ? 0 : std::sqrt(apart / size);
 }
 
@@ -44,7 +48,9 @@ bool keepsToItsBounds(const Array<float> &delta, const Job &job) {
             }
         }
     }
-    return true;
+    const double squares = std::inner_product(delta.elements().begin(), delta.elements().end(), delta.data(), 0.0,
+                                              std::plus<>(), std::multiplies<double>());
+    return job.spec.attack.norm != Norm::L2 || std::sqrt(squares) <= job.spec.attack.eps * (1 + 1e-6);
 }
 
 /// What was thinned out cannot differ.
@@ -76,7 +82,7 @@ void Verifier::requireSame(bool isSame, const std::string &place, const std::str
 }
 
 void Verifier::compare(const std::string &place, const Prediction &stored, const Prediction &again, double tolerance) {
-    const std::string losses = "the loss is " + inFull(again.loss) + ", and " + inFull(stored.loss) + " is stored";
+    const std::string losses = "the loss is " + shortestText(again.loss) + ", and " + shortestText(stored.loss) + " is stored";
     requireSame(areSame(stored.loss, again.loss), place, losses);
     requireSame(areSame(stored.changedShare, again.changedShare) &&
                     areSame(stored.miou.value_or(0), again.miou.value_or(0)) &&
@@ -115,12 +121,16 @@ double Verifier::onePassTolerance() const {
 void Verifier::compareResult(const Result &stored, const Result &again) {
     if (stored.prediction && again.prediction)
         compare("the result", *stored.prediction, *again.prediction, tolerance_);
-    requireSame(isSameIfKept(stored.values, again.values), "the result", "its values are not the stored ones");
+    const auto areIdentical = [](const NamedArray &one, const NamedArray &other) { return isSameIfKept(one.values, other.values); };
+    requireSame(isSameIfKept(stored.values, again.values) && std::ranges::equal(stored.arrays, again.arrays, areIdentical),
+                "the result", "its values are not the stored ones");
+    for (size_t point = 0; point < std::min(stored.curve.size(), again.curve.size()); ++point)
+        compare("the figures over all frames", stored.curve[point].attacked.figures(), again.curve[point].attacked.figures(), tolerance_);
     if (isIdentical_ || hasDiffered())
         return;
     if (stored_.isAttack() && !keepsToItsBounds(stored.values, stored_.job))
         difference_ = "the result: the stored perturbation passes eps or leaves the selection";
-    else if (!stored_.isAttack() && !(relativeDistance(stored.values, again.values) <= tolerance_))
+    else if (!stored_.isAttack() && !(relativeDistance(stored, again) <= tolerance_))
         difference_ = "the result: the stored gradient is more than " + formatPercent(tolerance_) + " from this one";
 }
 
@@ -158,6 +168,8 @@ void Verifier::take(const Event &event) {
         audit(*stored_.keptPrediction(), scored->prediction);
     } else if (const auto *rounded = std::get_if<RoundedPass>(&event); rounded != nullptr && stored_.rounded) {
         compare("the rounded result", *stored_.rounded, rounded->prediction, tolerance_);
+    } else if (const auto *noise = std::get_if<NoisePass>(&event); noise != nullptr && stored_.noise) {
+        compare("the noise", *stored_.noise, noise->prediction, tolerance_);
     }
 }
 

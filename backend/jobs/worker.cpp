@@ -1,6 +1,7 @@
 #include "jobs/worker.h"
 
 #include "core/text.h"
+#include "jobs/frame_feeder.h"
 #include "protocol/codec.h"
 
 #include <QCoreApplication>
@@ -42,6 +43,7 @@ Worker::Worker() {
 
 Worker::~Worker() {
     killProcess();
+    frameReader_.waitForDone();
     for (QProcess *dying : findChildren<QProcess *>())
         dying->waitForFinished();
 }
@@ -90,6 +92,7 @@ void Worker::killProcess() {
 void Worker::run(Job job) {
     isRunning_ = true;
     hasPlanned_ = false;
+    feeder_ = job.spec.dataSet ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
     if (process_ == nullptr)
         startProcess(job.isOneOfMany);
     if (std::exchange(sentFrame_, job.frame) == job.frame)
@@ -159,10 +162,21 @@ void Worker::readEvents() {
         } else if (const auto *fetch = std::get_if<Fetch>(&event)) {
             const auto part = static_cast<size_t>(fetch->part);
             send(Part{part < parts_.size() ? parts_[part] : Array<uint8_t>()});
+        } else if (const auto *wanted = std::get_if<FetchFrame>(&event); wanted != nullptr && feeder_) {
+            feed(wanted->frame);
         } else if (isRunning_) {
             Q_EMIT eventReceived(event);
         }
     }
+}
+
+void Worker::feed(int frame) {
+    frameReader_.start([this, frame, feeder = feeder_] {
+        QMetaObject::invokeMethod(this, [this, feeder, fetched = feeder->read(frame)] {
+            if (feeder == feeder_) // Or its job has ended.
+                send(fetched);
+        });
+    });
 }
 
 void Worker::onExit(int exitCode, QProcess::ExitStatus status) {
@@ -178,6 +192,7 @@ void Worker::onExit(int exitCode, QProcess::ExitStatus status) {
 void Worker::end(const Ended &ended) {
     cancelDeadline_.stop();
     parts_.clear();
+    feeder_.reset();
     if (std::exchange(isRunning_, false))
         Q_EMIT eventReceived(ended);
 }

@@ -5,11 +5,14 @@
 #include "protocol/message.h"
 
 #include <QProcess>
+#include <QThreadPool>
 #include <QTimer>
 
 #include <deque>
 
 namespace blindspot {
+
+class FrameFeeder;
 
 /// A blindspot-worker process, which runs one job after another. It is started when it is first needed, and again
 /// after it has died. Nothing here blocks, and however a job ends, its last event is an Ended.
@@ -41,6 +44,7 @@ private:
     void send(const Request &request);
     void writeMore();
     void readEvents();
+    void feed(int frame);
     void onExit(int exitCode, QProcess::ExitStatus status);
     void end(const Ended &ended);
 
@@ -50,6 +54,8 @@ private:
     QByteArray diagnostics_;
     Frame sentFrame_;
     std::vector<Array<uint8_t>> parts_; ///< Of the job's checkpoint.
+    std::shared_ptr<FrameFeeder> feeder_; ///< The running job's, if it is on a data set.
+    QThreadPool frameReader_;
     QTimer cancelDeadline_;
     bool isRunning_ = false;
     bool hasPlanned_ = false;

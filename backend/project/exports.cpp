@@ -3,7 +3,7 @@
 #include "core/attacked_pixels.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "project/output_file.h"
+#include "project/numpy_output.h"
 #include "scene/folders.h"
 #include "scene/image_file.h"
 
@@ -27,19 +27,6 @@ void requireNoScene(const fs::path &folder, const Job &job) {
                        " holds camera images that were not exported; export to another.");
 }
 
-void addNpy(OutputFiles &files, const fs::path &path, const Array<float> &array) {
-    std::string shape;
-    for (const int64_t size : array.shape())
-        shape += std::to_string(size) + ", ";
-    std::string description = "{'descr': '<f4', 'fortran_order': False, 'shape': (" + shape + "), }";
-    std::string header("\x93NUMPY\x01\x00", 8);
-    // Two bytes of length follow, and the data must start at a multiple of 64.
-    description.append(63 - (header.size() + 2 + description.size()) % 64, ' ').push_back('\n');
-    header += {static_cast<char>(description.size() % 256), static_cast<char>(description.size() / 256)};
-    header += description;
-    files.add(path, {std::as_bytes(std::span(header)), std::as_bytes(array.elements())});
-}
-
 /// From [height, width, 3] pixels to [3, height, width] changes, as a worker makes a result.
 template <class Real>
 void subtractClean(const Array<uint8_t> &part, const Array<uint8_t> &clean, double eps, float *delta) {
@@ -53,19 +40,22 @@ void subtractClean(const Array<uint8_t> &part, const Array<uint8_t> &clean, doub
 
 } // namespace
 
-void writeNpy(const fs::path &path, const Array<float> &array) {
-    OutputFiles files;
-    addNpy(files, path, array);
-    files.commit();
+void exportGradient(const Run &run, const fs::path &path) {
+    if (run.job.spec.task != Task::Gradient || !run.result)
+        throw BadInput("The run is not a gradient that has a result, so there is none to export.");
+    std::vector<NamedArray> arrays = run.result->arrays;
+    if (const Array<float> &pixels = run.result->values; !pixels.empty())
+        arrays.insert(arrays.begin(), {"pixels", pixels, pixels.shape()});
+    writeNpz(path, arrays);
 }
 
 Array<float> perturbationSoFar(const Run &run) {
-    if (run.result || !run.checkpoint)
+    if (run.result || !run.checkpoint || run.job.spec.dataSet)
         return run.result && run.isAttack() ? run.result->values : Array<float>();
     const Frame &frame = run.job.frame;
     const size_t count = frame.pixels.slice(0).elements().size();
     std::vector<float> delta(frame.pixels.elements().size());
-    auto part = run.checkpoint->parts.begin() + (run.checkpoint->best ? std::ssize(run.checkpoint->parts) / 2 : 0);
+    auto part = run.checkpoint->parts.begin() + (run.checkpoint->best ? run.job.selectedViewCount() : 0);
     for (size_t view = 0; view < frame.cameras.size(); ++view) {
         if (!run.job.spec.selection.touches(frame.cameras[view]))
             continue;
@@ -89,11 +79,11 @@ void prepareImageFolder(const Job &job, const fs::path &folder) {
         throw BadInput("Cannot create the folder " + inQuotes(folder.string()) + ": " + error.message() + ".");
 }
 
-void exportImages(const Job &job, const Array<float> &delta, const fs::path &folder) {
+void exportImages(const Job &job, const Array<float> &delta, const Rounding &rounding, const fs::path &folder) {
     prepareImageFolder(job, folder);
     OutputFiles files;
     addNpy(files, folder / PerturbationFile, delta);
-    const Array<uint8_t> pixels = attackedPixels(job.frame, delta, job.spec.attack.eps);
+    const Array<uint8_t> pixels = attackedPixels(job.frame, delta, rounding);
     for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
         const std::vector<uint8_t> png = encodePng(pixels.slice(view));
         files.add(folder / (job.frame.cameras[view] + ".png"), {std::as_bytes(std::span(png))});
@@ -109,7 +99,7 @@ std::vector<Warning> exportWarnings(const Run &run) {
             {"run-unfinished",
              "The run has taken " + std::to_string(run.steps.size()) + " of its " + std::to_string(spec.stepCount()) +
                  " steps and is not finished." +
-                 (!run.result && run.checkpoint
+                 (!run.result && run.checkpoint && run.isAttackOnFrame()
                       ? std::string(run.checkpoint->best ? " Its perturbation is that of its best start"
                                                          : " Its perturbation is that") +
                             " at its checkpoint, after step " + std::to_string(run.checkpoint->steps) + "."

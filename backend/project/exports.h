@@ -6,8 +6,8 @@
 
 namespace blindspot {
 
-/// In NumPy's .npy format, version 1.
-void writeNpy(const std::filesystem::path &path, const Array<float> &array);
+/// As an .npz: `pixels` or the weights' names, and the same after `hvp.`. Throws BadInput for any other kind of run.
+void exportGradient(const Run &run, const std::filesystem::path &path);
 
 /// The attack's result, or if it was interrupted, as far as its checkpoint goes. Empty if it has neither.
 Array<float> perturbationSoFar(const Run &run);
@@ -16,7 +16,7 @@ Array<float> perturbationSoFar(const Run &run);
 void prepareImageFolder(const Job &job, const std::filesystem::path &folder);
 
 /// Writes <CAMERA>.png for each view, and delta.npy.
-void exportImages(const Job &job, const Array<float> &delta, const std::filesystem::path &folder);
+void exportImages(const Job &job, const Array<float> &delta, const Rounding &rounding, const std::filesystem::path &folder);
 
 /// What someone who uses the exported images should know of them.
 std::vector<Warning> exportWarnings(const Run &run);

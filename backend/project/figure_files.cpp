@@ -1,6 +1,7 @@
 #include "project/figure_files.h"
 
 #include "core/text.h"
+#include "project/figure_json.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
 
@@ -31,20 +32,6 @@ std::string numberCell(std::optional<double> value) {
 std::string outcomeName(const Run &run) {
     return run.ended ? std::string(protocol::namesOf(Outcome{}).at(static_cast<size_t>(run.ended->outcome)))
                      : "running";
-}
-
-Json figuresOf(const Prediction &prediction) {
-    Json object{{"loss", prediction.loss}, {"changed_share", prediction.changedShare}};
-    if (prediction.miou)
-        object["miou"] = *prediction.miou;
-    const auto addList = [&](const char *key, const auto &array) {
-        if (!array.empty())
-            object[key] = std::vector(array.elements().begin(), array.elements().end());
-    };
-    addList("class_cells", prediction.classCells);
-    addList("class_kept", prediction.classKept);
-    addList("class_iou", prediction.classIou);
-    return object;
 }
 
 template <class T> Json asStored(const T &event) {
@@ -78,6 +65,9 @@ Json jsonOf(RunId id, const Run &run) {
         object["result"] = figuresOf(*run.result->prediction);
     if (run.rounded)
         object["rounded"] = figuresOf(*run.rounded);
+    if (run.noise)
+        object["noise"] = figuresOf(*run.noise);
+    object.update(dataSetFigures(run));
     object["steps"] = Json::array();
     for (const Step &step : run.steps) {
         Json figures{{"step", step.index + 1},
@@ -91,36 +81,78 @@ Json jsonOf(RunId id, const Run &run) {
     return object;
 }
 
+class CsvRows {
+public:
+    CsvRows(RunId id, const Run &run) : id_(id), run_(run), notes_(textCell(run.label.notes)) {}
+
+    std::string all() {
+        const Place own{run_.job.spec.attack.eps, run_.job.spec.frame};
+        add("clean", run_.clean, own);
+        for (const Step &step : run_.steps)
+            addStep(step, run_.job.spec.dataSet ? Place{own.eps} : own);
+        add("result", run_.result ? run_.result->prediction : std::nullopt, own);
+        add("rounded", run_.rounded, own);
+        add("noise", run_.noise, own);
+        for (const CurvePoint &point : run_.curve()) {
+            for (const auto &[stage, tally] : {std::pair("all-clean", &point.clean), std::pair("all-attacked", &point.attacked),
+                                               std::pair("all-noise", &point.noise)})
+                add(stage, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt, {point.eps});
+        }
+        return text_;
+    }
+
+private:
+    struct Place {
+        double eps = 0;
+        std::optional<int> frame;
+        const Step *step = nullptr;
+    };
+
+    void addStep(const Step &step, const Place &own) {
+        if (!step.scored) {
+            add("step", step.prediction, {own.eps, own.frame, &step});
+        } else if (step.scored->problem.empty()) {
+            const Place place{step.scored->eps, step.scored->frame, &step};
+            add("frame-clean", step.scored->clean ? step.scored->clean : step.prediction, place);
+            add("frame-attacked", step.scored->clean ? std::optional(step.prediction) : std::nullopt, place);
+            add("frame-noise", step.scored->noise, place);
+        }
+    }
+
+    void add(const char *stage, const std::optional<Prediction> &of, const Place &place) {
+        if (!of)
+            return;
+        const JobSpec &spec = run_.job.spec;
+        const bool isAttack = spec.task != Task::Gradient;
+        const Step *step = place.step;
+        const std::optional<PerturbationSize> &size = of->size;
+        text_ += joined({std::to_string(id_), stage, step != nullptr ? std::to_string(step->index + 1) : "",
+                         numberCell(of->loss), numberCell(of->miou), numberCell(of->changedShare),
+                         step != nullptr ? numberCell(step->seconds) : "", isAttack ? numberCell(place.eps) : "",
+                         isAttack ? numberCell(spec.attack.withEps(place.eps).stepSize) : "",
+                         std::to_string(spec.attack.seed), place.frame ? std::to_string(*place.frame) : "",
+                         textCell(spec.device), std::to_string(peakBytes_), outcomeName(run_),
+                         textCell(run_.label.name), std::exchange(notes_, {}), numberCell(of->accuracy),
+                         of->detections ? joined({std::to_string(of->detections->lost), std::to_string(of->detections->gained)}, ",") : ",",
+                         size ? joined({numberCell(size->linf), numberCell(size->l2), numberCell(size->psnr())}, ",") : ",,"},
+                        ",") +
+                 "\r\n";
+    }
+
+    RunId id_;
+    const Run &run_;
+    int64_t peakBytes_ = run_.peakBytes();
+    std::string notes_; ///< Given once, since they can be long.
+    std::string text_;
+};
+
 } // namespace
 
 std::string figuresCsv(const std::map<RunId, Run> &runs) {
     std::string text = "run,stage,step,loss,miou,changed_share,seconds,eps,step_size,seed,frame,device,peak_bytes,"
-                       "outcome,name,notes\r\n";
-    for (const auto &[id, run] : runs) {
-        const JobSpec &spec = run.job.spec;
-        const auto ifAttack = [&, isAttack = run.isAttack()](const std::string &cell) { return isAttack ? cell : ""; };
-        const std::string settings =
-            joined({ifAttack(numberCell(spec.attack.eps)), ifAttack(numberCell(spec.attack.stepSize)),
-                    std::to_string(spec.attack.seed), std::to_string(spec.frame), textCell(spec.device),
-                    std::to_string(run.peakBytes()), outcomeName(run), textCell(run.label.name)},
-                   ",");
-        std::string notes = textCell(run.label.notes); // Once, since they can be long.
-        const auto addRow = [&, number = id](const char *stage, const Prediction &of, const Step *step = nullptr) {
-            text += joined({std::to_string(number), stage, step != nullptr ? std::to_string(step->index + 1) : "",
-                            numberCell(of.loss), numberCell(of.miou), numberCell(of.changedShare),
-                            step != nullptr ? numberCell(step->seconds) : "", settings, std::exchange(notes, {})},
-                           ",") +
-                    "\r\n";
-        };
-        if (run.clean)
-            addRow("clean", *run.clean);
-        for (const Step &step : run.steps)
-            addRow("step", step.prediction, &step);
-        if (run.result && run.result->prediction)
-            addRow("result", *run.result->prediction);
-        if (run.rounded)
-            addRow("rounded", *run.rounded);
-    }
+                       "outcome,name,notes,accuracy,detections_lost,detections_gained,linf,l2,psnr\r\n";
+    for (const auto &[id, run] : runs)
+        text += CsvRows(id, run).all();
     return text;
 }
 

@@ -42,22 +42,50 @@ bool hasCountableSteps(const JobSpec &spec) {
         return more.firstStep >= 0 && more.steps > 0 && more.steps <= INT_MAX - more.firstStep;
     };
     const AttackSettings &attack = spec.attack;
-    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts &&
+    const DataSet set = spec.dataSet.value_or(DataSet{});
+    const bool hasCountableFrames = set.first >= 0 && set.count > 0 && set.stride > 0 && set.batch > 0 &&
+                                    set.count - 1 <= (INT_MAX - 1 - set.first) / set.stride && set.heldOut >= 0 &&
+                                    set.heldOut < set.count && attack.steps <= INT_MAX - set.heldOut &&
+                                    std::ssize(set.epsList) <= INT_MAX / set.count &&
+                                    set.epsList.empty() != (spec.task == Task::Sweep);
+    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts && hasCountableFrames && spec.loss.passes > 0 &&
            std::ranges::all_of(spec.continuations, fits);
 }
 
 bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
-    const Frame &frame = run.job.frame;
-    const int64_t selected = std::ranges::count_if(
-        frame.cameras, [&](const std::string &camera) { return run.job.spec.selection.touches(camera); });
-    const size_t values = frame.pixels.slice(0).elements().size();
+    if (run.job.spec.dataSet) // Only a worker reads its parts, and checks them.
+        return checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps);
+    const int64_t copies = checkpoint.isPerturbation ? 1 : (checkpoint.best ? 2 : 1) + run.job.spec.attack.memoryCopies();
+    const size_t values = run.job.frame.pixels.slice(0).elements().size();
     const auto holdsAView = [&](const Array<uint8_t> &part) {
         const size_t bytes = part.elements().size();
         return bytes == values * sizeof(float) || (bytes == values * sizeof(double) && !checkpoint.isPerturbation);
     };
     return checkpoint.hasPixels && checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps) &&
-           std::ssize(checkpoint.parts) == selected * (checkpoint.best ? 2 : 1) &&
+           std::ssize(checkpoint.parts) == run.job.selectedViewCount() * copies && (!checkpoint.isPerturbation || !checkpoint.best) &&
            std::ranges::all_of(checkpoint.parts, holdsAView);
+}
+
+bool isValidEps(double eps, Norm norm) { return eps >= 0 && eps <= (norm == Norm::L2 ? 1e5 : 1); }
+
+bool hasValidAmounts(const JobSpec &spec) {
+    const auto isValid = [&](double eps) { return isValidEps(eps, spec.attack.norm); };
+    return isValid(spec.attack.eps) && (!spec.dataSet || std::ranges::all_of(spec.dataSet->epsList, isValid)) &&
+           spec.loss.hardestShare > 0 && spec.loss.hardestShare <= 1;
+}
+
+bool fillsItsShape(const NamedArray &array) {
+    double count = 1;
+    for (const int64_t size : array.shape)
+        count *= size > 0 ? static_cast<double>(size) : NAN;
+    return count == static_cast<double>(array.values.elements().size());
+}
+
+bool fitsTheJob(const Result &result, const Job &job) {
+    const bool hasPixels = job.spec.task != Task::Sweep && !(job.spec.dataSet && job.spec.dataSet->isOfWeights);
+    const Shape pixels{std::ssize(job.frame.cameras), 3, job.frame.height(), job.frame.width()};
+    return result.values.shape() == (hasPixels ? pixels : Shape()) && std::ranges::all_of(result.arrays, fillsItsShape) &&
+           result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
 }
 
 } // namespace
@@ -73,7 +101,7 @@ void checkStoredRun(const Run &run) {
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
-    require(run.job.spec.attack.eps >= 0 && run.job.spec.attack.eps <= 1, "its eps is not valid");
+    require(hasValidAmounts(run.job.spec), "its eps is not valid");
     for (int index = 0; const Step &step : run.steps)
         require(step.index == index++ && index <= run.job.spec.stepCount(), "its steps are out of order");
     if (!run.hasArrays)
@@ -86,7 +114,10 @@ void checkStoredRun(const Run &run) {
             "a region lies outside its image");
     require(std::ranges::all_of(run.job.spec.selection.masks, [&](const Mask &mask) { return mask.liesInside(frame); }),
             "a mask does not match its image");
-    require(!run.result || run.result->values.shape() == Shape{views, 3, frame.height(), frame.width()},
+    require(std::ranges::all_of(run.job.given, fillsItsShape) &&
+                (run.job.spec.attack.method != Method::Overlay || run.job.given.size() == 1),
+            "its overlay or vector is not whole");
+    require(!run.result || fitsTheJob(*run.result, run.job),
             "a result does not match its images");
     const auto fits = [&](const Heatmap &map) {
         const auto cells = [&](int64_t length) { return (length + map.cellPixels - 1) / map.cellPixels; };

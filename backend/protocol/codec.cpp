@@ -131,6 +131,8 @@ public:
             read(stored, request.emplace<Control>());
         else if (stored.contains("part"))
             read(stored, request.emplace<Part>());
+        else if (stored.contains("fetched"))
+            read(stored, request.emplace<FetchedFrame>());
         else
             read(stored, request.emplace<Job>());
     }

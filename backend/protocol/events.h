@@ -1,46 +1,11 @@
 #pragma once
 
-#include "core/array.h"
 #include "core/phase.h"
+#include "protocol/scores.h"
 
-#include <cmath>
-#include <optional>
-#include <string>
 #include <variant>
 
 namespace blindspot {
-
-/// In a map of lidar points, a cell that has none.
-constexpr int32_t NoClass = -1;
-
-/// What the model said about one set of pixels.
-struct Prediction {
-    double loss = 0;
-    double changedShare = 0;    ///< Of the output's cells, against the clean prediction; NaN for a model's own loss.
-    std::optional<double> miou; ///< Against the frame's labels, where it has some.
-    Array<int32_t> classes;     ///< The output without its class axis; large maps are thinned.
-    int cellStride = 1;         ///< `classes` holds every n-th cell each way.
-    Array<float> confidence;    ///< Of each class in `classes`, for classifiers and detectors.
-    Array<int32_t> topClasses;  ///< Classifiers: [rows, up to 5], the likeliest first.
-    Array<float> topConfidence;
-    Array<float> boxes;        ///< Detectors: [views, queries, 4], as centre x, centre y, width, height from 0 to 1.
-    Array<int32_t> classCells; ///< By class, how many cells have it.
-    Array<int32_t> classKept;  ///< By class, how many of the clean prediction's cells still have it.
-    Array<float> classIou;     ///< By class, against the labels; not a number for a class that is in neither.
-
-    bool isLossAlone() const { return std::isnan(changedShare); }
-    /// Without any of the arrays.
-    Prediction figures() const { return {loss, changedShare, miou}; }
-    /// With the arrays by class alone. They are copied, since they share their memory with the pictures.
-    Prediction figuresByClass() const {
-        return {.loss = loss,
-                .changedShare = changedShare,
-                .miou = miou,
-                .classCells = classCells.copy(),
-                .classKept = classKept.copy(),
-                .classIou = classIou.copy()};
-    }
-};
 
 /// A reduced picture of a quantity over all views, on one scale.
 struct Heatmap {
@@ -100,11 +65,17 @@ struct PrecisionCheck {
     double signAgreement = 0; ///< The share of float32's non-zero gradient values whose sign it finds too.
 };
 
+/// What is left of a check besides its warnings.
+struct Checked {
+    /// How far finite differences are from the gradient, as a share of it. None if there was no gradient to compare.
+    std::optional<double> slopeError;
+};
+
 struct CleanPass {
     Prediction prediction;
 };
 
-/// One gradient and, in an attack, the update that it led to.
+/// One gradient and, in an attack, the update that it led to. Or one frame of a data set.
 struct Step {
     int index = 0; ///< Counts on through restarts.
     double seconds = 0;
@@ -113,6 +84,8 @@ struct Step {
     Heatmap perturbation;               ///< After the update.
     std::vector<double> gradientByView; ///< The sum of the gradient's magnitudes in each view.
     double endedAt = 0;                 ///< On the clock of the memory samples.
+    int restingViews = 0;               ///< Those that were fooled already, and are left as they are.
+    std::optional<FrameScore> scored;   ///< For a frame of a data set. The prediction is then that of its result.
 
     bool hasPictures() const { return !gradient.levels.empty(); }
 };
@@ -133,10 +106,27 @@ struct Warning {
     bool operator==(const Warning &) const = default;
 };
 
+/// Stands for the best of all starts, once the last of them has been scored.
+constexpr int BestOfAllStarts = -2;
+
 struct Result {
-    Array<float> values;                  ///< The perturbation, or the gradient, as [views, 3, height, width].
+    Array<float> values;                  ///< The perturbation, or the pixels' gradient, as [views, 3, height, width].
     std::optional<Prediction> prediction; ///< Of the attacked pixels; a cancelled attack has none.
     int start = -1;                       ///< Which of an attack's starts it comes from. Format 1 does not say.
+    float roundsUpFrom = 1;               ///< For an L2 ball; see Rounding.
+    std::vector<CurvePoint> curve;        ///< A sweep's, or a universal perturbation's on the held-out frames.
+    std::vector<NamedArray> arrays;       ///< The weights' gradients, and Hessian-vector products.
+    std::vector<WeightGradient> weights;
+};
+
+/// Random noise as large as the result.
+struct NoisePass {
+    Prediction prediction;
+};
+
+/// The arrays that a job was given. No worker sends this.
+struct Given {
+    std::vector<NamedArray> arrays;
 };
 
 /// The result as it is exported: rounded to 8 bits.
@@ -149,6 +139,19 @@ struct AuditPass {
     Prediction prediction;
 };
 
+/// Of a view that no other affects, or else of the whole frame.
+struct SampleState {
+    bool isResting = false;
+    // APGD's.
+    bool hasPeak = false;
+    double stepSize = 0;
+    double peakLoss = 0;
+    double lastLoss = 0;
+    int rises = 0;
+    double peakAtCheck = 0;
+    bool wasHalved = true;
+};
+
 /// All that an attack needs to go on from between two steps, bit for bit.
 struct Checkpoint {
     int steps = 0;
@@ -156,17 +159,25 @@ struct Checkpoint {
     bool hasPixels = false; ///< If not, a start begins here, and those before it do not count.
     /// Whether a start or a continuation that begins here has been set up already.
     bool hasBegun = false;
-    /// The bytes of each selected view's pixels as [height, width, 3], then those of the best start if there is one.
+    /// The bytes of each selected view's pixels as [height, width, 3], then those of the best start if there is one,
+    /// then what the method remembers. For a mean gradient, its sums.
     std::vector<Array<uint8_t>> parts;
     /// The parts are those of a Result instead: float32 changes as [3, height, width].
     bool isPerturbation = false;
     std::optional<Prediction> best; ///< Of the starts that have ended.
     int bestStart = 0;
+    std::vector<SampleState> samples;
+    std::vector<CurvePoint> curve; ///< Of a data set, so far.
 };
 
 /// The worker asks for one part of its job's checkpoint. They come one at a time, so that they add little to its peak.
 struct Fetch {
     int part = 0;
+};
+
+/// The worker asks for a frame of its job's scene.
+struct FetchFrame {
+    int frame = 0;
 };
 
 /// One selected view's gradient in the step that a job rebuilds.
@@ -202,7 +213,7 @@ struct Ended {
 };
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
-                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass>;
+                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass, Given, FetchFrame, Checked>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

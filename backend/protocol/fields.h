@@ -10,7 +10,7 @@
 namespace blindspot::protocol {
 
 constexpr auto namesOf(Task /*unused*/) {
-    return std::to_array<std::string_view>({"predict", "plan", "gradient", "attack"});
+    return std::to_array<std::string_view>({"predict", "plan", "gradient", "attack", "sweep", "check"});
 }
 
 constexpr auto namesOf(Precision /*unused*/) { return std::to_array<std::string_view>({"float32", "bfloat16"}); }
@@ -20,7 +20,19 @@ constexpr auto namesOf(Outcome /*unused*/) {
         {"finished", "cancelled", "failed", "bad-input", "over-budget", "interrupted"});
 }
 
-constexpr auto namesOf(Purpose /*unused*/) { return std::to_array<std::string_view>({"keep", "verify", "rebuild"}); }
+constexpr auto namesOf(Purpose /*unused*/) { return std::to_array<std::string_view>({"keep", "verify", "rebuild", "score"}); }
+
+constexpr auto namesOf(Method /*unused*/) {
+    return std::to_array<std::string_view>({"pgd", "fgsm", "mifgsm", "apgd", "overlay"});
+}
+
+constexpr auto namesOf(Norm /*unused*/) { return std::to_array<std::string_view>({"linf", "l2"}); }
+
+constexpr auto namesOf(LossKind /*unused*/) {
+    return std::to_array<std::string_view>({"ce", "margin", "dlr", "segpgd", "cospgd", "lovasz", "topk", "feature"});
+}
+
+constexpr auto namesOf(Reference /*unused*/) { return std::to_array<std::string_view>({"clean", "truth"}); }
 
 constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
@@ -30,7 +42,7 @@ constexpr auto namesOf(Control /*unused*/) { return std::to_array<std::string_vi
 
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
     "planned", "breakdown",  "precision", "clean",      "step",  "memory",        "warning",  "result",
-    "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened", "audit"};
+    "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened", "audit", "noise", "given", "fetch-frame", "checked"};
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
@@ -123,6 +135,32 @@ void fields(AttackSettings &attack, auto &&field) {
     field("restarts", attack.restarts);
     field("random_start", attack.randomStart);
     field("seed", attack.seed);
+    field("method", attack.method);
+    field("norm", attack.norm);
+    field("momentum", attack.momentum);
+    field("patch", attack.isPatch);
+    field("early_stop", attack.stopsEarly);
+    field("overlay", attack.overlay);
+}
+
+void fields(LossSettings &loss, auto &&field) {
+    field("kind", loss.kind);
+    field("against", loss.against);
+    field("target", loss.target);
+    field("vanish", loss.vanishing);
+    field("hardest_share", loss.hardestShare);
+    field("passes", loss.passes);
+}
+
+void fields(DataSet &set, auto &&field) {
+    field("first", set.first);
+    field("count", set.count);
+    field("stride", set.stride);
+    field("eps_list", set.epsList);
+    field("held_out", set.heldOut);
+    field("batch", set.batch);
+    field("of_weights", set.isOfWeights);
+    field("vector", set.vector);
 }
 
 void fields(JobSpec &spec, auto &&field) {
@@ -139,6 +177,8 @@ void fields(JobSpec &spec, auto &&field) {
     field("device", spec.device);
     field("precision", spec.precision);
     field("budget_bytes", spec.budgetBytes);
+    field("loss", spec.loss);
+    field("data_set", spec.dataSet);
 }
 
 void fields(Calibration &calibration, auto &&field) {
@@ -163,6 +203,7 @@ void fields(Frame &frame, auto &&field) {
     field("voxel_labels", frame.voxelLabels);
     field("view_classes", frame.viewClasses);
     field("objects", frame.objects);
+    field("filler_views", frame.fillerViews);
 }
 
 void fields(Job &job, auto &&field) {
@@ -173,9 +214,27 @@ void fields(Job &job, auto &&field) {
     field("audited", job.audited);
     field("purpose", job.purpose);
     field("model_sha256", job.modelSha256);
+    field("given", job.given);
 }
 
 void fields(Part &part, auto &&field) { field("part", part.bytes); }
+
+void fields(FetchedFrame &answer, auto &&field) {
+    field("fetched", answer.frame);
+    field("problem", answer.problem);
+}
+
+void fields(Detections &detections, auto &&field) {
+    field("found", detections.found);
+    field("lost", detections.lost);
+    field("gained", detections.gained);
+}
+
+void fields(PerturbationSize &size, auto &&field) {
+    field("linf", size.linf);
+    field("l2", size.l2);
+    field("values", size.values);
+}
 
 void fields(Prediction &prediction, auto &&field) {
     field("loss", prediction.loss);
@@ -190,6 +249,50 @@ void fields(Prediction &prediction, auto &&field) {
     field("class_cells", prediction.classCells);
     field("class_kept", prediction.classKept);
     field("class_iou", prediction.classIou);
+    field("accuracy", prediction.accuracy);
+    field("detections", prediction.detections);
+    field("size", prediction.size);
+}
+
+void fields(Tally &tally, auto &&field) {
+    field("frames", tally.frames);
+    field("loss_sum", tally.lossSum);
+    field("loss_cells", tally.lossCells);
+    field("cells", tally.cells);
+    field("changed_cells", tally.changedCells);
+    field("class_true", tally.classTrue);
+    field("class_said", tally.classSaid);
+    field("class_right", tally.classRight);
+    field("detections", tally.detections);
+    field("size", tally.size);
+}
+
+void fields(FrameScore &score, auto &&field) {
+    field("frame", score.frame);
+    field("name", score.name);
+    field("eps", score.eps);
+    field("problem", score.problem);
+    field("clean", score.clean);
+    field("noise", score.noise);
+}
+
+void fields(CurvePoint &point, auto &&field) {
+    field("eps", point.eps);
+    field("clean", point.clean);
+    field("attacked", point.attacked);
+    field("noise", point.noise);
+}
+
+void fields(NamedArray &array, auto &&field) {
+    field("name", array.name);
+    field("values", array.values);
+    field("shape", array.shape);
+}
+
+void fields(WeightGradient &weight, auto &&field) {
+    field("name", weight.name);
+    field("count", weight.count);
+    field("l2", weight.l2);
 }
 
 void fields(Heatmap &heatmap, auto &&field) {
@@ -247,6 +350,8 @@ void fields(Step &step, auto &&field) {
     field("perturbation", step.perturbation);
     field("gradient_by_view", step.gradientByView);
     field("ended_at", step.endedAt);
+    field("resting_views", step.restingViews);
+    field("scored", step.scored);
 }
 
 void fields(MemorySample &sample, auto &&field) {
@@ -267,11 +372,42 @@ void fields(Result &result, auto &&field) {
     field("values", result.values);
     field("prediction", result.prediction);
     field("start", result.start);
+    field("rounds_up_from", result.roundsUpFrom);
+    field("curve", result.curve);
+    field("arrays", result.arrays);
+    field("weights", result.weights);
 }
 
 void fields(RoundedPass &rounded, auto &&field) { field("prediction", rounded.prediction); }
 
 void fields(AuditPass &audit, auto &&field) { field("prediction", audit.prediction); }
+
+void fields(NoisePass &noise, auto &&field) {
+    field("prediction", noise.prediction);
+}
+
+void fields(Given &given, auto &&field) {
+    field("arrays", given.arrays);
+}
+
+void fields(Checked &checked, auto &&field) {
+    field("slope_error", checked.slopeError);
+}
+
+void fields(FetchFrame &fetch, auto &&field) {
+    field("frame", fetch.frame);
+}
+
+void fields(SampleState &sample, auto &&field) {
+    field("resting", sample.isResting);
+    field("has_peak", sample.hasPeak);
+    field("step_size", sample.stepSize);
+    field("peak_loss", sample.peakLoss);
+    field("last_loss", sample.lastLoss);
+    field("rises", sample.rises);
+    field("peak_at_check", sample.peakAtCheck);
+    field("halved", sample.wasHalved);
+}
 
 void fields(Checkpoint &checkpoint, auto &&field) {
     field("steps", checkpoint.steps);
@@ -282,6 +418,8 @@ void fields(Checkpoint &checkpoint, auto &&field) {
     field("is_perturbation", checkpoint.isPerturbation);
     field("best", checkpoint.best);
     field("best_start", checkpoint.bestStart);
+    field("samples", checkpoint.samples);
+    field("curve", checkpoint.curve);
 }
 
 void fields(Fetch &fetch, auto &&field) { field("part", fetch.part); }

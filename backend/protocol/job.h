@@ -10,14 +10,68 @@
 
 namespace blindspot {
 
-/// L-infinity PGD. Amounts are in pixel space, where black is 0 and white is 1.
+/// Overlay applies a stored perturbation, and searches for nothing.
+enum class Method : uint8_t { Pgd, Fgsm, Mifgsm, Apgd, Overlay };
+
+enum class Norm : uint8_t { Linf, L2 };
+
+/// Amounts are in pixel space, where black is 0 and white is 1.
 struct AttackSettings {
     double eps = 8.0 / 255;
     double stepSize = 2.0 / 255;
     int steps = 10;
-    int restarts = 1; ///< The start that ends with the highest loss is kept.
+    int restarts = 1;
     bool randomStart = true;
     int64_t seed = 0;
+    Method method = Method::Pgd;
+    Norm norm = Norm::Linf;
+    double momentum = 1;
+    bool isPatch = false; ///< Its eps is 1, and its random start is any colour.
+    bool stopsEarly = false;
+    std::string overlay; ///< The file that Job::given came from.
+
+    /// How many tensors of the pixels' size the method remembers between steps.
+    int memoryCopies() const { return method == Method::Apgd ? 3 : (method == Method::Mifgsm ? 1 : 0); }
+    /// The same attack at another eps. The step size keeps its ratio to it.
+    AttackSettings withEps(double other) const {
+        AttackSettings scaled = *this;
+        scaled.eps = other;
+        scaled.stepSize = eps > 0 && other != eps ? stepSize * (other / eps) : stepSize;
+        scaled.stepSize = norm == Norm::Linf ? std::min(scaled.stepSize, 1.0) : scaled.stepSize;
+        return scaled;
+    }
+};
+
+enum class LossKind : uint8_t { CrossEntropy, Margin, Dlr, SegPgd, CosPgd, Lovasz, Hardest, Feature };
+
+/// Whose classes the loss leads away from.
+enum class Reference : uint8_t { Clean, Truth };
+
+struct LossSettings {
+    LossKind kind = LossKind::CrossEntropy;
+    Reference against = Reference::Clean;
+    std::optional<int> target;
+    std::optional<int> vanishing;
+    double hardestShare = 0.1;
+    int passes = 1; ///< Of a randomised model, over which the loss and its gradient are averaged.
+
+    bool operator==(const LossSettings &) const = default;
+    /// Whether each row of the output adds its own part.
+    bool isSumOverRows() const { return kind != LossKind::Lovasz && kind != LossKind::Hardest; }
+};
+
+/// The frames that a job goes through, and what it needs to know only then.
+struct DataSet {
+    int first = 0;
+    int count = 1;
+    int stride = 1;
+    std::vector<double> epsList; ///< A sweep's.
+    int heldOut = 0;             ///< The last frames, on which a universal perturbation is scored and not trained.
+    int batch = 1;               ///< Frames in each of its steps.
+    bool isOfWeights = false;    ///< A mean gradient's.
+    std::string vector;          ///< For a Hessian-vector product, the file that Job::given came from.
+
+    int frameAt(int place) const { return first + place * stride; }
 };
 
 /// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
@@ -32,7 +86,8 @@ struct Aim {
     bool operator==(const Aim &) const = default;
 };
 
-enum class Task : uint8_t { Predict, Plan, Gradient, Attack };
+/// With a data set, a Gradient is the mean over its frames, and an Attack is universal. A Sweep attacks each frame.
+enum class Task : uint8_t { Predict, Plan, Gradient, Attack, Sweep, Check };
 
 enum class Precision : uint8_t { Float32, Bfloat16 };
 
@@ -51,10 +106,16 @@ struct JobSpec {
     std::string device = "cpu";
     Precision precision = Precision::Float32;
     std::optional<int64_t> budgetBytes;
+    LossSettings loss;
+    std::optional<DataSet> dataSet; ///< `frame` is then the one that is shown.
 
     int stepCount() const {
         if (!continuations.empty())
             return continuations.back().firstStep + continuations.back().steps;
+        if (dataSet && task == Task::Sweep)
+            return dataSet->count * static_cast<int>(dataSet->epsList.size());
+        if (dataSet)
+            return task == Task::Attack ? attack.steps + dataSet->heldOut : dataSet->count;
         return task == Task::Attack ? attack.steps * attack.restarts : (task == Task::Gradient ? repeat : 0);
     }
     bool hasInputsOf(const JobSpec &other) const {
@@ -69,6 +130,7 @@ enum class Purpose : uint8_t {
     Keep,    ///< It reports checkpoints as it goes, and when it is cancelled.
     Verify,  ///< It reports none.
     Rebuild, ///< It reports its last step's gradient in full, and a checkpoint after it.
+    Score,   ///< It is one frame of a sweep, and only its figures are wanted.
 };
 
 struct Job {
@@ -82,6 +144,11 @@ struct Job {
     /// A stored perturbation, to be scored at the end. Its parts are fetched too, so it does not go with `start`.
     std::optional<Checkpoint> audited;
     std::string modelSha256; ///< If there is one, a model file with another is refused.
+    std::vector<NamedArray> given; ///< An overlay, or the vector of a Hessian-vector product.
+
+    int64_t selectedViewCount() const {
+        return std::ranges::count_if(frame.cameras, [this](const std::string &of) { return spec.selection.touches(of); });
+    }
 };
 
 enum class Control : uint8_t { Cancel, Pause, Resume };
@@ -91,7 +158,13 @@ struct Part {
     Array<uint8_t> bytes;
 };
 
+/// The answer to a FetchFrame.
+struct FetchedFrame {
+    Frame frame;
+    std::string problem; ///< A sentence, if it cannot be read.
+};
+
 /// What a worker is sent. All but a Job apply to the job that is running, if there is one.
-using Request = std::variant<Job, Control, Part>;
+using Request = std::variant<Job, Control, Part, FetchedFrame>;
 
 } // namespace blindspot

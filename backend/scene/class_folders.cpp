@@ -43,19 +43,18 @@ public:
             for (const fs::path &image : folders[place].images)
                 images_.push_back({image.string(), classes[place]});
         }
-        for (size_t first = 0; first + views_.size() <= images_.size(); first += views_.size()) {
+        for (size_t first = 0; first < images_.size(); first += views_.size()) {
             const fs::path image = images_[first].path;
             catalogue.addFrame(image.parent_path().filename().string(), image.filename().string());
         }
-        if (const size_t rest = images_.size() % views_.size(); rest > 0)
-            catalogue.notes.push_back("A frame takes " + std::to_string(views_.size()) + " images, which leaves " +
-                                      std::to_string(rest) + " over at the end.");
     }
 
     FrameOutline outline(size_t index, const IndexProgress & /*progress*/) override {
         FrameOutline found{.frame = {.cameras = views_}};
         std::vector<int32_t> classes;
-        for (const Labelled &image : std::span(images_).subspan(index * views_.size(), views_.size())) {
+        for (size_t place = index * views_.size(); place < (index + 1) * views_.size(); ++place) {
+            const Labelled &image = images_[std::min(place, images_.size() - 1)];
+            found.frame.fillerViews += place < images_.size() ? 0 : 1;
             const fs::path folder = found.images.emplace_back(image.path).parent_path();
             classes.push_back(image.trueClass);
             if (image.trueClass == NoClass && found.lacks.empty())
@@ -100,11 +99,13 @@ private:
 } // namespace
 
 Source openClassFolders(const fs::path &folder, std::vector<Listing> classes, const Card &card) {
-    Source source = std::make_unique<ClassFolders>(std::move(classes), card);
-    if (source->catalogue.frameCount() == 0)
+    size_t images = 0;
+    for (const Listing &listing : classes)
+        images += listing.images.size();
+    if (images < viewsOfUnnamedImages(card).size())
         throw BadInput("The scene folder " + inQuotes(folder.string()) + " has fewer images than the model's " +
                        std::to_string(card.cameras.size()) + " cameras, and none is named by camera; add some.");
-    return source;
+    return std::make_unique<ClassFolders>(std::move(classes), card);
 }
 
 } // namespace blindspot

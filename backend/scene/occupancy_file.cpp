@@ -3,61 +3,19 @@
 #include "core/errors.h"
 #include "core/frame.h"
 #include "scene/limits.h"
+#include "scene/numpy_file.h"
 #include "scene/zip_file.h"
-
-#include <regex>
 
 namespace blindspot {
 namespace {
 
-/// What the header of an .npy file says.
-struct Layout {
-    Shape shape;
-    size_t valueBytes = 1;
-    bool isBigEndian = false;
-    bool isColumnMajor = false;
-    size_t start = 0;
-};
-
 /// Throws BadInput with a clause.
-Layout layoutOf(std::string_view file) {
-    constexpr size_t LongestHeader = 1024;
-    const size_t end = file.substr(0, LongestHeader).find('\n', 10);
-    if (!file.starts_with("\x93NUMPY") || end == std::string_view::npos)
-        throw BadInput("is not a NumPy array");
-    const std::string header(file.substr(0, end));
-    std::smatch type;
-    std::smatch sizes;
-    if (!std::regex_search(header, type, std::regex(R"('descr': *'([<>|=])[uib]([1248])')")))
-        throw BadInput("does not hold whole numbers");
-    if (!std::regex_search(header, sizes, std::regex(R"('shape': *\((\d{1,5}), *(\d{1,5}), *(\d{1,5}),? *\))")))
-        throw BadInput("does not have the three axes x, y and z");
-    Layout layout{{std::stoll(sizes[1]), std::stoll(sizes[2]), std::stoll(sizes[3])},
-                  std::stoul(type[2]),
-                  type[1] == ">",
-                  std::regex_search(header, std::regex("'fortran_order': *True")),
-                  end + 1};
-    const auto count = static_cast<size_t>(elementCount(layout.shape));
-    if (count == 0 || file.size() - layout.start != count * layout.valueBytes)
-        throw BadInput("does not hold the " + formatShape(layout.shape) + " values that it declares");
-    return layout;
-}
-
 Array<uint8_t> parseVolume(std::string_view file) {
-    const Layout layout = layoutOf(file);
-    const auto rows = static_cast<size_t>(layout.shape[0]);
-    const auto columns = static_cast<size_t>(layout.shape[1]);
-    const auto levels = static_cast<size_t>(layout.shape[2]);
-    std::vector<uint8_t> values(rows * columns * levels);
-    for (size_t at = 0; at < values.size(); ++at) {
-        const size_t stored =
-            layout.isColumnMajor ? (at % levels * columns + at / levels % columns) * rows + at / levels / columns : at;
-        const std::string_view value = file.substr(layout.start + stored * layout.valueBytes, layout.valueBytes);
-        if (value.substr(layout.isBigEndian ? 0 : 1, value.size() - 1).find_first_not_of('\0') != std::string::npos)
-            throw BadInput("has values outside 0 to 255");
-        values[at] = static_cast<uint8_t>(layout.isBigEndian ? value.back() : value.front());
-    }
-    return {layout.shape, std::move(values)};
+    const NumpyArray array(file);
+    std::vector<uint8_t> values = array.bytes();
+    if (array.shape().size() != 3)
+        throw BadInput("does not have the three axes x, y and z");
+    return {array.shape(), std::move(values)};
 }
 
 } // namespace

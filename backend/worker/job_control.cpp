@@ -58,16 +58,20 @@ void JobControl::check(Phase next) {
     phase_ = next;
 }
 
-Array<uint8_t> JobControl::fetch(int part) {
-    channel_.send(Fetch{part});
+template <class Answer> Answer JobControl::ask(const Event &question) {
+    channel_.send(question);
     while (!mustStop()) {
         const std::optional<Request> request = channel_.receive(IdlePatience);
-        if (request && std::holds_alternative<Part>(*request))
-            return std::get<Part>(*request).bytes;
+        if (request && std::holds_alternative<Answer>(*request))
+            return std::get<Answer>(*request);
         obey(request);
     }
     throw Cancelled();
 }
+
+Array<uint8_t> JobControl::fetch(int part) { return ask<Part>(Fetch{part}).bytes; }
+
+FetchedFrame JobControl::fetchFrame(int frame) { return ask<FetchedFrame>(FetchFrame{frame}); }
 
 bool JobControl::wasStoppedFromOutside() {
     // A scheduler signals the parent too, which then cancels the job in its usual way.

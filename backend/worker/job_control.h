@@ -14,8 +14,9 @@ public:
     std::optional<Job> nextJob();
     /// Throws Cancelled if the job is to stop, and does not return while it is paused.
     void check(Phase next);
-    /// Asks for a part of the job's checkpoint, and waits for it. Throws as check() does.
+    /// These ask for a part of the job's checkpoint, or a frame of its scene, and wait. They throw as check() does.
     Array<uint8_t> fetch(int part);
+    FetchedFrame fetchFrame(int frame);
     /// After Cancelled: whether it was SIGTERM alone that stopped the job.
     bool wasStoppedFromOutside();
 
@@ -26,6 +27,7 @@ public:
     double seconds() const;
 
 private:
+    template <class Answer> Answer ask(const Event &question);
     void obey(const std::optional<Request> &request);
     bool mustStop() const;
 

@@ -12,12 +12,12 @@ class ObjectiveTest : public QObject {
 private Q_SLOTS:
     static void anAimedLossIsTheCrossEntropyOfItsCells() {
         for (const Shape &shape : {Shape{2, 4, 10, 20}, Shape{2, 4, 10, 20, 3}}) {
-            Objective objective({.aim = Aim{1, 0.25, 0.2, 0.5, 0.9}}, {});
+            Objective objective({.aim = Aim{1, 0.25, 0.2, 0.5, 0.9}}, shape, {});
             const at::Tensor clean = at::randn(shape, at::kDouble);
             const at::Tensor attacked = at::randn(shape, at::kDouble).requires_grad_();
             objective.evaluate(clean, nullptr);
             at::Tensor gradient;
-            const Prediction prediction = objective.evaluate(attacked.detach(), &gradient);
+            const Prediction prediction = objective.evaluate(attacked.detach(), &gradient).prediction;
 
             const auto aimed = [](const at::Tensor &logits) {
                 return logits.slice(0, 1).slice(2, 2, 9).slice(3, 5, 10);
@@ -32,7 +32,7 @@ private Q_SLOTS:
     }
 
     static void anAimAtNothingIsRefused() {
-        Objective objective({.aim = Aim{.map = 2}}, {});
+        Objective objective({.aim = Aim{.map = 2}}, {2, 4}, {});
         VERIFY_CONTAINS(refusalOf([&] { objective.evaluate(at::randn({2, 4}), nullptr); }), "holds no cell");
     }
 };

@@ -1,4 +1,4 @@
-#include "attack/pgd.h"
+#include "attack/pixels.h"
 #include "attack/victim.h"
 #include "core/errors.h"
 #include "core/text.h"
@@ -44,17 +44,17 @@ private Q_SLOTS:
         victim.prepare();
         const Tensors pixels = victim.cleanPixels();
         Step step;
-        const Tensors expected = victim.gradient(pixels, 0, step);
+        const Tensors expected = victim.gradient(pixels, {}, step).views;
         QVERIFY(codes.empty());
 
         device->trim();
         cpu_allocator::setResidentLimit(residentBytes() + 120 * MiB); // As if another program had taken the rest.
-        QVERIFY(victim.gradient(pixels, 0, step)[2].equal(expected[2]));
+        QVERIFY(victim.gradient(pixels, {}, step).views[2].equal(expected[2]));
         QVERIFY(!codes.empty() && codes.front() == "replanned");
 
         device->trim();
         cpu_allocator::setResidentLimit(residentBytes());
-        QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, victim.gradient(pixels, 0, step));
+        QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, victim.gradient(pixels, {}, step));
     }
 
     static void weightsThatDoNotFitAreOverBudget() {
@@ -70,7 +70,6 @@ private Q_SLOTS:
     static void theCpuLoopsAgreeWithAten() {
         Job job = randomJob("", 403, 810);
         job.spec.selection = {{}, {{"CAM_BACK", 100, 200, 710, 203}}};
-        job.spec.attack.stepSize = 5.0 / 255;
         const SelectedView view = selectedViews(job.frame, job.spec.selection, at::kCPU).front();
         const at::Tensor given = at::randn({1, 3, 403, 810});
         given[0][1][300][300].fill_(NAN);
@@ -82,12 +81,12 @@ private Q_SLOTS:
             const HeatmapBuilder largest(6, 403, 810);
             const HeatmapBuilder means(6, 403, 810);
             at::Tensor gradient = given.to(type);
-            at::Tensor pixels = toPixels(view.bytes, type);
+            const at::Tensor pixels = toPixels(view.bytes, type);
             const Screening screening = screenGradient(gradient, view, largest);
             QCOMPARE(screening.nonFinite, 2);
             QVERIFY(std::abs(screening.magnitudeSum / gradient.abs().sum(at::kDouble).item<double>() - 1) < 1e-6);
-            stepUp(pixels, gradient, view, job.spec.attack, means);
-            stepUp(pixels, gradient, view, job.spec.attack, means);
+            stepUp(pixels, gradient, view, 5.0 / 255, 8.0 / 255, means);
+            stepUp(pixels, gradient, view, 5.0 / 255, 8.0 / 255, means);
             results.push_back({gradient, pixels, largest.cellsOf(view.index), means.cellsOf(view.index)});
         }
         for (size_t index = 0; index < results[0].size(); ++index) {

@@ -241,7 +241,7 @@ private Q_SLOTS:
         const auto level = [](double levels) { return static_cast<float>(levels / 255); };
         const Array<float> delta(
             {1, 3, 1, 2}, std::vector{level(-2.7), level(-2.7), level(2.7), level(0.6), level(2.7), level(-0.4)});
-        QVERIFY(std::ranges::equal(attackedPixels(tinyJob().frame, delta, 2.7 / 255).elements(),
+        QVERIFY(std::ranges::equal(attackedPixels(tinyJob().frame, delta, {wholeLevelsWithin(2.7 / 255)}).elements(),
                                    std::array{0, 102, 255, 0, 101, 254}));
     }
 };

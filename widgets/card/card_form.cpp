@@ -47,7 +47,7 @@ constexpr auto Fields = std::to_array<Field>({
     {"&Model", "arguments", "Arguments", Entry::Values,
      "One a line: images, points, lidar2img, ego2img, intrinsics, lidar2cam, cam2lidar, cam2ego, lidar2ego, or "
      R"({"constant": 1}. If empty, images.)"},
-    {"&Output", "output.kind", "Kind", Entry::Choice, "by its shape|birds-eye|boxes|points|loss"},
+    {"&Output", "output.kind", "Kind", Entry::Choice, "by its shape|birds-eye|boxes|points|loss|features"},
     {"&Output", "output.logits", "Logits", Entry::Key, "0; an output's place or name"},
     {"&Output", "output.boxes", "Boxes", Entry::Key, "1"},
     {"&Output", "output.class_axis", "Class axis", Entry::Numbers, "1; the last for boxes"},

@@ -2,6 +2,7 @@
 
 #include "widgets/common/labels.h"
 
+#include <QScrollArea>
 #include <QToolButton>
 
 namespace blindspot {
@@ -37,6 +38,13 @@ void describe(QWidget &control, const char *name, const QString &spokenName, con
     control.setAccessibleName(spokenName);
     control.setAccessibleDescription(help);
     control.setToolTip(help.isEmpty() ? spokenName : plainToolTip(help));
+}
+
+void bringIntoSight(QWidget *widget) {
+    for (QWidget *above = widget; above != nullptr; above = above->parentWidget()) {
+        if (auto *scroller = qobject_cast<QScrollArea *>(above))
+            scroller->ensureWidgetVisible(widget, 0, 4);
+    }
 }
 
 QToolButton *buttonFor(QAction &action, const QString &shortText) {

@@ -20,6 +20,9 @@ void explain(QAction &action, const QString &help);
 /// Gives a control its object name, the name that screen readers say, and its tooltip.
 void describe(QWidget &control, const char *name, const QString &spokenName, const QString &help = {});
 
+/// Scrolls whatever holds the widget.
+void bringIntoSight(QWidget *widget);
+
 /// A button that does what the action does, and is enabled when that is.
 QToolButton *buttonFor(QAction &action, const QString &shortText);
 

@@ -6,96 +6,193 @@
 #include "widgets/common/labels.h"
 
 #include <QCheckBox>
+#include <QComboBox>
 #include <QGridLayout>
 #include <QLineEdit>
 #include <QSpinBox>
+#include <QToolButton>
 
 namespace blindspot {
+namespace {
 
-AttackPanel::AttackPanel()
-    : eps_(new QLineEdit), stepSize_(new QLineEdit), steps_(new QSpinBox), restarts_(new QSpinBox),
-      seed_(new QLineEdit), randomStart_(new QCheckBox(tr("Random start"))), device_(new QLineEdit),
-      budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16 (inexact)"))), toEdit_(eps_) {
-    auto *layout = new QGridLayout(this);
+using Kind = Setting::Kind;
+
+/// Those that are always in sight, two to a row.
+constexpr auto Foremost = std::to_array<std::string_view>(
+    {"--attack", "--norm", "--eps", "--step-size", "--steps", "--restarts", "--seed", "--no-random-start"});
+
+/// "stepSize" for "Step size".
+QByteArray objectNameOf(const Setting &setting) {
+    QString name;
+    for (const QString &word : toQt(setting.option).split('-', Qt::SkipEmptyParts)) {
+        if (word != "no")
+            name += name.isEmpty() ? word : word.left(1).toUpper() + word.mid(1);
+    }
+    return (setting.kind == Kind::Choice ? name + "Choice" : name).toUtf8();
+}
+
+void place(QGridLayout &layout, int position, QWidget *field, bool hasCaption) {
+    const int row = position / 2 * 2;
+    if (hasCaption) {
+        QLabel *caption = hintLabel(field->accessibleName());
+        caption->setToolTip(field->toolTip());
+        caption->setContentsMargins(0, 2, 0, 0);
+        layout.addWidget(caption, row, position % 2);
+    }
+    field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed); // The columns stay equal, and narrow.
+    layout.addWidget(field, row + 1, position % 2);
+    layout.setColumnStretch(position % 2, 1);
+}
+
+QGridLayout *gridIn(QWidget *widget) {
+    auto *layout = new QGridLayout(widget);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setVerticalSpacing(2);
-    layout->addWidget(headingLabel(tr("Attack: L∞ PGD")), 0, 0, 1, 2);
-    int place = 0;
-    const auto addField = [&](const QString &label, const char *name, QWidget *field, const QString &help) {
-        describe(*field, name, label, help);
-        const int row = 1 + place / 2 * 2;
-        if (field != randomStart_) {
-            QLabel *caption = hintLabel(label);
-            caption->setToolTip(field->toolTip());
-            caption->setContentsMargins(0, 2, 0, 0);
-            layout->addWidget(caption, row, place % 2);
-        }
-        layout->addWidget(field, row + 1, place % 2);
-        layout->setColumnStretch(place++ % 2, 1);
-    };
-    addField(tr("Eps"), "eps", eps_,
-             tr("The most that any colour value may change. Values run from 0 to 1, so 8/255 is eight grey levels."));
-    addField(tr("Step size"), "stepSize", stepSize_, tr("How far each selected value moves in one step."));
-    addField(tr("Steps"), "steps", steps_, tr("Each step takes one gradient."));
-    addField(tr("Restarts"), "restarts", restarts_,
-             tr("How many random starts to make. The one that ends with the highest loss is kept."));
-    addField(tr("Seed"), "seed", seed_, tr("The same seed gives the same random start."));
-    addField(tr("Random start"), "randomStart", randomStart_,
-             tr("Start at a random point within eps of the clean frame."));
-    addField(tr("Device"), "device", device_, tr("cpu, or cuda:0 for the first GPU."));
-    addField(tr("Memory budget"), "budget", budget_,
+    return layout;
+}
+
+} // namespace
+
+AttackPanel::AttackPanel()
+    : device_(new QLineEdit), budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16"))),
+      showMore_(new QToolButton), more_(new QWidget) {
+    QGridLayout *layout = gridIn(this);
+    int position = 0;
+    for (const std::string_view option : Foremost) {
+        const Setting &setting = *std::ranges::find(settings(), option, &Setting::option);
+        place(*layout, position++, makeField(setting), !setting.isFlag() && setting.kind != Kind::Choice);
+    }
+    describe(*device_, "device", tr("Device"), tr("cpu, or cuda:0 for the first GPU."));
+    describe(*budget_, "budget", tr("Memory budget"),
              tr("The most memory that the worker may take, such as 3GiB. With less it recomputes more, and the "
                 "gradient stays exact."));
     describe(*bfloat16_, "bfloat16", bfloat16_->text(),
-             tr("Faster on recent processors. The run reports how many of its gradient's signs agree with float32's."));
-    layout->addWidget(bfloat16_, layout->rowCount(), 0, 1, 2);
-    steps_->setRange(1, 1000000);
-    restarts_->setRange(1, 1000);
+             tr("Inexact, and faster on recent processors. The run reports how many of its gradient's signs agree "
+                "with float32's."));
+    describe(*showMore_, "moreSettings", tr("Loss and more"), tr("The loss, its goal, a patch, and more."));
+    showMore_->setText(showMore_->accessibleName());
+    showMore_->setCheckable(true);
     budget_->setPlaceholderText(tr("what is free"));
+    for (QWidget *field : std::initializer_list<QWidget *>{device_, budget_, bfloat16_, showMore_})
+        place(*layout, position++, field, field == device_ || field == budget_);
+
+    QGridLayout *more = gridIn(more_);
+    position = 0;
+    for (const Setting::Group group : {Setting::Group::Loss, Setting::Group::Attack}) {
+        for (const Setting &setting : settings()) {
+            if (setting.group == group && !fields_.contains(setting.option))
+                place(*more, position++, makeField(setting), !setting.isFlag());
+        }
+    }
+    layout->addWidget(more_, layout->rowCount(), 0, 1, 2);
+    more_->hide();
+    toEdit_ = fields_.at("--eps");
     showSettings({});
 
-    connect(randomStart_, &QCheckBox::toggled, restarts_, &QWidget::setEnabled);
-    for (const QLineEdit *field : {eps_, stepSize_, seed_, device_, budget_})
+    connect(showMore_, &QToolButton::toggled, this, [this](bool isOn) {
+        more_->setVisible(isOn);
+        QMetaObject::invokeMethod(this, [this] { bringIntoSight(more_); }, Qt::QueuedConnection);
+    });
+    connect(this, &AttackPanel::changed, this, &AttackPanel::enableWhatApplies);
+    for (const QLineEdit *field : {device_, budget_})
         connect(field, &QLineEdit::textChanged, this, &AttackPanel::changed);
-    for (const QSpinBox *field : {steps_, restarts_})
-        connect(field, &QSpinBox::valueChanged, this, &AttackPanel::changed);
-    for (const QCheckBox *field : {randomStart_, bfloat16_})
-        connect(field, &QCheckBox::toggled, this, &AttackPanel::changed);
+    connect(bfloat16_, &QCheckBox::toggled, this, &AttackPanel::changed);
+}
+
+QWidget *AttackPanel::makeField(const Setting &setting) {
+    QWidget *&field = fields_[setting.option];
+    if (setting.kind == Kind::Choice) {
+        auto *box = new QComboBox;
+        for (const auto &[word, label] : setting.choices)
+            box->addItem(toQt(label), toQt(word));
+        connect(box, &QComboBox::currentIndexChanged, this, &AttackPanel::changed);
+        field = box;
+    } else if (setting.kind == Kind::Count) {
+        auto *box = new QSpinBox;
+        box->setRange(1, 1000000);
+        connect(box, &QSpinBox::valueChanged, this, &AttackPanel::changed);
+        field = box;
+    } else if (setting.isFlag()) {
+        auto *box = new QCheckBox(toQt(setting.label));
+        connect(box, &QCheckBox::toggled, this, &AttackPanel::changed);
+        field = box;
+    } else {
+        auto *line = new QLineEdit;
+        connect(line, &QLineEdit::textChanged, this, &AttackPanel::changed);
+        field = line;
+    }
+    describe(*field, objectNameOf(setting).constData(), toQt(setting.label), toQt(setting.help));
+    return field;
+}
+
+SettingTexts AttackPanel::texts() const {
+    SettingTexts typed;
+    for (const Setting &setting : settings()) {
+        const QWidget *field = fields_.at(setting.option);
+        if (setting.isFlag())
+            typed[setting.option] = field->property("checked").toBool() == (setting.kind == Kind::Flag) ? "yes" : "";
+        else
+            typed[setting.option] =
+                field->property(setting.kind == Kind::Choice ? "currentData" : "text").toString().trimmed().toStdString();
+    }
+    if (typed["--step-size"].empty())
+        typed.erase("--step-size");
+    return typed;
+}
+
+void AttackPanel::enableWhatApplies() {
+    const SettingTexts typed = texts();
+    JobSpec chosen;
+    for (const Setting &setting : settings()) {
+        fields_.at(setting.option)->setEnabled(setting.appliesTo(chosen));
+        if (setting.appliesTo(chosen) && (setting.isFlag() || setting.kind == Kind::Choice))
+            setting.set(chosen, {}, typed.at(setting.option));
+    }
 }
 
 void AttackPanel::showSettings(const JobSpec &spec) {
-    eps_->setText(toQt(formatPixelAmount(spec.attack.eps)));
-    stepSize_->setText(toQt(formatPixelAmount(spec.attack.stepSize)));
-    steps_->setValue(spec.attack.steps);
-    restarts_->setValue(spec.attack.restarts);
+    for (const Setting &setting : settings()) {
+        const std::string text = setting.get(setting.appliesTo(spec) ? spec : JobSpec());
+        QWidget *field = fields_.at(setting.option);
+        if (auto *box = qobject_cast<QComboBox *>(field))
+            box->setCurrentIndex(box->findData(toQt(text)));
+        else if (setting.isFlag())
+            field->setProperty("checked", text.empty() == (setting.kind == Kind::NegatedFlag));
+        else
+            field->setProperty(setting.kind == Kind::Count ? "value" : "text", toQt(text));
+        if (more_->isAncestorOf(field) && text != setting.get({}))
+            showMore_->setChecked(true);
+    }
     bfloat16_->setChecked(spec.precision == Precision::Bfloat16);
-    seed_->setText(QString::number(spec.attack.seed));
-    randomStart_->setChecked(spec.attack.randomStart);
     device_->setText(toQt(spec.device));
     budget_->setText(spec.budgetBytes ? QString::number(static_cast<double>(*spec.budgetBytes) / MiB, 'g', 12) + "MiB"
                                       : QString());
+    enableWhatApplies();
 }
 
 void AttackPanel::readSettings(JobSpec &spec) {
+    try {
+        applySettings(spec, texts(), Naming::ByLabel);
+    } catch (const BadSetting &refusal) {
+        toEdit_ = fields_.at(refusal.option);
+        throw;
+    }
     const auto textOf = [this](QLineEdit *field) {
         toEdit_ = field;
         return field->text().trimmed().toStdString();
     };
-    spec.attack = {.eps = parsePixelAmount("Eps", textOf(eps_)),
-                   .stepSize = parsePixelAmount("Step size", textOf(stepSize_)),
-                   .steps = steps_->value(),
-                   .restarts = randomStart_->isChecked() ? restarts_->value() : 1,
-                   .randomStart = randomStart_->isChecked(),
-                   .seed = parseWhole("Seed", textOf(seed_), 0, INT64_MAX)};
     spec.precision = bfloat16_->isChecked() ? Precision::Bfloat16 : Precision::Float32;
     spec.device = parseDevice("Device", textOf(device_));
     spec.budgetBytes = textOf(budget_).empty() ? std::nullopt : std::optional(parseBytes("Budget", textOf(budget_)));
-    toEdit_ = eps_;
+    toEdit_ = fields_.at("--eps");
 }
 
 void AttackPanel::edit() {
+    if (more_->isAncestorOf(toEdit_))
+        showMore_->setChecked(true);
     toEdit_->setFocus();
-    toEdit_->selectAll();
+    QMetaObject::invokeMethod(toEdit_, "selectAll");
+    bringIntoSight(toEdit_);
 }
 
 } // namespace blindspot

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "protocol/job.h"
+#include "jobs/settings.h"
 
 #include <QWidget>
 
 class QCheckBox;
 class QLineEdit;
-class QSpinBox;
+class QToolButton;
 
 namespace blindspot {
 
@@ -18,25 +18,26 @@ public:
     AttackPanel();
 
     void showSettings(const JobSpec &spec);
-    /// Throws BadInput, naming the field, if one makes no sense.
+    /// Classes are looked up in the spec's card. Throws BadInput, naming the field, if one makes no sense.
     void readSettings(JobSpec &spec);
-    /// Puts the cursor into the field that was last refused, or else the first.
+    /// Puts the cursor into the field that was last refused, or else into eps.
     void edit();
 
 Q_SIGNALS:
     void changed();
 
 private:
-    QLineEdit *eps_;
-    QLineEdit *stepSize_;
-    QSpinBox *steps_;
-    QSpinBox *restarts_;
-    QLineEdit *seed_;
-    QCheckBox *randomStart_;
+    QWidget *makeField(const Setting &setting);
+    SettingTexts texts() const;
+    void enableWhatApplies();
+
+    std::map<std::string, QWidget *> fields_; ///< By option.
     QLineEdit *device_;
     QLineEdit *budget_;
     QCheckBox *bfloat16_;
-    QLineEdit *toEdit_;
+    QToolButton *showMore_;
+    QWidget *more_;
+    QWidget *toEdit_ = nullptr;
 };
 
 } // namespace blindspot

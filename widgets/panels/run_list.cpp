@@ -71,8 +71,10 @@ QString outcomeText(const Run &run) {
         return run.ended->outcome == Outcome::Cancelled ? RunList::tr("Cancelled") : toQt(run.ended->message);
     if (!run.ended || run.ended->outcome != Outcome::Finished || reached == nullptr)
         return toQt(progressText(run));
-    if (run.job.spec.task != Task::Attack)
-        return RunList::tr("Took %1").arg(toQt(formatDuration(run.recentStepSeconds())));
+    const auto effect = run.effect();
+    if (!effect)
+        return RunList::tr("Took %1").arg(toQt(formatDuration(run.seconds())));
+    reached = &effect->second;
     const QString steps = run.steps.size() == 1 ? RunList::tr("1 step") : RunList::tr("%1 steps").arg(run.steps.size());
     if (reached->isLossAlone())
         return steps + RunList::tr(", loss %1").arg(toQt(formatNumber(reached->loss)));

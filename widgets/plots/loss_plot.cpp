@@ -40,12 +40,14 @@ void LossPlot::addRun(const ListedRun &listed, Extent &extent) {
     const auto addGap = [&](double step) { addPoint(step - 0.5, {.loss = NAN, .changedShare = NAN}); };
     const std::vector<int> restarts = run.restartSteps();
     for (const Step &step : run.steps) {
+        if (step.scored) // Held-out frames are not steps of the training.
+            break;
         if (std::ranges::binary_search(restarts, step.index))
             addGap(step.index);
         addPoint(step.index, step.prediction);
     }
     const auto taken = static_cast<double>(run.steps.size());
-    if (run.result && run.result->prediction) {
+    if (run.result && run.result->prediction && run.isAttackOnFrame()) {
         if (!restarts.empty() && run.job.spec.continuations.empty()) // It may be an earlier start's.
             addGap(taken);
         addPoint(taken, *run.result->prediction);
@@ -88,7 +90,7 @@ void LossPlot::showRuns(const std::vector<const ListedRun *> &runs, std::optiona
     }
 
     const Run &first = runs.front()->run;
-    metric_ = {first.clean && first.clean->miou};
+    metric_ = {first.clean ? first.clean->miou.has_value() : !first.steps.empty() && first.steps.front().prediction.miou};
     Extent extent;
     QList<Legend::Entry> legend{
         {tr("Loss"), runs.size() > 1 ? Neutral : runColour(runs.front()->id), Legend::Mark::Line}};
@@ -104,10 +106,10 @@ void LossPlot::showRuns(const std::vector<const ListedRun *> &runs, std::optiona
         legend += {tr("Restart"), Neutral, Legend::Mark::Dots};
     if (step)
         addMark(*step, QPen(colours::Selection, 2));
-    const Prediction *latest = first.latestPrediction();
+    const auto effect = first.effect();
     redraw(extent,
-           latest != nullptr && first.clean
-               ? tr("Loss %1 → %2").arg(toQt(formatNumber(first.clean->loss)), toQt(formatNumber(latest->loss)))
+           effect
+               ? tr("Loss %1 → %2").arg(toQt(formatNumber(effect->first.loss)), toQt(formatNumber(effect->second.loss)))
                : QString(),
            legend);
 }

@@ -1,12 +1,18 @@
 #include "widgets/plots/sweep_plot.h"
 
 #include "jobs/run_text.h"
+#include "jobs/settings.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 
 #include <qcustomplot.h>
 
 namespace blindspot {
+namespace {
+
+QString epsLabel(bool isInLevels) { return isInLevels ? SweepPlot::tr("Eps, in 255ths") : SweepPlot::tr("Eps, in L2"); }
+
+} // namespace
 
 SweepPlot::SweepPlot()
     : Plot("sweepPlot", tr("Sweep"), tr("Press Sweep to attack at\nseveral eps, or each\ncamera in turn")) {
@@ -38,7 +44,8 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
         losses->setLineStyle(QCPGraph::lsImpulse);
         scores->setLineStyle(QCPGraph::lsNone);
     }
-    const double perUnit = isByEps ? 255 : 1;
+    const bool isInLevels = isByEps && runs.front()->run.job.spec.attack.norm == Norm::Linf;
+    const double perUnit = isInLevels ? 255 : 1;
     const double last = runs.back()->run.label.point.value * perUnit;
     Extent extent{isByEps ? 0 : -0.5, isByEps ? last * 1.05 : last + 0.5};
     const auto names = QSharedPointer<QCPAxisTickerText>::create();
@@ -57,10 +64,58 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     }
     canvas().xAxis->setTicker(isByEps ? QSharedPointer<QCPAxisTicker>::create() : names.staticCast<QCPAxisTicker>());
     canvas().xAxis->ticker()->setTickCount(4);
-    canvas().xAxis->setLabel(isByEps ? tr("Eps, in 255ths") : QString());
+    canvas().xAxis->setLabel(isByEps ? epsLabel(isInLevels) : QString());
     redraw(extent, tr("%1 of %2 runs finished").arg(points_.size()).arg(runs.size()),
            {{tr("Final loss"), colours::Attack, Legend::Mark::Line},
             {metric.name(), colours::Memory, Legend::Mark::Dashes}});
+}
+
+void SweepPlot::showCurve(const Run &run) {
+    std::vector<double> shown{-1};
+    for (const CurvePoint &point : run.curve())
+        shown.insert(shown.end(), {point.attacked.frames, point.attacked.lossSum});
+    if (std::exchange(shown_, shown) == shown)
+        return;
+    canvas().clearGraphs();
+    points_.clear();
+    if (run.curve().empty() || run.curve().front().attacked.frames == 0) {
+        redraw({}, {}, {});
+        return;
+    }
+
+    const Prediction clean = run.curve().front().clean.figures();
+    const TaskMetric metric{clean.miou.has_value()};
+    const bool isInLevels = run.job.spec.attack.norm == Norm::Linf;
+    QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
+    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
+    QCPGraph *noise = addCurve(colours::Memory, Legend::Mark::Dots, shareAxis(metric.name()));
+    losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
+    scores->setScatterStyle({QCPScatterStyle::ssSquare, colours::Memory, colours::Memory, 6});
+    Extent extent{0, 0};
+    const auto add = [&](double eps, const Prediction &attacked, const Prediction &noisy) {
+        const double x = eps * (isInLevels ? 255 : 1);
+        losses->addData(x, attacked.loss);
+        scores->addData(x, metric.of(attacked));
+        noise->addData(x, metric.of(noisy));
+        extent.include(attacked.loss);
+        extent.right = std::max(x * 1.05, 1e-6);
+        points_.push_back({x, tr("Eps %1\nLoss %2\n%3 %4, with noise %5")
+                                  .arg(toQt(formatEps(eps, run.job.spec.attack.norm)), toQt(formatNumber(attacked.loss)),
+                                       metric.name(), QString::number(metric.of(attacked), 'f', 2),
+                                       QString::number(metric.of(noisy), 'f', 2))});
+    };
+    add(0, clean, clean);
+    for (const CurvePoint &point : run.curve()) {
+        if (point.attacked.frames > 0)
+            add(point.eps, point.attacked.figures(), point.noise.figures());
+    }
+    canvas().xAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
+    canvas().xAxis->ticker()->setTickCount(4);
+    canvas().xAxis->setLabel(epsLabel(isInLevels));
+    redraw(extent, tr("Over %1").arg(toQt(framesText(std::lround(run.curve().front().attacked.frames)))),
+           {{tr("Final loss"), colours::Attack, Legend::Mark::Line},
+            {metric.name(), colours::Memory, Legend::Mark::Dashes},
+            {tr("With noise"), colours::Memory, Legend::Mark::Dots}});
 }
 
 Plot::Hover SweepPlot::hoverAt(double x) const {

@@ -15,6 +15,8 @@ public:
 
     /// All the runs of one sweep. Those that have not finished have no point yet.
     void showSweep(const std::vector<const ListedRun *> &runs);
+    /// Of one run on a data set, from the clean frames up, beside noise.
+    void showCurve(const Run &run);
 
 protected:
     Hover hoverAt(double x) const override;

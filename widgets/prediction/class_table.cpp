@@ -35,12 +35,12 @@ public:
 ClassTable::ClassTable() {
     describe(*this, "classes", tr("Figures by class"));
     setToolTip({});
-    setHeaderLabels({tr("Class"), tr("Clean"), tr("Attacked"), tr("Kept"), tr("IoU before"), tr("IoU after")});
+    setHeaderLabels({tr("Class"), tr("Clean"), tr("Attacked"), tr("Kept"), tr("IoU before"), tr("IoU after"), tr("With noise")});
     const std::array help{tr("How many cells of the clean prediction have this class"),
                           tr("How many cells of the attacked prediction have this class"),
                           tr("The share of the clean prediction's cells that still have this class"),
                           tr("Of the clean prediction, against the scene's labels"),
-                          tr("Of the attacked prediction, against the scene's labels")};
+                          tr("Of the attacked prediction, against the scene's labels"), tr("The IoU under random noise of the attack's size")};
     for (int column = CleanCells; const QString &text : help) {
         headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
         headerItem()->setToolTip(column++, text);
@@ -60,11 +60,13 @@ ClassTable::ClassTable() {
 void ClassTable::showMoment(const Moment &moment) {
     const Prediction clean = moment.clean() != nullptr ? *moment.clean() : Prediction();
     const Prediction attacked = moment.attacked() != nullptr ? *moment.attacked() : Prediction();
-    if (clean.classCells.data() == clean_.classCells.data() &&
+    const Array<float> noiseIou = moment.isAtResult() && moment.run->noise ? moment.run->noise->classIou : Array<float>();
+    if (noiseIou.data() == noiseIou_.data() && clean.classCells.data() == clean_.classCells.data() &&
         attacked.classCells.data() == attacked_.classCells.data())
         return;
     clean_ = clean;
     attacked_ = attacked;
+    noiseIou_ = noiseIou;
     const OutputCard &card = moment.run->job.spec.card.output;
     QList<QTreeWidgetItem *> rows;
     for (const ClassFigures &of : classFigures(clean, attacked)) {
@@ -76,6 +78,8 @@ void ClassTable::showMoment(const Moment &moment) {
         row->setFigure(Kept, of.keptShare, toQt(formatPercent(of.keptShare)));
         row->setFigure(CleanIou, of.cleanIou, QString::number(of.cleanIou, 'f', 2));
         row->setFigure(AttackedIou, of.attackedIou, QString::number(of.attackedIou, 'f', 2));
+        const double underNoise = of.index < std::ssize(noiseIou.elements()) ? noiseIou.data()[of.index] : NAN;
+        row->setFigure(NoiseIou, underNoise, QString::number(underNoise, 'f', 2));
         rows += row;
     }
     const int scrolled = verticalScrollBar()->value();
@@ -85,6 +89,7 @@ void ClassTable::showMoment(const Moment &moment) {
     verticalScrollBar()->setValue(scrolled);
     setColumnHidden(CleanIou, clean.classIou.empty());
     setColumnHidden(AttackedIou, clean.classIou.empty());
+    setColumnHidden(NoiseIou, noiseIou.empty());
 }
 
 void ClassTable::paintEvent(QPaintEvent *event) {

@@ -11,7 +11,7 @@ class ClassTable : public QTreeWidget {
     Q_OBJECT
 
 public:
-    enum Column : uint8_t { Name, CleanCells, AttackedCells, Kept, CleanIou, AttackedIou };
+    enum Column : uint8_t { Name, CleanCells, AttackedCells, Kept, CleanIou, AttackedIou, NoiseIou };
 
     ClassTable();
 
@@ -23,6 +23,7 @@ protected:
 private:
     Prediction clean_;
     Prediction attacked_;
+    Array<float> noiseIou_;
 };
 
 } // namespace blindspot

@@ -39,9 +39,8 @@ QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, Q
     const Step *step = run.job.spec.task == Task::Attack ? moment.step() : nullptr;
     if (const Array<float> delta = moment.perturbation(); !delta.empty()) {
         const auto change = [&](size_t channel) { return valueAt(delta, view, channel, pixel); };
-        const int wholeLevels = wholeLevelsWithin(run.job.spec.attack.eps);
         parts += tr("attacked %1").arg(threeOf([&](size_t channel) {
-            return QString::number(attackedLevel(clean.data()[channel], change(channel), wholeLevels));
+            return QString::number(attackedLevel(clean.data()[channel], change(channel), moment.rounding()));
         }));
         parts += tr("perturbation %1 /255").arg(threeOf([&](size_t channel) {
             return QString::asprintf("%+.1f", change(channel) * 255.0);

@@ -25,13 +25,14 @@ ResultPictures::Made ResultPictures::get(const Moment &moment, Kind kind, int va
         return {};
     const int cellPixels = run.steps.empty() ? 1 : run.steps.back().perturbation.cellPixels;
     const auto make = [values, kind, variant, cellPixels, frame = run.job.frame,
-                       eps = run.job.spec.attack.eps]() -> Made {
+                       attack = run.job.spec.attack, rounding = moment.rounding()]() -> Made {
         if (kind == Kind::GradientHeat)
             return {{}, gradientHeat(values, variant != 0)};
         if (kind == Kind::Attacked)
-            return {attackedPixels(frame, values, eps), {}};
+            return {attackedPixels(frame, values, rounding), {}};
         if (kind == Kind::Amplified)
             return {amplifiedPixels(values, variant), {}};
+        const double eps = attack.norm == Norm::L2 ? largestMagnitude(values) : attack.eps;
         return {{},
                 variant == 0 ? perturbationHeat(values, eps, std::max(cellPixels, 1))
                              : signedPerturbationHeat(values, eps)};

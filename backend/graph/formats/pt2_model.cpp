@@ -73,6 +73,14 @@ public:
     const std::vector<Parameter> &parameters() const override { return parameters_; }
     CallSite callSite() const override { return current_ != nullptr ? current_->site : CallSite(); }
 
+    std::vector<Weight> weights() const override {
+        std::vector<Weight> all;
+        all.reserve(program_.weightNames.size());
+        for (const auto &[name, key] : program_.weightNames)
+            all.push_back({name, program_.weights.at(key)});
+        return all;
+    }
+
     std::vector<NamedOutput> run(const Stack &arguments) override {
         current_ = nullptr;
         pt2::checkSizes(program_, arguments);

@@ -129,6 +129,8 @@ private:
                 auto &tensors = kind == "parameter" ? program_.weights : program_.buffers;
                 tensors[input.at("arg").at("name").get<std::string>()] =
                     readTensor(saved.at(input.at(kind + "_name").get<std::string>()));
+                if (kind == "parameter")
+                    program_.weightNames.emplace_back(input["parameter_name"], input["arg"]["name"]);
             } else if (kind == "user_input") {
                 readUserInput(input.at("arg"), module.at("graph").at("tensor_values"));
             } else if (kind != "constant_input") {

@@ -27,6 +27,8 @@ public:
     virtual ~SavedModel() = default;
 
     virtual const std::vector<Parameter> &parameters() const = 0;
+    /// Under the names of its state dict, as the very tensors that run() passes to operators.
+    virtual std::vector<Weight> weights() const = 0;
     /// Every run begins with the state that was saved. Throws UnsupportedModel if the file rules out these sizes.
     virtual std::vector<NamedOutput> run(const std::vector<c10::IValue> &arguments) = 0;
     /// Of the operator that run() is calling.

@@ -139,6 +139,13 @@ public:
 
     const std::vector<Parameter> &parameters() const override { return parameters_; }
 
+    std::vector<Weight> weights() const override {
+        std::vector<Weight> all;
+        for (const auto &[name, tensor] : module_.named_parameters())
+            all.push_back({name, tensor});
+        return all;
+    }
+
     std::vector<NamedOutput> run(const Stack &arguments) override {
         Stack stack{freshCopy(module_._ivalue())};
         for (const c10::IValue &argument : arguments) {

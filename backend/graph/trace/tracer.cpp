@@ -25,10 +25,18 @@ const c10::StorageImpl *memoryOf(const at::Tensor &tensor) { return tensor.stora
 
 } // namespace
 
-Graph Tracer::trace(const Value &pixels) {
+Graph Tracer::trace(const Value &pixels, const std::vector<Weight> &weights) {
     const at::Tensor input = at::empty(pixels.sizes, at::device(at::kMeta).dtype(pixels.dtype));
     graph_.inputs = {define(input)};
     gradientCarriers_.insert(memoryOf(input));
+    for (const auto &[name, tensor, unset] : weights) {
+        if (!tensor.is_floating_point() || tensor.numel() == 0 || seen_.contains(tensor.unsafeGetTensorImpl()))
+            continue;
+        const ValueId value = addConstant(widened(tensor.detach()));
+        seen_[tensor.unsafeGetTensorImpl()] = {tensor, value};
+        gradientCarriers_.insert(memoryOf(standIns_[value]));
+        graph_.weights.push_back({name, graph_[value].constant, value});
+    }
     const at::AutoGradMode asInPyTorch(true);
     graph_.output = valueOf(run(input));
     graph_.wasWidened = hasWidened();

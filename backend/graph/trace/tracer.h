@@ -15,7 +15,8 @@ public:
 
     /// The graph still has its writes in place. Throws NeedsPlainRun if no fixed list of calls does what the function
     /// does, and whatever the function throws.
-    Graph trace(const Value &pixels);
+    /// `weights` are those that are to have gradients too.
+    Graph trace(const Value &pixels, const std::vector<Weight> &weights);
 
 protected:
     Stack call(const c10::OperatorHandle &op, Stack arguments) override;

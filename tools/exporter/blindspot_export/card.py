@@ -150,7 +150,7 @@ CARD = section(
     ),
     arguments=check_arguments,
     output=section(
-        kind=one_of("birds-eye", "boxes", "points", "loss"),
+        kind=one_of("birds-eye", "boxes", "points", "loss", "features"),
         logits=OUTPUT_NAME,
         boxes=OUTPUT_NAME,
         class_axis=INTEGER,

@@ -1,0 +1,56 @@
+#include "cli/commands.h"
+#include "cli/order.h"
+#include "cli/outcome.h"
+#include "cli/terminal_job.h"
+#include "core/text.h"
+#include "jobs/data_set_jobs.h"
+#include "project/exports.h"
+#include "project/output_file.h"
+#include "project/run_recorder.h"
+
+namespace blindspot {
+
+int sweepCommand(const Arguments &arguments) {
+    // The other settings are those of the largest eps.
+    Arguments ofLargest = arguments;
+    std::vector<double> epsList;
+    if (const auto typed = arguments.settings.find("--eps"); typed != arguments.settings.end()) {
+        SettingTexts others = arguments.settings;
+        std::erase_if(others, [](const auto &setting) { return setting.first != "--norm"; });
+        JobSpec spec;
+        applySettings(spec, others, Naming::ByOption);
+        epsList = parseEpsList("--eps", typed->second, spec.attack.norm);
+    }
+    if (epsList.size() > 1) {
+        ofLargest.settings["--eps"] = shortestText(epsList.back());
+        if (!arguments.settings.contains("--step-size"))
+            ofLargest.quietDefaults["--step-size"] = shortestText(epsList.back() / 4);
+    }
+    const Order order = makeOrder(ofLargest, Task::Attack);
+    return runIntoProject(arguments, sweepJob(order.job, order.frames, epsList));
+}
+
+int universalCommand(const Arguments &arguments) {
+    const Order order = makeOrder(arguments, Task::Attack);
+    return runIntoProject(arguments, universalJob(order.job, order.frames, arguments.heldOut, arguments.batch));
+}
+
+int meanGradientCommand(const Arguments &arguments) {
+    const Order order = makeOrder(arguments, Task::Gradient);
+    Run run{meanGradientJob(order.job, order.frames, arguments.isOfWeights, arguments.vector), arguments.label};
+    requireOutputPlace(arguments.out);
+    std::optional<RunRecorder> recorder;
+    if (!arguments.project.empty())
+        recorder.emplace(arguments.project, run);
+    runInTerminal(run, [&](const Event &event) {
+        if (recorder)
+            recorder->record({event});
+    });
+    if (run.hasFinished())
+        exportGradient(run, arguments.out);
+    return reportRun(arguments, run,
+                     summaryOf(run) + (run.hasFinished() ? "Wrote the gradient to " + inQuotes(arguments.out) + ".\n" : ""),
+                     recorder && recorder->id() != 0 ? Json{{"run", recorder->id()}} : Json::object());
+}
+
+} // namespace blindspot

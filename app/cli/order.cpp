@@ -1,0 +1,75 @@
+#include "cli/order.h"
+
+#include "cli/terminal_indexing.h"
+#include "core/text.h"
+#include "jobs/options.h"
+#include "project/project.h"
+
+#include <climits>
+#include <iostream>
+
+namespace blindspot {
+namespace {
+
+/// "PROJECT:RUN".
+std::vector<Mask> storedMasks(const std::string &text, const Frame &frame) {
+    const size_t colon = text.rfind(':');
+    if (colon == std::string::npos)
+        throw BadInput("--masks-from " + inQuotes(text) + " must be a project and a run, as in study.blindspot:2.");
+    const auto id = static_cast<RunId>(parseWhole("The run of --masks-from", text.substr(colon + 1), 1, INT_MAX));
+    const Job stored = Project(text.substr(0, colon), Project::Mode::Read).loadRun(id).job;
+    if (stored.spec.selection.masks.empty())
+        throw BadInput("--masks-from " + inQuotes(text) + " names a run that has no masks.");
+    if (stored.frame.cameras != frame.cameras || stored.frame.pixels.shape() != frame.pixels.shape())
+        throw BadInput("--masks-from " + inQuotes(text) +
+                       " names a run with other cameras, or images of another size.");
+    return stored.spec.selection.masks;
+}
+
+void setAttack(Job &job, const Arguments &arguments) {
+    SettingTexts texts = arguments.settings;
+    texts.insert(arguments.quietDefaults.begin(), arguments.quietDefaults.end());
+    applySettings(job.spec, texts, Naming::ByOption);
+    if (texts.contains("--no-random-start") && texts.contains("--restarts") && texts.at("--restarts") != "1")
+        throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");
+    if (!arguments.overlay.empty())
+        job = overlayJob(job, arguments.overlay);
+    for (const Setting &setting : settings()) {
+        if (arguments.settings.contains(setting.option) && !setting.appliesTo(job.spec))
+            std::cerr << "Note: " << setting.option << " has no effect with the other settings.\n";
+    }
+}
+
+} // namespace
+
+Order makeOrder(const Arguments &arguments, Task task) {
+    InputPaths paths = arguments.inputs;
+    if (!arguments.hasFrame && !arguments.frames.empty())
+        paths.frame = parseFrames("--frames", arguments.frames, INT_MAX).first;
+    const bool isOnDataSet = arguments.command == Command::Sweep || arguments.command == Command::Universal ||
+                             arguments.command == Command::MeanGradient;
+    Inputs inputs;
+    indexInTerminal([&](const IndexProgress &progress) {
+        inputs = loadInputs(paths, {.progress = progress, .skipsAbsentScenes = isOnDataSet && !arguments.hasFrame});
+    });
+    for (const std::string &note : inputs.scene->catalogue().notes)
+        std::cerr << "Note: " << note << '\n';
+    for (const std::string &fault : inputs.faults())
+        std::cerr << "Warning: " << fault << '\n';
+    Job job = inputs.job;
+    job.spec.task = task;
+    std::vector<Mask> masks =
+        arguments.masksFrom.empty() ? std::vector<Mask>() : storedMasks(arguments.masksFrom, job.frame);
+    for (const std::string &mask : arguments.masks)
+        masks.push_back(parseMask(mask, job.frame));
+    job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame, std::move(masks));
+    job.spec.aim = arguments.spec.aim;
+    job.spec.repeat = arguments.spec.repeat;
+    job.spec.device = arguments.spec.device;
+    job.spec.precision = arguments.spec.precision;
+    job.spec.budgetBytes = arguments.spec.budgetBytes;
+    setAttack(job, arguments);
+    return {job, parseFrames("--frames", arguments.frames, inputs.frameCount())};
+}
+
+} // namespace blindspot

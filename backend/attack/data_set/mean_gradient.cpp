@@ -1,0 +1,160 @@
+#include "attack/data_set/curvature.h"
+#include "attack/data_set/tasks.h"
+#include "attack/data_set/walk.h"
+#include "attack/pixels.h"
+#include "attack/soundness.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "graph/tensor_array.h"
+
+#include <ATen/ops/zeros.h>
+
+namespace blindspot {
+namespace {
+
+constexpr const char *Pixels = "pixels";
+constexpr const char *ProductPrefix = "hvp.";
+
+/// Each frame counts by the cells that its loss is a mean over, so the result is that of all frames as one batch.
+class MeanGradient {
+public:
+    MeanGradient(const JobContext &context, const DataSet &set)
+        : context_(context), job_(context.job), set_(set), walk_(context) {
+        const at::TensorOptions doubles = at::device(context.device.torchDevice()).dtype(at::kDouble);
+        if (set.isOfWeights) {
+            for (const Weight &weight : context.model.engine(job_).program().graph().weights) {
+                wholes_.push_back({weight.name, {}, weight.tensor.sizes().vec()});
+                sums_.push_back(at::zeros(weight.tensor.sizes(), doubles));
+            }
+        } else {
+            views_ = selectedViews(job_.frame, job_.spec.selection, context.device.torchDevice());
+            wholes_ = {{Pixels, {}, {std::ssize(job_.frame.cameras), 3, job_.frame.height(), job_.frame.width()}}};
+            for (const SelectedView &view : views_)
+                sums_.push_back(view.bytes.to(at::kDouble).zero_());
+        }
+        if (!set.vector.empty())
+            readVector();
+        walk_.state.curve.resize(1);
+    }
+
+    void run() {
+        walk_.run(
+            concatenated({sums_, productSums_}), [this](Step &step) { addFrame(step); },
+            [this](bool /*isWhole*/) { finish(); });
+    }
+
+private:
+    Tally &total() { return walk_.state.curve.front().clean; }
+
+    /// What it leaves out is zero.
+    void readVector() {
+        Tensors wholes(wholes_.size());
+        for (const NamedArray &given : job_.given) {
+            const auto found = std::ranges::find(wholes_, given.name, &NamedArray::name);
+            const std::string subject = "The vector " + inQuotes(set_.vector) + " has " + inQuotes(given.name);
+            if (found == wholes_.end())
+                throw BadInput(subject + ", where the gradient has such names as " + inQuotes(wholes_[0].name) + ".");
+            if (found->shape != given.shape)
+                throw BadInput(subject + " as " + formatShape(given.shape) + ", not " + formatShape(found->shape) + ".");
+            wholes[static_cast<size_t>(found - wholes_.begin())] =
+                toTensor(given.values).view(given.shape).to(context_.device.torchDevice());
+        }
+        for (size_t index = 0; index < sums_.size(); ++index) {
+            productSums_.push_back(sums_[index].clone());
+            if (set_.isOfWeights)
+                vector_.push_back(wholes[index].defined() ? wholes[index] : sums_[index].new_zeros({}));
+            else
+                vector_.push_back(wholes[0][static_cast<int64_t>(views_[index].index)].mul(views_[index].mask));
+        }
+    }
+
+    Tensors inputsOf(const Victim &victim) const {
+        Tensors inputs = set_.isOfWeights ? Tensors() : victim.cleanPixels();
+        for (const Weight &weight : victim.engine().program().graph().weights)
+            inputs.push_back(weight.tensor);
+        if (inputs.front().sizes() != sums_.front().sizes())
+            throw BadInput("Its images have another size than the first frame's.");
+        return inputs;
+    }
+
+    /// Returns how many values were not finite, and were left out.
+    static int64_t addTo(const Tensors &sums, const Tensors &terms, double weight) {
+        int64_t nonFinite = 0;
+        for (size_t index = 0; index < sums.size(); ++index) {
+            const at::Tensor &term = terms[index];
+            const bool isFinite = std::isfinite(term.sum().item<double>());
+            nonFinite += isFinite ? 0 : term.numel() - term.isfinite().count_nonzero().item<int64_t>();
+            sums[index].add_(isFinite ? term : term.nan_to_num(0, 0, 0), weight);
+        }
+        return nonFinite;
+    }
+
+    void addFrame(Step &step) {
+        const auto add = [&](const JobContext &one, Victim &victim) {
+            const Tensors inputs = inputsOf(victim);
+            Step ofFrame;
+            const auto [gradient, score] =
+                set_.isOfWeights ? victim.rawGradient(inputs, {}) : victim.gradient(inputs, {}, ofFrame);
+            const Tensors product =
+                vector_.empty() ? Tensors() : hessianProduct(victim, inputs, vector_, job_.spec.loss.passes);
+            const int64_t nonFinite =
+                addTo(sums_, gradient, score.tally.lossCells) + addTo(productSums_, product, score.tally.lossCells);
+            if (nonFinite > 0)
+                one.report(nonFiniteGradientWarning(nonFinite, {}));
+            total() += score.tally;
+            step.prediction = score.prediction.figures();
+        };
+        step.scored = walk_.visit(set_.frameAt(step.index), job_.spec.attack, set_.isOfWeights ? 0 : 1, add);
+        if (set_.isOfWeights)
+            return;
+        const HeatmapBuilder heatmap(job_.frame.cameras.size(), job_.frame.height(), job_.frame.width());
+        step.gradientByView.resize(job_.frame.cameras.size());
+        for (size_t view = 0; view < views_.size(); ++view) {
+            at::Tensor mean = meanOf(sums_[view]);
+            step.gradientByView[views_[view].index] = screenGradient(mean, views_[view], heatmap).magnitudeSum;
+        }
+        step.gradient = heatmap.finishWideRange();
+    }
+
+    at::Tensor meanOf(const at::Tensor &sum) { return sum.to(at::kFloat).div_(std::max(total().lossCells, 1.0)); }
+
+    at::Tensor overAllViews(const Tensors &sums) {
+        at::Tensor all = at::zeros(wholes_.front().shape);
+        for (size_t view = 0; view < views_.size(); ++view)
+            all[static_cast<int64_t>(views_[view].index)].copy_(meanOf(sums[view]).mul_(views_[view].mask)[0]);
+        return all;
+    }
+
+    void finish() {
+        Result result{.curve = walk_.state.curve};
+        const auto add = [&](const std::string &prefix, size_t index, const at::Tensor &mean) {
+            result.arrays.push_back({prefix + wholes_[index].name, toArray<float>(mean.flatten()), wholes_[index].shape});
+        };
+        for (size_t index = 0; index < sums_.size() && set_.isOfWeights; ++index) {
+            const at::Tensor mean = meanOf(sums_[index]);
+            add("", index, mean);
+            result.weights.push_back({wholes_[index].name, mean.numel(), normOf(mean, 2)});
+        }
+        for (size_t index = 0; index < wholes_.size() && !vector_.empty(); ++index)
+            add(ProductPrefix, index, set_.isOfWeights ? meanOf(productSums_[index]) : overAllViews(productSums_));
+        if (!set_.isOfWeights)
+            result.values = toArray<float>(overAllViews(sums_));
+        context_.report(result);
+    }
+
+    const JobContext &context_;
+    const Job &job_;
+    const DataSet &set_;
+    Walk walk_;
+    std::vector<NamedArray> wholes_; ///< The names and shapes of the result.
+    std::vector<SelectedView> views_;
+    Tensors sums_; ///< These three have a tensor for each weight, or each selected view.
+    Tensors vector_;
+    Tensors productSums_;
+};
+
+} // namespace
+
+void takeMeanGradient(const JobContext &context, const DataSet &set) { MeanGradient(context, set).run(); }
+
+} // namespace blindspot

@@ -1,0 +1,32 @@
+#include "attack/data_set/scoring.h"
+#include "attack/data_set/tasks.h"
+#include "attack/data_set/walk.h"
+#include "attack/soundness.h"
+
+namespace blindspot {
+
+void sweep(const JobContext &context, const DataSet &set) {
+    const AttackSettings &settings = context.job.spec.attack;
+    Walk walk(context);
+    std::vector<CurvePoint> &curve = walk.state.curve;
+    curve.resize(set.epsList.size());
+    for (size_t place = 0; place < curve.size(); ++place)
+        curve[place].eps = set.epsList[place];
+
+    const auto attackFrame = [&](Step &step) {
+        const std::div_t at = std::div(step.index, static_cast<int>(curve.size()));
+        CurvePoint &point = curve[static_cast<size_t>(at.rem)];
+        std::optional<AttackScores> scores;
+        const FrameScore frame = walk.visit(set.frameAt(at.quot), settings.withEps(point.eps),
+                                            1 + settings.memoryCopies() + (settings.restarts > 1 ? 1 : 0),
+                                            [&](const JobContext &one, Victim &victim) { scores = attack(one, victim); });
+        record(scores, frame, step, point);
+    };
+    walk.run({}, attackFrame, [&](bool isWhole) {
+        if (isWhole && !settings.stopsEarly)
+            compareWithNoise(curve.back(), context.report);
+        context.report(Result{.curve = curve});
+    });
+}
+
+} // namespace blindspot

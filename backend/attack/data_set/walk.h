@@ -1,0 +1,44 @@
+#pragma once
+
+#include "attack/checkpoints.h"
+#include "attack/victim.h"
+
+#include <set>
+
+namespace blindspot {
+
+/// What jobs on a data set share: steps with checkpoints between them, and a Victim for each frame in turn.
+class Walk {
+public:
+    using Visit = std::function<void(const JobContext &, Victim &)>;
+
+    explicit Walk(const JobContext &context);
+
+    /// Restores `parts`, takes the steps that are left, and calls `finish`, which reports the result.
+    /// A step must change `state` and `parts` only after its last pass, so that a cancelled one leaves no trace.
+    void run(const Tensors &parts, const std::function<void(Step &)> &takeStep,
+             const std::function<void(bool isWhole)> &finish);
+
+    /// A frame that cannot be read, or that `work` refuses, is passed over with a warning, and its problem is set.
+    /// `inputCopies` are those that `work` will make.
+    FrameScore visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work);
+    /// On the job's own frame. Throws BadInput.
+    void visitShownFrame(const Visit &work);
+    /// Throws BadInput if frames have been visited, and all were passed over.
+    void requireSomeFrame() const;
+
+    Checkpoint state;
+
+private:
+    void visit(Job job, int inputCopies, const Visit &work);
+    void warnOnce(const Warning &warning);
+
+    const JobContext &context_;
+    Checkpoints checkpoints_;
+    std::pair<int, FetchedFrame> fetched_{-1, {}};
+    std::set<std::string> warned_;
+    std::string firstProblem_;
+    bool hasUsedFrame_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,89 @@
+#include "attack/diagnosis.h"
+
+#include "graph/unsupported.h"
+
+#include <ATen/core/function_schema.h>
+#include <ATen/ops/aminmax.h>
+
+#include <ranges>
+
+namespace blindspot {
+namespace {
+
+/// Not a number if any value is not.
+double largestMagnitude(const at::Tensor &tensor) {
+    if (!tensor.defined() || tensor.numel() == 0 || (!tensor.is_floating_point() && !tensor.is_complex()))
+        return 0;
+    const auto [least, most] = at::aminmax(tensor.is_complex() ? tensor.abs() : tensor);
+    return least.abs().maximum(most.abs()).item<double>();
+}
+
+} // namespace
+
+void Diagnosis::afterForward(size_t node, const Tensors &outputs) {
+    const auto holdsNotANumber = [](const at::Tensor &output) { return std::isnan(largestMagnitude(output)); };
+    if (!firstNotANumber_ && std::ranges::any_of(outputs, holdsNotANumber))
+        firstNotANumber_ = node;
+}
+
+void Diagnosis::beforeBackward(size_t /*node*/, const Tensors &outputGradients) {
+    arriving_ = 0;
+    for (const at::Tensor &gradient : outputGradients)
+        arriving_ += largestMagnitude(gradient);
+    wasFiniteSoFar_ = wasFiniteSoFar_ && std::isfinite(arriving_);
+}
+
+void Diagnosis::afterBackward(size_t node, const Tensors &inputGradients) {
+    for (size_t place = 0; const ValueId input : program_.inputs(node)) {
+        const double leaving = largestMagnitude(inputGradients[place++]);
+        if (!std::isfinite(leaving) && std::exchange(wasFiniteSoFar_, false))
+            firstToSpoil_ = node;
+        if (leaving == 0 && arriving_ > 0 && program_.needsGradient(input))
+            cuts_.emplace_back(node, input);
+    }
+}
+
+std::string Diagnosis::describe(size_t node) const {
+    const Node &call = program_.graph().nodes[node];
+    return call.schema().name() + (call.is({"detach"}) ? ", or a no_grad region, " : " ") + placeOf(call.module);
+}
+
+std::string Diagnosis::originOfNonFinite() const {
+    if (firstToSpoil_)
+        return "They start in the backward pass of " + describe(*firstToSpoil_) + ".";
+    return firstNotANumber_ ? "They start in the forward pass of " + describe(*firstNotANumber_) + "."
+                            : "They start in the loss, or in the model's output.";
+}
+
+std::string Diagnosis::causeOfZero(size_t view) const {
+    const Graph &graph = program_.graph();
+    std::vector<bool> depends(graph.values.size());
+    std::vector<bool> follows(graph.values.size()); // Those that a gradient could come back from.
+    depends[graph.inputs.at(view)] = follows[graph.inputs[view]] = true;
+    std::optional<size_t> lastBlock;
+    for (size_t index = 0; index < graph.nodes.size(); ++index) {
+        const Node &node = graph.nodes[index];
+        const auto anyInput = [&](const std::vector<bool> &flags) {
+            return std::ranges::any_of(program_.inputs(index), [&](ValueId input) { return flags[input]; });
+        };
+        const bool blocks = stopsGradient(node) || at::isIntegralType(graph[node.output()].dtype, true);
+        if (blocks && anyInput(follows))
+            lastBlock = index;
+        for (const ValueId output : node.outputs) {
+            depends[output] = anyInput(depends);
+            follows[output] = anyInput(follows) && !blocks;
+        }
+    }
+    if (!depends[graph.output])
+        return "The model's output does not depend on them.";
+    if (!follows[graph.output] && lastBlock)
+        return "It is cut by " + describe(*lastBlock) + ".";
+    for (const auto &[node, input] : cuts_ | std::views::reverse) {
+        if (follows[input])
+            return graph.nodes[node].is({"cat", "stack"}) ? "The loss does not depend on what the model makes of them."
+                                                          : "It is cut by " + describe(node) + ".";
+    }
+    return {};
+}
+
+} // namespace blindspot

@@ -1,0 +1,172 @@
+#include "attack/losses.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/where.h>
+#include <ATen/ops/zeros_like.h>
+#include <torch/csrc/autograd/autograd.h>
+
+namespace blindspot {
+namespace {
+
+bool isCrossEntropy(LossKind kind) {
+    return kind != LossKind::Margin && kind != LossKind::Dlr && kind != LossKind::Lovasz && kind != LossKind::Feature;
+}
+
+/// A targeted attack lowers its target's loss.
+double signOf(const LossTerms &terms) { return terms.settings.target ? -1 : 1; }
+
+at::Tensor meanByRow(const at::Tensor &cells, const LossTerms &terms) {
+    return terms.masked(cells).flatten(1).sum(1, false, at::kDouble).div(signOf(terms) * terms.counted);
+}
+
+at::Tensor hardestWeights(const at::Tensor &entropies, const LossTerms &terms) {
+    const double count = std::max(std::ceil(terms.settings.hardestShare * terms.counted - 1e-9), 1.0);
+    const at::Tensor ranked = terms.isIgnored.defined() ? entropies.masked_fill(terms.isIgnored, -1) : entropies;
+    const at::Tensor hardest = std::get<1>(ranked.flatten().topk(static_cast<int64_t>(count)));
+    return entropies.new_zeros(entropies.numel()).index_fill_(0, hardest, terms.counted / count).view(entropies.sizes());
+}
+
+/// Of each cell's cross-entropy. Undefined if all are 1.
+at::Tensor cellWeights(const at::Tensor &logProbabilities, const LossTerms &terms, double progress) {
+    const at::NoGradGuard weightsAreConstants;
+    const bool isTargeted = terms.settings.target.has_value();
+    if (terms.settings.kind == LossKind::SegPgd) {
+        const double ofDone = std::min(progress, 1.0) / 2;
+        const at::Tensor isRight = std::get<1>(logProbabilities.max(1, true)).eq(terms.labels);
+        return isRight.ne(isTargeted).to(logProbabilities.scalar_type()).mul_(1 - 2 * ofDone).add_(ofDone);
+    }
+    if (terms.settings.kind == LossKind::CosPgd) {
+        const at::Tensor length = at::linalg_vector_norm(logProbabilities.exp(), 2, 1, true);
+        const at::Tensor cosine = logProbabilities.gather(1, terms.labels).exp_().div_(length);
+        return isTargeted ? cosine.neg_().add_(1) : cosine;
+    }
+    if (terms.settings.kind == LossKind::Hardest)
+        return hardestWeights(logProbabilities.gather(1, terms.labels).neg_(), terms);
+    return {};
+}
+
+/// The best other class's logit less the label's, and for DLR, over the lead of the first on the third.
+at::Tensor margins(const at::Tensor &logits, const LossTerms &terms) {
+    const bool isDlr = terms.settings.kind == LossKind::Dlr;
+    const auto [best, classes] = logits.topk(isDlr ? 3 : 2, 1);
+    const at::Tensor other =
+        at::where(classes.narrow(1, 0, 1).eq(terms.labels), best.narrow(1, 1, 1), best.narrow(1, 0, 1));
+    const at::Tensor margin = other.sub(logits.gather(1, terms.labels));
+    return isDlr ? margin.div(best.narrow(1, 0, 1).sub(best.narrow(1, 2, 1)).add(1e-12)) : margin;
+}
+
+/// Berman et al., 2018, averaged over the classes that the labels have. Once the errors are ranked, it is linear in
+/// the probabilities.
+at::Tensor lovaszByRow(const at::Tensor &logits, const LossTerms &terms) {
+    const at::Tensor probabilities = logits.softmax(1);
+    const at::Tensor slopes = at::zeros_like(probabilities);
+    const at::Tensor places = terms.isIgnored.defined() ? terms.isIgnored.logical_not().flatten().nonzero().flatten()
+                                                        : at::arange(terms.labels.numel(), terms.labels.options());
+    const at::Tensor labels = terms.labels.flatten().index_select(0, places);
+    const at::Tensor present = labels.bincount().nonzero().flatten().cpu();
+    double offset = 0;
+    for (int64_t index = 0; index < present.numel(); ++index) {
+        const auto label = present[index].item<int64_t>();
+        const at::Tensor truth = labels.eq(label).to(at::kDouble);
+        const at::Tensor errors = truth.sub(probabilities.detach().select(1, label).flatten().index_select(0, places));
+        const at::Tensor order = errors.abs_().argsort(/*stable=*/true, 0, /*descending=*/true);
+        const at::Tensor ranked = truth.index_select(0, order);
+        const at::Tensor found = ranked.cumsum(0);
+        const at::Tensor either = at::arange(1, ranked.numel() + 1, ranked.options()).sub_(found).add_(found[-1]);
+        const at::Tensor lost = found.sub(found[-1]).div_(either).add_(1);
+        const at::Tensor shares = lost.diff(1, 0, lost.new_zeros(1));
+        offset += shares.dot(ranked).item<double>();
+        const at::Tensor byCell = shares.new_zeros(terms.labels.numel())
+                                      .index_copy_(0, places.index_select(0, order), ranked.mul(-2).add_(1).mul_(shares));
+        slopes.narrow(1, label, 1).copy_(byCell.view(terms.labels.sizes()));
+    }
+    return probabilities.mul(slopes)
+        .flatten(1)
+        .sum(1)
+        .to(at::kDouble)
+        .add(offset / static_cast<double>(logits.size(0)))
+        .div(signOf(terms) * static_cast<double>(present.numel()));
+}
+
+/// The root mean square of each row's change. Where there is none yet, any direction is a subgradient, and a fixed
+/// random one is taken.
+at::Tensor featureDistanceByRow(const at::Tensor &output, const LossTerms &terms) {
+    const auto lengthByRow = [](const at::Tensor &rows) { return at::linalg_vector_norm(rows.flatten(1), 2, 1); };
+    const at::Tensor change = terms.masked(output.sub(terms.labels));
+    at::Tensor lengths = lengthByRow(change);
+    if (const at::Tensor isUnmoved = lengths.eq(0); change.requires_grad() && isUnmoved.any().item<bool>()) {
+        const at::Tensor direction = terms.masked(at::empty(change.sizes(), change.options().device(at::kCPU))
+                                                      .normal_(0, 1, at::detail::createCPUGenerator(1))
+                                                      .to(change.device()));
+        const at::Tensor along = change.mul(direction).flatten(1).sum(1).div(lengthByRow(direction).clamp_min(1e-30));
+        lengths = at::where(isUnmoved, along, lengths);
+    }
+    const at::Tensor cells = terms.masked(output.new_ones(output.narrow(1, 0, 1).sizes())).flatten(1).sum(1, false, at::kDouble);
+    return lengths.to(at::kDouble).mul(cells.div(output.size(1)).sqrt_().div_(terms.counted));
+}
+
+at::Tensor recordedByRow(const at::Tensor &logits, const LossTerms &terms) {
+    if (terms.settings.kind == LossKind::Feature)
+        return featureDistanceByRow(logits, terms);
+    if (terms.settings.kind == LossKind::Lovasz)
+        return lovaszByRow(logits, terms);
+    if (!isCrossEntropy(terms.settings.kind))
+        return meanByRow(margins(logits, terms), terms);
+    const at::Tensor logProbabilities = logits.log_softmax(1);
+    const at::Tensor weights = cellWeights(logProbabilities, terms, 0);
+    const at::Tensor entropies = logProbabilities.gather(1, terms.labels).neg();
+    return meanByRow(weights.defined() ? entropies.mul(weights) : entropies, terms);
+}
+
+/// Without autograd, so that the gradient takes the place of the log-probabilities.
+Loss crossEntropy(const at::Tensor &logProbabilities, const LossTerms &terms, double progress, bool wantsGradient) {
+    const bool weighsLoss = terms.settings.kind == LossKind::Hardest;
+    const at::Tensor weights =
+        wantsGradient || weighsLoss ? cellWeights(logProbabilities, terms, progress) : at::Tensor();
+    const at::Tensor entropies = logProbabilities.gather(1, terms.labels).neg_();
+    Loss loss{meanByRow(weighsLoss ? entropies.mul_(weights) : entropies, terms)};
+    if (wantsGradient) {
+        const at::Tensor slopes = terms.masked(logProbabilities.exp_().scatter_(1, terms.labels, -1, "add"));
+        loss.gradient = (weights.defined() ? slopes.mul_(weights) : slopes).div_(signOf(terms) * terms.counted);
+    }
+    return loss;
+}
+
+} // namespace
+
+Loss lossOf(const at::Tensor &logits, const at::Tensor &logProbabilities, const LossTerms &terms, double progress,
+            bool wantsGradient) {
+    if (isCrossEntropy(terms.settings.kind))
+        return crossEntropy(logProbabilities, terms, progress, wantsGradient);
+    const at::AutoGradMode recording(wantsGradient);
+    const at::Tensor leaf = logits.detach().requires_grad_(wantsGradient);
+    const at::Tensor byRow = recordedByRow(leaf, terms);
+    return {byRow.detach(), wantsGradient ? torch::autograd::grad({byRow.sum()}, {leaf}).front() : at::Tensor()};
+}
+
+at::Tensor recordedLoss(const at::Tensor &logits, const LossTerms &terms) { return recordedByRow(logits, terms).sum(); }
+
+std::pair<int, int> workingCopies(LossKind kind) {
+    switch (kind) {
+    case LossKind::CrossEntropy:
+        return {1, 2};
+    case LossKind::SegPgd:
+    case LossKind::Hardest:
+        return {1, 6};
+    case LossKind::CosPgd:
+        return {2, 4};
+    case LossKind::Margin:
+    case LossKind::Dlr:
+        return {3, 12};
+    case LossKind::Lovasz:
+    case LossKind::Feature:
+        break;
+    }
+    return {5, 12};
+}
+
+} // namespace blindspot

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "protocol/job.h"
+
+#include <ATen/core/Tensor.h>
+
+// What an attack raises. Tensors have the classes on axis 1, or a 1 there.
+namespace blindspot {
+
+/// The cells that a loss is taken over, and what it compares them with.
+struct LossTerms {
+    LossSettings settings;
+    at::Tensor labels;    ///< Valid classes everywhere. For the distance of features, the clean output.
+    at::Tensor isIgnored; ///< Undefined if all cells count.
+    double counted = 0;
+
+    /// Sets ignored cells to zero, in place.
+    at::Tensor masked(const at::Tensor &cells) const {
+        return isIgnored.defined() ? cells.masked_fill_(isIgnored, 0) : cells;
+    }
+};
+
+struct Loss {
+    at::Tensor byRow;    ///< Doubles that add up to the loss that is reported.
+    at::Tensor gradient; ///< With respect to the logits, if it was asked for.
+};
+
+/// SegPGD and CosPGD weigh the gradient only, and report plain cross-entropy, which can be compared between steps.
+/// `progress` is the share of the start's steps that have been taken. `logProbabilities` may be overwritten.
+Loss lossOf(const at::Tensor &logits, const at::Tensor &logProbabilities, const LossTerms &terms, double progress,
+            bool wantsGradient);
+
+/// The number whose gradient lossOf() gives at a start, through calls that autograd can follow.
+at::Tensor recordedLoss(const at::Tensor &logits, const LossTerms &terms);
+
+/// How many tensors of the logits' size the loss needs beside them and their gradient, and how many of the cells'.
+std::pair<int, int> workingCopies(LossKind kind);
+
+} // namespace blindspot

@@ -1,0 +1,70 @@
+#include "attack/pixels.h"
+
+#include "engine/kernel.h"
+
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/where.h>
+
+namespace blindspot {
+
+void clampToView(const at::Tensor &pixels, const SelectedView &view, double bound) {
+    at::Tensor target = pixels;
+    const at::Tensor clean = toPixels(view.bytes, pixels.scalar_type());
+    at::where_out(target, view.mask, pixels, clean);
+    pixels.clamp_min_(clean.sub(bound)).clamp_max_(clean.add_(bound)).clamp_(0, 1);
+}
+
+void startFrom(const at::Tensor &pixels, const SelectedView &view, const at::Tensor &delta, double bound) {
+    clampToView(pixels.copy_(view.bytes).div_(255).add_(delta.to(pixels.options())), view, bound);
+}
+
+Screening screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
+    if (!canOverwrite(gradient) || !gradient.is_contiguous(at::MemoryFormat::ChannelsLast))
+        gradient = gradient.clone(at::MemoryFormat::ChannelsLast);
+    const int cell = heatmap.cellPixels();
+    if (canUsePixelLoops(gradient))
+        return screenGradientOnCpu(gradient, view, heatmap.cellsOf(view.index), cell);
+    const auto finite = gradient.masked_fill_(view.mask.logical_not(), 0).isfinite().sum().item<int64_t>();
+    gradient.nan_to_num_(0, 0, 0);
+    const at::Tensor magnitudes = gradient.abs();
+    heatmap.cellsOf(view.index).copy_(at::max_pool2d(magnitudes, cell, cell, 0, 1, /*ceil_mode=*/true)[0].amax(0));
+    return {gradient.numel() - finite, magnitudes.sum().item<double>()};
+}
+
+void drawPerturbation(const at::Tensor &pixels, const SelectedView &view, const HeatmapBuilder &heatmap) {
+    const int cell = heatmap.cellPixels();
+    const at::Tensor means = at::avg_pool2d(changeOf(pixels, view), cell, cell, 0, /*ceil_mode=*/true, false);
+    heatmap.cellsOf(view.index).copy_(means[0].abs_().mean(0));
+}
+
+void stepUp(const at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, double stepSize,
+            double bound, const HeatmapBuilder &heatmap) {
+    if (canUsePixelLoops(pixels)) {
+        stepUpOnCpu(pixels, gradient, view, static_cast<float>(stepSize), static_cast<float>(bound),
+                    heatmap.cellsOf(view.index), heatmap.cellPixels());
+        return;
+    }
+    pixels.add_(gradient.sign(), stepSize);
+    clampToView(pixels, view, bound);
+    drawPerturbation(pixels, view, heatmap);
+}
+
+at::Tensor changeOf(const at::Tensor &pixels, const SelectedView &view) {
+    return toPixels(view.bytes, pixels.scalar_type()).neg_().add_(pixels);
+}
+
+double normOf(const at::Tensor &tensor, double order) {
+    // In parts, since the sum is of a copy in the wider type.
+    constexpr int64_t Parts = 8;
+    const bool isImage = tensor.dim() == 4 && tensor.size(0) == 1;
+    double total = 0;
+    for (const at::Tensor &part : isImage ? tensor.chunk(Parts, 2) : Tensors{tensor}) {
+        const auto norm = at::linalg_vector_norm(part, order, {}, false, at::kDouble).item<double>();
+        total = order == 1 ? total + norm : (order == 2 ? std::hypot(total, norm) : std::max(total, norm));
+    }
+    return total;
+}
+
+} // namespace blindspot

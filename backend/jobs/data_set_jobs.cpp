@@ -1,0 +1,120 @@
+#include "jobs/data_set_jobs.h"
+
+#include "core/attacked_pixels.h"
+#include "core/text.h"
+#include "jobs/options.h"
+#include "jobs/settings.h"
+#include "scene/numpy_file.h"
+
+#include <QRegularExpression>
+
+#include <climits>
+#include <set>
+
+namespace blindspot {
+
+DataSet parseFrames(const std::string &subject, const std::string &text, int frameCount) {
+    const auto match = QRegularExpression(R"(^\s*(?:(\d{0,9})\s*:\s*(\d{0,9})\s*(?::\s*(\d{0,9}))?)?\s*$)")
+                           .match(QString::fromStdString(text));
+    const auto number = [&](int group, int otherwise) {
+        return match.captured(group).isEmpty() ? otherwise : match.captured(group).toInt();
+    };
+    DataSet frames{.first = number(1, 0), .stride = number(3, 1)};
+    if (!match.hasMatch() || frames.stride == 0)
+        throw BadInput(subject + " " + inQuotes(text) + " must be FIRST:END or FIRST:END:STRIDE, as in 0:100 or ::10.");
+    const int end = std::min(number(2, frameCount), frameCount);
+    if (frames.first >= end)
+        throw BadInput(subject + " " + inQuotes(text) + " holds none of the scene's " + std::to_string(frameCount) +
+                       " frames; it stops before its END.");
+    frames.count = (end - frames.first - 1) / frames.stride + 1;
+    return frames;
+}
+
+std::vector<double> parseEpsList(const std::string &subject, const std::string &text, Norm norm) {
+    const QString tight = QString::fromStdString(text).replace(QRegularExpression(R"(\s*/\s*)"), "/");
+    std::set<double> amounts;
+    for (const QString &word : tight.split(QRegularExpression(R"([,;\s]+)"), Qt::SkipEmptyParts))
+        amounts.insert(parseEps(subject, word.toStdString(), norm));
+    return {amounts.begin(), amounts.end()};
+}
+
+Job sweepJob(Job job, DataSet frames, std::vector<double> epsList) {
+    AttackSettings &attack = job.spec.attack;
+    if (epsList.empty() || attack.isPatch || attack.method == Method::Overlay)
+        epsList = {attack.eps};
+    if (std::ssize(epsList) > INT_MAX / frames.count)
+        throw BadInput("The frames times the values of eps are more steps than can be counted.");
+    attack = attack.withEps(epsList.back());
+    frames.epsList = std::move(epsList);
+    job.spec.task = Task::Sweep;
+    job.spec.dataSet = std::move(frames);
+    return job;
+}
+
+Job universalJob(Job job, DataSet frames, const std::string &heldOut, int batch) {
+    AttackSettings &attack = job.spec.attack;
+    if (attack.method == Method::Apgd)
+        throw BadInput("APGD compares losses between steps, which here see different frames; take PGD or MI-FGSM.");
+    if (attack.isPatch || (attack.norm == Norm::Linf && attack.eps > 127.0 / 255))
+        throw BadInput("A universal perturbation is added to each frame, so it is no patch, and eps is at most 127/255.");
+    if (attack.restarts > 1 || attack.stopsEarly)
+        throw BadInput("A universal perturbation is trained once and to the end, with no restarts or early stop.");
+    if (frames.count < 2)
+        throw BadInput("A universal perturbation needs two frames or more: some to train on, and some to score.");
+    const bool isShare = heldOut.find_first_of("%.") != std::string::npos;
+    frames.heldOut = isShare ? std::clamp(static_cast<int>(std::lround(parseShare("Held out", heldOut) * frames.count)),
+                                          1, frames.count - 1)
+                             : static_cast<int>(parseWhole("Held out", heldOut, 1, frames.count - 1));
+    if (attack.steps > INT_MAX - frames.heldOut)
+        throw BadInput("There are more steps than can be counted.");
+    frames.batch = std::min(batch, frames.count - frames.heldOut);
+    job.spec.task = Task::Attack;
+    job.spec.dataSet = std::move(frames);
+    return job;
+}
+
+Job meanGradientJob(Job job, DataSet frames, bool isOfWeights, const std::string &vectorPath) {
+    if (job.spec.precision != Precision::Float32 && (isOfWeights || !vectorPath.empty()))
+        throw BadInput("The weights' gradient and Hessian-vector products are taken in float32 only.");
+    if (!vectorPath.empty()) {
+        job.given = readFloatArrays(vectorPath, "vector", "pixels");
+        // So that an exported gradient is a vector.
+        std::erase_if(job.given, [](const NamedArray &array) { return array.name.starts_with("hvp."); });
+        if (job.given.empty())
+            throw BadInput("The vector " + inQuotes(vectorPath) + " holds no array.");
+        frames.vector = std::filesystem::absolute(vectorPath);
+    }
+    frames.isOfWeights = isOfWeights;
+    job.spec.task = Task::Gradient;
+    job.spec.attack = {.seed = job.spec.attack.seed};
+    job.spec.dataSet = std::move(frames);
+    return job;
+}
+
+Job overlayJob(Job job, const std::string &path) {
+    job.given = readFloatArrays(path, "overlay", "overlay");
+    const Shape all{std::ssize(job.frame.cameras), 3, job.frame.height(), job.frame.width()};
+    const Shape one(all.begin() + 1, all.end());
+    const std::string subject = "The overlay " + inQuotes(path);
+    if (job.given.size() != 1)
+        throw BadInput(subject + " holds " + std::to_string(job.given.size()) + " arrays; give a delta.npy.");
+    const NamedArray &overlay = job.given.front();
+    if (overlay.shape != all && overlay.shape != one && overlay.shape != Shape{1, one[0], one[1], one[2]})
+        throw BadInput(subject + " is " + formatShape(overlay.shape) + ", but the frame needs " + formatShape(all) +
+                       ", or " + formatShape(one) + " for every view.");
+    const double largest = largestMagnitude(overlay.values);
+    if (largest > 1)
+        throw BadInput(subject + " has values beyond 1, the whole range of a pixel; divide it by 255.");
+    // An exported perturbation stops a bit short of its eps, which must not cost it a level when it is rounded.
+    const double levels = std::round(largest * 255) / 255;
+    job.spec.attack = {.eps = levels >= largest && levels - largest < 1e-7 ? levels : largest,
+                       .stepSize = 0,
+                       .steps = 1,
+                       .randomStart = false,
+                       .seed = job.spec.attack.seed,
+                       .method = Method::Overlay,
+                       .overlay = std::filesystem::absolute(path)};
+    return job;
+}
+
+} // namespace blindspot

@@ -1,0 +1,70 @@
+#include "project/figure_json.h"
+
+namespace blindspot {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json frameFigures(const FrameScore &scored, const Prediction &reached) {
+    Json object{{"frame", scored.frame}, {"name", scored.name}};
+    if (!scored.clean || !scored.noise) {
+        object["clean_loss"] = reached.loss;
+        return object;
+    }
+    object.update({{"eps", scored.eps},
+                   {"clean_loss", scored.clean->loss},
+                   {"final_loss", reached.loss},
+                   {"clean", figuresOf(*scored.clean)},
+                   {"attacked", figuresOf(reached)},
+                   {"noise", figuresOf(*scored.noise)}});
+    return object;
+}
+
+} // namespace
+
+Json figuresOf(const Prediction &prediction) {
+    Json object{{"loss", prediction.loss}, {"changed_share", prediction.changedShare}};
+    if (prediction.miou)
+        object["miou"] = *prediction.miou;
+    if (prediction.accuracy)
+        object["accuracy"] = *prediction.accuracy;
+    if (const std::optional<Detections> &boxes = prediction.detections)
+        object.update({{"detections", boxes->found}, {"detections_lost", boxes->lost}, {"detections_gained", boxes->gained}});
+    if (const std::optional<PerturbationSize> &size = prediction.size)
+        object.update({{"linf", size->linf}, {"l2", size->l2}, {"psnr", size->psnr()}});
+    const auto addList = [&](const char *key, const auto &array) {
+        if (!array.empty())
+            object[key] = std::vector(array.elements().begin(), array.elements().end());
+    };
+    addList("class_cells", prediction.classCells);
+    addList("class_kept", prediction.classKept);
+    addList("class_iou", prediction.classIou);
+    return object;
+}
+
+Json dataSetFigures(const Run &run) {
+    if (!run.job.spec.dataSet)
+        return Json::object();
+    Json object{{"frames", Json::array()}, {"skipped_frames", Json::array()}};
+    for (const Step &step : run.steps) {
+        if (step.scored && step.scored->problem.empty())
+            object["frames"].push_back(frameFigures(*step.scored, step.prediction));
+        else if (step.scored)
+            object["skipped_frames"].push_back({{"frame", step.scored->frame}, {"error", step.scored->problem}});
+    }
+    for (const CurvePoint &point : run.curve()) {
+        if (point.attacked.frames > 0)
+            object["curve"].push_back({{"eps", point.eps},
+                                       {"frames", std::lround(point.attacked.frames)},
+                                       {"clean", figuresOf(point.clean.figures())},
+                                       {"attacked", figuresOf(point.attacked.figures())},
+                                       {"noise", figuresOf(point.noise.figures())}});
+    }
+    if (run.result) {
+        for (const WeightGradient &weight : run.result->weights)
+            object["weights"].push_back({{"name", weight.name}, {"count", weight.count}, {"l2", weight.l2}});
+    }
+    return object;
+}
+
+} // namespace blindspot

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "jobs/run.h"
+
+#include <nlohmann/json.hpp>
+
+// Figures under the keys that scripts know them by.
+namespace blindspot {
+
+nlohmann::ordered_json figuresOf(const Prediction &prediction);
+
+/// `frames`, `skipped_frames`, `curve` and `weights`, as far as the run has them.
+nlohmann::ordered_json dataSetFigures(const Run &run);
+
+} // namespace blindspot

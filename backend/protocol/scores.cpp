@@ -1,0 +1,80 @@
+#include "protocol/scores.h"
+
+namespace blindspot {
+namespace {
+
+void addTo(std::vector<double> &sums, const std::vector<double> &more) {
+    sums.resize(std::max(sums.size(), more.size()));
+    std::transform(more.begin(), more.end(), sums.begin(), sums.begin(), std::plus<>());
+}
+
+double sumOf(const std::vector<double> &numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0.0); }
+
+void setClassFigures(Prediction &prediction, const Tally &tally) {
+    const size_t count = std::min({tally.classTrue.size(), tally.classSaid.size(), tally.classRight.size()});
+    std::vector<float> ious;
+    double iouSum = 0;
+    int present = 0;
+    for (size_t index = 0; index < count; ++index) {
+        const double either = tally.classTrue[index] + tally.classSaid[index] - tally.classRight[index];
+        const double iou = either > 0 ? tally.classRight[index] / either : NAN;
+        ious.push_back(static_cast<float>(iou));
+        iouSum += either > 0 ? iou : 0;
+        present += either > 0 ? 1 : 0;
+    }
+    if (present == 0)
+        return;
+    prediction.miou = iouSum / present;
+    prediction.accuracy = sumOf(tally.classRight) / sumOf(tally.classTrue);
+    prediction.classIou = {{static_cast<int64_t>(count)}, std::move(ious)};
+}
+
+} // namespace
+
+Prediction Prediction::figures() const {
+    return {.loss = loss,
+            .changedShare = changedShare,
+            .miou = miou,
+            .accuracy = accuracy,
+            .detections = detections,
+            .size = size};
+}
+
+Prediction Prediction::figuresByClass() const {
+    Prediction kept = figures();
+    kept.classCells = classCells.copy();
+    kept.classKept = classKept.copy();
+    kept.classIou = classIou.copy();
+    return kept;
+}
+
+Tally &Tally::operator+=(const Tally &other) {
+    frames += other.frames;
+    lossSum += other.lossSum;
+    lossCells += other.lossCells;
+    cells += other.cells;
+    changedCells += other.changedCells;
+    addTo(classTrue, other.classTrue);
+    addTo(classSaid, other.classSaid);
+    addTo(classRight, other.classRight);
+    if (const std::optional<Detections> &more = other.detections) {
+        const Detections own = detections.value_or(Detections{});
+        detections = {own.found + more->found, own.lost + more->lost, own.gained + more->gained};
+    }
+    if (const std::optional<PerturbationSize> &more = other.size) {
+        const PerturbationSize own = size.value_or(PerturbationSize{.values = 0});
+        size = {std::max(own.linf, more->linf), std::hypot(own.l2, more->l2), own.values + more->values};
+    }
+    return *this;
+}
+
+Prediction Tally::figures() const {
+    Prediction prediction{
+        .loss = lossSum / lossCells, .changedShare = cells > 0 ? changedCells / cells : NAN, .detections = detections};
+    setClassFigures(prediction, *this);
+    if (size)
+        prediction.size = {size->linf, size->l2 / std::sqrt(frames), size->values / frames};
+    return prediction;
+}
+
+} // namespace blindspot

@@ -1,0 +1,111 @@
+#include "widgets/panels/data_set_dialog.h"
+
+#include "jobs/data_set_jobs.h"
+#include "jobs/settings.h"
+#include "widgets/common/actions.h"
+#include "widgets/common/labels.h"
+
+#include <QComboBox>
+#include <QDialogButtonBox>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QSpinBox>
+
+namespace blindspot {
+namespace {
+
+enum class Work : uint8_t { Sweep, Overlay, Universal, PixelGradient, WeightGradient };
+
+struct Form {
+    QComboBox *work = new QComboBox;
+    QLineEdit *frames = new QLineEdit;
+    QLineEdit *epsList = new QLineEdit;
+    QLineEdit *overlay = new QLineEdit;
+    QLineEdit *heldOut = new QLineEdit("20%");
+    QSpinBox *batch = new QSpinBox;
+    QLineEdit *vector = new QLineEdit;
+
+    Work chosen() const { return static_cast<Work>(work->currentIndex()); }
+
+    void showWhatApplies(QFormLayout &layout) const {
+        for (const auto &[field, applies] : std::initializer_list<std::pair<QWidget *, bool>>{
+                 {epsList, chosen() == Work::Sweep},
+                 {overlay, chosen() == Work::Overlay},
+                 {heldOut, chosen() == Work::Universal},
+                 {batch, chosen() == Work::Universal},
+                 {vector, chosen() >= Work::PixelGradient}}) {
+            field->setVisible(applies);
+            layout.labelForField(field)->setVisible(applies);
+        }
+    }
+
+    std::function<Job()> read(const Job &job, int frameCount) const {
+        const auto textOf = [](const QLineEdit *field) { return field->text().trimmed().toStdString(); };
+        const DataSet set = parseFrames("Frames", textOf(frames), frameCount);
+        if (chosen() == Work::Overlay && textOf(overlay).empty())
+            throw BadInput("Name the overlay's file, such as an exported delta.npy.");
+        if (chosen() == Work::Overlay)
+            return [job, set, path = textOf(overlay)] { return sweepJob(overlayJob(job, path), set, {}); };
+        if (chosen() >= Work::PixelGradient)
+            return [job, set, isOfWeights = chosen() == Work::WeightGradient, path = textOf(vector)] {
+                return meanGradientJob(job, set, isOfWeights, path);
+            };
+        return [made = chosen() == Work::Sweep
+                           ? sweepJob(job, set, parseEpsList("Eps", textOf(epsList), job.spec.attack.norm))
+                           : universalJob(job, set, textOf(heldOut), batch->value())] { return made; };
+    }
+};
+
+} // namespace
+
+DataSetDialog::DataSetDialog(const Job &job, int frameCount, QWidget *parent) : QDialog(parent) {
+    setWindowTitle(tr("The whole data set"));
+    const Form form;
+    form.work->addItems({tr("Attack every frame"), tr("Apply an overlay to every frame"),
+                         tr("Train a universal perturbation"), tr("Mean gradient of the pixels"),
+                         tr("Mean gradient of the weights")});
+    form.work->setMinimumWidth(fontMetrics().averageCharWidth() * 52);
+    form.frames->setPlaceholderText(tr("all %1; or first:end:stride").arg(frameCount));
+    form.epsList->setText(toQt(formatEps(job.spec.attack.eps, job.spec.attack.norm)));
+    form.overlay->setPlaceholderText(tr("the path of a delta.npy"));
+    form.vector->setPlaceholderText(tr("none; or the path of an .npz"));
+    form.batch->setRange(1, 100000);
+    form.batch->setValue(DefaultBatch);
+
+    auto *layout = new QFormLayout(this);
+    layout->setSizeConstraint(QLayout::SetFixedSize);
+    const auto add = [&](const QString &label, const char *name, QWidget *field, const QString &help) {
+        describe(*field, name, label, help);
+        layout->addRow(label, field);
+    };
+    add(tr("Work"), "work", form.work, tr("It takes the memory of one frame, however many there are."));
+    add(tr("Frames"), "frameRange", form.frames, tr("As a slice in Python: 0:100, or ::10 for every tenth."));
+    add(tr("Eps"), "epsList", form.epsList, tr("Several, with commas, make a curve. The step size keeps its ratio."));
+    add(tr("Overlay"), "overlay", form.overlay, tr("It is added to the selected pixels, and clamped to 0 to 1."));
+    add(tr("Held out"), "heldOut", form.heldOut, tr("The last frames, which it is scored on and not trained on."));
+    add(tr("Frames a step"), "batch", form.batch, tr("Each step follows the mean gradient of so many frames."));
+    add(tr("Hessian times"), "vector", form.vector, tr("A vector with the gradient's names and shapes."));
+    QLabel *problem = plainLabel();
+    problem->setObjectName("problem");
+    problem->setWordWrap(true);
+    auto *buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+    buttons->button(QDialogButtonBox::Ok)->setText(tr("Start"));
+    layout->addRow(hintLabel(tr("The selection and all other settings are those of the Setup panel.")));
+    layout->addRow(problem);
+    layout->addRow(buttons);
+    form.showWhatApplies(*layout);
+
+    connect(form.work, &QComboBox::currentIndexChanged, this, [form, layout] { form.showWhatApplies(*layout); });
+    connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+    connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, frameCount, problem] {
+        try {
+            makeJob_ = form.read(job, frameCount);
+            accept();
+        } catch (const BadInput &error) {
+            problem->setText(QString::fromUtf8(error.what()));
+        }
+    });
+}
+
+} // namespace blindspot

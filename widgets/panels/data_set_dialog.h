@@ -1,0 +1,23 @@
+#pragma once
+
+#include "protocol/job.h"
+
+#include <QDialog>
+
+namespace blindspot {
+
+/// Asks what to do with all of a scene's frames. It stays open, and says why, until the answer makes sense.
+class DataSetDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    DataSetDialog(const Job &job, int frameCount, QWidget *parent);
+
+    /// It may read a file, so it is not for the GUI thread. It throws BadInput if that is unsound.
+    const std::function<Job()> &makeJob() const { return makeJob_; }
+
+private:
+    std::function<Job()> makeJob_;
+};
+
+} // namespace blindspot
