@@ -33,7 +33,8 @@ void addSetting(CLI::App &command, const Setting &setting, SettingTexts &texts) 
     }
     std::vector<std::string> words;
     std::ranges::transform(setting.choices, std::back_inserter(words), [](const auto &choice) { return choice.first; });
-    const std::string valueName = !words.empty() ? joined(words, "|") : (setting.kind == Setting::Kind::Count ? "N" : "VALUE");
+    const std::string valueName =
+        !words.empty() ? joined(words, "|") : (setting.kind == Setting::Kind::Count ? "N" : "VALUE");
     addParsed(command, setting.option, valueName.c_str(), setting.help, [&](const std::string &text) {
         texts[setting.option] = text;
     })->default_str(setting.get({}));
@@ -112,20 +113,25 @@ void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
 void addFrames(CLI::App &command, Arguments &arguments) {
     command.add_option("--frames", arguments.frames, "Which of the scene's frames, as a slice (default: all)")
         ->type_name("FIRST:END:STRIDE");
-    command.get_option("--frame")->description("The frame that is stored and shown (default: the first)")->default_str("");
+    command.get_option("--frame")
+        ->description("The frame that is stored and shown (default: the first)")
+        ->default_str("");
 }
 
 void addMeanGradient(CLI::App &command, Arguments &arguments) {
     addInput(command, arguments);
     addFrames(command, arguments);
-    addParsed(command, "--of", "pixels|weights", "What the gradient is with respect to (default: pixels)", [&](const std::string &text) {
-        arguments.isOfWeights = lowerCase(text) == "weights";
-        if (!arguments.isOfWeights && lowerCase(text) != "pixels")
-            throw BadInput("--of " + inQuotes(text) + " must be pixels or weights.");
-    });
-    addPath(command, "--hvp", "V.npz", arguments.vector, "Also take the Hessian times this vector, named as the gradient is");
+    addParsed(command, "--of", "pixels|weights", "What the gradient is with respect to (default: pixels)",
+              [&](const std::string &text) {
+                  arguments.isOfWeights = lowerCase(text) == "weights";
+                  if (!arguments.isOfWeights && lowerCase(text) != "pixels")
+                      throw BadInput("--of " + inQuotes(text) + " must be pixels or weights.");
+              });
+    addPath(command, "--hvp", "V.npz", arguments.vector,
+            "Also take the Hessian times this vector, named as the gradient is");
     addPath(command, "--out", "G.npz", arguments.out, "The gradient's arrays")->required();
-    addPath(command, "--project", "PROJECT", arguments.project, "Store the run there too, so that it can be resumed and shown");
+    addPath(command, "--project", "PROJECT", arguments.project,
+            "Store the run there too, so that it can be resumed and shown");
     addLabel(command, arguments.label);
 }
 
@@ -190,15 +196,19 @@ void declare(CLI::App &program, Arguments &arguments) {
     addAttack(addCommand("attack", Command::Attack, "Attack a frame, and add the run to a project"), arguments,
               /*takesOverlay=*/true);
 
-    CLI::App &sweep = addCommand("sweep", Command::Sweep, "Attack every frame, and report the figures over all of them");
+    CLI::App &sweep =
+        addCommand("sweep", Command::Sweep, "Attack every frame, and report the figures over all of them");
     addAttack(sweep, arguments, /*takesOverlay=*/true);
     addFrames(sweep, arguments);
     sweep.get_option("--eps")->description("The largest change. Several, with commas, make a curve");
 
-    CLI::App &universal = addCommand("universal", Command::Universal, "Train one perturbation for all frames, and score it on others");
+    CLI::App &universal =
+        addCommand("universal", Command::Universal, "Train one perturbation for all frames, and score it on others");
     addAttack(universal, arguments, /*takesOverlay=*/false);
     addFrames(universal, arguments);
-    universal.add_option("--held-out", arguments.heldOut, "How many of the last frames to score it on")->type_name("N|N%")->capture_default_str();
+    universal.add_option("--held-out", arguments.heldOut, "How many of the last frames to score it on")
+        ->type_name("N|N%")
+        ->capture_default_str();
     addWhole(universal, "--batch", arguments.batch, 1, "How many frames each step's gradient is the mean of");
 
     CLI::App &gradient = addCommand("gradient", Command::Gradient, "Write the loss's gradient at the clean frame");
@@ -206,7 +216,9 @@ void declare(CLI::App &program, Arguments &arguments) {
     addPath(gradient, "--out", "G.npy", arguments.out, "float32 [views, 3, height, width]")->required();
     addWhole(gradient, "--repeat", arguments.spec.repeat, 1, "How many times to take it, for timing");
 
-    addMeanGradient(addCommand("mean-gradient", Command::MeanGradient, "Write the gradient of the mean loss over all frames"), arguments);
+    addMeanGradient(
+        addCommand("mean-gradient", Command::MeanGradient, "Write the gradient of the mean loss over all frames"),
+        arguments);
 
     CLI::App &plan = addCommand("plan", Command::Plan, "Predict memory and time, by module, without running");
     addInput(plan, arguments);
@@ -245,8 +257,8 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
-    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() && arguments.gradient.empty() &&
-        arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
+    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
+        arguments.gradient.empty() && arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
     if (arguments.command == Command::Replay && !arguments.verifies && arguments.images.empty() &&
         arguments.gradient.empty())

@@ -7,7 +7,20 @@
 
 namespace blindspot {
 
-enum class Command : uint8_t { Window, Attack, Gradient, Plan, Resume, Replay, Export, Scene, Check, Sweep, Universal, MeanGradient };
+enum class Command : uint8_t {
+    Window,
+    Attack,
+    Gradient,
+    Plan,
+    Resume,
+    Replay,
+    Export,
+    Scene,
+    Check,
+    Sweep,
+    Universal,
+    MeanGradient
+};
 
 /// The command line as typed. Texts that need the frame to be understood are parsed by makeOrder().
 struct Arguments {

@@ -49,7 +49,8 @@ int meanGradientCommand(const Arguments &arguments) {
     if (run.hasFinished())
         exportGradient(run, arguments.out);
     return reportRun(arguments, run,
-                     summaryOf(run) + (run.hasFinished() ? "Wrote the gradient to " + inQuotes(arguments.out) + ".\n" : ""),
+                     summaryOf(run) +
+                         (run.hasFinished() ? "Wrote the gradient to " + inQuotes(arguments.out) + ".\n" : ""),
                      recorder && recorder->id() != 0 ? Json{{"run", recorder->id()}} : Json::object());
 }
 

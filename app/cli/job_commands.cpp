@@ -26,7 +26,9 @@ int runIntoProject(const Arguments &arguments, Job job) {
     return status;
 }
 
-int attackCommand(const Arguments &arguments) { return runIntoProject(arguments, makeOrder(arguments, Task::Attack).job); }
+int attackCommand(const Arguments &arguments) {
+    return runIntoProject(arguments, makeOrder(arguments, Task::Attack).job);
+}
 
 int gradientCommand(const Arguments &arguments) {
     Run run{makeOrder(arguments, Task::Gradient).job};

@@ -26,12 +26,14 @@ void addScores(Json &object, const Run &run) {
         addFigures(object, "noise_", run.noise);
     } else if (!run.curve().empty()) {
         const CurvePoint &last = run.curve().back();
-        for (const auto &[prefix, tally] : {std::pair("clean_", &last.clean), std::pair("final_", &last.attacked), std::pair("noise_", &last.noise)})
+        for (const auto &[prefix, tally] :
+             {std::pair("clean_", &last.clean), std::pair("final_", &last.attacked), std::pair("noise_", &last.noise)})
             addFigures(object, prefix, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt);
     }
     if (object.contains("final_changed_share"))
         object["changed_share"] = Json(object["final_changed_share"]);
-    for (const char *idle : {"final_changed_share", "clean_changed_share", "clean_detections_lost", "clean_detections_gained"})
+    for (const char *idle :
+         {"final_changed_share", "clean_changed_share", "clean_detections_lost", "clean_detections_gained"})
         object.erase(idle);
     object.update(dataSetFigures(run));
 }

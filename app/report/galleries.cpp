@@ -146,9 +146,11 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
                QString("The gradient in step %1: where the loss is most sensitive to the selected pixels.")
                    .arg(step->index + 1),
                total > 0 ? share : std::function<QString(size_t)>()));
-    const Heat change = delta.empty()
-                            ? Heat(step->perturbation, Pooling::Mean)
-                            : perturbationHeat(delta, spec.attack.norm == Norm::L2 ? largestMagnitude(delta) : spec.attack.eps, std::max(step->perturbation.cellPixels, 1));
+    const Heat change =
+        delta.empty()
+            ? Heat(step->perturbation, Pooling::Mean)
+            : perturbationHeat(delta, spec.attack.norm == Norm::L2 ? largestMagnitude(delta) : spec.attack.eps,
+                               std::max(step->perturbation.cellPixels, 1));
     if (!change.empty())
         galleries.push_back(heatOf(run, change, /*isGradient=*/false,
                                    "The perturbation: where neighbouring pixels were pushed the same way."));

@@ -21,15 +21,17 @@ QString findingText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const auto [clean, attacked] = effectOf(run);
     const std::string pixels = selectedPixelsText(run.job).toStdString();
-    std::string text = spec.attack.isPatch ? "A patch over " + pixels
-                                           : "Moving the colour values of " + pixels + " by at most " +
-                                                 epsText(spec.attack).toStdString() + (spec.attack.norm == Norm::L2 ? " in L2" : "");
+    std::string text = spec.attack.isPatch
+                           ? "A patch over " + pixels
+                           : "Moving the colour values of " + pixels + " by at most " +
+                                 epsText(spec.attack).toStdString() + (spec.attack.norm == Norm::L2 ? " in L2" : "");
     if (spec.dataSet)
         text += ", in " + framesText(std::lround(run.curve().back().attacked.frames)) +
                 (run.isAttack() ? " that the one perturbation was not trained on," : ",");
-    text += attacked.isLossAlone()
-                ? (spec.card.output.isLoss() ? " took the model's own loss from " : " took the distance of its features from ") + formatNumber(clean.loss) + " to " + formatNumber(attacked.loss)
-                : " changed " + formatPercent(attacked.changedShare) + " of the model's prediction";
+    text += attacked.isLossAlone() ? (spec.card.output.isLoss() ? " took the model's own loss from "
+                                                                : " took the distance of its features from ") +
+                                         formatNumber(clean.loss) + " to " + formatNumber(attacked.loss)
+                                   : " changed " + formatPercent(attacked.changedShare) + " of the model's prediction";
     if (clean.miou && attacked.miou)
         text += ", and took its mIoU from " + formatNumber(*clean.miou) + " to " + formatNumber(*attacked.miou);
     return toQt(text + ".");
@@ -67,16 +69,13 @@ QString wrapped(const CommandText &command) {
 }
 
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
-    std::vector<Block> blocks{
-        Heading{"Finding"},
-        Paragraph{findingText(run), Style::Lead},
-        findingTable(run)};
+    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(run), Style::Lead}, findingTable(run)};
     const bool isBeforeUpdate = run.keptPrediction() == nullptr && !run.job.spec.dataSet;
-    blocks.emplace_back(
-        Paragraph{QString(isBeforeUpdate ? "The attacked figures are those before the last update. " : "") +
-                      (run.job.spec.dataSet ? "This is one attack." : "This is one attack on one frame.") +
-                      " A stronger attack may do more harm, so the figures bound the model's robustness there from above.",
-                  Style::Quiet});
+    blocks.emplace_back(Paragraph{
+        QString(isBeforeUpdate ? "The attacked figures are those before the last update. " : "") +
+            (run.job.spec.dataSet ? "This is one attack." : "This is one attack on one frame.") +
+            " A stronger attack may do more harm, so the figures bound the model's robustness there from above.",
+        Style::Quiet});
     if (warnings > 0)
         blocks.emplace_back(
             Paragraph{warnings == 1 ? QString("There is a warning below that bears on this finding.")
@@ -103,7 +102,8 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
     memory_ = plotGallery(PlotKind::Memory, runs_,
                           toQt("The worker's " + deviceLabel(run.job.spec.device) +
                                " memory. A limit far above the curves is named, but not drawn."));
-    sweep_ = plotGallery(PlotKind::Sweep, runs_, run.job.spec.dataSet ? "Over all frames, by eps." : "The sweep that this run is part of.");
+    sweep_ = plotGallery(PlotKind::Sweep, runs_,
+                         run.job.spec.dataSet ? "Over all frames, by eps." : "The sweep that this run is part of.");
     if (std::any_of(runs_.begin() + 1, runs_.end(), [&](const ListedRun &other) {
             return other.run.isAttack() && other.run.clean && other.run.job.spec.hasInputsOf(run.job.spec);
         }))

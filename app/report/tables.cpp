@@ -53,7 +53,8 @@ QString likeliestText(const Prediction &prediction, size_t row, const OutputCard
 QString boundRow(const AttackSettings &attack, const Array<float> &delta) {
     QString bound = attack.isPatch ? "None: a patch, whose colour values may be anything from 0 to 1"
                     : attack.norm == Norm::L2
-                        ? "L2: the change of all selected colour values has a length of at most " + epsText(attack) + ", and each stays within 0 to 1"
+                        ? "L2: the change of all selected colour values has a length of at most " + epsText(attack) +
+                              ", and each stays within 0 to 1"
                         : "L∞: each colour value moves by at most " + epsText(attack) + ", and stays within 0 to 1";
     if (!delta.empty())
         bound += ". The largest change made is " + number(largestMagnitude(delta) * 255.0) + "/255";
@@ -64,17 +65,20 @@ QString goalRow(const JobSpec &spec) {
     const LossSettings &loss = spec.loss;
     const auto nameOf = [&](int index) { return shortened(className(spec.card.output, index).toStdString()); };
     const QString against = loss.against == Reference::Truth ? "the true labels" : "the model's clean prediction";
-    QString name = loss.kind == LossKind::Hardest ? "cross-entropy of the hardest " + percent(loss.hardestShare) + " of cells"
-                                                  : toQt(lossName(spec));
+    QString name = loss.kind == LossKind::Hardest
+                       ? "cross-entropy of the hardest " + percent(loss.hardestShare) + " of cells"
+                       : toQt(lossName(spec));
     if (loss.kind == LossKind::SegPgd || loss.kind == LossKind::CosPgd)
         name = "cross-entropy, its gradient weighted as in " + name + ",";
     QString goal = "Untargeted: raise the mean " + name + " against " + against;
     if (spec.card.output.isLoss())
         goal = "Raise the loss that the model returns";
     else if (loss.target)
-        goal = "Targeted: lower the mean " + name + " against the class " + nameOf(*loss.target) + ". The loss shown is its negative";
+        goal = "Targeted: lower the mean " + name + " against the class " + nameOf(*loss.target) +
+               ". The loss shown is its negative";
     else if (loss.vanishing)
-        goal = "Make the class " + nameOf(*loss.vanishing) + " vanish: raise the mean " + name + " of its cells in " + against;
+        goal = "Make the class " + nameOf(*loss.vanishing) + " vanish: raise the mean " + name + " of its cells in " +
+               against;
     if (const std::optional<Aim> &aim = spec.aim)
         goal += QString(", within output %1 from %2 to %3 across and %4 to %5 down")
                     .arg(QString::number(aim->map), percent(aim->left), percent(aim->right), percent(aim->top),
@@ -87,7 +91,8 @@ QString searchRow(const Run &run) {
     const AttackSettings &attack = spec.attack;
     if (attack.method == Method::Overlay)
         return "None: the overlay " + fileName(attack.overlay) + " is added as it is";
-    QString text = toQt(methodName(attack)) + (attack.steps == 1 ? QString(", 1 step") : QString(", %1 steps").arg(attack.steps));
+    QString text =
+        toQt(methodName(attack)) + (attack.steps == 1 ? QString(", 1 step") : QString(", %1 steps").arg(attack.steps));
     if (attack.method != Method::Apgd)
         text += " of " + toQt(formatEps(attack.stepSize, attack.norm));
     if (attack.method == Method::Mifgsm)
@@ -109,7 +114,8 @@ QString searchRow(const Run &run) {
 }
 
 std::optional<double> iouOf(const Prediction &prediction, int index) {
-    return index < std::ssize(prediction.classIou.elements()) ? std::optional(prediction.classIou.data()[index]) : std::nullopt;
+    return index < std::ssize(prediction.classIou.elements()) ? std::optional(prediction.classIou.data()[index])
+                                                              : std::nullopt;
 }
 
 Table dataSetClassTable(const CurvePoint &point, const OutputCard &card) {
@@ -139,10 +145,13 @@ QString modelName(const JobSpec &spec) {
     return spec.card.name.empty() ? fileName(spec.model) : shortened(spec.card.name);
 }
 
-std::pair<Prediction, Prediction> effectOf(const Run &run) { return run.effect().value_or(std::pair<Prediction, Prediction>()); }
+std::pair<Prediction, Prediction> effectOf(const Run &run) {
+    return run.effect().value_or(std::pair<Prediction, Prediction>());
+}
 
 QString epsText(const AttackSettings &attack) {
-    return attack.method == Method::Overlay ? number(attack.eps * 255) + "/255" : toQt(formatEps(attack.eps, attack.norm));
+    return attack.method == Method::Overlay ? number(attack.eps * 255) + "/255"
+                                            : toQt(formatEps(attack.eps, attack.norm));
 }
 
 Table findingTable(const Run &run) {
@@ -187,8 +196,11 @@ Table setupTable(const Run &run) {
                                     .arg(frame.width())
                                     .arg(frame.height())};
     if (const std::optional<DataSet> &set = spec.dataSet)
-        table.rows.last() = {"Frames", fileName(spec.scene) + QString(": %1, from %2 to %3").arg(set->count).arg(set->first).arg(set->frameAt(set->count - 1)) +
-                                           (run.isAttack() ? QString(". The pictures are of frame %1").arg(spec.frame) : QString())};
+        table.rows.last() = {
+            "Frames",
+            fileName(spec.scene) +
+                QString(": %1, from %2 to %3").arg(set->count).arg(set->first).arg(set->frameAt(set->count - 1)) +
+                (run.isAttack() ? QString(". The pictures are of frame %1").arg(spec.frame) : QString())};
     for (const Provenance &with : run.provenance)
         table.rows += {"Computed with", shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
                                                   ") and PyTorch " + with.torch + ", on " +
@@ -216,7 +228,8 @@ Table classTable(const Run &run) {
         QStringList row{shortened(className(card, of.index).toStdString()), fixed(of.cleanCells, 0),
                         fixed(of.attackedCells, 0), percent(of.keptShare)};
         if (hasIou)
-            row += {fixed(of.cleanIou, 2), fixed(of.attackedIou, 2), fixed(iouOf(run.noise.value_or(Prediction{}), of.index), 2)};
+            row += {fixed(of.cleanIou, 2), fixed(of.attackedIou, 2),
+                    fixed(iouOf(run.noise.value_or(Prediction{}), of.index), 2)};
         table.rows += row;
         table.swatches += classColour(card, of.index);
     }
@@ -248,8 +261,8 @@ Table comparisonTable(const std::vector<ListedRun> &runs) {
         if (listed.run.effect())
             attacks[listed.id] = &listed.run;
     }
-    const bool hasMiou = std::ranges::any_of(
-        attacks, [](const auto &entry) { return effectOf(*entry.second).second.miou.has_value(); });
+    const bool hasMiou =
+        std::ranges::any_of(attacks, [](const auto &entry) { return effectOf(*entry.second).second.miou.has_value(); });
     Table table{.header = {"Run", "Attack", "Steps", "Loss", "Changed"}, .textColumns = 2};
     if (hasMiou)
         table.header += "mIoU";

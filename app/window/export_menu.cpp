@@ -35,7 +35,8 @@ ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *wind
                                  [this] { exportReport(); });
     QAction *images = addCommand(*this, "exportImages", tr("Attacked &images…"), {Qt::CTRL | Qt::Key_E},
                                  [this] { exportAttackedImages(); });
-    QAction *gradient = addCommand(*this, "exportGradient", tr("&Gradient as .npz…"), {}, [this] { exportGradientArrays(); });
+    QAction *gradient =
+        addCommand(*this, "exportGradient", tr("&Gradient as .npz…"), {}, [this] { exportGradientArrays(); });
     QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
     addSeparator();
     const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
@@ -58,8 +59,8 @@ ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *wind
         const Run &run = workspace_.shown() != nullptr ? workspace_.shown()->run : workspace_.run();
         report->setEnabled(run.effect().has_value());
         gradient->setEnabled(run.job.spec.task == Task::Gradient && run.result);
-        images->setEnabled(run.isAttack() &&
-                           (run.result || (run.ended && run.checkpoint && run.isAttackOnFrame()) || workspace_.moment().rebuilt != nullptr));
+        images->setEnabled(run.isAttack() && (run.result || (run.ended && run.checkpoint && run.isAttackOnFrame()) ||
+                                              workspace_.moment().rebuilt != nullptr));
         figures->setEnabled(!workspace_.queue().runs().empty());
         command->setEnabled(workspace_.hasInputs());
     };

@@ -159,8 +159,8 @@ void MainWindow::connectParts() {
 
     connect(&launcher_, &Launcher::started, this, [this](Task task) {
         if (task == Task::Sweep)
- views_->layerBar().setLayer(Layer::Clean);
- else if (task == Task::Gradient || views_->layerBar().look().layer == Layer::Clean)
+            views_->layerBar().setLayer(Layer::Clean);
+        else if (task == Task::Gradient || views_->layerBar().look().layer == Layer::Clean)
             views_->layerBar().setLayer(Layer::Gradient);
     });
     connect(&launcher_, &Launcher::sweepStarted, this, [this] { docks_->bringUp(Docks::Sweep); });
@@ -182,7 +182,7 @@ void MainWindow::offerScreenshots() {
          {"sweep", Docks::Sweep, results_.sweep},
          {"memory", Docks::Memory, results_.memory},
          {"plan", Docks::Plan, results_.plan},
-{"figures", Docks::Figures, results_.figures}}};
+         {"figures", Docks::Figures, results_.figures}}};
     for (const auto &[name, place, panel] : panels) {
         const auto bringUp = [this, place = place] {
             results_.refresh(/*includesHidden=*/true);

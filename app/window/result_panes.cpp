@@ -76,8 +76,9 @@ void ResultPanes::refresh(bool includesHidden) {
         std::vector<const ListedRun *> attacks = otherRuns();
         if (workspace_.shown() != nullptr)
             attacks.insert(attacks.begin(), workspace_.drawn());
-        std::erase_if(attacks,
-                      [](const ListedRun *of) { return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty()); });
+        std::erase_if(attacks, [](const ListedRun *of) {
+            return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty());
+        });
         loss->showRuns(attacks, moment.stepIndex && moment.step() != nullptr ? std::optional(moment.step()->index)
                                                                              : std::nullopt);
     }

@@ -20,7 +20,8 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     gradient_ =
         addCommand(*this, "gradient", tr("&Gradient"), {Qt::CTRL | Qt::Key_G}, [&] { launcher.startGradient(); });
     sweep_ = addCommand(*this, "sweep", tr("&Sweep…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSweep(); });
-    dataSet_ = addCommand(*this, "dataSet", tr("The &whole data set…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_W}, [this] { askForDataSet(); });
+    dataSet_ = addCommand(*this, "dataSet", tr("The &whole data set…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_W},
+                          [this] { askForDataSet(); });
     overlay_ = addCommand(*this, "applyOverlay", tr("Apply an over&lay…"), {}, [this] { askForOverlay(); });
     check_ = addCommand(*this, "checkModel", tr("Chec&k the model"), {}, [&] { workspace.checkModel(); });
     addSeparator();
@@ -164,9 +165,10 @@ void RunMenu::askForOverlay() {
     const std::optional<Job> job = launcher_.attackJob();
     if (!job)
         return;
-    QFileDialog *dialog = pathDialog(parentWidget(), tr("Apply an overlay"), [this, job = *job](const std::string &path) {
-        launcher_.startWhenMade([job, path] { return overlayJob(job, path); });
-    });
+    QFileDialog *dialog =
+        pathDialog(parentWidget(), tr("Apply an overlay"), [this, job = *job](const std::string &path) {
+            launcher_.startWhenMade([job, path] { return overlayJob(job, path); });
+        });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(tr("NumPy arrays (*.npy);;All files (*)"));
     dialog->open();

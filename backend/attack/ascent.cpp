@@ -142,7 +142,8 @@ private:
         const Shape wanted{std::ssize(job_.frame.cameras), 3, job_.frame.height(), job_.frame.width()};
         const NamedArray &overlay = job_.given.at(0);
         if (!at::is_expandable_to(overlay.shape, wanted))
-            throw BadInput("The overlay is " + formatShape(overlay.shape) + ", and the frame is " + formatShape(wanted) + ".");
+            throw BadInput("The overlay is " + formatShape(overlay.shape) + ", and the frame is " +
+                           formatShape(wanted) + ".");
         const at::Tensor delta = toTensor(overlay.values).view(overlay.shape).expand(wanted);
         for (size_t view = 0; view < views_.size(); ++view)
             startFrom(pixels_[view], views_[view], delta[static_cast<int64_t>(views_[view].index)], settings_.eps);

@@ -54,7 +54,9 @@ public:
         double largest = errorAlong([this](size_t view) { return gradient_[view].sign(); }, sum);
         for (size_t direction = 1; direction <= RandomDirections; ++direction) {
             const auto signs = [&](size_t view) {
-                return uniformLike(base_[view], direction * base_.size() + view).sign_().mul_(victim_.views()[view].mask);
+                return uniformLike(base_[view], direction * base_.size() + view)
+                    .sign_()
+                    .mul_(victim_.views()[view].mask);
             };
             largest = std::max(largest, errorAlong(signs, length));
         }
@@ -87,7 +89,8 @@ private:
             const double signal = 2 * step * usualSlope;
             if (signal < LeastSignal * rounding_)
                 continue;
-            least = std::min(least, std::abs(residualAfter(direction, step) - residualAfter(direction, -step)) / signal);
+            least =
+                std::min(least, std::abs(residualAfter(direction, step) - residualAfter(direction, -step)) / signal);
             if (least <= MostError)
                 break;
         }

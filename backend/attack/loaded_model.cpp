@@ -50,7 +50,9 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
     }
     // Our own kernels give neither the weights' gradients nor second derivatives.
     const bool needsAutograd = source.namesWeights || (job.spec.dataSet && !job.spec.dataSet->vector.empty());
-    const EngineOptions options{.device = device, .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest, .usesBfloat16 = precision == Precision::Bfloat16};
+    const EngineOptions options{.device = device,
+                                .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
+                                .usesBfloat16 = precision == Precision::Bfloat16};
     if (options.device != options_.device) {
         speeds_.clear();
         firstOverheadBytes_.reset();

@@ -27,7 +27,9 @@ at::Tensor hardestWeights(const at::Tensor &entropies, const LossTerms &terms) {
     const double count = std::max(std::ceil(terms.settings.hardestShare * terms.counted - 1e-9), 1.0);
     const at::Tensor ranked = terms.isIgnored.defined() ? entropies.masked_fill(terms.isIgnored, -1) : entropies;
     const at::Tensor hardest = std::get<1>(ranked.flatten().topk(static_cast<int64_t>(count)));
-    return entropies.new_zeros(entropies.numel()).index_fill_(0, hardest, terms.counted / count).view(entropies.sizes());
+    return entropies.new_zeros(entropies.numel())
+        .index_fill_(0, hardest, terms.counted / count)
+        .view(entropies.sizes());
 }
 
 /// Of each cell's cross-entropy. Undefined if all are 1.
@@ -80,8 +82,9 @@ at::Tensor lovaszByRow(const at::Tensor &logits, const LossTerms &terms) {
         const at::Tensor lost = found.sub(found[-1]).div_(either).add_(1);
         const at::Tensor shares = lost.diff(1, 0, lost.new_zeros(1));
         offset += shares.dot(ranked).item<double>();
-        const at::Tensor byCell = shares.new_zeros(terms.labels.numel())
-                                      .index_copy_(0, places.index_select(0, order), ranked.mul(-2).add_(1).mul_(shares));
+        const at::Tensor byCell =
+            shares.new_zeros(terms.labels.numel())
+                .index_copy_(0, places.index_select(0, order), ranked.mul(-2).add_(1).mul_(shares));
         slopes.narrow(1, label, 1).copy_(byCell.view(terms.labels.sizes()));
     }
     return probabilities.mul(slopes)
@@ -105,7 +108,8 @@ at::Tensor featureDistanceByRow(const at::Tensor &output, const LossTerms &terms
         const at::Tensor along = change.mul(direction).flatten(1).sum(1).div(lengthByRow(direction).clamp_min(1e-30));
         lengths = at::where(isUnmoved, along, lengths);
     }
-    const at::Tensor cells = terms.masked(output.new_ones(output.narrow(1, 0, 1).sizes())).flatten(1).sum(1, false, at::kDouble);
+    const at::Tensor cells =
+        terms.masked(output.new_ones(output.narrow(1, 0, 1).sizes())).flatten(1).sum(1, false, at::kDouble);
     return lengths.to(at::kDouble).mul(cells.div(output.size(1)).sqrt_().div_(terms.counted));
 }
 

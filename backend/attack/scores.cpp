@@ -96,7 +96,8 @@ Score describe(const Answer &answer, const Answer &clean, const Truth &truth) {
     if (answer.boxes.defined()) {
         prediction.classes = toArray<int32_t>(answer.classes.squeeze(1));
         prediction.boxes = toArray<float>(answer.boxes.transpose(1, 2).clone());
-        const Boxes before{toArray<int32_t>(ownRows(clean.classes).squeeze(1)), toArray<float>(clean.boxes.transpose(1, 2))};
+        const Boxes before{toArray<int32_t>(ownRows(clean.classes).squeeze(1)),
+                           toArray<float>(clean.boxes.transpose(1, 2))};
         prediction.detections = score.tally.detections =
             compareDetections(before, {prediction.classes, prediction.boxes}, static_cast<int32_t>(classCount - 1));
     } else if (truth.pointPlaces.defined()) {

@@ -65,15 +65,16 @@ void Victim::plan(const Options &options) {
     fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes();
     const LossSettings &loss = objective_.settings();
     const auto [logitCopies, cellCopies] = workingCopies(loss.kind);
-    const bool holdsLogits =
-        loss.kind == LossKind::Feature || (hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly));
+    const bool holdsLogits = loss.kind == LossKind::Feature ||
+                             (hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly));
     fixed_.pixelBytes = frameBytes + (options.inputCopies + (loss.passes > 1 ? 1 : 0)) * selectedBytes +
                         (loss.against == Reference::Truth ? 2 : 1) * classBytes + (holdsLogits ? logits().bytes() : 0);
     fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
                                                         device.runtimeBytes(engine_.program()));
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
     const int64_t resultBytes =
-        viewBytes * (std::ssize(frame_.cameras) + 1) + (spec_.task == Task::Gradient || spec_.attack.method == Method::Apgd ? selectedBytes + viewBytes : viewBytes);
+        viewBytes * (std::ssize(frame_.cameras) + 1) +
+        (spec_.task == Task::Gradient || spec_.attack.method == Method::Apgd ? selectedBytes + viewBytes : viewBytes);
     engine_.makePlan({.budgetBytes = budgetBytes_,
                       .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
                       .lossBytes = logitCopies * logits().bytes() + cellCopies * classBytes,
@@ -219,7 +220,8 @@ Victim::Gradient Victim::gradient(const Tensors &pixels, const Pass &pass, Step 
     return gradient(pixels, pass, step);
 }
 
-void Victim::explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &blindViews) {
+void Victim::explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite,
+                     const std::vector<size_t> &blindViews) {
     Diagnosis diagnosis(engine_.program());
     rawGradient(pixels, pass, &diagnosis);
     if (nonFinite > 0) {
@@ -233,7 +235,8 @@ void Victim::explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite,
         context_.report(zeroGradientWarning(cameras, cause));
 }
 
-Tensors Victim::gradientWithinMemory(const Tensors &inputs, uint64_t seed, const OutputHandler &lossGradient, Probe *probe) {
+Tensors Victim::gradientWithinMemory(const Tensors &inputs, uint64_t seed, const OutputHandler &lossGradient,
+                                     Probe *probe) {
     while (true) {
         try {
             return engine_.gradient(inputs, seed, lossGradient, {restingRows_, probe});

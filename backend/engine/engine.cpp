@@ -116,7 +116,8 @@ Executor Engine::executorFor(const Tensors &views, uint64_t seed, const PassOpti
     return {program_, std::move(values), seed, options};
 }
 
-void Engine::predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits, const PassOptions &options) const {
+void Engine::predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits,
+                     const PassOptions &options) const {
     executorFor(views, seed, options).run(forwardSchedule(program_), onLogits, checkStop_);
 }
 
@@ -124,7 +125,8 @@ at::Tensor Engine::recordedLogits(const Tensors &views, uint64_t seed) const {
     return executorFor(views, seed, {}).runUnderAutograd(checkStop_);
 }
 
-Tensors Engine::gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient, const PassOptions &options) const {
+Tensors Engine::gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient,
+                         const PassOptions &options) const {
     Executor executor = executorFor(views, seed, options);
     executor.run(plan_.step.schedule, lossGradient, checkStop_);
     Tensors gradients;

@@ -54,8 +54,10 @@ public:
     void unprepare() { cached_.clear(); }
 
     /// `views` are the selected ones, in order. `seed` decides what a randomised model draws.
-    void predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits, const PassOptions &options = {}) const;
-    Tensors gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient, const PassOptions &options = {}) const;
+    void predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits,
+                 const PassOptions &options = {}) const;
+    Tensors gradient(const Tensors &views, uint64_t seed, const OutputHandler &lossGradient,
+                     const PassOptions &options = {}) const;
     /// The logits with their history, for derivatives of a higher order. Only with KernelSet::Autograd, and unplanned.
     at::Tensor recordedLogits(const Tensors &views, uint64_t seed) const;
 

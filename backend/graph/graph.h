@@ -96,7 +96,7 @@ struct Graph {
     std::vector<Node> nodes;
     std::vector<ValueId> inputs;
     ValueId output = NoValue;
-    bool wasWidened = false; ///< The model computes in half precision somewhere, and the graph in float32.
+    bool wasWidened = false;     ///< The model computes in half precision somewhere, and the graph in float32.
     std::vector<Weight> weights; ///< Only if the graph was made for their gradients.
 
     const Value &operator[](ValueId id) const { return values.at(id); }

@@ -28,7 +28,8 @@ struct Subject {
 Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
     const Frame &frame = subject.frame;
     try {
-        Graph graph = tracer.trace({binding.pixelType, {std::ssize(frame.cameras), 3, frame.height(), frame.width()}}, subject.weights);
+        Graph graph = tracer.trace({binding.pixelType, {std::ssize(frame.cameras), 3, frame.height(), frame.width()}},
+                                   subject.weights);
         removeMutation(graph);
         canonicalise(graph);
         return graph;
@@ -60,7 +61,8 @@ Attempt attempt(const Subject &subject, const Card &card, bool hasBatchAxis) {
 /// TorchScript does not say whether it takes [views, ...] or [1, views, ...].
 Attempt bestAttempt(const Subject &subject, const Card &card) {
     Attempt views = attempt(subject, card, card.input.hasBatchAxis.value_or(false));
-    const bool answersByView = views.graph && (*views.graph)[views.graph->output].size(0) == std::ssize(subject.frame.cameras);
+    const bool answersByView =
+        views.graph && (*views.graph)[views.graph->output].size(0) == std::ssize(subject.frame.cameras);
     if (card.input.hasBatchAxis || subject.model->parameters().front().sizes || answersByView)
         return views;
     Attempt rig = attempt(subject, card, true);
@@ -71,7 +73,8 @@ Graph load(const std::filesystem::path &path, const Card &card, const Frame &fra
     const std::shared_ptr<SavedModel> model = openModel(path);
     const Subject subject{model, frame, namesWeights ? model->weights() : std::vector<Weight>()};
     if (namesWeights && subject.weights.empty())
-        throw UnsupportedModel("has no parameters to take a gradient of; if it is frozen TorchScript, save it unfrozen");
+        throw UnsupportedModel(
+            "has no parameters to take a gradient of; if it is frozen TorchScript, save it unfrozen");
     Attempt best = bestAttempt(subject, card);
     if (best.graph)
         return std::move(*best.graph);

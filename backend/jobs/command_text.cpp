@@ -40,10 +40,10 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
     if (!spec.selection.masks.empty())
         words.add("--masks-from", storedRun);
     if (const std::optional<Aim> &aim = spec.aim)
-        words.add(
-            "--aim",
-            std::to_string(aim->map) + ':' +
-                joined({shortestText(aim->left), shortestText(aim->top), shortestText(aim->right), shortestText(aim->bottom)}, ","));
+        words.add("--aim", std::to_string(aim->map) + ':' +
+                               joined({shortestText(aim->left), shortestText(aim->top), shortestText(aim->right),
+                                       shortestText(aim->bottom)},
+                                      ","));
     if (spec.budgetBytes)
         words.add("--budget", bytesWord(*spec.budgetBytes));
     if (spec.device != "cpu")
@@ -57,7 +57,8 @@ void addSettings(Words &words, const JobSpec &spec) {
     constexpr auto Always = std::to_array<std::string_view>({"--eps", "--step-size", "--steps", "--seed"});
     const bool isAttack = spec.task != Task::Gradient;
     for (const Setting &setting : settings()) {
-        if (!setting.appliesTo(spec) || (!isAttack && setting.group == Setting::Group::Attack && setting.option != "--seed"))
+        if (!setting.appliesTo(spec) ||
+            (!isAttack && setting.group == Setting::Group::Attack && setting.option != "--seed"))
             continue;
         std::string text = setting.get(spec);
         if (setting.option == "--eps" && spec.dataSet && spec.dataSet->epsList.size() > 1) {

@@ -56,7 +56,8 @@ Job universalJob(Job job, DataSet frames, const std::string &heldOut, int batch)
     if (attack.method == Method::Apgd)
         throw BadInput("APGD compares losses between steps, which here see different frames; take PGD or MI-FGSM.");
     if (attack.isPatch || (attack.norm == Norm::Linf && attack.eps > 127.0 / 255))
-        throw BadInput("A universal perturbation is added to each frame, so it is no patch, and eps is at most 127/255.");
+        throw BadInput(
+            "A universal perturbation is added to each frame, so it is no patch, and eps is at most 127/255.");
     if (attack.restarts > 1 || attack.stopsEarly)
         throw BadInput("A universal perturbation is trained once and to the end, with no restarts or early stop.");
     if (frames.count < 2)

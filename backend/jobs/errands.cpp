@@ -58,7 +58,8 @@ void Errands::next() {
         toCheck_->spec.device = toEstimate_->spec.device;
         toCheck_->spec.budgetBytes = toEstimate_->spec.budgetBytes;
     }
-    if (const std::optional<Job> &job = wantsPlan ? toEstimate_ : (toPredict_ ? toPredict_ : toCheck_); job && queue_.isIdle())
+    if (const std::optional<Job> &job = wantsPlan ? toEstimate_ : (toPredict_ ? toPredict_ : toCheck_);
+        job && queue_.isIdle())
         queue_.runErrand(*job);
 }
 

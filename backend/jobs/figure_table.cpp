@@ -14,7 +14,9 @@ std::string fixed(double value, int digits) { return QString::number(value, 'f',
 
 /// Named, and empty where the prediction has none.
 std::vector<std::pair<std::string, std::string>> figuresIn(const Prediction &of) {
-    const auto detections = [&](int64_t Detections::*count) { return of.detections ? std::to_string(*of.detections.*count) : ""; };
+    const auto detections = [&](int64_t Detections::*count) {
+        return of.detections ? std::to_string(*of.detections.*count) : "";
+    };
     return {{"Loss", std::isnan(of.loss) ? "" : formatNumber(of.loss)},
             {"Prediction changed", of.isLossAlone() ? "" : formatPercent(of.changedShare)},
             {"Accuracy", of.accuracy ? formatPercent(*of.accuracy) : ""},
@@ -34,7 +36,8 @@ std::vector<Column> columnsOf(const Run &run) {
             columns.emplace_back("Clean", point.clean.figures());
         if (point.attacked.frames == 0)
             continue;
-        columns.emplace_back(run.curve().size() > 1 ? "ε " + formatEps(point.eps, run.job.spec.attack.norm) : "Attacked",
+        columns.emplace_back(run.curve().size() > 1 ? "ε " + formatEps(point.eps, run.job.spec.attack.norm)
+                                                    : "Attacked",
                              point.attacked.figures());
         columns.emplace_back("Noise of that size", point.noise.figures());
     }

@@ -19,7 +19,9 @@ struct ListedRun {
     /// What the worker is busy with, or will be.
     const Run &work() const { return replay ? replay->run() : run; }
     bool isAtRest() const { return state == RunState::Ended && run.hasArrays; }
-    bool canContinue() const { return isAtRest() && run.result && run.isAttackOnFrame() && run.job.spec.attack.method != Method::Overlay; }
+    bool canContinue() const {
+        return isAtRest() && run.result && run.isAttackOnFrame() && run.job.spec.attack.method != Method::Overlay;
+    }
     bool canResume() const { return state == RunState::Ended && run.canResume(); }
     bool canReplay() const { return isAtRest() && !run.steps.empty(); }
 };

@@ -7,8 +7,11 @@ namespace {
 
 /// The run's job, cut off after `steps`, with its result taken from `start`.
 Job jobUpTo(const Run &stored, int steps, int start, Purpose purpose) {
-    Job job{
-        .spec = stored.job.spec, .frame = stored.job.frame, .purpose = purpose, .modelSha256 = stored.modelSha256(), .given = stored.job.given};
+    Job job{.spec = stored.job.spec,
+            .frame = stored.job.frame,
+            .purpose = purpose,
+            .modelSha256 = stored.modelSha256(),
+            .given = stored.job.given};
     if ((!stored.isAttack() && !job.spec.dataSet) || (purpose == Purpose::Verify && stored.hasFinished()))
         return job;
     std::vector<Continuation> &more = job.spec.continuations;

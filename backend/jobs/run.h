@@ -61,7 +61,9 @@ struct Run {
     bool isAttackOnFrame() const { return isAttack() && !job.spec.dataSet; }
     bool hasFinished() const { return ended && ended->outcome == Outcome::Finished; }
     /// Whether it was stopped short, by something other than its own settings.
-    bool canResume() const { return (isAttack() || job.spec.dataSet) && ended && !hasFinished() && ended->outcome != Outcome::BadInput; }
+    bool canResume() const {
+        return (isAttack() || job.spec.dataSet) && ended && !hasFinished() && ended->outcome != Outcome::BadInput;
+    }
     /// Empty if the run does not say.
     std::string modelSha256() const { return provenance.empty() ? "" : provenance.front().modelSha256; }
     double seconds() const;

@@ -100,7 +100,8 @@ std::string effectText(const Run &run) {
     if (!attacked.isLossAlone())
         text += ", " + formatPercent(attacked.changedShare) + " of the prediction changed";
     if (run.job.spec.dataSet)
-        return text + ", over " + framesText(std::lround(run.curve().back().attacked.frames)) + (run.isAttack() ? " held out" : "");
+        return text + ", over " + framesText(std::lround(run.curve().back().attacked.frames)) +
+               (run.isAttack() ? " held out" : "");
     return text + (run.result && !run.result->prediction ? ", before the last update" : "");
 }
 
@@ -114,7 +115,8 @@ std::string roundedText(const Run &run) {
 
 std::string checkText(const Run &run) {
     if (!run.warnings.empty())
-        return "The check has " + std::to_string(run.warnings.size()) + (run.warnings.size() == 1 ? " warning." : " warnings.");
+        return "The check has " + std::to_string(run.warnings.size()) +
+               (run.warnings.size() == 1 ? " warning." : " warnings.");
     const std::optional<double> error = run.checked ? run.checked->slopeError : std::nullopt;
     return "The model is sound to attack: it is in eval mode, returns no probabilities, and has a finite gradient in "
            "every selected view." +

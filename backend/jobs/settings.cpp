@@ -17,8 +17,8 @@ using Condition = std::function<bool(const JobSpec &)>;
 using Text = const std::string &;
 
 const Choices &lossChoices() {
-    static const Choices all{{"ce", "cross-entropy"}, {"margin", "margin"}, {"dlr", "DLR"},
-                             {"segpgd", "SegPGD"},    {"cospgd", "CosPGD"}, {"lovasz", "Lovász-softmax"},
+    static const Choices all{{"ce", "cross-entropy"},   {"margin", "margin"},           {"dlr", "DLR"},
+                             {"segpgd", "SegPGD"},      {"cospgd", "CosPGD"},           {"lovasz", "Lovász-softmax"},
                              {"topk", "hardest cells"}, {"feature", "feature distance"}};
     return all;
 }
@@ -28,7 +28,9 @@ const Choices &methodChoices() {
     return all;
 }
 
-bool isWholeNumber(const std::string &text) { return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos; }
+bool isWholeNumber(const std::string &text) {
+    return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+}
 
 double parseLength(Text subject, Text text, double most, const char *example) {
     const QStringList parts = QString::fromStdString(text).split('/');
@@ -49,8 +51,9 @@ int parseClass(Text subject, Text text, const OutputCard &card) {
     if (found != card.classes.end())
         return static_cast<int>(found - card.classes.begin());
     constexpr size_t MostListed = 20;
-    throw BadInput(subject + " " + inQuotes(text) + " must be a class's number, from 0, or its name in the model's card" +
-                   (card.classes.empty() || card.classes.size() > MostListed ? "." : ": " + joined(card.classes) + "."));
+    throw BadInput(
+        subject + " " + inQuotes(text) + " must be a class's number, from 0, or its name in the model's card" +
+        (card.classes.empty() || card.classes.size() > MostListed ? "." : ": " + joined(card.classes) + "."));
 }
 
 /// Makes the settings that are members of one part of a spec.
@@ -84,7 +87,9 @@ template <class Part> struct Maker {
                 throw BadInput(subject + " " + inQuotes(text) + " must be one of " + joined(words) + ".");
             return found - words.begin();
         };
-        const auto format = [choices](Enum value, const JobSpec &) { return choices.at(static_cast<size_t>(value)).first; };
+        const auto format = [choices](Enum value, const JobSpec &) {
+            return choices.at(static_cast<size_t>(value)).first;
+        };
         Setting setting = make(option, label, Kind::Choice, member, help, isUsed, format, parse);
         setting.choices = choices;
         return setting;
@@ -99,7 +104,8 @@ template <class Part> struct Maker {
     }
 
     template <class Whole>
-    Setting whole(Text option, Text label, Whole Part::*member, Whole least, Text help, const Condition &isUsed = {}) const {
+    Setting whole(Text option, Text label, Whole Part::*member, Whole least, Text help,
+                  const Condition &isUsed = {}) const {
         return make(
             option, label, least > 0 ? Kind::Count : Kind::Text, member, help, isUsed,
             [](Whole value, const JobSpec &) { return std::to_string(value); },
@@ -115,10 +121,13 @@ template <class Part> struct Maker {
             [](Text subject, Text text, const JobSpec &spec) { return parseEps(subject, text, spec.attack.norm); });
     }
 
-    Setting oneClass(Text option, Text label, std::optional<int> Part::*member, Text help, const Condition &isUsed) const {
+    Setting oneClass(Text option, Text label, std::optional<int> Part::*member, Text help,
+                     const Condition &isUsed) const {
         return make(
             option, label, Kind::Text, member, help, isUsed,
-            [](std::optional<int> value, const JobSpec &spec) { return value ? classText(spec.card.output, *value) : ""; },
+            [](std::optional<int> value, const JobSpec &spec) {
+                return value ? classText(spec.card.output, *value) : "";
+            },
             [](Text subject, Text text, const JobSpec &spec) {
                 return text.empty() ? std::nullopt : std::optional(parseClass(subject, text, spec.card.output));
             });
@@ -151,7 +160,8 @@ std::vector<Setting> attackSettings() {
         of.flag("--no-random-start", "Random start", &A::randomStart,
                 "Without a random start within eps, the attack starts from the clean frame.", mayStartRandomly),
         of.whole("--restarts", "Restarts", &A::restarts, 1,
-                 "How many random starts to make. The best is kept, and what is fooled is not attacked again.", restarts),
+                 "How many random starts to make. The best is kept, and what is fooled is not attacked again.",
+                 restarts),
         of.whole("--seed", "Seed", &A::seed, int64_t{0}, "The same seed gives the same result."),
         of.make(
             "--momentum", "Momentum", Kind::Text, &A::momentum, "How much of MI-FGSM's earlier gradients stays.",
@@ -170,18 +180,19 @@ std::vector<Setting> lossSettings() {
             throw BadInput(subject + " must be more than 0.");
         return share;
     };
-    return {of.choice("--loss", "Loss", &L::kind, lossChoices(), "What the attack raises."),
-            of.make(
-                "--hardest", "Hardest cells", Kind::Text, &L::hardestShare,
-                "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
-                [](const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; },
-                [](double value, const JobSpec &) { return shortestText(value); }, parseHardest),
-            of.oneClass("--target", "Target class", &L::target, "Lead the cells to this class: its name or number.", {}),
-            of.oneClass("--vanish", "Vanishing class", &L::vanishing, "Attack only the cells of this class.", {}),
-            of.choice("--against", "Against", &L::against, {{"clean", "clean prediction"}, {"truth", "true labels"}},
-                      "Whose classes the loss leads away from."),
-            of.whole("--passes", "Passes", &L::passes, 1,
-                     "For a randomised model: how many passes the loss and its gradient are averaged over.")};
+    return {
+        of.choice("--loss", "Loss", &L::kind, lossChoices(), "What the attack raises."),
+        of.make(
+            "--hardest", "Hardest cells", Kind::Text, &L::hardestShare,
+            "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
+            [](const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; },
+            [](double value, const JobSpec &) { return shortestText(value); }, parseHardest),
+        of.oneClass("--target", "Target class", &L::target, "Lead the cells to this class: its name or number.", {}),
+        of.oneClass("--vanish", "Vanishing class", &L::vanishing, "Attack only the cells of this class.", {}),
+        of.choice("--against", "Against", &L::against, {{"clean", "clean prediction"}, {"truth", "true labels"}},
+                  "Whose classes the loss leads away from."),
+        of.whole("--passes", "Passes", &L::passes, 1,
+                 "For a randomised model: how many passes the loss and its gradient are averaged over.")};
 }
 
 /// Fills in what follows from the settings that were chosen.
@@ -274,7 +285,8 @@ std::string lossName(const JobSpec &spec) {
 }
 
 std::string classText(const OutputCard &card, int index) {
-    const std::string name = index >= 0 && index < std::ssize(card.classes) ? card.classes[static_cast<size_t>(index)] : "";
+    const std::string name =
+        index >= 0 && index < std::ssize(card.classes) ? card.classes[static_cast<size_t>(index)] : "";
     const bool isUsable = !name.empty() && !isWholeNumber(name) && std::ranges::count(card.classes, name) == 1;
     return isUsable ? name : std::to_string(index);
 }

@@ -13,7 +13,11 @@ bool bringsProgress(const Event &event) {
 } // namespace
 
 Sitting::Sitting(const Run &run, int furtherSteps)
-    : job_{.spec = run.job.spec, .frame = run.job.frame, .start = run.checkpoint, .modelSha256 = run.modelSha256(), .given = run.job.given},
+    : job_{.spec = run.job.spec,
+           .frame = run.job.frame,
+           .start = run.checkpoint,
+           .modelSha256 = run.modelSha256(),
+           .given = run.job.given},
       knownSteps_(static_cast<int>(run.steps.size())),
       earlierSeconds_(std::max(run.memory.empty() ? 0 : run.memory.back().seconds,
                                run.steps.empty() ? 0 : run.steps.back().endedAt)),

@@ -82,7 +82,8 @@ void Verifier::requireSame(bool isSame, const std::string &place, const std::str
 }
 
 void Verifier::compare(const std::string &place, const Prediction &stored, const Prediction &again, double tolerance) {
-    const std::string losses = "the loss is " + shortestText(again.loss) + ", and " + shortestText(stored.loss) + " is stored";
+    const std::string losses =
+        "the loss is " + shortestText(again.loss) + ", and " + shortestText(stored.loss) + " is stored";
     requireSame(areSame(stored.loss, again.loss), place, losses);
     requireSame(areSame(stored.changedShare, again.changedShare) &&
                     areSame(stored.miou.value_or(0), again.miou.value_or(0)) &&
@@ -121,11 +122,15 @@ double Verifier::onePassTolerance() const {
 void Verifier::compareResult(const Result &stored, const Result &again) {
     if (stored.prediction && again.prediction)
         compare("the result", *stored.prediction, *again.prediction, tolerance_);
-    const auto areIdentical = [](const NamedArray &one, const NamedArray &other) { return isSameIfKept(one.values, other.values); };
-    requireSame(isSameIfKept(stored.values, again.values) && std::ranges::equal(stored.arrays, again.arrays, areIdentical),
+    const auto areIdentical = [](const NamedArray &one, const NamedArray &other) {
+        return isSameIfKept(one.values, other.values);
+    };
+    requireSame(isSameIfKept(stored.values, again.values) &&
+                    std::ranges::equal(stored.arrays, again.arrays, areIdentical),
                 "the result", "its values are not the stored ones");
     for (size_t point = 0; point < std::min(stored.curve.size(), again.curve.size()); ++point)
-        compare("the figures over all frames", stored.curve[point].attacked.figures(), again.curve[point].attacked.figures(), tolerance_);
+        compare("the figures over all frames", stored.curve[point].attacked.figures(),
+                again.curve[point].attacked.figures(), tolerance_);
     if (isIdentical_ || hasDiffered())
         return;
     if (stored_.isAttack() && !keepsToItsBounds(stored.values, stored_.job))

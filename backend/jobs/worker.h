@@ -53,7 +53,7 @@ private:
     MessageReader reader_;
     QByteArray diagnostics_;
     Frame sentFrame_;
-    std::vector<Array<uint8_t>> parts_; ///< Of the job's checkpoint.
+    std::vector<Array<uint8_t>> parts_;   ///< Of the job's checkpoint.
     std::shared_ptr<FrameFeeder> feeder_; ///< The running job's, if it is on a data set.
     QThreadPool frameReader_;
     QTimer cancelDeadline_;

@@ -16,7 +16,8 @@ Array<float> perturbationSoFar(const Run &run);
 void prepareImageFolder(const Job &job, const std::filesystem::path &folder);
 
 /// Writes <CAMERA>.png for each view, and delta.npy.
-void exportImages(const Job &job, const Array<float> &delta, const Rounding &rounding, const std::filesystem::path &folder);
+void exportImages(const Job &job, const Array<float> &delta, const Rounding &rounding,
+                  const std::filesystem::path &folder);
 
 /// What someone who uses the exported images should know of them.
 std::vector<Warning> exportWarnings(const Run &run);

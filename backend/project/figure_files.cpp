@@ -94,8 +94,9 @@ public:
         add("rounded", run_.rounded, own);
         add("noise", run_.noise, own);
         for (const CurvePoint &point : run_.curve()) {
-            for (const auto &[stage, tally] : {std::pair("all-clean", &point.clean), std::pair("all-attacked", &point.attacked),
-                                               std::pair("all-noise", &point.noise)})
+            for (const auto &[stage, tally] :
+                 {std::pair("all-clean", &point.clean), std::pair("all-attacked", &point.attacked),
+                  std::pair("all-noise", &point.noise)})
                 add(stage, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt, {point.eps});
         }
         return text_;
@@ -126,17 +127,20 @@ private:
         const bool isAttack = spec.task != Task::Gradient;
         const Step *step = place.step;
         const std::optional<PerturbationSize> &size = of->size;
-        text_ += joined({std::to_string(id_), stage, step != nullptr ? std::to_string(step->index + 1) : "",
-                         numberCell(of->loss), numberCell(of->miou), numberCell(of->changedShare),
-                         step != nullptr ? numberCell(step->seconds) : "", isAttack ? numberCell(place.eps) : "",
-                         isAttack ? numberCell(spec.attack.withEps(place.eps).stepSize) : "",
-                         std::to_string(spec.attack.seed), place.frame ? std::to_string(*place.frame) : "",
-                         textCell(spec.device), std::to_string(peakBytes_), outcomeName(run_),
-                         textCell(run_.label.name), std::exchange(notes_, {}), numberCell(of->accuracy),
-                         of->detections ? joined({std::to_string(of->detections->lost), std::to_string(of->detections->gained)}, ",") : ",",
-                         size ? joined({numberCell(size->linf), numberCell(size->l2), numberCell(size->psnr())}, ",") : ",,"},
-                        ",") +
-                 "\r\n";
+        text_ +=
+            joined(
+                {std::to_string(id_), stage, step != nullptr ? std::to_string(step->index + 1) : "",
+                 numberCell(of->loss), numberCell(of->miou), numberCell(of->changedShare),
+                 step != nullptr ? numberCell(step->seconds) : "", isAttack ? numberCell(place.eps) : "",
+                 isAttack ? numberCell(spec.attack.withEps(place.eps).stepSize) : "", std::to_string(spec.attack.seed),
+                 place.frame ? std::to_string(*place.frame) : "", textCell(spec.device), std::to_string(peakBytes_),
+                 outcomeName(run_), textCell(run_.label.name), std::exchange(notes_, {}), numberCell(of->accuracy),
+                 of->detections
+                     ? joined({std::to_string(of->detections->lost), std::to_string(of->detections->gained)}, ",")
+                     : ",",
+                 size ? joined({numberCell(size->linf), numberCell(size->l2), numberCell(size->psnr())}, ",") : ",,"},
+                ",") +
+            "\r\n";
     }
 
     RunId id_;

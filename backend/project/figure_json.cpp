@@ -29,7 +29,8 @@ Json figuresOf(const Prediction &prediction) {
     if (prediction.accuracy)
         object["accuracy"] = *prediction.accuracy;
     if (const std::optional<Detections> &boxes = prediction.detections)
-        object.update({{"detections", boxes->found}, {"detections_lost", boxes->lost}, {"detections_gained", boxes->gained}});
+        object.update(
+            {{"detections", boxes->found}, {"detections_lost", boxes->lost}, {"detections_gained", boxes->gained}});
     if (const std::optional<PerturbationSize> &size = prediction.size)
         object.update({{"linf", size->linf}, {"l2", size->l2}, {"psnr", size->psnr()}});
     const auto addList = [&](const char *key, const auto &array) {

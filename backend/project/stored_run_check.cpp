@@ -48,22 +48,23 @@ bool hasCountableSteps(const JobSpec &spec) {
                                     set.heldOut < set.count && attack.steps <= INT_MAX - set.heldOut &&
                                     std::ssize(set.epsList) <= INT_MAX / set.count &&
                                     set.epsList.empty() != (spec.task == Task::Sweep);
-    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts && hasCountableFrames && spec.loss.passes > 0 &&
-           std::ranges::all_of(spec.continuations, fits);
+    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts && hasCountableFrames &&
+           spec.loss.passes > 0 && std::ranges::all_of(spec.continuations, fits);
 }
 
 bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
     if (run.job.spec.dataSet) // Only a worker reads its parts, and checks them.
         return checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps);
-    const int64_t copies = checkpoint.isPerturbation ? 1 : (checkpoint.best ? 2 : 1) + run.job.spec.attack.memoryCopies();
+    const int64_t copies =
+        checkpoint.isPerturbation ? 1 : (checkpoint.best ? 2 : 1) + run.job.spec.attack.memoryCopies();
     const size_t values = run.job.frame.pixels.slice(0).elements().size();
     const auto holdsAView = [&](const Array<uint8_t> &part) {
         const size_t bytes = part.elements().size();
         return bytes == values * sizeof(float) || (bytes == values * sizeof(double) && !checkpoint.isPerturbation);
     };
     return checkpoint.hasPixels && checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps) &&
-           std::ssize(checkpoint.parts) == run.job.selectedViewCount() * copies && (!checkpoint.isPerturbation || !checkpoint.best) &&
-           std::ranges::all_of(checkpoint.parts, holdsAView);
+           std::ssize(checkpoint.parts) == run.job.selectedViewCount() * copies &&
+           (!checkpoint.isPerturbation || !checkpoint.best) && std::ranges::all_of(checkpoint.parts, holdsAView);
 }
 
 bool isValidEps(double eps, Norm norm) { return eps >= 0 && eps <= (norm == Norm::L2 ? 1e5 : 1); }
@@ -84,8 +85,8 @@ bool fillsItsShape(const NamedArray &array) {
 bool fitsTheJob(const Result &result, const Job &job) {
     const bool hasPixels = job.spec.task != Task::Sweep && !(job.spec.dataSet && job.spec.dataSet->isOfWeights);
     const Shape pixels{std::ssize(job.frame.cameras), 3, job.frame.height(), job.frame.width()};
-    return result.values.shape() == (hasPixels ? pixels : Shape()) && std::ranges::all_of(result.arrays, fillsItsShape) &&
-           result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
+    return result.values.shape() == (hasPixels ? pixels : Shape()) &&
+           std::ranges::all_of(result.arrays, fillsItsShape) && result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
 }
 
 } // namespace
@@ -117,8 +118,7 @@ void checkStoredRun(const Run &run) {
     require(std::ranges::all_of(run.job.given, fillsItsShape) &&
                 (run.job.spec.attack.method != Method::Overlay || run.job.given.size() == 1),
             "its overlay or vector is not whole");
-    require(!run.result || fitsTheJob(*run.result, run.job),
-            "a result does not match its images");
+    require(!run.result || fitsTheJob(*run.result, run.job), "a result does not match its images");
     const auto fits = [&](const Heatmap &map) {
         const auto cells = [&](int64_t length) { return (length + map.cellPixels - 1) / map.cellPixels; };
         return map.levels.empty() || (map.cellPixels > 0 && map.power > 0 &&

@@ -213,7 +213,8 @@ struct Ended {
 };
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
-                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass, Given, FetchFrame, Checked>;
+                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass,
+                           Given, FetchFrame, Checked>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

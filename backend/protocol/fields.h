@@ -20,7 +20,9 @@ constexpr auto namesOf(Outcome /*unused*/) {
         {"finished", "cancelled", "failed", "bad-input", "over-budget", "interrupted"});
 }
 
-constexpr auto namesOf(Purpose /*unused*/) { return std::to_array<std::string_view>({"keep", "verify", "rebuild", "score"}); }
+constexpr auto namesOf(Purpose /*unused*/) {
+    return std::to_array<std::string_view>({"keep", "verify", "rebuild", "score"});
+}
 
 constexpr auto namesOf(Method /*unused*/) {
     return std::to_array<std::string_view>({"pgd", "fgsm", "mifgsm", "apgd", "overlay"});
@@ -41,8 +43,9 @@ constexpr auto namesOf(Phase /*unused*/) {
 constexpr auto namesOf(Control /*unused*/) { return std::to_array<std::string_view>({"cancel", "pause", "resume"}); }
 
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
-    "planned", "breakdown",  "precision", "clean",      "step",  "memory",        "warning",  "result",
-    "ended",   "provenance", "rounded",   "checkpoint", "fetch", "view-gradient", "reopened", "audit", "noise", "given", "fetch-frame", "checked"};
+    "planned",  "breakdown", "precision",  "clean",   "step",        "memory", "warning",
+    "result",   "ended",     "provenance", "rounded", "checkpoint",  "fetch",  "view-gradient",
+    "reopened", "audit",     "noise",      "given",   "fetch-frame", "checked"};
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
@@ -382,21 +385,13 @@ void fields(RoundedPass &rounded, auto &&field) { field("prediction", rounded.pr
 
 void fields(AuditPass &audit, auto &&field) { field("prediction", audit.prediction); }
 
-void fields(NoisePass &noise, auto &&field) {
-    field("prediction", noise.prediction);
-}
+void fields(NoisePass &noise, auto &&field) { field("prediction", noise.prediction); }
 
-void fields(Given &given, auto &&field) {
-    field("arrays", given.arrays);
-}
+void fields(Given &given, auto &&field) { field("arrays", given.arrays); }
 
-void fields(Checked &checked, auto &&field) {
-    field("slope_error", checked.slopeError);
-}
+void fields(Checked &checked, auto &&field) { field("slope_error", checked.slopeError); }
 
-void fields(FetchFrame &fetch, auto &&field) {
-    field("frame", fetch.frame);
-}
+void fields(FetchFrame &fetch, auto &&field) { field("frame", fetch.frame); }
 
 void fields(SampleState &sample, auto &&field) {
     field("resting", sample.isResting);

@@ -143,11 +143,12 @@ struct Job {
     std::optional<Checkpoint> start;
     /// A stored perturbation, to be scored at the end. Its parts are fetched too, so it does not go with `start`.
     std::optional<Checkpoint> audited;
-    std::string modelSha256; ///< If there is one, a model file with another is refused.
+    std::string modelSha256;       ///< If there is one, a model file with another is refused.
     std::vector<NamedArray> given; ///< An overlay, or the vector of a Hessian-vector product.
 
     int64_t selectedViewCount() const {
-        return std::ranges::count_if(frame.cameras, [this](const std::string &of) { return spec.selection.touches(of); });
+        return std::ranges::count_if(frame.cameras,
+                                     [this](const std::string &of) { return spec.selection.touches(of); });
     }
 };
 

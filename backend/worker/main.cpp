@@ -24,7 +24,7 @@ Ended runJob(const Job &job, LoadedModel &model, Witness &witness, JobControl &c
                                  [&](const Event &event) { channel.send(event); },
                                  [&] { return control.seconds(); },
                                  [&](int part) { return control.fetch(part); },
- [&](int frame) { return control.fetchFrame(frame); }};
+                                 [&](int frame) { return control.fetchFrame(frame); }};
         if (job.spec.stepCount() > 0 || !job.modelSha256.empty())
             channel.send(witness.provenanceOf(job));
         model.makeRoomFor(job, device->torchDevice(), job.spec.precision, context.budgetBytes());

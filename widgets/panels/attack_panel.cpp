@@ -132,8 +132,10 @@ SettingTexts AttackPanel::texts() const {
         if (setting.isFlag())
             typed[setting.option] = field->property("checked").toBool() == (setting.kind == Kind::Flag) ? "yes" : "";
         else
-            typed[setting.option] =
-                field->property(setting.kind == Kind::Choice ? "currentData" : "text").toString().trimmed().toStdString();
+            typed[setting.option] = field->property(setting.kind == Kind::Choice ? "currentData" : "text")
+                                        .toString()
+                                        .trimmed()
+                                        .toStdString();
     }
     if (typed["--step-size"].empty())
         typed.erase("--step-size");

@@ -29,12 +29,12 @@ struct Form {
     Work chosen() const { return static_cast<Work>(work->currentIndex()); }
 
     void showWhatApplies(QFormLayout &layout) const {
-        for (const auto &[field, applies] : std::initializer_list<std::pair<QWidget *, bool>>{
-                 {epsList, chosen() == Work::Sweep},
-                 {overlay, chosen() == Work::Overlay},
-                 {heldOut, chosen() == Work::Universal},
-                 {batch, chosen() == Work::Universal},
-                 {vector, chosen() >= Work::PixelGradient}}) {
+        for (const auto &[field, applies] :
+             std::initializer_list<std::pair<QWidget *, bool>>{{epsList, chosen() == Work::Sweep},
+                                                               {overlay, chosen() == Work::Overlay},
+                                                               {heldOut, chosen() == Work::Universal},
+                                                               {batch, chosen() == Work::Universal},
+                                                               {vector, chosen() >= Work::PixelGradient}}) {
             field->setVisible(applies);
             layout.labelForField(field)->setVisible(applies);
         }

@@ -17,7 +17,8 @@ SweepDialog::SweepDialog(const Job &job, QWidget *parent) : QDialog(parent) {
     setMinimumWidth(fontMetrics().averageCharWidth() * 62);
     auto *byEps = new QRadioButton(tr("Attack at each of these &eps"));
     auto *byCamera = new QRadioButton(tr("Attack each selected &camera alone"));
-    auto *list = new QLineEdit(job.spec.attack.norm == Norm::L2 ? "1, 2, 4, 8, 16" : "1/255, 2/255, 4/255, 8/255, 16/255");
+    auto *list =
+        new QLineEdit(job.spec.attack.norm == Norm::L2 ? "1, 2, 4, 8, 16" : "1/255, 2/255, 4/255, 8/255, 16/255");
     QLabel *problem = plainLabel();
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
     byCamera->setObjectName("byCamera");

@@ -90,7 +90,8 @@ void LossPlot::showRuns(const std::vector<const ListedRun *> &runs, std::optiona
     }
 
     const Run &first = runs.front()->run;
-    metric_ = {first.clean ? first.clean->miou.has_value() : !first.steps.empty() && first.steps.front().prediction.miou};
+    metric_ = {first.clean ? first.clean->miou.has_value()
+                           : !first.steps.empty() && first.steps.front().prediction.miou};
     Extent extent;
     QList<Legend::Entry> legend{
         {tr("Loss"), runs.size() > 1 ? Neutral : runColour(runs.front()->id), Legend::Mark::Line}};

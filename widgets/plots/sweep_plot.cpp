@@ -99,10 +99,11 @@ void SweepPlot::showCurve(const Run &run) {
         noise->addData(x, metric.of(noisy));
         extent.include(attacked.loss);
         extent.right = std::max(x * 1.05, 1e-6);
-        points_.push_back({x, tr("Eps %1\nLoss %2\n%3 %4, with noise %5")
-                                  .arg(toQt(formatEps(eps, run.job.spec.attack.norm)), toQt(formatNumber(attacked.loss)),
-                                       metric.name(), QString::number(metric.of(attacked), 'f', 2),
-                                       QString::number(metric.of(noisy), 'f', 2))});
+        points_.push_back(
+            {x,
+             tr("Eps %1\nLoss %2\n%3 %4, with noise %5")
+                 .arg(toQt(formatEps(eps, run.job.spec.attack.norm)), toQt(formatNumber(attacked.loss)), metric.name(),
+                      QString::number(metric.of(attacked), 'f', 2), QString::number(metric.of(noisy), 'f', 2))});
     };
     add(0, clean, clean);
     for (const CurvePoint &point : run.curve()) {

@@ -35,12 +35,14 @@ public:
 ClassTable::ClassTable() {
     describe(*this, "classes", tr("Figures by class"));
     setToolTip({});
-    setHeaderLabels({tr("Class"), tr("Clean"), tr("Attacked"), tr("Kept"), tr("IoU before"), tr("IoU after"), tr("With noise")});
+    setHeaderLabels(
+        {tr("Class"), tr("Clean"), tr("Attacked"), tr("Kept"), tr("IoU before"), tr("IoU after"), tr("With noise")});
     const std::array help{tr("How many cells of the clean prediction have this class"),
                           tr("How many cells of the attacked prediction have this class"),
                           tr("The share of the clean prediction's cells that still have this class"),
                           tr("Of the clean prediction, against the scene's labels"),
-                          tr("Of the attacked prediction, against the scene's labels"), tr("The IoU under random noise of the attack's size")};
+                          tr("Of the attacked prediction, against the scene's labels"),
+                          tr("The IoU under random noise of the attack's size")};
     for (int column = CleanCells; const QString &text : help) {
         headerItem()->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
         headerItem()->setToolTip(column++, text);
@@ -60,7 +62,8 @@ ClassTable::ClassTable() {
 void ClassTable::showMoment(const Moment &moment) {
     const Prediction clean = moment.clean() != nullptr ? *moment.clean() : Prediction();
     const Prediction attacked = moment.attacked() != nullptr ? *moment.attacked() : Prediction();
-    const Array<float> noiseIou = moment.isAtResult() && moment.run->noise ? moment.run->noise->classIou : Array<float>();
+    const Array<float> noiseIou =
+        moment.isAtResult() && moment.run->noise ? moment.run->noise->classIou : Array<float>();
     if (noiseIou.data() == noiseIou_.data() && clean.classCells.data() == clean_.classCells.data() &&
         attacked.classCells.data() == attacked_.classCells.data())
         return;

@@ -69,8 +69,9 @@ void FigurePanel::drawBars(const std::vector<WeightGradient> &layers) {
     for (int row = 0; largest > 0 && row < std::ssize(layers); ++row) {
         QPixmap bar(BarSize);
         bar.fill(Qt::transparent);
-        QPainter(&bar).fillRect(QRectF(0, 0, BarSize.width() * layers[static_cast<size_t>(row)].l2 / largest, BarSize.height()),
-                                colours::Attack);
+        QPainter(&bar).fillRect(
+            QRectF(0, 0, BarSize.width() * layers[static_cast<size_t>(row)].l2 / largest, BarSize.height()),
+            colours::Attack);
         topLevelItem(row)->setIcon(2, bar);
     }
 }

@@ -46,7 +46,8 @@ QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
     const bool isAttack = moment.run->job.spec.task == Task::Attack;
     if (look.layer == Layer::Clean)
         return {};
-    if (const JobSpec &spec = moment.run->job.spec; spec.task == Task::Sweep || (spec.dataSet && spec.dataSet->isOfWeights))
+    if (const JobSpec &spec = moment.run->job.spec;
+        spec.task == Task::Sweep || (spec.dataSet && spec.dataSet->isOfWeights))
         return tr("This run keeps no pictures; see the Figures panel.");
     const bool isStarting = moment.run->job.spec.stepCount() > 0 && !moment.run->ended;
     if (look.layer == Layer::Gradient && picture.heat.empty() && !isStarting)

@@ -24,8 +24,8 @@ ResultPictures::Made ResultPictures::get(const Moment &moment, Kind kind, int va
     if (isBusy()) // By the time that it is free, what is wanted may be something else.
         return {};
     const int cellPixels = run.steps.empty() ? 1 : run.steps.back().perturbation.cellPixels;
-    const auto make = [values, kind, variant, cellPixels, frame = run.job.frame,
-                       attack = run.job.spec.attack, rounding = moment.rounding()]() -> Made {
+    const auto make = [values, kind, variant, cellPixels, frame = run.job.frame, attack = run.job.spec.attack,
+                       rounding = moment.rounding()]() -> Made {
         if (kind == Kind::GradientHeat)
             return {{}, gradientHeat(values, variant != 0)};
         if (kind == Kind::Attacked)

@@ -55,7 +55,8 @@ private:
             if (found == wholes_.end())
                 throw BadInput(subject + ", where the gradient has such names as " + inQuotes(wholes_[0].name) + ".");
             if (found->shape != given.shape)
-                throw BadInput(subject + " as " + formatShape(given.shape) + ", not " + formatShape(found->shape) + ".");
+                throw BadInput(subject + " as " + formatShape(given.shape) + ", not " + formatShape(found->shape) +
+                               ".");
             wholes[static_cast<size_t>(found - wholes_.begin())] =
                 toTensor(given.values).view(given.shape).to(context_.device.torchDevice());
         }
@@ -128,7 +129,8 @@ private:
     void finish() {
         Result result{.curve = walk_.state.curve};
         const auto add = [&](const std::string &prefix, size_t index, const at::Tensor &mean) {
-            result.arrays.push_back({prefix + wholes_[index].name, toArray<float>(mean.flatten()), wholes_[index].shape});
+            result.arrays.push_back(
+                {prefix + wholes_[index].name, toArray<float>(mean.flatten()), wholes_[index].shape});
         };
         for (size_t index = 0; index < sums_.size() && set_.isOfWeights; ++index) {
             const at::Tensor mean = meanOf(sums_[index]);

@@ -17,9 +17,10 @@ void sweep(const JobContext &context, const DataSet &set) {
         const std::div_t at = std::div(step.index, static_cast<int>(curve.size()));
         CurvePoint &point = curve[static_cast<size_t>(at.rem)];
         std::optional<AttackScores> scores;
-        const FrameScore frame = walk.visit(set.frameAt(at.quot), settings.withEps(point.eps),
-                                            1 + settings.memoryCopies() + (settings.restarts > 1 ? 1 : 0),
-                                            [&](const JobContext &one, Victim &victim) { scores = attack(one, victim); });
+        const FrameScore frame =
+            walk.visit(set.frameAt(at.quot), settings.withEps(point.eps),
+                       1 + settings.memoryCopies() + (settings.restarts > 1 ? 1 : 0),
+                       [&](const JobContext &one, Victim &victim) { scores = attack(one, victim); });
         record(scores, frame, step, point);
     };
     walk.run({}, attackFrame, [&](bool isWhole) {

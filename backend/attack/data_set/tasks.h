@@ -2,8 +2,8 @@
 
 #include "attack/job_context.h"
 
-// Jobs that go through a data set, in the memory of one frame. Each resumes from its checkpoint, and if it is cancelled,
-// reports what it has before it passes that on.
+// Jobs that go through a data set, in the memory of one frame. Each resumes from its checkpoint, and if it is
+// cancelled, reports what it has before it passes that on.
 namespace blindspot {
 
 void sweep(const JobContext &context, const DataSet &set);

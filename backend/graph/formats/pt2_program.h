@@ -56,7 +56,7 @@ struct Program {
     std::vector<Input> inputs;
     std::map<std::string, at::Tensor> weights;
     std::vector<std::pair<std::string, std::string>> weightNames; ///< In the state dict, and in `weights`.
-    std::map<std::string, at::Tensor> buffers; ///< These may be written to.
+    std::map<std::string, at::Tensor> buffers;                    ///< These may be written to.
     std::vector<std::string> guards;           ///< Python expressions about the inputs' sizes, which must hold.
     std::map<size_t, std::string> outputNames; ///< By place among the body's outputs, for those that users get.
 };
