@@ -62,6 +62,9 @@ class CommandTest(unittest.TestCase):
         self.succeed("export", self.project, "--images", self.folder / "images")
         return result, np.load(self.folder / "images" / "delta.npy")
 
+    def read_json(self, path):
+        return json.loads(path.read_text())
+
     def sql(self, query, *values):
         with closing(sqlite3.connect(self.project, timeout=60)) as database, database:
             return database.execute(query, values).fetchall()

@@ -20,3 +20,14 @@ class RealFrameTest(CommandTest):
         result, delta = self.attack("--model", model, "--scene", SCENE, "--steps", 3)
         self.assertEqual((delta.shape, result["changed_share"]), ((6, 3, 900, 1600), 1))
         self.assertEqual(self.script("confirm", SCENE, self.folder / "images"), 0)
+
+    def test_detr_finds_cars_and_loses_most_of_them(self):
+        model, figures = self.folder / "detr.pt2", self.folder / "figures.json"
+        command = sys.executable, "-m", "blindspot_export.detr", "--check", "none", "--size", "270", "480"
+        subprocess.run([*command, "--out", model], check=True)
+        words = "--model", model, "--scene", SCENE.with_name("nuscenes-0061"), "--vanish", "car", "--steps", 5
+        self.succeed("attack", *words, "--out", self.project)
+        self.succeed("export", self.project, "--figures", figures)
+        run = self.read_json(figures)["runs"][0]
+        before, after = (run[stage]["class_cells"][run["spec"]["loss"]["vanish"]] for stage in ("clean", "rounded"))
+        self.assertGreater(before, max(5, 2 * after))

@@ -39,3 +39,12 @@ class Architectures(OwnModelTest):
                     self.assertLess(report.output_error, 1e-5)
                     self.assertLess(report.gradient_error, 1e-4)
                     self.assert_gradient(report.path, logits_of, scene=scene, pixels=pixels.clone(), tolerance=1e-5)
+
+    def test_in_float32_each_passes_the_check(self):
+        for name, architecture in ARCHITECTURES.items():
+            with self.subTest(name):
+                card = {**architecture.card, "cameras": CAMERAS}
+                path = self.folder / "model"
+                export(architecture.build(), architecture.example(), path, card, format="torchscript", check="none")
+                result = self.succeed("check", "--model", path, "--scene", self.views(architecture.size)[0])
+                self.assertEqual(result["warnings"], [])

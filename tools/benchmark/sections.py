@@ -9,6 +9,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from tools.benchmark.attacks import batches, data_set, strength
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
 from tools.benchmark.storing import time_opening, time_storing
@@ -192,5 +193,8 @@ SECTIONS = {
         tables,
         tpvformer,
         detr,
+        strength,
+        batches,
+        data_set,
     )
 }

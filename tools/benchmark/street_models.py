@@ -43,12 +43,12 @@ def tpvformer(setting: Setting) -> None:
 
 def detr(setting: Setting) -> None:
     model, stored = exported(setting.work / "detr.pt2", "detr"), setting.work / "figures.json"
-    figures = required(setting.attack("--model", model, "--scene", setting.nuscenes, "--eps", "8/255"))
+    figures = required(setting.attack("--model", model, "--scene", setting.nuscenes, "--vanish", "car"))
     required(blindspot("export", setting.work / "runs.blindspot", "--figures", stored))
     run = json.loads(stored.read_text())["runs"][0]
     car = run["spec"]["card"]["output"]["classes"].index("car")
     header("DETR, ten steps at 8/255", "Step", "Peak", "")
     cost_row("Six views at 800x450", figures)
-    for stage in ("clean", "result", "rounded"):
+    for stage in ("clean", "result", "rounded", "noise"):
         cells = run[stage]["class_cells"]
         row(stage, "", "", f"{cells[car]} cars, {run[stage]['class_kept'][car]} as before; {sum(cells[:-1])} boxes")
