@@ -4,6 +4,8 @@
 #include "jobs/inputs.h"
 #include "jobs/settings.h"
 
+#include <QString>
+
 namespace blindspot {
 namespace {
 
