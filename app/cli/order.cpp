@@ -5,6 +5,8 @@
 #include "jobs/options.h"
 #include "project/project.h"
 
+#include <QString>
+
 #include <climits>
 #include <iostream>
 
@@ -45,7 +47,7 @@ void setAttack(Job &job, const Arguments &arguments) {
 Order makeOrder(const Arguments &arguments, Task task) {
     InputPaths paths = arguments.inputs;
     if (!arguments.hasFrame && !arguments.frames.empty())
-        paths.frame = parseFrames("--frames", arguments.frames, INT_MAX).first;
+        paths.frame = std::max(QString::fromStdString(arguments.frames).section(':', 0, 0).toInt(), 0);
     const bool isOnDataSet = arguments.command == Command::Sweep || arguments.command == Command::Universal ||
                              arguments.command == Command::MeanGradient;
     Inputs inputs;

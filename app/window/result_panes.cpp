@@ -82,7 +82,7 @@ void ResultPanes::refresh(bool includesHidden) {
         loss->showRuns(attacks, moment.stepIndex && moment.step() != nullptr ? std::optional(moment.step()->index)
                                                                              : std::nullopt);
     }
-    if (isSeen(figures))
+    if (isSeen(figures->viewport()))
         figures->showRun(*moment.run);
     if (isSeen(sweep) && moment.run->job.spec.task == Task::Sweep)
         sweep->showCurve(*moment.run);

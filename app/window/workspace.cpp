@@ -204,7 +204,7 @@ bool Workspace::isOnOpenFrame(const Run &run) const {
 void Workspace::switchTo(RunId id) {
     playback_.stop();
     const ListedRun *listed = queue_.find(id);
-    if (id != shown_ && id == compared_)
+    if (id != 0 && id != shown_ && id == compared_)
         compared_ = shown_;
     shown_ = wanted_ = id;
     step_.reset();

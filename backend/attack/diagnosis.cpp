@@ -78,12 +78,16 @@ std::string Diagnosis::causeOfZero(size_t view) const {
         return "The model's output does not depend on them.";
     if (!follows[graph.output] && lastBlock)
         return "It is cut by " + describe(*lastBlock) + ".";
+    // Where the views are joined and taken apart again, each seems to follow all, and the joining is no cause.
+    bool endsAtJoin = false;
     for (const auto &[node, input] : cuts_ | std::views::reverse) {
-        if (follows[input])
-            return graph.nodes[node].is({"cat", "stack"}) ? "The loss does not depend on what the model makes of them."
-                                                          : "It is cut by " + describe(node) + ".";
+        if (follows[input] && !graph.nodes[node].is({"cat", "stack"}))
+            return "It is cut by " + describe(node) + ".";
+        endsAtJoin = endsAtJoin || follows[input];
     }
-    return {};
+    if (lastBlock && graph.nodes[*lastBlock].is({"detach", "to", "_to_copy"}))
+        return "It is cut by " + describe(*lastBlock) + ".";
+    return endsAtJoin ? "The loss does not depend on what the model makes of them." : "";
 }
 
 } // namespace blindspot

@@ -167,7 +167,7 @@ std::vector<Setting> attackSettings() {
             "--momentum", "Momentum", Kind::Text, &A::momentum, "How much of MI-FGSM's earlier gradients stays.",
             isAmong({Method::Mifgsm}), [](double value, const JobSpec &) { return shortestText(value); },
             [](Text subject, Text text, const JobSpec &) { return parseLength(subject, text, 1, "0.9"); }),
-        of.flag("--early-stop", "Stop when fooled", &A::stopsEarly,
+        of.flag("--early-stop", "Stop early", &A::stopsEarly,
                 "Leave a sample as it is once every cell that counts is fooled.", isIterative)};
 }
 
@@ -189,7 +189,7 @@ std::vector<Setting> lossSettings() {
             [](double value, const JobSpec &) { return shortestText(value); }, parseHardest),
         of.oneClass("--target", "Target class", &L::target, "Lead the cells to this class: its name or number.", {}),
         of.oneClass("--vanish", "Vanishing class", &L::vanishing, "Attack only the cells of this class.", {}),
-        of.choice("--against", "Against", &L::against, {{"clean", "clean prediction"}, {"truth", "true labels"}},
+        of.choice("--against", "Against", &L::against, {{"clean", "prediction"}, {"truth", "true labels"}},
                   "Whose classes the loss leads away from."),
         of.whole("--passes", "Passes", &L::passes, 1,
                  "For a randomised model: how many passes the loss and its gradient are averaged over.")};

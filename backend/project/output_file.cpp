@@ -39,8 +39,10 @@ void requireOutputPlace(const std::filesystem::path &path) {
     requireWritablePlace(path);
     if (!std::filesystem::exists(path))
         return;
-    const std::string start = readFile(path, "output file", 16);
-    if (start.starts_with("SQLite format 3") || start.starts_with("PK\x03\x04"))
+    const std::string start = readFile(path, "output file", 1024);
+    const bool isModel =
+        start.starts_with("PK\x03\x04") && start.find("\x93NUMPY") == std::string::npos; // Not an .npz.
+    if (start.starts_with("SQLite format 3") || isModel)
         throw BadInput("The file " + inQuotes(path.string()) +
                        " is a project or a model, which the output would replace; name another file.");
 }

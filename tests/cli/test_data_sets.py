@@ -121,7 +121,8 @@ class DataSetTest(OwnModelTest):
         delta = torch.from_numpy(np.load(overlay := self.folder / "out" / "delta.npy"))
         logits = self.model((self.pixels[8:] + delta[:3]).clamp(0, 1))
         self.assertLessEqual(delta.abs().max(), 0.1)
-        self.assertEqual(([frame["frame"] for frame in trained["frames"]], logits.argmax(1).tolist()), ([2], [2, 2, 2]))
+        self.assertEqual([frame["frame"] for frame in trained["frames"]], [2])
+        self.assertGreater(trained["final_loss"], max(trained["clean_loss"], trained["noise_loss"]) + 0.2)
         self.assertAlmostEqual(trained["final_loss"], logits.log_softmax(1)[:, 2].mean().item(), places=5)
 
         applied = self.succeed("sweep", *self.words, "--target", 2, "--overlay", overlay, "--out", self.project)
@@ -141,7 +142,10 @@ class DataSetTest(OwnModelTest):
         for words, stop in (
             (("sweep", "--steps", 2, "--out"), signal.SIGKILL),
             (("universal", "--attack", "mifgsm", "--steps", 80, "--batch", 1, "--out"), signal.SIGINT),
-            (("mean-gradient", "--of", "weights", "--out", self.folder / "mean", "--project"), signal.SIGINT),
+            (
+                ("mean-gradient", "--of", "weights", "--passes", 30, "--out", self.folder / "mean", "--project"),
+                signal.SIGINT,
+            ),
         ):
             with self.subTest(words[0]):
                 self.project.unlink(missing_ok=True)

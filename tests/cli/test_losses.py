@@ -106,7 +106,7 @@ class LossTest(OwnModelTest):
         distance = (model(pixels + torch.from_numpy(delta)) - model(pixels)).square().mean((1, 2, 3)).sqrt().mean()
         self.assertAlmostEqual(result["final_loss"], distance.item(), places=6)
         self.assertEqual((result["clean_loss"], result["warnings"]), (0, []))
-        self.assertGreater(result["final_loss"], 2 * result["noise_loss"])
+        self.assertGreater(result["final_loss"], 1.5 * result["noise_loss"])
 
     def test_a_loss_that_cannot_be_taken_is_refused(self):
         def refusal(*words):

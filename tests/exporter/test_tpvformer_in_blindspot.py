@@ -34,6 +34,6 @@ class InBlindspot(OwnModelTest):
 
                 pixels = torch.from_numpy(views).permute(0, 3, 1, 2) / 255
                 self.assert_gradient(path, logits_of, scene=root, pixels=pixels, tolerance=1e-3)
-                attack = "--model", path, "--scene", root, "--against", "truth", "--steps", 1, "--out", self.project
+                attack = "--model", path, "--scene", root, "--steps", 1, "--out", self.project
                 swept = self.succeed("sweep", *attack, "--frames", "1:3")["frames"]
                 self.assertEqual(swept[1]["final_loss"], self.succeed("attack", *attack, "--frame", 2)["final_loss"])

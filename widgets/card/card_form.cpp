@@ -134,6 +134,7 @@ std::pair<QWidget *, std::function<QString()>> editorFor(const Field &field, con
 } // namespace
 
 CardForm::CardForm(const QJsonObject &card) {
+    setDocumentMode(true);
     QFormLayout *page = nullptr;
     for (const Field &field : Fields) {
         if (page == nullptr || tabText(count() - 1) != field.page)

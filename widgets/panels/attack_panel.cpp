@@ -57,6 +57,7 @@ AttackPanel::AttackPanel()
     : device_(new QLineEdit), budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16"))),
       showMore_(new QToolButton), more_(new QWidget) {
     QGridLayout *layout = gridIn(this);
+    layout->addWidget(headingLabel(tr("Attack")), 0, 0, 1, 2); // Where the first two fields' captions would be.
     int position = 0;
     for (const std::string_view option : Foremost) {
         const Setting &setting = *std::ranges::find(settings(), option, &Setting::option);
