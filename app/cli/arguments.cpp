@@ -206,7 +206,7 @@ void declare(CLI::App &program, Arguments &arguments) {
         addCommand("universal", Command::Universal, "Train one perturbation for all frames, and score it on others");
     addAttack(universal, arguments, /*takesOverlay=*/false);
     addFrames(universal, arguments);
-    universal.add_option("--held-out", arguments.heldOut, "How many of the last frames to score it on")
+    universal.add_option("--held-out", arguments.heldOut, "How many frames to score it on, and not train it on")
         ->type_name("N|N%")
         ->capture_default_str();
     addWhole(universal, "--batch", arguments.batch, 1, "How many frames each step's gradient is the mean of");

@@ -5,8 +5,6 @@
 #include "jobs/options.h"
 #include "project/project.h"
 
-#include <QString>
-
 #include <climits>
 #include <iostream>
 
@@ -42,18 +40,33 @@ void setAttack(Job &job, const Arguments &arguments) {
     }
 }
 
+/// A run on a data set shows the first of its frames that can be read, unless it is told which.
+Inputs loadShownFrame(const Arguments &arguments, const IndexProgress &progress) {
+    const bool isOnDataSet = arguments.command == Command::Sweep || arguments.command == Command::Universal ||
+                             arguments.command == Command::MeanGradient;
+    if (!isOnDataSet || arguments.hasFrame)
+        return loadInputs(arguments.inputs, {progress});
+    InputPaths paths = arguments.inputs;
+    paths.model = paths.model.empty() ? demoPaths().model : paths.model;
+    const std::shared_ptr<const Scene> scene = openScene(paths, progress);
+    const DataSet frames = parseFrames("--frames", arguments.frames, scene->catalogue());
+    std::string firstProblem;
+    for (int place = 0; place < frames.count; ++place) {
+        paths.frame = frames.frameAt(place);
+        try {
+            return loadInputs(paths, {progress, scene});
+        } catch (const BadInput &problem) {
+            firstProblem = firstProblem.empty() ? problem.what() : firstProblem;
+        }
+    }
+    throw BadInput(firstProblem);
+}
+
 } // namespace
 
 Order makeOrder(const Arguments &arguments, Task task) {
-    InputPaths paths = arguments.inputs;
-    if (!arguments.hasFrame && !arguments.frames.empty())
-        paths.frame = std::max(QString::fromStdString(arguments.frames).section(':', 0, 0).toInt(), 0);
-    const bool isOnDataSet = arguments.command == Command::Sweep || arguments.command == Command::Universal ||
-                             arguments.command == Command::MeanGradient;
     Inputs inputs;
-    indexInTerminal([&](const IndexProgress &progress) {
-        inputs = loadInputs(paths, {.progress = progress, .skipsAbsentScenes = isOnDataSet && !arguments.hasFrame});
-    });
+    indexInTerminal([&](const IndexProgress &progress) { inputs = loadShownFrame(arguments, progress); });
     for (const std::string &note : inputs.scene->catalogue().notes)
         std::cerr << "Note: " << note << '\n';
     for (const std::string &fault : inputs.faults())
@@ -71,7 +84,7 @@ Order makeOrder(const Arguments &arguments, Task task) {
     job.spec.precision = arguments.spec.precision;
     job.spec.budgetBytes = arguments.spec.budgetBytes;
     setAttack(job, arguments);
-    return {job, parseFrames("--frames", arguments.frames, inputs.frameCount())};
+    return {job, parseFrames("--frames", arguments.frames, inputs.scene->catalogue())};
 }
 
 } // namespace blindspot

@@ -164,7 +164,9 @@ Document Report::document() const {
     if (!command.caveat.empty())
         blocks.emplace_back(Paragraph{toQt(command.caveat)});
     blocks.insert(blocks.end(),
-                  {Paragraph{QString("This needs %1, and compares every step with what is stored:").arg(run.job.spec.dataSet ? "the project, the model and the data set" : "only the project and the model")},
+                  {Paragraph{QString("This needs %1, and compares every step with what is stored:")
+                                 .arg(run.job.spec.dataSet ? "the project, the model and the data set"
+                                                           : "only the project and the model")},
                    Paragraph{toQt("blindspot replay " + shellWord(path) + " --run " + std::to_string(id) + " --verify"),
                              Style::Code}});
     return document;

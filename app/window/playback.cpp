@@ -15,11 +15,10 @@ void Playback::start(const ListedRun &listed, int speed) {
     toCome_.clear();
     for (double seconds = 0; const Step &step : run.steps) {
         seconds = step.endedAt > 0 ? step.endedAt : seconds + step.seconds; // Format 1 has durations only.
-        toCome_.emplace_back(seconds, step);
+        toCome_.emplace(seconds, step);
     }
     for (const MemorySample &sample : run.memory)
-        toCome_.emplace_back(sample.seconds, sample);
-    std::ranges::stable_sort(toCome_, {}, &std::pair<double, Event>::first);
+        toCome_.emplace(sample.seconds, sample);
     speed_ = speed;
     clock_.start();
     timer_.start();
@@ -41,8 +40,8 @@ void Playback::advance() {
         return;
     }
     const double now = static_cast<double>(clock_.elapsed()) / 1000 * speed_;
-    for (; !toCome_.empty() && toCome_.front().first <= now; toCome_.pop_front())
-        played_.run.apply(toCome_.front().second);
+    for (; !toCome_.empty() && toCome_.begin()->first <= now; toCome_.erase(toCome_.begin()))
+        played_.run.apply(toCome_.begin()->second);
     Q_EMIT changed();
 }
 

@@ -27,7 +27,7 @@ private:
     void advance();
 
     ListedRun played_;
-    std::deque<std::pair<double, Event>> toCome_;
+    std::multimap<double, Event> toCome_;
     int speed_ = 1;
     QElapsedTimer clock_;
     QTimer timer_;

@@ -155,7 +155,7 @@ void RunMenu::askForDataSet() {
     const std::optional<Job> job = launcher_.attackJob();
     if (!job)
         return;
-    auto *dialog = new DataSetDialog(*job, workspace_.inputs().frameCount(), parentWidget());
+    auto *dialog = new DataSetDialog(*job, workspace_.inputs().scene, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startWhenMade(dialog->makeJob()); });
     dialog->open();

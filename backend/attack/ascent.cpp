@@ -258,10 +258,15 @@ private:
         }
         if (job_.purpose == Purpose::Rebuild)
             return;
-        ball_.becomeNoise(pixels_, size);
+        if (settings_.method == Method::Overlay) { // It belongs to no norm, and may cover little.
+            applyOverlay();
+            ball_.scrambleSigns(pixels_);
+        } else {
+            ball_.becomeNoise(pixels_, size);
+        }
         scores.noise = scoreWithSize();
         context_.report(NoisePass{scores.noise.prediction.figuresByClass()});
-        if (job_.purpose != Purpose::Score && !scores.attacked.isFooled())
+        if (job_.purpose != Purpose::Score)
             compareWithNoise({settings_.eps, scores.clean.tally, scores.attacked.tally, scores.noise.tally},
                              context_.report);
     }

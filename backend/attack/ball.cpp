@@ -51,6 +51,17 @@ void Ball::becomeNoise(const Tensors &point, const PerturbationSize &size) const
     scatter(point, UINT64_MAX, Noise::Signs, isL2() ? size.l2 : size.linf);
 }
 
+void Ball::scrambleSigns(const Tensors &point) const {
+    const uint64_t seed = deriveSeed(static_cast<uint64_t>(settings_.seed), UINT64_MAX);
+    for (size_t view = 0; view < views_.size(); ++view) {
+        const at::Tensor change = changeOf(point[view], views_[view]);
+        const at::Tensor signs =
+            change.new_empty(change.sizes(), change.options().device(at::kCPU))
+                .uniform_(-1, 1, at::detail::createCPUGenerator(deriveSeed(seed, views_[view].index)));
+        startFrom(point[view], views_[view], change.copysign_(signs.to(change.device())), settings_.eps);
+    }
+}
+
 double Ball::distanceOf(const Tensors &point) const {
     double distance = 0;
     for (size_t view = 0; view < views_.size(); ++view)

@@ -18,6 +18,8 @@ public:
     void startRandomly(const Tensors &point, int restart) const;
     /// Random noise as large as that in the ball's norm: signs, Gaussian noise, or for a patch any colours.
     void becomeNoise(const Tensors &point, const PerturbationSize &size) const;
+    /// Noise that changes each value as much as the point does.
+    void scrambleSigns(const Tensors &point) const;
     void project(const Tensors &point) const;
     /// Moves each view by its size along screened `slopes`, as the norm has it, then projects and draws.
     void step(const Tensors &point, const Tensors &slopes, const std::vector<double> &sizes,

@@ -150,6 +150,7 @@ Score Objective::evaluate(const at::Tensor &output, at::Tensor *gradient, double
         score = describe(answer, clean_, truth_);
     }
     score.isRowFooled = fooledRows(answer.classes);
+    score.tally.fooledFrames = score.isFooled() ? 1 : 0;
 
     const Loss loss = lossOf(logits, answer.logProbabilities, terms_, progress, gradient != nullptr);
     const Array<double> byRow = toArray<double>(loss.byRow);

@@ -16,7 +16,7 @@ Warning probabilitiesWarning();
 Warning nonFiniteGradientWarning(int64_t count, const std::string &cause);
 Warning zeroGradientWarning(const std::vector<std::string> &cameras, const std::string &cause);
 
-/// Warns if the attack raised the loss hardly more than noise did.
+/// Warns if the attack raised the loss hardly more than noise moved it, unless it has fooled all there is.
 void compareWithNoise(const CurvePoint &scores, const EventSink &report);
 
 } // namespace blindspot

@@ -76,7 +76,7 @@ int inputCopies(const Job &job) {
     if (spec.task == Task::Check)
         return ForFiniteDifferences;
     if (spec.task == Task::Gradient) // A mean is summed in double precision.
-        return !spec.dataSet ? 1 : (spec.dataSet->vector.empty() ? 4 : 7);
+        return !spec.dataSet ? 1 : (spec.dataSet->vector.empty() ? 4 : 11);
     const bool isPastRestarts = job.start && (job.start->isPerturbation || job.start->steps > spec.ownStepCount());
     const int forBestStart = spec.attack.restarts > 1 && (spec.dataSet || !isPastRestarts) ? 1 : 0;
     const int forDataSet = !spec.dataSet ? 0 : (spec.task == Task::Sweep ? 1 : 3);

@@ -35,6 +35,10 @@ Victim::Victim(JobContext context, const Options &options) try
       budgetBytes_(context_.budgetBytes()), engine_(load(options.precision)),
       objective_(spec_, logits().sizes, truthFor(frame_, spec_.card.output, logits().sizes, context_.report)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
+    for (SelectedView &view : views_) {
+        if (isFiller(view.index)) // It would take its share of an L2 ball.
+            view.mask = view.mask.new_zeros(view.mask.sizes());
+    }
     plan(options);
 } catch (const c10::OutOfMemoryError &) {
     throw OverBudget("The model's weights do not fit in the memory that is free, so no budget would do.");
@@ -207,7 +211,7 @@ Victim::Gradient Victim::gradient(const Tensors &pixels, const Pass &pass, Step 
         nonFinite += hasWarnedOfNonFinite_ ? 0 : screening.nonFinite;
         step.gradientByView[index] = screening.magnitudeSum;
         // A view that is fooled has no need of a gradient, and one with no cell that counts is given none.
-        const bool isDone = hasIndependentViews() && found.score.isRowFooled[index];
+        const bool isDone = isFiller(index) || (hasIndependentViews() && found.score.isRowFooled[index]);
         if (!hasTakenGradient_ && screening.magnitudeSum == 0 && screening.nonFinite == 0 && !isDone)
             blindViews.push_back(index);
     }

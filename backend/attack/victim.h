@@ -58,6 +58,7 @@ public:
 private:
     Engine &load(Precision precision);
     const Value &logits() const;
+    bool isFiller(size_t view) const { return view + static_cast<size_t>(frame_.fillerViews) >= frame_.cameras.size(); }
     void plan(const Options &options);
     void reportPlan() const;
     Score evaluate(const at::Tensor &logits, at::Tensor *gradient, double progress);

@@ -61,11 +61,14 @@ Attempt attempt(const Subject &subject, const Card &card, bool hasBatchAxis) {
 /// TorchScript does not say whether it takes [views, ...] or [1, views, ...].
 Attempt bestAttempt(const Subject &subject, const Card &card) {
     Attempt views = attempt(subject, card, card.input.hasBatchAxis.value_or(false));
-    const bool answersByView =
-        views.graph && (*views.graph)[views.graph->output].size(0) == std::ssize(subject.frame.cameras);
-    if (card.input.hasBatchAxis || subject.model->parameters().front().sizes || answersByView)
+    if (card.input.hasBatchAxis || subject.model->parameters().front().sizes)
         return views;
     Attempt rig = attempt(subject, card, true);
+    const auto answersByView = [&](const std::optional<Graph> &graph) {
+        return graph && (*graph)[graph->output].size(0) == std::ssize(subject.frame.cameras);
+    };
+    if (answersByView(views.graph) && !answersByView(rig.graph))
+        return views;
     return rig.graph || (!views.graph && rig.callsMade > views.callsMade) ? std::move(rig) : std::move(views);
 }
 

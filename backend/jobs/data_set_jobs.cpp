@@ -1,6 +1,7 @@
 #include "jobs/data_set_jobs.h"
 
 #include "core/attacked_pixels.h"
+#include "core/sha256.h"
 #include "core/text.h"
 #include "jobs/options.h"
 #include "jobs/settings.h"
@@ -13,7 +14,8 @@
 
 namespace blindspot {
 
-DataSet parseFrames(const std::string &subject, const std::string &text, int frameCount) {
+DataSet parseFrames(const std::string &subject, const std::string &text, const Catalogue &scene) {
+    const int frameCount = scene.frameCount();
     const auto match = QRegularExpression(R"(^\s*(?:(\d{0,9})\s*:\s*(\d{0,9})\s*(?::\s*(\d{0,9}))?)?\s*$)")
                            .match(QString::fromStdString(text));
     const auto number = [&](int group, int otherwise) {
@@ -27,7 +29,16 @@ DataSet parseFrames(const std::string &subject, const std::string &text, int fra
         throw BadInput(subject + " " + inQuotes(text) + " holds none of the scene's " + std::to_string(frameCount) +
                        " frames; it stops before its END.");
     frames.count = (end - frames.first - 1) / frames.stride + 1;
+    frames.isInClassOrder = scene.kind == SceneKind::LabelledImages;
+    frames.sha256 = sha256OfNames(scene);
     return frames;
+}
+
+std::string sha256OfNames(const Catalogue &scene) {
+    Sha256 hash;
+    for (const std::string &name : scene.frameNames)
+        hash.add(std::as_bytes(std::span(name.c_str(), name.size() + 1)));
+    return hash.finish();
 }
 
 std::vector<double> parseEpsList(const std::string &subject, const std::string &text, Norm norm) {
@@ -52,7 +63,7 @@ Job sweepJob(Job job, DataSet frames, std::vector<double> epsList) {
 }
 
 Job universalJob(Job job, DataSet frames, const std::string &heldOut, int batch) {
-    AttackSettings &attack = job.spec.attack;
+    const AttackSettings &attack = job.spec.attack;
     if (attack.method == Method::Apgd)
         throw BadInput("APGD compares losses between steps, which here see different frames; take PGD or MI-FGSM.");
     if (attack.isPatch || (attack.norm == Norm::Linf && attack.eps > 127.0 / 255))

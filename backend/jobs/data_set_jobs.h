@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/job.h"
+#include "scene/catalogue.h"
 
 // Turns the job for one frame into one for a data set. Each throws BadInput if what was typed makes no sense.
 namespace blindspot {
@@ -8,7 +9,8 @@ namespace blindspot {
 constexpr int DefaultBatch = 4;
 
 /// "FIRST:END:STRIDE" as in Python, where each may be left out.
-DataSet parseFrames(const std::string &subject, const std::string &text, int frameCount);
+DataSet parseFrames(const std::string &subject, const std::string &text, const Catalogue &scene);
+std::string sha256OfNames(const Catalogue &scene);
 
 /// Rising, as from "1/255, 2/255".
 std::vector<double> parseEpsList(const std::string &subject, const std::string &text, Norm norm);

@@ -13,8 +13,10 @@ public:
     FetchedFrame read(int index);
 
 private:
+    Frame load(int index) const;
+
     JobSpec spec_;
-    std::optional<Scene> scene_;
+    std::unique_ptr<Scene> scene_;
 };
 
 } // namespace blindspot

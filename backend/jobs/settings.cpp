@@ -63,7 +63,7 @@ template <class Part> struct Maker {
 
     template <class Value, class Format, class Parse>
     Setting make(Text option, Text label, Kind kind, Value Part::*member, Text help, const Condition &isUsed,
-                 Format format, Parse parse) const {
+                 const Format &format, const Parse &parse) const {
         return {option,
                 label,
                 kind,

@@ -48,8 +48,9 @@ bool keepsToItsBounds(const Array<float> &delta, const Job &job) {
             }
         }
     }
-    const double squares = std::inner_product(delta.elements().begin(), delta.elements().end(), delta.data(), 0.0,
-                                              std::plus<>(), std::multiplies<double>());
+    double squares = 0;
+    for (const double change : delta.elements())
+        squares += change * change;
     return job.spec.attack.norm != Norm::L2 || std::sqrt(squares) <= job.spec.attack.eps * (1 + 1e-6);
 }
 

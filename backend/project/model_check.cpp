@@ -6,10 +6,10 @@
 
 namespace blindspot {
 
-std::string modelProblem(const std::string &path, const std::string &sha256) try {
+std::string modelProblem(const std::string &path, const std::string &expected) try {
     requireReadableFile(path, "model file");
-    const std::string now = sha256.empty() ? sha256 : sha256OfFile(path, "model file");
-    return now == sha256 ? "" : changedModelText(path, now, sha256);
+    const std::string sha256 = expected.empty() ? expected : sha256OfFile(path, "model file");
+    return sha256 == expected ? "" : changedModelText(path, sha256, expected);
 } catch (const BadInput &error) {
     return error.what();
 }

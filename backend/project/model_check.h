@@ -4,8 +4,8 @@
 
 namespace blindspot {
 
-/// A sentence if the file at `path` is missing, or is not the model that has `sha256`; otherwise empty.
-/// The file is only read. An empty `sha256` accepts any.
-std::string modelProblem(const std::string &path, const std::string &sha256);
+/// A sentence if the file at `path` is missing, or does not have the `expected` SHA-256; otherwise empty.
+/// The file is only read. An empty `expected` accepts any.
+std::string modelProblem(const std::string &path, const std::string &expected);
 
 } // namespace blindspot

@@ -14,7 +14,7 @@ namespace blindspot {
 namespace {
 
 constexpr size_t LeastPackedBytes = 256;
-constexpr auto MostUnpackedBytes = static_cast<unsigned long long>(16 * GiB);
+constexpr auto MostUnpackedBytes = 16 * static_cast<unsigned long long>(GiB);
 
 SharedBytes packed(const Message &message) {
     const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);

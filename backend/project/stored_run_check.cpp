@@ -103,8 +103,10 @@ void checkStoredRun(const Run &run) {
     require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
-    for (int index = 0; const Step &step : run.steps)
-        require(step.index == index++ && index <= run.job.spec.stepCount(), "its steps are out of order");
+    for (int index = 0; const Step &step : run.steps) {
+        require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");
+        ++index;
+    }
     if (!run.hasArrays)
         return;
     const std::string misfit = misfitIn(frame);

@@ -6,6 +6,8 @@
 #include <QScopeGuard>
 #include <QUuid>
 
+#include <ranges>
+
 namespace blindspot {
 namespace {
 
@@ -24,13 +26,13 @@ void readRuns(const Project &project, const std::set<RunId> &removed, OpenedProj
     opened.lastId = ids.empty() ? 0 : ids.back();
     std::map<RunId, Run> &runs = opened.state.runs;
     std::string damage;
-    for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+    for (const RunId id : ids | std::views::reverse) {
         try {
-            if (!removed.contains(*id))
-                runs.emplace(*id, project.loadRun(*id, runs.empty() ? Arrays::Read : Arrays::Skip));
+            if (!removed.contains(id))
+                runs.emplace(id, project.loadRun(id, runs.empty() ? Arrays::Read : Arrays::Skip));
         } catch (const BadInput &error) {
             damage = error.what();
-            opened.cautions.push_back("Run " + std::to_string(*id) + " is left out. " + damage);
+            opened.cautions.push_back("Run " + std::to_string(id) + " is left out. " + damage);
         }
     }
     if (runs.empty() && !damage.empty())

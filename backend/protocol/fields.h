@@ -164,6 +164,8 @@ void fields(DataSet &set, auto &&field) {
     field("batch", set.batch);
     field("of_weights", set.isOfWeights);
     field("vector", set.vector);
+    field("in_class_order", set.isInClassOrder);
+    field("sha256", set.sha256);
 }
 
 void fields(JobSpec &spec, auto &&field) {
@@ -225,6 +227,7 @@ void fields(Part &part, auto &&field) { field("part", part.bytes); }
 void fields(FetchedFrame &answer, auto &&field) {
     field("fetched", answer.frame);
     field("problem", answer.problem);
+    field("scene_lost", answer.isSceneLost);
 }
 
 void fields(Detections &detections, auto &&field) {
@@ -259,6 +262,7 @@ void fields(Prediction &prediction, auto &&field) {
 
 void fields(Tally &tally, auto &&field) {
     field("frames", tally.frames);
+    field("fooled_frames", tally.fooledFrames);
     field("loss_sum", tally.lossSum);
     field("loss_cells", tally.lossCells);
     field("cells", tally.cells);

@@ -66,10 +66,12 @@ struct DataSet {
     int count = 1;
     int stride = 1;
     std::vector<double> epsList; ///< A sweep's.
-    int heldOut = 0;             ///< The last frames, on which a universal perturbation is scored and not trained.
+    int heldOut = 0;             ///< The frames on which a universal perturbation is scored and not trained.
     int batch = 1;               ///< Frames in each of its steps.
     bool isOfWeights = false;    ///< A mean gradient's.
     std::string vector;          ///< For a Hessian-vector product, the file that Job::given came from.
+    bool isInClassOrder = false; ///< Then the frames that are held out are evenly spread, and otherwise the last.
+    std::string sha256;          ///< Of the names of all the scene's frames, since these go by their numbers.
 
     int frameAt(int place) const { return first + place * stride; }
 };
@@ -162,7 +164,8 @@ struct Part {
 /// The answer to a FetchFrame.
 struct FetchedFrame {
     Frame frame;
-    std::string problem; ///< A sentence, if it cannot be read.
+    std::string problem;      ///< A sentence, if it cannot be read.
+    bool isSceneLost = false; ///< Nor can any other, so the job must stop rather than pass over them all.
 };
 
 /// What a worker is sent. All but a Job apply to the job that is running, if there is one.

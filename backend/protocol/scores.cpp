@@ -5,7 +5,7 @@ namespace {
 
 void addTo(std::vector<double> &sums, const std::vector<double> &more) {
     sums.resize(std::max(sums.size(), more.size()));
-    std::transform(more.begin(), more.end(), sums.begin(), sums.begin(), std::plus<>());
+    std::ranges::transform(more, sums, sums.begin(), std::plus<>());
 }
 
 double sumOf(const std::vector<double> &numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0.0); }
@@ -50,6 +50,7 @@ Prediction Prediction::figuresByClass() const {
 
 Tally &Tally::operator+=(const Tally &other) {
     frames += other.frames;
+    fooledFrames += other.fooledFrames;
     lossSum += other.lossSum;
     lossCells += other.lossCells;
     cells += other.cells;

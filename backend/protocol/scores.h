@@ -54,6 +54,7 @@ struct Prediction {
 /// The counts behind a Prediction's figures, which unlike those can be summed over frames.
 struct Tally {
     double frames = 0;
+    double fooledFrames = 0; ///< Those in which every cell that counts is as the attack wants it.
     double lossSum = 0;
     double lossCells = 0; ///< The loss is a mean over this many.
     double cells = 0;

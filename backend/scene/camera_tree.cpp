@@ -18,8 +18,10 @@ struct Shot {
     std::string file;
 };
 
-/// The last of the longest runs of digits.
-std::string_view numberIn(std::string_view name) {
+/// The last of the longest runs of digits. A Unix time in seconds with a fraction, as from ROS, gives nanoseconds.
+std::string numberIn(std::string_view name) {
+    constexpr size_t DigitsOfSeconds = 10;
+    constexpr size_t DigitsOfFraction = 9;
     constexpr std::string_view Digits = "0123456789";
     std::string_view longest;
     for (size_t at = name.find_first_of(Digits); at != std::string_view::npos; at = name.find_first_of(Digits, at)) {
@@ -27,7 +29,13 @@ std::string_view numberIn(std::string_view name) {
         longest = run.size() >= longest.size() ? run : longest;
         at += run.size();
     }
-    return longest;
+    std::string number(longest);
+    if (const std::string_view rest(longest.end(), longest.empty() ? longest.end() : name.end());
+        number.size() == DigitsOfSeconds && rest.starts_with('.')) {
+        number += rest.substr(1, rest.find_first_not_of(Digits, 1) - 1);
+        number.resize(DigitsOfSeconds + DigitsOfFraction, '0');
+    }
+    return number;
 }
 
 /// A tenth of a second, for a Unix time in milli-, micro- or nanoseconds. Other numbers count frames, and must be
@@ -45,8 +53,9 @@ void addShots(std::vector<Shot> &shots, const Paths &files, size_t sensor) {
     for (const fs::path &file : files) {
         const std::string name = file.stem().string();
         const bool hasDrive = name.find("__") != name.rfind("__");
-        const std::string_view number = numberIn(std::string_view(name).substr(hasDrive ? name.rfind("__") : 0));
-        if (uint64_t moment = 0; std::from_chars(number.begin(), number.end(), moment).ec == std::errc())
+        const std::string number = numberIn(std::string_view(name).substr(hasDrive ? name.rfind("__") : 0));
+        if (uint64_t moment = 0;
+            std::from_chars(number.data(), number.data() + number.size(), moment).ec == std::errc())
             shots.push_back({hasDrive ? name.substr(0, name.find("__")) : "", moment, reachOf(moment), sensor,
                              file.filename().string()});
     }
@@ -60,8 +69,9 @@ public:
         std::vector<Shot> shots;
         for (const std::string &camera : cameras_) {
             if (folders_.emplace_back(tree.folderOf(camera)).empty())
-                throw BadInput(subject + " has folders for cameras, but none for " + camera +
-                               "; add it, or name the model's \"cameras\" in its card.");
+                throw BadInput(joined({subject, " has folders for cameras, but none for ", camera,
+                                       "; add it, or name the model's \"cameras\" in its card."},
+                                      ""));
             addShots(shots, Listing(folders_.back()).photographs(), folders_.size() - 1);
         }
         Paths scans = Listing(folders_.emplace_back(tree.folderOf("LIDAR_TOP"))).otherFiles;
@@ -94,6 +104,9 @@ public:
 
 private:
     void group(std::vector<Shot> shots) {
+        const auto isUntimed = [](const Shot &shot) { return shot.reach == 0; };
+        if (std::ranges::count_if(shots, isUntimed) * 2 < std::ssize(shots)) // Among times, "preview2" is a stray.
+            std::erase_if(shots, isUntimed);
         std::ranges::sort(shots, {}, [](const Shot &shot) { return std::tie(shot.drive, shot.moment, shot.file); });
         const auto belongs = [](const Shot &shot, const std::vector<Shot> &frame) {
             const auto isEarlierOfItsSensor = [&](const Shot &other) {

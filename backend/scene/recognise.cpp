@@ -10,6 +10,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// By itself "back" may be a class, or what a photograph shows.
+bool isSurelyCamera(const std::string &name, const std::string &camera) {
+    return matchCamera(name, camera) == NameMatch::Exact &&
+           (lowerCase(name) == lowerCase(camera) || lowerCase(name).find("cam") != std::string::npos);
+}
+
 /// Whether the images are meant as one frame of these cameras, even if some are missing or doubled.
 /// A "front door.jpg" among other photographs is not.
 bool isRig(const Listing &listing, const Cameras &cameras) {
@@ -17,7 +23,7 @@ bool isRig(const Listing &listing, const Cameras &cameras) {
     size_t namingImages = 0;
     for (const std::string &camera : cameras) {
         const Paths images = listing.imagesOf(camera);
-        if (!images.empty() && matchCamera(images.front().stem().native(), camera) == NameMatch::Exact)
+        if (!images.empty() && isSurelyCamera(images.front().stem(), camera))
             return true;
         namedCameras += images.empty() ? 0 : 1;
         namingImages += images.size();
@@ -28,14 +34,19 @@ bool isRig(const Listing &listing, const Cameras &cameras) {
 }
 
 bool hasCameraFolders(const Listing &listing, const Cameras &cameras) {
-    return std::ranges::any_of(cameras, [&](const std::string &camera) {
+    size_t found = 0;
+    for (const std::string &camera : cameras) {
         const fs::path folder = listing.folderOf(camera);
         // A frame's folder may be called "front" too.
         const auto isElsewhere = [&, inside = Listing(folder)](const std::string &other) {
             return other != camera && !inside.imagesOf(other).empty();
         };
-        return !folder.empty() && !isExport(folder) && std::ranges::none_of(cameras, isElsewhere);
-    });
+        if (folder.empty() || isExport(folder) || std::ranges::any_of(cameras, isElsewhere))
+            continue;
+        if (isSurelyCamera(folder.filename(), camera) || ++found * 2 >= cameras.size())
+            return true;
+    }
+    return false;
 }
 
 /// Images that name the usual cameras must not pass for other cameras' by their order.

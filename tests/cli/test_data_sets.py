@@ -82,6 +82,31 @@ class DataSetTest(OwnModelTest):
         words = "--frames", "1:2", "--frame", 0, "--out", self.project
         self.assertIn("No frame could be used", self.refusal(2, "sweep", *self.words, *words))
 
+    def test_a_run_waits_for_a_data_set_that_is_gone_or_changed(self):
+        self.write_images(400)
+        process = self.launch("sweep", *self.words, "--steps", 2, "--out", self.project)
+        self.wait_until(self.stored_steps, process)
+        os.killpg(process.pid, signal.SIGINT)
+        self.assertEqual(process.wait(), 130)
+        self.images.rename(self.folder / "elsewhere")
+        self.assertIn("does not exist", self.refusal(1, "resume", self.project))
+        (self.folder / "elsewhere").rename(self.images)
+        Image.new("RGB", SIZE[::-1]).save(extra := self.images / "0" / "0.png")
+        self.assertIn("other frames", self.refusal(1, "resume", self.project))
+        extra.unlink()
+        self.assertEqual(len(self.succeed("resume", self.project)["frames"]), 103)
+
+    def test_fillers_take_no_share_of_an_l2_ball(self):
+        result, delta = self.attack(*self.words, "--frame", 2, "--norm", "l2", "--eps", 0.5)
+        self.assertFalse(delta[3].any())
+        self.assertAlmostEqual(result["noise_l2"], 0.5, delta=0.01)
+
+    def test_classes_are_held_out_evenly_and_a_bad_first_frame_is_passed_over(self):
+        self.write_images(29)
+        (self.images / "0" / "11-0000.png").write_bytes(b"")
+        trained = self.succeed("universal", *self.words, "--steps", 1, "--held-out", 3, "--out", self.project)
+        self.assertEqual([frame["frame"] for frame in trained["frames"]], [3, 6, 9])
+
     def test_the_mean_gradient_of_the_pixels_is_that_of_one_batch(self):
         vector = torch.randn(BATCH, 3, *SIZE)
         np.save(self.folder / "vector.npy", np.asfortranarray(vector.double()))
@@ -130,6 +155,7 @@ class DataSetTest(OwnModelTest):
         _, on_frame = self.attack(*self.words, "--overlay", overlay, "--views", "slot0")
         np.testing.assert_allclose(on_frame[0], (self.pixels[0] + delta[0]).clamp(0, 1) - self.pixels[0], atol=1e-7)
         self.assertFalse(on_frame[1:].any())
+        self.assertAlmostEqual(applied["noise_l2"] / applied["final_l2"], 1, delta=0.05)
         overlay.unlink()
         self.assertTrue(self.succeed("replay", self.project, "--verify")["verified"])
 

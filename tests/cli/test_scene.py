@@ -33,6 +33,23 @@ class TablesTest(CommandTest):
             expected = np.diag([scale, scale, 1, 1]) @ lidar2img(keyframe, camera["name"])
             np.testing.assert_allclose(camera["lidar2img"], expected, atol=1e-8)
 
+    def images_at(self, *names):
+        for name in names:
+            (path := self.folder / "set" / name).parent.mkdir(parents=True, exist_ok=True)
+            Image.new("RGB", (8, 8)).save(path)
+        found = self.succeed("scene", "--scene", self.folder / "set")
+        return found["kind"], found["frame_count"]
+
+    def test_times_in_seconds_and_a_stray_among_them(self):
+        times = (
+            f"{camera}/1532402927.{tenths}0{index}.png" for index, camera in enumerate(CAMERAS) for tenths in (1, 6)
+        )
+        self.assertEqual(self.images_at(*times, "CAM_FRONT/preview2.png"), ("camera-folders", 2))
+
+    def test_front_and_back_can_be_classes_and_photographs(self):
+        names = "front/a.png", "rear/a.png", "side/a.png", "side/b.png", "side/back.png"
+        self.assertEqual(self.images_at(*names), ("labelled-images", 5))
+
     def test_a_root_lists_its_scenes_and_a_frames_parts(self):
         found = self.describe("--frame", 4)
         listed = [(scene["name"], scene["first_frame"], scene["frame_count"]) for scene in found["scenes"]]

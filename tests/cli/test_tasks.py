@@ -70,6 +70,12 @@ class TaskTest(OwnModelTest):
             self.assert_gradient(
                 path, lambda x: model(x, points), scene=self.root, pixels=self.pixels(), warned=["labels-unused"]
             )
+        batched = Net(lambda net, x, points: model(x, points)[None])
+        batched.model = model
+        path = self.trace(batched, *inputs, card=card)
+        self.assert_gradient(
+            path, lambda x: model(x, points), scene=self.root, pixels=self.pixels(), warned=["labels-unused"]
+        )
         self.assert_refused(self.export(model, *inputs, card=card), "dynamic number of points", scene=self.root)
 
     def test_points_are_scored_without_the_ignored_class(self):

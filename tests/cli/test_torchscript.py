@@ -48,7 +48,52 @@ class SavesAFile(nn.Module):
         return images
 
 
+class WritesAfterALayoutChange(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(3, 5, 3), nn.BatchNorm2d(5)
+
+    def forward(self, images):
+        features = self.norm(self.conv(images.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)))
+        return features.contiguous().relu_() + features
+
+
+class WritesThroughANumber(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(3, 5, 3)
+
+    def forward(self, images):
+        features, gain = self.conv(images), torch.tensor(0.0)
+        gain.view(1).add_(features.mean())
+        return features * (gain + 1)
+
+
+class TakesARig(nn.Module):
+    """It has as many classes as views, and would take one image too."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(3, 6, 3)
+
+    def forward(self, rig):
+        return self.conv(rig[0])
+
+
 class TorchScriptTest(OwnModelTest):
+    def test_writes_reach_what_they_reach_in_pytorch(self):
+        for model in (WritesAfterALayoutChange(), WritesThroughANumber()):
+            self.assert_gradient(self.script(model), model)
+
+    def test_a_rig_is_not_mistaken_for_its_views(self):
+        model = TakesARig()
+        self.assert_gradient(self.script(model), model.conv)
+
+    def test_scripted_attention_keeps_off_its_fast_path(self):
+        attention = nn.TransformerEncoderLayer(38, 2, 8, batch_first=True)
+        model = nn.Sequential(nn.Conv2d(3, 1, 1), nn.Flatten(1, 2), attention)
+        self.assert_gradient(self.script(model), model)
+
     def test_control_flow_on_sizes_keeps_the_engine(self):
         model = Scripted()
         for arguments, gain in ((["images"], 2.0), (["images", {"constant": 3}], 3.0)):

@@ -22,7 +22,7 @@ class NuScenesTest : public QObject {
     fs::path cache_;
 
     fs::path table(const std::string &name) const { return root_ / "v1.0-mini" / (name + ".json"); }
-    fs::path indexFile() const { return *fs::directory_iterator(cache_ / "blindspot"); }
+    fs::path indexFile() const { return fs::directory_iterator(cache_ / "blindspot")->path(); }
 
     /// Whether the tables had to be read to get at every frame.
     bool indexes() const {

@@ -128,7 +128,7 @@ private Q_SLOTS:
         QCOMPARE(redsOf(load(folder_)), (std::vector{0, 40, 80, 120, 160, 200}));
     }
 
-    void headersGiveTheSizeOfEveryFormat() {
+    static void headersGiveTheSizeOfEveryFormat() {
         for (const int channels : {1, 3, 4}) {
             for (const char *extension : {".jpg", ".png", ".bmp", ".webp", ".tif"}) {
                 for (const int quality : {80, 101}) {

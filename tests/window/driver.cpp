@@ -253,7 +253,7 @@ void WindowDriver::trigger(const char *command) const {
 
 void WindowDriver::answer(const QString &button) const {
     const QPointer<QMessageBox> question = find<QMessageBox>();
-    require(question && QTest::qWaitForWindowExposed(question), "a question");
+    require(!question.isNull() && QTest::qWaitForWindowExposed(question), "a question");
     for (QAbstractButton *offered : question->buttons()) {
         if (offered->text().remove('&') == button)
             QTest::mouseClick(offered, Qt::LeftButton);

@@ -40,9 +40,9 @@ struct Form {
         }
     }
 
-    std::function<Job()> read(const Job &job, int frameCount) const {
+    std::function<Job()> read(const Job &job, const Catalogue &scene) const {
         const auto textOf = [](const QLineEdit *field) { return field->text().trimmed().toStdString(); };
-        const DataSet set = parseFrames("Frames", textOf(frames), frameCount);
+        const DataSet set = parseFrames("Frames", textOf(frames), scene);
         if (chosen() == Work::Overlay && textOf(overlay).empty())
             throw BadInput("Name the overlay's file, such as an exported delta.npy.");
         if (chosen() == Work::Overlay)
@@ -59,14 +59,15 @@ struct Form {
 
 } // namespace
 
-DataSetDialog::DataSetDialog(const Job &job, int frameCount, QWidget *parent) : QDialog(parent) {
+DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> &scene, QWidget *parent)
+    : QDialog(parent) {
     setWindowTitle(tr("The whole data set"));
     const Form form;
     form.work->addItems({tr("Attack every frame"), tr("Apply an overlay to every frame"),
                          tr("Train a universal perturbation"), tr("Mean gradient of the pixels"),
                          tr("Mean gradient of the weights")});
     form.work->setMinimumWidth(fontMetrics().averageCharWidth() * 52);
-    form.frames->setPlaceholderText(tr("all %1; or first:end:stride").arg(frameCount));
+    form.frames->setPlaceholderText(tr("all %1; or first:end:stride").arg(scene->frameCount()));
     form.epsList->setText(toQt(formatEps(job.spec.attack.eps, job.spec.attack.norm)));
     form.overlay->setPlaceholderText(tr("the path of a delta.npy"));
     form.vector->setPlaceholderText(tr("none; or the path of an .npz"));
@@ -83,7 +84,7 @@ DataSetDialog::DataSetDialog(const Job &job, int frameCount, QWidget *parent) : 
     add(tr("Frames"), "frameRange", form.frames, tr("As a slice in Python: 0:100, or ::10 for every tenth."));
     add(tr("Eps"), "epsList", form.epsList, tr("Several, with commas, make a curve. The step size keeps its ratio."));
     add(tr("Overlay"), "overlay", form.overlay, tr("It is added to the selected pixels, and clamped to 0 to 1."));
-    add(tr("Held out"), "heldOut", form.heldOut, tr("The last frames, which it is scored on and not trained on."));
+    add(tr("Held out"), "heldOut", form.heldOut, tr("How many frames it is scored on and not trained on."));
     add(tr("Frames a step"), "batch", form.batch, tr("Each step follows the mean gradient of so many frames."));
     add(tr("Hessian times"), "vector", form.vector, tr("A vector with the gradient's names and shapes."));
     QLabel *problem = plainLabel();
@@ -98,9 +99,9 @@ DataSetDialog::DataSetDialog(const Job &job, int frameCount, QWidget *parent) : 
 
     connect(form.work, &QComboBox::currentIndexChanged, this, [form, layout] { form.showWhatApplies(*layout); });
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
-    connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, frameCount, problem] {
+    connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {
         try {
-            makeJob_ = form.read(job, frameCount);
+            makeJob_ = form.read(job, scene->catalogue());
             accept();
         } catch (const BadInput &error) {
             problem->setText(QString::fromUtf8(error.what()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "protocol/job.h"
+#include "scene/scene.h"
 
 #include <QDialog>
 
@@ -11,7 +12,7 @@ class DataSetDialog : public QDialog {
     Q_OBJECT
 
 public:
-    DataSetDialog(const Job &job, int frameCount, QWidget *parent);
+    DataSetDialog(const Job &job, const std::shared_ptr<const Scene> &scene, QWidget *parent);
 
     /// It may read a file, so it is not for the GUI thread. It throws BadInput if that is unsound.
     const std::function<Job()> &makeJob() const { return makeJob_; }

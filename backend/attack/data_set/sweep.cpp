@@ -24,7 +24,7 @@ void sweep(const JobContext &context, const DataSet &set) {
         record(scores, frame, step, point);
     };
     walk.run({}, attackFrame, [&](bool isWhole) {
-        if (isWhole && !settings.stopsEarly)
+        if (isWhole)
             compareWithNoise(curve.back(), context.report);
         context.report(Result{.curve = curve});
     });

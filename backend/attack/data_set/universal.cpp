@@ -36,6 +36,12 @@ public:
             ball_.startRandomly(point_, 0);
         stepper_->begin(point_);
         walk_.state.curve.resize(1, {settings_.eps});
+        for (int place = 0; place < set.count; ++place) {
+            const bool isHeldOut = set.isInClassOrder
+                                       ? int64_t{place + 1} * set.heldOut / set.count > std::ssize(heldOut_)
+                                       : place >= set.count - set.heldOut;
+            (isHeldOut ? heldOut_ : training_).push_back(set.frameAt(place));
+        }
     }
 
     void run() {
@@ -48,9 +54,10 @@ public:
 private:
     /// Each pass through the training frames has an order of its own.
     int trainingFrame(int64_t place) const {
-        const int count = set_.count - set_.heldOut;
+        const int64_t count = std::ssize(training_);
         const uint64_t seed = deriveSeed(static_cast<uint64_t>(settings_.seed), static_cast<uint64_t>(place / count));
-        return set_.frameAt(at::randperm(count, at::detail::createCPUGenerator(seed))[place % count].item<int>());
+        const at::Tensor order = at::randperm(count, at::detail::createCPUGenerator(seed));
+        return training_[static_cast<size_t>(order[place % count].item<int64_t>())];
     }
 
     void apply(const Tensors &pixels, const Victim &victim) const {
@@ -110,7 +117,7 @@ private:
         walk_.requireSomeFrame();
         std::optional<AttackScores> scores;
         const FrameScore frame =
-            walk_.visit(set_.frameAt(set_.count - set_.heldOut + step.index - settings_.steps), settings_, 1,
+            walk_.visit(heldOut_.at(static_cast<size_t>(step.index - settings_.steps)), settings_, 1,
                         [&](const JobContext &one, Victim &victim) { scores = score(one, victim); });
         record(scores, frame, step, walk_.state.curve.front());
     }
@@ -149,6 +156,8 @@ private:
     std::vector<SampleState> states_;
     std::unique_ptr<Stepper> stepper_;
     Tensors point_;
+    std::vector<int> training_;
+    std::vector<int> heldOut_;
 };
 
 } // namespace

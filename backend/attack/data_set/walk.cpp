@@ -70,6 +70,8 @@ FrameScore Walk::visit(int frame, const AttackSettings &attack, int inputCopies,
         fetched_ = {-1, {}};
         fetched_ = {frame, context_.fetchFrame(frame)};
     }
+    if (fetched_.second.isSceneLost)
+        throw std::runtime_error(fetched_.second.problem);
     FrameScore score{frame, fetched_.second.frame.name, attack.eps, fetched_.second.problem};
     Job job{context_.job.spec, fetched_.second.frame};
     job.spec.frame = frame;

@@ -29,8 +29,8 @@ at::Tensor cameraToImage(const InputCard &card, const Frame &frame) {
 }
 
 at::Tensor matrices(const std::string &name, const InputCard &card, const Frame &frame) {
-    at::Tensor lidarToCamera = toTensor(frame.calibration.lidarToCamera);
-    at::Tensor lidarToEgo = toTensor(frame.calibration.lidarToEgo);
+    const at::Tensor lidarToCamera = toTensor(frame.calibration.lidarToCamera);
+    const at::Tensor lidarToEgo = toTensor(frame.calibration.lidarToEgo);
     if (name == "lidar2cam" || name == "lidar2ego")
         return name == "lidar2cam" ? lidarToCamera : lidarToEgo;
     if (name == "cam2lidar" || name == "cam2ego")

@@ -43,10 +43,13 @@ at::Tensor byView(const at::Tensor &tensor, int64_t views) {
 }
 
 /// Undefined if they have no such axis.
-at::Tensor withClassesSecond(const at::Tensor &logits, const OutputCard &card, int64_t views) {
+at::Tensor withClassesSecond(const at::Tensor &logits, const OutputCard &card, const Frame &frame) {
+    const int64_t views = std::ssize(frame.cameras);
+    const bool hasPointsSecond =
+        card.isPoints() && logits.dim() > 1 && !frame.points.empty() && logits.size(1) == frame.points.shape()[0];
     if (logits.dim() == 1 && card.classAxis)
         return logits.unsqueeze(0);
-    int64_t axis = card.classAxis.value_or(card.isBoxes() ? -1 : 1);
+    int64_t axis = card.classAxis.value_or(card.isBoxes() ? -1 : (hasPointsSecond ? (logits.dim() == 2 ? 0 : -1) : 1));
     axis += axis < 0 ? logits.dim() : 0;
     if (axis < 0 || axis >= logits.dim())
         return {};
@@ -89,7 +92,7 @@ at::Tensor logitsAmong(const std::vector<NamedOutput> &outputs, const OutputCard
     if (card.isFeatures() && isFraction)
         return chosen.dim() < 2 ? chosen.reshape({1, -1}) : chosen;
     const int64_t views = std::ssize(frame.cameras);
-    at::Tensor logits = isFraction ? withClassesSecond(chosen, card, views) : at::Tensor();
+    at::Tensor logits = isFraction ? withClassesSecond(chosen, card, frame) : at::Tensor();
     if (logits.defined() && card.threshold) {
         Shape padding(static_cast<size_t>(2 * (logits.dim() - 1)));
         padding.back() = 1;

@@ -17,7 +17,7 @@ using Names = std::unordered_map<std::string, c10::IValue>;
 
 c10::IValue valueOf(const pt2::Operand &operand, const Names &names) {
     if (operand.items) {
-        c10::impl::GenericList list(c10::AnyType::get());
+        const c10::impl::GenericList list(c10::AnyType::get());
         for (const pt2::Operand &item : *operand.items)
             list.push_back(valueOf(item, names));
         return list;
@@ -42,7 +42,7 @@ c10::IValue converted(const c10::IValue &value, c10::TypePtr type, size_t listLe
     const auto listType = type->cast<c10::ListType>();
     if (!listType || value.isNone())
         return value;
-    c10::impl::GenericList list(listType->getElementType());
+    const c10::impl::GenericList list(listType->getElementType());
     for (const c10::IValue &item : value.isList() ? value.toListRef().vec() : Stack(listLength, value))
         list.push_back(converted(item, listType->getElementType(), 1));
     return list;

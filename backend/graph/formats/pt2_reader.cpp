@@ -72,7 +72,7 @@ void appendLeafNames(const json &tree, const std::string &name, const json &tupl
     for (size_t index = 0; index < children.size(); ++index) {
         const bool hasKey = keys.is_array() && keys.size() == children.size() && keys[index].is_string();
         const std::string key = hasKey ? keys[index].get<std::string>() : std::to_string(index);
-        appendLeafNames(children.at(index), name.empty() ? key : name + '.' + key, tuples, names);
+        appendLeafNames(children.at(index), name.empty() ? key : joined({name, key}, "."), tuples, names);
     }
 }
 

@@ -57,6 +57,8 @@ void keepToTheDispatcher(jit::Block &block) {
         const jit::WithInsertPoint before(node);
         if (node->kind() == c10::Symbol::aten("cuda"))
             node->output()->replaceAllUsesWith(node->input(0));
+        if (node->kind() == c10::prim::requires_grad) // Or attention takes a fast path that has no derivative.
+            node->output()->replaceAllUsesWith(graph.insertConstant(true));
         if (node->kind() == c10::prim::tolist)
             node->replaceInput(0, graph.insert(c10::Symbol::fromQualString("blindspot::known"), {node->input(0)}));
         for (jit::Value *output : node->outputs()) {

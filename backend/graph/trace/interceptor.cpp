@@ -105,7 +105,7 @@ c10::IValue withTensorsChanged(const c10::IValue &value, const std::function<at:
         return value.toTensor().defined() ? change(value.toTensor()) : value;
     if (!isListOfTensors(value))
         return value;
-    c10::impl::GenericList changed(value.toList().elementType());
+    const c10::impl::GenericList changed(value.toList().elementType());
     for (const c10::IValue &item : value.toListRef())
         changed.push_back(withTensorsChanged(item, change));
     return changed;

@@ -4,8 +4,9 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/empty_strided.h>
-#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
 
 #include <numeric>
 
@@ -13,11 +14,18 @@ namespace blindspot {
 namespace {
 
 at::Tensor zerosLike(const at::Tensor &tensor) {
-    return tensor.is_meta() ? at::zeros({}, tensor.scalar_type()).expand(tensor.sizes()) : tensor;
+    return tensor.is_meta() ? at::zeros_like(tensor, tensor.options().device(at::kCPU)) : tensor;
 }
 
-at::Tensor emptyStandIn(at::IntArrayRef sizes, at::ScalarType type) {
-    return at::empty(sizes, at::device(at::kMeta).dtype(type));
+/// Layouts decide whether a later contiguous() or reshape() copies, and so what a write in place reaches.
+at::MemoryFormat layoutOfResult(const Node &node, const Tensors &inputs) {
+    if (!node.name().starts_with("grid_sampler") && !node.is({"layer_norm", "im2col"})) {
+        for (const at::Tensor &input : inputs) {
+            if (input.dim() == inputs[0].dim() && input.suggest_memory_format() != at::MemoryFormat::Contiguous)
+                return input.suggest_memory_format();
+        }
+    }
+    return at::MemoryFormat::Contiguous;
 }
 
 /// How many of the first inputs have a batch axis that the one result has too. These are the costly operators.
@@ -41,7 +49,7 @@ Stack resultsForEmptyBatch(const Node &node, const Tensors &inputs, size_t batch
     const at::Tensor result = callNode(node, zeros, at::kCPU).at(0);
     Shape sizes = result.sizes().vec();
     sizes.at(0) = inputs[0].size(0);
-    return {emptyStandIn(sizes, result.scalar_type())};
+    return {at::empty(sizes, result.options().device(at::kMeta), layoutOfResult(node, inputs))};
 }
 
 Stack resultsForZeros(const Node &node, const Tensors &inputs) {
@@ -50,8 +58,16 @@ Stack resultsForZeros(const Node &node, const Tensors &inputs) {
     Stack results = callBoxed(node, zeros, at::kCPU);
     for (c10::IValue &result : results)
         result = withTensorsChanged(
-            result, [](const at::Tensor &real) { return emptyStandIn(real.sizes(), real.scalar_type()); });
+            result, [](const at::Tensor &real) { return at::empty_like(real, real.options().device(at::kMeta)); });
     return results;
+}
+
+bool readsAllItsInputs(const Node &node) {
+    if (node.is({"one_hot"}))
+        return node.literal("num_classes").toInt() <= 0;
+    return node.op->hasTag(at::Tag::dynamic_output_shape) || node.op->hasTag(at::Tag::data_dependent_output) ||
+           node.is({"is_nonzero", "nonzero_numpy", "known", "_unique", "_pack_padded_sequence"}) ||
+           (node.is({"where"}) && node.arguments.size() == 1);
 }
 
 } // namespace
@@ -74,12 +90,7 @@ std::vector<size_t> decidingInputs(const Graph &graph, const Node &node) {
         });
     } else if (isAllButFirst()) {
         std::erase(places, 0);
-    } else if (node.is({"one_hot"})
-                   ? node.literal("num_classes").toInt() > 0
-                   : !node.op->hasTag(at::Tag::dynamic_output_shape) &&
-                         !node.op->hasTag(at::Tag::data_dependent_output) &&
-                         !node.is({"is_nonzero", "nonzero_numpy", "known", "_unique", "_pack_padded_sequence"}) &&
-                         !(node.is({"where"}) && node.arguments.size() == 1)) {
+    } else if (!readsAllItsInputs(node)) {
         places.clear();
     }
     return places;

@@ -160,6 +160,9 @@ Stack Tracer::recordWrite(Node node, const at::Tensor &target) {
     const bool changesShape = node.op->hasTag(at::Tag::inplace_view);
     if (!at::GradMode::is_enabled() && carriesGradient(written))
         throw NeedsPlainRun("hides a write from autograd, with " + describe(node));
+    if (!target.is_meta() && target.dim() == 0 && target.storage().use_count() > 1 &&
+        !seen_.contains(target.unsafeGetTensorImpl()))
+        throw NeedsPlainRun("writes to a number that has two names, with " + describe(node));
     if (changesShape && !target.is_meta())
         throw NeedsPlainRun("changes the shape of a weight, with " + describe(node));
     if (changesShape) {
@@ -216,6 +219,9 @@ Stack Tracer::call(const c10::OperatorHandle &op, Stack arguments) {
             throw NeedsPlainRun("writes to several tensors, or to an out argument, with " + describe(node));
         return recordWrite(std::move(node), arguments[0].toTensor());
     }
+    if (node.mayReturnAlias() && node.arguments[0].kind == Argument::Kind::Tensor && !arguments[0].toTensor().is_meta())
+        seen_[arguments[0].toTensor().unsafeGetTensorImpl()] = {arguments[0].toTensor(),
+                                                                node.input()}; // A plain number no longer.
     Stack results = inferResults(node, site);
     const Tensors outputs = tensorsIn(results);
     // What hands back its own input has done nothing.

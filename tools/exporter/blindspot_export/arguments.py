@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Any, Sequence
 
 import torch
 from torch import Tensor
@@ -25,6 +25,10 @@ def as_tensors(example_args: Tensor | Sequence[Tensor]) -> tuple[Tensor, ...]:
 def fresh(arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
     """Copies, since a model may overwrite its inputs."""
     return tuple(argument.detach().clone() for argument in arguments)
+
+
+def is_double(tensor: Tensor) -> bool:
+    return tensor.dtype == torch.float64
 
 
 def is_channels_last(card: Card) -> bool:
@@ -83,6 +87,21 @@ def match_arguments(card: Card, arguments: Sequence[Tensor]) -> None:
             raise CardError(f"example argument {index} ({name}) is {list(argument.shape)}, not {wanted}{mend}")
         if name == "points" and wanted[-2] < 3:
             raise CardError("the example needs three or more points, or PyTorch takes their number for fixed")
+
+
+def describe_for_torchscript(card: dict[str, Any], arguments: Sequence[Tensor]) -> None:
+    """TorchScript records neither its arguments' axes nor their types, so the card must, or they must be the usual."""
+    names = sources(card)
+    if len(names) != len(arguments):
+        return
+    images = arguments[names.index("images")]
+    if images.dim() == 5:
+        card.setdefault("input", {}).setdefault("batch_axis", True)
+    for index, (name, argument) in enumerate(zip(names, arguments)):
+        if name == "constant" and argument.dtype in (torch.int64, torch.bool):
+            card["arguments"][index].setdefault("dtype", "bool" if argument.dtype == torch.bool else "int64")
+        elif name != "images" and (not argument.is_floating_point() or is_double(argument) != is_double(images)):
+            raise CardError(f"example argument {index} ({name}) is {argument.dtype}; pass it as the images' type")
 
 
 def constant_shape(entry: Card, index: int) -> list[int]:

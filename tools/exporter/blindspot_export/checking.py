@@ -84,7 +84,7 @@ def compare(actual: Result, expected: Result) -> tuple[float, float | None]:
         raise CheckError(
             f"the file's image gradient differs from the model's by {gradient_error:.2g} of its size. An export can "
             "lose a custom backward(), a gradient hook or a no_grad region; write these with plain operators and "
-            "detach()"
+            "detach(), and turn off activation checkpointing"
         )
     if not expected.gradient.isfinite().all():
         warnings.warn("the model's image gradient is not finite, so an attack on it will fail", stacklevel=4)

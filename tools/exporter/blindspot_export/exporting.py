@@ -11,7 +11,7 @@ from typing import Mapping, Sequence
 from torch import Tensor, nn
 
 from . import formats
-from .arguments import another_frame, as_tensors, match_arguments
+from .arguments import another_frame, as_tensors, describe_for_torchscript, match_arguments
 from .borrowing import borrowed
 from .card import Card, validate_card
 from .checking import BAKED_IN, CHECKS, compare, evaluate
@@ -62,6 +62,8 @@ def export(
         raise ExportError(f"check cannot be {check!r}; choose from {', '.join(CHECKS)}")
     format = formats.choose_format(model, format)
     arguments = as_tensors(example_args)
+    if format == "torchscript":
+        describe_for_torchscript(card, arguments)
     match_arguments(card, arguments)
     target = Path(path)
     if target.is_dir():

@@ -104,6 +104,8 @@ def write(format: str, model: nn.Module, arguments: Sequence[Tensor], card: Card
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
         if "Python function call" in cause or "_ext" in cause:
             mend = "replace custom operators, such as mmcv's with those in blindspot_export.ops"
+        elif "unordered_map::at" in cause:
+            mend = "turn off activation checkpointing, such as mmcv's with_cp"
         elif format == "pt2":
             mend = "if the model runs on these arguments, try the format 'torchscript'"
         else:

@@ -34,7 +34,7 @@ def flattened(output: Any) -> Tensor | tuple[Tensor, ...] | dict[str, Tensor]:
         raise ExportError(f"the model returns a {type(output).__name__} with no tensor in it; return its logits")
     if isinstance(output, Tensor):
         return output
-    return tuple(tensors.values()) if fields_of(output) is None else tensors
+    return tuple(tensors.values()) if all(name.replace(".", "").isdecimal() for name in tensors) else tensors
 
 
 def pick(card: Card, output: Any, role: str = "logits") -> Tensor:
