@@ -210,8 +210,10 @@ Victim::Gradient Victim::gradient(const Tensors &pixels, const Pass &pass, Step 
         const Screening screening = screenGradient(found.views[view], views_[view], heatmap);
         nonFinite += hasWarnedOfNonFinite_ ? 0 : screening.nonFinite;
         step.gradientByView[index] = screening.magnitudeSum;
-        // A view that is fooled has no need of a gradient, and one with no cell that counts is given none.
-        const bool isDone = isFiller(index) || (hasIndependentViews() && found.score.isRowFooled[index]);
+        // A fooled view needs no gradient. One outside the aim counts as fooled too, but its user should hear of it.
+        const bool isResting = !restingRows_.empty() && restingRows_[index].defined();
+        const bool isFooled = hasIndependentViews() && found.score.isRowFooled[index] && !spec_.aim;
+        const bool isDone = isFiller(index) || isResting || isFooled;
         if (!hasTakenGradient_ && screening.magnitudeSum == 0 && screening.nonFinite == 0 && !isDone)
             blindViews.push_back(index);
     }

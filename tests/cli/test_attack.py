@@ -155,7 +155,7 @@ class AttackTest(CommandTest):
             "dropout": ["training-mode"],
             "probabilities": ["probabilities"],
             "blind-to-back": ["zero-gradient"],
-            "non-finite": ["non-finite-gradient", "zero-gradient"],
+            "non-finite": ["non-finite-gradient", "no-better-than-noise"],
         }.items():
             with self.subTest(model):
                 result, delta = self.attack(*self.inputs(f"{model}.pt2"), "--steps", 2)

@@ -76,7 +76,7 @@ class BadInputTest(CommandTest):
             ("--views", "", "cameras are"),
             ("--frame", "3", "last frame is 2"),
             ("--model", "", "empty path"),
-            ("--attack", "cw", "only pgd"),
+            ("--attack", "cw", "one of pgd"),
             ("--budget", "3", "such as 3GiB"),
             ("--device", "tpu", "cpu or cuda:N"),
             ("--device", "cuda:63", "cannot be used"),

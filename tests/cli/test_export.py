@@ -121,8 +121,9 @@ class FiguresTest(ExportTest):
         stored = json.loads((self.folder / "f.json").read_text())["runs"]
         for number, (run, figures) in enumerate(zip(runs, stored, strict=True), 1):
             losses = [run["clean_loss"], *run["losses"], run["final_loss"], run["rounded_loss"]]
+            losses.append(run["noise_loss"])
             self.assertEqual([float(row["loss"]) for row in rows if row["run"] == str(number)], losses)
-            parts = [figures["clean"], *figures["steps"], figures["result"], figures["rounded"]]
+            parts = [figures["clean"], *figures["steps"], figures["result"], figures["rounded"], figures["noise"]]
             self.assertEqual([part["loss"] for part in parts], losses)
             self.assertEqual(len(figures["result"]["class_iou"]), 7)
             self.assertEqual(

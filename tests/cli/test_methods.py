@@ -160,10 +160,11 @@ class MethodTest(OwnModelTest):
 
     def test_every_method_resumes_replays_and_repeats_from_its_command(self):
         self.prepare(Classifier(lead=3))
+        self.words = (*self.words, "--passes", 10)  # Slow enough to be caught before the end.
         for words in (
             ("--attack", "mifgsm", "--norm", "l2", "--eps", 1, "--loss", "segpgd", "--steps", 150),
             ("--attack", "apgd", "--eps", 0.03, "--loss", "dlr", "--steps", 50, "--restarts", 3),
-            ("--eps", 0.03, "--steps", 50, "--restarts", 3, "--early-stop", "--target", 1, "--passes", 2),
+            ("--eps", 0.03, "--steps", 50, "--restarts", 3, "--early-stop", "--target", 1),
         ):
             with self.subTest(words):
                 self.project.unlink(missing_ok=True)

@@ -41,7 +41,7 @@ def one_column(images):
     """Only column 801 has a gradient: one way in its upper half, and the other way in its lower."""
     upper, lower = images[..., 801].chunk(2, -1)
     score = upper.mean((1, 2)) - lower.mean((1, 2))
-    return torch.stack([1 + score, torch.zeros_like(score)], 1)
+    return torch.stack([2 + score, torch.zeros_like(score)], 1)
 
 
 def write_all(folder, export):

@@ -54,7 +54,7 @@ private Q_SLOTS:
         finishDialog(editor);
         QVERIFY(comesToOpen(model));
         QCOMPARE(loadCard(model.toStdString()).input.resize, (Shape{36, 64}));
-        attack(1);
+        attack(10);
         QCOMPARE(resultOf(run()).shape(), (Shape{6, 3, 72, 128}));
     }
 

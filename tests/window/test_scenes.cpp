@@ -115,7 +115,7 @@ private Q_SLOTS:
         QCOMPARE(camerasWithRegions(), "CAM_FRONT CAM_FRONT_RIGHT CAM_BACK");
         QVERIFY(selection().selection().hasWholeView("CAM_BACK_RIGHT"));
         QVERIFY(!isSelected("CAM_FRONT", {48, 18})); // The bus reaches behind the camera.
-        attack(1);
+        attack(10);
         QCOMPARE(run().job.spec.selection.regions.size(), 3U);
 
         saveAs("boxes.blindspot");
@@ -148,7 +148,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(run().job.frame.name == "fox.png" && run().clean, Patience);
         drop({photos}, view("image"));
         QVERIFY(comesToShow("cat.png"));
-        attack(1);
+        attack(10);
         saveAs("photos.blindspot");
         reopen("photos.blindspot");
         QTRY_COMPARE(workspace->inputs().frameCount(), 3);

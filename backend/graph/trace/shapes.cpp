@@ -6,6 +6,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/empty_strided.h>
+#include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <numeric>
@@ -15,6 +16,10 @@ namespace {
 
 at::Tensor zerosLike(const at::Tensor &tensor) {
     return tensor.is_meta() ? at::zeros_like(tensor, tensor.options().device(at::kCPU)) : tensor;
+}
+
+at::Tensor oneZeroExpandedLike(const at::Tensor &tensor) {
+    return at::zeros({}, tensor.scalar_type()).expand(tensor.sizes());
 }
 
 /// Layouts decide whether a later contiguous() or reshape() copies, and so what a write in place reaches.
@@ -52,9 +57,9 @@ Stack resultsForEmptyBatch(const Node &node, const Tensors &inputs, size_t batch
     return {at::empty(sizes, result.options().device(at::kMeta), layoutOfResult(node, inputs))};
 }
 
-Stack resultsForZeros(const Node &node, const Tensors &inputs) {
+Stack resultsForZeros(const Node &node, const Tensors &inputs, at::Tensor (*zerosFor)(const at::Tensor &)) {
     Tensors zeros;
-    std::ranges::transform(inputs, std::back_inserter(zeros), zerosLike);
+    std::ranges::transform(inputs, std::back_inserter(zeros), zerosFor);
     Stack results = callBoxed(node, zeros, at::kCPU);
     for (c10::IValue &result : results)
         result = withTensorsChanged(
@@ -98,12 +103,13 @@ std::vector<size_t> decidingInputs(const Graph &graph, const Node &node) {
 
 Stack resultsOf(const Node &node, const Tensors &inputs) {
     if (!std::ranges::all_of(inputs, &at::Tensor::is_meta))
-        return resultsForZeros(node, inputs);
+        return resultsForZeros(node, inputs, zerosLike);
+    const size_t batched = batchedInputs(node, inputs);
     try {
-        const size_t batched = batchedInputs(node, inputs);
         return batched > 0 ? resultsForEmptyBatch(node, inputs, batched) : callBoxed(node, inputs, at::kMeta);
     } catch (const c10::Error &) {
-        return resultsForZeros(node, inputs);
+        // What fails on an empty batch most likely has inputs that do not fit, and must say so before they take room.
+        return resultsForZeros(node, inputs, batched > 0 ? oneZeroExpandedLike : zerosLike);
     }
 }
 
