@@ -205,8 +205,11 @@ void WindowDriver::chooseFile(const QString &path) const {
     auto *dialog = find<QFileDialog>();
     require(dialog != nullptr && QTest::qWaitForWindowExposed(dialog), "a file dialog");
     auto *name = dialog->findChild<QLineEdit *>("fileNameEdit");
-    name->setText(path);
+    // Only text that arrives with the focus takes the place of a suggested file that exists.
+    dialog->activateWindow();
     name->setFocus();
+    waitFor([&] { return name->hasFocus(); }, "the file's name to have the focus");
+    name->setText(path);
     finishDialog(dialog);
 }
 

@@ -34,6 +34,13 @@ class ScenesTest : public WindowDriver {
         return browser;
     }
 
+    /// On images this dark, the models' first class is too far behind for any attack to move the loss.
+    void attackInVain() const {
+        click("run");
+        waitForRuns();
+        waitForBanner("no better than random noise");
+    }
+
     QString camerasWithRegions() const {
         QStringList cameras;
         for (const Region &region : selection().selection().regions)
@@ -115,7 +122,7 @@ private Q_SLOTS:
         QCOMPARE(camerasWithRegions(), "CAM_FRONT CAM_FRONT_RIGHT CAM_BACK");
         QVERIFY(selection().selection().hasWholeView("CAM_BACK_RIGHT"));
         QVERIFY(!isSelected("CAM_FRONT", {48, 18})); // The bus reaches behind the camera.
-        attack(10);
+        attackInVain();
         QCOMPARE(run().job.spec.selection.regions.size(), 3U);
 
         saveAs("boxes.blindspot");
@@ -148,7 +155,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(run().job.frame.name == "fox.png" && run().clean, Patience);
         drop({photos}, view("image"));
         QVERIFY(comesToShow("cat.png"));
-        attack(10);
+        attackInVain();
         saveAs("photos.blindspot");
         reopen("photos.blindspot");
         QTRY_COMPARE(workspace->inputs().frameCount(), 3);
