@@ -23,7 +23,8 @@ def main() -> None:
     parser.add_argument("--gradient", type=Path)
     options = parser.parse_args()
     config = CONFIGS[options.config]
-    model = randomise(TPVFormer(replace(config, cells=tuple(options.cells or config.cells)))).requires_grad_(False)
+    x, y, z = options.cells or config.cells
+    model = randomise(TPVFormer(replace(config, cells=(x, y, z)))).requires_grad_(False)
 
     cameras = json.loads((options.scene / "expected-lidar2img.json").read_text())["cameras"]
     views = np.stack([np.asarray(Image.open(options.scene / camera["image"])) for camera in cameras])

@@ -5,6 +5,7 @@ reference_attacks.py resnet|demo SCENE pgd|mifgsm|apgd EPS STEPS COUNT
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,8 @@ class DemoAsClassifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         demo = torch.export.load(ROOT / "resources/demo/model.pt2").module().requires_grad_(False)
-        self.run = lambda stacked: demo(stacked.unflatten(1, (len(CAMERAS), 3)))
+        # Not a submodule, because an exported one refuses the eval() that torchattacks calls.
+        self.run: Callable[[Tensor], Tensor] = lambda stacked: demo(stacked.unflatten(1, (len(CAMERAS), 3)))
         self.labels = torch.empty(0)
         self.anchor = nn.Parameter(torch.empty(0))  # torchattacks takes its device from a parameter.
 
