@@ -58,6 +58,14 @@ int runCommand(const Arguments &arguments) {
         return replayCommand(arguments);
     case Command::Scene:
         return sceneCommand(arguments);
+    case Command::Merge:
+        return mergeCommand(arguments);
+    case Command::Devices:
+        return devicesCommand(arguments);
+    case Command::Hosts:
+        return hostsCommand(arguments);
+    case Command::Serve:
+        return serveCommand(arguments);
     default:
         return exportCommand(arguments);
     }

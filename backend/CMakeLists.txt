@@ -18,12 +18,10 @@ add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(blindspot-worker ${worker_sources})
 target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
+let_find_cuda_module(blindspot-worker)
 set_source_files_properties(worker/witness.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}")
 
-# at::parallel_for runs in parallel only where OpenMP is on. The loops are written for the compiler to vectorise.
-file(GLOB loop_sources CONFIGURE_DEPENDS engine/kernels/*_loops.cpp attack/*_loops.cpp)
-set_source_files_properties(${loop_sources} engine/kernels/rectifier_kernel.cpp engine/kernels/max_pool_kernel.cpp PROPERTIES
-    COMPILE_OPTIONS "-fopenmp;-O3;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+compile_loops_for_speed(${CMAKE_CURRENT_SOURCE_DIR})
 target_link_options(blindspot_engine INTERFACE -fopenmp)
 
 # Every file here includes ATen's Tensor, which takes most of its time to compile.
@@ -33,7 +31,17 @@ target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
 
 # The window's and the command line's side: no LibTorch, and no Qt Widgets.
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)
-add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core)
+add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core PRIVATE nlohmann_json::nlohmann_json)
+# Both ends of a link must lay their messages out alike, which two builds of one version need not.
+set(message_layouts protocol/fields.h jobs/remote/questions.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${message_layouts})
+foreach(layout ${message_layouts})
+    file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${layout} hash)
+    string(SUBSTRING ${hash} 0 6 hash)
+    string(APPEND messages ${hash})
+endforeach()
+set_source_files_properties(jobs/remote/link.cpp PROPERTIES
+    COMPILE_DEFINITIONS "BLINDSPOT_VERSION=\"${PROJECT_VERSION}\";BLINDSPOT_MESSAGES=\"${messages}\"")
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
 add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zip zstd
     nlohmann_json::nlohmann_json)

@@ -11,6 +11,16 @@ add_custom_command(
     COMMENT "Exporting the test models")
 add_custom_target(test_models ALL DEPENDS ${models}/cases.json)
 
+# With this folder in LD_LIBRARY_PATH, the worker finds a stand-in for the CUDA module and for NVML.
+set(stand_in ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
+add_library(stand_in MODULE ${stand_in_sources})
+set_target_properties(stand_in PROPERTIES OUTPUT_NAME blindspot-cuda LIBRARY_OUTPUT_DIRECTORY ${stand_in} AUTOMOC OFF)
+target_include_directories(stand_in PRIVATE . ${PROJECT_SOURCE_DIR}/backend)
+target_link_libraries(stand_in PRIVATE libtorch)
+file(MAKE_DIRECTORY ${stand_in})
+file(CREATE_LINK libblindspot-cuda.so ${stand_in}/libnvidia-ml.so.1 SYMBOLIC)
+
 # add_qt_test(engine/arena LIBRARY...) builds engine/test_arena.cpp.
 function(add_qt_test name)
     cmake_parse_arguments(PARSE_ARGV 1 ARG "DISPLAY;TORCH" "" "")
@@ -22,7 +32,7 @@ function(add_qt_test name)
     target_compile_definitions(test_${stem} PRIVATE
         TEST_MODELS="${models}" SOURCE_ROOT="${PROJECT_SOURCE_DIR}" PYTHON="${BLINDSPOT_PYTHON}"
         $<$<BOOL:${ARG_TORCH}>:QT_NO_KEYWORDS>) # Qt's `slots` macro breaks ATen's headers.
-    add_dependencies(test_${stem} blindspot-worker test_models)
+    add_dependencies(test_${stem} blindspot-worker test_models stand_in)
     if(ARG_DISPLAY)
         add_test(NAME ${name} COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24" $<TARGET_FILE:test_${stem}>)
         # Qt 6.4 counts its five minutes from the first test function, not from each.
@@ -31,6 +41,9 @@ function(add_qt_test name)
     else()
         add_test(NAME ${name} COMMAND test_${stem})
     endif()
+    # No test reaches a real GPU.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${stand_in}
+        CUDA_VISIBLE_DEVICES=unset:)
 endfunction()
 
 add_qt_test(core/card blindspot_scene)
@@ -45,6 +58,7 @@ add_qt_test(engine/planning TORCH blindspot_engine)
 add_qt_test(attack/victim TORCH blindspot_attack)
 add_qt_test(attack/objective TORCH blindspot_attack)
 add_qt_test(attack/methods TORCH blindspot_attack blindspot_jobs)
+add_qt_test(jobs/collator blindspot_jobs)
 add_qt_test(jobs/queue blindspot_jobs)
 add_qt_test(widgets/drawing blindspot_widgets)
 
@@ -52,10 +66,11 @@ add_library(window_driver STATIC window/driver.cpp window/driver.h)
 target_include_directories(window_driver PUBLIC .)
 target_link_libraries(window_driver PUBLIC blindspot_window Qt6::Test)
 target_compile_definitions(window_driver PRIVATE TEST_MODELS="${models}")
-foreach(suite views selection layers prediction plots jobs desktop files projects recovery replay exports scenes card_editor attacks)
+foreach(suite views selection layers prediction plots jobs desktop files projects recovery replay exports scenes card_editor attacks machines)
     add_qt_test(window/${suite} DISPLAY window_driver)
 endforeach()
 add_dependencies(test_exports blindspot)
+add_dependencies(test_machines blindspot)
 add_test(NAME window/selection-hidpi COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 3000x1800x24"
     $<TARGET_FILE:test_selection> aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
 set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb")
@@ -65,12 +80,21 @@ add_executable(window-benchmark ${PROJECT_SOURCE_DIR}/tools/benchmark/window.cpp
 target_link_libraries(window-benchmark PRIVATE window_driver)
 add_dependencies(window-benchmark blindspot-worker)
 
-file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py)
+# gpu-check is a project of its own. Here it is built from the product's libraries, to be run on the stand-in.
+file(GLOB gpu_check_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/gpu_check/*.cpp)
+add_executable(blindspot-gpu-check ${gpu_check_sources})
+target_link_libraries(blindspot-gpu-check PRIVATE blindspot_attack)
+target_precompile_headers(blindspot-gpu-check REUSE_FROM blindspot_graph)
+let_find_cuda_module(blindspot-gpu-check)
+
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py
+    machines/test_*.py)
 foreach(script ${python_tests})
     string(REGEX REPLACE "(.*)/test_(.*).py" "\\1/\\2" name ${script})
     string(REPLACE "/" ".test_" module ${name})
     add_test(NAME ${name} COMMAND ${BLINDSPOT_PYTHON} -m unittest -v tests.${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT
-        "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/exporter")
+        "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/exporter"
+        ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${stand_in};CUDA_VISIBLE_DEVICES=unset:")
 endforeach()
 set_tests_properties(cli/real_frame cli/real_data PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")

@@ -21,7 +21,7 @@ fi
 
 say "clang-format, shellcheck, ruff and mypy"
 "clang-format-$LLVM" --dry-run --Werror "${cpp_files[@]}"
-shellcheck --external-sources run .ci/run tools/*.sh
+shellcheck --external-sources run .ci/run tools/*.sh tests/*/*.sh
 .venv/bin/ruff format --check .
 .venv/bin/ruff check .
 .venv/bin/mypy

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev
     nlohmann-json3-dev rapidjson-dev libcli11-dev libsqlite3-dev libsqlitecpp-dev libzip-dev libzstd-dev libssl-dev
 )
-TEST_PACKAGES=(xvfb xauth procps poppler-utils)
+TEST_PACKAGES=(xvfb xauth procps poppler-utils openssh-client openssh-server slurmctld slurmd slurm-client munge)
 OLDEST_PYTORCH=2.11
 
 say() { echo "run: $*" >&2; }
@@ -89,11 +89,13 @@ configure() {
     echo "$wanted" >"$stamp"
 }
 
+# A compiler that is reading LibTorch's headers takes up to 1.5 GB.
+compile_jobs() {
+    awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1.5e6); print n < 1 ? 1 : n < cores ? n : cores }' /proc/meminfo
+}
+
 build() {
-    # A compiler that is reading LibTorch's headers takes up to 1.5 GB.
-    local jobs
-    jobs=$(awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1.5e6); print n < 1 ? 1 : n < cores ? n : cores }' /proc/meminfo)
     # A line for each file that is compiled, and none if there is nothing to do.
-    ninja -C "$root/build" -j "$jobs" "$1" |
+    ninja -C "$root/build" -j "$(compile_jobs)" "$1" |
         sed --unbuffered -E '/^ninja: (Entering directory|no work to do)|Re-checking globbed directories/d'
 }

@@ -58,7 +58,13 @@ CLI::Option *addPath(CLI::App &command, const std::string &option, const char *v
     });
 }
 
+CLI::Option *addHost(CLI::App &command, InputPaths &paths, const std::string &help) {
+    return addParsed(command, "--host", "NAME", help,
+                     [&](const std::string &name) { paths.host = hostNamed(name).name; });
+}
+
 void addInputPaths(CLI::App &command, InputPaths &paths) {
+    addHost(command, paths, "Compute on this server of 'blindspot hosts'. The model and the scene are paths there");
     addPath(command, "--model", "FILE", paths.model,
             "A torch.export archive or TorchScript (default: the synthetic demo)");
     addPath(command, "--scene", "PATH", paths.scene,
@@ -70,7 +76,8 @@ void addMachine(CLI::App &command, Arguments &arguments, const std::string &budg
     addParsed(command, "--budget", "SIZE",
               "The most memory that the worker may take, as in 3GiB (default: " + budget + ")",
               [&](const std::string &text) { arguments.spec.budgetBytes = parseBytes("--budget", text); });
-    addParsed(command, "--device", "cpu|cuda:N", "Where to compute (default: " + device + ")",
+    addParsed(command, "--device", "cpu|cuda:N",
+              "Where to compute; a sweep takes several, with commas (default: " + device + ")",
               [&](const std::string &text) {
                   arguments.spec.device = parseDevice("--device", text);
                   arguments.hasDevice = true;
@@ -91,8 +98,8 @@ void addInput(CLI::App &command, Arguments &arguments) {
     addParsed(command, "--aim", "MAP:L,T,R,B", "Take the loss over this part of the output; edges are from 0 to 1",
               [&](const std::string &text) { arguments.spec.aim = parseAim(text); });
     addMachine(command, arguments, "what is free", "cpu");
-    addParsed(command, "--precision", "float32|bfloat16",
-              "bfloat16 is inexact, and reports by how much (default: float32)",
+    addParsed(command, "--precision", "float32|tf32|bfloat16",
+              "The last two are inexact, and report by how much (default: float32)",
               [&](const std::string &text) { arguments.spec.precision = parsePrecision("--precision", text); });
 }
 
@@ -143,6 +150,8 @@ void addProject(CLI::App &command, Arguments &arguments, const std::string &defa
 void addRerun(CLI::App &command, Arguments &arguments, const std::string &defaultRuns) {
     addProject(command, arguments, defaultRuns);
     addPath(command, "--model", "FILE", arguments.inputs.model, "Where the run's model is now, if it has moved");
+    addPath(command, "--scene", "PATH", arguments.inputs.scene, "Where the run's data set is now, if it has moved");
+    addHost(command, arguments.inputs, "Compute on this server. A run that was made on one needs it, or --model");
     addMachine(command, arguments, "the run's", "the run's");
 }
 
@@ -177,6 +186,53 @@ void addExport(CLI::App &command, Arguments &arguments) {
     command.add_flag("--command", arguments.printsCommand, "Print the command that makes the run again");
 }
 
+/// As they were given, apart from those that say where and in how many parts.
+std::vector<std::string> repeatedWords(const CLI::App &sweep) {
+    constexpr auto Own = std::to_array<std::string_view>({"--slurm", "--shards", "--out", "--device", "--json"});
+    std::vector<std::string> words;
+    for (const CLI::Option *option : sweep.get_options()) {
+        const std::string name = option->get_name();
+        for (const std::string &value : std::ranges::count(Own, name) == 0 ? option->results() : CLI::results_t()) {
+            const bool isFlag = option->get_expected_min() == 0;
+            if (isFlag || !value.empty())
+                words.push_back(isFlag ? name : std::string(name).append("=").append(value));
+        }
+    }
+    return words;
+}
+
+void addSweep(CLI::App &command, Arguments &arguments) {
+    addAttack(command, arguments, /*takesOverlay=*/true);
+    addFrames(command, arguments);
+    command.get_option("--eps")->description("The largest change. Several, with commas, make a curve");
+    CLI::Option *shard =
+        addParsed(command, "--shard", "I/N", "Take every N-th frame, from the I-th, for 'merge'; I counts from 0",
+                  [&](const std::string &text) { arguments.shard = text; });
+    CLI::Option *script = addPath(command, "--slurm", "SCRIPT", arguments.slurmScript,
+                                  "Write a Slurm job array that runs this sweep, and do not run it");
+    CLI::Option *count = addWhole(command, "--shards", arguments.shardCount, 1, "How many tasks that array has");
+    script->excludes(shard)->excludes("--host")->needs(count->default_str("")->needs(script));
+}
+
+void addHosts(CLI::App &command, Arguments &arguments) {
+    const auto addField = [&](const char *option, const char *valueName, std::string Host::*member, const char *help) {
+        return addParsed(command, option, valueName, help, [&arguments, member](const std::string &text) {
+            Host host = arguments.addedHost.value_or(Host());
+            host.*member = text;
+            arguments.addedHost = host;
+        });
+    };
+    CLI::Option *add = addField("--add", "NAME", &Host::name, "Add a server, or replace the one of that name");
+    addField("--ssh", "DESTINATION", &Host::destination, "What to give ssh, such as user@host (default: the name)")
+        ->needs(add);
+    addField("--program", "PATH", &Host::program, "Blindspot on the server (default: blindspot, on its PATH)")
+        ->needs(add);
+    addField("--ssh-config", "FILE", &Host::sshConfig, "In place of ~/.ssh/config")->needs(add);
+    addParsed(command, "--remove", "NAME", "Remove a server", [&](const std::string &name) {
+        arguments.removedHost = name;
+    })->excludes(add);
+}
+
 void declare(CLI::App &program, Arguments &arguments) {
     program.set_version_flag("--version", "blindspot " BLINDSPOT_VERSION);
     program.require_subcommand(0, 1);
@@ -188,6 +244,8 @@ void declare(CLI::App &program, Arguments &arguments) {
             const CLI::Option *frame = added.get_option_no_throw("--frame");
             arguments.command = command;
             arguments.hasFrame = frame != nullptr && frame->count() > 0;
+            if (command == Command::Sweep)
+                arguments.sweepWords = repeatedWords(added);
         });
         added.add_flag("--json")->description("Print the result as one JSON object");
         return added;
@@ -196,11 +254,14 @@ void declare(CLI::App &program, Arguments &arguments) {
     addAttack(addCommand("attack", Command::Attack, "Attack a frame, and add the run to a project"), arguments,
               /*takesOverlay=*/true);
 
-    CLI::App &sweep =
-        addCommand("sweep", Command::Sweep, "Attack every frame, and report the figures over all of them");
-    addAttack(sweep, arguments, /*takesOverlay=*/true);
-    addFrames(sweep, arguments);
-    sweep.get_option("--eps")->description("The largest change. Several, with commas, make a curve");
+    addSweep(addCommand("sweep", Command::Sweep, "Attack every frame, and report the figures over all of them"),
+             arguments);
+
+    CLI::App &merge = addCommand("merge", Command::Merge, "Join the shards of a sweep into one run");
+    merge.add_option("projects", arguments.mergedProjects, "The projects that hold the shards")
+        ->type_name("FILE")
+        ->required();
+    addPath(merge, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 
     CLI::App &universal =
         addCommand("universal", Command::Universal, "Train one perturbation for all frames, and score it on others");
@@ -236,6 +297,15 @@ void declare(CLI::App &program, Arguments &arguments) {
     addExport(addCommand("export", Command::Export,
                          "Write out a report, images, plots or figures; needs no model or display"),
               arguments);
+
+    addHost(addCommand("devices", Command::Devices, "List the CPU and the GPUs, with the memory that each has free"),
+            arguments.inputs, "Those of this server");
+    addHosts(addCommand("hosts", Command::Hosts, "List, add or remove the servers that --host can name"), arguments);
+    addCommand("serve", Command::Serve, "What --host runs on the server")
+        .group("")
+        ->add_option("service", arguments.service)
+        ->check(CLI::IsMember({"jobs", "answers"}))
+        ->required();
 }
 
 } // namespace
@@ -257,6 +327,9 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
+    constexpr std::array MaySpread{Command::Sweep, Command::Resume, Command::Replay};
+    if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
+        throw BadInput("Only a sweep is spread over several devices; give --device one.");
     if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
         arguments.gradient.empty() && arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");

@@ -2,6 +2,7 @@
 
 #include "jobs/data_set_jobs.h"
 #include "jobs/inputs.h"
+#include "jobs/remote/hosts.h"
 #include "jobs/run.h"
 #include "jobs/settings.h"
 
@@ -19,7 +20,11 @@ enum class Command : uint8_t {
     Check,
     Sweep,
     Universal,
-    MeanGradient
+    MeanGradient,
+    Merge,
+    Devices,
+    Hosts,
+    Serve
 };
 
 /// The command line as typed. Texts that need the frame to be understood are parsed by makeOrder().
@@ -44,6 +49,16 @@ struct Arguments {
     int batch = DefaultBatch;
     bool isOfWeights = false;
     std::string vector;
+
+    std::optional<std::string> shard;
+    std::string slurmScript;
+    int shardCount = 0;
+    std::vector<std::string> sweepWords; ///< The options that every shard's command repeats.
+    std::vector<std::string> mergedProjects;
+
+    std::optional<Host> addedHost;
+    std::optional<std::string> removedHost;
+    std::string service;
 
     std::string project;
     RunId run = 0; ///< 0 if none was named.

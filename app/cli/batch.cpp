@@ -23,7 +23,7 @@ Batch::Batch(const Project &project, const Arguments &arguments, const std::func
 
 void Batch::forEach(const std::function<Ended(RunId, Run &)> &work) {
     const std::string &given = arguments_.inputs.model;
-    if (!given.empty() && !wanted.empty() &&
+    if (!given.empty() && arguments_.inputs.host.empty() && !wanted.empty() &&
         std::ranges::none_of(wanted, [&](RunId id) { return problemWith(given, id).empty(); }))
         throw BadInput(problemWith(given, wanted.front()));
     for (auto id = wanted.begin(); id != wanted.end() && ended.outcome != Outcome::Cancelled; ++id) {
@@ -58,6 +58,10 @@ std::string Batch::problemWith(const std::string &path, RunId id) {
 std::string Batch::modelOf(RunId id) {
     const std::string &given = arguments_.inputs.model;
     const std::string &own = outline(id).job.spec.model;
+    if (!arguments_.inputs.host.empty()) // The worker there checks it.
+        return given.empty() ? own : given;
+    if (const std::string &host = outline(id).job.spec.host; !host.empty() && given.empty())
+        throw BadInput(unchosenHostText(host) + " Give --host to go on there, or --model to go on here.");
     const bool isKnown = !expectedModel(outlines_, id).empty();
     if (!given.empty() && problemWith(given, id).empty() && (isKnown || !problemWith(own, id).empty()))
         return std::filesystem::absolute(given).string();
@@ -71,6 +75,11 @@ Run Batch::load(RunId id) {
     Run run = project_.loadRun(id);
     JobSpec &spec = run.job.spec;
     spec.model = model;
+    const InputPaths &given = arguments_.inputs;
+    spec.host = given.host;
+    spec.isHostChosen = !given.host.empty();
+    if (!given.scene.empty())
+        spec.scene = given.host.empty() ? std::filesystem::absolute(given.scene).string() : given.scene;
     if (arguments_.spec.budgetBytes)
         spec.budgetBytes = arguments_.spec.budgetBytes;
     if (arguments_.hasDevice)

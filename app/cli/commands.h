@@ -17,6 +17,10 @@ int resumeCommand(const Arguments &arguments);
 int replayCommand(const Arguments &arguments);
 int exportCommand(const Arguments &arguments);
 int sceneCommand(const Arguments &arguments);
+int mergeCommand(const Arguments &arguments);
+int devicesCommand(const Arguments &arguments);
+int hostsCommand(const Arguments &arguments);
+int serveCommand(const Arguments &arguments);
 
 /// What the commands that attack end in: runs the job, and adds it to the project that --out names.
 int runIntoProject(const Arguments &arguments, Job job);

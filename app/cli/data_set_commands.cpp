@@ -1,14 +1,32 @@
 #include "cli/commands.h"
 #include "cli/order.h"
 #include "cli/outcome.h"
+#include "cli/slurm_script.h"
 #include "cli/terminal_job.h"
 #include "core/text.h"
+#include "jobs/command_text.h"
 #include "jobs/data_set_jobs.h"
+#include "jobs/run_text.h"
+#include "jobs/shards.h"
 #include "project/exports.h"
 #include "project/output_file.h"
 #include "project/run_recorder.h"
 
 namespace blindspot {
+namespace {
+
+int writeSlurmScript(const Arguments &arguments, const DataSet &frames) {
+    const int shardCount = std::min(arguments.shardCount, frames.count);
+    requireWritablePlace(arguments.out);
+    requireOutputPlace(arguments.slurmScript);
+    writeAtomically(arguments.slurmScript, slurmScript(arguments, shardCount));
+    return reportSuccess(arguments,
+                         "Wrote a job array of " + std::to_string(shardCount) + " for " + framesText(frames.count) +
+                             ". To run it: sbatch " + shellWord(arguments.slurmScript) + '\n',
+                         {{"shards", shardCount}});
+}
+
+} // namespace
 
 int sweepCommand(const Arguments &arguments) {
     // The other settings are those of the largest eps.
@@ -26,8 +44,11 @@ int sweepCommand(const Arguments &arguments) {
         if (!arguments.settings.contains("--step-size"))
             ofLargest.quietDefaults["--step-size"] = shortestText(epsList.back() / 4);
     }
-    const Order order = makeOrder(ofLargest, Task::Attack);
-    return runIntoProject(arguments, sweepJob(order.job, order.frames, epsList));
+    Order order = makeOrder(ofLargest, Task::Attack);
+    if (arguments.shard)
+        applyShard(*arguments.shard, order.frames);
+    const Job job = sweepJob(order.job, order.frames, epsList);
+    return arguments.slurmScript.empty() ? runIntoProject(arguments, job) : writeSlurmScript(arguments, order.frames);
 }
 
 int universalCommand(const Arguments &arguments) {

@@ -22,7 +22,8 @@ int runIntoProject(const Arguments &arguments, Job job) {
     const int status = reportRun(arguments, run, summaryOf(run) + "Added the run to " + inQuotes(arguments.out) + ".\n",
                                  {{"run", recorder.id()}});
     if (run.canResume())
-        std::cerr << "To finish it: blindspot resume " << shellWord(arguments.out) << '\n';
+        std::cerr << "To finish it: blindspot resume " << shellWord(arguments.out)
+                  << (arguments.inputs.host.empty() ? "" : " --host " + arguments.inputs.host) << '\n';
     return status;
 }
 

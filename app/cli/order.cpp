@@ -47,8 +47,7 @@ Inputs loadShownFrame(const Arguments &arguments, const IndexProgress &progress)
     if (!isOnDataSet || arguments.hasFrame)
         return loadInputs(arguments.inputs, {progress});
     InputPaths paths = arguments.inputs;
-    paths.model = paths.model.empty() ? demoPaths().model : paths.model;
-    const std::shared_ptr<const Scene> scene = openScene(paths, progress);
+    const std::shared_ptr<const Scene> scene = openScene(paths, /*needsModel=*/true, progress);
     const DataSet frames = parseFrames("--frames", arguments.frames, scene->catalogue());
     std::string firstProblem;
     for (int place = 0; place < frames.count; ++place) {

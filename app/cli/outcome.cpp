@@ -53,7 +53,7 @@ std::string summaryOf(const Run &run) {
     return sentence(effectText(run)) + (run.effect() || run.job.spec.dataSet ? plainText(attackFigures(run)) : "") +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) +
            sentence(progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
-                    deviceLabel(run.job.spec.device) + " memory");
+                    deviceLabel(run.device()) + " memory");
 }
 
 } // namespace blindspot

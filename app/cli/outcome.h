@@ -20,6 +20,11 @@ inline int reportFailure(const Arguments &arguments, const Ended &ended) {
     return reportRun(arguments, {.ended = ended}, "");
 }
 
+/// For a command that makes no run.
+inline int reportSuccess(const Arguments &arguments, const std::string &summary, const Json &more) {
+    return reportRun(arguments, {.ended = Ended{Outcome::Finished}}, summary, more);
+}
+
 /// What an attack or a gradient has done and cost, a sentence a line.
 std::string summaryOf(const Run &run);
 

@@ -29,7 +29,8 @@ std::string planText(const Planned &plan, const Breakdown &breakdown) {
     row("  Computed once for all steps", "", formatBytes(breakdown.cachedBytes));
     row("  Weights, as prepared", "", formatBytes(breakdown.weightBytes));
     row("  Pixels", "", formatBytes(breakdown.pixelBytes));
-    row("  Libraries and workspaces", "", formatBytes(breakdown.overheadBytes));
+    row(namesGpu(plan.device) ? "  CUDA context and libraries" : "  Libraries and workspaces", "",
+        formatBytes(breakdown.overheadBytes));
     row("  All told", "", formatBytes(plan.peakBytes));
     text << "\nThe budget is " << formatBytes(plan.budgetBytes) << ". A step recomputes "
          << formatPercent(plan.recomputedShare) << " of the forward pass, and should take about "

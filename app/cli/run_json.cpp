@@ -63,6 +63,11 @@ Json runJson(const Run &run) {
         object["budget_bytes"] = run.plan->budgetBytes;
         object["recomputed_share"] = run.plan->recomputedShare;
     }
+    if (const auto most = std::ranges::max_element(run.memory, {}, &MemorySample::contextBytes);
+        most != run.memory.end() && most->contextBytes > 0)
+        object["context_bytes"] = most->contextBytes;
+    if (!run.job.spec.host.empty())
+        object["host"] = run.job.spec.host;
     if (run.precisionCheck)
         object["sign_agreement"] = run.precisionCheck->signAgreement;
     if (run.breakdown && run.job.spec.task == Task::Plan) {

@@ -116,7 +116,7 @@ int sceneCommand(const Arguments &arguments) {
     std::optional<FrameOutline> outline;
     Ended ended{Outcome::Finished};
     indexInTerminal([&](const IndexProgress &progress) {
-        scene = openScene(paths, progress);
+        scene = openScene(paths, /*needsModel=*/false, progress);
         try {
             outline = scene->outline(paths.frame, progress);
             outline->frame = withPixels(*outline);

@@ -2,7 +2,7 @@
 
 #include "cli/progress_bar.h"
 #include "jobs/run_text.h"
-#include "jobs/worker.h"
+#include "jobs/workers/worker_pool.h"
 
 #include <QEventLoop>
 #include <QTimer>
@@ -23,13 +23,16 @@ Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(con
     ProgressBar progress;
     QEventLoop loop;
     std::exception_ptr failure;
-    Worker worker;
-    QObject::connect(&worker, &Worker::eventReceived, &loop, [&](const Event &event) {
+    for (const int signal : {SIGINT, SIGTERM})
+        (void)std::signal(signal, [](int) { wasInterrupted = true; });
+    WorkerPool workers;
+    Shift &shift = workers.start(job);
+    QObject::connect(&shift, &Shift::eventReceived, &loop, [&](const Event &event) {
         if (const auto *last = std::get_if<Ended>(&event))
             ended = *last;
         try {
             if (!failure && onEvent(event))
-                worker.cancel();
+                shift.cancel();
         } catch (const std::exception &) {
             failure = std::current_exception(); // It must not unwind through Qt.
         }
@@ -45,15 +48,12 @@ Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(con
                           progressText(run), run.steps.size() == 1);
     });
 
-    for (const int signal : {SIGINT, SIGTERM})
-        (void)std::signal(signal, [](int) { wasInterrupted = true; });
     QTimer interruptPoll;
     interruptPoll.callOnTimeout([&] {
-        if (wasInterrupted.exchange(false))
-            worker.cancel();
+        if (wasInterrupted.exchange(false) && !ended)
+            shift.cancel();
     });
     interruptPoll.start(25);
-    worker.run(job);
     loop.exec();
     if (failure)
         std::rethrow_exception(failure);

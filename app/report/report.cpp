@@ -49,7 +49,7 @@ Run withPathsFrom(const std::string &project, Run run) {
          {std::pair(&run.job.spec.model, demoPaths().model), std::pair(&run.job.spec.scene, demoPaths().scene)}) {
         const std::filesystem::path whole = std::filesystem::path(*path).lexically_normal();
         const std::filesystem::path relative = whole.lexically_relative(folder);
-        if (*path != demo)
+        if (*path != demo && run.job.spec.host.empty())
             *path = project.empty() || relative.empty() || *relative.begin() == ".." ? whole : relative;
     }
     return run;
@@ -100,7 +100,7 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
         predictions_ = predictionGallery(run);
     loss_ = plotGallery(PlotKind::Loss, {runs_.front()}, "The loss, as the attack went on.");
     memory_ = plotGallery(PlotKind::Memory, runs_,
-                          toQt("The worker's " + deviceLabel(run.job.spec.device) +
+                          toQt("The worker's " + deviceLabel(run.device()) +
                                " memory. A limit far above the curves is named, but not drawn."));
     sweep_ = plotGallery(PlotKind::Sweep, runs_,
                          run.job.spec.dataSet ? "Over all frames, by eps." : "The sweep that this run is part of.");

@@ -173,7 +173,8 @@ Table threatTable(const Run &run, const Array<float> &delta) {
                       spec.precision == Precision::Float32
                           ? "White box, with exact gradients of the unchanged model"
                           : "White box, with inexact gradients. " +
-                                (run.precisionCheck ? toQt(precisionText(run)) : "They are taken in bfloat16")},
+                                (run.precisionCheck ? toQt(precisionText(run))
+                                                    : toQt("They are taken in " + precisionName(spec.precision)))},
                      {"May change", selectionRow(run.job)},
                      {"Bound", boundRow(spec.attack, delta)},
                      {"Goal", goalRow(spec)},
@@ -199,16 +200,21 @@ Table setupTable(const Run &run) {
         table.rows.last() = {
             "Frames",
             fileName(spec.scene) +
-                QString(": %1, from %2 to %3").arg(set->count).arg(set->first).arg(set->frameAt(set->count - 1)) +
+                QString(": %1, from %2 to %3")
+                    .arg(set->count)
+                    .arg(set->first)
+                    .arg(set->first + (set->count - 1) * set->stride) +
+                (set->shardCount > 0 ? toQt(". These figures are of shard " + shardText(*set) + " alone") : QString()) +
                 (run.isAttack() ? QString(". The pictures are of frame %1").arg(spec.frame) : QString())};
     for (const Provenance &with : run.provenance)
-        table.rows += {"Computed with", shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
-                                                  ") and PyTorch " + with.torch + ", on " +
-                                                  (with.device == "cpu" ? "the CPU: " + with.processor + ", " +
-                                                                              std::to_string(with.threads) + " threads"
-                                                                        : deviceLabel(with.device)))};
+        table.rows += {"Computed with",
+                       shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
+                                 ") and PyTorch " + with.torch + ", on " +
+                                 (with.device == "cpu"
+                                      ? "the CPU: " + with.processor + ", " + std::to_string(with.threads) + " threads"
+                                      : deviceLabel(with.device) + ": " + with.processor))};
     table.rows += {"Cost", toQt(progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
-                                deviceLabel(spec.device) + " memory" +
+                                deviceLabel(run.device()) + " memory" +
                                 (run.plan ? " and a budget of " + formatBytes(run.plan->budgetBytes) : ""))};
     return table;
 }

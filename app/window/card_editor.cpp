@@ -29,6 +29,8 @@ Frame frameFor(const InputPaths &paths, const Frame &otherwise) {
 void editCard(Workspace &workspace, const InputPaths &paths, QWidget *window) {
     const std::string model = paths.model.empty() ? demoPaths().model : paths.model;
     const auto read = [model, paths, open = workspace.inputs().job.frame] {
+        if (!paths.host.empty())
+            throw BadInput("The model's card lies on the server, beside the model or inside it; edit it there.");
         requireReadableFile(model, "model file");
         return Subject{readCardText(model).value_or("{}"), frameFor(paths, open)};
     };

@@ -56,7 +56,7 @@ FileMenu::FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QM
     addCommand(*this, "openInputs", tr("Open &model and scene…"), {QKeySequence::Open}, [this] { askForInputs(); });
     QAction *card = addCommand(*this, "editCard", tr("Ed&it the model’s card…"), {Qt::CTRL | Qt::Key_K}, [this] {
         const JobSpec &spec = workspace_.inputs().job.spec;
-        editCard(workspace_, {spec.model, spec.scene, spec.frame}, parentWidget());
+        editCard(workspace_, {spec.model, spec.scene, spec.frame, spec.host}, parentWidget());
     });
     addCommand(*this, "openProject", tr("Open &project…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O},
                [this] { askForProject(); });
@@ -111,7 +111,7 @@ void FileMenu::openProject(const std::string &path) {
 
 void FileMenu::askForInputs() {
     const JobSpec &spec = workspace_.inputs().job.spec;
-    auto *dialog = new OpenDialog({spec.model, spec.scene}, parentWidget());
+    auto *dialog = new OpenDialog({spec.model, spec.scene, 0, spec.isHostChosen ? spec.host : ""}, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { workspace_.openInputs(dialog->paths()); });
     connect(dialog, &OpenDialog::cardRequested, this,
@@ -132,7 +132,8 @@ void FileMenu::openDropped(const QStringList &paths) {
         openProject(project->toStdString());
         return;
     }
-    InputPaths inputs{workspace_.inputs().job.spec.model, workspace_.inputs().job.spec.scene};
+    const JobSpec &open = workspace_.inputs().job.spec;
+    InputPaths inputs = open.host.empty() ? InputPaths{open.model, open.scene} : InputPaths();
     const std::vector<std::string> &cameras = workspace_.inputs().job.frame.cameras;
     const auto images = std::ranges::count_if(paths, hasImageExtension, &QString::toStdString);
     for (const QString &path : paths) {

@@ -6,6 +6,7 @@
 #include "widgets/common/labels.h"
 #include "widgets/panels/attack_panel.h"
 #include "widgets/selection/strongest_pixels.h"
+#include "window/connecting.h"
 
 #include <QFileInfo>
 
@@ -167,10 +168,13 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
     Banner::Remedy remedy{tr("Edit the settings"), [this] { editSettings(); }};
     const bool hasBegun =
         !failed.run.steps.empty() || (failed.run.ended && failed.run.ended->outcome == Outcome::Interrupted);
-    const bool hasModel = QFileInfo::exists(toQt(again.spec.model));
-    if (hasBegun && ended.outcome == Outcome::BadInput && hasModel && again.spec.device != "cpu") {
+    const std::string host = again.spec.host;
+    const bool hasModel = !host.empty() || QFileInfo::exists(toQt(again.spec.model));
+    if (!host.empty() && !again.spec.isHostChosen) {
+        remedy = connectingRemedy(workspace_, host, [this] { banner_.showNotice(tr("Give the command again.")); });
+    } else if (hasBegun && ended.outcome == Outcome::BadInput && hasModel && again.spec.device != "cpu") {
         remedy = remedyOnThisMachine(id, tr("Use the CPU"), [](JobSpec &spec) { spec.device = "cpu"; });
-    } else if (ended.outcome == Outcome::BadInput && (hasBegun || !hasModel)) {
+    } else if (ended.outcome == Outcome::BadInput && host.empty() && (hasBegun || !hasModel)) {
         remedy = {tr("Locate the model…"), [this, id] { Q_EMIT modelWanted(id); }};
     } else if (hasBegun && ended.enoughBytes > 0) {
         remedy = remedyOnThisMachine(id, tr("Allow it %1").arg(toQt(formatBytes(ended.enoughBytes))),

@@ -142,6 +142,8 @@ void MainWindow::connectParts() {
     connect(&workspace_, &Workspace::notice, banner_, &Banner::showNotice);
     for (const auto signal : {&Workspace::inputsChanged, &Workspace::sceneFound})
         connect(&workspace_, signal, this, [this] {
+            const JobSpec &open = workspace_.inputs().job.spec;
+            attackPanel_->setHost(open.isHostChosen ? open.host : "");
             if (workspace_.hasInputs())
                 inputPanel_->showInputs(workspace_.inputs());
         });

@@ -204,6 +204,7 @@ void ProjectDocument::withArrays(RunId id, const std::function<void()> &then) {
     const auto takeArrays = [this, whole](Run &run) {
         whole->label = run.label;
         whole->job.spec.model = run.job.spec.model;
+        whole->job.spec.isHostChosen = run.job.spec.isHostChosen;
         for (const auto &[otherId, other] : queue_.runs()) {
             if (other.run.job.frame == whole->job.frame)
                 whole->job.frame = other.run.job.frame;

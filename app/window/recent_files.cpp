@@ -9,6 +9,8 @@ namespace blindspot {
 namespace {
 
 constexpr qsizetype MostEntries = 9;
+/// An entry is a project; or a model, a scene, and perhaps their server.
+constexpr qsizetype HostPlace = 2;
 
 QString shortName(const QString &path) {
     return path.isEmpty() ? RecentFiles::tr("the demo") : QFileInfo(path).fileName();
@@ -24,7 +26,9 @@ RecentFiles::RecentFiles(Workspace &workspace, QSettings &settings, QWidget *par
             remember({toQt(path)});
     });
     connect(&workspace, &Workspace::inputsOpened, this, [this](const InputPaths &paths) {
-        if (!paths.model.empty() || !paths.scene.empty())
+        if (!paths.host.empty())
+            remember({toQt(paths.model), toQt(paths.scene), toQt(paths.host)});
+        else if (!paths.model.empty() || !paths.scene.empty())
             remember({toQt(paths.model), toQt(paths.scene)});
     });
     rebuild();
@@ -32,7 +36,7 @@ RecentFiles::RecentFiles(Workspace &workspace, QSettings &settings, QWidget *par
 
 void RecentFiles::remember(QStringList paths) {
     for (QString &path : paths)
-        path = path.isEmpty() ? path : QDir::cleanPath(QFileInfo(path).absoluteFilePath());
+        path = path.isEmpty() || paths.size() > HostPlace ? path : QDir::cleanPath(QFileInfo(path).absoluteFilePath());
     QVariantList entries = settings_.value("recent").toList();
     entries.removeIf([&](const QVariant &entry) { return entry.toStringList() == paths; });
     entries.prepend(paths);
@@ -48,13 +52,16 @@ void RecentFiles::rebuild() {
             continue;
         QString name =
             paths.size() == 1 ? shortName(paths[0]) : tr("%1 on %2").arg(shortName(paths[0]), shortName(paths[1]));
+        if (paths.size() > HostPlace)
+            name += tr(", at %1").arg(paths[HostPlace]);
         QAction *action = addAction(QString("&%1  ").arg(actions().size() + 1) + name.replace('&', "&&"));
         action->setToolTip(plainToolTip(paths.join("  ")));
         connect(action, &QAction::triggered, this, [this, paths] {
             if (paths.size() == 1)
                 Q_EMIT projectChosen(paths[0].toStdString());
             else
-                workspace_.openInputs({paths[0].toStdString(), paths[1].toStdString()});
+                workspace_.openInputs(
+                    {paths[0].toStdString(), paths[1].toStdString(), 0, paths.value(HostPlace).toStdString()});
         });
     }
     menuAction()->setEnabled(!isEmpty());

@@ -5,6 +5,7 @@
 #include "widgets/common/banner.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/path_dialog.h"
+#include "window/connecting.h"
 
 #include <QInputDialog>
 
@@ -35,7 +36,7 @@ ReplayMenu::ReplayMenu(Workspace &workspace, Banner &banner, QWidget *window)
             action->setEnabled(canReplay);
         rebuild->setEnabled(canReplay && shown->run.isAttackOnFrame());
         stop->setEnabled(workspace_.playback().current() != nullptr);
-        locate->setEnabled(shown != nullptr && shown->state == RunState::Ended);
+        locate->setEnabled(shown != nullptr && shown->state == RunState::Ended && shown->run.job.spec.host.empty());
     };
     connect(&workspace, &Workspace::changed, this, updateActions);
     connect(&workspace.queue(), &JobQueue::replayEnded, this, &ReplayMenu::announce);
@@ -78,8 +79,14 @@ void ReplayMenu::announce(RunId id, const Replay &replay) {
 void ReplayMenu::checkOpenedProject() {
     if (workspace_.project().isViewer())
         return;
+    if (const std::string host = workspace_.inputs().job.spec.host;
+        !host.empty() && !workspace_.inputs().job.spec.isHostChosen) {
+        banner_.showWarning(toQt(unchosenHostText(host)) + tr(" Runs can be looked at and exported without it."),
+                            connectingRemedy(workspace_, host, [this] { offerToResume(); }));
+        return;
+    }
     offerToResume();
-    if (const ListedRun *shown = workspace_.shown())
+    if (const ListedRun *shown = workspace_.shown(); shown != nullptr && shown->run.job.spec.host.empty())
         workspace_.background().run([path = shown->run.job.spec.model,
                                      sha256 = shown->run.modelSha256()] { return modelProblem(path, sha256); },
                                     [this, id = shown->id](const std::string &problem) {

@@ -93,7 +93,7 @@ void RunMenu::updateActions() {
     cancelShown->setEnabled(shown != nullptr && shown->state != RunState::Ended);
     more->setEnabled(shown != nullptr && shown->canContinue());
     duplicate->setEnabled(shown != nullptr);
-    remove->setEnabled(shown != nullptr && shown != queue.current());
+    remove->setEnabled(shown != nullptr && !queue.isAtWorker(shown->id));
 }
 
 void RunMenu::showCost() {
@@ -115,7 +115,7 @@ bool RunMenu::isRepeatedPress() {
     return false;
 }
 
-/// The shown run if that is still waiting, and otherwise the one whose turn it is.
+/// The shown run if that has not ended, and otherwise the oldest at a worker.
 void RunMenu::cancelRun() {
     if (workspace_.playback().current() != nullptr) {
         workspace_.playback().stop();
@@ -129,11 +129,14 @@ void RunMenu::cancelRun() {
     }
     if (isRepeatedPress())
         return;
-    if (const ListedRun *current = queue.current()) {
-        for (const auto &[id, listed] : queue.runs()) {
-            if (const RunId sweep = current->replay ? 0 : current->run.label.sweep;
-                sweep != 0 && listed.run.label.sweep == sweep && listed.state == RunState::Waiting)
-                queue.cancel(id);
+    if (const ListedRun *current = shown != nullptr && queue.isAtWorker(shown->id) ? shown : queue.current()) {
+        const RunId sweep = current->replay ? 0 : current->run.label.sweep;
+        // Those that wait go first, or they would take the workers that come free.
+        for (const RunState state : {RunState::Waiting, RunState::Running, RunState::Paused}) {
+            for (const auto &[id, listed] : queue.runs()) {
+                if (sweep != 0 && listed.run.label.sweep == sweep && listed.state == state && &listed != current)
+                    queue.cancel(id);
+            }
         }
         queue.cancel(current->id);
     } else {

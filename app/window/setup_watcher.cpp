@@ -38,8 +38,8 @@ std::optional<Job> SetupWatcher::setup() {
     const JobSpec &open = workspace_.inputs().job.spec;
     snapshot();
     Job job{validSettings_, workspace_.inputs().job.frame};
-    std::tie(job.spec.model, job.spec.scene, job.spec.frame, job.spec.card) =
-        std::tie(open.model, open.scene, open.frame, open.card);
+    std::tie(job.spec.model, job.spec.scene, job.spec.frame, job.spec.card, job.spec.host) =
+        std::tie(open.model, open.scene, open.frame, open.card, open.host);
     job.spec.task = Task::Attack;
     job.spec.selection = workspace_.selection().selection();
     job.spec.aim = workspace_.selection().state().aim;

@@ -52,7 +52,9 @@ void StatusLine::showReadout(const QString &text) {
 }
 
 void StatusLine::showState() {
-    const ListedRun *current = workspace_.queue().current();
+    const JobQueue &queue = workspace_.queue();
+    const ListedRun *chosen = workspace_.shown();
+    const ListedRun *current = chosen != nullptr && queue.isAtWorker(chosen->id) ? chosen : queue.current();
     const Run &shown = workspace_.run();
     const std::optional<int> indexed = workspace_.indexing().percent();
     progress_->setVisible(current != nullptr || indexed);
@@ -66,7 +68,9 @@ void StatusLine::showState() {
         progress_->setRange(0, work.job.spec.stepCount());
         progress_->setValue(static_cast<int>(work.steps.size()));
         const bool isPlain = current->state == RunState::Running && !current->replay && !work.ended;
-        status_->setText(isPlain ? toQt(progressText(work)) : stateText(*current));
+        const size_t others = queue.countAtWorkers() - 1;
+        status_->setText((isPlain ? toQt(progressText(work)) : stateText(*current)) +
+                         (others > 0 ? tr(", and %1 more running").arg(others) : ""));
     } else if (const ListedRun *played = workspace_.playback().current()) {
         status_->setText(tr("Playing run %1 at %2×, step %3 of %4. Esc stops")
                              .arg(played->id)

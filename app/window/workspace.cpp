@@ -59,6 +59,10 @@ Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(que
     connect(&indexing_, &Indexing::changed, this, &Workspace::changed);
     connect(&playback_, &Playback::changed, this, &Workspace::changed);
     connect(&errands_, &Errands::predictionAdvanced, this, &Workspace::receivePrediction);
+    connect(&queue_, &JobQueue::errandAdvanced, this, [this](const Run &errand, const Event &event) {
+        if (errand.job.spec.task == Task::Plan && std::holds_alternative<Planned>(event))
+            prove(errand.job.spec);
+    });
     connect(&errands_, &Errands::checkEnded, this, &Workspace::receiveCheck);
     connect(&background_, &Background::failed, this, &Workspace::problem);
     connect(&reader_, &Background::failed, this, [this](const QString &message) {
@@ -117,7 +121,9 @@ void Workspace::announce(const InputPaths &paths) {
 
 void Workspace::openFrame(int frame) {
     const JobSpec &spec = inputs_.job.spec;
-    readInputs({spec.model, spec.scene, frame}, {.openScene = inputs_.scene}, [this](const Inputs &inputs) {
+    if (!spec.host.empty() && !spec.isHostChosen)
+        return;
+    readInputs({spec.model, spec.scene, frame, spec.host}, {.openScene = inputs_.scene}, [this](const Inputs &inputs) {
         if (reader_.isBusy()) // The user has already moved on.
             return;
         acceptInputs(inputs);
@@ -168,7 +174,13 @@ void Workspace::adoptProject(const OpenedProject &opened) {
 
 Job Workspace::predictionJob(const Inputs &inputs) const {
     const JobSpec &spec = inputs.job.spec;
-    return {{.model = spec.model, .scene = spec.scene, .frame = spec.frame, .card = spec.card, .device = provenDevice_},
+    return {{.model = spec.model,
+             .scene = spec.scene,
+             .frame = spec.frame,
+             .card = spec.card,
+             .device = spec.host == provenHost_ ? provenDevice_ : "cpu",
+             .host = spec.host,
+             .isHostChosen = spec.isHostChosen},
             inputs.job.frame};
 }
 
@@ -215,22 +227,26 @@ void Workspace::switchTo(RunId id) {
 
 void Workspace::takeInputsOf(const Run &run, bool mayLoadModel) {
     const JobSpec &spec = run.job.spec;
-    const auto isOpenScene = [this, spec] {
-        return spec.model == inputs_.job.spec.model && spec.scene == inputs_.job.spec.scene;
-    };
     errands_.predict({});
     errands_.check({});
-    replaceInputs({run.job, isOpenScene() ? inputs_.scene : nullptr}, run.clean);
+    replaceInputs({run.job, spec.hasFilesOf(inputs_.job.spec) && spec.isHostChosen == inputs_.job.spec.isHostChosen
+                                ? inputs_.scene
+                                : nullptr},
+                  run.clean);
     if (!mayLoadModel) // Looking at a project loads no model.
         cleanRun_.ended = Ended{Outcome::Finished};
     else if (!cleanRun_.clean)
         errands_.predict(cleanRun_.job);
-    if (inputs_.scene)
-        return;
+    if (!inputs_.scene)
+        lookForScene();
+}
+
+void Workspace::lookForScene() {
+    const JobSpec &spec = inputs_.job.spec;
     background_.run(
         [spec, progress = indexing_.watch()] { return unlessCancelled([&] { return findScene(spec, progress); }); },
-        [this, isOpenScene](const std::optional<std::shared_ptr<const Scene>> &scene) {
-            if (scene && isOpenScene() && !inputs_.scene) {
+        [this, spec](const std::optional<std::shared_ptr<const Scene>> &scene) {
+            if (scene && spec.hasFilesOf(inputs_.job.spec) && !inputs_.scene) {
                 inputs_.scene = *scene;
                 Q_EMIT sceneFound();
             }
@@ -238,7 +254,7 @@ void Workspace::takeInputsOf(const Run &run, bool mayLoadModel) {
 }
 
 void Workspace::show(RunId id) {
-    isFollowing_ = queue_.current() != nullptr && queue_.current()->id == id;
+    isFollowing_ = queue_.isAtWorker(id);
     wanted_ = id;
     project_.withArrays(id, [this, id] {
         if (id == wanted_)
@@ -279,6 +295,24 @@ void Workspace::relinkModel(const std::string &from, const std::string &sha256, 
         if (listed.run.job.spec.model == from && (listed.run.provenance.empty() || listed.run.modelSha256() == sha256))
             project_.edit(id, [&](Run &run) { run.job.spec.model = to; });
     }
+}
+
+void Workspace::chooseHost(const std::string &host) {
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (listed.run.job.spec.host == host)
+            queue_.edit(id, [](Run &run) { run.job.spec.isHostChosen = true; });
+    }
+    if (inputs_.job.spec.host != host)
+        return;
+    inputs_.job.spec.isHostChosen = cleanRun_.job.spec.isHostChosen = true;
+    errands_.forgetEstimates();
+    Q_EMIT inputsChanged();
+    lookForScene();
+}
+
+void Workspace::prove(const JobSpec &spec) {
+    provenHost_ = spec.host;
+    provenDevice_ = spec.device;
 }
 
 void Workspace::setStep(std::optional<int> step) {
@@ -327,8 +361,8 @@ void Workspace::setOverlaid(RunId id, bool isOverlaid) {
 
 void Workspace::receiveForRun(RunId id, const Event &event) {
     const Run &advanced = queue_.find(id)->run;
-    if (const auto *plan = std::get_if<Planned>(&event)) {
-        provenDevice_ = plan->device;
+    if (std::holds_alternative<Planned>(event)) {
+        prove(advanced.job.spec);
         if (isFollowing_ && isOnOpenFrame(advanced))
             switchTo(id);
     } else if (std::holds_alternative<CleanPass>(event) && !cleanRun_.clean && !onTrial_ && isOnOpenFrame(advanced)) {

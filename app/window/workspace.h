@@ -74,6 +74,8 @@ public:
     void checkModel();
     /// Points the runs that were made with a model at where it is now.
     void relinkModel(const std::string &from, const std::string &sha256, const std::string &to);
+    /// Lets the runs that came with a project reach their server, which only the user may decide.
+    void chooseHost(const std::string &host);
 
 Q_SIGNALS:
     void inputsChanged();
@@ -110,6 +112,8 @@ private:
     void adoptProject(const OpenedProject &opened);
     void switchTo(RunId id);
     void takeInputsOf(const Run &run, bool mayLoadModel);
+    void lookForScene();
+    void prove(const JobSpec &spec);
     void receiveForRun(RunId id, const Event &event);
     void receivePrediction(const Run &run, const Event &event);
     void receiveCheck(const Run &run);
@@ -125,6 +129,7 @@ private:
     Run cleanRun_;
     std::optional<Trial> onTrial_;     ///< Takes the place of inputs_ once the worker has accepted its model.
     std::string provenDevice_ = "cpu"; ///< The last that a worker could use. New inputs are tried on it.
+    std::string provenHost_;
     RunId shown_ = 0;
     RunId compared_ = 0;
     std::set<RunId> overlaid_;

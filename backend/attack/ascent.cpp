@@ -203,7 +203,7 @@ private:
     void takeStep() {
         const double start = context_.seconds();
         Step step{.index = state_.steps};
-        const HeatmapBuilder heatmap(job_.frame.cameras.size(), job_.frame.height(), job_.frame.width());
+        const HeatmapBuilder heatmap(job_.frame, context_.device.torchDevice());
         Tensors gradients;
         if (settings_.method != Method::Overlay)
             gradients = move(step, heatmap);

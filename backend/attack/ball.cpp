@@ -13,6 +13,14 @@ constexpr double Inside = 1 - 2e-7;
 
 at::Tensor wholeMagnitudes(const at::Tensor &levels, float upFrom) { return levels.abs().add_(1 - upFrom).floor_(); }
 
+/// Of all views together, left on their device.
+at::Tensor lengthOver(size_t views, const std::function<at::Tensor(size_t)> &ofView) {
+    at::Tensor length = pendingNormOf(ofView(0), 2);
+    for (size_t view = 1; view < views; ++view)
+        length.hypot_(pendingNormOf(ofView(view), 2));
+    return length;
+}
+
 } // namespace
 
 void Ball::scatter(const Tensors &point, uint64_t stream, Noise noise, double size) const {
@@ -62,20 +70,20 @@ void Ball::scrambleSigns(const Tensors &point) const {
     }
 }
 
-double Ball::distanceOf(const Tensors &point) const {
-    double distance = 0;
-    for (size_t view = 0; view < views_.size(); ++view)
-        distance = std::hypot(distance, normOf(changeOf(point[view], views_[view]), 2));
-    return distance;
+at::Tensor Ball::distanceOf(const Tensors &point) const {
+    return lengthOver(views_.size(), [&](size_t view) { return changeOf(point[view], views_[view]); });
 }
 
 void Ball::project(const Tensors &point) const {
-    const double distance = isL2() ? distanceOf(point) : 0;
-    for (size_t view = 0; view < views_.size(); ++view) {
-        if (distance > settings_.eps)
-            point[view].add_(changeOf(point[view], views_[view]), settings_.eps / distance - 1);
-        clampToView(point[view], views_[view], settings_.eps);
+    if (isL2()) {
+        const at::Tensor distance = distanceOf(point);
+        const at::Tensor excess =
+            distance.sub(settings_.eps).div_(distance).masked_fill_(distance.le(settings_.eps), 0);
+        for (size_t view = 0; view < views_.size(); ++view)
+            point[view].addcmul_(changeOf(point[view], views_[view]), excess.to(point[view].scalar_type()), -1);
     }
+    for (size_t view = 0; view < views_.size(); ++view)
+        clampToView(point[view], views_[view], settings_.eps);
 }
 
 void Ball::step(const Tensors &point, const Tensors &slopes, const std::vector<double> &sizes,
@@ -85,11 +93,10 @@ void Ball::step(const Tensors &point, const Tensors &slopes, const std::vector<d
             stepUp(point[view], slopes[view], views_[view], sizes[view], settings_.eps, heatmap);
         return;
     }
-    double length = 0;
-    for (const at::Tensor &slope : slopes)
-        length = std::hypot(length, normOf(slope, 2));
+    const at::Tensor perLength =
+        lengthOver(slopes.size(), [&](size_t view) { return slopes[view]; }).add_(1e-12).reciprocal_();
     for (size_t view = 0; view < views_.size(); ++view)
-        point[view].add_(slopes[view], sizes[view] / (length + 1e-12));
+        point[view].addcmul_(slopes[view], perLength.mul(sizes[view]).to(point[view].scalar_type()));
     project(point);
     for (size_t view = 0; view < views_.size(); ++view)
         drawPerturbation(point[view], views_[view], heatmap);
@@ -100,7 +107,7 @@ Heatmap Ball::finish(const HeatmapBuilder &heatmap) const {
 }
 
 std::function<at::Tensor(size_t)> Ball::perturbation(const Tensors &point) const {
-    const double distance = isL2() ? distanceOf(point) : 0;
+    const double distance = isL2() ? distanceOf(point).item<double>() : 0;
     const double scale = distance > settings_.eps * Inside ? settings_.eps * Inside / distance : 1;
     return [this, point, scale, bound = largestChangeWithin(settings_.eps)](size_t view) {
         return changeOf(point[view], views_[view]).mul_(scale).clamp_(-bound, bound).to(at::kFloat);
@@ -145,7 +152,7 @@ void Ball::roundToLevels(const Tensors &point, float upFrom) const {
         at::Tensor levels = changeIn(view).mul_(255).clamp_(-bound, bound);
         if (isL2())
             levels = wholeMagnitudes(levels, upFrom).copysign_(levels);
-        point[view].copy_(levels.add_(views_[view].bytes).clamp_(0, 255).round_()).div_(255);
+        divideLevels(point[view].copy_(levels.add_(views_[view].bytes).clamp_(0, 255).round_()));
     }
 }
 

@@ -39,7 +39,7 @@ private:
 
     bool isL2() const { return settings_.norm == Norm::L2; }
     void scatter(const Tensors &point, uint64_t stream, Noise noise, double size) const;
-    double distanceOf(const Tensors &point) const;
+    at::Tensor distanceOf(const Tensors &point) const;
 
     const std::vector<SelectedView> &views_;
     const AttackSettings &settings_;

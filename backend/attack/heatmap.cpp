@@ -15,9 +15,11 @@ int dividedUp(int total, int part) { return (total + part - 1) / part; }
 
 } // namespace
 
-HeatmapBuilder::HeatmapBuilder(size_t views, int height, int width)
-    : cellPixels_(dividedUp(std::max(height, width), LongestSide)),
-      cells_(at::zeros({static_cast<int64_t>(views), dividedUp(height, cellPixels_), dividedUp(width, cellPixels_)})) {}
+HeatmapBuilder::HeatmapBuilder(const Frame &frame, at::Device device)
+    : cellPixels_(dividedUp(std::max(frame.height(), frame.width()), LongestSide)),
+      cells_(at::zeros(
+          {std::ssize(frame.cameras), dividedUp(frame.height(), cellPixels_), dividedUp(frame.width(), cellPixels_)},
+          device)) {}
 
 Heatmap HeatmapBuilder::finish(double top) const {
     const at::Tensor shares = top > 0 ? cells_.div(top) : cells_.mul(0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/frame.h"
 #include "protocol/events.h"
 
 #include <ATen/core/Tensor.h>
@@ -9,10 +10,10 @@ namespace blindspot {
 /// Collects a Heatmap one view at a time. Views that are not filled in stay at zero.
 class HeatmapBuilder {
 public:
-    HeatmapBuilder(size_t views, int height, int width);
+    HeatmapBuilder(const Frame &frame, at::Device device);
 
     int cellPixels() const { return cellPixels_; }
-    /// The view's cells to fill in: float32 [rows, columns] on the CPU.
+    /// The view's cells to fill in: float32 [rows, columns], on the device.
     at::Tensor cellsOf(size_t view) const { return cells_[static_cast<int64_t>(view)]; }
 
     /// `top` is the value of the brightest level.

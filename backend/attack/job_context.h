@@ -14,8 +14,12 @@ struct JobContext {
     std::function<double()> seconds;          ///< A clock that stands still during pauses.
     std::function<Array<uint8_t>(int)> fetch; ///< A part of the job's checkpoint.
     std::function<FetchedFrame(int)> fetchFrame;
+    std::function<Claimed()> claim;
 
-    int64_t budgetBytes() const { return job.spec.budgetBytes.value_or(device.defaultBudgetBytes()); }
+    int64_t budgetBytes() const {
+        return job.spec.budgetBytes ? std::min(*job.spec.budgetBytes, device.mostBytes())
+                                    : device.defaultBudgetBytes() / std::max(job.workerCount, 1);
+    }
 };
 
 } // namespace blindspot

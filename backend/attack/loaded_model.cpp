@@ -52,7 +52,8 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
     const bool needsAutograd = source.namesWeights || (job.spec.dataSet && !job.spec.dataSet->vector.empty());
     const EngineOptions options{.device = device,
                                 .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
-                                .usesBfloat16 = precision == Precision::Bfloat16};
+                                .usesBfloat16 = precision == Precision::Bfloat16,
+                                .usesTf32 = precision == Precision::Tf32};
     if (options.device != options_.device) {
         speeds_.clear();
         firstOverheadBytes_.reset();

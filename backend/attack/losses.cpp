@@ -1,5 +1,7 @@
 #include "attack/losses.h"
 
+#include "graph/tensor_array.h"
+
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/arange.h>
@@ -66,13 +68,10 @@ at::Tensor margins(const at::Tensor &logits, const LossTerms &terms) {
 at::Tensor lovaszByRow(const at::Tensor &logits, const LossTerms &terms) {
     const at::Tensor probabilities = logits.softmax(1);
     const at::Tensor slopes = at::zeros_like(probabilities);
-    const at::Tensor places = terms.isIgnored.defined() ? terms.isIgnored.logical_not().flatten().nonzero().flatten()
-                                                        : at::arange(terms.labels.numel(), terms.labels.options());
+    const at::Tensor &places = terms.countedPlaces;
     const at::Tensor labels = terms.labels.flatten().index_select(0, places);
-    const at::Tensor present = labels.bincount().nonzero().flatten().cpu();
-    double offset = 0;
-    for (int64_t index = 0; index < present.numel(); ++index) {
-        const auto label = present[index].item<int64_t>();
+    const at::Tensor offset = slopes.new_zeros({}, at::kDouble);
+    for (const int64_t label : terms.presentLabels) {
         const at::Tensor truth = labels.eq(label).to(at::kDouble);
         const at::Tensor errors = truth.sub(probabilities.detach().select(1, label).flatten().index_select(0, places));
         const at::Tensor order = errors.abs_().argsort(/*stable=*/true, 0, /*descending=*/true);
@@ -81,7 +80,7 @@ at::Tensor lovaszByRow(const at::Tensor &logits, const LossTerms &terms) {
         const at::Tensor either = at::arange(1, ranked.numel() + 1, ranked.options()).sub_(found).add_(found[-1]);
         const at::Tensor lost = found.sub(found[-1]).div_(either).add_(1);
         const at::Tensor shares = lost.diff(1, 0, lost.new_zeros(1));
-        offset += shares.dot(ranked).item<double>();
+        offset.add_(shares.dot(ranked));
         const at::Tensor byCell =
             shares.new_zeros(terms.labels.numel())
                 .index_copy_(0, places.index_select(0, order), ranked.mul(-2).add_(1).mul_(shares));
@@ -91,8 +90,8 @@ at::Tensor lovaszByRow(const at::Tensor &logits, const LossTerms &terms) {
         .flatten(1)
         .sum(1)
         .to(at::kDouble)
-        .add(offset / static_cast<double>(logits.size(0)))
-        .div(signOf(terms) * static_cast<double>(present.numel()));
+        .add(offset.div(logits.size(0)))
+        .div(signOf(terms) * static_cast<double>(terms.presentLabels.size()));
 }
 
 /// The root mean square of each row's change. Where there is none yet, any direction is a subgradient, and a fixed
@@ -141,6 +140,16 @@ Loss crossEntropy(const at::Tensor &logProbabilities, const LossTerms &terms, do
 }
 
 } // namespace
+
+void prepareLoss(LossTerms &terms) {
+    if (terms.settings.kind != LossKind::Lovasz)
+        return;
+    terms.countedPlaces = terms.isIgnored.defined() ? terms.isIgnored.logical_not().flatten().nonzero().flatten()
+                                                    : at::arange(terms.labels.numel(), terms.labels.options());
+    const Array<int64_t> present =
+        toArray<int64_t>(terms.labels.flatten().index_select(0, terms.countedPlaces).bincount().nonzero());
+    terms.presentLabels.assign(present.elements().begin(), present.elements().end());
+}
 
 Loss lossOf(const at::Tensor &logits, const at::Tensor &logProbabilities, const LossTerms &terms, double progress,
             bool wantsGradient) {

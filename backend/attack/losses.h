@@ -13,12 +13,17 @@ struct LossTerms {
     at::Tensor labels;    ///< Valid classes everywhere. For the distance of features, the clean output.
     at::Tensor isIgnored; ///< Undefined if all cells count.
     double counted = 0;
+    at::Tensor countedPlaces; ///< These two are Lovász's.
+    std::vector<int64_t> presentLabels;
 
     /// Sets ignored cells to zero, in place.
     at::Tensor masked(const at::Tensor &cells) const {
         return isIgnored.defined() ? cells.masked_fill_(isIgnored, 0) : cells;
     }
 };
+
+/// Works out, once, what would otherwise make every step wait for a GPU.
+void prepareLoss(LossTerms &terms);
 
 struct Loss {
     at::Tensor byRow;    ///< Doubles that add up to the loss that is reported.

@@ -85,7 +85,7 @@ void Objective::chooseLabels() {
     if (loss.against == Reference::Truth) {
         if (!truth_.labels.defined())
             throw BadInput("The loss is against the true labels, but the frame has none that fit the model's output.");
-        const at::Tensor labels = labelsByCell(truth_, clean_.classes.sizes(), classCount_).to(clean_.classes.device());
+        const at::Tensor labels = labelsByCell(truth_, clean_.classes.sizes(), classCount_);
         ignore(labels.lt(0));
         terms_.labels = labels.clamp_min_(0);
     }
@@ -101,6 +101,10 @@ void Objective::chooseLabels() {
 
 void Objective::takeAsClean(const at::Tensor &logits, const Answer &answer) {
     clean_ = {answer.classes, {}, hasBoxes_ ? answer.boxes.clone() : at::Tensor()};
+    if (truth_.labels.defined()) {
+        truth_.labels = truth_.labels.to(logits.device());
+        truth_.cells = truth_.cells.to(logits.device());
+    }
     terms_.counted = static_cast<double>(clean_.classes.numel());
     if (truth_.fillerRows > 0)
         ignore(centresAlong(clean_.classes, 0).mul(logits.size(0)).gt(logits.size(0) - truth_.fillerRows));
@@ -115,6 +119,7 @@ void Objective::takeAsClean(const at::Tensor &logits, const Answer &answer) {
         terms_.labels = logits.clone();
     else
         chooseLabels();
+    prepareLoss(terms_);
 }
 
 std::vector<bool> Objective::fooledRows(const at::Tensor &classes) const {

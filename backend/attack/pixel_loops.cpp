@@ -1,8 +1,10 @@
 #include "attack/pixel_loops.h"
 
+#include "engine/gpu/cuda_module.h"
 #include "engine/kernels/cpu_loops.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/tensor.h>
 
 #include <atomic>
 
@@ -35,14 +37,11 @@ void byRowsOfCells(const at::Tensor &image, const at::Tensor &cells, int64_t cel
 BLINDSPOT_FOR_EACH_ISA int32_t screenRow(float *__restrict gradient, const uint8_t *__restrict mask,
                                          float *__restrict largest, int64_t width) {
     int32_t nonFinite = 0;
-    for (int64_t pixel = 0; pixel < width; ++pixel) {
-        const bool isSelected = mask[pixel] != 0;
-        for (int64_t at = 3 * pixel; at < 3 * pixel + 3; ++at) {
-            const float given = gradient[at];
-            const float selected = isSelected ? given : 0.0F;
-            const bool isFinite = std::abs(selected) <= std::numeric_limits<float>::max();
-            const float value = isFinite ? selected : 0.0F;
-            nonFinite += isFinite ? 0 : 1;
+    for (int64_t column = 0; column < width; ++column) {
+        const bool isSelected = mask[column] != 0;
+        for (int64_t at = 3 * column; at < 3 * column + 3; ++at) {
+            const auto [value, wasFinite] = pixel::screened(gradient[at], isSelected);
+            nonFinite += wasFinite ? 0 : 1;
             gradient[at] = value;
             const float before = largest[at];
             largest[at] = std::max(before, std::abs(value));
@@ -64,25 +63,35 @@ BLINDSPOT_FOR_EACH_ISA void stepRow(float *__restrict pixels, const float *__res
                                     const uint8_t *__restrict bytes, float *__restrict sums, int64_t count,
                                     float stepSize, float eps) {
     for (int64_t at = 0; at < count; ++at) {
-        const float clean = static_cast<float>(bytes[at]) / 255;
-        const float stepped = pixels[at] + (gradient[at] > 0 ? stepSize : 0.0F) - (gradient[at] < 0 ? stepSize : 0.0F);
-        const float lowest = std::max(clean - eps, 0.0F);
-        const float highest = std::min(clean + eps, 1.0F);
-        const float projected = std::min(std::max(stepped, lowest), highest);
+        const float clean = pixel::fromLevel(bytes[at]);
+        const float projected = pixel::stepped(pixels[at], gradient[at], clean, stepSize, eps);
         pixels[at] = projected;
         sums[at] += projected - clean;
     }
 }
 
+threads::Cells cellsOver(const at::Tensor &image, const at::Tensor &cells, int64_t cellPixels) {
+    return {cells.data_ptr<float>(), image.size(2), image.size(3), cellPixels};
+}
+
 } // namespace
 
-bool canUsePixelLoops(const at::Tensor &pixels) { return pixels.is_cpu() && pixels.scalar_type() == at::kFloat; }
+bool canUsePixelLoops(const at::Tensor &pixels) {
+    return pixels.scalar_type() == at::kFloat && pixels.is_contiguous(at::MemoryFormat::ChannelsLast) &&
+           (pixels.is_cpu() || gpuRunsOurKernels());
+}
 
-Screening screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
-                              int64_t cellPixels) {
+at::Tensor screenInOnePass(const at::Tensor &gradient, const SelectedView &view, const at::Tensor &cells,
+                           int64_t cellPixels) {
     const int64_t width = gradient.size(3);
     const auto *mask = static_cast<const uint8_t *>(view.mask.const_data_ptr());
     auto *values = gradient.data_ptr<float>();
+    if (gradient.is_cuda()) {
+        const at::Tensor totals = cells.new_empty({2, cells.numel()});
+        cudaModule().launch(
+            threads::ScreenGradient{cellsOver(gradient, cells, cellPixels), values, mask, totals.data_ptr<float>()});
+        return totals.sum(1, false, at::kDouble);
+    }
     std::atomic<int64_t> nonFinite = 0;
     std::vector<float> rowSums(static_cast<size_t>(gradient.size(2)));
     byRowsOfCells(
@@ -95,15 +104,21 @@ Screening screenGradientOnCpu(const at::Tensor &gradient, const SelectedView &vi
             return std::accumulate(largest, largest + 3 * across, 0.0F,
                                    [](float a, float b) { return std::max(a, b); });
         });
-    return {nonFinite, std::accumulate(rowSums.begin(), rowSums.end(), 0.0)};
+    return at::tensor({static_cast<double>(nonFinite), std::accumulate(rowSums.begin(), rowSums.end(), 0.0)},
+                      at::kDouble);
 }
 
-void stepUpOnCpu(const at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, float stepSize,
-                 float eps, const at::Tensor &cells, int64_t cellPixels) {
+void stepUpInOnePass(const at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, float stepSize,
+                     float eps, const at::Tensor &cells, int64_t cellPixels) {
     const int64_t count = 3 * pixels.size(3);
     auto *values = pixels.data_ptr<float>();
     const auto *slopes = gradient.const_data_ptr<float>();
     const auto *bytes = view.bytes.const_data_ptr<uint8_t>();
+    if (pixels.is_cuda()) {
+        cudaModule().launch(
+            threads::StepUp{cellsOver(pixels, cells, cellPixels), values, slopes, bytes, stepSize, eps});
+        return;
+    }
     byRowsOfCells(
         pixels, cells, cellPixels,
         [&](int64_t row, float *sums) {
@@ -111,10 +126,9 @@ void stepUpOnCpu(const at::Tensor &pixels, const at::Tensor &gradient, const Sel
         },
         [](const float *sums, int64_t across, int64_t down) {
             std::array<float, 3> channels{};
-            for (int64_t pixel = 0; pixel < across; ++pixel, sums += 3)
+            for (int64_t column = 0; column < across; ++column, sums += 3)
                 channels = {channels[0] + sums[0], channels[1] + sums[1], channels[2] + sums[2]};
-            return (std::abs(channels[0]) + std::abs(channels[1]) + std::abs(channels[2])) /
-                   static_cast<float>(3 * across * down);
+            return pixel::meanChange(channels[0], channels[1], channels[2], across * down);
         });
 }
 

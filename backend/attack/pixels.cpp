@@ -1,13 +1,31 @@
 #include "attack/pixels.h"
 
 #include "engine/kernel.h"
+#include "graph/tensor_array.h"
 
 #include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/max_pool2d.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
 namespace blindspot {
+namespace {
+
+at::Tensor screen(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
+    if (!canOverwrite(gradient) || !gradient.is_contiguous(at::MemoryFormat::ChannelsLast))
+        gradient = gradient.clone(at::MemoryFormat::ChannelsLast);
+    const int cell = heatmap.cellPixels();
+    if (canUsePixelLoops(gradient))
+        return screenInOnePass(gradient, view, heatmap.cellsOf(view.index), cell);
+    const at::Tensor nonFinite = gradient.masked_fill_(view.mask.logical_not(), 0).isfinite().logical_not_().sum();
+    gradient.nan_to_num_(0, 0, 0);
+    const at::Tensor magnitudes = gradient.abs();
+    heatmap.cellsOf(view.index).copy_(at::max_pool2d(magnitudes, cell, cell, 0, 1, /*ceil_mode=*/true)[0].amax(0));
+    return at::stack({nonFinite.to(at::kDouble), magnitudes.sum().to(at::kDouble)});
+}
+
+} // namespace
 
 void clampToView(const at::Tensor &pixels, const SelectedView &view, double bound) {
     at::Tensor target = pixels;
@@ -17,20 +35,21 @@ void clampToView(const at::Tensor &pixels, const SelectedView &view, double boun
 }
 
 void startFrom(const at::Tensor &pixels, const SelectedView &view, const at::Tensor &delta, double bound) {
-    clampToView(pixels.copy_(view.bytes).div_(255).add_(delta.to(pixels.options())), view, bound);
+    clampToView(divideLevels(pixels.copy_(view.bytes)).add_(delta.to(pixels.options())), view, bound);
 }
 
-Screening screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap) {
-    if (!canOverwrite(gradient) || !gradient.is_contiguous(at::MemoryFormat::ChannelsLast))
-        gradient = gradient.clone(at::MemoryFormat::ChannelsLast);
-    const int cell = heatmap.cellPixels();
-    if (canUsePixelLoops(gradient))
-        return screenGradientOnCpu(gradient, view, heatmap.cellsOf(view.index), cell);
-    const auto finite = gradient.masked_fill_(view.mask.logical_not(), 0).isfinite().sum().item<int64_t>();
-    gradient.nan_to_num_(0, 0, 0);
-    const at::Tensor magnitudes = gradient.abs();
-    heatmap.cellsOf(view.index).copy_(at::max_pool2d(magnitudes, cell, cell, 0, 1, /*ceil_mode=*/true)[0].amax(0));
-    return {gradient.numel() - finite, magnitudes.sum().item<double>()};
+std::vector<Screening> screenGradients(std::span<at::Tensor> gradients, std::span<const SelectedView> views,
+                                       const HeatmapBuilder &heatmap) {
+    if (views.empty())
+        return {};
+    std::vector<at::Tensor> pending;
+    for (size_t view = 0; view < views.size(); ++view)
+        pending.push_back(screen(gradients[view], views[view], heatmap));
+    const Array<double> figures = toArray<double>(at::stack(pending));
+    std::vector<Screening> screenings;
+    for (size_t view = 0; view < views.size(); ++view)
+        screenings.push_back({static_cast<int64_t>(figures.data()[2 * view]), figures.data()[2 * view + 1]});
+    return screenings;
 }
 
 void drawPerturbation(const at::Tensor &pixels, const SelectedView &view, const HeatmapBuilder &heatmap) {
@@ -41,9 +60,9 @@ void drawPerturbation(const at::Tensor &pixels, const SelectedView &view, const 
 
 void stepUp(const at::Tensor &pixels, const at::Tensor &gradient, const SelectedView &view, double stepSize,
             double bound, const HeatmapBuilder &heatmap) {
-    if (canUsePixelLoops(pixels)) {
-        stepUpOnCpu(pixels, gradient, view, static_cast<float>(stepSize), static_cast<float>(bound),
-                    heatmap.cellsOf(view.index), heatmap.cellPixels());
+    if (canUsePixelLoops(pixels) && canUsePixelLoops(gradient)) {
+        stepUpInOnePass(pixels, gradient, view, static_cast<float>(stepSize), static_cast<float>(bound),
+                        heatmap.cellsOf(view.index), heatmap.cellPixels());
         return;
     }
     pixels.add_(gradient.sign(), stepSize);
@@ -55,16 +74,16 @@ at::Tensor changeOf(const at::Tensor &pixels, const SelectedView &view) {
     return toPixels(view.bytes, pixels.scalar_type()).neg_().add_(pixels);
 }
 
-double normOf(const at::Tensor &tensor, double order) {
+double normOf(const at::Tensor &tensor, double order) { return pendingNormOf(tensor, order).item<double>(); }
+
+at::Tensor pendingNormOf(const at::Tensor &tensor, double order) {
     // In parts, since the sum is of a copy in the wider type.
     constexpr int64_t Parts = 8;
     const bool isImage = tensor.dim() == 4 && tensor.size(0) == 1;
-    double total = 0;
-    for (const at::Tensor &part : isImage ? tensor.chunk(Parts, 2) : Tensors{tensor}) {
-        const auto norm = at::linalg_vector_norm(part, order, {}, false, at::kDouble).item<double>();
-        total = order == 1 ? total + norm : (order == 2 ? std::hypot(total, norm) : std::max(total, norm));
-    }
-    return total;
+    Tensors norms;
+    for (const at::Tensor &part : isImage ? tensor.chunk(Parts, 2) : Tensors{tensor})
+        norms.push_back(at::linalg_vector_norm(part, order, {}, false, at::kDouble));
+    return at::linalg_vector_norm(at::stack(norms), order);
 }
 
 } // namespace blindspot

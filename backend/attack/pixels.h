@@ -12,9 +12,15 @@ void clampToView(const at::Tensor &pixels, const SelectedView &view, double boun
 /// Makes the pixels the clean ones plus `delta`, and clamps them.
 void startFrom(const at::Tensor &pixels, const SelectedView &view, const at::Tensor &delta, double bound);
 
-/// Zeroes the gradient where it is not selected or not finite.
+struct Screening {
+    int64_t nonFinite = 0; ///< How many selected values were not finite.
+    double magnitudeSum = 0;
+};
+
+/// Zeroes each view's gradient where it is not selected or not finite.
 /// Each cell of the heatmap gets the largest magnitude in it, so that thin, strong gradients stay visible.
-Screening screenGradient(at::Tensor &gradient, const SelectedView &view, const HeatmapBuilder &heatmap);
+std::vector<Screening> screenGradients(std::span<at::Tensor> gradients, std::span<const SelectedView> views,
+                                       const HeatmapBuilder &heatmap);
 
 /// Each cell of the heatmap gets the magnitude of the perturbation's mean in it: an L-infinity attack soon has every
 /// pixel at the bound, so what there is to see is where they push the same way.
@@ -29,5 +35,7 @@ at::Tensor changeOf(const at::Tensor &pixels, const SelectedView &view);
 
 /// Summed in double precision. `order` is 1, 2 or INFINITY.
 double normOf(const at::Tensor &tensor, double order);
+/// The same, left on the tensor's device, so that a step need not wait for it.
+at::Tensor pendingNormOf(const at::Tensor &tensor, double order);
 
 } // namespace blindspot

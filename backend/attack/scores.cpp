@@ -3,6 +3,8 @@
 #include "attack/detections.h"
 #include "graph/tensor_array.h"
 
+#include <ATen/ops/stack.h>
+
 namespace blindspot {
 namespace {
 
@@ -20,23 +22,24 @@ void setClasses(Prediction &prediction, at::Tensor classes) {
     prediction.cellStride = static_cast<int>(stride);
 }
 
-/// Counted on the host in one pass, with no tensor of the output's size.
+/// By class, the sums of `weights` over its cells. Unlike bincount, it does not wait for a GPU.
+at::Tensor sumByClass(const at::Tensor &classes, const at::Tensor &weights, int64_t count) {
+    return weights.new_zeros({count}).scatter_add_(0, classes.flatten(), weights.flatten());
+}
+
+at::Tensor countByClass(const at::Tensor &classes, int64_t count) {
+    return sumByClass(classes, classes.new_ones({}, at::kInt).expand({classes.numel()}), count);
+}
+
 void countClasses(Score &score, const at::Tensor &classes, const at::Tensor &cleanClasses, int64_t count) {
-    const Array<int64_t> now = toArray<int64_t>(classes);
-    const Array<int64_t> before = toArray<int64_t>(cleanClasses);
-    std::vector<int32_t> cells(static_cast<size_t>(count));
-    std::vector<int32_t> kept(cells.size());
-    const size_t total = now.elements().size();
-    for (size_t cell = 0; cell < total; ++cell) {
-        const auto winner = static_cast<size_t>(now.data()[cell]);
-        ++cells[winner];
-        kept[winner] += now.data()[cell] == before.data()[cell] ? 1 : 0;
-    }
-    score.tally.cells = static_cast<double>(total);
+    const Array<int32_t> counts = toArray<int32_t>(
+        at::stack({countByClass(classes, count), sumByClass(classes, classes.eq(cleanClasses).to(at::kInt), count)}));
+    const std::span<const int32_t> kept = counts.slice(1).elements();
+    score.tally.cells = static_cast<double>(classes.numel());
     score.tally.changedCells = score.tally.cells - std::accumulate(kept.begin(), kept.end(), 0.0);
     score.prediction.changedShare = score.tally.changedCells / score.tally.cells;
-    score.prediction.classCells = {{count}, std::move(cells)};
-    score.prediction.classKept = {{count}, std::move(kept)};
+    score.prediction.classCells = counts.slice(0);
+    score.prediction.classKept = counts.slice(1);
 }
 
 /// From above, each cell has the class of its highest point, or NoClass.
@@ -61,14 +64,16 @@ void setPointMap(Prediction &prediction, const at::Tensor &classes, const at::Te
 
 /// The ignored class is true nowhere, and saying it only costs the true one.
 void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
-    const auto byClass = [&](const at::Tensor &cells) {
-        const Array<double> counts = toArray<double>(cells.bincount({}, classes));
-        return std::vector(counts.elements().begin(), counts.elements().end());
-    };
     const at::Tensor said = predicted.flatten().index_select(0, truth.cells);
-    score.tally.classTrue = byClass(truth.labels);
-    score.tally.classSaid = byClass(said);
-    score.tally.classRight = byClass(said.masked_select(said.eq(truth.labels)));
+    const Array<double> counts =
+        toArray<double>(at::stack({countByClass(truth.labels, classes), countByClass(said, classes),
+                                   sumByClass(said, said.eq(truth.labels).to(at::kInt), classes)}));
+    const auto row = [&](int64_t index) {
+        return std::vector(counts.data() + index * classes, counts.data() + (index + 1) * classes);
+    };
+    score.tally.classTrue = row(0);
+    score.tally.classSaid = row(1);
+    score.tally.classRight = row(2);
     if (truth.ignoredLabel >= 0 && truth.ignoredLabel < classes)
         score.tally.classSaid[static_cast<size_t>(truth.ignoredLabel)] = 0;
     const Prediction figures = score.tally.figures();
@@ -113,7 +118,7 @@ Score describe(const Answer &answer, const Answer &clean, const Truth &truth) {
         prediction.topConfidence = toArray<float>(likeliest.exp());
     }
     if (truth.labels.defined())
-        scoreAgainst(score, answer.classes.cpu(), truth, classCount);
+        scoreAgainst(score, answer.classes, truth, classCount);
     return score;
 }
 

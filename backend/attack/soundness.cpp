@@ -63,17 +63,4 @@ Warning zeroGradientWarning(const std::vector<std::string> &cameras, const std::
                                  ", so an attack learns nothing there." + (cause.empty() ? "" : " " + cause)};
 }
 
-void compareWithNoise(const CurvePoint &scores, const EventSink &report) {
-    constexpr double LeastLead = 1.1;
-    const double clean = scores.clean.figures().loss;
-    const double byAttack = scores.attacked.figures().loss - clean;
-    const double byNoise = scores.noise.figures().loss - clean;
-    // Noise lowers a loss as readily as it raises it.
-    if (scores.eps > 0 && scores.attacked.fooledFrames < scores.attacked.frames &&
-        byAttack <= LeastLead * std::abs(byNoise))
-        report(Warning{"no-better-than-noise",
-                       "The attack did no better than random noise of its size, so its figures say little about "
-                       "robustness; take more steps or another loss, and check the model for masked gradients."});
-}
-
 } // namespace blindspot

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "protocol/events.h"
+#include "protocol/verdicts.h"
 
 namespace blindspot {
 
@@ -15,8 +15,5 @@ Warning probabilitiesWarning();
 /// Each cause is a sentence, or empty.
 Warning nonFiniteGradientWarning(int64_t count, const std::string &cause);
 Warning zeroGradientWarning(const std::vector<std::string> &cameras, const std::string &cause);
-
-/// Warns if the attack raised the loss hardly more than noise moved it, unless it has fooled all there is.
-void compareWithNoise(const CurvePoint &scores, const EventSink &report);
 
 } // namespace blindspot

@@ -24,13 +24,15 @@ public:
     void step(const Tensors &point, const Tensors &gradient, const Score &score, int taken,
               const HeatmapBuilder &heatmap) override {
         constexpr double LeastMean = 1e-30;
-        std::vector<double> means(samples_.count());
-        for (size_t view = 0; view < point.size(); ++view)
-            means[samples_.of(view)] += normOf(gradient[view], 1) / static_cast<double>(gradient[view].numel());
-        for (size_t view = 0; view < point.size(); ++view)
-            memory()[view]
-                .mul_(settings_.momentum)
-                .add_(gradient[view], 1 / std::max(means[samples_.of(view)], LeastMean));
+        Tensors means(samples_.count(), gradient.front().new_zeros({}, at::kDouble));
+        for (size_t view = 0; view < point.size(); ++view) {
+            at::Tensor &mean = means[samples_.of(view)];
+            mean = mean.add(pendingNormOf(gradient[view], 1).div_(gradient[view].numel()));
+        }
+        for (size_t view = 0; view < point.size(); ++view) {
+            const at::Tensor scale = means[samples_.of(view)].clamp_min(LeastMean).reciprocal_();
+            memory()[view].mul_(settings_.momentum).addcmul_(gradient[view], scale.to(gradient[view].scalar_type()));
+        }
         Pgd::step(point, memory(), score, taken, heatmap);
     }
 };

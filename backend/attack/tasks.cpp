@@ -36,7 +36,7 @@ Tensors gradientSigns(Victim &victim) {
 }
 
 struct Float32Pass {
-    Tensors signs; ///< None if float32 does not fit the budget, which may be why bfloat16 was chosen.
+    Tensors signs; ///< None if float32 does not fit the budget, which may be why another precision was chosen.
     int64_t plannedPeakBytes = 0;
 };
 
@@ -52,7 +52,7 @@ Float32Pass float32Pass(const JobContext &context) {
         return {gradientSigns(victim), victim.plannedPeakBytes()};
     } catch (const OverBudget &) {
         context.report(Warning{"precision-unchecked",
-                               "float32 does not fit the budget, so bfloat16's gradient is not compared with it."});
+                               "float32 does not fit the budget, so the inexact gradient is not compared with it."});
         return {};
     }
 }
@@ -101,12 +101,15 @@ void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
     // Loading comes before there is a plan. Better that it fails than that the system kills the worker.
     context.device.enforceBudget(std::max(spec.budgetBytes.value_or(0), context.device.defaultBudgetBytes()));
-    const bool differentiatesInBfloat16 = spec.precision == Precision::Bfloat16 && spec.task != Task::Predict;
-    Float32Pass exact = differentiatesInBfloat16 && !context.job.start ? float32Pass(context) : Float32Pass();
+    const bool isInexact = spec.precision != Precision::Float32 && spec.task != Task::Predict;
+    const bool isOnCpu = context.device.torchDevice().is_cpu();
+    Float32Pass exact = isInexact && !context.job.start ? float32Pass(context) : Float32Pass();
     auto victim = std::make_unique<Victim>(context, Victim::Options{.precision = spec.precision,
                                                                     .inputCopies = inputCopies(context.job),
                                                                     .earlierPeakBytes = exact.plannedPeakBytes});
-    if (differentiatesInBfloat16 && context.device.torchDevice().is_cpu() && !cpuConvolvesBfloat16())
+    if (isInexact && isOnCpu && spec.precision == Precision::Tf32)
+        context.report(Warning{"tf32-unused", "Only GPUs have TF32, so the job runs in float32."});
+    else if (isInexact && isOnCpu && !cpuConvolvesBfloat16())
         context.report(
             Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
     if (spec.task == Task::Plan || context.job.isOneOfMany)

@@ -5,6 +5,7 @@
 #include "attack/soundness.h"
 #include "core/errors.h"
 #include "core/text.h"
+#include "engine/out_of_memory.h"
 #include "engine/seed.h"
 #include "graph/tensor_array.h"
 
@@ -45,6 +46,7 @@ Victim::Victim(JobContext context, const Options &options) try
 }
 
 Engine &Victim::load(Precision precision) {
+    context_.device.allowTf32(precision == Precision::Tf32);
     context_.model.makeRoomFor(context_.job, context_.device.torchDevice(), precision, budgetBytes_);
     Engine &engine = context_.model.engine(context_.job);
     for (const Warning &warning : context_.model.warnings())
@@ -64,6 +66,10 @@ void Victim::plan(const Options &options) {
     const int64_t classBytes = logits().elements() / logits().size(1) * int64_t{sizeof(int64_t)};
     const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
 
+    if (spec_.budgetBytes > budgetBytes_)
+        context_.report(Warning{"budget-lowered", "The GPU has less free than the budget of " +
+                                                      formatBytes(spec_.budgetBytes.value_or(0)) +
+                                                      ", so the plan keeps to what it has."});
     device.trim();
     const MemoryUse now = device.use();
     fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes();
@@ -90,7 +96,8 @@ void Victim::plan(const Options &options) {
 }
 
 void Victim::reportPlan() const {
-    context_.report(Planned{spec_.device, budgetBytes_, engine_.plan().peakBytes, engine_.plan().recomputedShare});
+    context_.report(Planned{context_.device.torchDevice().str(), budgetBytes_, engine_.plan().peakBytes,
+                            engine_.plan().recomputedShare});
 }
 
 Breakdown Victim::breakdown() const {
@@ -200,14 +207,15 @@ Victim::Gradient Victim::rawGradient(const Tensors &inputs, const Pass &pass, Pr
 
 Victim::Gradient Victim::gradient(const Tensors &pixels, const Pass &pass, Step &step) {
     Gradient found = rawGradient(pixels, pass);
-    const HeatmapBuilder heatmap(frame_.cameras.size(), frame_.height(), frame_.width());
+    const HeatmapBuilder heatmap(frame_, context_.device.torchDevice());
     step.prediction = found.score.prediction;
     step.gradientByView.assign(frame_.cameras.size(), 0);
     int64_t nonFinite = 0;
     std::vector<size_t> blindViews;
+    const std::vector<Screening> screenings = screenGradients(found.views, views_, heatmap);
     for (size_t view = 0; view < views_.size(); ++view) {
         const size_t index = views_[view].index;
-        const Screening screening = screenGradient(found.views[view], views_[view], heatmap);
+        const Screening &screening = screenings[view];
         nonFinite += hasWarnedOfNonFinite_ ? 0 : screening.nonFinite;
         step.gradientByView[index] = screening.magnitudeSum;
         // A fooled view needs no gradient. One outside the aim counts as fooled too, but its user should hear of it.
@@ -246,8 +254,8 @@ Tensors Victim::gradientWithinMemory(const Tensors &inputs, uint64_t seed, const
     while (true) {
         try {
             return engine_.gradient(inputs, seed, lossGradient, {restingRows_, probe});
-        } catch (const c10::OutOfMemoryError &error) {
-            if (!engine_.tightenPlan())
+        } catch (const c10::Error &error) {
+            if (!isOutOfMemory(error) || !engine_.tightenPlan())
                 throw;
             context_.device.trim();
             context_.report(Warning{"replanned", "Memory ran out (" + firstLine(error.msg()) +

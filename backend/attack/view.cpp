@@ -19,6 +19,8 @@ std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &sel
     return views;
 }
 
-at::Tensor toPixels(const at::Tensor &bytes, at::ScalarType type) { return bytes.to(type).div_(255); }
+at::Tensor divideLevels(const at::Tensor &levels) { return levels.div_(levels.new_full({}, 255)); }
+
+at::Tensor toPixels(const at::Tensor &bytes, at::ScalarType type) { return divideLevels(bytes.to(type)); }
 
 } // namespace blindspot

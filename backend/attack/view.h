@@ -16,6 +16,8 @@ struct SelectedView {
 at::Tensor viewBytes(const Frame &frame, size_t view, at::Device device);
 std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &selection, at::Device device);
 
+/// In place, by 255. Given a plain number, CUDA would multiply by its inverse, and round otherwise than the CPU.
+at::Tensor divideLevels(const at::Tensor &levels);
 /// From bytes to [0, 1].
 at::Tensor toPixels(const at::Tensor &bytes, at::ScalarType type);
 

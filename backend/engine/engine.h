@@ -20,6 +20,7 @@ struct EngineOptions {
     at::Device device = at::kCPU;
     KernelSet kernels = KernelSet::Fastest;
     bool usesBfloat16 = false;
+    bool usesTf32 = false; ///< The device is told so. What was computed once holds for one setting only.
 
     bool operator==(const EngineOptions &) const = default;
 };

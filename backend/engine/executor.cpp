@@ -1,6 +1,7 @@
 #include "engine/executor.h"
 
 #include "core/text.h"
+#include "engine/out_of_memory.h"
 #include "engine/seed.h"
 #include "graph/unsupported.h"
 
@@ -62,9 +63,8 @@ void Executor::run(const Schedule &schedule, const OutputHandler &onOutput, cons
                 backward(instruction.node);
             else
                 forward(instruction);
-        } catch (const c10::OutOfMemoryError &) {
-            throw;
         } catch (const c10::Error &error) {
+            TORCH_CHECK_WITH(OutOfMemoryError, !isOutOfMemory(error), error.msg());
             const Node &node = program_.graph().nodes[instruction.node];
             throw std::runtime_error("The model's call of " + node.schema().name() + " " + placeOf(node.module) +
                                      " failed: " + firstLine(error.msg()));

@@ -77,8 +77,10 @@ int64_t availableHostBytes(const fs::path &systemRoot) {
     return std::max<int64_t>(available, 0);
 }
 
+int64_t totalHostBytes() { return numberAfter("/proc/meminfo", "MemTotal:").value_or(64 * MiB) * KiB; }
+
 int64_t reservableAddressBytes() {
-    const int64_t generous = 4 * numberAfter("/proc/meminfo", "MemTotal:").value_or(64 * MiB) * KiB;
+    const int64_t generous = 4 * totalHostBytes();
     rlimit limit{};
     if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
         return generous;

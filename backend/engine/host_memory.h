@@ -9,6 +9,8 @@ int64_t residentBytes();
 int64_t peakResidentBytes();
 void resetPeakResidentBytes();
 
+int64_t totalHostBytes();
+
 /// How much more this process could take: what the system has available, within the limits of its control groups.
 int64_t availableHostBytes(const std::filesystem::path &systemRoot = "/");
 

@@ -1,5 +1,6 @@
 #include "engine/program.h"
 
+#include "engine/gpu/cuda_module.h"
 #include "engine/kernels/kernels.h"
 
 #include <ATen/ExpandUtils.h>
@@ -50,12 +51,24 @@ Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Devi
     makeKernels();
 }
 
+bool Program::usesOwnKernels() const {
+    return kernelSet_ == KernelSet::Fastest && (device_.is_cpu() || gpuRunsOurKernels());
+}
+
 void Program::placeInputsAndConstants() {
     for (const ValueId input : graph_.inputs)
         placeholders_[input] =
             placeholderOf(graph_[input], kernelSet_ == KernelSet::Autograd ? Layout::Contiguous : Layout::ChannelsLast);
+    std::vector<int> otherUses = graph_.useCounts();
+    for (const Node &node : graph_.nodes) {
+        if (node.name().starts_with("conv") && node.tensor("weight") != NoValue)
+            --otherUses[node.tensor("weight")];
+    }
     for (ValueId id = 0; id < graph_.values.size(); ++id) {
         if (at::Tensor &constant = graph_.values[id].constant; constant.defined()) {
+            // cuDNN would lay a filter out like the images at every call.
+            if (device_.is_cuda() && kernelSet_ != KernelSet::Autograd && constant.dim() == 4 && otherUses[id] == 0)
+                constant = constant.contiguous(at::MemoryFormat::ChannelsLast);
             constant = constant.to(device_);
             placeholders_[id] =
                 at::empty_strided(constant.sizes(), constant.strides(), constant.options().device(at::kMeta));

@@ -5,8 +5,8 @@
 namespace blindspot {
 
 enum class KernelSet : uint8_t {
-    Fastest,  ///< Lean rules, with loops of our own where the device is the CPU.
-    Portable, ///< Lean rules in ATen calls alone, as on a GPU.
+    Fastest,  ///< Lean rules, with loops and CUDA kernels of our own.
+    Portable, ///< Lean rules in ATen calls alone, as on a GPU that our kernels were not built for.
     Autograd  ///< No rules: what PyTorch would do.
 };
 
@@ -23,6 +23,8 @@ public:
     const Graph &graph() const { return graph_; }
     at::Device device() const { return device_; }
     bool usesCpuLoops() const { return device_.is_cpu() && kernelSet_ == KernelSet::Fastest; }
+    /// The CPU's loops, or the CUDA kernels that some of them have.
+    bool usesOwnKernels() const;
 
     /// Whether the value can differ from one step to the next.
     bool varies(ValueId value) const { return varies_[value]; }

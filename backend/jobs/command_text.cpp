@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/inputs.h"
+#include "jobs/run_text.h"
 #include "jobs/settings.h"
 
 #include <QString>
@@ -26,6 +27,8 @@ struct Words {
 
 void addInput(Words &words, const Job &job, const std::string &storedRun) {
     const JobSpec &spec = job.spec;
+    if (!spec.host.empty())
+        words.add("--host", spec.host);
     if (spec.model != demoPaths().model)
         words.add("--model", spec.model);
     if (spec.scene != demoPaths().scene)
@@ -49,9 +52,9 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
     if (spec.budgetBytes)
         words.add("--budget", bytesWord(*spec.budgetBytes));
     if (spec.device != "cpu")
-        words.add("--device", spec.device);
-    if (spec.precision == Precision::Bfloat16)
-        words.add("--precision", "bfloat16");
+        words.add("--device", spec.task == Task::Sweep ? spec.device : devicesIn(spec.device).front());
+    if (spec.precision != Precision::Float32)
+        words.add("--precision", lowerCase(precisionName(spec.precision)));
 }
 
 /// Those that tell most of an attack are given even at their defaults.
@@ -81,8 +84,11 @@ void addSettings(Words &words, const JobSpec &spec) {
 }
 
 void addDataSet(Words &words, Task task, const DataSet &set) {
-    words.add("--frames", std::to_string(set.first) + ':' + std::to_string(set.frameAt(set.count - 1) + 1) +
+    words.add("--frames", std::to_string(set.first) + ':' +
+                              std::to_string(set.first + (set.count - 1) * set.stride + 1) +
                               (set.stride > 1 ? ':' + std::to_string(set.stride) : ""));
+    if (set.shardCount > 0)
+        words.add("--shard", shardText(set));
     if (task == Task::Attack) {
         words.add("--held-out", std::to_string(set.heldOut));
         words.add("--batch", std::to_string(set.batch));

@@ -10,11 +10,10 @@ std::string keyOf(const Job &job) {
     std::string views;
     for (const std::string &camera : job.frame.cameras)
         views += spec.selection.touches(camera) ? '1' : '0';
-    return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device,
-                   spec.precision == Precision::Float32 ? "exact" : "inexact",
-                   std::to_string(spec.budgetBytes.value_or(0)), spec.attack.restarts > 1 ? "restarts" : "",
-                   std::to_string(spec.attack.memoryCopies()), std::to_string(static_cast<int>(spec.loss.kind)),
-                   std::to_string(spec.loss.passes)});
+    return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device, spec.host,
+                   std::to_string(static_cast<int>(spec.precision)), std::to_string(spec.budgetBytes.value_or(0)),
+                   spec.attack.restarts > 1 ? "restarts" : "", std::to_string(spec.attack.memoryCopies()),
+                   std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes)});
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/files.h"
+#include "jobs/remote/questions.h"
 #include "scene/card_file.h"
 
 #include <QCoreApplication>
@@ -12,12 +13,10 @@ namespace fs = std::filesystem;
 
 namespace {
 
-Card cardOf(const fs::path &model) {
-    requireReadableFile(model, "model file");
-    return loadCard(model);
+std::shared_ptr<const Scene> sceneOf(const JobSpec &spec, const IndexProgress &progress) {
+    return spec.host.empty() ? std::make_shared<const Scene>(spec.scene, spec.card, progress)
+                             : askForScene(spec, progress);
 }
-
-fs::path scenePath(const InputPaths &paths) { return paths.scene.empty() ? demoPaths().scene : paths.scene; }
 
 } // namespace
 
@@ -36,30 +35,35 @@ InputPaths demoPaths() {
     return {demo / "model.pt2", demo / "synthetic-streets"};
 }
 
+JobSpec findFiles(const InputPaths &paths, bool needsModel) {
+    if (!paths.host.empty())
+        return askForFiles({.model = paths.model, .scene = paths.scene, .host = paths.host}, needsModel);
+    JobSpec spec{.scene = fs::absolute(paths.scene.empty() ? demoPaths().scene : paths.scene)};
+    if (const fs::path model = paths.model.empty() && needsModel ? demoPaths().model : paths.model; !model.empty()) {
+        requireReadableFile(model, "model file");
+        spec.model = fs::absolute(model);
+        spec.card = loadCard(model);
+    }
+    return spec;
+}
+
 Inputs loadInputs(const InputPaths &paths, const InputOptions &options) {
-    const fs::path model = paths.model.empty() ? demoPaths().model : paths.model;
-    const fs::path path = scenePath(paths);
-    JobSpec spec;
-    spec.model = fs::absolute(model).string();
-    spec.scene = fs::absolute(path).string();
-    spec.card = cardOf(model);
-    const auto scene = options.openScene && options.openScene->isFor(path, spec.card)
-                           ? options.openScene
-                           : std::make_shared<const Scene>(path, spec.card, options.progress);
+    JobSpec spec = findFiles(paths, /*needsModel=*/true);
+    const bool isOpen = options.openScene && options.openScene->isFor(spec.scene, spec.card, spec.host);
+    const auto scene = isOpen ? options.openScene : sceneOf(spec, options.progress);
     spec.frame = options.skipsAbsentScenes && paths.frame == 0 ? scene->catalogue().firstPresentFrame() : paths.frame;
     const FrameOutline outline = scene->outline(spec.frame, options.progress);
     spec.selection.views = spec.card.cameras = outline.frame.cameras;
     return {{spec, withPixels(outline)}, scene, outline.lacks};
 }
 
-std::shared_ptr<const Scene> openScene(const InputPaths &paths, const IndexProgress &progress) {
-    return std::make_shared<const Scene>(scenePath(paths), paths.model.empty() ? Card() : cardOf(paths.model),
-                                         progress);
+std::shared_ptr<const Scene> openScene(const InputPaths &paths, bool needsModel, const IndexProgress &progress) {
+    return sceneOf(findFiles(paths, needsModel), progress);
 }
 
 std::shared_ptr<const Scene> findScene(const JobSpec &spec, const IndexProgress &progress) {
     try {
-        return std::make_shared<const Scene>(spec.scene, spec.card, progress);
+        return spec.host.empty() || spec.isHostChosen ? sceneOf(spec, progress) : nullptr;
     } catch (const BadInput &) {
         return nullptr;
     }

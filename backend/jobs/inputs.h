@@ -10,6 +10,7 @@ struct InputPaths {
     std::string model;
     std::string scene;
     int frame = 0;
+    std::string host; ///< The server that has them, as the user chose it. Empty for this machine.
 };
 
 struct Inputs {
@@ -31,13 +32,17 @@ struct InputOptions {
 /// The demo's model and scene, where this program has them.
 InputPaths demoPaths();
 
+/// A spec with the whole paths, and the model's card. Only if `needsModel` does no model mean the demo's.
+/// Throws BadInput.
+JobSpec findFiles(const InputPaths &paths, bool needsModel);
+
 /// Reads the model's card and the frame. The model itself is read by the worker. Throws BadInput.
 Inputs loadInputs(const InputPaths &paths, const InputOptions &options = {});
 
-/// As the model would get it, or with no model, as one without a card would. Throws BadInput.
-std::shared_ptr<const Scene> openScene(const InputPaths &paths, const IndexProgress &progress);
+/// As the model would get it, or with no model and no need of one, as one without a card would. Throws BadInput.
+std::shared_ptr<const Scene> openScene(const InputPaths &paths, bool needsModel, const IndexProgress &progress);
 
-/// The scene that a run was made on. Null if that is no longer there.
+/// The scene that a run was made on. Null if that is no longer there, or on a server that the user has not chosen.
 std::shared_ptr<const Scene> findScene(const JobSpec &spec, const IndexProgress &progress);
 
 } // namespace blindspot

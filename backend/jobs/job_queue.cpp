@@ -2,8 +2,6 @@
 
 namespace blindspot {
 
-JobQueue::JobQueue() { connect(&worker_, &Worker::eventReceived, this, &JobQueue::receive); }
-
 const ListedRun *JobQueue::find(RunId id) const {
     const auto found = runs_.find(id);
     return found != runs_.end() ? &found->second : nullptr;
@@ -33,9 +31,8 @@ RunId JobQueue::addSweep(const std::vector<SweepJob> &jobs) {
 }
 
 void JobQueue::reset(std::map<RunId, Run> stored, RunId lastId) {
-    if (std::exchange(current_, 0) != 0)
-        worker_.abandon();
-    sitting_.reset();
+    for (const auto &[id, active] : std::exchange(active_, {}))
+        active.shift->abandon();
     waiting_.clear();
     runs_.clear();
     lastId_ = std::max(lastId, stored.empty() ? 0 : stored.rbegin()->first);
@@ -74,9 +71,9 @@ void JobQueue::replay(RunId id, Replay replay) {
 }
 
 void JobQueue::cancel(RunId id) {
-    if (id != 0 && id == current_) {
+    if (isAtWorker(id)) {
         runs_[id].state = RunState::Cancelling;
-        worker_.cancel();
+        active_.at(id).shift->cancel();
     } else if (std::erase_if(waiting_, [&](const Turn &turn) { return turn.id == id; }) > 0) {
         runs_[id].state = RunState::Ended;
         runs_[id].replay.reset();
@@ -91,11 +88,12 @@ void JobQueue::cancel(RunId id) {
 void JobQueue::cancelAll() {
     while (!waiting_.empty())
         cancel(waiting_.back().id);
-    cancel(current_);
+    for (const auto &[id, active] : active_)
+        cancel(id);
 }
 
 void JobQueue::remove(RunId id) {
-    if (id == current_)
+    if (isAtWorker(id))
         return;
     std::erase_if(waiting_, [&](const Turn &turn) { return turn.id == id; });
     if (const auto removed = runs_.extract(id))
@@ -105,9 +103,11 @@ void JobQueue::remove(RunId id) {
 
 void JobQueue::setPaused(bool isPaused) {
     isPaused_ = isPaused;
-    if (current_ != 0 && runs_[current_].state != RunState::Cancelling) {
-        runs_[current_].state = isPaused ? RunState::Paused : RunState::Running;
-        worker_.setPaused(isPaused);
+    for (const auto &[id, active] : active_) {
+        if (runs_[id].state != RunState::Cancelling) {
+            runs_[id].state = isPaused ? RunState::Paused : RunState::Running;
+            active.shift->setPaused(isPaused);
+        }
     }
     advance();
 }
@@ -116,25 +116,29 @@ void JobQueue::runErrand(Job job) {
     errand_ = Run{job};
     isErrandDismissed_ = false;
     job.isOneOfMany = true;
-    worker_.run(std::move(job));
+    errandShift_ = &workers_.start(job);
+    connect(errandShift_, &Shift::eventReceived, this, &JobQueue::receiveForErrand);
 }
 
 void JobQueue::dismissErrand() {
     if (errand_ && !std::exchange(isErrandDismissed_, true))
-        worker_.dismiss();
+        errandShift_->dismiss();
 }
 
 void JobQueue::advance() {
     isPaused_ = isPaused_ && hasRunsToDo();
     if (!waiting_.empty())
         dismissErrand();
-    if (!waiting_.empty() && current_ == 0 && !errand_ && !isPaused_) {
-        if (const Turn turn = waiting_.front(); runs_[turn.id].run.hasArrays) {
-            waiting_.pop_front();
-            start(turn);
-        } else {
+    while (!waiting_.empty() && !errand_ && !isPaused_) {
+        const Turn turn = waiting_.front();
+        if (!workers_.canStart(runs_[turn.id].work().job.spec))
+            break;
+        if (!runs_[turn.id].run.hasArrays) {
             Q_EMIT arraysWanted(turn.id);
+            break;
         }
+        waiting_.pop_front();
+        start(turn);
     }
     Q_EMIT listChanged();
     if (isIdle())
@@ -142,41 +146,36 @@ void JobQueue::advance() {
 }
 
 void JobQueue::start(const Turn &turn) {
-    current_ = turn.id;
-    ListedRun &listed = runs_[current_];
+    ListedRun &listed = runs_[turn.id];
+    Active &active = active_[turn.id];
     listed.state = RunState::Running;
-    if (!listed.replay)
-        sitting_.emplace(listed.run, turn.furtherSteps);
-    Job job = listed.replay ? listed.replay->run().job : sitting_->job();
+    Job job = listed.replay ? listed.replay->run().job : active.sitting.emplace(listed.run, turn.furtherSteps).job();
     job.isOneOfMany = true;
     if (listed.run.ended && listed.run.ended->outcome == Outcome::Interrupted)
         job.modelSha256 = expectedModel(runs_, turn.id, &ListedRun::run);
-    worker_.run(std::move(job));
+    active.shift = &workers_.start(job);
+    connect(active.shift, &Shift::eventReceived, this,
+            [this, id = turn.id](const Event &event) { receive(id, event); });
 }
 
-void JobQueue::receive(const Event &event) {
-    if (errand_) {
-        receiveForErrand(event);
-        return;
-    }
-    const RunId id = current_;
+void JobQueue::receive(RunId id, const Event &event) {
+    Active &active = active_.at(id);
     if (std::optional<Replay> &replay = runs_[id].replay) {
         if (replay->take(event))
-            worker_.dismiss();
+            active.shift->dismiss();
         Q_EMIT replayAdvanced();
-    } else if (sitting_) {
-        for (const Event &taken : sitting_->take(event)) {
+    } else if (active.sitting) {
+        for (const Event &taken : active.sitting->take(event)) {
             runs_[id].run.apply(taken);
             Q_EMIT runAdvanced(id, taken);
         }
     }
     if (const auto *ended = std::get_if<Ended>(&event))
-        endTurn(*ended);
+        endTurn(id, *ended);
 }
 
-void JobQueue::endTurn(const Ended &ended) {
-    const RunId id = std::exchange(current_, 0);
-    sitting_.reset();
+void JobQueue::endTurn(RunId id, const Ended &ended) {
+    active_.erase(id);
     runs_[id].state = RunState::Ended;
     if (const std::optional<Replay> replay = std::exchange(runs_[id].replay, {}))
         Q_EMIT replayEnded(id, *replay);

@@ -2,7 +2,7 @@
 
 #include "jobs/replay.h"
 #include "jobs/sitting.h"
-#include "jobs/worker.h"
+#include "jobs/workers/worker_pool.h"
 
 #include <map>
 
@@ -26,17 +26,15 @@ struct ListedRun {
     bool canReplay() const { return isAtRest() && !run.steps.empty(); }
 };
 
-/// The user's runs, past and to come, and the one worker that takes them in turn.
-/// When it has none to do it runs errands: jobs that are not listed, and give way to any that is.
+/// The user's runs, past and to come, and the workers that take them: each run in turn, once a device of its own is
+/// free. When it has none to do it runs errands: jobs that are not listed, and give way to any that is.
 class JobQueue : public QObject {
     Q_OBJECT
 
 public:
-    JobQueue();
-
     RunId add(Job job);
     RunId addSweep(const std::vector<SweepJob> &jobs);
-    /// Forgets all runs, the current one too, and lists these.
+    /// Forgets all runs, those at a worker too, and lists these.
     void reset(std::map<RunId, Run> stored, RunId lastId = 0);
     /// For its label, its arrays, or where and with which file it is computed from now on.
     void edit(RunId id, const std::function<void(Run &)> &change);
@@ -48,9 +46,9 @@ public:
     void replay(RunId id, Replay replay);
     void cancel(RunId id);
     void cancelAll();
-    /// Only a run that is not the current one.
+    /// Only a run that is not at a worker.
     void remove(RunId id);
-    /// Holds the current run where it is, and those that wait.
+    /// Holds the runs at workers where they are, and those that wait.
     void setPaused(bool isPaused);
 
     /// Only while isIdle().
@@ -60,14 +58,16 @@ public:
 
     const std::map<RunId, ListedRun> &runs() const { return runs_; }
     const ListedRun *find(RunId id) const;
-    /// The run that the worker has, or null.
-    const ListedRun *current() const { return find(current_); }
+    /// The oldest run that is at a worker, or null.
+    const ListedRun *current() const { return active_.empty() ? nullptr : find(active_.begin()->first); }
+    bool isAtWorker(RunId id) const { return active_.contains(id); }
+    size_t countAtWorkers() const { return active_.size(); }
     /// Null if there is none, or it was dismissed.
     const Run *errand() const { return errand_ && !isErrandDismissed_ ? &*errand_ : nullptr; }
-    bool hasRunsToDo() const { return current_ != 0 || !waiting_.empty(); }
+    bool hasRunsToDo() const { return !active_.empty() || !waiting_.empty(); }
     bool isIdle() const { return !hasRunsToDo() && !errand_; }
     bool isPaused() const { return isPaused_; }
-    qint64 workerProcessId() const { return worker_.processId(); }
+    std::vector<qint64> workerProcessIds() const { return workers_.processIds(); }
 
 Q_SIGNALS:
     /// Runs were added or removed, or one's state changed.
@@ -92,23 +92,28 @@ private:
         int furtherSteps = 0;
     };
 
+    struct Active {
+        Shift *shift = nullptr;
+        std::optional<Sitting> sitting;
+    };
+
     RunId list(Run run);
     void enqueue(const Turn &turn);
     void advance();
     void start(const Turn &turn);
-    void receive(const Event &event);
-    void endTurn(const Ended &ended);
+    void receive(RunId id, const Event &event);
+    void endTurn(RunId id, const Ended &ended);
     void receiveForErrand(const Event &event);
 
     std::map<RunId, ListedRun> runs_;
     RunId lastId_ = 0;
     std::deque<Turn> waiting_;
-    RunId current_ = 0;
-    std::optional<Sitting> sitting_;
+    std::map<RunId, Active> active_;
     std::optional<Run> errand_;
+    Shift *errandShift_ = nullptr;
     bool isErrandDismissed_ = false;
     bool isPaused_ = false;
-    Worker worker_;
+    WorkerPool workers_;
 };
 
 } // namespace blindspot

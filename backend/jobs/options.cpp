@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "protocol/devices.h"
 #include "scene/camera_names.h"
 #include "scene/image_file.h"
 
@@ -12,6 +13,8 @@
 
 namespace blindspot {
 namespace {
+
+constexpr size_t MostDevices = 32;
 
 QRegularExpressionMatch matchWhole(const char *pattern, const std::string &text) {
     const QRegularExpression expression(QRegularExpression::anchoredPattern(pattern),
@@ -95,17 +98,23 @@ int64_t parseBytes(const std::string &option, const std::string &text) {
 }
 
 std::string parseDevice(const std::string &option, const std::string &text) {
-    const auto match = matchWhole(R"((cpu)|cuda(?::(\d{1,2}))?)", text);
-    if (!match.hasMatch())
-        throw BadInput(option + " " + inQuotes(text) + " must be cpu or cuda:N.");
-    return match.captured(1).isEmpty() ? "cuda:" + std::to_string(match.captured(2).toInt()) : "cpu";
+    std::vector<std::string> devices;
+    for (const std::string &one : devicesIn(text)) {
+        const auto match = matchWhole(R"((cpu)|cuda(?::(\d{1,2}))?)", one);
+        if (!match.hasMatch() || devices.size() == MostDevices)
+            throw BadInput(option + " " + inQuotes(text) + " must be cpu or cuda:N, or up to " +
+                           std::to_string(MostDevices) + " of them with commas.");
+        devices.push_back(match.captured(1).isEmpty() ? "cuda:" + std::to_string(match.captured(2).toInt()) : "cpu");
+    }
+    return joined(devices, ",");
 }
 
 Precision parsePrecision(const std::string &option, const std::string &text) {
-    const auto match = matchWhole("(float32|fp32)|bfloat16|bf16", text);
+    const auto match = matchWhole("(float32|fp32)|(tf32)|bfloat16|bf16", text);
     if (!match.hasMatch())
-        throw BadInput(option + " " + inQuotes(text) + " must be float32 or bfloat16.");
-    return match.captured(1).isEmpty() ? Precision::Bfloat16 : Precision::Float32;
+        throw BadInput(option + " " + inQuotes(text) + " must be float32, tf32 or bfloat16.");
+    return match.capturedLength(1) > 0 ? Precision::Float32
+                                       : (match.capturedLength(2) > 0 ? Precision::Tf32 : Precision::Bfloat16);
 }
 
 Selection parseSelection(const std::vector<std::string> &views, const std::vector<std::string> &regions,

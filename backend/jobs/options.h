@@ -16,7 +16,7 @@ int64_t parseWhole(const std::string &option, const std::string &text, int64_t l
 /// "3GiB", "512 MB" or a number of bytes.
 int64_t parseBytes(const std::string &option, const std::string &text);
 
-/// "cpu", "cuda" or "cuda:N". Gives "cpu" or "cuda:N".
+/// "cpu", "cuda" or "cuda:N", or several with commas. Gives each as "cpu" or "cuda:N".
 std::string parseDevice(const std::string &option, const std::string &text);
 
 Precision parsePrecision(const std::string &option, const std::string &text);

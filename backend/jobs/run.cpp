@@ -45,6 +45,7 @@ struct Applier {
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
     void operator()(const AuditPass & /*unused*/) const {}
+    void operator()(const Claim & /*unused*/) const {}
     void operator()(const Fetch & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
 
@@ -170,6 +171,8 @@ int64_t Run::arrayBytes() const {
 }
 
 double Run::seconds() const {
+    if (!steps.empty() && devicesIn(device()).size() > 1) // Its steps overlap.
+        return steps.back().endedAt;
     return std::accumulate(steps.begin(), steps.end(), 0.0,
                            [](double sum, const Step &step) { return sum + step.seconds; });
 }
@@ -217,7 +220,7 @@ std::optional<double> Run::secondsLeft() const {
     if (steps.empty())
         return {};
     // An attack ends with three forward passes, which take about a step.
-    return recentStepSeconds() *
+    return recentStepSeconds() / static_cast<double>(devicesIn(device()).size()) *
            (job.spec.stepCount() - static_cast<double>(steps.size()) + (job.spec.task == Task::Attack ? 1 : 0));
 }
 

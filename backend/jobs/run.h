@@ -2,6 +2,7 @@
 
 #include "core/attacked_pixels.h"
 #include "jobs/sweep.h"
+#include "protocol/devices.h"
 
 namespace blindspot {
 
@@ -66,6 +67,8 @@ struct Run {
     }
     /// Empty if the run does not say.
     std::string modelSha256() const { return provenance.empty() ? "" : provenance.front().modelSha256; }
+    /// What it was computed on, which need not be what was asked for.
+    const std::string &device() const { return plan ? plan->device : job.spec.device; }
     double seconds() const;
     /// That of the result, or if the run was interrupted, of its best start so far. Null if it has neither.
     const Prediction *keptPrediction() const;

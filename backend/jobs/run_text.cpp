@@ -27,7 +27,8 @@ std::string attackText(const AttackSettings &attack) {
 std::string workText(const JobSpec &spec) {
     if (!spec.dataSet)
         return spec.task == Task::Attack ? attackText(spec.attack) : "Gradient";
-    const std::string frames = framesText(spec.dataSet->count);
+    const std::string frames = framesText(spec.dataSet->size()) +
+                               (spec.dataSet->shardCount == 0 ? "" : " of shard " + shardText(*spec.dataSet));
     if (spec.task == Task::Gradient)
         return (spec.dataSet->isOfWeights ? "Weights' gradient, " : "Mean gradient, ") + frames;
     return (spec.task == Task::Attack ? "Universal, " : "") + frames + ", " + attackText(spec.attack);
@@ -37,7 +38,19 @@ std::string workText(const JobSpec &spec) {
 
 std::string framesText(int64_t count) { return std::to_string(count) + (count == 1 ? " frame" : " frames"); }
 
-std::string deviceLabel(const std::string &device) { return device == "cpu" ? "CPU" : "GPU " + device; }
+std::string deviceLabel(const std::string &device) {
+    if (!namesGpu(device))
+        return "CPU";
+    return device.find("cpu") != std::string::npos ? "CPU or GPU" : "GPU " + device;
+}
+
+std::string shardText(const DataSet &frames) {
+    return std::to_string(frames.shard) + '/' + std::to_string(frames.shardCount);
+}
+
+std::string precisionName(Precision precision) {
+    return precision == Precision::Tf32 ? "TF32" : (precision == Precision::Bfloat16 ? "bfloat16" : "float32");
+}
 
 std::string shortCameraName(const std::string &camera) {
     if (!camera.starts_with("CAM_") || camera.size() == 4)
@@ -124,9 +137,10 @@ std::string checkText(const Run &run) {
 }
 
 std::string precisionText(const Run &run) {
-    return run.precisionCheck ? "In bfloat16, " + formatPercent(run.precisionCheck->signAgreement) +
-                                    " of the gradient's signs agree with float32's"
-                              : "";
+    return run.precisionCheck
+               ? "In " + precisionName(run.job.spec.precision) + ", " +
+                     formatPercent(run.precisionCheck->signAgreement) + " of the gradient's signs agree with float32's"
+               : "";
 }
 
 std::string formatNumber(double value) { return QString::number(value, 'g', 3).toStdString(); }

@@ -7,6 +7,9 @@ namespace blindspot {
 
 /// "CPU" or "GPU cuda:0".
 std::string deviceLabel(const std::string &device);
+/// "1/4".
+std::string shardText(const DataSet &frames);
+std::string precisionName(Precision precision);
 
 /// "1 frame" or "20 frames".
 std::string framesText(int64_t count);

@@ -41,8 +41,9 @@ std::vector<Event> Sitting::take(Event event) {
         sample->seconds += earlierSeconds_;
     } else if (auto *ended = std::get_if<Ended>(&event)) {
         ended->peakBytes = std::max(ended->peakBytes, earlierPeakBytes_);
-    } else if (const auto *now = std::get_if<Provenance>(&event);
-               now != nullptr && knownSteps_ > 0 && !earlierProvenance_.empty() && *now != earlierProvenance_.back()) {
+    } else if (const auto *now = std::get_if<Provenance>(&event); now != nullptr && knownSteps_ > 0 &&
+                                                                  !earlierProvenance_.empty() &&
+                                                                  std::ranges::count(earlierProvenance_, *now) == 0) {
         held_.emplace_back(
             Warning{"resumed-elsewhere",
                     "After step " + std::to_string(knownSteps_) +

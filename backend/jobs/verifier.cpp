@@ -156,7 +156,7 @@ void Verifier::take(const Event &event) {
     if (hasDiffered())
         return;
     if (const auto *now = std::get_if<Provenance>(&event)) {
-        isOnCpu_ = now->device == "cpu" && stored_.job.spec.device == "cpu";
+        isOnCpu_ = now->device == "cpu" && !namesGpu(stored_.device());
         for (const Provenance &stored : stored_.provenance) {
             isOnCpu_ = isOnCpu_ && stored.device == "cpu";
             if (demandsBits_)

@@ -65,6 +65,8 @@ void applyAbout(const std::string &about, const fs::path &project, Run &run) try
                  {sweep.value("axis", "eps") == "eps" ? SweepPoint::Axis::Eps : SweepPoint::Axis::Camera,
                   sweep.value("value", 0.0), sweep.value("label", "")}};
     JobSpec &spec = run.job.spec;
+    if (!spec.host.empty()) // Files of this machine have no bearing on it.
+        return;
     spec.model = found(spec.model, stored.value("model", json::object()), demoPaths().model, project);
     spec.scene = found(spec.scene, stored.value("scene", json::object()), demoPaths().scene, project);
 } catch (const json::exception &error) {

@@ -133,7 +133,7 @@ private:
                  numberCell(of->loss), numberCell(of->miou), numberCell(of->changedShare),
                  step != nullptr ? numberCell(step->seconds) : "", isAttack ? numberCell(place.eps) : "",
                  isAttack ? numberCell(spec.attack.withEps(place.eps).stepSize) : "", std::to_string(spec.attack.seed),
-                 place.frame ? std::to_string(*place.frame) : "", textCell(spec.device), std::to_string(peakBytes_),
+                 place.frame ? std::to_string(*place.frame) : "", textCell(run_.device()), std::to_string(peakBytes_),
                  outcomeName(run_), textCell(run_.label.name), std::exchange(notes_, {}), numberCell(of->accuracy),
                  of->detections
                      ? joined({std::to_string(of->detections->lost), std::to_string(of->detections->gained)}, ",")

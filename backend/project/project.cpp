@@ -1,7 +1,6 @@
 #include "project/project.h"
 
 #include "core/errors.h"
-#include "core/sha256.h"
 #include "core/text.h"
 #include "project/about.h"
 #include "project/packing.h"
@@ -22,11 +21,7 @@ SQLite::Statement query(SQLite::Database &database, const std::string &sql, cons
 
 int64_t storeFrame(SQLite::Database &database, const Frame &frame) {
     const Message message = encode(frame);
-    Sha256 hash;
-    hash.add(std::as_bytes(std::span(message.json)));
-    for (const SharedBytes &part : message.payload)
-        hash.add(part.bytes);
-    const std::string digest = hash.finish();
+    const std::string digest = sha256Of(message);
     if (SQLite::Statement known = query(database, "SELECT id FROM frames WHERE sha256 = ?", digest);
         known.executeStep())
         return known.getColumn(0).getInt64();
@@ -163,8 +158,9 @@ void Project::relabel(RunId id, const Run &run) {
               "(SELECT json_extract(spec, '$.model') FROM runs WHERE id = ?)",
               run.job.spec.model, aboutText(run, path()), id)
             .exec();
-        query(database, "UPDATE runs SET about = ?, spec = json_set(spec, '$.model', ?, '$.scene', ?) WHERE id = ?",
-              aboutText(run, path()), run.job.spec.model, run.job.spec.scene, id)
+        query(database,
+              "UPDATE runs SET about = ?, spec = json_set(spec, '$.model', ?, '$.scene', ?, '$.host', ?) WHERE id = ?",
+              aboutText(run, path()), run.job.spec.model, run.job.spec.scene, run.job.spec.host, id)
             .exec();
     });
 }

@@ -3,6 +3,7 @@
 #include "core/card_text.h"
 #include "core/errors.h"
 #include "core/frame_check.h"
+#include "jobs/options.h"
 #include "protocol/message.h"
 
 #include <algorithm>
@@ -47,7 +48,9 @@ bool hasCountableSteps(const JobSpec &spec) {
                                     set.count - 1 <= (INT_MAX - 1 - set.first) / set.stride && set.heldOut >= 0 &&
                                     set.heldOut < set.count && attack.steps <= INT_MAX - set.heldOut &&
                                     std::ssize(set.epsList) <= INT_MAX / set.count &&
-                                    set.epsList.empty() != (spec.task == Task::Sweep);
+                                    set.epsList.empty() != (spec.task == Task::Sweep) && set.shard >= 0 &&
+                                    set.shard < std::max(set.shardCount, 1) && set.shardCount >= 0 &&
+                                    (set.shardCount == 0 || spec.task == Task::Sweep);
     return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts && hasCountableFrames &&
            spec.loss.passes > 0 && std::ranges::all_of(spec.continuations, fits);
 }
@@ -65,6 +68,15 @@ bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
     return checkpoint.hasPixels && checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps) &&
            std::ssize(checkpoint.parts) == run.job.selectedViewCount() * copies &&
            (!checkpoint.isPerturbation || !checkpoint.best) && std::ranges::all_of(checkpoint.parts, holdsAView);
+}
+
+/// Each is a process to start.
+bool namesDevices(const JobSpec &spec) {
+    try {
+        return parseDevice({}, spec.device) == spec.device;
+    } catch (const BadInput &) {
+        return false;
+    }
 }
 
 bool isValidEps(double eps, Norm norm) { return eps >= 0 && eps <= (norm == Norm::L2 ? 1e5 : 1); }
@@ -102,6 +114,7 @@ void checkStoredRun(const Run &run) {
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
+    require(namesDevices(run.job.spec), "its device is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
     for (int index = 0; const Step &step : run.steps) {
         require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");

@@ -1,5 +1,6 @@
 #include "protocol/codec.h"
 
+#include "core/sha256.h"
 #include "protocol/fields.h"
 
 #include <nlohmann/json.hpp>
@@ -133,6 +134,8 @@ public:
             read(stored, request.emplace<Part>());
         else if (stored.contains("fetched"))
             read(stored, request.emplace<FetchedFrame>());
+        else if (stored.contains("end_step"))
+            read(stored, request.emplace<Claimed>());
         else
             read(stored, request.emplace<Job>());
     }
@@ -156,10 +159,20 @@ template <class T> T decode(const Message &message, Arrays arrays) {
     }
 }
 
+std::string sha256Of(const Message &message) {
+    Sha256 hash;
+    hash.add(std::as_bytes(std::span(message.json)));
+    for (const SharedBytes &part : message.payload)
+        hash.add(part.bytes);
+    return hash.finish();
+}
+
 template Message encode(const Request &);
 template Message encode(const JobSpec &);
 template Message encode(const Frame &);
 template Message encode(const Event &);
+template Message encode(const DeviceList &);
+template DeviceList decode(const Message &, Arrays);
 template Request decode(const Message &, Arrays);
 template JobSpec decode(const Message &, Arrays);
 template Frame decode(const Message &, Arrays);

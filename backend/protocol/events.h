@@ -93,10 +93,11 @@ struct Step {
 struct MemorySample {
     double seconds = 0;
     int64_t tensorBytes = 0;
-    int64_t totalBytes = 0;    ///< On the CPU the worker's resident memory; on a GPU what its allocator holds.
+    int64_t totalBytes = 0;    ///< The worker's resident memory, or all that it has on its GPU.
     int64_t reservedBytes = 0; ///< Tensors, and what the allocator keeps for reuse.
     int64_t deviceBytes = 0;   ///< All that is in use on a GPU, by any program.
     Phase phase = Phase::Other;
+    int64_t contextBytes = 0; ///< What the worker has on a GPU outside its allocator: CUDA's context and code.
 };
 
 struct Warning {
@@ -175,10 +176,14 @@ struct Fetch {
     int part = 0;
 };
 
-/// The worker asks for a frame of its job's scene.
+/// The worker asks for a frame of its job's scene. A server asks for the job's own by OwnFrame.
 struct FetchFrame {
+    static constexpr int OwnFrame = -1;
     int frame = 0;
 };
+
+/// A worker that shares a sweep asks for more of it.
+struct Claim {};
 
 /// One selected view's gradient in the step that a job rebuilds.
 struct ViewGradient {
@@ -204,17 +209,21 @@ struct Reopened {
 /// Interrupted is given to a stored run that has no end.
 enum class Outcome : uint8_t { Finished, Cancelled, Failed, BadInput, OverBudget, Interrupted };
 
+/// A failure that is not the job's doing, and that a new worker may get past.
+enum class Mishap : uint8_t { None, DeviceFault, LinkLost };
+
 /// The last event of every job.
 struct Ended {
     Outcome outcome = Outcome::Failed;
     std::string message;
     int64_t peakBytes = 0;
     int64_t enoughBytes = 0; ///< After OverBudget, the smallest budget that would do, if that is known.
+    Mishap mishap = Mishap::None;
 };
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
                            Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass,
-                           Given, FetchFrame, Checked>;
+                           Given, FetchFrame, Checked, Claim>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "protocol/devices.h"
 #include "protocol/events.h"
 #include "protocol/job.h"
 
@@ -13,7 +14,9 @@ constexpr auto namesOf(Task /*unused*/) {
     return std::to_array<std::string_view>({"predict", "plan", "gradient", "attack", "sweep", "check"});
 }
 
-constexpr auto namesOf(Precision /*unused*/) { return std::to_array<std::string_view>({"float32", "bfloat16"}); }
+constexpr auto namesOf(Precision /*unused*/) {
+    return std::to_array<std::string_view>({"float32", "bfloat16", "tf32"});
+}
 
 constexpr auto namesOf(Outcome /*unused*/) {
     return std::to_array<std::string_view>(
@@ -40,12 +43,18 @@ constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
 }
 
-constexpr auto namesOf(Control /*unused*/) { return std::to_array<std::string_view>({"cancel", "pause", "resume"}); }
+constexpr auto namesOf(Control /*unused*/) {
+    return std::to_array<std::string_view>({"cancel", "pause", "resume", "heartbeat"});
+}
+
+constexpr auto namesOf(Mishap /*unused*/) {
+    return std::to_array<std::string_view>({"none", "device-fault", "link-lost"});
+}
 
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
-    "planned",  "breakdown", "precision",  "clean",   "step",        "memory", "warning",
-    "result",   "ended",     "provenance", "rounded", "checkpoint",  "fetch",  "view-gradient",
-    "reopened", "audit",     "noise",      "given",   "fetch-frame", "checked"};
+    "planned",  "breakdown", "precision",  "clean",   "step",        "memory",  "warning",
+    "result",   "ended",     "provenance", "rounded", "checkpoint",  "fetch",   "view-gradient",
+    "reopened", "audit",     "noise",      "given",   "fetch-frame", "checked", "claim"};
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
@@ -166,6 +175,8 @@ void fields(DataSet &set, auto &&field) {
     field("vector", set.vector);
     field("in_class_order", set.isInClassOrder);
     field("sha256", set.sha256);
+    field("shard", set.shard);
+    field("shard_count", set.shardCount);
 }
 
 void fields(JobSpec &spec, auto &&field) {
@@ -184,6 +195,7 @@ void fields(JobSpec &spec, auto &&field) {
     field("budget_bytes", spec.budgetBytes);
     field("loss", spec.loss);
     field("data_set", spec.dataSet);
+    field("host", spec.host);
 }
 
 void fields(Calibration &calibration, auto &&field) {
@@ -220,6 +232,9 @@ void fields(Job &job, auto &&field) {
     field("purpose", job.purpose);
     field("model_sha256", job.modelSha256);
     field("given", job.given);
+    field("claims_frames", job.claimsFrames);
+    field("worker_count", job.workerCount);
+    field("frame_sha256", job.frameSha256);
 }
 
 void fields(Part &part, auto &&field) { field("part", part.bytes); }
@@ -281,6 +296,8 @@ void fields(FrameScore &score, auto &&field) {
     field("problem", score.problem);
     field("clean", score.clean);
     field("noise", score.noise);
+    field("loss_cells", score.lossCells);
+    field("tallies", score.tallies);
 }
 
 void fields(CurvePoint &point, auto &&field) {
@@ -368,6 +385,7 @@ void fields(MemorySample &sample, auto &&field) {
     field("reserved_bytes", sample.reservedBytes);
     field("device_bytes", sample.deviceBytes);
     field("phase", sample.phase);
+    field("context_bytes", sample.contextBytes);
 }
 
 void fields(Warning &warning, auto &&field) {
@@ -440,6 +458,28 @@ void fields(Ended &ended, auto &&field) {
     field("message", ended.message);
     field("peak_bytes", ended.peakBytes);
     field("enough_bytes", ended.enoughBytes);
+    field("mishap", ended.mishap);
+}
+
+void fields(Claim & /*claim*/, auto && /*field*/) {}
+
+void fields(Claimed &claimed, auto &&field) {
+    field("first_step", claimed.firstStep);
+    field("end_step", claimed.endStep);
+}
+
+void fields(DeviceInfo &info, auto &&field) {
+    field("device", info.device);
+    field("name", info.name);
+    field("total_bytes", info.totalBytes);
+    field("free_bytes", info.freeBytes);
+    field("uuid", info.uuid);
+    field("nvml_index", info.nvmlIndex);
+}
+
+void fields(DeviceList &list, auto &&field) {
+    field("devices", list.devices);
+    field("notes", list.notes);
 }
 
 } // namespace blindspot::protocol

@@ -73,7 +73,12 @@ struct DataSet {
     bool isInClassOrder = false; ///< Then the frames that are held out are evenly spread, and otherwise the last.
     std::string sha256;          ///< Of the names of all the scene's frames, since these go by their numbers.
 
-    int frameAt(int place) const { return first + place * stride; }
+    int shard = 0;
+    int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th of the frames, from the place `shard`.
+
+    /// How many frames the job takes.
+    int size() const { return shardCount == 0 ? count : count / shardCount + (shard < count % shardCount ? 1 : 0); }
+    int frameAt(int place) const { return first + (place * std::max(shardCount, 1) + shard) * stride; }
 };
 
 /// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
@@ -91,7 +96,7 @@ struct Aim {
 /// With a data set, a Gradient is the mean over its frames, and an Attack is universal. A Sweep attacks each frame.
 enum class Task : uint8_t { Predict, Plan, Gradient, Attack, Sweep, Check };
 
-enum class Precision : uint8_t { Float32, Bfloat16 };
+enum class Precision : uint8_t { Float32, Bfloat16, Tf32 };
 
 /// Everything that decides a job's result, apart from the pixels and the model's bytes.
 struct JobSpec {
@@ -105,23 +110,27 @@ struct JobSpec {
     AttackSettings attack;
     std::vector<Continuation> continuations;
     int repeat = 1; ///< How many times a gradient is taken.
+    /// Of several, with commas, a sweep takes all and any other job the first that is free. A worker is given one.
     std::string device = "cpu";
     Precision precision = Precision::Float32;
     std::optional<int64_t> budgetBytes;
     LossSettings loss;
     std::optional<DataSet> dataSet; ///< `frame` is then the one that is shown.
+    std::string host;               ///< The name of the server that has the model and the scene, if one has.
+    bool isHostChosen = false;      ///< By the user. It is never stored, so no project leads to a connection.
 
     int stepCount() const {
         if (!continuations.empty())
             return continuations.back().firstStep + continuations.back().steps;
         if (dataSet && task == Task::Sweep)
-            return dataSet->count * static_cast<int>(dataSet->epsList.size());
+            return dataSet->size() * static_cast<int>(dataSet->epsList.size());
         if (dataSet)
             return task == Task::Attack ? attack.steps + dataSet->heldOut : dataSet->count;
         return task == Task::Attack ? attack.steps * attack.restarts : (task == Task::Gradient ? repeat : 0);
     }
-    bool hasInputsOf(const JobSpec &other) const {
-        return model == other.model && scene == other.scene && frame == other.frame;
+    bool hasInputsOf(const JobSpec &other) const { return hasFilesOf(other) && frame == other.frame; }
+    bool hasFilesOf(const JobSpec &other) const {
+        return model == other.model && scene == other.scene && host == other.host;
     }
     /// How many of an attack's steps come before any continuation.
     int ownStepCount() const { return continuations.empty() ? stepCount() : continuations.front().firstStep; }
@@ -147,6 +156,10 @@ struct Job {
     std::optional<Checkpoint> audited;
     std::string modelSha256;       ///< If there is one, a model file with another is refused.
     std::vector<NamedArray> given; ///< An overlay, or the vector of a Hessian-vector product.
+    bool claimsFrames = false;     ///< It shares a sweep with other workers, and asks which steps are its own.
+    int workerCount = 1;           ///< How many may be at work on the machine at once, and so share its memory.
+    /// On its way to a server, this stands for the frame. It is fetched only if the server's own is another.
+    std::string frameSha256;
 
     int64_t selectedViewCount() const {
         return std::ranges::count_if(frame.cameras,
@@ -154,7 +167,8 @@ struct Job {
     }
 };
 
-enum class Control : uint8_t { Cancel, Pause, Resume };
+/// Heartbeat tells a server that the link is still there.
+enum class Control : uint8_t { Cancel, Pause, Resume, Heartbeat };
 
 /// The answer to a Fetch.
 struct Part {
@@ -168,7 +182,13 @@ struct FetchedFrame {
     bool isSceneLost = false; ///< Nor can any other, so the job must stop rather than pass over them all.
 };
 
+/// The answer to a Claim: steps of one frame, or none if the sweep has no more.
+struct Claimed {
+    int firstStep = 0;
+    int endStep = 0;
+};
+
 /// What a worker is sent. All but a Job apply to the job that is running, if there is one.
-using Request = std::variant<Job, Control, Part, FetchedFrame>;
+using Request = std::variant<Job, Control, Part, FetchedFrame, Claimed>;
 
 } // namespace blindspot

@@ -69,6 +69,13 @@ Tally &Tally::operator+=(const Tally &other) {
     return *this;
 }
 
+CurvePoint &CurvePoint::operator+=(const CurvePoint &other) {
+    clean += other.clean;
+    attacked += other.attacked;
+    noise += other.noise;
+    return *this;
+}
+
 Prediction Tally::figures() const {
     Prediction prediction{
         .loss = lossSum / lossCells, .changedShare = cells > 0 ? changedCells / cells : NAN, .detections = detections};

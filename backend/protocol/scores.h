@@ -70,6 +70,17 @@ struct Tally {
     Prediction figures() const;
 };
 
+/// A data set's scores at one eps.
+struct CurvePoint {
+    double eps = 0;
+    Tally clean;
+    Tally attacked;
+    Tally noise;
+
+    /// Keeps its own eps.
+    CurvePoint &operator+=(const CurvePoint &other);
+};
+
 /// One frame of a data set, in figures alone.
 struct FrameScore {
     int frame = 0;
@@ -78,14 +89,8 @@ struct FrameScore {
     std::string problem; ///< Why it was passed over, if it was.
     std::optional<Prediction> clean;
     std::optional<Prediction> noise;
-};
-
-/// A data set's scores at one eps.
-struct CurvePoint {
-    double eps = 0;
-    Tally clean;
-    Tally attacked;
-    Tally noise;
+    double lossCells = 0;              ///< Its weight in the data set's loss.
+    std::optional<CurvePoint> tallies; ///< Only from a worker that shares a sweep. They are summed, and not stored.
 };
 
 /// The size of the gradient of one of a model's weights.

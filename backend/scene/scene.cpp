@@ -62,7 +62,8 @@ Frame withPixels(const FrameOutline &outline) {
     if (!outline.whyNoImages.empty())
         throw BadInput(outline.whyNoImages);
     Frame frame = outline.frame;
-    frame.pixels = readViews(outline.images);
+    if (frame.pixels.empty())
+        frame.pixels = readViews(outline.images);
     if (!frame.calibration.empty())
         frame.calibration.intrinsics = scaledIntrinsics(frame, outline.calibratedSizes);
     if (const std::string misfit = misfitIn(frame); !misfit.empty())
@@ -73,8 +74,11 @@ Frame withPixels(const FrameOutline &outline) {
 Scene::Scene(fs::path path, const Card &card, const IndexProgress &progress)
     : path_(std::move(path)), card_(partForScenes(card)), source_(recognise(path_, card_, progress)) {}
 
-bool Scene::isFor(const fs::path &path, const Card &card) const {
-    return fs::absolute(path) == fs::absolute(path_) && partForScenes(card) == card_;
+Scene::Scene(fs::path path, const Card &card, std::string host, std::shared_ptr<FrameSource> source)
+    : path_(std::move(path)), card_(partForScenes(card)), host_(std::move(host)), source_(std::move(source)) {}
+
+bool Scene::isFor(const fs::path &path, const Card &card, const std::string &host) const {
+    return host == host_ && fs::absolute(path) == fs::absolute(path_) && partForScenes(card) == card_;
 }
 
 const Catalogue &Scene::catalogue() const { return source_->catalogue; }

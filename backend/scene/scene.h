@@ -39,9 +39,11 @@ class Scene {
 public:
     /// The card says which cameras are wanted, and what the classes are called. Throws BadInput if there are no frames.
     Scene(std::filesystem::path path, const Card &card, const IndexProgress &progress = {});
+    /// One that lies on another machine. Its source gives outlines that have their pixels.
+    Scene(std::filesystem::path path, const Card &card, std::string host, std::shared_ptr<FrameSource> source);
 
     /// Whether opening that would give this scene.
-    bool isFor(const std::filesystem::path &path, const Card &card) const;
+    bool isFor(const std::filesystem::path &path, const Card &card, const std::string &host = {}) const;
     const Catalogue &catalogue() const;
     int frameCount() const { return catalogue().frameCount(); }
 
@@ -52,6 +54,7 @@ public:
 private:
     std::filesystem::path path_;
     Card card_;
+    std::string host_;
     std::shared_ptr<FrameSource> source_;
 };
 

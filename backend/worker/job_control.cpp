@@ -73,6 +73,8 @@ Array<uint8_t> JobControl::fetch(int part) { return ask<Part>(Fetch{part}).bytes
 
 FetchedFrame JobControl::fetchFrame(int frame) { return ask<FetchedFrame>(FetchFrame{frame}); }
 
+Claimed JobControl::claim() { return ask<Claimed>(Claim{}); }
+
 bool JobControl::wasStoppedFromOutside() {
     // A scheduler signals the parent too, which then cancels the job in its usual way.
     for (const double end = now() + 1; !isCancelled_ && !channel_.isClosed() && now() < end;)

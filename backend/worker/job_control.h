@@ -1,6 +1,6 @@
 #pragma once
 
-#include "worker/channel.h"
+#include "protocol/channel.h"
 
 namespace blindspot {
 
@@ -14,9 +14,11 @@ public:
     std::optional<Job> nextJob();
     /// Throws Cancelled if the job is to stop, and does not return while it is paused.
     void check(Phase next);
-    /// These ask for a part of the job's checkpoint, or a frame of its scene, and wait. They throw as check() does.
+    /// These ask for a part of the job's checkpoint, a frame of its scene, or more of a shared sweep, and wait.
+    /// They throw as check() does.
     Array<uint8_t> fetch(int part);
     FetchedFrame fetchFrame(int frame);
+    Claimed claim();
     /// After Cancelled: whether it was SIGTERM alone that stopped the job.
     bool wasStoppedFromOutside();
 

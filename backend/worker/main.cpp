@@ -1,6 +1,10 @@
 #include "attack/tasks.h"
 #include "core/errors.h"
 #include "core/text.h"
+#include "engine/out_of_memory.h"
+#include "protocol/codec.h"
+#include "worker/chosen_device.h"
+#include "worker/device_list.h"
 #include "worker/memory_sampler.h"
 #include "worker/witness.h"
 
@@ -13,58 +17,87 @@
 namespace blindspot {
 namespace {
 
-Ended runJob(const Job &job, LoadedModel &model, Witness &witness, JobControl &control, Channel &channel) {
-    std::unique_ptr<Device> device;
+/// For the exception that is being handled.
+Ended endOf(JobControl &control) {
+    const auto outOfMemory = [](const c10::Error &error) {
+        return Ended{Outcome::OverBudget, "Memory ran out even with the leanest plan (" + firstLine(error.msg()) +
+                                              "); raise --budget or select fewer views."};
+    };
+    try {
+        throw;
+    } catch (const Cancelled &) {
+        return control.wasStoppedFromOutside() ? Ended{Outcome::Failed, "The worker was told to stop (signal 15)."}
+                                               : Ended{Outcome::Cancelled};
+    } catch (const BadInput &error) {
+        return {Outcome::BadInput, error.what()};
+    } catch (const OverBudget &error) {
+        return {.outcome = Outcome::OverBudget, .message = error.what(), .enoughBytes = error.enoughBytes};
+    } catch (const c10::Error &error) {
+        return isOutOfMemory(error) ? outOfMemory(error) : Ended{Outcome::Failed, firstLine(error.msg())};
+    } catch (const std::exception &error) {
+        return {Outcome::Failed, firstLine(error.what())};
+    }
+}
+
+/// What lasts from one job to the next.
+struct Bench {
+    Channel channel;
+    JobControl control{channel};
+    ChosenDevice chosen;
+    LoadedModel model{[this](Phase next) { control.check(next); }};
+    Witness witness;
+};
+
+void runOn(Device &device, const Job &job, Bench &bench) {
+    JobControl &control = bench.control;
+    const JobContext context{job,
+                             device,
+                             bench.model,
+                             [&](const Event &event) { bench.channel.send(event); },
+                             [&] { return control.seconds(); },
+                             [&](int part) { return control.fetch(part); },
+                             [&](int frame) { return control.fetchFrame(frame); },
+                             [&] { return control.claim(); }};
+    for (const Caution &caution : bench.chosen.cautions())
+        context.report(Warning{caution.code, caution.message});
+    if (job.spec.stepCount() > 0 || job.spec.dataSet || !job.modelSha256.empty())
+        context.report(bench.witness.provenanceOf(job, device));
+    bench.model.makeRoomFor(job, device.torchDevice(), job.spec.precision, context.budgetBytes());
+    device.trim();
+    device.restartPeak();
+    const MemorySampler sampler(device, control, bench.channel);
+    runTask(context);
+}
+
+Ended runJob(const Job &job, Bench &bench) {
+    Device *device = nullptr;
     Ended ended{Outcome::Finished};
     try {
-        device = Device::open(job.spec.device);
-        const JobContext context{job,
-                                 *device,
-                                 model,
-                                 [&](const Event &event) { channel.send(event); },
-                                 [&] { return control.seconds(); },
-                                 [&](int part) { return control.fetch(part); },
-                                 [&](int frame) { return control.fetchFrame(frame); }};
-        if (job.spec.stepCount() > 0 || !job.modelSha256.empty())
-            channel.send(witness.provenanceOf(job));
-        model.makeRoomFor(job, device->torchDevice(), job.spec.precision, context.budgetBytes());
-        device->trim();
-        device->restartPeak();
-        const MemorySampler sampler(*device, control, channel);
-        runTask(context);
-    } catch (const Cancelled &) {
-        ended = control.wasStoppedFromOutside() ? Ended{Outcome::Failed, "The worker was told to stop (signal 15)."}
-                                                : Ended{Outcome::Cancelled};
-    } catch (const BadInput &error) {
-        ended = {Outcome::BadInput, error.what()};
-    } catch (const OverBudget &error) {
-        ended = {.outcome = Outcome::OverBudget, .message = error.what(), .enoughBytes = error.enoughBytes};
-    } catch (const c10::OutOfMemoryError &error) {
-        ended = {Outcome::OverBudget, "Memory ran out even with the leanest plan (" + firstLine(error.msg()) +
-                                          "); raise --budget or select fewer views."};
-    } catch (const std::exception &error) {
-        ended = {Outcome::Failed, firstLine(error.what())};
+        device = &bench.chosen.open(job.spec.device);
+        runOn(*device, job, bench);
+    } catch (const std::exception &) {
+        ended = endOf(bench.control);
     }
-    if (device) {
-        ended.peakBytes = device->peakBytes();
-        device->enforceBudget(INT64_MAX);
-        if (job.isOneOfMany && ended.outcome != Outcome::Failed)
-            device->trim(); // An idle worker should hold little.
-    }
+    if (device == nullptr)
+        return ended;
+    ended.peakBytes = device->peakBytes();
+    // A GPU reports its errors late, so whatever was thrown may be only a symptom.
+    if (const std::string fault = device->stickyError(); !fault.empty())
+        return {Outcome::Failed, "The GPU failed: " + fault + ".", ended.peakBytes, 0, Mishap::DeviceFault};
+    device->enforceBudget(INT64_MAX);
+    if (job.isOneOfMany && ended.outcome != Outcome::Failed)
+        device->trim(); // An idle worker should hold little.
     return ended;
 }
 
 [[noreturn]] void serve() {
-    Channel channel;
-    JobControl control(channel);
-    LoadedModel model([&](Phase next) { control.check(next); });
-    Witness witness;
+    Bench bench;
     Frame frame;
-    while (std::optional<Job> job = control.nextJob()) {
+    while (std::optional<Job> job = bench.control.nextJob()) {
         if (!job->frame.pixels.empty())
             frame = job->frame;
         job->frame = frame;
-        channel.send(runJob(*job, model, witness, control, channel));
+        bench.channel.send(runJob(*job, bench));
     }
     _exit(0); // Unloading LibTorch takes a noticeable time, and nothing is left to flush.
 }
@@ -72,7 +105,7 @@ Ended runJob(const Job &job, LoadedModel &model, Witness &witness, JobControl &c
 } // namespace
 } // namespace blindspot
 
-int main() {
+int main(int count, char **words) {
     if (isatty(STDIN_FILENO) != 0) {
         std::cerr << "blindspot-worker is started by blindspot; run that instead.\n";
         return 2;
@@ -81,9 +114,12 @@ int main() {
     // If the system runs out of memory, it should end this process and not the window.
     std::ofstream("/proc/self/oom_score_adj") << 1000;
     try {
-        blindspot::serve();
+        if (count == 1 || std::string_view(words[1]) != "--devices")
+            blindspot::serve();
+        blindspot::Channel channel;
+        channel.send(blindspot::encode(blindspot::findDevices()));
     } catch (const std::exception &error) {
-        std::cerr << "A request cannot be read: " << error.what() << '\n';
+        std::cerr << "The worker cannot go on: " << error.what() << '\n';
         return 1;
     }
 }

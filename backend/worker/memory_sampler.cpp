@@ -18,7 +18,7 @@ void sample(const std::stop_token &stop, const Device &device, const JobControl 
         if (!isPaused) {
             const MemoryUse use = device.use();
             channel.send(MemorySample{elapsed.count(), use.tensorBytes, use.totalBytes, use.reservedBytes,
-                                      use.deviceBytes, control.phase()});
+                                      use.deviceBytes, control.phase(), use.contextBytes});
         }
         // Samples thin out with time, so that a run of days still has few.
         wakeUp.wait_for(lock, stop, std::max(Seconds(0.02), elapsed / 1000), [] { return false; });

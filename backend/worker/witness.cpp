@@ -4,27 +4,18 @@
 #include "core/files.h"
 #include "core/sha256.h"
 #include "core/text.h"
+#include "worker/device_list.h"
 
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <torch/csrc/api/include/torch/version.h>
-
-#include <fstream>
 
 namespace blindspot {
 namespace {
 
 /// With the instructions that are in use, since they decide the order of sums.
 std::string processorName() {
-    std::string name = "CPU";
-    std::ifstream facts("/proc/cpuinfo");
-    for (std::string line; std::getline(facts, line);) {
-        if (const size_t colon = line.find(": "); line.starts_with("model name") && colon != std::string::npos) {
-            name = line.substr(colon + 2);
-            break;
-        }
-    }
-    name += ", " + at::get_cpu_capability();
+    std::string name = processorModel() + ", " + at::get_cpu_capability();
     for (const char *limit : {"ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"}) {
         if (const char *value = std::getenv(limit)) // NOLINT(concurrency-mt-unsafe): no other thread is running.
             name.append(", ").append(limit).append("=").append(value);
@@ -34,12 +25,11 @@ std::string processorName() {
 
 } // namespace
 
-Provenance Witness::provenanceOf(const Job &job) {
+Provenance Witness::provenanceOf(const Job &job, const Device &device) {
     if (known_.build.empty())
         known_ = {.blindspot = BLINDSPOT_VERSION,
                   .build = sha256OfFile("/proc/self/exe", "worker"),
                   .torch = TORCH_VERSION,
-                  .processor = processorName(),
                   .threads = at::get_num_threads()};
     const std::string &path = job.spec.model;
     requireReadableFile(path, "model file");
@@ -51,7 +41,8 @@ Provenance Witness::provenanceOf(const Job &job) {
     }
     if (!job.modelSha256.empty() && job.modelSha256 != known_.modelSha256)
         throw BadInput(changedModelText(path, known_.modelSha256, job.modelSha256));
-    known_.device = job.spec.device;
+    known_.device = device.torchDevice().str();
+    known_.processor = device.torchDevice().is_cpu() ? processorName() : device.gpuName();
     return known_;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/device.h"
 #include "protocol/job.h"
 
 #include <filesystem>
@@ -11,7 +12,7 @@ class Witness {
 public:
     /// A model is hashed again only if its size or date has changed, which is also when it is loaded again.
     /// Throws BadInput if it is not the one that the job asks for.
-    Provenance provenanceOf(const Job &job);
+    Provenance provenanceOf(const Job &job, const Device &device);
 
 private:
     std::tuple<std::string, std::filesystem::file_time_type, uintmax_t> hashed_;

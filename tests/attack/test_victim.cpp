@@ -66,7 +66,7 @@ private Q_SLOTS:
         QVERIFY_THROWS_EXCEPTION(OverBudget, Victim({job, *device, model, [](const Event &) {}}, {}));
     }
 
-    /// Doubles take the route through ATen that a GPU takes.
+    /// Doubles take the route through ATen that a GPU without our kernels takes.
     static void theCpuLoopsAgreeWithAten() {
         Job job = randomJob("", 403, 810);
         job.spec.selection = {{}, {{"CAM_BACK", 100, 200, 710, 203}}};
@@ -78,11 +78,11 @@ private Q_SLOTS:
 
         std::vector<Tensors> results;
         for (const at::ScalarType type : {at::kFloat, at::kDouble}) {
-            const HeatmapBuilder largest(6, 403, 810);
-            const HeatmapBuilder means(6, 403, 810);
+            const HeatmapBuilder largest(job.frame, at::kCPU);
+            const HeatmapBuilder means(job.frame, at::kCPU);
             at::Tensor gradient = given.to(type);
             const at::Tensor pixels = toPixels(view.bytes, type);
-            const Screening screening = screenGradient(gradient, view, largest);
+            const Screening screening = screenGradients({&gradient, 1}, {&view, 1}, largest).front();
             QCOMPARE(screening.nonFinite, 2);
             QVERIFY(std::abs(screening.magnitudeSum / gradient.abs().sum(at::kDouble).item<double>() - 1) < 1e-6);
             stepUp(pixels, gradient, view, 5.0 / 255, 8.0 / 255, means);

@@ -61,10 +61,11 @@ class OwnModelTest(CommandTest):
         pixels = (torch.from_numpy(read_views(scene)) / 255 if pixels is None else pixels).requires_grad_()
         expected_loss = loss(logits_of(pixels.clone()))
         (expected,) = torch.autograd.grad(expected_loss, pixels)
-        result, gradient = self.gradient("--model", path, "--scene", scene)
-        self.assertEqual([warning["code"] for warning in result["warnings"]], list(warned), result["warnings"])
-        self.assertAlmostEqual(result["clean_loss"], expected_loss.item(), delta=1e-4 * abs(expected_loss.item()))
-        self.assertLess(np.linalg.norm(gradient - expected.numpy()), tolerance * expected.norm().item(), path.name)
+        for device in ("cuda:0", "cpu"):  # The stand-in refuses a tensor that was left on the host.
+            result, gradient = self.gradient("--model", path, "--scene", scene, "--device", device)
+            self.assertEqual([warning["code"] for warning in result["warnings"]], list(warned), result["warnings"])
+            self.assertAlmostEqual(result["clean_loss"], expected_loss.item(), delta=1e-4 * abs(expected_loss.item()))
+            self.assertLess(np.linalg.norm(gradient - expected.numpy()), tolerance * expected.norm().item(), path.name)
         return result
 
     def assert_refused(self, path, *causes, scene=None):

@@ -1,3 +1,4 @@
+#include "engine/device.h"
 #include "engine/engine.h"
 #include "graph/model.h"
 #include "support.h"
@@ -41,17 +42,18 @@ struct Case {
 };
 
 double errorOf(const at::Tensor &actual, const at::Tensor &expected, const at::Tensor &scale) {
-    return actual.sub(expected).norm().item<double>() / scale.norm().item<double>();
+    return actual.cpu().sub(expected).norm().item<double>() / scale.norm().item<double>();
 }
 
 void compareWithPyTorch(const Case &model, const Engine &engine, const std::vector<size_t> &selected) {
+    const at::Device device = engine.program().device();
     Tensors views;
     for (const size_t view : selected)
-        views.push_back(model.view(view));
+        views.push_back(model.view(view).to(device));
     double logitError = 1;
     const Tensors gradients = engine.gradient(views, 0, [&](const at::Tensor &logits) {
         logitError = errorOf(logits, model.logits, model.logits);
-        return model.seed;
+        return model.seed.to(device);
     });
     QVERIFY2(logitError < model.tolerance(), qPrintable(QString::number(logitError)));
     for (size_t index = 0; index < selected.size(); ++index) {
@@ -59,18 +61,19 @@ void compareWithPyTorch(const Case &model, const Engine &engine, const std::vect
             errorOf(gradients[index][0], model.gradient[static_cast<int64_t>(selected[index])], model.gradient);
         QVERIFY2(error < model.tolerance(),
                  qPrintable(QString("view %1 is off by %2").arg(selected[index]).arg(error)));
-        QVERIFY2(views[index].equal(model.view(selected[index])), "the pixels were overwritten");
+        QVERIFY2(views[index].cpu().equal(model.view(selected[index])), "the pixels were overwritten");
     }
 }
 
 /// From keeping everything down to the leanest plan.
-void compareEveryPlan(const Case &model, KernelSet kernels, const std::vector<size_t> &selected) {
+void compareEveryPlan(const Case &model, KernelSet kernels, const std::vector<size_t> &selected,
+                      at::Device device = at::kCPU) {
     std::vector<bool> isSelected(static_cast<size_t>(model.pixels.size(0)));
     for (const size_t view : selected)
         isSelected[view] = true;
-    Engine engine(model.graph, isSelected, {.kernels = kernels}, [](Phase) {});
+    Engine engine(model.graph, isSelected, {device, kernels}, [](Phase) {});
     engine.makePlan({});
-    engine.prepare([&](size_t view) { return model.view(view); });
+    engine.prepare([&](size_t view) { return model.view(view).to(device); });
     for (bool hasPlan = true; hasPlan && !QTest::currentTestFailed(); hasPlan = engine.tightenPlan())
         compareWithPyTorch(model, engine, selected);
 }
@@ -80,7 +83,22 @@ void compareEveryPlan(const Case &model, KernelSet kernels, const std::vector<si
 class GradientsTest : public QObject {
     Q_OBJECT
 
+    std::unique_ptr<Device> gpu_;
+
 private Q_SLOTS:
+    /// First, since LibTorch looks for CUDA only once.
+    void initTestCase() { gpu_ = Device::open("cuda:1"); }
+
+    static void theGpuKernelsMatchAutograd_data() { everyPlanMatchesAutograd_data(); }
+
+    void theGpuKernelsMatchAutograd() const {
+        QFETCH(const QJsonObject, entry);
+        const Case model(entry, ".pt2");
+        compareEveryPlan(model, KernelSet::Fastest, {0}, gpu_->torchDevice());
+        compareEveryPlan(model, KernelSet::Portable, {static_cast<size_t>(model.pixels.size(0) - 1)},
+                         gpu_->torchDevice());
+    }
+
     static void everyPlanMatchesAutograd_data() {
         QTest::addColumn<QJsonObject>("entry");
         const QJsonArray cases = QJsonDocument::fromJson(contentsOf(TEST_MODELS "/cases.json")).array();

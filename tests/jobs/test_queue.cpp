@@ -85,7 +85,7 @@ private Q_SLOTS:
         finished(queue, broken);
         queue.continueRun(broken, 30);
         QTRY_VERIFY_WITH_TIMEOUT(queue.find(broken)->run.steps.size() > 3, Patience);
-        QCOMPARE(kill(static_cast<pid_t>(queue.workerProcessId()), SIGKILL), 0);
+        QCOMPARE(kill(static_cast<pid_t>(queue.workerProcessIds().at(0)), SIGKILL), 0);
         QVERIFY(finished(queue, broken).steps.size() > 3 && queue.find(broken)->canResume());
         queue.resume(broken);
         queue.continueRun(unbroken, 30);

@@ -77,7 +77,7 @@ private Q_SLOTS:
         drop({folder->filePath("R&D.study")}, find<CameraGrid>());
         QTRY_COMPARE(run().steps.size(), 2U);
         QTest::qWait(400);
-        QCOMPARE(workspace->queue().workerProcessId(), 0); // Looking at a project loads no model.
+        QVERIFY(workspace->queue().workerProcessIds().empty()); // Looking at a project loads no model.
         choose(Qt::Key_F, {Qt::Key_R, Qt::Key_3});
         QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.model.ends_with("ranker.pt2") && run().clean, Patience);
     }

@@ -16,7 +16,7 @@ class JobsTest : public WindowDriver {
     QString stateOf(int row) const {
         return find<RunList>()->item(row)->data(Qt::AccessibleDescriptionRole).toString();
     }
-    pid_t worker() const { return static_cast<pid_t>(workspace->queue().workerProcessId()); }
+    pid_t worker() const { return static_cast<pid_t>(workspace->queue().workerProcessIds().at(0)); }
 
     SweepDialog *openSweep() const {
         click("sweep");

@@ -57,7 +57,7 @@ private Q_SLOTS:
         QCOMPARE(find<QLineEdit>("eps")->text(), "4/255");
         QCOMPARE(picture(view("CAM_BACK")), shown);
         QVERIFY(legendOf("memoryPlot").last().startsWith("Plain autograd"));
-        QVERIFY(!isMarked() && banner().isEmpty() && workspace->queue().workerProcessId() == 0);
+        QVERIFY(!isMarked() && banner().isEmpty() && workspace->queue().workerProcessIds().empty());
         clickRun(0);
         QTRY_VERIFY(run().result && resultOf(run()) == gradient);
         attack(3);

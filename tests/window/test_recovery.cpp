@@ -128,7 +128,7 @@ private Q_SLOTS:
         attack(Steps);
         click("run");
         QTRY_VERIFY_WITH_TIMEOUT(runOf(2).steps.size() > 3, Patience);
-        QCOMPARE(kill(static_cast<pid_t>(workspace->queue().workerProcessId()), SIGKILL), 0);
+        QCOMPARE(kill(static_cast<pid_t>(workspace->queue().workerProcessIds().at(0)), SIGKILL), 0);
         waitForBanner("killed");
         const size_t taken = runOf(2).steps.size();
         click("remedy");

@@ -46,7 +46,7 @@ private Q_SLOTS:
         QVERIFY(lossPoints.size() > 3 && samples.size() > 3 && *lossPoints.rbegin() == 13);
         press(Qt::SHIFT | Qt::Key_K);
         press(Qt::Key_Escape);
-        QVERIFY(run().result && workspace->queue().workerProcessId() == 0);
+        QVERIFY(run().result && workspace->queue().workerProcessIds().empty());
         workspace->disconnect(window.get());
     }
 
@@ -112,7 +112,7 @@ private Q_SLOTS:
         writeFile(pathOf("models/m.pt2").toStdString(), contentsOf(TEST_MODELS "/dropout.pt2"));
         reopen("study.blindspot");
         waitForBanner("has changed since the run was made");
-        QCOMPARE(workspace->queue().workerProcessId(), 0);
+        QVERIFY(workspace->queue().workerProcessIds().empty());
     }
 };
 

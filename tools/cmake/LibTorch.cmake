@@ -12,3 +12,11 @@ endif()
 add_library(libtorch INTERFACE)
 target_include_directories(libtorch SYSTEM INTERFACE ${torch_root}/include)
 target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu.so ${torch_root}/lib/libc10.so)
+
+# at::parallel_for runs in parallel only where OpenMP is on. The loops are written for the compiler to vectorise.
+function(compile_loops_for_speed backend)
+    set(kernels ${backend}/engine/kernels)
+    file(GLOB loops CONFIGURE_DEPENDS ${kernels}/*_loops.cpp ${backend}/attack/*_loops.cpp)
+    set_source_files_properties(${loops} ${kernels}/rectifier_kernel.cpp ${kernels}/max_pool_kernel.cpp PROPERTIES
+        COMPILE_OPTIONS "-fopenmp;-O3;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+endfunction()

@@ -4,6 +4,7 @@
 #include "jobs/options.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
+#include "widgets/panels/device_picker.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -54,8 +55,8 @@ QGridLayout *gridIn(QWidget *widget) {
 } // namespace
 
 AttackPanel::AttackPanel()
-    : device_(new QLineEdit), budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16"))),
-      showMore_(new QToolButton), more_(new QWidget) {
+    : device_(new DevicePicker), budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16"))),
+      tf32_(new QCheckBox(tr("TF32"))), showMore_(new QToolButton), more_(new QWidget) {
     QGridLayout *layout = gridIn(this);
     layout->addWidget(headingLabel(tr("Attack")), 0, 0, 1, 2); // Where the first two fields' captions would be.
     int position = 0;
@@ -63,7 +64,9 @@ AttackPanel::AttackPanel()
         const Setting &setting = *std::ranges::find(settings(), option, &Setting::option);
         place(*layout, position++, makeField(setting), !setting.isFlag() && setting.kind != Kind::Choice);
     }
-    describe(*device_, "device", tr("Device"), tr("cpu, or cuda:0 for the first GPU."));
+    describe(*device_, "device", tr("Device"),
+             tr("cpu, or cuda:0 for the first GPU. With several, as in cuda:0,cuda:1, each has a worker."));
+    describe(*tf32_, "tf32", tf32_->text(), tr("Inexact, and faster on recent GPUs. It is checked as bfloat16 is."));
     describe(*budget_, "budget", tr("Memory budget"),
              tr("The most memory that the worker may take, such as 3GiB. With less it recomputes more, and the "
                 "gradient stays exact."));
@@ -85,6 +88,7 @@ AttackPanel::AttackPanel()
                 place(*more, position++, makeField(setting), !setting.isFlag());
         }
     }
+    place(*more, position, tf32_, /*hasCaption=*/false);
     layout->addWidget(more_, layout->rowCount(), 0, 1, 2);
     more_->hide();
     toEdit_ = fields_.at("--eps");
@@ -95,10 +99,17 @@ AttackPanel::AttackPanel()
         QMetaObject::invokeMethod(this, [this] { bringIntoSight(more_); }, Qt::QueuedConnection);
     });
     connect(this, &AttackPanel::changed, this, &AttackPanel::enableWhatApplies);
-    for (const QLineEdit *field : {device_, budget_})
+    for (const QLineEdit *field : std::initializer_list<QLineEdit *>{device_, budget_})
         connect(field, &QLineEdit::textChanged, this, &AttackPanel::changed);
-    connect(bfloat16_, &QCheckBox::toggled, this, &AttackPanel::changed);
+    for (const auto &[box, rival] : {std::pair(bfloat16_, tf32_), std::pair(tf32_, bfloat16_)})
+        connect(box, &QCheckBox::toggled, this, [this, rival = rival](bool isOn) {
+            if (isOn)
+                rival->setChecked(false);
+            Q_EMIT changed();
+        });
 }
+
+void AttackPanel::setHost(const std::string &host) { device_->setHost(host); }
 
 QWidget *AttackPanel::makeField(const Setting &setting) {
     QWidget *&field = fields_[setting.option];
@@ -167,6 +178,8 @@ void AttackPanel::showSettings(const JobSpec &spec) {
             showMore_->setChecked(true);
     }
     bfloat16_->setChecked(spec.precision == Precision::Bfloat16);
+    tf32_->setChecked(spec.precision == Precision::Tf32);
+    showMore_->setChecked(showMore_->isChecked() || tf32_->isChecked());
     device_->setText(toQt(spec.device));
     budget_->setText(spec.budgetBytes ? QString::number(static_cast<double>(*spec.budgetBytes) / MiB, 'g', 12) + "MiB"
                                       : QString());
@@ -184,7 +197,8 @@ void AttackPanel::readSettings(JobSpec &spec) {
         toEdit_ = field;
         return field->text().trimmed().toStdString();
     };
-    spec.precision = bfloat16_->isChecked() ? Precision::Bfloat16 : Precision::Float32;
+    spec.precision =
+        bfloat16_->isChecked() ? Precision::Bfloat16 : (tf32_->isChecked() ? Precision::Tf32 : Precision::Float32);
     spec.device = parseDevice("Device", textOf(device_));
     spec.budgetBytes = textOf(budget_).empty() ? std::nullopt : std::optional(parseBytes("Budget", textOf(budget_)));
     toEdit_ = fields_.at("--eps");

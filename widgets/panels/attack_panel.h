@@ -10,6 +10,8 @@ class QToolButton;
 
 namespace blindspot {
 
+class DevicePicker;
+
 /// The settings of the next run.
 class AttackPanel : public QWidget {
     Q_OBJECT
@@ -22,6 +24,8 @@ public:
     void readSettings(JobSpec &spec);
     /// Puts the cursor into the field that was last refused, or else into eps.
     void edit();
+    /// Whose devices can be picked. Empty for this machine.
+    void setHost(const std::string &host);
 
 Q_SIGNALS:
     void changed();
@@ -32,9 +36,10 @@ private:
     void enableWhatApplies();
 
     std::map<std::string, QWidget *> fields_; ///< By option.
-    QLineEdit *device_;
+    DevicePicker *device_;
     QLineEdit *budget_;
     QCheckBox *bfloat16_;
+    QCheckBox *tf32_;
     QToolButton *showMore_;
     QWidget *more_;
     QWidget *toEdit_ = nullptr;

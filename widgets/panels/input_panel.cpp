@@ -66,7 +66,7 @@ void InputPanel::showInputs(const Inputs &inputs) {
     const Frame &frame = inputs.job.frame;
     model_->setText(spec.card.name.empty() ? fileName(spec.model) : QString::fromStdString(spec.card.name));
     model_->setToolTip(plainToolTip(QString::fromStdString(spec.model)));
-    scene_->setText(fileName(spec.scene) + "\n" +
+    scene_->setText(fileName(spec.scene) + (spec.host.empty() ? "" : tr(", on %1").arg(toQt(spec.host))) + "\n" +
                     (frame.cameras.size() == 1 ? tr("%1 view of %2×%3") : tr("%1 views of %2×%3"))
                         .arg(frame.cameras.size())
                         .arg(frame.width())

@@ -42,7 +42,7 @@ void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
     }
     const auto duration = [&](int steps) { return toQt(formatDuration(cost.stepSeconds * steps)); };
     QString text =
-        tr("Needs %1 of %2 memory").arg(toQt(formatBytes(cost.plan->peakBytes)), toQt(deviceLabel(spec.device)));
+        tr("Needs %1 of %2 memory").arg(toQt(formatBytes(cost.plan->peakBytes)), toQt(deviceLabel(cost.plan->device)));
     text += '\n' + (cost.isStepMeasured ? tr("%1 a step, %2 in all") : tr("About %1 a step, %2 in all"))
                        .arg(duration(1), duration(spec.stepCount()));
     if (cost.plan->recomputedShare > 0)

@@ -1,7 +1,11 @@
 #include "widgets/panels/open_dialog.h"
 
+#include "jobs/remote/hosts.h"
+#include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
+#include "widgets/panels/host_dialog.h"
 
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QFileDialog>
 #include <QGridLayout>
@@ -11,19 +15,27 @@
 namespace blindspot {
 namespace {
 
-std::string pathIn(const QLineEdit *field) {
+std::string pathIn(const QLineEdit *field, bool isHere) {
     const QString text = field->text().trimmed();
-    return (text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text).toStdString();
+    return (isHere && text.startsWith("~/") ? QDir::homePath() + text.mid(1) : text).toStdString();
 }
 
 } // namespace
 
 OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
-    : QDialog(parent), model_(new QLineEdit(QString::fromStdString(current.model))),
+    : QDialog(parent), host_(new QComboBox), model_(new QLineEdit(QString::fromStdString(current.model))),
       scene_(new QLineEdit(QString::fromStdString(current.scene))) {
     setWindowTitle(tr("Open a model and a scene"));
     setMinimumWidth(640);
     auto *layout = new QGridLayout(this);
+    describe(*host_, "host", tr("Where"), tr("The machine that has the model and the scene, and does the work."));
+    auto *editServer = new QPushButton(tr("Server…"));
+    describe(*editServer, "editHost", tr("Add or edit a server"), tr("Edits the chosen server, or adds one."));
+    editServer->setAutoDefault(false);
+    connect(editServer, &QPushButton::clicked, this, &OpenDialog::editHost);
+    layout->addWidget(plainLabel(tr("Where")), 0, 0);
+    layout->addWidget(host_, 0, 1);
+    layout->addWidget(editServer, 0, 2);
     const auto addRow = [&](const QString &label, QLineEdit *field, const QString &hint) {
         field->setAccessibleName(label);
         field->setPlaceholderText(tr("the demo's"));
@@ -41,6 +53,8 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
             if (const QString path = browse(); !path.isEmpty())
                 field->setText(path);
         });
+        connect(host_, &QComboBox::currentIndexChanged, button,
+                [button](int place) { button->setEnabled(place == 0); });
         layout->addWidget(button, layout->rowCount() - 2, column);
     };
     model_->setObjectName("model");
@@ -68,8 +82,29 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     layout->addWidget(buttons, layout->rowCount(), 0, 1, 4);
+    listHosts(current.host);
+    model_->setFocus();
 }
 
-InputPaths OpenDialog::paths() const { return {pathIn(model_), pathIn(scene_)}; }
+void OpenDialog::listHosts(const std::string &chosen) {
+    host_->clear();
+    host_->addItem(tr("This computer"));
+    for (const Host &known : knownHosts())
+        host_->addItem(toQt(known.name), toQt(known.name));
+    host_->setCurrentIndex(std::max(host_->findData(toQt(chosen)), 0));
+}
+
+void OpenDialog::editHost() {
+    auto *dialog = new HostDialog(host(), this);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { listHosts(dialog->name()); });
+    dialog->open();
+}
+
+std::string OpenDialog::host() const { return host_->currentData().toString().toStdString(); }
+
+InputPaths OpenDialog::paths() const {
+    return {pathIn(model_, host().empty()), pathIn(scene_, host().empty()), 0, host()};
+}
 
 } // namespace blindspot

@@ -4,6 +4,7 @@
 
 #include <QDialog>
 
+class QComboBox;
 class QLineEdit;
 
 namespace blindspot {
@@ -22,6 +23,11 @@ Q_SIGNALS:
     void cardRequested();
 
 private:
+    void listHosts(const std::string &chosen);
+    void editHost();
+    std::string host() const;
+
+    QComboBox *host_;
     QLineEdit *model_;
     QLineEdit *scene_;
 };

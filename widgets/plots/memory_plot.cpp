@@ -10,9 +10,22 @@
 namespace blindspot {
 namespace {
 
-constexpr QColor Reserved{0xB0, 0x7C, 0xE8};
 constexpr std::array PhaseColours{QColor(0, 0, 0, 0), QColor(0x5B, 0xAE, 0x4A), QColor(0xE0, 0x60, 0x9E),
                                   QColor(0x6B, 0x7C, 0x99)};
+
+struct Line {
+    QString name;
+    int64_t MemorySample::*member;
+    QColor colour;
+};
+
+std::array<Line, 5> lines() {
+    return {{{MemoryPlot::tr("Whole GPU"), &MemorySample::deviceBytes, {0x9A, 0xA0, 0xA8}},
+             {MemoryPlot::tr("Process"), &MemorySample::totalBytes, colours::Memory},
+             {MemoryPlot::tr("Reserved"), &MemorySample::reservedBytes, {0xB0, 0x7C, 0xE8}},
+             {MemoryPlot::tr("Tensors"), &MemorySample::tensorBytes, colours::Caution},
+             {MemoryPlot::tr("CUDA context"), &MemorySample::contextBytes, {0xC2, 0x84, 0x5A}}}};
+}
 
 QString nameOf(Phase phase) {
     const std::array names{MemoryPlot::tr("Between passes"), MemoryPlot::tr("Forward"), MemoryPlot::tr("Recompute"),
@@ -106,22 +119,19 @@ void MemoryPlot::showRuns(const Run &run, const std::vector<const ListedRun *> &
         return;
     }
     const int64_t peak = run.peakBytes();
-    isGpu_ = run.job.spec.device != "cpu";
     unit_ = static_cast<double>(peak >= 2 * GiB ? GiB : MiB);
     canvas().yAxis->setLabel(peak >= 2 * GiB ? "GiB" : "MiB");
 
     Extent extent{.right = 0};
     QList<Legend::Entry> legend;
     const auto add = [&](const QString &name, const Run &of, int64_t MemorySample::*member, QColor colour) {
-        if (std::ranges::none_of(of.memory, std::identity(), member)) // Early projects lack some.
+        if (std::ranges::none_of(of.memory, std::identity(), member)) // Some are a GPU's alone.
             return;
         addSamples(of, member, colour, extent)->setName(name);
         legend += {name, colour, Legend::Mark::Line};
     };
-    add(isGpu_ ? tr("Device") : tr("Process"), run, isGpu_ ? &MemorySample::deviceBytes : &MemorySample::totalBytes,
-        colours::Memory);
-    add(tr("Reserved"), run, &MemorySample::reservedBytes, Reserved);
-    add(tr("Tensors"), run, &MemorySample::tensorBytes, colours::Caution);
+    for (const Line &line : lines())
+        add(line.name, run, line.member, line.colour);
     for (const ListedRun *other : others)
         add(tr("Run %1").arg(other->id), other->run, &MemorySample::totalBytes, runColour(other->id));
     for (const Phase phase : {Phase::Forward, Phase::Recompute, Phase::Backward}) {
@@ -133,17 +143,15 @@ void MemoryPlot::showRuns(const Run &run, const std::vector<const ListedRun *> &
     if (run.breakdown && run.job.spec.task != Task::Predict)
         addLimit(tr("Plain autograd"), run.breakdown->plainPeakBytes(), {{}, colours::Attack, Legend::Mark::Dots},
                  extent, legend);
-    redraw(extent, tr("%1 peak %2").arg(toQt(deviceLabel(run.job.spec.device)), toQt(formatBytes(peak))), legend);
+    redraw(extent, tr("%1 peak %2").arg(toQt(deviceLabel(run.device())), toQt(formatBytes(peak))), legend);
 }
 
 Plot::Hover MemoryPlot::hoverAt(double x) const {
     const MemorySample &sample = nearest(samples_, x);
     QString text = tr("%1 s: %2").arg(sample.seconds, 0, 'f', 2).arg(nameOf(sample.phase));
-    for (const auto &[name, bytes] :
-         {isGpu_ ? std::pair(tr("Device"), sample.deviceBytes) : std::pair(tr("Process"), sample.totalBytes),
-          std::pair(tr("Reserved"), sample.reservedBytes), std::pair(tr("Tensors"), sample.tensorBytes)}) {
-        if (bytes > 0)
-            text += '\n' + name + ' ' + toQt(formatBytes(bytes));
+    for (const Line &line : lines()) {
+        if (sample.*line.member > 0)
+            text += '\n' + line.name + ' ' + toQt(formatBytes(sample.*line.member));
     }
     return {sample.seconds, text};
 }

@@ -28,7 +28,6 @@ private:
     std::vector<double> shown_; ///< Tells whether anything has changed.
     std::vector<MemorySample> samples_;
     PhaseStrip *phases_;
-    bool isGpu_ = false;
     double unit_ = 1;
 };
 

@@ -80,10 +80,15 @@ private:
 
     /// Returns how many values were not finite, and were left out.
     static int64_t addTo(const Tensors &sums, const Tensors &terms, double weight) {
+        if (sums.empty())
+            return 0;
+        const at::Tensor total = sums.front().new_zeros({});
+        for (const at::Tensor &term : terms)
+            total.add_(term.sum());
+        const bool isFinite = std::isfinite(total.item<double>());
         int64_t nonFinite = 0;
         for (size_t index = 0; index < sums.size(); ++index) {
             const at::Tensor &term = terms[index];
-            const bool isFinite = std::isfinite(term.sum().item<double>());
             nonFinite += isFinite ? 0 : term.numel() - term.isfinite().count_nonzero().item<int64_t>();
             sums[index].add_(isFinite ? term : term.nan_to_num(0, 0, 0), weight);
         }
@@ -108,11 +113,12 @@ private:
         step.scored = walk_.visit(set_.frameAt(step.index), job_.spec.attack, set_.isOfWeights ? 0 : 1, add);
         if (set_.isOfWeights)
             return;
-        const HeatmapBuilder heatmap(job_.frame.cameras.size(), job_.frame.height(), job_.frame.width());
+        const HeatmapBuilder heatmap(job_.frame, context_.device.torchDevice());
         step.gradientByView.resize(job_.frame.cameras.size());
         for (size_t view = 0; view < views_.size(); ++view) {
             at::Tensor mean = meanOf(sums_[view]);
-            step.gradientByView[views_[view].index] = screenGradient(mean, views_[view], heatmap).magnitudeSum;
+            step.gradientByView[views_[view].index] =
+                screenGradients({&mean, 1}, {&views_[view], 1}, heatmap).front().magnitudeSum;
         }
         step.gradient = heatmap.finishWideRange();
     }

@@ -9,6 +9,7 @@ inline void record(const std::optional<AttackScores> &scores, FrameScore frame, 
     if (scores) {
         frame.clean = scores->clean.prediction.figures();
         frame.noise = scores->noise.prediction.figures();
+        frame.lossCells = scores->clean.tally.lossCells;
         step.prediction = scores->attacked.prediction.figures();
         point.clean += scores->clean.tally;
         point.attacked += scores->attacked.tally;

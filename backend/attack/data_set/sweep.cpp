@@ -21,10 +21,14 @@ void sweep(const JobContext &context, const DataSet &set) {
             walk.visit(set.frameAt(at.quot), settings.withEps(point.eps),
                        1 + settings.memoryCopies() + (settings.restarts > 1 ? 1 : 0),
                        [&](const JobContext &one, Victim &victim) { scores = attack(one, victim); });
-        record(scores, frame, step, point);
+        CurvePoint ofFrame{point.eps};
+        record(scores, frame, step, ofFrame);
+        point += ofFrame;
+        if (context.job.claimsFrames && step.scored)
+            step.scored->tallies = ofFrame;
     };
     walk.run({}, attackFrame, [&](bool isWhole) {
-        if (isWhole)
+        if (isWhole && !context.job.claimsFrames && set.shardCount == 0)
             compareWithNoise(curve.back(), context.report);
         context.report(Result{.curve = curve});
     });

@@ -87,12 +87,13 @@ private:
         for (int place = 0; place < set_.batch; ++place)
             walk_.visit(trainingFrame(int64_t{step.index} * set_.batch + place), settings_, 1, addGradient);
 
-        const HeatmapBuilder slopes(frame_.cameras.size(), frame_.height(), frame_.width());
-        const HeatmapBuilder changes(frame_.cameras.size(), frame_.height(), frame_.width());
+        const HeatmapBuilder slopes(frame_, context_.device.torchDevice());
+        const HeatmapBuilder changes(frame_, context_.device.torchDevice());
         step.gradientByView.resize(frame_.cameras.size());
-        for (size_t view = 0; view < sums.size(); ++view)
-            step.gradientByView[views_[view].index] =
-                screenGradient(sums[view].div_(std::max(batch.lossCells, 1.0)), views_[view], slopes).magnitudeSum;
+        for (const at::Tensor &sum : sums)
+            sum.div_(std::max(batch.lossCells, 1.0));
+        for (size_t view = 0; const Screening &screening : screenGradients(sums, views_, slopes))
+            step.gradientByView[views_[view++].index] = screening.magnitudeSum;
         stepper_->step(point_, sums, {}, step.index, changes);
         step.prediction = batch.figures().figures();
         step.gradient = slopes.finishWideRange();

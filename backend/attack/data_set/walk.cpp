@@ -1,6 +1,7 @@
 #include "attack/data_set/walk.h"
 
 #include "core/errors.h"
+#include "protocol/verdicts.h"
 
 namespace blindspot {
 
@@ -16,7 +17,7 @@ void Walk::run(const Tensors &parts, const std::function<void(Step &)> &takeStep
     if (std::exchange(state.hasPixels, true))
         checkpoints_.restore(parts);
     try {
-        while (state.steps < context_.job.spec.stepCount()) {
+        while (findNextStep()) {
             const double start = context_.seconds();
             Step step{.index = state.steps, .prediction = {.loss = NAN, .changedShare = NAN}};
             takeStep(step);
@@ -39,9 +40,21 @@ void Walk::run(const Tensors &parts, const std::function<void(Step &)> &takeStep
     }
 }
 
+bool Walk::findNextStep() {
+    if (!context_.job.claimsFrames)
+        return state.steps < context_.job.spec.stepCount();
+    if (state.steps >= claimed_.endStep) {
+        claimed_ = context_.claim();
+        state.steps = claimed_.firstStep;
+    }
+    return state.steps < claimed_.endStep;
+}
+
 void Walk::requireSomeFrame() const {
-    if (!hasUsedFrame_ && !firstProblem_.empty())
-        throw BadInput("No frame could be used. " + firstProblem_);
+    const Job &job = context_.job;
+    const bool isPart = job.claimsFrames || (job.spec.dataSet && job.spec.dataSet->shardCount > 0);
+    if (!hasUsedFrame_ && !firstProblem_.empty() && !isPart)
+        throw BadInput(noUsableFrameText(firstProblem_));
 }
 
 void Walk::warnOnce(const Warning &warning) {
@@ -89,8 +102,7 @@ FrameScore Walk::visit(int frame, const AttackSettings &attack, int inputCopies,
     hasUsedFrame_ = hasUsedFrame_ || score.problem.empty();
     if (!score.problem.empty() && firstProblem_.empty()) {
         firstProblem_ = score.problem;
-        warnOnce({"frame-skipped", "Frames that cannot be used are left out of the figures. One is frame " +
-                                       std::to_string(frame) + ": " + score.problem});
+        warnOnce(skippedFrameWarning(score));
     }
     return score;
 }

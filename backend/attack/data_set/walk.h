@@ -24,18 +24,20 @@ public:
     FrameScore visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work);
     /// On the job's own frame. Throws BadInput.
     void visitShownFrame(const Visit &work);
-    /// Throws BadInput if frames have been visited, and all were passed over.
+    /// Throws BadInput if frames have been visited, and all were passed over, unless others may have more.
     void requireSomeFrame() const;
 
     Checkpoint state;
 
 private:
     void visit(Job job, int inputCopies, const Visit &work);
+    bool findNextStep();
     void warnOnce(const Warning &warning);
 
     const JobContext &context_;
     Checkpoints checkpoints_;
     std::pair<int, FetchedFrame> fetched_{-1, {}};
+    Claimed claimed_;
     std::set<std::string> warned_;
     std::string firstProblem_;
     bool hasUsedFrame_;

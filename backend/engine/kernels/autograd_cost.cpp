@@ -125,6 +125,8 @@ Cost autogradCost(const Program &program, const Node &node) {
     }
     if (isConvolution(node)) // Layouts are converted on the way in and out.
         cost.forwardScratch = cost.backwardScratch = std::max(inputBytes, outputBytes);
+    if (isConvolution(node) && program.device().is_cuda()) // cuDNN's workspace can hold both, and the filter.
+        cost.forwardScratch = cost.backwardScratch = inputBytes + outputBytes;
     if (needsChannelsFirst(node) && !program.placeholder(node.input()).is_contiguous())
         cost.forwardScratch = cost.backwardScratch = outputBytes;
     if (node.is({"mul", "div", "pow"})) // A broadcast operand's gradient is formed at full size, then summed.

@@ -1,9 +1,9 @@
+#include "engine/gpu/cuda_module.h"
 #include "engine/kernels/autograd_cost.h"
 #include "engine/kernels/cpu_loops.h"
 #include "engine/kernels/kernels.h"
 
 #include <ATen/Parallel.h>
-#include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 
 #include <bit>
@@ -11,31 +11,23 @@
 namespace blindspot {
 namespace {
 
-// Bit b of a block's word w stands for its element b * Lanes + w, so that packing is plain vector arithmetic.
-constexpr int64_t Lanes = 16;
-constexpr int64_t BlockElements = Lanes * 32;
+using namespace relu;
+
 constexpr int64_t BlocksPerTask = 32;
 
-/// An unsigned integer as wide as T. Zero is all zero bits in every floating type.
-template <class T>
-using BitsOf = std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
-
-int64_t blockCount(int64_t elements) { return (elements + BlockElements - 1) / BlockElements; }
-
-/// `output` may be `input`. Not-a-number passes, as it does in ATen.
+/// `output` may be `input`.
 template <class T, bool HasAddend>
 BLINDSPOT_FOR_EACH_ISA void rectify(const T *input, const T *addend, T *output, uint32_t *words, int64_t count) {
     for (int64_t block = 0; block < count; block += BlockElements, words += Lanes) {
         std::array<uint32_t, Lanes> bits{};
         const auto rectifyOne = [&](int64_t at, int64_t lane, uint32_t row) {
             const T value = HasAddend ? static_cast<T>(input[at] + addend[at]) : input[at];
-            // Masks, since the compiler turns a choice into a branch and leaves the loop scalar.
-            const auto passes = static_cast<BitsOf<T>>(BitsOf<T>{0} - static_cast<BitsOf<T>>(!(value <= 0.0F)));
-            output[at] = std::bit_cast<T>(static_cast<BitsOf<T>>(std::bit_cast<BitsOf<T>>(value) & passes));
-            bits[static_cast<size_t>(lane)] |= static_cast<uint32_t>(passes & 1U) << row;
+            const auto kept = spread<BitsOf<T>>(passes(value));
+            output[at] = std::bit_cast<T>(static_cast<BitsOf<T>>(std::bit_cast<BitsOf<T>>(value) & kept));
+            bits[static_cast<size_t>(lane)] |= static_cast<uint32_t>(kept & 1U) << row;
         };
         if (block + BlockElements <= count) {
-            for (uint32_t row = 0; row < 32; ++row) {
+            for (uint32_t row = 0; row < Rows; ++row) {
 #pragma omp simd
                 for (int64_t lane = 0; lane < Lanes; ++lane)
                     rectifyOne(block + row * Lanes + lane, lane, row);
@@ -54,8 +46,7 @@ BLINDSPOT_FOR_EACH_ISA void applyMask(const Bits *input, Bits *output, const uin
         const uint32_t *blockWords = words + start / BlockElements * Lanes;
         const auto row = static_cast<uint32_t>(start % BlockElements / Lanes);
         const auto maskOne = [&](int64_t lane) {
-            output[start + lane] =
-                input[start + lane] & static_cast<Bits>(Bits{0} - static_cast<Bits>((blockWords[lane] >> row) & 1U));
+            output[start + lane] = masked(input[start + lane], blockWords[lane], row);
         };
         if (start + Lanes <= count) {
 #pragma omp simd
@@ -86,23 +77,49 @@ at::Tensor withStrides(at::Tensor tensor, at::IntArrayRef strides) {
 
 at::Tensor maskedGradient(at::Tensor gradient, const at::Tensor &mask, const Shape &strides) {
     gradient = withStrides(std::move(gradient), strides);
-    const at::Tensor masked = canOverwrite(gradient) ? gradient : at::empty_like(gradient);
+    const at::Tensor result = canOverwrite(gradient) ? gradient : at::empty_like(gradient);
     const auto *words = static_cast<const uint32_t *>(mask.const_data_ptr());
     withRealType(gradient.scalar_type(), [&]<class T>(T) {
-        using Bits = BitsOf<T>;
-        forEachShare(gradient.numel(), [&](int64_t first, int64_t word, int64_t count) {
-            applyMask(static_cast<const Bits *>(gradient.const_data_ptr()) + first,
-                      static_cast<Bits *>(masked.data_ptr()) + first, words + word, count);
+        const auto *input = static_cast<const BitsOf<T> *>(gradient.const_data_ptr());
+        auto *output = static_cast<BitsOf<T> *>(result.data_ptr());
+        if (result.is_cuda())
+            cudaModule().launch(threads::ApplyMask<BitsOf<T>>{input, output, words, result.numel()});
+        else
+            forEachShare(result.numel(), [&](int64_t first, int64_t word, int64_t count) {
+                applyMask(input + first, output + first, words + word, count);
+            });
+    });
+    return result;
+}
+
+/// All have one layout. `addend` may be undefined. Gives the mask.
+at::Tensor rectifyInto(const at::Tensor &result, const at::Tensor &input, const at::Tensor &addend) {
+    const at::Tensor mask = result.new_empty({blockCount(result.numel()) * Lanes}, at::kInt);
+    auto *words = static_cast<uint32_t *>(mask.data_ptr());
+    withRealType(result.scalar_type(), [&]<class T>(T) {
+        const T *values = input.const_data_ptr<T>();
+        const T *added = addend.defined() ? addend.const_data_ptr<T>() : nullptr;
+        T *output = result.data_ptr<T>();
+        if (result.is_cuda()) {
+            cudaModule().launch(threads::Rectify<T>{values, added, output, words, result.numel()});
+            return;
+        }
+        forEachShare(result.numel(), [&](int64_t first, int64_t word, int64_t count) {
+            if (added != nullptr)
+                rectify<T, true>(values + first, added + first, output + first, words + word, count);
+            else
+                rectify<T, false>(values + first, nullptr, output + first, words + word, count);
         });
     });
-    return masked;
+    return mask;
 }
 
 class RectifierKernel : public NodeKernel {
 public:
     RectifierKernel(const Program &program, const Node &node)
         : NodeKernel(program, node), inputs_(node.inputs()),
-          packsBits_(program.usesCpuLoops() && (isFloatOrDouble(output().dtype) || output().dtype == at::kBFloat16)) {}
+          packsBits_(program.usesOwnKernels() && (isFloatOrDouble(output().dtype) || output().dtype == at::kBFloat16)) {
+    }
 
     Cost cost() const override {
         Cost cost = autogradCost(program_, node_);
@@ -138,18 +155,7 @@ private:
             inputs[0] = inputs[0].clone();
         const at::Tensor result = canOverwrite(inputs[0]) ? inputs[0] : at::empty_like(inputs[0]);
         const at::Tensor addend = inputs.size() == 2 ? withStrides(inputs[1], result.strides()) : at::Tensor();
-        const at::Tensor mask = at::empty({blockCount(result.numel()) * Lanes}, at::kInt);
-        withRealType(result.scalar_type(), [&]<class T>(T) {
-            forEachShare(result.numel(), [&](int64_t first, int64_t word, int64_t count) {
-                const T *input = inputs[0].const_data_ptr<T>() + first;
-                uint32_t *words = static_cast<uint32_t *>(mask.data_ptr()) + word;
-                if (addend.defined())
-                    rectify<T, true>(input, addend.const_data_ptr<T>() + first, result.data_ptr<T>() + first, words,
-                                     count);
-                else
-                    rectify<T, false>(input, nullptr, result.data_ptr<T>() + first, words, count);
-            });
-        });
+        const at::Tensor mask = rectifyInto(result, inputs[0], addend);
         if (pullback != nullptr) {
             *pullback = [this, mask, strides = result.strides().vec()](Tensors gradients, GradientSink &sink) {
                 passBack(maskedGradient(std::move(gradients[0]), mask, strides), sink);

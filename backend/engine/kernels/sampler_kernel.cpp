@@ -24,7 +24,7 @@ class SamplerKernel : public NodeKernel {
 public:
     SamplerKernel(const Program &program, const Node &node)
         : NodeKernel(program, node), inputs_(node.inputs()),
-          isFused_(program.usesCpuLoops() && isFloatOrDouble(output().dtype)),
+          isFused_(program.usesOwnKernels() && isFloatOrDouble(output().dtype)),
           sampleBytes_(output().bytes() * graph_[inputs_[Grid]].size(2)),
           chunkQueries_(
               std::max<int64_t>(output().size(1) / std::max(FewestChunks, sampleBytes_ / LargestChunkBytes), 1)) {}

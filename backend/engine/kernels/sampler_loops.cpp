@@ -1,5 +1,6 @@
 #include "engine/kernels/sampler_loops.h"
 
+#include "engine/gpu/cuda_module.h"
 #include "engine/kernels/cpu_loops.h"
 
 #include <ATen/Parallel.h>
@@ -10,80 +11,41 @@ namespace {
 constexpr int64_t QueriesPerTask = 64;
 constexpr int64_t WidestBlock = 32;
 
-template <class T, size_t Rank> struct Strided {
-    T *data = nullptr;
-    std::array<int64_t, Rank> sizes{};
-    std::array<int64_t, Rank> strides{};
-
-    explicit Strided(const at::Tensor &tensor) {
-        if (!tensor.defined())
-            return;
-        data = tensor.data_ptr<T>();
-        std::ranges::copy(tensor.sizes(), sizes.begin());
-        std::ranges::copy(tensor.strides(), strides.begin());
+template <class T, size_t Rank> Strided<T, Rank> strided(const at::Tensor &tensor) {
+    Strided<T, Rank> view;
+    if (tensor.defined()) {
+        view.data = tensor.data_ptr<T>();
+        std::ranges::copy(tensor.sizes(), view.sizes.begin());
+        std::ranges::copy(tensor.strides(), view.strides.begin());
     }
-};
+    return view;
+}
 
-/// One of the four pixels around a point.
-template <class T> struct Corner {
-    int64_t offset; ///< Of its first channel in the image.
-    T share;        ///< Its part of the sample,
-    T shareByX;     ///< and how that changes with the point's place, in pixels.
-    T shareByY;
-};
+template <class T> SamplePoints<T> pointsIn(const at::Tensor &image, const SamplerInputs &inputs) {
+    const auto half = [&](int64_t axis) {
+        return static_cast<T>(image.size(axis) - (inputs.alignCorners ? 1 : 0)) / 2;
+    };
+    return {strided<T, 4>(image),
+            strided<T, 4>(inputs.grid),
+            strided<T, 3>(inputs.weights),
+            half(3),
+            half(2),
+            inputs.alignCorners ? 0 : T{0.5}};
+}
 
-template <class T> struct Points {
-    Strided<T, 4> image;
-    Strided<T, 4> grid;
-    Strided<T, 3> weights;
-    T halfWidth;
-    T halfHeight;
-    T shift;
-
-    Points(const SamplerInputs &inputs, const at::Tensor &addressed)
-        : image(addressed), grid(inputs.grid), weights(inputs.weights),
-          halfWidth(static_cast<T>(addressed.size(3) - (inputs.alignCorners ? 1 : 0)) / 2),
-          halfHeight(static_cast<T>(addressed.size(2) - (inputs.alignCorners ? 1 : 0)) / 2),
-          shift(inputs.alignCorners ? 0 : T{0.5}) {}
-
-    int64_t channels() const { return image.sizes[1]; }
-    int64_t queries() const { return grid.sizes[1]; }
-    int64_t count() const { return grid.sizes[2]; }
-
-    T weight(int64_t n, int64_t query, int64_t point) const {
-        return weights.data == nullptr
-                   ? 1
-                   : weights.data[n * weights.strides[0] + query * weights.strides[1] + point * weights.strides[2]];
-    }
-
-    /// Visits the corners that lie inside the image. A place that is not finite spoils its sample, as in ATen.
-    template <class Visit> void forEachCorner(int64_t n, int64_t query, int64_t point, const Visit &visit) const {
-        const T *place = grid.data + n * grid.strides[0] + query * grid.strides[1] + point * grid.strides[2];
-        const T x = (place[0] + 1) * halfWidth - shift;
-        const T y = (place[grid.strides[3]] + 1) * halfHeight - shift;
-        const int64_t height = image.sizes[2];
-        const int64_t width = image.sizes[3];
-        if (const bool isNear = x >= -1 && x < static_cast<T>(width) && y >= -1 && y < static_cast<T>(height);
-            !isNear) {
-            if (!std::isfinite(x) || !std::isfinite(y))
-                visit(Corner<T>{n * image.strides[0], NAN, NAN, NAN});
-            return;
-        }
-        const T right = x - std::floor(x);
-        const T down = y - std::floor(y);
-        const auto column = static_cast<int64_t>(std::floor(x));
-        const auto row = static_cast<int64_t>(std::floor(y));
-        const int64_t topLeft = n * image.strides[0] + row * image.strides[2] + column * image.strides[3];
-        if (row >= 0 && column >= 0)
-            visit(Corner<T>{topLeft, (1 - right) * (1 - down), down - 1, right - 1});
-        if (row >= 0 && column + 1 < width)
-            visit(Corner<T>{topLeft + image.strides[3], right * (1 - down), 1 - down, -right});
-        if (row + 1 < height && column >= 0)
-            visit(Corner<T>{topLeft + image.strides[2], (1 - right) * down, -down, 1 - right});
-        if (row + 1 < height && column + 1 < width)
-            visit(Corner<T>{topLeft + image.strides[2] + image.strides[3], right * down, down, right});
-    }
-};
+/// Launches the kernel that reads 16 bytes at a time, if every pixel and every one of the contiguous `rows` allows it.
+template <template <class, size_t> class Kernel, class T, class... More>
+void launchWidest(const SamplePoints<T> &points, auto *rows, More... more) {
+    constexpr size_t Width = 16 / sizeof(T);
+    const auto isAligned = [](const T *first) { return reinterpret_cast<uintptr_t>(first) % 16 == 0; };
+    const auto isWhole = [](int64_t elements) { return elements % int64_t{Width} == 0; };
+    const std::array<int64_t, 4> &strides = points.image.strides;
+    if (isAligned(points.image.data) && isAligned(rows) &&
+        std::ranges::all_of(std::array{points.channels(), strides[0], strides[2], strides[3]}, isWhole))
+        cudaModule().launch(Kernel<T, Width>{points, rows, more...});
+    else
+        cudaModule().launch(Kernel<T, 1>{points, rows, more...});
+}
 
 /// Covers the channels with blocks whose width is known when compiling, so that their sums stay in registers.
 template <int64_t Width = WidestBlock, class Action>
@@ -95,7 +57,8 @@ void forEachBlock(int64_t channel, int64_t end, const Action &action) {
 }
 
 /// Rows count through all images' queries.
-template <class T> BLINDSPOT_FOR_EACH_ISA void sumRows(const Points<T> points, int64_t begin, int64_t end, T *output) {
+template <class T>
+BLINDSPOT_FOR_EACH_ISA void sumRows(const SamplePoints<T> points, int64_t begin, int64_t end, T *output) {
     for (int64_t row = begin; row < end; ++row) {
         const int64_t n = row / points.queries();
         const int64_t query = row % points.queries();
@@ -116,7 +79,7 @@ template <class T> BLINDSPOT_FOR_EACH_ISA void sumRows(const Points<T> points, i
 }
 
 template <class T>
-BLINDSPOT_FOR_EACH_ISA void scatterChannels(const Points<T> points, int64_t n, int64_t begin, int64_t end,
+BLINDSPOT_FOR_EACH_ISA void scatterChannels(const SamplePoints<T> points, int64_t n, int64_t begin, int64_t end,
                                             const T *gradients) {
     forEachBlock(begin, end, [&](int64_t channel, auto width) {
         for (int64_t query = 0; query < points.queries(); ++query) {
@@ -126,7 +89,7 @@ BLINDSPOT_FOR_EACH_ISA void scatterChannels(const Points<T> points, int64_t n, i
             for (int64_t point = 0; point < points.count(); ++point) {
                 const T weight = points.weight(n, query, point);
                 points.forEachCorner(n, query, point, [&](const Corner<T> &corner) {
-                    if (std::isnan(corner.share)) // ATen gives the image nothing for a place that is not finite.
+                    if (!corner.reachesImage())
                         return;
                     T *pixel = points.image.data + corner.offset + channel;
 #pragma omp simd
@@ -152,35 +115,25 @@ template <class T, size_t Width> T total(const std::array<T, Width> &lanes) {
 }
 
 template <class T>
-BLINDSPOT_FOR_EACH_ISA void differentiateRows(const Points<T> points, int64_t begin, int64_t end, const T *gradients,
-                                              T *byPlace, T *byWeight) {
+BLINDSPOT_FOR_EACH_ISA void differentiateRows(const SamplePoints<T> points, int64_t begin, int64_t end,
+                                              const T *gradients, T *byPlace, T *byWeight) {
     for (int64_t row = begin; row < end; ++row) {
         const int64_t n = row / points.queries();
         const int64_t query = row % points.queries();
-        for (int64_t point = 0; point < points.count(); ++point) {
-            T sample = 0;
-            T byX = 0;
-            T byY = 0;
-            points.forEachCorner(n, query, point, [&](const Corner<T> &corner) {
-                forEachBlock(0, points.channels(), [&](int64_t channel, auto width) {
-                    const T *pixel = points.image.data + corner.offset + channel;
-                    const T *gradient = gradients + row * points.channels() + channel;
-                    std::array<T, width> products{};
+        const auto dotWithGradient = [&](const T *pixel) {
+            T dot = 0;
+            forEachBlock(0, points.channels(), [&](int64_t channel, auto width) {
+                const T *gradient = gradients + row * points.channels() + channel;
+                std::array<T, width> products{};
 #pragma omp simd
-                    for (size_t lane = 0; lane < width; ++lane)
-                        products[lane] = pixel[lane] * gradient[lane];
-                    const T dot = total(products);
-                    sample += corner.share * dot;
-                    byX += corner.shareByX * dot;
-                    byY += corner.shareByY * dot;
-                });
+                for (size_t lane = 0; lane < width; ++lane)
+                    products[lane] = (pixel + channel)[lane] * gradient[lane];
+                dot += total(products);
             });
-            const int64_t index = row * points.count() + point;
-            const T weight = points.weight(n, query, point);
-            byPlace[2 * index] = weight * byX * points.halfWidth;
-            byPlace[2 * index + 1] = weight * byY * points.halfHeight;
-            byWeight[index] = sample;
-        }
+            return dot;
+        };
+        for (int64_t point = 0; point < points.count(); ++point)
+            points.differentiate(n, query, point, dotWithGradient, byPlace, byWeight);
     }
 }
 
@@ -189,9 +142,12 @@ BLINDSPOT_FOR_EACH_ISA void differentiateRows(const Points<T> points, int64_t be
 at::Tensor fusedSampleSum(const SamplerInputs &inputs) {
     const at::Tensor output = inputs.image.new_empty({inputs.grid.size(0), inputs.grid.size(1), inputs.image.size(1)});
     withFloatOrDouble(output.scalar_type(), [&]<class T>(T) {
-        const Points<T> points(inputs, inputs.image);
-        at::parallel_for(0, output.size(0) * output.size(1), QueriesPerTask,
-                         [&](int64_t begin, int64_t end) { sumRows(points, begin, end, output.data_ptr<T>()); });
+        const SamplePoints<T> points = pointsIn<T>(inputs.image, inputs);
+        if (output.is_cuda())
+            launchWidest<threads::SumSamples>(points, output.data_ptr<T>());
+        else
+            at::parallel_for(0, points.rows(), QueriesPerTask,
+                             [&](int64_t begin, int64_t end) { sumRows(points, begin, end, output.data_ptr<T>()); });
     });
     return output;
 }
@@ -199,7 +155,11 @@ at::Tensor fusedSampleSum(const SamplerInputs &inputs) {
 void addImageGradient(const SamplerInputs &inputs, const at::Tensor &outputGradient, const at::Tensor &sum) {
     const int64_t blocks = (sum.size(1) + WidestBlock - 1) / WidestBlock;
     withFloatOrDouble(sum.scalar_type(), [&]<class T>(T) {
-        const Points<T> points(inputs, sum);
+        const SamplePoints<T> points = pointsIn<T>(sum, inputs);
+        if (sum.is_cuda()) {
+            cudaModule().launch(threads::SpreadGradient<T>{points, outputGradient.const_data_ptr<T>()});
+            return;
+        }
         at::parallel_for(0, sum.size(0) * blocks, 1, [&](int64_t begin, int64_t end) {
             for (int64_t task = begin; task < end; ++task) {
                 const int64_t first = task % blocks * WidestBlock;
@@ -214,8 +174,13 @@ std::pair<at::Tensor, at::Tensor> pointGradients(const SamplerInputs &inputs, co
     const at::Tensor byPlace = inputs.grid.new_empty(inputs.grid.sizes());
     const at::Tensor byWeight = inputs.grid.new_empty(inputs.grid.sizes().slice(0, 3));
     withFloatOrDouble(byPlace.scalar_type(), [&]<class T>(T) {
-        const Points<T> points(inputs, inputs.image);
-        at::parallel_for(0, byPlace.size(0) * byPlace.size(1), QueriesPerTask, [&](int64_t begin, int64_t end) {
+        const SamplePoints<T> points = pointsIn<T>(inputs.image, inputs);
+        if (byPlace.is_cuda()) {
+            launchWidest<threads::DifferentiatePoints>(points, outputGradient.const_data_ptr<T>(),
+                                                       byPlace.data_ptr<T>(), byWeight.data_ptr<T>());
+            return;
+        }
+        at::parallel_for(0, points.rows(), QueriesPerTask, [&](int64_t begin, int64_t end) {
             differentiateRows(points, begin, end, outputGradient.const_data_ptr<T>(), byPlace.data_ptr<T>(),
                               byWeight.data_ptr<T>());
         });

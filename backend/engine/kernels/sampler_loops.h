@@ -2,8 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
-// sampleSum() and its gradients on the CPU, in float or double, without ever storing a sample.
-// Each thread writes its own part of a result, so they are the same whatever the number of threads.
+// sampleSum() and its gradients, in float or double, without ever storing a sample.
+// On the CPU each thread writes its own part of a result, so they are the same whatever the number of threads.
 namespace blindspot {
 
 struct SamplerInputs {

@@ -10,7 +10,7 @@
 
 namespace blindspot {
 
-/// The worker's end of its standard streams: requests come in, and events go out.
+/// A worker's or a server's end of its standard streams: requests come in, and events go out.
 /// The end of the input means "stop", so a worker also stops when whoever started it dies.
 class Channel {
 public:
@@ -19,8 +19,10 @@ public:
 
     /// Nothing if the input ends, or is silent for `patience`. With none, it is cheap enough to ask between operators.
     std::optional<Request> receive(std::chrono::milliseconds patience);
-    /// May be called from any thread.
+    std::optional<Message> receiveMessage(std::chrono::milliseconds patience);
+    /// These may be called from any thread.
     void send(const Event &event);
+    void send(const Message &message);
     /// Whether receive() has met the end of the input, or the output is no longer read.
     bool isClosed() const { return hasInputEnded_ || isBroken_; }
 
@@ -30,7 +32,7 @@ private:
     int output_;
     MessageReader reader_;
     std::mutex mutex_;
-    bool hasInputEnded_ = false;
+    std::atomic<bool> hasInputEnded_ = false;
     std::atomic<bool> isBroken_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "worker/channel.h"
+#include "protocol/channel.h"
 
 #include "protocol/codec.h"
 
@@ -18,19 +18,25 @@ Channel::Channel() : output_(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) {
 }
 
 std::optional<Request> Channel::receive(std::chrono::milliseconds patience) {
+    const std::optional<Message> message = receiveMessage(patience);
+    return message ? std::optional(decode<Request>(*message)) : std::nullopt;
+}
+
+std::optional<Message> Channel::receiveMessage(std::chrono::milliseconds patience) {
     pollfd input{STDIN_FILENO, POLLIN, 0};
     while (!hasInputEnded_ && poll(&input, 1, static_cast<int>(patience.count())) > 0) {
         const std::span<std::byte> space = reader_.space();
         const ssize_t count = read(STDIN_FILENO, space.data(), space.size());
         hasInputEnded_ = count == 0 || (count < 0 && errno != EINTR);
         if (count > 0 && reader_.advance(static_cast<size_t>(count)))
-            return decode<Request>(reader_.take());
+            return reader_.take();
     }
     return {};
 }
 
-void Channel::send(const Event &event) {
-    const Message message = encode(event);
+void Channel::send(const Event &event) { send(encode(event)); }
+
+void Channel::send(const Message &message) {
     const std::string header = streamHeader(message);
     const std::scoped_lock lock(mutex_);
     writeAll(std::as_bytes(std::span(header)));

@@ -1,4 +1,4 @@
-#include "jobs/frame_feeder.h"
+#include "jobs/workers/frame_feeder.h"
 
 #include "core/errors.h"
 #include "core/text.h"

@@ -1,0 +1,72 @@
+#include "cli/slurm_script.h"
+
+#include "jobs/command_text.h"
+
+#include <QCoreApplication>
+
+namespace blindspot {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char *Body = R"(
+shards=$out.shards
+shard=$shards/${SLURM_ARRAY_TASK_ID:?give this script to sbatch}.blindspot
+mkdir -p -- "$shards"
+
+# Shards that are here from another sweep would be taken for this one's.
+printf '%s\n' "$count" "${sweep[@]}" >"$shard.sweep"
+ln -- "$shard.sweep" "$shards/sweep" 2>/dev/null || true
+if ! cmp -s -- "$shard.sweep" "$shards/sweep"; then
+    echo "'$shards' holds the shards of another sweep; remove it, or choose another --out." >&2
+    exit 2
+fi
+rm -- "$shard.sweep"
+
+if [[ -e $shard ]]; then
+    "$blindspot" resume "$shard"
+else
+    "$blindspot" sweep "${sweep[@]}" --shard "$SLURM_ARRAY_TASK_ID/$count" --out "$shard"
+fi
+touch -- "$shard.done"
+
+# The last task to finish merges. Of two that finish together, only one can make the folder.
+finished=("$shards"/*.done)
+if ((${#finished[@]} == count)) && mkdir -- "$shards/merged" 2>/dev/null; then
+    "$blindspot" merge "$shards"/*.blindspot --out "$out" || { rmdir -- "$shards/merged" && exit 1; }
+fi
+)";
+
+} // namespace
+
+std::string slurmScript(const Arguments &arguments, int shardCount) {
+    // Slurm shows a task only its own GPUs, and they count from 0.
+    std::vector<std::string> devices = devicesIn(arguments.spec.device);
+    int gpus = 0;
+    for (std::string &device : devices)
+        device = namesGpu(device) ? "cuda:" + std::to_string(gpus++) : device;
+    std::vector<std::string> words{"--device=" + joined(devices, ",")};
+    for (const std::string &word : arguments.sweepWords)
+        words.push_back(shellWord(word));
+
+    std::vector<std::string> lines{
+        "#!/bin/bash",
+        "# Give this to sbatch, with the partition, time, cores and memory that your cluster wants.",
+        "# Given again, it resumes the shards that are unfinished.",
+        "#SBATCH --job-name=blindspot",
+        "#SBATCH --array=0-" + std::to_string(shardCount - 1),
+        "#SBATCH --requeue",
+        "#SBATCH --open-mode=append"};
+    if (gpus > 0)
+        lines.push_back("#SBATCH --gres=gpu:" + std::to_string(gpus));
+    lines.insert(lines.end(), {"set -euo pipefail", ""});
+    if (gpus > 0)
+        lines.emplace_back("export BLINDSPOT_REQUIRE_GPU=1 # A node whose driver is broken must not crawl on its CPU.");
+    lines.insert(lines.end(), {"cd -- " + shellWord(fs::current_path()),
+                               "blindspot=" + shellWord(QCoreApplication::applicationFilePath().toStdString()),
+                               "out=" + shellWord(fs::absolute(arguments.out)), "count=" + std::to_string(shardCount),
+                               "sweep=(\n    " + joined(words, "\n    ") + "\n)", Body});
+    return joined(lines, "\n");
+}
+
+} // namespace blindspot

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "jobs/remote/hosts.h"
+#include "widgets/common/banner.h"
+#include "widgets/common/labels.h"
+#include "window/workspace.h"
+
+namespace blindspot {
+
+/// The button with which the user lets a project's runs reach their server. None if it is not among the user's own.
+inline Banner::Remedy connectingRemedy(Workspace &workspace, const std::string &host,
+                                       const std::function<void()> &then) {
+    if (!isKnownHost(host))
+        return {};
+    return {Workspace::tr("Connect to %1").arg(toQt(host)), [&workspace, host, then] {
+                workspace.chooseHost(host);
+                then();
+            }};
+}
+
+} // namespace blindspot

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "protocol/channel.h"
+#include "protocol/devices.h"
+#include "scene/scene.h"
+
+// What is asked of a server about its files and devices. Each question has a link of its own, so any thread may ask,
+// and nothing is left to break in between. They wait for the answer, and throw BadInput.
+namespace blindspot {
+
+/// With the paths as the server has them, and the model's card. Only if `needsModel` does no model mean the demo's.
+JobSpec askForFiles(const JobSpec &typed, bool needsModel);
+/// Its frames are read on the server as they are wanted.
+std::shared_ptr<const Scene> askForScene(const JobSpec &spec, const IndexProgress &progress);
+DeviceList askForDevices(const std::string &host);
+
+/// The server's side: answers one.
+void answerQuestion(Channel &channel);
+
+} // namespace blindspot

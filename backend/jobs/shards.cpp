@@ -1,0 +1,193 @@
+#include "jobs/shards.h"
+
+#include "core/errors.h"
+#include "core/text.h"
+#include "jobs/options.h"
+#include "jobs/run_text.h"
+#include "protocol/codec.h"
+#include "protocol/verdicts.h"
+
+#include <nlohmann/json.hpp>
+
+#include <map>
+#include <set>
+
+namespace blindspot {
+namespace {
+
+using nlohmann::json;
+
+DataSet framesOf(const Shard &shard) { return shard.run.job.spec.dataSet.value_or(DataSet{}); }
+
+std::string nameOf(const Shard &shard) { return "Shard " + shardText(framesOf(shard)) + " (" + shard.origin + ")"; }
+
+/// All that shards must agree in, by the keys of the project format. Where and on what they ran is free.
+json identityOf(const Run &run) {
+    json identity = json::parse(encode(run.job.spec).json);
+    for (const char *free : {"model", "scene", "host", "device", "budget_bytes", "frame"})
+        identity.erase(free);
+    identity["data_set"].erase("shard");
+    identity["attack"].erase("overlay");
+    identity["model_sha256"] = run.modelSha256();
+    identity["overlay_sha256"] = sha256Of(encode(Event(Given{run.job.given})));
+    return identity;
+}
+
+/// As in "attack.steps is 5, not 10". Of the first few.
+std::string differences(const json &usual, const json &other) {
+    constexpr size_t MostListed = 3;
+    const auto brief = [](const json &value) { return value.dump(-1, ' ', true).substr(0, 20); };
+    std::vector<std::string> found;
+    for (const json &change : json::diff(usual, other)) {
+        const json::json_pointer place(change["path"].get<std::string>());
+        std::string text = place.to_string().substr(1);
+        std::ranges::replace(text, '/', '.');
+        text +=
+            change["op"] == "replace" ? " is " + brief(change["value"]) + ", not " + brief(usual[place]) : " differs";
+        if (found.size() < MostListed)
+            found.push_back(text);
+    }
+    return joined(found, "; ");
+}
+
+/// "1, 4 to 7".
+std::string gapsIn(const std::map<int, const Shard *> &found, int count) {
+    std::vector<std::string> gaps;
+    int next = 0;
+    const auto skipTo = [&](int present) {
+        if (present > next)
+            gaps.push_back(std::to_string(next) + (present - 1 > next ? " to " + std::to_string(present - 1) : ""));
+        next = present + 1;
+    };
+    for (const auto &[index, shard] : found)
+        skipTo(index);
+    skipTo(count);
+    return joined(gaps);
+}
+
+/// By number. The sweep is the one that most of them are of.
+std::map<int, const Shard *> completeSet(const std::vector<Shard> &shards) {
+    std::vector<json> identities;
+    std::map<json, int> votes;
+    for (const Shard &shard : shards)
+        ++votes[identities.emplace_back(identityOf(shard.run))];
+    const json &usual = *std::ranges::max_element(identities, {}, [&](const json &one) { return votes[one]; });
+    std::vector<std::string> problems;
+    std::map<int, const Shard *> found;
+    for (size_t place = 0; place < shards.size(); ++place) {
+        const Shard &shard = shards[place];
+        const Run &run = shard.run;
+        if (identities[place] != usual)
+            problems.push_back(nameOf(shard) + " is mismatched: its " + differences(usual, identities[place]) + ".");
+        else if (const auto [first, isNew] = found.emplace(framesOf(shard).shard, &shard); !isNew)
+            problems.push_back(nameOf(shard) + " is repeated: it is also " + first->second->origin + ".");
+        else if (!run.hasFinished() || std::ssize(run.steps) != run.job.spec.stepCount() ||
+                 run.curve().size() != framesOf(shard).epsList.size())
+            problems.push_back(nameOf(shard) + " is unfinished, after " + std::to_string(run.steps.size()) + " of " +
+                               std::to_string(run.job.spec.stepCount()) + " steps; resume it.");
+    }
+    const int count = usual["data_set"]["shard_count"];
+    if (const std::string gaps = gapsIn(found, count); !gaps.empty())
+        problems.push_back((std::ssize(found) == count - 1 ? "Shard " : "Shards ") + gaps + " of " +
+                           std::to_string(count) + (std::ssize(found) == count - 1 ? " is" : " are") + " missing.");
+    if (!problems.empty())
+        throw BadInput(joined(problems, "\n"));
+    return found;
+}
+
+/// Counts come out the same in any order, but these two sums must be taken in that of the frames.
+void sumInOrder(std::vector<CurvePoint> &curve, const std::vector<Step> &steps) {
+    const auto add = [](Tally &sum, const Prediction &frame, double cells) {
+        sum.lossSum += frame.loss * cells;
+        if (sum.size && frame.size)
+            sum.size->l2 = std::hypot(sum.size->l2, frame.size->l2);
+    };
+    for (CurvePoint &point : curve) {
+        for (Tally *sum : {&point.clean, &point.attacked, &point.noise}) {
+            sum->lossSum = 0;
+            if (sum->size)
+                sum->size->l2 = 0;
+        }
+    }
+    for (const Step &step : steps) {
+        CurvePoint &point = curve[static_cast<size_t>(step.index) % curve.size()];
+        if (const std::optional<FrameScore> &scored = step.scored; scored && scored->clean && scored->noise) {
+            add(point.clean, *scored->clean, scored->lossCells);
+            add(point.attacked, step.prediction, scored->lossCells);
+            add(point.noise, *scored->noise, scored->lossCells);
+        }
+    }
+}
+
+void addSteps(Run &merged, const std::map<int, const Shard *> &shards, int stepsPerFrame) {
+    const auto count = static_cast<int>(shards.size());
+    double seconds = 0;
+    for (int index = 0; index < merged.job.spec.stepCount(); ++index) {
+        const int place = index / stepsPerFrame;
+        const int inShard = place / count * stepsPerFrame + index % stepsPerFrame;
+        Step step = shards.at(place % count)->run.steps.at(static_cast<size_t>(inShard));
+        step.index = index;
+        step.endedAt = seconds += step.seconds;
+        merged.apply(step);
+    }
+}
+
+} // namespace
+
+void applyShard(const std::string &text, DataSet &frames) {
+    constexpr int MostShards = 1000000;
+    const size_t slash = text.find('/');
+    if (slash == std::string::npos)
+        throw BadInput("--shard " + inQuotes(text) + " must be I/N, as in 0/4; I counts from 0.");
+    frames.shardCount = static_cast<int>(parseWhole("The N of --shard I/N,", text.substr(slash + 1), 1, MostShards));
+    frames.shard =
+        static_cast<int>(parseWhole("The I of --shard I/N,", text.substr(0, slash), 0, frames.shardCount - 1));
+}
+
+Run mergedSweep(const std::vector<Shard> &shards) {
+    const std::map<int, const Shard *> byNumber = completeSet(shards);
+    const Run &first = shards.front().run;
+    DataSet frames = framesOf(shards.front());
+    frames.shard = frames.shardCount = 0;
+    Run merged{.job = first.job, .label = first.label, .plan = first.plan, .precisionCheck = first.precisionCheck};
+    merged.job.spec.dataSet = frames;
+    addSteps(merged, byNumber, static_cast<int>(frames.epsList.size()));
+
+    std::vector<CurvePoint> curve;
+    for (const double eps : frames.epsList)
+        curve.push_back({eps});
+    Ended ended{Outcome::Finished};
+    std::set<std::string> devices;
+    for (const auto &[number, shard] : byNumber) {
+        const Run &run = shard->run;
+        for (size_t place = 0; place < curve.size(); ++place)
+            curve[place] += run.curve()[place];
+        for (const Provenance &made : run.provenance)
+            merged.apply(made);
+        for (const Warning &warning : run.warnings) {
+            if (warning.code != skippedFrameWarning({}).code)
+                merged.apply(warning);
+        }
+        for (const std::string &device : devicesIn(run.device()))
+            devices.insert(device);
+        ended.peakBytes = std::max(ended.peakBytes, run.peakBytes());
+    }
+    if (merged.plan)
+        merged.plan->device = joined({devices.begin(), devices.end()}, ",");
+    sumInOrder(curve, merged.steps);
+
+    const auto skipped = std::ranges::find_if(
+        merged.steps, [](const Step &step) { return step.scored && !step.scored->problem.empty(); });
+    if (skipped != merged.steps.end()) {
+        const FrameScore frame = skipped->scored.value_or(FrameScore{});
+        if (curve.front().clean.frames == 0)
+            throw BadInput(noUsableFrameText(frame.problem));
+        merged.apply(skippedFrameWarning(frame));
+    }
+    compareWithNoise(curve.back(), [&](const Event &verdict) { merged.apply(verdict); });
+    merged.apply(Result{.curve = curve});
+    merged.apply(ended);
+    return merged;
+}
+
+} // namespace blindspot

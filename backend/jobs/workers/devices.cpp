@@ -1,0 +1,32 @@
+#include "jobs/workers/devices.h"
+
+#include "core/text.h"
+#include "jobs/remote/link.h"
+#include "jobs/remote/questions.h"
+#include "jobs/workers/worker_process.h"
+#include "protocol/codec.h"
+
+namespace blindspot {
+
+DeviceList listDevices(const std::string &host) {
+    constexpr int PatienceMilliseconds = 60000; // A driver that has lost a GPU may never answer.
+    if (!host.empty())
+        return askForDevices(host);
+    QProcess worker;
+    worker.start(workerProgram(), {"--devices"});
+    worker.waitForFinished(PatienceMilliseconds);
+    for (MessageReader reader; worker.bytesAvailable() > 0;) {
+        const std::span<std::byte> space = reader.space();
+        if (reader.advance(static_cast<size_t>(worker.read(reinterpret_cast<char *>(space.data()), std::ssize(space)))))
+            return decode<DeviceList>(reader.take());
+    }
+    const std::string words = lastWordsIn(worker.readAllStandardError());
+    throw std::runtime_error(
+        "The worker did not list the devices: " + (words.empty() ? worker.errorString().toStdString() : words) + ".");
+}
+
+std::string memoryText(const DeviceInfo &device) {
+    return (device.freeBytes ? formatBytes(*device.freeBytes) + " free of " : "") + formatBytes(device.totalBytes);
+}
+
+} // namespace blindspot

@@ -1,0 +1,62 @@
+#include "jobs/workers/shift.h"
+
+#include "protocol/devices.h"
+
+namespace blindspot {
+
+Shift::Shift(const Job &job, std::vector<Place> places, QObject *parent) : QObject(parent), places_(std::move(places)) {
+    if (places_.size() > 1)
+        collator_.emplace(job, places_.size());
+    for (size_t lane = 0; lane < places_.size(); ++lane) {
+        Job own = collator_ ? SweepCollator::laneJob(job) : job;
+        own.spec.device = places_[lane].device;
+        own.workerCount = static_cast<int>(std::ranges::count(devicesIn(job.spec.device), own.spec.device));
+        connect(places_[lane].worker, &Worker::eventReceived, this,
+                [this, lane](const Event &event) { receive(lane, event); });
+        places_[lane].worker->run(std::move(own));
+    }
+}
+
+void Shift::forEachWorker(const std::function<void(Worker &)> &act) const {
+    for (const Place &place : places_) {
+        if (place.worker != nullptr)
+            act(*place.worker);
+    }
+}
+
+void Shift::cancel() { forEachWorker(&Worker::cancel); }
+
+void Shift::dismiss() { forEachWorker(&Worker::dismiss); }
+
+void Shift::abandon() {
+    isAbandoned_ = true;
+    forEachWorker([this](Worker &worker) {
+        worker.disconnect(this);
+        worker.abandon();
+    });
+    deleteLater();
+}
+
+void Shift::setPaused(bool isPaused) {
+    forEachWorker([isPaused](Worker &worker) { worker.setPaused(isPaused); });
+}
+
+void Shift::receive(size_t lane, const Event &event) {
+    if (std::holds_alternative<Claim>(event)) {
+        places_[lane].worker->answer(collator_ ? collator_->claim(lane) : Claimed{});
+        return;
+    }
+    if (const auto *ended = std::get_if<Ended>(&event)) {
+        std::exchange(places_[lane].worker, nullptr)->disconnect(this);
+        if (ended->outcome != Outcome::Finished)
+            dismiss();
+    }
+    for (const Event &passed : collator_ ? collator_->take(lane, event) : std::vector{event}) {
+        if (std::holds_alternative<Ended>(passed))
+            deleteLater();
+        if (!isAbandoned_)
+            Q_EMIT eventReceived(passed);
+    }
+}
+
+} // namespace blindspot

@@ -1,0 +1,132 @@
+#include "jobs/workers/worker.h"
+
+#include "core/text.h"
+
+namespace blindspot {
+namespace {
+
+/// With waits that double up to the longest, these take about ten minutes.
+constexpr int MostReconnections = 24;
+constexpr std::chrono::seconds LongestWait{30};
+
+} // namespace
+
+Worker::Worker() {
+    nextAttempt_.setSingleShot(true);
+    nextAttempt_.callOnTimeout(this, &Worker::startAttempt);
+    connect(&process_, &WorkerProcess::eventReceived, this, &Worker::receive);
+}
+
+void Worker::run(Job job) {
+    job_ = std::move(job);
+    progress_ = {.wasReached = process_.processId() != 0};
+    startAttempt();
+}
+
+void Worker::startAttempt() {
+    if (!job_ || progress_.isStopping) {
+        end({Outcome::Cancelled});
+        return;
+    }
+    Job job = *job_;
+    if (std::optional<Checkpoint> &fetched = job.start ? job.start : job.audited)
+        fetched->parts.clear();
+    progress_.earlierSeconds = progress_.seconds;
+    process_.run(std::move(job));
+    if (progress_.isPaused)
+        process_.send(Control::Pause);
+}
+
+bool Worker::stopBetweenAttempts() {
+    progress_.isStopping = true;
+    if (nextAttempt_.isActive())
+        nextAttempt_.start(0);
+    return nextAttempt_.isActive();
+}
+
+void Worker::cancel() {
+    if (!stopBetweenAttempts())
+        process_.cancel();
+}
+
+void Worker::dismiss() {
+    if (!stopBetweenAttempts())
+        process_.send(Control::Cancel);
+}
+
+void Worker::abandon() {
+    nextAttempt_.stop();
+    if (std::exchange(job_, {}))
+        process_.stop();
+}
+
+void Worker::setPaused(bool isPaused) {
+    progress_.isPaused = isPaused;
+    process_.send(isPaused ? Control::Pause : Control::Resume);
+}
+
+bool Worker::follow(Event &event) {
+    if (!job_)
+        return false;
+    progress_.wasReached = true;
+    if (const auto *fetch = std::get_if<Fetch>(&event)) {
+        const std::optional<Checkpoint> &held = job_->start ? job_->start : job_->audited;
+        const auto part = static_cast<size_t>(fetch->part);
+        process_.send(Part{held && part < held->parts.size() ? held->parts[part] : Array<uint8_t>()});
+        return false;
+    }
+    if (auto *step = std::get_if<Step>(&event)) {
+        if (step->index < progress_.nextStep) // It lies between the checkpoint and the mishap.
+            return false;
+        progress_.nextStep = step->index + 1;
+        progress_.reconnections = 0;
+        step->endedAt += progress_.earlierSeconds;
+        progress_.seconds = std::max(progress_.seconds, step->endedAt);
+    } else if (auto *sample = std::get_if<MemorySample>(&event)) {
+        sample->seconds += progress_.earlierSeconds;
+        progress_.seconds = std::max(progress_.seconds, sample->seconds);
+    } else if (const auto *made = std::get_if<Provenance>(&event)) {
+        job_->modelSha256 = made->modelSha256;
+    } else if (const auto *checkpoint = std::get_if<Checkpoint>(&event);
+               checkpoint != nullptr && job_->purpose == Purpose::Keep) {
+        job_->start = *checkpoint;
+    }
+    return true;
+}
+
+void Worker::receive(Event event) {
+    if (const auto *ended = std::get_if<Ended>(&event)) {
+        progress_.peakBytes = std::max(progress_.peakBytes, ended->peakBytes);
+        if (!recoverFrom(*ended))
+            end(*ended);
+    } else if (follow(event)) {
+        Q_EMIT eventReceived(event);
+    }
+}
+
+bool Worker::recoverFrom(const Ended &ended) {
+    if (!job_ || progress_.isStopping)
+        return false;
+    if (ended.mishap == Mishap::DeviceFault && !std::exchange(progress_.hasRestarted, true)) {
+        nextAttempt_.start(0);
+        Q_EMIT eventReceived(
+            Warning{"worker-restarted", ended.message + " The job goes on in a new worker, which is done once."});
+        return true;
+    }
+    if (ended.mishap != Mishap::LinkLost || !progress_.wasReached || progress_.reconnections == MostReconnections)
+        return false;
+    const int earlier = progress_.reconnections++;
+    nextAttempt_.start(std::min(std::chrono::seconds((1 << earlier) / 2), LongestWait));
+    if (earlier == 0)
+        Q_EMIT eventReceived(Warning{"link-lost", "The link to the server " + inQuotes(job_->spec.host) +
+                                                      " dropped. The job goes on if it is back within ten minutes."});
+    return true;
+}
+
+void Worker::end(Ended ended) {
+    ended.peakBytes = progress_.peakBytes;
+    if (std::exchange(job_, {}))
+        Q_EMIT eventReceived(ended);
+}
+
+} // namespace blindspot

@@ -1,0 +1,266 @@
+#include "jobs/workers/worker_process.h"
+
+#include "core/errors.h"
+#include "core/text.h"
+#include "jobs/remote/link.h"
+#include "jobs/workers/frame_feeder.h"
+#include "protocol/codec.h"
+
+#include <QCoreApplication>
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+namespace blindspot {
+namespace {
+
+constexpr std::chrono::milliseconds CancelGrace{15000};
+/// Before it has a plan a job has nothing to hand over, and may be in the middle of reading a large file.
+constexpr std::chrono::milliseconds CancelGraceWhileLoading{400};
+constexpr size_t WriteBytes = MiB;
+/// More than this at once is a result on its way, and not the samples that a hung worker still sends.
+constexpr qint64 BulkBytes = 8 * KiB;
+constexpr qsizetype KeptDiagnostics = 4096;
+
+std::string describeDeath(int exitCode, QProcess::ExitStatus status, const QByteArray &diagnostics) {
+    if (status == QProcess::CrashExit && exitCode == SIGKILL)
+        return "The worker was killed (signal 9), which is usually the system running out of memory; try a lower "
+               "memory budget.";
+    const std::string lastWords = lastWordsIn(diagnostics);
+    const std::string how = status == QProcess::CrashExit
+                                ? "died of signal " + std::to_string(exitCode) + " (" + strsignal(exitCode) + ")"
+                                : "stopped with exit status " + std::to_string(exitCode);
+    return "The worker " + how + (lastWords.empty() ? "." : " after saying: " + lastWords);
+}
+
+} // namespace
+
+QString workerProgram() { return QCoreApplication::applicationDirPath() + "/blindspot-worker"; }
+
+WorkerProcess::WorkerProcess() {
+    cancelDeadline_.setSingleShot(true);
+    cancelDeadline_.callOnTimeout(this, [this] {
+        killProcess();
+        end({Outcome::Cancelled});
+    });
+    heartbeat_.callOnTimeout(this, [this] { write(Control::Heartbeat); });
+    refusal_.setSingleShot(true);
+    refusal_.callOnTimeout(this, [this] { end({Outcome::BadInput, whyRefused_}); });
+}
+
+WorkerProcess::~WorkerProcess() {
+    killProcess();
+    frameReader_.waitForDone();
+    for (QProcess *dying : findChildren<QProcess *>())
+        dying->waitForFinished();
+}
+
+void WorkerProcess::startHere(const Job &job) {
+    sharesCores_ = job.workerCount > 1;
+    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+    // Each keeps all its threads, so that its sums are those of a worker alone. They must then not spin.
+    if (sharesCores_ && !environment.contains("OMP_WAIT_POLICY"))
+        environment.insert("OMP_WAIT_POLICY", "PASSIVE");
+    process_->setProcessEnvironment(environment);
+    process_->setChildProcessModifier([yieldsToWindow = job.isOneOfMany] {
+        // Ctrl-C reaches the whole process group. We answer it by cancelling, and still get the result.
+        (void)std::signal(SIGINT, SIG_IGN);
+        prctl(PR_SET_PDEATHSIG, SIGKILL); // It would notice only after whatever it is loading.
+        [[maybe_unused]] const int niceness = nice(yieldsToWindow ? 10 : 0);
+    });
+    process_->start(workerProgram(), QStringList());
+}
+
+void WorkerProcess::startProcess(const Job &job) {
+    host_ = job.spec.host;
+    const Host host = host_.empty() ? Host() : hostNamed(host_);
+    process_ = new QProcess(this);
+    connect(process_, &QProcess::bytesWritten, this, &WorkerProcess::writeMore);
+    connect(process_, &QProcess::readyReadStandardOutput, this, &WorkerProcess::readEvents);
+    connect(process_, &QProcess::readyReadStandardError, this,
+            [this] { diagnostics_ = (diagnostics_ + process_->readAllStandardError()).right(KeptDiagnostics); });
+    connect(process_, &QProcess::finished, this, &WorkerProcess::onExit);
+    const auto onError = [this, started = process_](QProcess::ProcessError error) {
+        if (error != QProcess::FailedToStart || process_ != started)
+            return;
+        const std::string message = !host_.empty()
+                                        ? linkEndText(host_, *process_, {})
+                                        : "The worker " + inQuotes(process_->program().toStdString()) +
+                                              " could not be started: " + process_->errorString().toStdString() + ".";
+        killProcess();
+        end({Outcome::Failed, message});
+    };
+    connect(process_, &QProcess::errorOccurred, this, onError, Qt::QueuedConnection);
+    awaitsGreeting_ = !host_.empty();
+    if (host_.empty()) {
+        startHere(job);
+    } else {
+        connectTo(host, Service::Jobs, *process_);
+        heartbeat_.start(HeartbeatInterval);
+    }
+}
+
+void WorkerProcess::killProcess() {
+    QProcess *dying = std::exchange(process_, nullptr);
+    if (dying == nullptr)
+        return;
+    dying->disconnect(this);
+    // Deleting it now would wait for the system to take back its memory.
+    connect(dying, &QProcess::finished, dying, &QObject::deleteLater);
+    if (dying->state() == QProcess::NotRunning)
+        dying->deleteLater();
+    dying->kill();
+    heartbeat_.stop();
+    unwritten_.clear();
+    reader_ = {};
+    diagnostics_.clear();
+    sentFrame_ = {};
+}
+
+void WorkerProcess::run(Job job) {
+    isRunning_ = true;
+    hasPlanned_ = false;
+    feeder_ = job.spec.dataSet && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
+    if (job.spec.host.empty() && job.workerCount > 1 && !sharesCores_)
+        killProcess();
+    try {
+        if (!job.spec.host.empty() && !job.spec.isHostChosen)
+            throw BadInput(unchosenHostText(job.spec.host));
+        if (process_ == nullptr)
+            startProcess(job);
+    } catch (const BadInput &refusal) {
+        whyRefused_ = refusal.what();
+        refusal_.start(0);
+        return;
+    }
+    const bool isKnown = std::exchange(sentFrame_, job.frame) == job.frame;
+    if (!isKnown && !host_.empty())
+        job.frameSha256 = sha256Of(encode(job.frame));
+    if (isKnown || !host_.empty())
+        job.frame = {};
+    send(std::move(job));
+}
+
+void WorkerProcess::stop() {
+    isRunning_ = false;
+    killProcess();
+    end({});
+}
+
+void WorkerProcess::cancel() {
+    if (!isRunning_)
+        return;
+    cancelDeadline_.start(cancelDeadline_.isActive() ? std::chrono::milliseconds(0)
+                                                     : (hasPlanned_ ? CancelGrace : CancelGraceWhileLoading));
+    send(Control::Cancel);
+}
+
+void WorkerProcess::send(const Request &request) {
+    if (isRunning_ && !refusal_.isActive())
+        write(request);
+}
+
+void WorkerProcess::write(const Request &request) {
+    const Message message = encode(request);
+    const auto header = std::make_shared<std::string>(streamHeader(message));
+    unwritten_.push_back({std::as_bytes(std::span(*header)), header});
+    unwritten_.insert(unwritten_.end(), message.payload.begin(), message.payload.end());
+    writeMore();
+}
+
+/// A little at a time, since QProcess copies what it is given, and a job can be hundreds of megabytes.
+void WorkerProcess::writeMore() {
+    while (!unwritten_.empty() && !awaitsGreeting_ && process_->isWritable() &&
+           std::cmp_less(process_->bytesToWrite(), WriteBytes)) {
+        std::span<const std::byte> &bytes = unwritten_.front().bytes;
+        const size_t count = std::min(bytes.size(), WriteBytes);
+        process_->write(reinterpret_cast<const char *>(bytes.data()), static_cast<qint64>(count));
+        bytes = bytes.subspan(count);
+        if (bytes.empty())
+            unwritten_.pop_front();
+    }
+}
+
+void WorkerProcess::readEvents() {
+    if (awaitsGreeting_) {
+        try {
+            awaitsGreeting_ = !takeGreeting(host_, *process_);
+            writeMore();
+        } catch (const BadInput &mismatch) {
+            killProcess();
+            end({Outcome::BadInput, mismatch.what()});
+            return;
+        }
+    }
+    if (hasPlanned_ && cancelDeadline_.isActive() && cancelDeadline_.interval() > 0 &&
+        process_->bytesAvailable() > BulkBytes)
+        cancelDeadline_.start(CancelGrace);
+    while (process_ != nullptr && !awaitsGreeting_ && process_->bytesAvailable() > 0) {
+        const std::span<std::byte> space = reader_.space();
+        const qint64 count = process_->read(reinterpret_cast<char *>(space.data()), std::ssize(space));
+        Event event;
+        try {
+            if (!reader_.advance(static_cast<size_t>(std::max<qint64>(count, 0))))
+                continue;
+            event = decode<Event>(reader_.take());
+        } catch (const std::exception &error) {
+            event = Ended{Outcome::Failed, std::string("The worker's answer cannot be read: ") + error.what() + "."};
+        }
+        dispatch(event);
+    }
+}
+
+void WorkerProcess::dispatch(const Event &event) {
+    hasPlanned_ = hasPlanned_ || std::holds_alternative<Planned>(event);
+    if (const auto *ended = std::get_if<Ended>(&event)) {
+        if (ended->outcome == Outcome::Failed) // Its state, or its GPU's, can no longer be trusted.
+            killProcess();
+        end(*ended);
+    } else if (const auto *wanted = std::get_if<FetchFrame>(&event)) {
+        if (wanted->frame == FetchFrame::OwnFrame)
+            send(FetchedFrame{sentFrame_});
+        else if (feeder_)
+            feed(wanted->frame);
+    } else if (isRunning_) {
+        Q_EMIT eventReceived(event);
+    }
+}
+
+void WorkerProcess::feed(int frame) {
+    frameReader_.start([this, frame, feeder = feeder_] {
+        QMetaObject::invokeMethod(this, [this, feeder, fetched = feeder->read(frame)] {
+            if (feeder == feeder_) // Or its job has ended.
+                send(fetched);
+        });
+    });
+}
+
+void WorkerProcess::onExit() {
+    const QProcess *exited = process_;
+    readEvents();
+    if (process_ != exited)
+        return;
+    const QByteArray said = diagnostics_ + process_->readAllStandardError();
+    const int code = exited->exitCode();
+    Ended ended{Outcome::Failed,
+                host_.empty() ? describeDeath(code, exited->exitStatus(), said) : linkEndText(host_, *exited, said)};
+    if (!host_.empty() && isLinkFailure(code, exited->exitStatus()))
+        ended.mishap = Mishap::LinkLost;
+    else if (said.contains("CUDA error")) // Met in a destructor, it aborts the process.
+        ended.mishap = Mishap::DeviceFault;
+    killProcess();
+    end(cancelDeadline_.isActive() ? Ended{Outcome::Cancelled} : ended);
+}
+
+void WorkerProcess::end(const Ended &ended) {
+    cancelDeadline_.stop();
+    refusal_.stop();
+    feeder_.reset();
+    if (std::exchange(isRunning_, false))
+        Q_EMIT eventReceived(ended);
+}
+
+} // namespace blindspot

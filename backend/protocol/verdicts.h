@@ -1,0 +1,14 @@
+#pragma once
+
+#include "protocol/events.h"
+
+// What is said of a result: by its worker, or by whoever joins the work of several.
+namespace blindspot {
+
+/// Warns if the attack raised the loss hardly more than noise moved it, unless it has fooled all there is.
+void compareWithNoise(const CurvePoint &scores, const EventSink &report);
+
+Warning skippedFrameWarning(const FrameScore &skipped);
+std::string noUsableFrameText(const std::string &firstProblem);
+
+} // namespace blindspot

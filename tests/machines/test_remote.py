@@ -1,0 +1,157 @@
+"""The worker behind a real sshd on loopback."""
+
+import os
+import shlex
+import shutil
+import signal
+import time
+from pathlib import Path
+from unittest import mock
+
+from PIL import Image
+
+from tests.cli.support import MODELS, PROGRAM
+from tests.machines.sshd import ALIAS, Sshd, descendants
+from tests.machines.support import MachineTest, codes, figures, is_alive
+
+HOST = "--host", "big"
+# The server's processes begin in another folder than ours, so these files are there for them alone.
+THERE = Path("/proc/self/cwd")
+NASTY = "a 'model' $(touch ran); `touch ran`.pt2"
+
+
+class RemoteTest(MachineTest):
+    def setUp(self):
+        super().setUp()
+        settings = mock.patch.dict(os.environ, XDG_CONFIG_HOME=str(self.folder / "settings"))
+        settings.start()
+        self.addCleanup(settings.stop)
+        self.sshd = Sshd(self.folder)
+        self.addCleanup(self.sshd.stop)
+        shutil.copy(MODELS / "classifier.pt2", self.folder / NASTY)
+        self.add_host(f'exec {shlex.quote(PROGRAM)} "$@"')
+
+    def add_host(self, last_line):
+        """Its login prints a greeting, as many do."""
+        passed_on = (
+            f"export {name}={shlex.quote(os.environ.get(name, ''))}"
+            for name in ("LD_LIBRARY_PATH", "OMP_WAIT_POLICY", "XDG_CACHE_HOME")
+            if name in os.environ
+        )
+        program = self.folder / "blind spot; $(touch ran)"
+        program.write_text(
+            "\n".join(
+                ("#!/bin/sh", f"cd {self.folder}", "echo >>visits", *passed_on, "printf 'Welcome'", last_line, "")
+            )
+        )
+        program.chmod(0o755)
+        self.succeed("hosts", "--add", "big", "--ssh", ALIAS, "--program", program, "--ssh-config", self.sshd.config)
+
+    def remotely(self, words):
+        there = {MODELS / "classifier.pt2": THERE / NASTY}
+        return *(there.get(word) or (THERE / word.name if isinstance(word, Path) else word) for word in words), *HOST
+
+    def long_attack(self):
+        return "attack", *self.inputs(), "--attack", "mifgsm", "--steps", 500
+
+    def workers(self):
+        return [pid for pid, name in descendants(self.sshd.process.pid) if name.startswith("blindspot")]
+
+    def test_hosts_are_added_listed_and_removed(self):
+        self.assertEqual(
+            [host["destination"] for host in self.succeed("hosts", "--add", "a.b")["hosts"]], ["a.b", ALIAS]
+        )
+        self.assertEqual([host["name"] for host in self.succeed("hosts", "--remove", "a.b")["hosts"]], ["big"])
+        for words, cause in (
+            (("hosts", "--add", "x", "--ssh=-oProxyCommand=true"), "must be a host"),
+            (("hosts", "--add", "x y"), "name takes letters"),
+            (("hosts", "--remove", "a.b"), "no server 'a.b'"),
+            (("plan", "--host", "a.b"), "no server 'a.b' in your settings"),
+        ):
+            self.assertIn(cause, self.refusal(2, *words))
+
+    def test_models_and_data_are_read_there_and_give_the_same_bits(self):
+        for words in (self.sweep_words(broken=(3,)), ("attack", *self.inputs(), "--region", "CAM_BACK:1,2,9,9")):
+            expected, result = self.alone(*words), self.succeed(*self.remotely(words), "--out", self.project)
+            self.assertEqual(
+                figures(result, "warnings", "skipped_frames"), figures(expected, "warnings", "skipped_frames")
+            )
+            self.assertEqual((codes(result), result["host"]), (codes(expected), "big"))
+        self.assertEqual(self.delta(), self.delta(project=self.folder / "alone.blindspot"))
+        self.assertFalse((self.folder / "ran").exists() or (Path.home() / "ran").exists())
+        self.assertIn("does not exist", self.refusal(2, *self.remotely(words)[:-2], "--out", self.project))
+
+    def test_the_devices_and_scenes_are_the_servers_and_a_sweep_spreads_there(self):
+        self.assertEqual(
+            self.succeed("devices", *HOST, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})["devices"][1]["name"],
+            "Stand-in C",
+        )
+        words = self.sweep_words()
+        self.assertEqual(
+            self.succeed("scene", *self.remotely(words[3:5]))["frame"]["has"],
+            self.succeed("scene", *words[3:5])["frame"]["has"],
+        )
+        result = self.succeed(*self.remotely(words), "--device", "cpu,cpu", "--out", self.project)
+        self.assertEqual(figures(result), figures(self.alone(*words)))
+
+    def test_a_dropped_link_loses_no_step_and_the_run_goes_on(self):
+        for words, outage in ((self.long_attack(), 0), (self.sweep_words(steps=60), 2)):
+            with self.subTest(outage):
+                self.project.unlink(missing_ok=True)
+                expected = self.alone(*words)
+                process = self.begin(len(expected["losses"]) // 3, *self.remotely(words))
+                before, workers = self.stored_steps(), self.workers()
+                self.sshd.stop()
+                time.sleep(outage)
+                self.sshd.start()
+                result = self.result_of(process)
+                self.assertEqual(codes(result).count("link-lost"), 1)
+                self.assertEqual(figures(result, "warnings"), figures(expected, "warnings"))
+                self.assertEqual(self.stored_steps()[: len(before)], before)
+                self.assertEqual(len(workers), 2)
+                self.assert_soon(lambda workers=workers: not any(map(is_alive, workers)))
+
+    def test_a_link_that_falls_silent_frees_the_server(self):
+        process = self.begin(20, *self.remotely(self.long_attack()))
+        workers, frozen = self.workers(), self.sshd.signal_links(signal.SIGSTOP)
+        self.assertTrue(workers and frozen)
+        self.assert_soon(lambda: not any(map(is_alive, workers)))
+        self.assertIn("link-lost", codes(self.result_of(process)))
+
+    def test_a_project_never_chooses_the_server(self):
+        expected = self.alone(*self.long_attack())
+        self.ctrl_c(self.begin(20, *self.remotely(self.long_attack())))
+        self.assertTrue(self.delta())
+        (self.folder / "visits").unlink()
+        for words in (("resume",), ("replay", "--verify")):
+            self.assertIn("does not connect to one by itself", self.refusal(2, *words, self.project))
+        self.succeed("export", self.project, "--report", self.folder / "r.html", "--screenshot", self.folder / "s.png")
+        self.assertFalse((self.folder / "visits").exists())
+
+        shutil.copy(self.project, here := self.folder / "here.blindspot")
+        self.assertEqual(
+            self.succeed("resume", here, "--model", MODELS / "classifier.pt2")["losses"], expected["losses"]
+        )
+        Image.new("RGB", (38, 27)).save(self.scene() / "CAM_BACK.png")  # The run's own frame must then be sent.
+        self.assertEqual(self.succeed("resume", self.project, *HOST)["losses"], expected["losses"])
+
+    def test_cancelling_while_the_link_is_down_ends_at_once(self):
+        process = self.begin(20, *self.remotely(self.long_attack()))
+        self.sshd.stop()
+        self.assert_soon(lambda: self.sql("SELECT 1 FROM events WHERE json_extract(json, '$.code') = 'link-lost'"))
+        self.assertEqual(self.ctrl_c(process)["outcome"], "cancelled")
+
+    def test_what_goes_wrong_on_connecting_is_named(self):
+        self.assertRegex(
+            self.refusal(2, "plan", "--model", "~/absent.pt2", *HOST),
+            "On the server 'big': .*/absent.pt2' does not exist",
+        )
+        self.succeed("attack", *self.remotely(self.inputs()), "--steps", 1, "--out", self.project)
+        self.add_host("printf '\\nblindspot-serve 9.9.9 (messages 0)\\n'; cat >/dev/null")
+        for words in (("plan",), ("replay", self.project, "--verify")):
+            self.assertRegex(self.refusal(2, *words, *HOST), r"has Blindspot 9\.9\.9 .*install the same")
+        self.succeed("hosts", "--add", "big", "--ssh", ALIAS, "--program", "/absent", "--ssh-config", self.sshd.config)
+        self.assertIn("does not start on the server 'big'", self.refusal(2, "plan", *HOST))
+        self.sshd.stop()
+        self.assertIn("Connection refused", self.refusal(2, "plan", *HOST))
+        self.assertIn("Connection refused", self.refusal(1, "replay", self.project, "--verify", *HOST))

@@ -1,0 +1,74 @@
+"""The generated job array, on a real one-node Slurm."""
+
+import subprocess
+from pathlib import Path
+
+from tests.machines.sshd import free_port
+from tests.machines.support import FRAMES, MachineTest, environment
+
+NAME = 'it\'s $(touch ran) `a` "study"\n#SBATCH --hold'
+
+
+class SlurmTest(MachineTest):
+    def script(self, *words, shards=3):
+        self.succeed(*words, "--slurm", "job.sh", "--shards", shards, "--out", self.project.name, cwd=self.folder)
+        return self.folder / "job.sh"
+
+    def start_slurm(self):
+        (folder := self.folder / "slurm").mkdir()
+        command = [Path(__file__).with_name("slurm.sh"), folder, str(free_port()), str(free_port())]
+        slurm = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.addCleanup(slurm.communicate)
+        if (said := slurm.stdout.readline()) != "ready\n":
+            self.fail("Slurm did not start:\n" + said + slurm.stdout.read())
+
+    def slurm(self, *words):
+        settings = environment(SLURM_CONF=self.folder / "slurm/slurm.conf")
+        return subprocess.run(words, cwd=self.folder, env=settings, capture_output=True, text=True, check=True).stdout
+
+    def wait_for_the_queue(self):
+        self.assert_soon(lambda: not self.slurm("squeue", "--noheader"), seconds=300)
+        return "".join(log.read_text() for log in self.folder.glob("slurm-*.out"))
+
+    def exported(self, project):
+        self.succeed("export", project, "--figures", self.folder / "figures.json")
+        (run,) = self.read_json(self.folder / "figures.json")["runs"]
+        return run["name"], run["frames"], run["curve"]
+
+    def test_the_array_survives_being_cancelled_and_gives_the_sweep_of_one_process(self):
+        words = *self.sweep_words(steps=150), "--name", NAME, "--no-random-start", "--views", "CAM_FRONT,CAM_BACK"
+        self.alone(*words)
+        script = self.script(*words)
+        self.start_slurm()
+        job = self.slurm("sbatch", "--parsable", script).strip()
+        self.assert_soon((self.folder / "runs.blindspot.shards/0.blindspot").exists)
+        self.slurm("scancel", job)
+        self.wait_for_the_queue()
+        self.assertFalse(self.project.exists())
+
+        self.slurm("sbatch", script)
+        said = self.wait_for_the_queue()
+        self.assertIn("Resuming run 1", said)
+        self.assertIn("Merged 3 shards", said)
+        self.assertEqual(self.exported(self.project), self.exported(self.folder / "alone.blindspot"))
+        self.assertEqual(self.exported(self.project)[0], NAME)
+        self.assertFalse((self.folder / "ran").exists())
+
+        self.slurm("sbatch", self.script(*self.sweep_words(steps=2)))
+        self.assertIn("holds the shards of another sweep", self.wait_for_the_queue())
+
+    def test_a_gpu_job_asks_slurm_for_gpus_and_never_falls_back_on_the_cpu(self):
+        script = self.script(*self.sweep_words(), "--device", "cuda:2,cuda:3", shards=100)
+        for line in ("--gres=gpu:2\n", f"--array=0-{FRAMES - 1}\n", "--device=cuda:0,cuda:1\n"):
+            self.assertIn(line, script.read_text())
+        done = subprocess.run(
+            ["bash", script],
+            env=environment(SLURM_ARRAY_TASK_ID=0, CUDA_VISIBLE_DEVICES=""),
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("cannot be used", done.stderr)
+        self.assertIn("--shards", self.refusal(2, *self.sweep_words(), "--slurm", script, "--out", self.project))

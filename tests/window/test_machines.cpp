@@ -1,0 +1,136 @@
+
+#include "widgets/panels/host_dialog.h"
+#include "widgets/panels/open_dialog.h"
+#include "window/driver.h"
+
+#include <QComboBox>
+#include <QLineEdit>
+#include <QMenu>
+#include <QProcess>
+#include <QPushButton>
+
+using namespace blindspot;
+
+/// Its GPUs are those of tests/stand_in, and its server is a real sshd on loopback.
+class MachinesTest : public WindowDriver {
+    Q_OBJECT
+
+    QMenu *openDeviceMenu() const {
+        QTest::keyClick(find<QLineEdit>("device"), Qt::Key_Down);
+        auto *menu = find<QMenu>("deviceMenu");
+        if (!QTest::qWaitFor([&] { return menu->actions().size() > 1; }, Patience))
+            throw std::runtime_error("Expected a list of devices");
+        return menu;
+    }
+
+    void pickDevice(int place) const {
+        QMenu *menu = openDeviceMenu();
+        QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(menu->actions().at(place)).center());
+    }
+
+    void addServer(OpenDialog *open) const {
+        QTest::mouseClick(open->findChild<QPushButton *>("editHost"), Qt::LeftButton);
+        auto *dialog = open->findChild<HostDialog *>();
+        QVERIFY(dialog != nullptr && QTest::qWaitForWindowExposed(dialog));
+        const auto fill = [&](const char *field, const QString &text) {
+            QTest::keyClick(dialog->findChild<QLineEdit *>(field), Qt::Key_A, Qt::ControlModifier);
+            QTest::keyClicks(dialog->findChild<QLineEdit *>(field), text);
+        };
+        fill("hostName", "a server");
+        QTest::keyClick(dialog, Qt::Key_Return);
+        VERIFY_CONTAINS(textOf("hostProblem"), "name takes letters");
+        fill("hostName", "big");
+        fill("hostDestination", "test-server");
+        fill("hostProgram", QCoreApplication::applicationDirPath() + "/blindspot");
+        fill("hostConfig", pathOf("ssh_config"));
+        QTest::keyClick(dialog, Qt::Key_Return);
+        QTRY_VERIFY(open->findChild<HostDialog *>() == nullptr);
+        QCOMPARE(open->findChild<QComboBox *>("host")->currentText(), "big");
+    }
+
+private Q_SLOTS:
+    void devicesArePickedByTheirFreeMemoryAndTheirMemoryIsPlotted() {
+        QMenu *menu = openDeviceMenu();
+        VERIFY_CONTAINS(menu->actions().at(2)->text(), "Stand-in B\t16.00 GiB free of 16.00 GiB");
+        QVERIFY(menu->actions().at(0)->isChecked());
+        QTest::keyClick(menu, Qt::Key_Escape);
+        for (const auto &[place, chosen] :
+             {std::pair(3, "cuda:2"), std::pair(1, "cuda:0,cuda:2"), std::pair(3, "cuda:0")}) {
+            pickDevice(place);
+            QCOMPARE(find<QLineEdit>("device")->text(), chosen);
+        }
+        QTRY_VERIFY_WITH_TIMEOUT(textOf("cost").contains("of GPU cuda:0 memory"), Patience);
+        attack(1);
+        clickTab("Memory");
+        for (const char *line : {"Whole GPU", "Process", "Reserved", "Tensors", "CUDA context"})
+            QTRY_VERIFY(legendOf("memoryPlot").contains(line));
+        pickDevice(0);
+        QCOMPARE(find<QLineEdit>("device")->text(), "cpu");
+    }
+
+    void eachDeviceTakesARunOfTheQueue() {
+        type("device", "cpu,cpu");
+        startEndlessRun();
+        click("run");
+        QTRY_VERIFY_WITH_TIMEOUT(!runOf(2).steps.empty(), Patience);
+        QTRY_VERIFY(textOf("status").contains("and 1 more running"));
+        type("steps", "1");
+        click("run");
+        QCOMPARE(workspace->queue().find(3)->state, RunState::Waiting);
+        press(Qt::Key_Escape); // The one that is shown.
+        QTRY_VERIFY_WITH_TIMEOUT(runOf(3).hasFinished(), Patience);
+        QVERIFY(endedAs(runOf(2), Outcome::Cancelled) && !runOf(1).ended);
+        QCOMPARE(workspace->queue().workerProcessIds().size(), 2);
+        QCOMPARE(runOf(3).steps.at(0).prediction.loss, runOf(1).steps.at(0).prediction.loss);
+    }
+
+    void workIsDoneOnAServerThatOnlyTheUserChooses() {
+        QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, pathOf("config"));
+        QProcess sshd;
+        sshd.setWorkingDirectory(SOURCE_ROOT);
+        sshd.start(PYTHON, {"-m", "tests.machines.sshd", folder->path()});
+        const auto stop = qScopeGuard([&] {
+            sshd.closeWriteChannel();
+            sshd.waitForFinished();
+        });
+        QVERIFY2(sshd.waitForReadyRead(Patience), sshd.readAllStandardError());
+        attack(1);
+        const double firstLoss = run().steps.at(0).prediction.loss;
+
+        press(Qt::CTRL | Qt::Key_O);
+        auto *open = find<OpenDialog>();
+        QVERIFY(open != nullptr && QTest::qWaitForWindowExposed(open));
+        addServer(open);
+        open->findChild<QLineEdit *>("model")->setFocus();
+        finishDialog(open);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->inputs().job.spec.host == "big" && run().clean, Patience);
+        QMenu *menu = openDeviceMenu();
+        QVERIFY(!menu->actions().at(1)->text().contains("Stand-in")); // The server has no stand-in.
+        QTest::keyClick(menu, Qt::Key_Escape);
+
+        startEndlessRun();
+        sshd.write("drop the link\n");
+        waitForBanner("dropped");
+        const size_t steps = run().steps.size();
+        QTRY_VERIFY_WITH_TIMEOUT(run().steps.size() > steps, Patience);
+        QCOMPARE(run().steps.at(0).prediction.loss, firstLoss);
+        press(Qt::Key_Escape);
+        waitForRuns();
+        press(Qt::ALT | Qt::Key_Right);
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.frame == 1 && run().clean && run().job.spec.host == "big", Patience);
+        saveAs("remote.blindspot");
+
+        reopen("remote.blindspot");
+        waitForBanner("does not connect to one by itself");
+        click("run");
+        waitForBanner("Run 3: The model and the scene are on the server 'big'");
+        QVERIFY(workspace->queue().workerProcessIds().empty() && workspace->inputs().frameCount() == 0);
+        click("remedy");
+        QTRY_COMPARE_WITH_TIMEOUT(workspace->inputs().frameCount(), 3, Patience);
+        attack(1);
+        QCOMPARE(run().job.spec.host, "big");
+    }
+};
+
+QTEST_MAIN(MachinesTest)
+#include "test_machines.moc"

@@ -1,0 +1,49 @@
+# libblindspot-cuda.so, if there is a CUDA Toolkit and the PyTorch has CUDA. It needs no GPU and no driver to build.
+set(BLINDSPOT_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+
+if(BLINDSPOT_CUDA)
+    # Turing, Ampere (whose code Ada runs too) and Hopper. The driver compiles for newer ones.
+    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The GPUs that our kernels are compiled for")
+    find_program(nvcc nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin NO_CACHE)
+    if(nvcc AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+        set(ENV{CUDACXX} ${nvcc})
+        unset(CMAKE_CUDA_COMPILER CACHE)
+    endif()
+    include(CheckLanguage)
+    check_language(CUDA)
+    if(NOT CMAKE_CUDA_COMPILER)
+        set(why_no_cuda "no nvcc was found that works with this C++ compiler")
+    elseif(NOT EXISTS ${torch_root}/lib/libc10_cuda.so)
+        set(why_no_cuda "this PyTorch was built without CUDA")
+    endif()
+endif()
+
+if(why_no_cuda AND NOT BLINDSPOT_CUDA STREQUAL AUTO)
+    message(FATAL_ERROR "The CUDA module cannot be built: ${why_no_cuda}.")
+elseif(why_no_cuda)
+    message(NOTICE "Blindspot will run on the CPU only: ${why_no_cuda}.")
+elseif(BLINDSPOT_CUDA)
+    enable_language(CUDA)
+    set(backend ${CMAKE_CURRENT_LIST_DIR}/../../backend)
+    file(GLOB cuda_sources CONFIGURE_DEPENDS ${backend}/cuda/*.cpp ${backend}/cuda/*.cu)
+    add_library(blindspot-cuda MODULE ${cuda_sources})
+    set_target_properties(blindspot-cuda PROPERTIES
+        CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/blindspot)
+    target_include_directories(blindspot-cuda PRIVATE ${backend})
+    target_include_directories(blindspot-cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+    target_compile_options(blindspot-cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr
+        $<$<BOOL:${BLINDSPOT_WERROR}>:-Werror=all-warnings>>)
+    target_link_libraries(blindspot-cuda PRIVATE libtorch ${torch_root}/lib/libc10_cuda.so ${CMAKE_DL_LIBS})
+    # Our runtime's symbols must not stand in for those of PyTorch's.
+    target_link_options(blindspot-cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+endif()
+
+# The module is found by the program's RUNPATH, which LD_LIBRARY_PATH comes before.
+function(let_find_cuda_module program)
+    set_property(TARGET ${program} APPEND PROPERTY BUILD_RPATH ${PROJECT_BINARY_DIR}/lib/blindspot)
+    target_link_options(${program} PRIVATE LINKER:--enable-new-dtags)
+    if(TARGET blindspot-cuda)
+        add_dependencies(${program} blindspot-cuda)
+    endif()
+endfunction()
