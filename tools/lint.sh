@@ -13,7 +13,7 @@ install_packages "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
 install_requirements tools/requirements.txt
 install_requirements tools/requirements-ci.txt
 
-mapfile -t cpp_files < <(find app backend widgets tests tools -name '*.cpp' -o -name '*.h' | sort)
+mapfile -t cpp_files < <(find app backend widgets tests tools -name '*.cpp' -o -name '*.h' -o -name '*.cu' | sort)
 if [[ ${1:-} == --fix ]]; then
     "clang-format-$LLVM" -i "${cpp_files[@]}"
     .venv/bin/ruff format --quiet .
@@ -31,6 +31,7 @@ say "clang-tidy"
 mkdir -p build/lint
 sed -E 's/-Winvalid-pch|-include [^ ]*cmake_pch\.hxx//g; s/-fopenmp /-fopenmp-simd /' build/compile_commands.json \
     >build/lint/compile_commands.json
-printf '%s\n' "${cpp_files[@]}" | grep '\.cpp$' |
-    xargs --max-procs "$(nproc)" --max-args 1 "clang-tidy-$LLVM" -p build/lint --quiet
+# Without a toolkit, the CUDA module's files are not among those that were compiled.
+sed -n 's/^ *"file": "\(.*\.cpp\)",\{0,1\}$/\1/p' build/compile_commands.json | grep -v '_autogen/' | sort -u |
+    xargs --delimiter '\n' --max-procs "$(nproc)" --max-args 1 "clang-tidy-$LLVM" -p build/lint --quiet
 say "the linters found nothing"
