@@ -69,6 +69,22 @@ class WritesThroughANumber(nn.Module):
         return features * (gain + 1)
 
 
+class FillsItsResult(nn.Module):
+    """Its branch makes it run plainly."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(3, 5, 3)
+
+    def forward(self, images):
+        logits, gain = torch.empty(6, 5, 25, 36, device=images.device), torch.tensor(1.0)
+        for view in range(6):
+            logits[view] = self.conv(images[view : view + 1])[0]
+        if images.mean() > 0:
+            gain += images.mean()
+        return logits * gain
+
+
 class TakesARig(nn.Module):
     """It has as many classes as views, and would take one image too."""
 
@@ -108,6 +124,20 @@ class TorchScriptTest(OwnModelTest):
         self.assertIn("from the pixels", result["warnings"][0]["message"])
         self.attack("--model", self.script(model), "--scene", self.scene(), "--steps", 3, "--views", "CAM_BACK")
         self.succeed("replay", self.project, "--verify")
+
+    def test_a_plain_run_keeps_what_it_writes(self):
+        model = FillsItsResult()
+        self.assert_gradient(self.script(model), model, warned=["runs-plainly"])
+
+    def test_no_spelling_of_a_call_reaches_a_file(self):
+        original, stolen = self.script(SavesAFile()), self.folder / "stolen.pt"
+        for spelling in (b"torch . save(", b"(torch).save(", b"ops. aten. save(", b"getattr(torch, 'sa' 've')("):
+            with zipfile.ZipFile(original) as source, zipfile.ZipFile(path := self.folder / "sly.pt", "w") as target:
+                for name in source.namelist():
+                    target.writestr(name, source.read(name).replace(b"torch.save(", spelling))
+            self.assertIn(spelling, path.read_bytes())
+            done = self.call("gradient", "--model", path, "--scene", self.scene(), "--out", "g", cwd=self.folder)
+            self.assertEqual((done.returncode, stolen.exists()), (2, False), done.stderr)
 
     def test_a_trace_follows_other_sizes_and_either_batching(self):
         views = Net(lambda net, x: net.conv(x).view(x.shape[0], 5, (x.shape[2] - 2) * (x.shape[3] - 2)))

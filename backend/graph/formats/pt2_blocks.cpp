@@ -1,5 +1,6 @@
 #include "graph/formats/pt2_blocks.h"
 
+#include "graph/formats/forbidden_operators.h"
 #include "graph/formats/pt2_arithmetic.h"
 #include "graph/formats/pt2_literals.h"
 #include "graph/unsupported.h"
@@ -76,8 +77,7 @@ void identify(Instruction &instruction) {
     } else if (isArithmetic(target)) {
         instruction.kind = Kind::Arithmetic;
     } else {
-        // Other namespaces, and from_file, reach outside the model.
-        if (target.starts_with(Aten) && !target.starts_with("torch.ops.aten.from_file"))
+        if (target.starts_with(Aten) && !isForbiddenOperator("aten::" + target.substr(Aten.size())))
             instruction.op = findOperator("aten::" + target.substr(Aten.size()));
         std::string name = target.substr(target.starts_with(Operators) ? Operators.size() : 0);
         if (const size_t dot = name.find('.'); dot != std::string::npos)

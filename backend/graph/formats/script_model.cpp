@@ -1,6 +1,7 @@
 #include "graph/formats/script_model.h"
 
 #include "core/text.h"
+#include "graph/formats/forbidden_operators.h"
 #include "graph/operators.h"
 #include "graph/unsupported.h"
 
@@ -18,7 +19,7 @@ namespace {
 
 namespace jit = torch::jit;
 
-/// Before loading, since that runs the archive's __setstate__ methods, and says little of an operator that it lacks.
+/// Only for a clear refusal, since the loader says little of an operator that it lacks.
 void checkSource(const std::string &source) {
     static const std::regex foreign(R"((?:^|[^.\w])ops\.(?!aten\.|prim\.|profiler\.)(\w{1,99})\.(\w{1,99})|)"
                                     R"(\btorch\.(classes)\.([\w.]{1,99})|\b(torch|aten)\.(save|from_file)\b)");
@@ -39,6 +40,7 @@ jit::Module load(ModelArchive &archive) {
         else if (!record.starts_with("traced_inputs") && !record.ends_with(".debug_pkl"))
             archive.storage(record); // For its checksum.
     }
+    removeForbiddenOperators(); // Loading runs the archive's __setstate__ methods.
     try {
         return jit::load(archive.path().string(), at::kCPU, /*load_debug_files=*/false);
     } catch (const c10::OutOfMemoryError &) {
