@@ -1,0 +1,32 @@
+# Each parser gets a few seconds of the same mutations in every test run. tools/fuzz.sh searches for longer.
+set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+set(CMAKE_AUTOMOC OFF)
+add_test(NAME fuzz/seeds COMMAND ${BLINDSPOT_PYTHON} -m tests.fuzz.seeds ${seeds} $<TARGET_FILE:blindspot> ${models}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(fuzz/seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)
+
+add_library(fuzz_files OBJECT file_parsers.cpp mutation.cpp)
+target_link_libraries(fuzz_files PUBLIC blindspot_project SQLiteCpp SQLite::SQLite3)
+add_library(fuzz_graph OBJECT graph_parser.cpp mutation.cpp)
+target_link_libraries(fuzz_graph PUBLIC blindspot_engine)
+add_library(fuzz_guided_main OBJECT guided_main.cpp)
+foreach(side files graph)
+    add_executable(fuzz-${side}-seeded seeded_main.cpp)
+    target_link_libraries(fuzz-${side}-seeded PRIVATE fuzz_${side})
+    if(BLINDSPOT_SANITIZE)
+        add_executable(fuzz-${side})
+        target_link_libraries(fuzz-${side} PRIVATE fuzz_${side} fuzz_guided_main -fsanitize=fuzzer)
+    endif()
+endforeach()
+
+function(add_fuzz_test parser side mutations)
+    add_test(NAME fuzz/${parser} COMMAND fuzz-${side}-seeded ${parser} ${seeds} ${mutations})
+    set_tests_properties(fuzz/${parser} PROPERTIES FIXTURES_REQUIRED fuzz_seeds)
+endfunction()
+
+add_fuzz_test(card files 5000)
+add_fuzz_test(npy files 2000)
+add_fuzz_test(tables files 500)
+add_fuzz_test(protocol files 3000)
+add_fuzz_test(project files 1000)
+add_fuzz_test(graph graph 300)
