@@ -11,6 +11,13 @@ option(BLINDSPOT_WERROR "Treat compiler warnings as errors" OFF)
 set(warnings -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${BLINDSPOT_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
+option(BLINDSPOT_SANITIZE "Check addresses and undefined behaviour, and build the fuzzers; needs Clang" OFF)
+if(BLINDSPOT_SANITIZE)
+    # NVML is called through our own spelling of its types.
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize=function -fno-sanitize-recover=all)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
@@ -30,6 +37,8 @@ include(tools/cmake/Cuda.cmake)
 add_subdirectory(backend)
 add_subdirectory(widgets)
 add_subdirectory(app)
+
+include(tools/cmake/Install.cmake)
 
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -24,6 +24,7 @@ int runWindow(int count, char **words, const Arguments &arguments) {
         throw BadInput(
             "There is no display to open the window on; 'blindspot --help' lists the commands that need none.");
     const QApplication application(count, words);
+    QApplication::setDesktopFileName("org.blindspot.Blindspot");
     QSettings settings("blindspot", "blindspot");
     applyTheme(settings.value("light").toBool() ? Theme::Light : Theme::Dark);
     Workspace workspace(defaultRecoveryFolder());
@@ -64,6 +65,8 @@ int runCommand(const Arguments &arguments) {
         return devicesCommand(arguments);
     case Command::Hosts:
         return hostsCommand(arguments);
+    case Command::LibTorch:
+        return libTorchCommand(arguments);
     case Command::Serve:
         return serveCommand(arguments);
     default:

@@ -5,6 +5,7 @@ function(add_backend_library name)
     add_library(blindspot_${name} STATIC ${sources})
     target_include_directories(blindspot_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(blindspot_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+    target_compile_options(blindspot_${name} PRIVATE $<$<BOOL:${BLINDSPOT_SANITIZE}>:-fsanitize=fuzzer-no-link>)
 endfunction()
 
 # Both sides.
@@ -22,7 +23,7 @@ let_find_cuda_module(blindspot-worker)
 set_source_files_properties(worker/witness.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}")
 
 compile_loops_for_speed(${CMAKE_CURRENT_SOURCE_DIR})
-target_link_options(blindspot_engine INTERFACE -fopenmp)
+target_link_options(blindspot_engine INTERFACE ${openmp})
 
 # Every file here includes ATen's Tensor, which takes most of its time to compile.
 target_precompile_headers(blindspot_graph PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h>)
@@ -33,15 +34,16 @@ target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)
 add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core PRIVATE nlohmann_json::nlohmann_json)
 # Both ends of a link must lay their messages out alike, which two builds of one version need not.
-set(message_layouts protocol/fields.h jobs/remote/questions.cpp)
+set(message_layouts protocol/fields.h protocol/setting_table.h jobs/remote/questions.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${message_layouts})
 foreach(layout ${message_layouts})
     file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${layout} hash)
-    string(SUBSTRING ${hash} 0 6 hash)
+    string(SUBSTRING ${hash} 0 4 hash)
     string(APPEND messages ${hash})
 endforeach()
 set_source_files_properties(jobs/remote/link.cpp PROPERTIES
     COMPILE_DEFINITIONS "BLINDSPOT_VERSION=\"${PROJECT_VERSION}\";BLINDSPOT_MESSAGES=\"${messages}\"")
+set_source_files_properties(jobs/workers/libtorch.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_TORCH_RELEASE="${torch_release}")
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
-add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zip zstd
+add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zstd
     nlohmann_json::nlohmann_json)

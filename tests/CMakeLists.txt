@@ -75,10 +75,15 @@ add_test(NAME window/selection-hidpi COMMAND xvfb-run --auto-servernum "--server
     $<TARGET_FILE:test_selection> aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
 set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb")
 
-# It is built with the tests so that it cannot rot, and is run by ./run benchmark.
+add_subdirectory(fuzz)
+
+# These are built with the tests so that they cannot rot, and are run by ./run benchmark.
 add_executable(window-benchmark ${PROJECT_SOURCE_DIR}/tools/benchmark/window.cpp)
 target_link_libraries(window-benchmark PRIVATE window_driver)
+add_executable(window-soak ${PROJECT_SOURCE_DIR}/tools/benchmark/soak.cpp)
+target_link_libraries(window-soak PRIVATE window_driver)
 add_dependencies(window-benchmark blindspot-worker)
+add_dependencies(window-soak blindspot-worker)
 
 # gpu-check is a project of its own. Here it is built from the product's libraries, to be run on the stand-in.
 file(GLOB gpu_check_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/gpu_check/*.cpp)
@@ -88,7 +93,7 @@ target_precompile_headers(blindspot-gpu-check REUSE_FROM blindspot_graph)
 let_find_cuda_module(blindspot-gpu-check)
 
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py
-    machines/test_*.py)
+    machines/test_*.py install/test_*.py)
 foreach(script ${python_tests})
     string(REGEX REPLACE "(.*)/test_(.*).py" "\\1/\\2" name ${script})
     string(REPLACE "/" ".test_" module ${name})

@@ -7,7 +7,10 @@ BUILD_PACKAGES=(
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev
     nlohmann-json3-dev rapidjson-dev libcli11-dev libsqlite3-dev libsqlitecpp-dev libzip-dev libzstd-dev libssl-dev
 )
-TEST_PACKAGES=(xvfb xauth procps poppler-utils openssh-client openssh-server slurmctld slurmd slurm-client munge)
+TEST_PACKAGES=(
+    xvfb xauth procps poppler-utils openssh-client openssh-server slurmctld slurmd slurm-client munge
+    git file dpkg-dev desktop-file-utils appstream shared-mime-info man-db
+)
 OLDEST_PYTORCH=2.11
 
 say() { echo "run: $*" >&2; }

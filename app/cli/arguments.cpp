@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "cli/manual.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/options.h"
@@ -301,6 +302,7 @@ void declare(CLI::App &program, Arguments &arguments) {
     addHost(addCommand("devices", Command::Devices, "List the CPU and the GPUs, with the memory that each has free"),
             arguments.inputs, "Those of this server");
     addHosts(addCommand("hosts", Command::Hosts, "List, add or remove the servers that --host can name"), arguments);
+    addCommand("libtorch", Command::LibTorch, "Say which PyTorch runs the models, or how to provide one");
     addCommand("serve", Command::Serve, "What --host runs on the server")
         .group("")
         ->add_option("service", arguments.service)
@@ -315,6 +317,13 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
     CLI::App program("Finds out how robust a multi-camera perception model is. With no command, opens the window.",
                      "blindspot");
     declare(program, arguments);
+    for (const auto &[option, describe] :
+         {std::pair("--print-man-page", &manPage), std::pair("--print-bash-completion", &bashCompletion)}) {
+        if (count == 2 && std::string_view(words[1]) == option) {
+            std::cout << describe(program);
+            return false;
+        }
+    }
     try {
         program.parse(count, words);
     } catch (const CLI::Success &request) {
@@ -327,6 +336,16 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
+    for (const std::string option : {"--model", "--scene", "--frame", "--host"}) {
+        if (program.count(option) > 0 && arguments.command != Command::Window)
+            throw BadInput(option + " goes after the command.");
+        if (program.count(option) > 0 && !arguments.project.empty())
+            throw BadInput("The window opens a project, or " + option + ", not both.");
+    }
+    if (arguments.command == Command::Export && !arguments.gradient.empty() && arguments.run == 0 &&
+        (!arguments.images.empty() || arguments.draws()))
+        throw BadInput(
+            "--gradient is of another run than images, reports and plots; export it by itself, or give --run.");
     constexpr std::array MaySpread{Command::Sweep, Command::Resume, Command::Replay};
     if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
         throw BadInput("Only a sweep is spread over several devices; give --device one.");

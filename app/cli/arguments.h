@@ -24,6 +24,7 @@ enum class Command : uint8_t {
     Merge,
     Devices,
     Hosts,
+    LibTorch,
     Serve
 };
 
@@ -45,7 +46,7 @@ struct Arguments {
     std::string out;
 
     std::string frames;
-    std::string heldOut = "20%";
+    std::string heldOut = DefaultHeldOut;
     int batch = DefaultBatch;
     bool isOfWeights = false;
     std::string vector;

@@ -20,6 +20,7 @@ int sceneCommand(const Arguments &arguments);
 int mergeCommand(const Arguments &arguments);
 int devicesCommand(const Arguments &arguments);
 int hostsCommand(const Arguments &arguments);
+int libTorchCommand(const Arguments &arguments);
 int serveCommand(const Arguments &arguments);
 
 /// What the commands that attack end in: runs the job, and adds it to the project that --out names.

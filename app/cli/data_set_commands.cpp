@@ -41,7 +41,7 @@ int sweepCommand(const Arguments &arguments) {
     }
     if (epsList.size() > 1) {
         ofLargest.settings["--eps"] = shortestText(epsList.back());
-        if (!arguments.settings.contains("--step-size"))
+        if (!arguments.settings.contains("--step-size") && !arguments.settings.contains("--patch"))
             ofLargest.quietDefaults["--step-size"] = shortestText(epsList.back() / 4);
     }
     Order order = makeOrder(ofLargest, Task::Attack);

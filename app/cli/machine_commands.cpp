@@ -5,6 +5,7 @@
 #include "jobs/remote/questions.h"
 #include "jobs/remote/relay.h"
 #include "jobs/workers/devices.h"
+#include "jobs/workers/libtorch.h"
 
 #include <iomanip>
 #include <iostream>
@@ -52,6 +53,14 @@ int hostsCommand(const Arguments &arguments) {
     return reportSuccess(arguments,
                          text.empty() ? "There are no servers; 'blindspot hosts --add NAME' adds one.\n" : text,
                          {{"hosts", hosts}});
+}
+
+int libTorchCommand(const Arguments &arguments) {
+    const LibTorch &found = findLibTorch();
+    const std::string folder = found.folder.toStdString();
+    return reportSuccess(arguments,
+                         "PyTorch " + found.version + " in " + inQuotes(folder) + ": " + found.origin + ".\n",
+                         {{"torch", found.version}, {"folder", folder}});
 }
 
 int serveCommand(const Arguments &arguments) {

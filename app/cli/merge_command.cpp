@@ -42,8 +42,8 @@ int mergeCommand(const Arguments &arguments) {
         throw BadInput(joined(problems, "\n"));
     const RunId id = Project(arguments.out, Project::Mode::Write).putRun(merged);
     return reportRun(arguments, merged,
-                     summaryOf(merged) + "Merged " + std::to_string(shards.size()) +
-                         (shards.size() == 1 ? " shard" : " shards") + " into " + inQuotes(arguments.out) + ".\n",
+                     summaryOf(merged) + "Merged " + counted(shards.size(), "shard") + " into " +
+                         inQuotes(arguments.out) + ".\n",
                      {{"run", id}});
 }
 

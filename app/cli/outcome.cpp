@@ -51,9 +51,7 @@ std::string summaryOf(const Run &run) {
     const auto sentence = [](const std::string &text) { return text.empty() ? "" : text + ".\n"; };
     const std::string &note = run.job.spec.card.note;
     return sentence(effectText(run)) + (run.effect() || run.job.spec.dataSet ? plainText(attackFigures(run)) : "") +
-           (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) +
-           sentence(progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
-                    deviceLabel(run.device()) + " memory");
+           (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 
 } // namespace blindspot

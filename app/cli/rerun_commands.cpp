@@ -72,7 +72,7 @@ int verify(const Project &project, const Arguments &arguments) {
 }
 
 int rebuild(const Project &project, const Arguments &arguments) {
-    Batch batch(project, arguments, &Run::isAttack);
+    Batch batch(project, arguments, arguments.run != 0 ? &Run::isAttack : &Run::isAttackOnFrame);
     if (batch.wanted.empty())
         throw BadInput("The project " + inQuotes(arguments.project) + " has no attack to rebuild a step of.");
     batch.wanted = {batch.wanted.back()};

@@ -12,10 +12,6 @@
 namespace blindspot {
 namespace {
 
-std::string counted(size_t count, const std::string &noun) {
-    return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
-}
-
 Json catalogueJson(const Catalogue &catalogue) {
     Json scenes = Json::array();
     for (const Sequence &sequence : catalogue.sequences)

@@ -30,11 +30,13 @@ else
 fi
 touch -- "$shard.done"
 
-# The last task to finish merges. Of two that finish together, only one can make the folder.
+# The last task to finish merges. The lock is for two that finish together; not every file system has one.
 finished=("$shards"/*.done)
-if ((${#finished[@]} == count)) && mkdir -- "$shards/merged" 2>/dev/null; then
-    "$blindspot" merge "$shards"/*.blindspot --out "$out" || { rmdir -- "$shards/merged" && exit 1; }
-fi
+((${#finished[@]} == count)) || exit 0
+exec 9>"$shards/lock"
+flock 9 || true
+[[ -e $shards/merged && -e $out ]] || "$blindspot" merge "$shards"/*.blindspot --out "$out"
+touch -- "$shards/merged"
 )";
 
 } // namespace

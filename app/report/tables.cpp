@@ -213,9 +213,8 @@ Table setupTable(const Run &run) {
                                  (with.device == "cpu"
                                       ? "the CPU: " + with.processor + ", " + std::to_string(with.threads) + " threads"
                                       : deviceLabel(with.device) + ": " + with.processor))};
-    table.rows += {"Cost", toQt(progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " +
-                                deviceLabel(run.device()) + " memory" +
-                                (run.plan ? " and a budget of " + formatBytes(run.plan->budgetBytes) : ""))};
+    table.rows +=
+        {"Cost", toQt(costText(run) + (run.plan ? " and a budget of " + formatBytes(run.plan->budgetBytes) : ""))};
     return table;
 }
 

@@ -6,7 +6,7 @@ class QWidget;
 
 namespace blindspot {
 
-/// Shows the dialog for a model's card, which need not be sound, on the open frame or else on a frame of the scene.
+/// Shows the dialog for a model's card, which need not be sound, on a frame of the scene or else on the open frame.
 /// Saving writes the card beside the model, and opens the two.
 void editCard(Workspace &workspace, const InputPaths &paths, QWidget *window);
 

@@ -142,7 +142,7 @@ void EditMenu::askForMask() {
         pathDialog(parentWidget(), tr("Import a mask into %1").arg(toQt(workspace_.inputs().job.frame.cameras[view])),
                    [this, view](const std::string &path) { importMask(path, view); });
     dialog->setFileMode(QFileDialog::ExistingFile);
-    dialog->setNameFilter(tr("Images (*.png *.jpg *.jpeg *.bmp *.tif *.tiff *.webp);;All files (*)"));
+    dialog->setNameFilter(imageFilter());
     dialog->open();
 }
 

@@ -5,7 +5,6 @@
 
 #include <QMenu>
 
-class QSpinBox;
 class QToolBar;
 
 namespace blindspot {

@@ -120,7 +120,8 @@ void FileMenu::askForInputs() {
 }
 
 void FileMenu::showRefusal(const QString &message) {
-    if (const std::optional<InputPaths> &paths = workspace_.lastAskedFor(); paths && message.contains(" card"))
+    const std::optional<InputPaths> &paths = workspace_.lastAskedFor();
+    if (paths && QString(message).remove(toQt(paths->model)).remove(toQt(paths->scene)).contains(" card"))
         banner_.showProblem(message, {tr("Edit the card…"),
                                       [this, refused = *paths] { editCard(workspace_, refused, parentWidget()); }});
     else

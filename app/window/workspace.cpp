@@ -326,7 +326,7 @@ const ListedRun *Workspace::gradientRun(bool mustCoverAllViews) const {
     const auto serves = [&](const ListedRun &listed) {
         const Job &job = listed.run.job;
         return job.spec.task == Task::Gradient && listed.run.result && !listed.run.result->values.empty() &&
-               isOnOpenFrame(listed.run) &&
+               isOnOpenFrame(listed.run) && (!job.spec.dataSet || &listed == shown()) &&
                (!mustCoverAllViews || job.spec.selection.views.size() == job.frame.cameras.size());
     };
     if (shown() != nullptr && serves(*shown()))

@@ -1,11 +1,11 @@
 #include "attack/ascent.h"
 
 #include "attack/checkpoints.h"
-#include "attack/soundness.h"
 #include "attack/stepper.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "graph/tensor_array.h"
+#include "protocol/verdicts.h"
 
 #include <ATen/ExpandUtils.h>
 
@@ -139,7 +139,7 @@ private:
     }
 
     void applyOverlay() {
-        const Shape wanted{std::ssize(job_.frame.cameras), 3, job_.frame.height(), job_.frame.width()};
+        const Shape wanted = job_.frame.planarShape();
         const NamedArray &overlay = job_.given.at(0);
         if (!at::is_expandable_to(overlay.shape, wanted))
             throw BadInput("The overlay is " + formatShape(overlay.shape) + ", and the frame is " +
@@ -237,8 +237,8 @@ private:
     void reportResult(float roundsUpFrom) {
         if (state_.best)
             state_.best->size = ball_.sizeOf(pixels_, job_.frame);
-        context_.report(
-            Result{victim_.overAllViews(ball_.perturbation(pixels_)), state_.best, state_.start, roundsUpFrom});
+        context_.report(Result{toArray<float>(overAllViews(job_.frame, views_, ball_.perturbation(pixels_))),
+                               state_.best, state_.start, roundsUpFrom});
     }
 
     Score scoreWithSize() {

@@ -2,6 +2,7 @@
 
 #include "graph/tensor_array.h"
 
+#include <ATen/ceil_div.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
@@ -11,15 +12,13 @@ namespace {
 
 constexpr int LongestSide = 400;
 
-int dividedUp(int total, int part) { return (total + part - 1) / part; }
-
 } // namespace
 
 HeatmapBuilder::HeatmapBuilder(const Frame &frame, at::Device device)
-    : cellPixels_(dividedUp(std::max(frame.height(), frame.width()), LongestSide)),
-      cells_(at::zeros(
-          {std::ssize(frame.cameras), dividedUp(frame.height(), cellPixels_), dividedUp(frame.width(), cellPixels_)},
-          device)) {}
+    : cellPixels_(at::ceil_div<int>(std::max(frame.height(), frame.width()), LongestSide)),
+      cells_(at::zeros({std::ssize(frame.cameras), at::ceil_div<int>(frame.height(), cellPixels_),
+                        at::ceil_div<int>(frame.width(), cellPixels_)},
+                       device)) {}
 
 Heatmap HeatmapBuilder::finish(double top) const {
     const at::Tensor shares = top > 0 ? cells_.div(top) : cells_.mul(0);

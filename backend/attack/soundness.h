@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "protocol/verdicts.h"
+#include "protocol/events.h"
 
 namespace blindspot {
 

@@ -5,6 +5,7 @@
 #include "attack/data_set/tasks.h"
 #include "core/errors.h"
 #include "engine/kernels/filter.h"
+#include "graph/tensor_array.h"
 
 namespace blindspot {
 namespace {
@@ -23,7 +24,9 @@ void repeatGradient(const JobContext &context, Victim &victim) {
             context.report(CleanPass{step.prediction});
         context.report(step);
     }
-    context.report(Result{victim.overAllViews([&](size_t index) { return gradients[index]; }), {}});
+    context.report(Result{
+        toArray<float>(overAllViews(context.job.frame, victim.views(), [&](size_t index) { return gradients[index]; })),
+        {}});
 }
 
 /// The signs of the gradient at the clean frame, one tensor of bytes for each selected view.

@@ -7,9 +7,6 @@
 #include "core/text.h"
 #include "engine/out_of_memory.h"
 #include "engine/seed.h"
-#include "graph/tensor_array.h"
-
-#include <ATen/ops/zeros.h>
 
 namespace blindspot {
 namespace {
@@ -85,13 +82,14 @@ void Victim::plan(const Options &options) {
     const int64_t resultBytes =
         viewBytes * (std::ssize(frame_.cameras) + 1) +
         (spec_.task == Task::Gradient || spec_.attack.method == Method::Apgd ? selectedBytes + viewBytes : viewBytes);
-    engine_.makePlan({.budgetBytes = budgetBytes_,
-                      .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
-                      .lossBytes = logitCopies * logits().bytes() + cellCopies * classBytes,
-                      .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
-                      .peakSoFarBytes = std::max(device.peakBytes(), options.earlierPeakBytes),
-                      .slackShare = SlackShare,
-                      .prefersLeanest = options.prefersLeanest});
+    engine_.makePlan(
+        {.budgetBytes = budgetBytes_,
+         .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
+         .lossBytes = logitCopies * logits().bytes() + cellCopies * classBytes,
+         .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
+         .peakSoFarBytes = options.followsOtherFrames ? 0 : std::max(device.peakBytes(), options.earlierPeakBytes),
+         .slackShare = SlackShare,
+         .prefersLeanest = options.prefersLeanest});
     reportPlan();
 }
 
@@ -125,13 +123,6 @@ Tensors Victim::cleanPixels() const {
     for (const SelectedView &view : views_)
         pixels.push_back(toPixels(view.bytes, engine_.pixelType()));
     return pixels;
-}
-
-Array<float> Victim::overAllViews(const std::function<at::Tensor(size_t)> &ofSelectedView) const {
-    const at::Tensor all = at::zeros({std::ssize(frame_.cameras), 3, frame_.height(), frame_.width()});
-    for (size_t index = 0; index < views_.size(); ++index)
-        all[static_cast<int64_t>(views_[index].index)].copy_(ofSelectedView(index)[0]);
-    return toArray<float>(all);
 }
 
 void Victim::prepare() {

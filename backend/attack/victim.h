@@ -14,6 +14,7 @@ public:
         int inputCopies = 1;          ///< Of the selected views, or the weights, that the caller will hold.
         int64_t earlierPeakBytes = 0; ///< Planned for work that the job does first.
         bool prefersLeanest = false;
+        bool followsOtherFrames = false; ///< Their peaks, under what was free then, have no bearing on this plan.
     };
 
     struct Pass {
@@ -35,8 +36,6 @@ public:
     bool hasIndependentViews() const;
     /// One tensor for each of views().
     Tensors cleanPixels() const;
-    /// [views, 3, height, width], with zeros for the views that are not selected.
-    Array<float> overAllViews(const std::function<at::Tensor(size_t)> &ofSelectedView) const;
     Breakdown breakdown() const;
 
     /// Computes what the selected pixels do not affect. Call it once, before what follows.

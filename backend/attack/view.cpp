@@ -2,6 +2,8 @@
 
 #include "graph/tensor_array.h"
 
+#include <ATen/ops/zeros.h>
+
 namespace blindspot {
 
 at::Tensor viewBytes(const Frame &frame, size_t view, at::Device device) {
@@ -17,6 +19,14 @@ std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &sel
         views.push_back({index, viewBytes(frame, index, device), mask.to(device, at::kBool).unsqueeze(0).unsqueeze(0)});
     }
     return views;
+}
+
+at::Tensor overAllViews(const Frame &frame, const std::vector<SelectedView> &views,
+                        const std::function<at::Tensor(size_t)> &ofSelectedView) {
+    at::Tensor all = at::zeros(frame.planarShape());
+    for (size_t view = 0; view < views.size(); ++view)
+        all[static_cast<int64_t>(views[view].index)].copy_(ofSelectedView(view)[0]);
+    return all;
 }
 
 at::Tensor divideLevels(const at::Tensor &levels) { return levels.div_(levels.new_full({}, 255)); }

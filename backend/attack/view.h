@@ -16,6 +16,10 @@ struct SelectedView {
 at::Tensor viewBytes(const Frame &frame, size_t view, at::Device device);
 std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &selection, at::Device device);
 
+/// [views, 3, height, width] on the host, with zeros for the views that are not selected.
+at::Tensor overAllViews(const Frame &frame, const std::vector<SelectedView> &views,
+                        const std::function<at::Tensor(size_t)> &ofSelectedView);
+
 /// In place, by 255. Given a plain number, CUDA would multiply by its inverse, and round otherwise than the CPU.
 at::Tensor divideLevels(const at::Tensor &levels);
 /// From bytes to [0, 1].

@@ -41,6 +41,8 @@ struct Frame {
     bool operator==(const Frame &) const = default;
     int height() const { return static_cast<int>(pixels.shape().at(1)); }
     int width() const { return static_cast<int>(pixels.shape().at(2)); }
+    /// That of its gradients and perturbations.
+    Shape planarShape() const { return {std::ssize(cameras), 3, height(), width()}; }
 };
 
 /// A cell with this label is left out of every score.

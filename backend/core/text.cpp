@@ -43,22 +43,15 @@ std::string formatShape(std::span<const int64_t> shape) {
     return "[" + joined(sizes) + "]";
 }
 
-std::string formatPixelAmount(double amount) {
-    const double halfLevels = amount * 510;
-    std::ostringstream text;
-    text << std::setprecision(12);
-    if (amount > 0 && std::abs(halfLevels - std::round(halfLevels)) < 1e-9)
-        text << amount * 255 << "/255";
-    else
-        text << amount;
-    return text.str();
-}
-
 std::string joined(const std::vector<std::string> &parts, std::string_view separator) {
     std::string text;
     for (size_t i = 0; i < parts.size(); ++i)
         text.append(i == 0 ? "" : separator).append(parts[i]);
     return text;
+}
+
+std::string counted(size_t count, const std::string &noun) {
+    return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
 std::string lowerCase(std::string_view text) {

@@ -18,10 +18,10 @@ std::string formatBytes(int64_t bytes);
 std::string formatDuration(double seconds);
 /// "[1, 6, 3]".
 std::string formatShape(std::span<const int64_t> shape);
-/// "8/255" for whole and half grey levels, else a decimal.
-std::string formatPixelAmount(double amount);
 
 std::string joined(const std::vector<std::string> &parts, std::string_view separator = ", ");
+/// "1 step" or "2 steps".
+std::string counted(size_t count, const std::string &noun);
 std::string lowerCase(std::string_view text);
 std::string inQuotes(std::string_view text);
 /// Libraries append stack traces and advice to their errors.

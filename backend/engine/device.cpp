@@ -1,5 +1,6 @@
 #include "engine/device.h"
 
+#include "core/errors.h"
 #include "core/text.h"
 #include "engine/cpu_allocator.h"
 #include "engine/gpu/gpu_device.h"
@@ -7,6 +8,7 @@
 #include "engine/program.h"
 
 #include <atomic>
+#include <regex>
 #include <set>
 
 namespace blindspot {
@@ -64,7 +66,10 @@ private:
 std::unique_ptr<Device> Device::open(const std::string &name) {
     if (name == "cpu")
         return std::make_unique<Cpu>();
-    return openGpu(c10::Device(name).index());
+    std::smatch number;
+    if (!std::regex_match(name, number, std::regex("cuda:([0-9]{1,2})")))
+        throw BadInput("The device " + inQuotes(name) + " is neither cpu nor cuda:N; give --device.");
+    return openGpu(std::stoi(number[1]));
 }
 
 } // namespace blindspot

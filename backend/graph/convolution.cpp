@@ -7,9 +7,13 @@ Shape perAxis(Shape numbers, size_t axes) {
     return numbers;
 }
 
+bool isPlainConvolution(const Node &node) {
+    return node.is(
+        {"conv1d", "conv2d", "conv3d", "convolution", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"});
+}
+
 std::optional<Convolution> Convolution::of(const Graph &graph, const Node &node) {
-    if (!node.is(
-            {"conv1d", "conv2d", "conv3d", "convolution", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"}))
+    if (!isPlainConvolution(node))
         return {};
     const Value &weight = graph[node.tensor("weight")];
     if (graph[node.input()].rank() != weight.rank() || !at::isFloatingType(weight.dtype))

@@ -21,6 +21,8 @@ struct Convolution {
     static std::optional<Convolution> of(const Graph &graph, const Node &node);
 };
 
+bool isPlainConvolution(const Node &node);
+
 /// An argument such as a stride, which may give one number for all `axes`.
 Shape perAxis(Shape numbers, size_t axes);
 

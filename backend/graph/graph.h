@@ -123,9 +123,6 @@ const c10::OperatorHandle *findOperator(std::string_view op);
 /// Arguments left off the end take their defaults.
 Node makeNode(std::string_view op, std::vector<Argument> arguments, std::vector<ValueId> outputs, std::string module);
 
-/// The default of the operator's argument at `index`. Throws std::runtime_error if it has none.
-Argument defaultArgument(const c10::OperatorHandle &op, size_t index);
-
 /// Runs `node` on `inputs`, ordered as Node::inputs(). Tensors that it creates are placed on `device`.
 Tensors callNode(const Node &node, const Tensors &inputs, at::Device device);
 /// The same, with the results as the operator gives them.

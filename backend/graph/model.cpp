@@ -28,8 +28,7 @@ struct Subject {
 Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
     const Frame &frame = subject.frame;
     try {
-        Graph graph = tracer.trace({binding.pixelType, {std::ssize(frame.cameras), 3, frame.height(), frame.width()}},
-                                   subject.weights);
+        Graph graph = tracer.trace({binding.pixelType, frame.planarShape()}, subject.weights);
         removeMutation(graph);
         canonicalise(graph);
         return graph;

@@ -1,3 +1,4 @@
+#include "graph/gpu_quirks.h"
 #include "graph/graph.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -149,20 +150,17 @@ const c10::OperatorHandle *findOperator(std::string_view op) {
     return handle ? &found.emplace(op, *handle).first->second : nullptr;
 }
 
-Argument defaultArgument(const c10::OperatorHandle &op, size_t index) {
-    const c10::Argument &declared = op.schema().arguments().at(index);
-    const std::optional<c10::IValue> &value = declared.default_value();
-    if (!value)
-        throw std::runtime_error(op.schema().name() + " needs its argument '" + declared.name() + "'");
-    return Argument::of(*value);
-}
-
 Node makeNode(std::string_view op, std::vector<Argument> arguments, std::vector<ValueId> outputs, std::string module) {
     const c10::OperatorHandle *handle = findOperator(op);
     if (handle == nullptr)
         throw std::runtime_error("this LibTorch has no operator " + std::string(op));
-    while (arguments.size() < handle->schema().arguments().size())
-        arguments.push_back(defaultArgument(*handle, arguments.size()));
+    while (arguments.size() < handle->schema().arguments().size()) {
+        const c10::Argument &declared = handle->schema().arguments()[arguments.size()];
+        const std::optional<c10::IValue> &usual = declared.default_value();
+        if (!usual)
+            throw std::runtime_error(handle->schema().name() + " needs its argument '" + declared.name() + "'");
+        arguments.push_back(Argument::of(*usual));
+    }
     return {handle, std::move(arguments), std::move(outputs), std::move(module)};
 }
 
@@ -178,7 +176,7 @@ Stack callBoxed(const Node &node, const Tensors &inputs, at::Device device) {
         else if (stack.back().isNone() && declared[index].name() == "device" && inputs.empty())
             stack.back() = device;
     }
-    node.op->callBoxed(stack);
+    callOn(device, node, stack);
     return stack;
 }
 

@@ -1,5 +1,7 @@
 #include "graph/view_axis.h"
 
+#include "graph/convolution.h"
+
 #include <algorithm>
 #include <sstream>
 
@@ -160,8 +162,7 @@ private:
             // Modes other than constant take the axis before the padded ones for channels, which is still independent.
             return in_.rank() - std::ssize(node_.integers("pad")) / 2;
         }
-        if (node_.is({"conv1d", "conv2d", "conv3d", "convolution", "conv_transpose1d", "conv_transpose2d",
-                      "conv_transpose3d"}))
+        if (isPlainConvolution(node_))
             return in_.rank() == graph_[node_.tensor("weight")].rank() ? 1 : 0;
         if (node_.is({"batch_norm"}))
             return node_.literal("training").toBool() ? 0 : 1;

@@ -13,7 +13,8 @@ std::string keyOf(const Job &job) {
     return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device, spec.host,
                    std::to_string(static_cast<int>(spec.precision)), std::to_string(spec.budgetBytes.value_or(0)),
                    spec.attack.restarts > 1 ? "restarts" : "", std::to_string(spec.attack.memoryCopies()),
-                   std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes)});
+                   std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes),
+                   spec.attack.stopsEarly ? "early" : "", spec.loss.against == Reference::Truth ? "truth" : ""});
 }
 
 } // namespace

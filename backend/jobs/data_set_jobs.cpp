@@ -89,9 +89,9 @@ Job meanGradientJob(Job job, DataSet frames, bool isOfWeights, const std::string
     if (job.spec.precision != Precision::Float32 && (isOfWeights || !vectorPath.empty()))
         throw BadInput("The weights' gradient and Hessian-vector products are taken in float32 only.");
     if (!vectorPath.empty()) {
-        job.given = readFloatArrays(vectorPath, "vector", "pixels");
+        job.given = readFloatArrays(vectorPath, "vector", PixelsName);
         // So that an exported gradient is a vector.
-        std::erase_if(job.given, [](const NamedArray &array) { return array.name.starts_with("hvp."); });
+        std::erase_if(job.given, [](const NamedArray &array) { return array.name.starts_with(ProductPrefix); });
         if (job.given.empty())
             throw BadInput("The vector " + inQuotes(vectorPath) + " holds no array.");
         frames.vector = std::filesystem::absolute(vectorPath);
@@ -105,7 +105,7 @@ Job meanGradientJob(Job job, DataSet frames, bool isOfWeights, const std::string
 
 Job overlayJob(Job job, const std::string &path) {
     job.given = readFloatArrays(path, "overlay", "overlay");
-    const Shape all{std::ssize(job.frame.cameras), 3, job.frame.height(), job.frame.width()};
+    const Shape all = job.frame.planarShape();
     const Shape one(all.begin() + 1, all.end());
     const std::string subject = "The overlay " + inQuotes(path);
     if (job.given.size() != 1)

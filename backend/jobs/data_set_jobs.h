@@ -7,6 +7,7 @@
 namespace blindspot {
 
 constexpr int DefaultBatch = 4;
+constexpr const char *DefaultHeldOut = "20%";
 
 /// "FIRST:END:STRIDE" as in Python, where each may be left out.
 DataSet parseFrames(const std::string &subject, const std::string &text, const Catalogue &scene);

@@ -18,7 +18,6 @@ public:
     void estimate(std::optional<Job> job);
     /// It takes the device and the budget of the job that is estimated, if there is one.
     void check(std::optional<Job> job);
-    bool isChecking() const { return toCheck_.has_value(); }
     void forgetEstimates() { estimates_.clear(); }
 
     /// Of the job last given to estimate(). Null until it is known.

@@ -14,8 +14,6 @@
 namespace blindspot {
 namespace {
 
-constexpr size_t MostDevices = 32;
-
 QRegularExpressionMatch matchWhole(const char *pattern, const std::string &text) {
     const QRegularExpression expression(QRegularExpression::anchoredPattern(pattern),
                                         QRegularExpression::CaseInsensitiveOption);

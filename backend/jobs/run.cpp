@@ -7,7 +7,10 @@
 namespace blindspot {
 namespace {
 
-void dropPictures(Step &step) { step = withoutPictures(std::move(step)); }
+void dropPictures(Step &step) {
+    step.gradient.levels = step.perturbation.levels = {};
+    step.prediction = step.prediction.figures();
+}
 
 /// By what there is, not by what is to come, so that the start of a very long run can be looked through too.
 void thinPictures(Run &run) {
@@ -45,6 +48,7 @@ struct Applier {
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
     void operator()(const AuditPass & /*unused*/) const {}
+    void operator()(const Heartbeat & /*unused*/) const {}
     void operator()(const Claim & /*unused*/) const {}
     void operator()(const Fetch & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
@@ -69,7 +73,7 @@ struct Applier {
         run.result.reset();
         run.rounded.reset();
         run.noise.reset();
-        std::erase_if(run.warnings, [](const Warning &of) { return of.code == "no-better-than-noise"; });
+        std::erase_if(run.warnings, [](const Warning &of) { return of.code == Warning::NoBetterThanNoise; });
         run.ended.reset();
     }
 
@@ -240,12 +244,6 @@ std::vector<int> Run::restartSteps() const {
     for (int restart = 1; restart < spec.attack.restarts && int64_t{restart} * spec.attack.steps < end; ++restart)
         starts.push_back(restart * spec.attack.steps);
     return starts;
-}
-
-Step withoutPictures(Step step) {
-    step.gradient.levels = step.perturbation.levels = {};
-    step.prediction = step.prediction.figures();
-    return step;
 }
 
 std::string timestamp() { return QDateTime::currentDateTimeUtc().toString(Qt::ISODate).toStdString(); }

@@ -97,15 +97,13 @@ std::string expectedModel(const Runs &runs, RunId id, RunOf runOf = {}) {
     const Run &run = std::invoke(runOf, runs.at(id));
     std::string sha256;
     for (auto entry = runs.begin(); entry != runs.upper_bound(id); ++entry) {
-        if (const Run &other = std::invoke(runOf, entry->second);
-            other.job.spec.model == run.job.spec.model && !other.provenance.empty())
+        if (const Run &other = std::invoke(runOf, entry->second); other.job.spec.model == run.job.spec.model &&
+                                                                  other.job.spec.host == run.job.spec.host &&
+                                                                  !other.provenance.empty())
             sha256 = other.modelSha256();
     }
     return sha256;
 }
-
-/// The step's figures, without its heatmaps and predicted classes.
-Step withoutPictures(Step step);
 
 /// The time now, as Run::created has it.
 std::string timestamp();

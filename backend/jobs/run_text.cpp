@@ -9,7 +9,7 @@ namespace blindspot {
 namespace {
 
 std::string endText(const Run &run, const Ended &ended) {
-    const std::string steps = std::to_string(run.steps.size()) + (run.steps.size() == 1 ? " step" : " steps");
+    const std::string steps = counted(run.steps.size(), "step");
     if (ended.outcome == Outcome::Finished)
         return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + steps + " in " + formatDuration(run.seconds());
     if (ended.outcome == Outcome::Interrupted)
@@ -34,9 +34,22 @@ std::string workText(const JobSpec &spec) {
     return (spec.task == Task::Attack ? "Universal, " : "") + frames + ", " + attackText(spec.attack);
 }
 
+std::string selectionText(const Selection &selection, const Frame &frame) {
+    std::vector<std::string> touched;
+    std::ranges::copy_if(frame.cameras, std::back_inserter(touched),
+                         [&](const std::string &camera) { return selection.touches(camera); });
+    const bool isWhole =
+        std::ranges::all_of(touched, [&](const std::string &camera) { return selection.hasWholeView(camera); });
+    const std::string prefix = isWhole ? "" : "part of ";
+    if (touched.size() == 1)
+        return prefix + shortCameraName(touched.front());
+    return isWhole && touched.size() == frame.cameras.size() ? "all views"
+                                                             : prefix + std::to_string(touched.size()) + " views";
+}
+
 } // namespace
 
-std::string framesText(int64_t count) { return std::to_string(count) + (count == 1 ? " frame" : " frames"); }
+std::string framesText(int64_t count) { return counted(static_cast<size_t>(count), "frame"); }
 
 std::string deviceLabel(const std::string &device) {
     if (!namesGpu(device))
@@ -58,19 +71,6 @@ std::string shortCameraName(const std::string &camera) {
     std::string name = lowerCase(camera.substr(4));
     std::ranges::replace(name, '_', ' ');
     return name;
-}
-
-std::string selectionText(const Selection &selection, const Frame &frame) {
-    std::vector<std::string> touched;
-    std::ranges::copy_if(frame.cameras, std::back_inserter(touched),
-                         [&](const std::string &camera) { return selection.touches(camera); });
-    const bool isWhole =
-        std::ranges::all_of(touched, [&](const std::string &camera) { return selection.hasWholeView(camera); });
-    const std::string prefix = isWhole ? "" : "part of ";
-    if (touched.size() == 1)
-        return prefix + shortCameraName(touched.front());
-    return isWhole && touched.size() == frame.cameras.size() ? "all views"
-                                                             : prefix + std::to_string(touched.size()) + " views";
 }
 
 std::string jobText(const Job &job) {
@@ -102,6 +102,11 @@ std::string progressText(const Run &run) {
     return text;
 }
 
+std::string costText(const Run &run) {
+    return progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " + deviceLabel(run.device()) +
+           " memory";
+}
+
 std::string effectText(const Run &run) {
     const auto effect = run.effect();
     if (!effect)
@@ -128,8 +133,7 @@ std::string roundedText(const Run &run) {
 
 std::string checkText(const Run &run) {
     if (!run.warnings.empty())
-        return "The check has " + std::to_string(run.warnings.size()) +
-               (run.warnings.size() == 1 ? " warning." : " warnings.");
+        return "The check has " + counted(run.warnings.size(), "warning") + ".";
     const std::optional<double> error = run.checked ? run.checked->slopeError : std::nullopt;
     return "The model is sound to attack: it is in eval mode, returns no probabilities, and has a finite gradient in "
            "every selected view." +

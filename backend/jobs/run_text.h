@@ -17,11 +17,11 @@ std::string framesText(int64_t count);
 /// "front left" for "CAM_FRONT_LEFT", where there is little room.
 std::string shortCameraName(const std::string &camera);
 
-/// "all views", "CAM_BACK" or "part of 2 views".
-std::string selectionText(const Selection &selection, const Frame &frame);
-
-/// What tells an attack or a gradient from the others in a list, as in "Eps 8/255, CAM_BACK, frame 2".
+/// What tells an attack or a gradient from the others in a list, as in "ε 8/255, back, frame 2".
 std::string jobText(const Job &job);
+
+/// How it ended, and its peak.
+std::string costText(const Run &run);
 
 /// What a run is doing, as in "Step 4 of 10, loss 1.93, about 12 s left", or how it ended.
 std::string progressText(const Run &run);

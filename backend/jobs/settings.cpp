@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/options.h"
+#include "protocol/setting_table.h"
 
 #include <QLocale>
 
@@ -12,21 +13,7 @@ namespace {
 
 using Kind = Setting::Kind;
 using Group = Setting::Group;
-using Choices = std::vector<std::pair<std::string, std::string>>;
-using Condition = std::function<bool(const JobSpec &)>;
 using Text = const std::string &;
-
-const Choices &lossChoices() {
-    static const Choices all{{"ce", "cross-entropy"},   {"margin", "margin"},           {"dlr", "DLR"},
-                             {"segpgd", "SegPGD"},      {"cospgd", "CosPGD"},           {"lovasz", "Lovász-softmax"},
-                             {"topk", "hardest cells"}, {"feature", "feature distance"}};
-    return all;
-}
-
-const Choices &methodChoices() {
-    static const Choices all{{"pgd", "PGD"}, {"fgsm", "FGSM"}, {"mifgsm", "MI-FGSM"}, {"apgd", "APGD"}};
-    return all;
-}
 
 bool isWholeNumber(const std::string &text) {
     return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
@@ -56,151 +43,94 @@ int parseClass(Text subject, Text text, const OutputCard &card) {
         (card.classes.empty() || card.classes.size() > MostListed ? "." : ": " + joined(card.classes) + "."));
 }
 
-/// Makes the settings that are members of one part of a spec.
-template <class Part> struct Maker {
-    Part JobSpec::*part;
-    Group group;
-
-    template <class Value, class Format, class Parse>
-    Setting make(Text option, Text label, Kind kind, Value Part::*member, Text help, const Condition &isUsed,
-                 const Format &format, const Parse &parse) const {
-        return {option,
-                label,
-                kind,
-                group,
-                help,
-                [part = part, member, format](const JobSpec &spec) { return format(spec.*part.*member, spec); },
-                [part = part, member, parse](JobSpec &spec, Text subject, Text text) {
-                    spec.*part.*member = static_cast<Value>(parse(subject, text, spec));
-                },
-                isUsed};
-    }
-
-    template <class Enum>
-    Setting choice(Text option, Text label, Enum Part::*member, const Choices &choices, Text help,
-                   const Condition &isUsed = {}) const {
-        const auto parse = [choices](Text subject, Text text, const JobSpec &) {
-            std::vector<std::string> words;
-            std::ranges::transform(choices, std::back_inserter(words), &Choices::value_type::first);
-            const auto found = std::ranges::find(words, lowerCase(text));
-            if (found == words.end())
-                throw BadInput(subject + " " + inQuotes(text) + " must be one of " + joined(words) + ".");
-            return found - words.begin();
-        };
-        const auto format = [choices](Enum value, const JobSpec &) {
-            return choices.at(static_cast<size_t>(value)).first;
-        };
-        Setting setting = make(option, label, Kind::Choice, member, help, isUsed, format, parse);
-        setting.choices = choices;
-        return setting;
-    }
-
-    Setting flag(Text option, Text label, bool Part::*member, Text help, const Condition &isUsed = {}) const {
-        const bool isNegated = option.starts_with("--no-");
-        return make(
-            option, label, isNegated ? Kind::NegatedFlag : Kind::Flag, member, help, isUsed,
-            [isNegated](bool value, const JobSpec &) { return std::string(value != isNegated ? "yes" : ""); },
-            [isNegated](Text, Text text, const JobSpec &) { return text.empty() == isNegated; });
-    }
-
-    template <class Whole>
-    Setting whole(Text option, Text label, Whole Part::*member, Whole least, Text help,
-                  const Condition &isUsed = {}) const {
-        return make(
-            option, label, least > 0 ? Kind::Count : Kind::Text, member, help, isUsed,
-            [](Whole value, const JobSpec &) { return std::to_string(value); },
-            [least](Text subject, Text text, const JobSpec &) {
-                return parseWhole(subject, text, least, std::numeric_limits<Whole>::max());
-            });
-    }
-
-    Setting amount(Text option, Text label, double Part::*member, Text help, const Condition &isUsed) const {
-        return make(
-            option, label, Kind::Text, member, help, isUsed,
-            [](double value, const JobSpec &spec) { return formatEps(value, spec.attack.norm); },
-            [](Text subject, Text text, const JobSpec &spec) { return parseEps(subject, text, spec.attack.norm); });
-    }
-
-    Setting oneClass(Text option, Text label, std::optional<int> Part::*member, Text help,
-                     const Condition &isUsed) const {
-        return make(
-            option, label, Kind::Text, member, help, isUsed,
-            [](std::optional<int> value, const JobSpec &spec) {
-                return value ? classText(spec.card.output, *value) : "";
-            },
-            [](Text subject, Text text, const JobSpec &spec) {
-                return text.empty() ? std::nullopt : std::optional(parseClass(subject, text, spec.card.output));
-            });
-    }
+/// How a value of each type is written and read. `setting` has its option.
+template <class Value> struct Form {
+    std::function<std::string(Value, const JobSpec &)> format;
+    std::function<Value(Text subject, Text text, const JobSpec &)> parse;
 };
 
-Condition isAmong(const std::vector<Method> &methods) {
-    return [methods](const JobSpec &spec) { return std::ranges::count(methods, spec.attack.method) > 0; };
+template <class Enum>
+    requires std::is_enum_v<Enum>
+Form<Enum> formOf(Enum usual, Scale /*scale*/, Setting &setting) {
+    setting.kind = Kind::Choice;
+    std::vector<std::string> words;
+    for (const Choice &choice : choicesOf(usual)) {
+        if (choice.isOffered)
+            setting.choices.emplace_back(words.emplace_back(choice.word), choice.label);
+    }
+    return {[](Enum value, const JobSpec &) { return std::string(choiceOf(value).word); },
+            [words](Text subject, Text text, const JobSpec &) {
+                constexpr auto All = choicesOf(Enum{});
+                if (std::ranges::count(words, lowerCase(text)) == 0)
+                    throw BadInput(subject + " " + inQuotes(text) + " must be one of " + joined(words) + ".");
+                return static_cast<Enum>(std::ranges::find(All, lowerCase(text), &Choice::word) - All.begin());
+            }};
 }
 
-std::vector<Setting> attackSettings() {
-    using A = AttackSettings;
-    const Maker<A> of{&JobSpec::attack, Group::Attack};
-    const auto isBounded = [](const JobSpec &spec) { return !spec.attack.isPatch; };
-    const Condition isIterative = isAmong({Method::Pgd, Method::Mifgsm, Method::Apgd});
-    const Condition mayStartRandomly = isAmong({Method::Pgd, Method::Apgd});
-    const auto restarts = [=](const JobSpec &spec) { return mayStartRandomly(spec) && spec.attack.randomStart; };
-    return {
-        of.choice("--attack", "Attack", &A::method, methodChoices(),
-                  "FGSM is one step, MI-FGSM has momentum, and APGD chooses its own step sizes."),
-        of.flag("--patch", "Patch", &A::isPatch, "The selected pixels may take any colour. Select a region for it."),
-        of.choice("--norm", "Norm", &A::norm, {{"linf", "L∞"}, {"l2", "L2"}},
-                  "Eps bounds each colour value, or the length of all selected values' change together.", isBounded),
-        of.amount("--eps", "Eps", &A::eps,
-                  "The largest change. Colour values run from 0 to 1, so 8/255 is eight grey levels.", isBounded),
-        of.amount("--step-size", "Step size", &A::stepSize,
-                  "The change in one step. If left out, 2/255; for L2 a quarter of eps, and for a patch 16/255.",
-                  isAmong({Method::Pgd, Method::Mifgsm})),
-        of.whole("--steps", "Steps", &A::steps, 1, "How many steps to take in each start.", isIterative),
-        of.flag("--no-random-start", "Random start", &A::randomStart,
-                "Without a random start within eps, the attack starts from the clean frame.", mayStartRandomly),
-        of.whole("--restarts", "Restarts", &A::restarts, 1,
-                 "How many random starts to make. The best is kept, and what is fooled is not attacked again.",
-                 restarts),
-        of.whole("--seed", "Seed", &A::seed, int64_t{0}, "The same seed gives the same result."),
-        of.make(
-            "--momentum", "Momentum", Kind::Text, &A::momentum, "How much of MI-FGSM's earlier gradients stays.",
-            isAmong({Method::Mifgsm}), [](double value, const JobSpec &) { return shortestText(value); },
-            [](Text subject, Text text, const JobSpec &) { return parseLength(subject, text, 1, "0.9"); }),
-        of.flag("--early-stop", "Stop early", &A::stopsEarly,
-                "Leave a sample as it is once every cell that counts is fooled.", isIterative)};
+Form<bool> formOf(bool /*usual*/, Scale /*scale*/, Setting &setting) {
+    const bool isNegated = setting.option.starts_with("--no-");
+    setting.kind = isNegated ? Kind::NegatedFlag : Kind::Flag;
+    return {[isNegated](bool value, const JobSpec &) { return value != isNegated ? "yes" : ""; },
+            [isNegated](Text, Text text, const JobSpec &) { return text.empty() == isNegated; }};
 }
 
-std::vector<Setting> lossSettings() {
-    using L = LossSettings;
-    const Maker<L> of{&JobSpec::loss, Group::Loss};
-    const auto parseHardest = [](Text subject, Text text, const JobSpec &) {
-        const double share = parseShare(subject, text);
-        if (share == 0)
-            throw BadInput(subject + " must be more than 0.");
-        return share;
-    };
+template <std::signed_integral Whole> Form<Whole> formOf(Whole /*usual*/, Scale /*scale*/, Setting &setting) {
+    constexpr bool IsCount = std::is_same_v<Whole, int>;
+    setting.kind = IsCount ? Kind::Count : Kind::Text;
+    return {[](Whole value, const JobSpec &) { return std::to_string(value); },
+            [](Text subject, Text text, const JobSpec &) {
+                return static_cast<Whole>(
+                    parseWhole(subject, text, IsCount ? 1 : 0, std::numeric_limits<Whole>::max()));
+            }};
+}
+
+Form<double> formOf(double /*usual*/, Scale scale, Setting & /*setting*/) {
+    return {[scale](double value, const JobSpec &spec) {
+                return scale == Scale::Amount ? formatEps(value, spec.attack.norm) : shortestText(value);
+            },
+            [scale](Text subject, Text text, const JobSpec &spec) {
+                if (scale == Scale::Amount)
+                    return parseEps(subject, text, spec.attack.norm);
+                if (scale == Scale::Factor)
+                    return parseLength(subject, text, 1, "0.9");
+                if (const double share = parseShare(subject, text); share > 0)
+                    return share;
+                throw BadInput(subject + " must be more than 0.");
+            }};
+}
+
+Form<std::optional<int>> formOf(std::optional<int> /*usual*/, Scale /*scale*/, Setting & /*setting*/) {
     return {
-        of.choice("--loss", "Loss", &L::kind, lossChoices(), "What the attack raises."),
-        of.make(
-            "--hardest", "Hardest cells", Kind::Text, &L::hardestShare,
-            "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
-            [](const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; },
-            [](double value, const JobSpec &) { return shortestText(value); }, parseHardest),
-        of.oneClass("--target", "Target class", &L::target, "Lead the cells to this class: its name or number.", {}),
-        of.oneClass("--vanish", "Vanishing class", &L::vanishing, "Attack only the cells of this class.", {}),
-        of.choice("--against", "Against", &L::against, {{"clean", "prediction"}, {"truth", "true labels"}},
-                  "Whose classes the loss leads away from."),
-        of.whole("--passes", "Passes", &L::passes, 1,
-                 "For a randomised model: how many passes the loss and its gradient are averaged over.")};
+        [](std::optional<int> value, const JobSpec &spec) { return value ? classText(spec.card.output, *value) : ""; },
+        [](Text subject, Text text, const JobSpec &spec) {
+            return text.empty() ? std::nullopt : std::optional(parseClass(subject, text, spec.card.output));
+        }};
+}
+
+template <class Part> void appendSettings(std::vector<Setting> &all, Part JobSpec::*part, Group group) {
+    const Part usual;
+    forEachDeclared(usual, [&](const auto &declared) {
+        Setting setting{.option = declared.option,
+                        .label = declared.label,
+                        .group = group,
+                        .help = declared.help,
+                        .isUsed = declared.isUsed};
+        const auto member = declared.member;
+        const auto form = formOf(usual.*member, declared.scale, setting);
+        setting.get = [=](const JobSpec &spec) { return form.format(spec.*part.*member, spec); };
+        setting.set = [=](JobSpec &spec, Text subject, Text text) {
+            spec.*part.*member = form.parse(subject, text, spec);
+        };
+        all.push_back(setting);
+    });
 }
 
 /// Fills in what follows from the settings that were chosen.
 void complete(AttackSettings &attack, bool hasStepSize) {
     if (attack.isPatch)
         attack.eps = 1;
-    if (!hasStepSize && (attack.isPatch || attack.norm == Norm::L2))
-        attack.stepSize = attack.isPatch ? 16.0 / 255 : attack.eps / 4;
+    if (!hasStepSize)
+        attack.stepSize = usualStepSize(attack);
     if (attack.method == Method::Fgsm) {
         attack.steps = 1;
         attack.stepSize = attack.eps;
@@ -218,8 +148,9 @@ bool Setting::appliesTo(const JobSpec &spec) const {
 
 const std::vector<Setting> &settings() {
     static const std::vector<Setting> all = [] {
-        std::vector<Setting> both = attackSettings();
-        std::ranges::move(lossSettings(), std::back_inserter(both));
+        std::vector<Setting> both;
+        appendSettings(both, &JobSpec::attack, Group::Attack);
+        appendSettings(both, &JobSpec::loss, Group::Loss);
         return both;
     }();
     return all;
@@ -255,6 +186,10 @@ std::vector<std::string> applySettings(JobSpec &spec, const SettingTexts &texts,
     return unused;
 }
 
+double usualStepSize(const AttackSettings &attack) {
+    return attack.isPatch ? 16.0 / 255 : (attack.norm == Norm::L2 ? attack.eps / 4 : AttackSettings().stepSize);
+}
+
 double parseEps(const std::string &subject, const std::string &text, Norm norm) {
     return norm == Norm::Linf ? parsePixelAmount(subject, text) : parseLength(subject, text, 99999, "3 or 0.5");
 }
@@ -273,15 +208,15 @@ std::string shortestText(double value) {
 }
 
 std::string methodName(const AttackSettings &attack) {
+    std::string name(choiceOf(attack.method).label);
     if (attack.method == Method::Overlay)
-        return "Overlay";
-    const std::string &name = methodChoices().at(static_cast<size_t>(attack.method)).second;
+        return name;
     return attack.isPatch ? name + " patch" : (attack.norm == Norm::L2 ? "L2 " : "L∞ ") + name;
 }
 
 std::string lossName(const JobSpec &spec) {
     const LossKind kind = spec.card.output.isFeatures() ? LossKind::Feature : spec.loss.kind;
-    return lossChoices().at(static_cast<size_t>(kind)).second;
+    return std::string(choiceOf(kind).label);
 }
 
 std::string classText(const OutputCard &card, int index) {

@@ -5,7 +5,7 @@
 
 #include <map>
 
-// Each setting of an attack or its loss is declared once. The command line, the panel and copied commands follow.
+// The settings of protocol/setting_table.h as texts, which the command line, the panel and copied commands share.
 namespace blindspot {
 
 struct Setting {
@@ -46,6 +46,9 @@ public:
 
 /// Sets the spec's attack and loss, looking classes up in its card. Returns the options that had no effect.
 std::vector<std::string> applySettings(JobSpec &spec, const SettingTexts &texts, Naming naming);
+
+/// What it is if it is left out.
+double usualStepSize(const AttackSettings &attack);
 
 /// Up to 1 for L-infinity, and any length for L2. Throws BadInput.
 double parseEps(const std::string &subject, const std::string &text, Norm norm);

@@ -1,5 +1,6 @@
 #include "jobs/verifier.h"
 
+#include "core/text.h"
 #include "jobs/run_text.h"
 #include "jobs/settings.h"
 
@@ -181,7 +182,7 @@ void Verifier::take(const Event &event) {
 
 std::string Verifier::verdict(RunId id) const {
     const std::string run = "Run " + std::to_string(id);
-    const std::string steps = std::to_string(stored_.steps.size()) + (stored_.steps.size() == 1 ? " step" : " steps");
+    const std::string steps = counted(stored_.steps.size(), "step");
     if (hasDiffered())
         return run + " differs first at " + difference_ + ".";
     if (isIdentical_)

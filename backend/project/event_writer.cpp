@@ -50,8 +50,8 @@ void EventWriter::write(const Event &event) {
 
 void EventWriter::reopen(const Reopened &reopened) const {
     execute("DELETE FROM events WHERE run_id = ? AND (json_extract(json, '$.event') IN "
-            "('result', 'rounded', 'noise', 'ended', 'reopened') OR json_extract(json, '$.code') = "
-            "'no-better-than-noise')");
+            "('result', 'rounded', 'noise', 'ended', 'reopened') OR json_extract(json, '$.code') = '" +
+            std::string(Warning::NoBetterThanNoise) + "')");
     SQLite::Statement spec(database_,
                            "UPDATE runs SET spec = json_set(spec, '$.continuations', json(json_extract(?1, "
                            "'$.continuations')), '$.device', json_extract(?1, '$.device'), '$.budget_bytes', "

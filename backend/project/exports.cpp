@@ -45,7 +45,7 @@ void exportGradient(const Run &run, const fs::path &path) {
         throw BadInput("The run is not a gradient that has a result, so there is none to export.");
     std::vector<NamedArray> arrays = run.result->arrays;
     if (const Array<float> &pixels = run.result->values; !pixels.empty())
-        arrays.insert(arrays.begin(), {"pixels", pixels, pixels.shape()});
+        arrays.insert(arrays.begin(), {PixelsName, pixels, pixels.shape()});
     writeNpz(path, arrays);
 }
 
@@ -68,7 +68,7 @@ Array<float> perturbationSoFar(const Run &run) {
             subtractClean<double>(*part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
         ++part;
     }
-    return {{std::ssize(frame.cameras), 3, frame.height(), frame.width()}, std::move(delta)};
+    return {frame.planarShape(), std::move(delta)};
 }
 
 void prepareImageFolder(const Job &job, const fs::path &folder) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/run.h"
+#include <string>
 
 namespace blindspot {
 

@@ -1,8 +1,7 @@
 #include "project/numpy_output.h"
 
 #include "core/text.h"
-
-#include <zip.h>
+#include "scene/zip_file.h"
 
 #include <array>
 
@@ -21,11 +20,6 @@ std::string headerFor(const Shape &sizes) {
     return header + description;
 }
 
-zip_buffer_fragment_t fragmentOf(std::span<const std::byte> bytes) {
-    // NOLINTNEXTLINE(*-const-cast): libzip only reads it.
-    return {reinterpret_cast<zip_uint8_t *>(const_cast<std::byte *>(bytes.data())), bytes.size()};
-}
-
 } // namespace
 
 void addNpy(OutputFiles &files, const std::filesystem::path &path, const Array<float> &array) {
@@ -41,28 +35,14 @@ void writeNpy(const std::filesystem::path &path, const Array<float> &array) {
 
 void writeNpz(const std::filesystem::path &path, const std::vector<NamedArray> &arrays) {
     requireOutputPlace(path);
-    // libzip writes beside the file, and renames that when it is closed.
-    std::unique_ptr<zip_t, void (*)(zip_t *)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr),
-                                                      zip_discard);
-    const auto require = [&](bool isDone) {
-        if (!isDone)
-            throw std::runtime_error("Cannot write " + inQuotes(path.string()) +
-                                     (archive ? std::string(": ") + zip_strerror(archive.get()) : "") + ".");
-    };
-    require(archive != nullptr);
     std::list<std::string> headers;
-    for (const NamedArray &array : arrays) {
-        const std::array parts{fragmentOf(std::as_bytes(std::span(headers.emplace_back(headerFor(array.shape))))),
-                               fragmentOf(std::as_bytes(array.values.elements()))};
-        zip_source_t *source = zip_source_buffer_fragment(archive.get(), parts.data(), parts.size(), 0);
-        const zip_int64_t index = zip_file_add(archive.get(), (array.name + ".npy").c_str(), source, ZIP_FL_ENC_UTF_8);
-        if (index < 0)
-            zip_source_free(source);
-        require(index >= 0 &&
-                zip_set_file_compression(archive.get(), static_cast<zip_uint64_t>(index), ZIP_CM_STORE, 0) == 0);
-    }
-    require(zip_close(archive.get()) == 0);
-    std::ignore = archive.release(); // Closing has freed it.
+    std::vector<ZipMember> members;
+    members.reserve(arrays.size());
+    for (const NamedArray &array : arrays)
+        members.push_back({array.name + ".npy",
+                           {std::as_bytes(std::span(headers.emplace_back(headerFor(array.shape)))),
+                            std::as_bytes(array.values.elements())}});
+    writeZip(path, members);
 }
 
 } // namespace blindspot

@@ -7,6 +7,7 @@
 #include "project/stored_run_check.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <SQLiteCpp/VariadicBind.h>
 
 namespace blindspot {
 namespace {
@@ -14,8 +15,8 @@ namespace {
 template <class... Values>
 SQLite::Statement query(SQLite::Database &database, const std::string &sql, const Values &...values) {
     SQLite::Statement statement(database, sql);
-    [[maybe_unused]] int place = 0;
-    (statement.bind(++place, values), ...);
+    if constexpr (sizeof...(values) > 0)
+        SQLite::bind(statement, values...);
     return statement;
 }
 

@@ -26,7 +26,7 @@ public:
     /// Takes the place of the run with that id if there is one. Without an id it is the next.
     RunId putRun(const Run &run, std::optional<RunId> id = {});
     void addEvents(RunId id, const std::vector<Event> &events);
-    /// Stores the run's label and the path of its model, which the setup follows if it had the same.
+    /// Stores the run's label, host, model and scene. The setup follows the model if it had the same.
     void relabel(RunId id, const Run &run);
     void removeRun(RunId id);
 

@@ -3,7 +3,6 @@
 #include "core/card_text.h"
 #include "core/errors.h"
 #include "core/frame_check.h"
-#include "jobs/options.h"
 #include "protocol/message.h"
 
 #include <algorithm>
@@ -70,15 +69,6 @@ bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
            (!checkpoint.isPerturbation || !checkpoint.best) && std::ranges::all_of(checkpoint.parts, holdsAView);
 }
 
-/// Each is a process to start.
-bool namesDevices(const JobSpec &spec) {
-    try {
-        return parseDevice({}, spec.device) == spec.device;
-    } catch (const BadInput &) {
-        return false;
-    }
-}
-
 bool isValidEps(double eps, Norm norm) { return eps >= 0 && eps <= (norm == Norm::L2 ? 1e5 : 1); }
 
 bool hasValidAmounts(const JobSpec &spec) {
@@ -96,7 +86,7 @@ bool fillsItsShape(const NamedArray &array) {
 
 bool fitsTheJob(const Result &result, const Job &job) {
     const bool hasPixels = job.spec.task != Task::Sweep && !(job.spec.dataSet && job.spec.dataSet->isOfWeights);
-    const Shape pixels{std::ssize(job.frame.cameras), 3, job.frame.height(), job.frame.width()};
+    const Shape pixels = job.frame.planarShape();
     return result.values.shape() == (hasPixels ? pixels : Shape()) &&
            std::ranges::all_of(result.arrays, fillsItsShape) && result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
 }
@@ -114,7 +104,6 @@ void checkStoredRun(const Run &run) {
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
-    require(namesDevices(run.job.spec), "its device is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
     for (int index = 0; const Step &step : run.steps) {
         require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");

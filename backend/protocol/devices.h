@@ -22,6 +22,8 @@ struct DeviceList {
     std::vector<std::string> notes; ///< Sentences on why there is no GPU, or no figure for one.
 };
 
+constexpr size_t MostDevices = 32;
+
 /// The parts of "cuda:0,cuda:1". Never empty.
 std::vector<std::string> devicesIn(const std::string &list);
 

@@ -101,6 +101,9 @@ struct MemorySample {
 };
 
 struct Warning {
+    /// It is of a result, and goes when that does.
+    static constexpr const char *NoBetterThanNoise = "no-better-than-noise";
+
     std::string code;
     std::string message;
 
@@ -109,6 +112,10 @@ struct Warning {
 
 /// Stands for the best of all starts, once the last of them has been scored.
 constexpr int BestOfAllStarts = -2;
+
+/// In a gradient's named arrays, that of the pixels, and what comes before the name of a Hessian-vector product.
+constexpr const char *PixelsName = "pixels";
+constexpr const char *ProductPrefix = "hvp.";
 
 struct Result {
     Array<float> values;                  ///< The perturbation, or the pixels' gradient, as [views, 3, height, width].
@@ -182,6 +189,9 @@ struct FetchFrame {
     int frame = 0;
 };
 
+/// A server says that the link is still there.
+struct Heartbeat {};
+
 /// A worker that shares a sweep asks for more of it.
 struct Claim {};
 
@@ -223,7 +233,7 @@ struct Ended {
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
                            Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass,
-                           Given, FetchFrame, Checked, Claim>;
+                           Given, FetchFrame, Checked, Claim, Heartbeat>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

@@ -2,7 +2,7 @@
 
 #include "protocol/devices.h"
 #include "protocol/events.h"
-#include "protocol/job.h"
+#include "protocol/setting_table.h"
 
 #include <array>
 #include <string_view>
@@ -27,17 +27,13 @@ constexpr auto namesOf(Purpose /*unused*/) {
     return std::to_array<std::string_view>({"keep", "verify", "rebuild", "score"});
 }
 
-constexpr auto namesOf(Method /*unused*/) {
-    return std::to_array<std::string_view>({"pgd", "fgsm", "mifgsm", "apgd", "overlay"});
+template <class Enum>
+    requires requires { choicesOf(Enum{}); }
+constexpr auto namesOf(Enum value) {
+    std::array<std::string_view, choicesOf(Enum{}).size()> names;
+    std::ranges::transform(choicesOf(value), names.begin(), &Choice::word);
+    return names;
 }
-
-constexpr auto namesOf(Norm /*unused*/) { return std::to_array<std::string_view>({"linf", "l2"}); }
-
-constexpr auto namesOf(LossKind /*unused*/) {
-    return std::to_array<std::string_view>({"ce", "margin", "dlr", "segpgd", "cospgd", "lovasz", "topk", "feature"});
-}
-
-constexpr auto namesOf(Reference /*unused*/) { return std::to_array<std::string_view>({"clean", "truth"}); }
 
 constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
@@ -52,9 +48,9 @@ constexpr auto namesOf(Mishap /*unused*/) {
 }
 
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
-    "planned",  "breakdown", "precision",  "clean",   "step",        "memory",  "warning",
-    "result",   "ended",     "provenance", "rounded", "checkpoint",  "fetch",   "view-gradient",
-    "reopened", "audit",     "noise",      "given",   "fetch-frame", "checked", "claim"};
+    "planned", "breakdown",  "precision",   "clean",      "step",  "memory",        "warning",  "result",
+    "ended",   "provenance", "rounded",     "checkpoint", "fetch", "view-gradient", "reopened", "audit",
+    "noise",   "given",      "fetch-frame", "checked",    "claim", "heartbeat"};
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
@@ -141,27 +137,12 @@ void fields(Selection &selection, auto &&field) {
 }
 
 void fields(AttackSettings &attack, auto &&field) {
-    field("eps", attack.eps);
-    field("step_size", attack.stepSize);
-    field("steps", attack.steps);
-    field("restarts", attack.restarts);
-    field("random_start", attack.randomStart);
-    field("seed", attack.seed);
-    field("method", attack.method);
-    field("norm", attack.norm);
-    field("momentum", attack.momentum);
-    field("patch", attack.isPatch);
-    field("early_stop", attack.stopsEarly);
+    forEachDeclared(attack, [&](const auto &declared) { field(declared.key, attack.*declared.member); });
     field("overlay", attack.overlay);
 }
 
 void fields(LossSettings &loss, auto &&field) {
-    field("kind", loss.kind);
-    field("against", loss.against);
-    field("target", loss.target);
-    field("vanish", loss.vanishing);
-    field("hardest_share", loss.hardestShare);
-    field("passes", loss.passes);
+    forEachDeclared(loss, [&](const auto &declared) { field(declared.key, loss.*declared.member); });
 }
 
 void fields(DataSet &set, auto &&field) {
@@ -462,6 +443,8 @@ void fields(Ended &ended, auto &&field) {
 }
 
 void fields(Claim & /*claim*/, auto && /*field*/) {}
+
+void fields(Heartbeat & /*heartbeat*/, auto && /*field*/) {}
 
 void fields(Claimed &claimed, auto &&field) {
     field("first_step", claimed.firstStep);

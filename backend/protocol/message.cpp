@@ -1,7 +1,5 @@
 #include "protocol/message.h"
 
-#include "core/byte_buffer.h"
-
 #include <bit>
 #include <cstdint>
 #include <cstring>

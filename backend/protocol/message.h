@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/byte_buffer.h"
+
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -51,7 +53,7 @@ private:
     void finishPart();
 
     Part part_ = Part::Prefix;
-    std::shared_ptr<std::byte[]> buffer_; // NOLINT(*-avoid-c-arrays): a vector would zero it first.
+    ByteBuffer buffer_;
     size_t size_ = 0;
     size_t filled_ = 0;
     size_t payloadSize_ = 0;

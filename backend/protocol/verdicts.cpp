@@ -10,7 +10,7 @@ void compareWithNoise(const CurvePoint &scores, const EventSink &report) {
     // Noise lowers a loss as readily as it raises it.
     if (scores.eps > 0 && scores.attacked.fooledFrames < scores.attacked.frames &&
         byAttack <= LeastLead * std::abs(byNoise))
-        report(Warning{"no-better-than-noise",
+        report(Warning{Warning::NoBetterThanNoise,
                        "The attack did no better than random noise of its size, so its figures say little about "
                        "robustness; take more steps or another loss, and check the model for masked gradients."});
 }

@@ -2,8 +2,8 @@
 
 #include "core/card_text.h"
 #include "core/errors.h"
-#include "core/files.h"
 #include "core/text.h"
+#include "scene/limits.h"
 #include "scene/zip_file.h"
 
 namespace blindspot {
@@ -39,11 +39,7 @@ fs::path cardPathOf(const fs::path &model) { return fs::path(model).replace_exte
 std::optional<std::string> readCardText(const fs::path &model) {
     if (!hasCardBeside(model))
         return embeddedText(model);
-    std::string text = readFile(cardPathOf(model), "model card", MostCardBytes + 1);
-    if (text.size() > MostCardBytes)
-        throw BadInput("The model card " + inQuotes(cardPathOf(model).string()) + " is larger than the limit of " +
-                       formatBytes(MostCardBytes) + ".");
-    return text;
+    return readWithin(cardPathOf(model), "model card", MostCardBytes);
 }
 
 Card loadCard(const fs::path &model) {

@@ -5,7 +5,6 @@
 #include "scene/limits.h"
 
 #include <nlohmann/json.hpp>
-#include <zip.h>
 
 #include <sys/stat.h>
 
@@ -66,23 +65,16 @@ std::string packed(const json &value) {
 
 using Members = std::vector<std::pair<std::string, std::string_view>>;
 
-/// libzip writes beside the file and renames, so readers and other writers never meet half of one.
-bool store(const fs::path &path, const Members &members) {
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    zip_t *archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr); // NOLINT(bugprone-signed-bitwise)
-    if (archive == nullptr)
-        return false;
-    const auto add = [archive](const Members::value_type &member) {
-        zip_source_t *source = zip_source_buffer(archive, member.second.data(), member.second.size(), 0);
-        const zip_int64_t index = zip_file_add(archive, member.first.c_str(), source, 0);
-        if (index < 0)
-            zip_source_free(source);
-        return index >= 0 && zip_set_file_compression(archive, static_cast<zip_uint64_t>(index), ZIP_CM_STORE, 0) == 0;
-    };
-    if (std::ranges::all_of(members, add) && zip_close(archive) == 0)
-        return true;
-    zip_discard(archive);
+/// The cache may be full or read-only, and the scene opens all the same.
+bool store(const fs::path &path, const Members &members) try {
+    std::vector<ZipMember> parts;
+    parts.reserve(members.size());
+    for (const auto &[name, bytes] : members)
+        parts.push_back({name, {std::as_bytes(std::span(bytes))}});
+    fs::create_directories(path.parent_path());
+    writeZip(path, parts);
+    return true;
+} catch (const std::runtime_error &) {
     return false;
 }
 

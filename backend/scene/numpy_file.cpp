@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/text.h"
+#include "scene/limits.h"
 #include "scene/zip_file.h"
 
 #include <bit>
@@ -91,11 +92,8 @@ std::vector<NamedArray> readFloatArrays(const std::filesystem::path &path, const
             throw BadInput("The " + place + " " + problem.what() + "; write it with numpy.save or numpy.savez.");
         }
     };
-    if (!readFile(path, role, 2).starts_with("PK")) {
-        if (std::filesystem::file_size(path) > MostFloatBytes)
-            throw BadInput("The " + subject + " is larger than the limit of " + formatBytes(MostFloatBytes) + ".");
-        return {parse(loneName, readFile(path, role), subject)};
-    }
+    if (!readFile(path, role, 2).starts_with("PK"))
+        return {parse(loneName, readWithin(path, role, MostFloatBytes), subject)};
     const ZipFile archive(path, role);
     std::vector<NamedArray> arrays;
     size_t room = MostFloatBytes;

@@ -46,4 +46,31 @@ std::string ZipFile::read(const std::string &name, size_t mostBytes) const {
     return bytes;
 }
 
+void writeZip(const std::filesystem::path &path, const std::vector<ZipMember> &members) {
+    // NOLINTNEXTLINE(bugprone-signed-bitwise)
+    std::unique_ptr<zip_t, void (*)(zip_t *)> archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr),
+                                                      zip_discard);
+    const auto require = [&](bool isDone) {
+        if (!isDone)
+            throw std::runtime_error("Cannot write " + inQuotes(path.string()) +
+                                     (archive ? std::string(": ") + zip_strerror(archive.get()) : "") + ".");
+    };
+    require(archive != nullptr);
+    for (const ZipMember &member : members) {
+        std::vector<zip_buffer_fragment_t> fragments;
+        fragments.reserve(member.parts.size());
+        for (const std::span<const std::byte> part :
+             member.parts) // NOLINTNEXTLINE(*-const-cast): libzip only reads it.
+            fragments.push_back({reinterpret_cast<zip_uint8_t *>(const_cast<std::byte *>(part.data())), part.size()});
+        zip_source_t *source = zip_source_buffer_fragment(archive.get(), fragments.data(), fragments.size(), 0);
+        const zip_int64_t index = zip_file_add(archive.get(), member.name.c_str(), source, ZIP_FL_ENC_UTF_8);
+        if (index < 0)
+            zip_source_free(source);
+        require(index >= 0 &&
+                zip_set_file_compression(archive.get(), static_cast<zip_uint64_t>(index), ZIP_CM_STORE, 0) == 0);
+    }
+    require(zip_close(archive.get()) == 0);
+    std::ignore = archive.release(); // Closing has freed it.
+}
+
 } // namespace blindspot

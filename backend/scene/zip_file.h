@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,5 +24,13 @@ private:
     std::string subject_;
     std::shared_ptr<zip> archive_;
 };
+
+struct ZipMember {
+    std::string name;
+    std::vector<std::span<const std::byte>> parts;
+};
+
+/// Without compression. It is written beside the file and renamed, so nobody meets half of one. Throws if it fails.
+void writeZip(const std::filesystem::path &path, const std::vector<ZipMember> &members);
 
 } // namespace blindspot

@@ -3,7 +3,6 @@
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/sha256.h"
-#include "core/text.h"
 #include "worker/device_list.h"
 
 #include <ATen/Parallel.h>

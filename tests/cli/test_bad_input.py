@@ -54,6 +54,11 @@ class BadInputTest(CommandTest):
                 target.writestr(name, contents)
         self.assert_attack_refused(["--model", model, "--scene", self.scene()], "aten::from_file")
 
+    def test_options_that_would_be_passed_over(self):
+        self.assertIn("--model goes after the command", self.refusal(2, "--model", "m.pt2", "plan"))
+        self.assertIn("not both", self.refusal(2, self.project, "--scene", self.folder))
+        self.assertIn("by itself", self.refusal(2, "export", self.project, "--gradient", "g.npz", "--images", "i"))
+
     def test_scenes(self):
         scene = self.scene()
         self.assert_attack_refused(["--scene", self.folder / "nowhere"], "nowhere", "does not exist")

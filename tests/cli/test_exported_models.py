@@ -102,6 +102,10 @@ class ExportedModelTest(OwnModelTest):
             for path in self.both(model, torch.rand(IMAGES, dtype=dtype)):
                 self.assert_gradient(path, copy.deepcopy(model).float().conv, warned=["half-precision"])
 
+    def test_indices_that_aten_wants_on_the_host_stay_there(self):
+        model = Net(lambda net, x: torch.tensor_split(net.conv(x), torch.tensor([7, 20]), 2)[1])
+        self.assert_gradient(self.trace(model), model)
+
     def test_a_file_from_a_gpu_runs_here(self):
         model = Net(lambda net, x: net.conv(x.to("cpu", copy=True)) + torch.arange(36, device="cpu"))
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import unittest
@@ -149,7 +150,8 @@ class GpuTest(MachineTest):
             f"json_extract(json, '$.{key}_bytes')" for key in ("tensor", "reserved", "context", "total", "device")
         )
         return self.sql(
-            f"SELECT {keys} FROM events WHERE json_extract(json, '$.event') = 'memory' AND run_id = (SELECT max(id) FROM runs)"
+            f"SELECT {keys} FROM events WHERE json_extract(json, '$.event') = 'memory'"
+            " AND run_id = (SELECT max(id) FROM runs)"
         )
 
     def test_the_context_and_other_programs_are_metered_apart(self):
@@ -211,6 +213,19 @@ class GpuTest(MachineTest):
         self.assertIn(
             "even with the leanest plan", self.refusal(3, "gradient", *words, "--out", self.folder / "g", env=hopeless)
         )
+
+    def test_a_sweep_plans_each_frame_for_its_share_of_a_device(self):
+        frames = self.folder / "frames"
+        for frame in "abc":
+            shutil.copytree(self.deep()[3], frames / frame)
+        words = "sweep", *self.deep()[:2], "--scene", frames, "--steps", 1, "--out", self.project
+        free = self.succeed(*words, *GPU)
+        room = free["planned_peak_bytes"] * 19 // 10 // MIB  # Two such plans do not quite fit.
+        shared = self.succeed(
+            *words, "--device", "cuda:0,cuda:0", env=environment(STAND_IN_OTHERS_MIB=24 * 1024 - room)
+        )
+        self.assertLess(shared["peak_bytes"], free["peak_bytes"])
+        self.assertEqual(shared["frames"], free["frames"])
 
     def faults(self, count, at):
         (folder := self.folder / "faults").mkdir(exist_ok=True)

@@ -56,6 +56,11 @@ class SlurmTest(MachineTest):
         self.assertEqual(self.exported(self.project)[0], NAME)
         self.assertFalse((self.folder / "ran").exists())
 
+        self.project.unlink()  # As if the merge had been killed.
+        self.slurm("sbatch", "--array=1", script)
+        self.wait_for_the_queue()
+        self.assertEqual(self.exported(self.project)[0], NAME)
+
         self.slurm("sbatch", self.script(*self.sweep_words(steps=2)))
         self.assertIn("holds the shards of another sweep", self.wait_for_the_queue())
 

@@ -50,6 +50,16 @@ class AttacksTest : public WindowDriver {
     }
 
 private Q_SLOTS:
+    void theStepSizeFollowsTheNormUntilOneIsTyped() {
+        choose("normChoice", 1);
+        type("eps", "3");
+        attack(1);
+        QCOMPARE(run().job.spec.attack.stepSize, 0.75);
+        type("stepSize", "0.5");
+        attack(1);
+        QCOMPARE(run().job.spec.attack.stepSize, 0.5);
+    }
+
     void anyAttackAndLossIsSetUpSavedAndCopied() {
         choose("attackChoice", 3);
         choose("normChoice", 1);

@@ -211,7 +211,10 @@ private Q_SLOTS:
 
         attack(4);
         QStringList played;
-        connect(workspace.get(), &Workspace::changed, find<QSlider>("timeline"), [&] { played += textOf("place"); });
+        connect(workspace.get(), &Workspace::changed, find<QSlider>("timeline"), [&] {
+            if (find<QAction>("play")->isChecked() || !played.isEmpty()) // The run's last redraw may still be due.
+                played += textOf("place");
+        });
         click("play");
         QTRY_VERIFY_WITH_TIMEOUT(!find<QAction>("play")->isChecked(), Patience);
         played.removeDuplicates();

@@ -25,7 +25,8 @@ class MachinesTest : public WindowDriver {
 
     void pickDevice(int place) const {
         QMenu *menu = openDeviceMenu();
-        QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(menu->actions().at(place)).center());
+        menu->setActiveAction(menu->actions().at(place));
+        QTest::keyClick(menu, Qt::Key_Return);
     }
 
     void addServer(OpenDialog *open) const {

@@ -15,7 +15,7 @@ from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
 from tools.benchmark.storing import time_opening, time_storing
 from tools.benchmark.street_models import detr, tpvformer
 from tools.benchmark.tables import TRAINVAL_SCENES, time_scene, write_tables
-from tools.benchmark.window import time_window
+from tools.benchmark.window import soak_window, time_window
 
 ARCHITECTURES = (
     ("resnet50", 450, 800),
@@ -166,8 +166,8 @@ def opening(setting: Setting) -> None:
         row(name, *seconds, f"{runs[0]['pictures']} of {runs[0]['steps']} steps have pictures")
 
 
-def tables(setting: Setting, scenes: int = TRAINVAL_SCENES) -> None:
-    folder, cache = write_tables(setting.work / f"tables-{scenes}", scenes), setting.work / "cache"
+def tables(setting: Setting) -> None:
+    folder, cache = write_tables(setting.work / "tables", TRAINVAL_SCENES), setting.work / "cache"
     size = sum(path.stat().st_size for path in folder.iterdir())
     header(f"Synthetic tables of {size / 1e9:.2f} GB, worst of three", "Time", "Peak", "Keyframes", "Index")
     for name, is_indexed in (("Index, and open a frame", False), ("Open it again", True)):
@@ -175,6 +175,13 @@ def tables(setting: Setting, scenes: int = TRAINVAL_SCENES) -> None:
         seconds, peak = (max(run[key] for run in runs) for key in ("seconds", "peak_bytes"))
         stored = sum(path.stat().st_size for path in cache.rglob("*.index"))
         row(name, f"{seconds:.2f} s", gib(peak), runs[0]["frames"], f"{stored / 1e6:.0f} MB")
+
+
+def soak(_: Setting) -> None:
+    header("Rounds", "Window", "Worker", "Open files", "Threads", "Child processes")
+    for now in soak_window(200):
+        memory = (f"{now[key] >> 20} MiB" for key in ("window_bytes", "worker_bytes"))
+        row(now["rounds"], *memory, now["files"], now["threads"], now["processes"])
 
 
 SECTIONS = {
@@ -189,6 +196,7 @@ SECTIONS = {
         bfloat16,
         other_ways,
         window,
+        soak,
         storing,
         tables,
         tpvformer,

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torch.utils.checkpoint import checkpoint
 
-from tools.benchmark.resnet import RESNET_101, ResNet
+from tools.benchmark.resnet import RESNET_101, Bottleneck, ResNet
 
 Call = Callable[..., Any]
 HEIGHT, WIDTH, PADDED = 900, 1600, 928
@@ -104,8 +104,8 @@ class Yardstick(nn.Module):
         net = ResNet(RESNET_101)
         self.stem: Any = net.stem
         self.stages: Any = net.stages
-        for stage in self.stages:
-            for block in stage:
+        for block in net.modules():
+            if isinstance(block, Bottleneck):
                 nn.init.constant_(block.bn3.weight, 0.3)  # keeps random activations in range
         self.lateral = nn.ModuleList(nn.Conv2d(c, DIM, 1) for c in (512, 1024, 2048))
         self.smooth = nn.ModuleList(nn.Conv2d(DIM, DIM, 3, padding=1) for _ in range(3))

@@ -9,14 +9,20 @@ if(NOT EXISTS "${torch_root}/lib/libtorch_cpu.so")
     message(FATAL_ERROR "'${BLINDSPOT_PYTHON}' has no PyTorch. Use ./run, or set BLINDSPOT_PYTHON to a Python that has.")
 endif()
 
+file(STRINGS ${torch_root}/version.py torch_release REGEX "^__version__")
+string(REGEX MATCH "[0-9]+\\.[0-9]+" torch_release "${torch_release}")
+
 add_library(libtorch INTERFACE)
 target_include_directories(libtorch SYSTEM INTERFACE ${torch_root}/include)
 target_link_libraries(libtorch INTERFACE ${torch_root}/lib/libtorch_cpu.so ${torch_root}/lib/libc10.so)
+
+# Clang's OpenMP is another library than the one that PyTorch brings, so with Clang our own loops run on one thread.
+set(openmp $<IF:$<CXX_COMPILER_ID:GNU>,-fopenmp,-fopenmp-simd>)
 
 # at::parallel_for runs in parallel only where OpenMP is on. The loops are written for the compiler to vectorise.
 function(compile_loops_for_speed backend)
     set(kernels ${backend}/engine/kernels)
     file(GLOB loops CONFIGURE_DEPENDS ${kernels}/*_loops.cpp ${backend}/attack/*_loops.cpp)
     set_source_files_properties(${loops} ${kernels}/rectifier_kernel.cpp ${kernels}/max_pool_kernel.cpp PROPERTIES
-        COMPILE_OPTIONS "-fopenmp;-O3;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+        COMPILE_OPTIONS "${openmp};$<$<NOT:$<BOOL:${BLINDSPOT_SANITIZE}>>:-O3>;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
 endfunction()

@@ -24,7 +24,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp ${root}/backend/core/*.cpp ${r
 list(FILTER sources EXCLUDE REGEX "/(pt2_[a-z]*|saved_model|card_reader|card_writer|sha256)\\.cpp$")
 add_executable(blindspot-gpu-check ${sources} ${root}/backend/protocol/scores.cpp ${root}/backend/protocol/verdicts.cpp)
 target_include_directories(blindspot-gpu-check PRIVATE ${root}/backend)
-target_link_libraries(blindspot-gpu-check PRIVATE libtorch ${CMAKE_DL_LIBS} -fopenmp)
+target_link_libraries(blindspot-gpu-check PRIVATE libtorch ${CMAKE_DL_LIBS} ${openmp})
 target_precompile_headers(blindspot-gpu-check PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h>)
 compile_loops_for_speed(${root}/backend)
 let_find_cuda_module(blindspot-gpu-check)

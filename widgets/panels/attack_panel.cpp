@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/options.h"
+#include "protocol/setting_table.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/panels/device_picker.h"
@@ -162,6 +163,10 @@ void AttackPanel::enableWhatApplies() {
         if (setting.appliesTo(chosen) && (setting.isFlag() || setting.kind == Kind::Choice))
             setting.set(chosen, {}, typed.at(setting.option));
     }
+    const AttackSettings &attack = chosen.attack;
+    fields_.at("--step-size")
+        ->setProperty("placeholderText",
+                      attack.norm == Norm::L2 ? tr("eps / 4") : toQt(formatEps(usualStepSize(attack), attack.norm)));
 }
 
 void AttackPanel::showSettings(const JobSpec &spec) {
@@ -177,6 +182,9 @@ void AttackPanel::showSettings(const JobSpec &spec) {
         if (more_->isAncestorOf(field) && text != setting.get({}))
             showMore_->setChecked(true);
     }
+    if (spec.attack.stepSize == usualStepSize(spec.attack) ||
+        !used::by<Method::Pgd, Method::Mifgsm>(spec)) // It then follows the norm.
+        fields_.at("--step-size")->setProperty("text", QString());
     bfloat16_->setChecked(spec.precision == Precision::Bfloat16);
     tf32_->setChecked(spec.precision == Precision::Tf32);
     showMore_->setChecked(showMore_->isChecked() || tf32_->isChecked());

@@ -22,7 +22,7 @@ struct Form {
     QLineEdit *frames = new QLineEdit;
     QLineEdit *epsList = new QLineEdit;
     QLineEdit *overlay = new QLineEdit;
-    QLineEdit *heldOut = new QLineEdit("20%");
+    QLineEdit *heldOut = new QLineEdit(DefaultHeldOut);
     QSpinBox *batch = new QSpinBox;
     QLineEdit *vector = new QLineEdit;
 

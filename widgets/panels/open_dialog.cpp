@@ -3,6 +3,7 @@
 #include "jobs/remote/hosts.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
+#include "widgets/common/path_dialog.h"
 #include "widgets/panels/host_dialog.h"
 
 #include <QComboBox>
@@ -73,10 +74,8 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
            tr("A nuScenes data root; a folder of images, loose, by camera or by class; or a single image."));
     addButton(tr("Folder…"), 2, scene_,
               [this] { return QFileDialog::getExistingDirectory(this, tr("Scene"), scene_->text()); });
-    addButton(tr("Image…"), 3, scene_, [this] {
-        return QFileDialog::getOpenFileName(this, tr("Image"), scene_->text(),
-                                            tr("Images (*.png *.jpg *.jpeg *.bmp *.tif *.tiff *.webp);;All files (*)"));
-    });
+    addButton(tr("Image…"), 3, scene_,
+              [this] { return QFileDialog::getOpenFileName(this, tr("Image"), scene_->text(), imageFilter()); });
 
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Open | QDialogButtonBox::Cancel);
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);

@@ -72,10 +72,8 @@ private:
     const std::vector<MemorySample> &samples_;
 };
 
-MemoryPlot::MemoryPlot()
-    : Plot("memoryPlot", tr("Memory by time"), tr("The worker's memory\nwill show here")),
-      phases_(new PhaseStrip(canvas(), samples_)) {
-    phases_->setLayer("axes");
+MemoryPlot::MemoryPlot() : Plot("memoryPlot", tr("Memory by time"), tr("The worker's memory\nwill show here")) {
+    (new PhaseStrip(canvas(), samples_))->setLayer("axes");
     canvas().xAxis->setLabel(tr("Seconds"));
 }
 

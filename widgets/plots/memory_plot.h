@@ -27,7 +27,6 @@ private:
 
     std::vector<double> shown_; ///< Tells whether anything has changed.
     std::vector<MemorySample> samples_;
-    PhaseStrip *phases_;
     double unit_ = 1;
 };
 

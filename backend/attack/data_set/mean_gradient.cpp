@@ -12,9 +12,6 @@
 namespace blindspot {
 namespace {
 
-constexpr const char *Pixels = "pixels";
-constexpr const char *ProductPrefix = "hvp.";
-
 /// Each frame counts by the cells that its loss is a mean over, so the result is that of all frames as one batch.
 class MeanGradient {
 public:
@@ -28,7 +25,7 @@ public:
             }
         } else {
             views_ = selectedViews(job_.frame, job_.spec.selection, context.device.torchDevice());
-            wholes_ = {{Pixels, {}, {std::ssize(job_.frame.cameras), 3, job_.frame.height(), job_.frame.width()}}};
+            wholes_ = {{PixelsName, {}, job_.frame.planarShape()}};
             for (const SelectedView &view : views_)
                 sums_.push_back(view.bytes.to(at::kDouble).zero_());
         }
@@ -125,11 +122,9 @@ private:
 
     at::Tensor meanOf(const at::Tensor &sum) { return sum.to(at::kFloat).div_(std::max(total().lossCells, 1.0)); }
 
-    at::Tensor overAllViews(const Tensors &sums) {
-        at::Tensor all = at::zeros(wholes_.front().shape);
-        for (size_t view = 0; view < views_.size(); ++view)
-            all[static_cast<int64_t>(views_[view].index)].copy_(meanOf(sums[view]).mul_(views_[view].mask)[0]);
-        return all;
+    at::Tensor meanOverAllViews(const Tensors &sums) {
+        return overAllViews(job_.frame, views_,
+                            [&](size_t view) { return meanOf(sums[view]).mul_(views_[view].mask); });
     }
 
     void finish() {
@@ -144,9 +139,9 @@ private:
             result.weights.push_back({wholes_[index].name, mean.numel(), normOf(mean, 2)});
         }
         for (size_t index = 0; index < wholes_.size() && !vector_.empty(); ++index)
-            add(ProductPrefix, index, set_.isOfWeights ? meanOf(productSums_[index]) : overAllViews(productSums_));
+            add(ProductPrefix, index, set_.isOfWeights ? meanOf(productSums_[index]) : meanOverAllViews(productSums_));
         if (!set_.isOfWeights)
-            result.values = toArray<float>(overAllViews(sums_));
+            result.values = toArray<float>(meanOverAllViews(sums_));
         context_.report(result);
     }
 

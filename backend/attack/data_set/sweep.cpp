@@ -1,7 +1,7 @@
 #include "attack/data_set/scoring.h"
 #include "attack/data_set/tasks.h"
 #include "attack/data_set/walk.h"
-#include "attack/soundness.h"
+#include "protocol/verdicts.h"
 
 namespace blindspot {
 

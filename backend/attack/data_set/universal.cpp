@@ -1,11 +1,11 @@
 #include "attack/data_set/scoring.h"
 #include "attack/data_set/tasks.h"
 #include "attack/data_set/walk.h"
-#include "attack/soundness.h"
 #include "attack/stepper.h"
 #include "core/errors.h"
 #include "engine/seed.h"
 #include "graph/tensor_array.h"
+#include "protocol/verdicts.h"
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/randperm.h>
@@ -129,11 +129,7 @@ private:
             compareWithNoise(result.curve.front(), context_.report);
             showOnOwnFrame(result);
         }
-        const at::Tensor all = at::zeros({std::ssize(frame_.cameras), 3, frame_.height(), frame_.width()});
-        const auto changeIn = ball_.perturbation(point_);
-        for (size_t view = 0; view < views_.size(); ++view)
-            all[static_cast<int64_t>(views_[view].index)].copy_(changeIn(view)[0]);
-        result.values = toArray<float>(all);
+        result.values = toArray<float>(overAllViews(frame_, views_, ball_.perturbation(point_)));
         context_.report(result);
     }
 

@@ -7,7 +7,7 @@ namespace blindspot {
 
 Walk::Walk(const JobContext &context)
     : state(context.job.start.value_or(Checkpoint{})), context_(context), checkpoints_(context),
-      hasUsedFrame_(state.steps > 0) {
+      hasUsedFrame_(state.steps > 0), shareBytes_(context.budgetBytes()) {
     for (const Warning &warning : context.model.warnings())
         warned_.insert(warning.code);
 }
@@ -66,12 +66,15 @@ void Walk::visit(Job job, int inputCopies, const Visit &work) {
     job.spec.continuations.clear();
     job.purpose = Purpose::Score;
     job.given = context_.job.given;
+    if (context_.job.workerCount >
+        1) // Asked again, what is free would be less what the others have taken of their shares.
+        job.spec.budgetBytes = shareBytes_;
     const auto passOnWarnings = [this](const Event &event) {
         if (const auto *warning = std::get_if<Warning>(&event))
             warnOnce(*warning);
     };
     const JobContext inner{job, context_.device, context_.model, passOnWarnings, context_.seconds};
-    Victim victim(inner, {.precision = job.spec.precision, .inputCopies = inputCopies});
+    Victim victim(inner, {.precision = job.spec.precision, .inputCopies = inputCopies, .followsOtherFrames = true});
     victim.prepare();
     work(inner, victim);
 }

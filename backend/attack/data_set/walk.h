@@ -41,6 +41,7 @@ private:
     std::set<std::string> warned_;
     std::string firstProblem_;
     bool hasUsedFrame_;
+    int64_t shareBytes_;
 };
 
 } // namespace blindspot

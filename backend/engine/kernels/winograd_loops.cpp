@@ -3,6 +3,7 @@
 #include "engine/kernels/cpu_loops.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ceil_div.h>
 #include <ATen/native/CPUBlas.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
@@ -24,23 +25,21 @@ constexpr int64_t Stagger = 16; ///< Keeps the 36 matrices from falling on the s
 template <class T> constexpr T Near = 0.625;
 template <class T> constexpr T Far = 1.5;
 
-int64_t divideUp(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
-
 /// How the work is cut into tasks: blocks of tiles, and shares of the output channels where blocks are too few.
 struct Tiling {
     Tiling(const Shape &inputSizes, int64_t outputChannels, const Shape &padding)
         : channels(inputSizes[1]), height(inputSizes[2]), width(inputSizes[3]), top(padding[0]), left(padding[1]),
           outputs(outputChannels), outputHeight(height + 2 * top - 2), outputWidth(width + 2 * left - 2),
-          tileRows(divideUp(outputHeight, TileSide)), tileColumns(divideUp(outputWidth, TileSide)),
-          tiles(inputSizes[0] * tileRows * tileColumns), threads(at::get_num_threads()),
-          blocks(std::max<int64_t>(divideUp(tiles, MostTilesInBlock), 1)) {
+          tileRows(at::ceil_div<int64_t>(outputHeight, TileSide)),
+          tileColumns(at::ceil_div<int64_t>(outputWidth, TileSide)), tiles(inputSizes[0] * tileRows * tileColumns),
+          threads(at::get_num_threads()), blocks(std::max<int64_t>(at::ceil_div<int64_t>(tiles, MostTilesInBlock), 1)) {
         if (blocks >= threads)
-            blocks = divideUp(blocks, threads) * threads;
+            blocks = at::ceil_div<int64_t>(blocks, threads) * threads;
         shares = std::clamp<int64_t>(threads / blocks, 1, outputs / Lanes);
         threads = std::min(threads, blocks * shares);
-        patchStride = divideUp(tiles, blocks) * channels + Stagger;
+        patchStride = at::ceil_div<int64_t>(tiles, blocks) * channels + Stagger;
         filterStride = channels * Lanes + Stagger;
-        productStride = divideUp(tiles, blocks) * Lanes + Stagger;
+        productStride = at::ceil_div<int64_t>(tiles, blocks) * Lanes + Stagger;
     }
 
     struct Corner {

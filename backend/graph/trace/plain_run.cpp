@@ -1,10 +1,13 @@
 #include "graph/trace/plain_run.h"
 
+#include "graph/gpu_quirks.h"
 #include "graph/trace/interceptor.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/grad_mode.h>
 #include <torch/library.h>
+
+#include <map>
 
 namespace blindspot {
 namespace {
@@ -20,9 +23,6 @@ public:
 
 protected:
     Stack call(const c10::OperatorHandle &op, Stack arguments) override {
-        const auto placed = [this](const at::Tensor &tensor) {
-            return tensor.dim() == 0 ? widened(tensor) : widened(tensor).to(device_);
-        };
         const Node node{&op};
         // TorchScript reads and fills these two directly.
         const bool staysOnHost = node.is({"known", "empty"});
@@ -31,9 +31,11 @@ protected:
             if (declared.name() == "device" && !staysOnHost)
                 argument = device_;
             else
-                argument = withTensorsChanged(argument, placed);
+                argument = withTensorsChanged(argument, [&](const at::Tensor &tensor) {
+                    return placed(tensor, /*mayBeWritten=*/declared.alias_info() != nullptr);
+                });
         }
-        op.callBoxed(arguments);
+        callOn(device_, node, arguments);
         for (const at::Tensor &result : node.declaresAlias() ? Tensors() : tensorsIn(arguments)) {
             const int64_t bytes = result.defined() ? result.numel() * result.element_size() : 0;
             madeBytes_ += bytes;
@@ -43,7 +45,19 @@ protected:
     }
 
 private:
+    /// A tensor has one copy for the whole pass, so that what is written to it is there when it is read.
+    at::Tensor placed(const at::Tensor &tensor, bool mayBeWritten) {
+        if (const auto known = copies_.find(tensor.unsafeGetTensorImpl()); known != copies_.end())
+            return known->second.second;
+        // A lone number may stay on the host, and as a number does not decide a result's type.
+        at::Tensor copy = tensor.dim() == 0 && !mayBeWritten ? widened(tensor) : widened(tensor).to(device_);
+        if (copy.device() != tensor.device())
+            copies_[tensor.unsafeGetTensorImpl()] = {tensor, copy};
+        return copy;
+    }
+
     at::Device device_;
+    std::map<const c10::TensorImpl *, std::pair<at::Tensor, at::Tensor>> copies_; ///< The first keeps the key taken.
     int64_t madeBytes_ = 0;
     int64_t largestBytes_ = 0;
 };

@@ -19,9 +19,10 @@ void connectTo(const Host &host, Service service, QProcess &ssh) {
     QStringList words{"-T", "-x"};
     if (!host.sshConfig.empty())
         words += {"-F", QString::fromStdString(host.sshConfig)};
-    // Nobody is there to type a password when a link is made again.
+    // Nobody is there to type a password when a link is made again. A master that is open is used, but
+    // this ssh must not become one, since it is killed when its worker is done.
     for (const char *option : {"BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=10", "ServerAliveCountMax=4",
-                               "ClearAllForwardings=yes", "RemoteCommand=none"})
+                               "ClearAllForwardings=yes", "RemoteCommand=none", "ControlMaster=no"})
         words += {"-o", option};
     // The server's shell sees only these fixed words. Even the program's path comes as data.
     words += {"--", QString::fromStdString(host.sshDestination()),
@@ -61,6 +62,8 @@ std::string linkEndText(const std::string &host, const QProcess &ssh, const QByt
     const std::string server = "the server " + inQuotes(host);
     if (ssh.error() == QProcess::FailedToStart)
         return "ssh cannot be started to reach " + server + "; install OpenSSH's client.";
+    if (ssh.state() == QProcess::Running)
+        return "There is no answer from " + server + ".";
     const std::string words = lastWordsIn(diagnostics);
     const std::string cause = words.empty() ? "" : " (" + words + ")";
     if (isLinkFailure(ssh.exitCode(), ssh.exitStatus()))

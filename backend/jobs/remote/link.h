@@ -9,9 +9,11 @@
 // How `blindspot serve` is reached through the user's own ssh.
 namespace blindspot {
 
-/// A server that hears nothing for its patience frees its GPU. That is sooner than ssh gives up, and we come back.
+/// A server that hears nothing for its patience frees its GPU. That is sooner than we give up, and come back.
 constexpr std::chrono::seconds HeartbeatInterval{5};
 constexpr std::chrono::seconds ServerPatience{25};
+/// ssh itself does not notice silence on a link that it shares with a master.
+constexpr std::chrono::seconds ClientPatience{40};
 constexpr int ServerHeardNothing = 75;
 
 enum class Service : uint8_t { Jobs, Answers };
@@ -26,7 +28,7 @@ bool takeGreeting(const std::string &host, QProcess &ssh);
 
 /// Whether ssh ended for want of a link, and not because the server did.
 bool isLinkFailure(int exitCode, QProcess::ExitStatus status);
-/// For an ssh that has ended unasked, with what it said on standard error.
+/// For an ssh that has ended unasked or fallen silent, with what it said on standard error.
 std::string linkEndText(const std::string &host, const QProcess &ssh, const QByteArray &diagnostics);
 
 /// The last line, cut to a length that a message can hold.

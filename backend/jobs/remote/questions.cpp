@@ -57,7 +57,8 @@ public:
 
 private:
     void waitForMore() {
-        if (!ssh_.waitForReadyRead(-1))
+        constexpr int PatienceMilliseconds = 120000; // Indexing reports its progress far more often.
+        if (!ssh_.waitForReadyRead(PatienceMilliseconds))
             throw BadInput(linkEndText(host_, ssh_, ssh_.readAllStandardError()));
     }
 
@@ -114,7 +115,9 @@ Answer frameAnswer(const JobSpec &spec, const IndexProgress &progress) {
             encode(outline.frame)};
 }
 
-std::string fromHome(const std::string &path) { return path.starts_with("~/") ? QDir::homePath().toStdString() + path.substr(1) : path; }
+std::string fromHome(const std::string &path) {
+    return path.starts_with("~/") ? QDir::homePath().toStdString() + path.substr(1) : path;
+}
 
 Answer answerTo(const std::string &word, const JobSpec &spec, const IndexProgress &progress) {
     if (word == "devices")

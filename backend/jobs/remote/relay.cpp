@@ -88,6 +88,10 @@ void relayJobs(Channel &channel) {
     (void)std::signal(SIGPIPE, SIG_IGN);
     Relay relay(channel);
     std::thread([&relay] { relay.listen(); }).detach();
+    std::thread([&channel] {
+        for (; !channel.isClosed(); std::this_thread::sleep_for(HeartbeatInterval))
+            channel.send(Heartbeat{});
+    }).detach();
     _exit(QCoreApplication::exec());
 }
 

@@ -3,7 +3,7 @@
 #include "core/text.h"
 #include "jobs/remote/link.h"
 #include "jobs/remote/questions.h"
-#include "jobs/workers/worker_process.h"
+#include "jobs/workers/libtorch.h"
 #include "protocol/codec.h"
 
 namespace blindspot {
@@ -13,6 +13,7 @@ DeviceList listDevices(const std::string &host) {
     if (!host.empty())
         return askForDevices(host);
     QProcess worker;
+    worker.setProcessEnvironment(workerEnvironment());
     worker.start(workerProgram(), {"--devices"});
     worker.waitForFinished(PatienceMilliseconds);
     for (MessageReader reader; worker.bytesAvailable() > 0;) {

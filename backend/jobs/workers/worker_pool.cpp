@@ -6,7 +6,8 @@ namespace blindspot {
 
 std::vector<WorkerPool::Seat> WorkerPool::seatsOf(const JobSpec &spec) {
     std::vector<Seat> seats;
-    for (const std::string &device : devicesIn(spec.device))
+    const std::vector<std::string> devices = devicesIn(spec.device); // A project may name any number.
+    for (const std::string &device : std::span(devices).first(std::min(devices.size(), MostDevices)))
         seats.push_back({spec.host, device, std::ranges::count(seats, device, &Seat::device)});
     return seats;
 }

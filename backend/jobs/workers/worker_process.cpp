@@ -4,9 +4,8 @@
 #include "core/text.h"
 #include "jobs/remote/link.h"
 #include "jobs/workers/frame_feeder.h"
+#include "jobs/workers/libtorch.h"
 #include "protocol/codec.h"
-
-#include <QCoreApplication>
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -38,8 +37,6 @@ std::string describeDeath(int exitCode, QProcess::ExitStatus status, const QByte
 
 } // namespace
 
-QString workerProgram() { return QCoreApplication::applicationDirPath() + "/blindspot-worker"; }
-
 WorkerProcess::WorkerProcess() {
     cancelDeadline_.setSingleShot(true);
     cancelDeadline_.callOnTimeout(this, [this] {
@@ -47,6 +44,7 @@ WorkerProcess::WorkerProcess() {
         end({Outcome::Cancelled});
     });
     heartbeat_.callOnTimeout(this, [this] { write(Control::Heartbeat); });
+    silence_.callOnTimeout(this, &WorkerProcess::onSilence);
     refusal_.setSingleShot(true);
     refusal_.callOnTimeout(this, [this] { end({Outcome::BadInput, whyRefused_}); });
 }
@@ -58,9 +56,8 @@ WorkerProcess::~WorkerProcess() {
         dying->waitForFinished();
 }
 
-void WorkerProcess::startHere(const Job &job) {
+void WorkerProcess::startHere(const Job &job, QProcessEnvironment environment) {
     sharesCores_ = job.workerCount > 1;
-    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
     // Each keeps all its threads, so that its sums are those of a worker alone. They must then not spin.
     if (sharesCores_ && !environment.contains("OMP_WAIT_POLICY"))
         environment.insert("OMP_WAIT_POLICY", "PASSIVE");
@@ -77,6 +74,7 @@ void WorkerProcess::startHere(const Job &job) {
 void WorkerProcess::startProcess(const Job &job) {
     host_ = job.spec.host;
     const Host host = host_.empty() ? Host() : hostNamed(host_);
+    const QProcessEnvironment environment = host_.empty() ? workerEnvironment() : QProcessEnvironment();
     process_ = new QProcess(this);
     connect(process_, &QProcess::bytesWritten, this, &WorkerProcess::writeMore);
     connect(process_, &QProcess::readyReadStandardOutput, this, &WorkerProcess::readEvents);
@@ -96,10 +94,11 @@ void WorkerProcess::startProcess(const Job &job) {
     connect(process_, &QProcess::errorOccurred, this, onError, Qt::QueuedConnection);
     awaitsGreeting_ = !host_.empty();
     if (host_.empty()) {
-        startHere(job);
+        startHere(job, environment);
     } else {
         connectTo(host, Service::Jobs, *process_);
         heartbeat_.start(HeartbeatInterval);
+        silence_.start(ClientPatience);
     }
 }
 
@@ -114,6 +113,7 @@ void WorkerProcess::killProcess() {
         dying->deleteLater();
     dying->kill();
     heartbeat_.stop();
+    silence_.stop();
     unwritten_.clear();
     reader_ = {};
     diagnostics_.clear();
@@ -185,6 +185,8 @@ void WorkerProcess::writeMore() {
 }
 
 void WorkerProcess::readEvents() {
+    if (silence_.isActive())
+        silence_.start();
     if (awaitsGreeting_) {
         try {
             awaitsGreeting_ = !takeGreeting(host_, *process_);
@@ -224,7 +226,7 @@ void WorkerProcess::dispatch(const Event &event) {
             send(FetchedFrame{sentFrame_});
         else if (feeder_)
             feed(wanted->frame);
-    } else if (isRunning_) {
+    } else if (isRunning_ && !std::holds_alternative<Heartbeat>(event)) {
         Q_EMIT eventReceived(event);
     }
 }
@@ -253,6 +255,16 @@ void WorkerProcess::onExit() {
         ended.mishap = Mishap::DeviceFault;
     killProcess();
     end(cancelDeadline_.isActive() ? Ended{Outcome::Cancelled} : ended);
+}
+
+void WorkerProcess::onSilence() {
+    // It may have been this process that stood still. Waiting also reads, and hears of an exit.
+    if (process_->waitForReadyRead(1) || process_ == nullptr)
+        return;
+    const Ended ended{
+        .outcome = Outcome::Failed, .message = linkEndText(host_, *process_, {}), .mishap = Mishap::LinkLost};
+    killProcess();
+    end(ended);
 }
 
 void WorkerProcess::end(const Ended &ended) {

@@ -14,8 +14,6 @@ namespace blindspot {
 
 class FrameFeeder;
 
-QString workerProgram();
-
 /// A blindspot-worker process, here or behind ssh, which runs one job after another. It is started when it is first
 /// needed, and again after it has died. Nothing here blocks, and however a job ends, its last event is an Ended.
 class WorkerProcess : public QObject {
@@ -40,9 +38,9 @@ Q_SIGNALS:
     void eventReceived(const blindspot::Event &event);
 
 private:
-    /// Throws BadInput if the job's host may not be reached.
+    /// Throws BadInput if the job's host is not known, or there is no LibTorch here.
     void startProcess(const Job &job);
-    void startHere(const Job &job);
+    void startHere(const Job &job, QProcessEnvironment environment);
     void killProcess();
     void write(const Request &request);
     void writeMore();
@@ -50,6 +48,7 @@ private:
     void dispatch(const Event &event);
     void feed(int frame);
     void onExit();
+    void onSilence();
     void end(const Ended &ended);
 
     QProcess *process_ = nullptr;
@@ -61,6 +60,7 @@ private:
     QThreadPool frameReader_;
     QTimer cancelDeadline_;
     QTimer heartbeat_;
+    QTimer silence_;
     QTimer refusal_; ///< Ends a job that could not be started, once the event loop runs.
     std::string whyRefused_;
     std::string host_;

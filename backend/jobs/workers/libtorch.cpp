@@ -1,0 +1,81 @@
+#include "jobs/workers/libtorch.h"
+
+#include "core/errors.h"
+#include "core/text.h"
+
+#include <QCoreApplication>
+#include <QDir>
+#include <QProcess>
+#include <QRegularExpression>
+#include <QStandardPaths>
+
+namespace blindspot {
+namespace {
+
+/// As in "2.13". LibTorch's binary interface changes from one to the next.
+constexpr const char *Release = BLINDSPOT_TORCH_RELEASE;
+
+/// Empty if it has none. PyTorch is not imported, and a folder named torch in the working directory is not taken for
+/// it.
+QString torchFolderOf(const QString &python) {
+    QProcess asking;
+    asking.start(python, {"-c", "import sys; sys.path[:] = filter(None, sys.path); import importlib.util as u;"
+                                "print(u.find_spec('torch').submodule_search_locations[0])"});
+    return asking.waitForFinished() && asking.exitCode() == 0
+               ? QString::fromLocal8Bit(asking.readAllStandardOutput().trimmed())
+               : QString();
+}
+
+QString versionIn(const QString &folder) {
+    QFile file(folder + "/version.py");
+    if (folder.isEmpty() || !QFile::exists(folder + "/lib/libtorch_cpu.so") || !file.open(QIODevice::ReadOnly))
+        return {};
+    return QRegularExpression(R"(__version__ = ['"]([^'"]+))").match(QString::fromUtf8(file.readAll())).captured(1);
+}
+
+LibTorch search() {
+    const QString own = QDir::cleanPath(QCoreApplication::applicationDirPath() + "/../lib/blindspot");
+    const QString venv = QStandardPaths::writableLocation(QStandardPaths::GenericDataLocation) + "/blindspot/venv";
+    const QString chosen = qEnvironmentVariable("BLINDSPOT_PYTHON");
+    const auto of = [](const QString &python) { return [python] { return torchFolderOf(python); }; };
+    std::vector<std::pair<QString, std::function<QString()>>> places{
+        {"the build's", [&] { return own + "/built-with"; }},
+        {venv, of(venv + "/bin/python")},
+        {"python3 on the PATH", of("python3")},
+        {"the installation's copy, which is for the CPU only", [&] { return own + "/torch"; }}};
+    if (!chosen.isEmpty() && chosen != "default")
+        places = {{"BLINDSPOT_PYTHON=" + chosen, of(chosen)}};
+
+    std::string tried;
+    for (const auto &[origin, find] : places) {
+        const QString folder = find();
+        const QString version = versionIn(folder);
+        if (version.startsWith(Release + QString('.')))
+            return {QFileInfo(folder + "/lib").canonicalFilePath(), version.toStdString(), origin.toStdString()};
+        if (!folder.startsWith(own))
+            tried += (tried.empty() ? "" : ", ") + origin.toStdString() + " has " +
+                     (version.isEmpty() ? "none" : version.toStdString());
+    }
+    throw BadInput("Running a model needs PyTorch " + std::string(Release) + ", and " + tried +
+                   ". Set BLINDSPOT_PYTHON to a Python that has it, or leave that unset and run: python3 -m venv " +
+                   inQuotes(venv.toStdString()) + " && " + inQuotes(venv.toStdString() + "/bin/pip") +
+                   " install 'torch==" + Release + ".*'. Projects open and export without it.");
+}
+
+} // namespace
+
+const LibTorch &findLibTorch() {
+    static const LibTorch found = search(); // If that throws, the next call looks again.
+    return found;
+}
+
+QString workerProgram() { return QCoreApplication::applicationDirPath() + "/blindspot-worker"; }
+
+QProcessEnvironment workerEnvironment() {
+    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+    const QString others = environment.value("LD_LIBRARY_PATH");
+    environment.insert("LD_LIBRARY_PATH", findLibTorch().folder + (others.isEmpty() ? "" : ':' + others));
+    return environment;
+}
+
+} // namespace blindspot

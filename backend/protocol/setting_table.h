@@ -1,0 +1,125 @@
+#pragma once
+
+#include "protocol/job.h"
+
+#include <array>
+#include <string_view>
+#include <tuple>
+
+// Each setting of an attack or its loss is declared here, once. Messages and project files store it under its key, and
+// the command line, the panel and copied commands offer it as its type calls for.
+namespace blindspot {
+
+/// The word is typed and stored, and the label is shown.
+struct Choice {
+    std::string_view word;
+    std::string_view label;
+    bool isOffered = true;
+};
+
+constexpr auto choicesOf(Method /*unused*/) {
+    return std::to_array<Choice>(
+        {{"pgd", "PGD"}, {"fgsm", "FGSM"}, {"mifgsm", "MI-FGSM"}, {"apgd", "APGD"}, {"overlay", "Overlay", false}});
+}
+
+constexpr auto choicesOf(Norm /*unused*/) { return std::to_array<Choice>({{"linf", "L∞"}, {"l2", "L2"}}); }
+
+constexpr auto choicesOf(LossKind /*unused*/) {
+    return std::to_array<Choice>({{"ce", "cross-entropy"},
+                                  {"margin", "margin"},
+                                  {"dlr", "DLR"},
+                                  {"segpgd", "SegPGD"},
+                                  {"cospgd", "CosPGD"},
+                                  {"lovasz", "Lovász-softmax"},
+                                  {"topk", "hardest cells"},
+                                  {"feature", "feature distance"}});
+}
+
+constexpr auto choicesOf(Reference /*unused*/) {
+    return std::to_array<Choice>({{"clean", "prediction"}, {"truth", "true labels"}});
+}
+
+template <class Enum> constexpr Choice choiceOf(Enum value) { return choicesOf(value).at(static_cast<size_t>(value)); }
+
+/// How a double is typed.
+enum class Scale : uint8_t {
+    Amount, ///< A change of pixels, in the attack's norm.
+    Factor, ///< From 0 to 1.
+    Share   ///< Above 0 and up to 1, or as a percentage.
+};
+
+/// A bool is a flag, an enumeration a choice, an int a count from 1, an int64_t any whole number, and an optional int
+/// one of the model's classes.
+template <class Part, class Value> struct Declared {
+    Value Part::*member;
+    const char *key;
+    const char *option; ///< One that begins with "--no-" turns a bool off.
+    const char *label;
+    const char *help;
+    bool (*isUsed)(const JobSpec &) = nullptr; ///< Whether it has any effect, given those before it.
+    Scale scale = Scale::Amount;
+};
+
+template <class Part, class Value, class... More> Declared(Value Part::*, More...) -> Declared<Part, Value>;
+
+namespace used {
+
+template <Method... Methods> bool by(const JobSpec &spec) { return ((spec.attack.method == Methods) || ...); }
+inline bool unlessPatch(const JobSpec &spec) { return !spec.attack.isPatch; }
+inline bool inSteps(const JobSpec &spec) { return by<Method::Pgd, Method::Mifgsm, Method::Apgd>(spec); }
+inline bool inRandomStarts(const JobSpec &spec) {
+    return by<Method::Pgd, Method::Apgd>(spec) && spec.attack.randomStart;
+}
+inline bool byHardest(const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; }
+
+} // namespace used
+
+constexpr auto tableOf(const AttackSettings & /*unused*/) {
+    using A = AttackSettings;
+    return std::tuple{
+        Declared{&A::method, "method", "--attack", "Attack",
+                 "FGSM is one step, MI-FGSM has momentum, and APGD chooses its own step sizes."},
+        Declared{&A::isPatch, "patch", "--patch", "Patch",
+                 "The selected pixels may take any colour. Select a region for it."},
+        Declared{&A::norm, "norm", "--norm", "Norm",
+                 "Eps bounds each colour value, or the length of all selected values' change together.",
+                 used::unlessPatch},
+        Declared{&A::eps, "eps", "--eps", "Eps",
+                 "The largest change. Colour values run from 0 to 1, so 8/255 is eight grey levels.",
+                 used::unlessPatch},
+        Declared{&A::stepSize, "step_size", "--step-size", "Step size",
+                 "The change in one step. If left out, 2/255; for L2 a quarter of eps, and for a patch 16/255.",
+                 used::by<Method::Pgd, Method::Mifgsm>},
+        Declared{&A::steps, "steps", "--steps", "Steps", "How many steps to take in each start.", used::inSteps},
+        Declared{&A::randomStart, "random_start", "--no-random-start", "Random start",
+                 "Without a random start within eps, the attack starts from the clean frame.",
+                 used::by<Method::Pgd, Method::Apgd>},
+        Declared{&A::restarts, "restarts", "--restarts", "Restarts",
+                 "How many random starts to make. The best is kept, and what is fooled is not attacked again.",
+                 used::inRandomStarts},
+        Declared{&A::seed, "seed", "--seed", "Seed", "The same seed gives the same result."},
+        Declared{&A::momentum, "momentum", "--momentum", "Momentum", "How much of MI-FGSM's earlier gradients stays.",
+                 used::by<Method::Mifgsm>, Scale::Factor},
+        Declared{&A::stopsEarly, "early_stop", "--early-stop", "Stop early",
+                 "Leave a sample as it is once every cell that counts is fooled.", used::inSteps}};
+}
+
+constexpr auto tableOf(const LossSettings & /*unused*/) {
+    using L = LossSettings;
+    return std::tuple{
+        Declared{&L::kind, "kind", "--loss", "Loss", "What the attack raises."},
+        Declared{&L::hardestShare, "hardest_share", "--hardest", "Hardest cells",
+                 "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
+                 used::byHardest, Scale::Share},
+        Declared{&L::target, "target", "--target", "Target class", "Lead the cells to this class: its name or number."},
+        Declared{&L::vanishing, "vanish", "--vanish", "Vanishing class", "Attack only the cells of this class."},
+        Declared{&L::against, "against", "--against", "Against", "Whose classes the loss leads away from."},
+        Declared{&L::passes, "passes", "--passes", "Passes",
+                 "For a randomised model: how many passes the loss and its gradient are averaged over."}};
+}
+
+template <class Part> void forEachDeclared(const Part &part, const auto &visit) {
+    std::apply([&](const auto &...declared) { (visit(declared), ...); }, tableOf(part));
+}
+
+} // namespace blindspot
