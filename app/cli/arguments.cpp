@@ -310,6 +310,29 @@ void declare(CLI::App &program, Arguments &arguments) {
         ->required();
 }
 
+/// Refuses options that would have no effect together, and commands that would do nothing.
+void requireNothingPassedOver(const CLI::App &program, const Arguments &arguments) {
+    for (const std::string option : {"--model", "--scene", "--frame", "--host"}) {
+        if (program.count(option) > 0 && arguments.command != Command::Window)
+            throw BadInput(option + " goes after the command.");
+        if (program.count(option) > 0 && !arguments.project.empty())
+            throw BadInput("The window opens a project, or " + option + ", not both.");
+    }
+    if (arguments.command == Command::Export && !arguments.gradient.empty() && arguments.run == 0 &&
+        (!arguments.images.empty() || arguments.draws()))
+        throw BadInput(
+            "--gradient is of another run than images, reports and plots; export it by itself, or give --run.");
+    constexpr std::array MaySpread{Command::Sweep, Command::Resume, Command::Replay};
+    if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
+        throw BadInput("Only a sweep is spread over several devices; give --device one.");
+    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
+        arguments.gradient.empty() && arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
+        throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
+    if (arguments.command == Command::Replay && !arguments.verifies && arguments.images.empty() &&
+        arguments.gradient.empty())
+        throw BadInput("replay needs --verify, or --step with --images or --gradient; see 'blindspot replay --help'.");
+}
+
 } // namespace
 
 bool parseArguments(int count, const char *const *words, Arguments &arguments) {
@@ -336,25 +359,7 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
-    for (const std::string option : {"--model", "--scene", "--frame", "--host"}) {
-        if (program.count(option) > 0 && arguments.command != Command::Window)
-            throw BadInput(option + " goes after the command.");
-        if (program.count(option) > 0 && !arguments.project.empty())
-            throw BadInput("The window opens a project, or " + option + ", not both.");
-    }
-    if (arguments.command == Command::Export && !arguments.gradient.empty() && arguments.run == 0 &&
-        (!arguments.images.empty() || arguments.draws()))
-        throw BadInput(
-            "--gradient is of another run than images, reports and plots; export it by itself, or give --run.");
-    constexpr std::array MaySpread{Command::Sweep, Command::Resume, Command::Replay};
-    if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
-        throw BadInput("Only a sweep is spread over several devices; give --device one.");
-    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
-        arguments.gradient.empty() && arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
-        throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
-    if (arguments.command == Command::Replay && !arguments.verifies && arguments.images.empty() &&
-        arguments.gradient.empty())
-        throw BadInput("replay needs --verify, or --step with --images or --gradient; see 'blindspot replay --help'.");
+    requireNothingPassedOver(program, arguments);
     return true;
 }
 

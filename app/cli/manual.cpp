@@ -55,7 +55,7 @@ std::string completionArms(const CLI::App &command, const std::string &name, std
 } // namespace
 
 std::string manPage(const CLI::App &program) {
-    std::string page = ".TH BLINDSPOT 1 \"\" \"" + program.version() + "\"\n" + R"(.SH NAME
+    std::string page = R"(.TH BLINDSPOT 1 "" ")" + program.version() + "\"\n" + R"(.SH NAME
 blindspot \- find out how robust a multi-camera perception model is
 .SH SYNOPSIS
 \fBblindspot\fR [\fIPROJECT\fR] [\fIOPTION\fR]...

@@ -43,10 +43,12 @@ std::vector<Screening> screenGradients(std::span<at::Tensor> gradients, std::spa
     if (views.empty())
         return {};
     std::vector<at::Tensor> pending;
+    pending.reserve(views.size());
     for (size_t view = 0; view < views.size(); ++view)
         pending.push_back(screen(gradients[view], views[view], heatmap));
     const Array<double> figures = toArray<double>(at::stack(pending));
     std::vector<Screening> screenings;
+    screenings.reserve(views.size());
     for (size_t view = 0; view < views.size(); ++view)
         screenings.push_back({static_cast<int64_t>(figures.data()[2 * view]), figures.data()[2 * view + 1]});
     return screenings;

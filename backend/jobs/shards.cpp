@@ -154,6 +154,7 @@ Run mergedSweep(const std::vector<Shard> &shards) {
     addSteps(merged, byNumber, static_cast<int>(frames.epsList.size()));
 
     std::vector<CurvePoint> curve;
+    curve.reserve(frames.epsList.size());
     for (const double eps : frames.epsList)
         curve.push_back({eps});
     Ended ended{Outcome::Finished};

@@ -8,13 +8,8 @@
 using namespace blindspot;
 using namespace blindspot::stand_in;
 
-enum Status : int {
-    Success = 0,
-    NotFound = 6,
-    InsufficientSize = 7,
-    DriverNotLoaded = 9,
-    VersionMismatch = 25
-}; // NOLINT(performance-enum-size)
+// NOLINTNEXTLINE(performance-enum-size): C's is an int.
+enum Status : int { Success = 0, NotFound = 6, InsufficientSize = 7, DriverNotLoaded = 9, VersionMismatch = 25 };
 
 struct Memory {
     unsigned version;
@@ -60,7 +55,8 @@ Status nvmlDeviceGetMemoryInfo_v2(const Gpu *card, Memory *memory) {
         return VersionMismatch;
     memory->total = static_cast<unsigned long long>(card->totalBytes);
     memory->reserved = 0;
-    memory->used = static_cast<unsigned long long>(othersBytes() + (isOpen(card) ? ownBytes() : 0));
+    const int64_t used = othersBytes() + (isOpen(card) ? ownBytes() : 0);
+    memory->used = static_cast<unsigned long long>(used);
     memory->free = memory->total - memory->used;
     return Success;
 }

@@ -62,7 +62,7 @@ c10::IValue mapped(const c10::IValue &value, const std::function<at::Tensor(cons
         return value.toTensor().defined() ? change(value.toTensor()) : value;
     if (!value.isTensorList() && !value.isOptionalTensorList())
         return value;
-    c10::impl::GenericList list(value.toList().elementType());
+    const c10::impl::GenericList list(value.toList().elementType());
     for (const c10::IValue &element : value.toListRef())
         list.push_back(mapped(element, change));
     return list;

@@ -81,6 +81,11 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
     connect(buttons, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     layout->addWidget(buttons, layout->rowCount(), 0, 1, 4);
+    // Left empty, they stand for the demo on a server too.
+    for (const auto &[field, demo] : {std::pair(model_, demoPaths().model), std::pair(scene_, demoPaths().scene)}) {
+        if (field->text() == toQt(demo))
+            field->clear();
+    }
     listHosts(current.host);
     model_->setFocus();
 }

@@ -24,7 +24,7 @@ std::array<Line, 5> lines() {
              {MemoryPlot::tr("Process"), &MemorySample::totalBytes, colours::Memory},
              {MemoryPlot::tr("Reserved"), &MemorySample::reservedBytes, {0xB0, 0x7C, 0xE8}},
              {MemoryPlot::tr("Tensors"), &MemorySample::tensorBytes, colours::Caution},
-             {MemoryPlot::tr("CUDA context"), &MemorySample::contextBytes, {0xC2, 0x84, 0x5A}}}};
+             {MemoryPlot::tr("CUDA context"), &MemorySample::contextBytes, {0xD8, 0x8F, 0xB0}}}};
 }
 
 QString nameOf(Phase phase) {
