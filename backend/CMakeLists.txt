@@ -32,6 +32,9 @@ target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
 
 # The window's and the command line's side: no LibTorch, and no Qt Widgets.
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)
+if(BLINDSPOT_SANITIZE) # RapidJSON adds to a null pointer to learn that its stack is empty.
+    set_source_files_properties(scene/json_table.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+endif()
 add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core PRIVATE nlohmann_json::nlohmann_json)
 # Both ends of a link must lay their messages out alike, which two builds of one version need not.
 set(message_layouts protocol/fields.h protocol/setting_table.h jobs/remote/questions.cpp)

@@ -89,7 +89,6 @@ add_dependencies(window-soak blindspot-worker)
 file(GLOB gpu_check_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/gpu_check/*.cpp)
 add_executable(blindspot-gpu-check ${gpu_check_sources})
 target_link_libraries(blindspot-gpu-check PRIVATE blindspot_attack)
-target_precompile_headers(blindspot-gpu-check REUSE_FROM blindspot_graph)
 let_find_cuda_module(blindspot-gpu-check)
 
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py

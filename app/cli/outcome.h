@@ -1,9 +1,8 @@
 #pragma once
 
 #include "cli/arguments.h"
+#include "core/json.h"
 #include "jobs/run.h"
-
-#include <nlohmann/json.hpp>
 
 // How a command ends: what it prints, and its exit status.
 namespace blindspot {

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "core/json.h"
 #include "jobs/run.h"
-
-#include <nlohmann/json.hpp>
 
 namespace blindspot {
 

@@ -1,9 +1,8 @@
 #include "core/card_text.h"
 #include "core/errors.h"
 #include "core/input_geometry.h"
+#include "core/json.h"
 #include "core/text.h"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -27,7 +26,7 @@ public:
         const json &given = object_[key];
         try {
             given.get_to(value);
-            // Comparing with the text catches fractions that were cut to fit an integer.
+            // The comparison catches true, read as 1.
             if (json(value) == given && isValid(value))
                 return;
         } catch (const json::type_error &) { // NOLINT(bugprone-empty-catch): reported below.

@@ -1,6 +1,6 @@
 #include "core/card_text.h"
 
-#include <nlohmann/json.hpp>
+#include "core/json.h"
 
 namespace blindspot {
 namespace {

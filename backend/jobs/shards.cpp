@@ -1,13 +1,12 @@
 #include "jobs/shards.h"
 
 #include "core/errors.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "jobs/options.h"
 #include "jobs/run_text.h"
 #include "protocol/codec.h"
 #include "protocol/verdicts.h"
-
-#include <nlohmann/json.hpp>
 
 #include <map>
 #include <set>

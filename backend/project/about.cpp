@@ -1,9 +1,8 @@
 #include "project/about.h"
 
+#include "core/json.h"
 #include "jobs/inputs.h"
 #include "protocol/message.h"
-
-#include <nlohmann/json.hpp>
 
 namespace blindspot {
 namespace {

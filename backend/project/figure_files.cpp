@@ -1,12 +1,12 @@
 #include "project/figure_files.h"
 
+#include "core/json.h"
 #include "core/text.h"
 #include "project/figure_json.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
 
 #include <QRegularExpression>
-#include <nlohmann/json.hpp>
 
 #include <cmath>
 

@@ -1,10 +1,10 @@
 #include "project/packing.h"
 
 #include "core/byte_buffer.h"
+#include "core/json.h"
 #include "core/text.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
-#include <nlohmann/json.hpp>
 #include <sqlite3.h>
 #include <zstd.h>
 

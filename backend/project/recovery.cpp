@@ -1,8 +1,9 @@
 #include "project/recovery.h"
 
+#include "core/json.h"
+
 #include <QDir>
 #include <QStandardPaths>
-#include <nlohmann/json.hpp>
 
 namespace blindspot {
 

@@ -1,9 +1,8 @@
 #include "protocol/codec.h"
 
+#include "core/json.h"
 #include "core/sha256.h"
 #include "protocol/fields.h"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>

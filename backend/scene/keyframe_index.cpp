@@ -1,10 +1,9 @@
 #include "scene/keyframe_index.h"
 
 #include "core/errors.h"
+#include "core/json.h"
 #include "core/sha256.h"
 #include "scene/limits.h"
-
-#include <nlohmann/json.hpp>
 
 #include <sys/stat.h>
 

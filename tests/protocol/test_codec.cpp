@@ -57,6 +57,9 @@ private Q_SLOTS:
     static void refusesWhatIsMalformed() {
         QVERIFY_THROWS_EXCEPTION(MalformedMessage, readByteByByte("Welcome to the server, and have a nice day"));
         QVERIFY_THROWS_EXCEPTION(MalformedMessage, decode<Event>({R"({"event": "party"})", {}}));
+        for (const std::string index : {"4294967301", "1e308", "0.5"})
+            QVERIFY_THROWS_EXCEPTION(MalformedMessage,
+                                     decode<Event>({R"({"event": "step", "index": )" + index + "}", {}}));
         Message message = encode(Event(Result{{{2, 2}, std::vector<float>(4)}, {}}));
         for (const char *array :
              {R"({"shape": [5], "offset": 0})", R"({"shape": [1], "offset": 16})",

@@ -1,5 +1,6 @@
 #include "graph/formats/pt2_blocks.h"
 
+#include "core/json.h"
 #include "graph/formats/forbidden_operators.h"
 #include "graph/formats/pt2_arithmetic.h"
 #include "graph/formats/pt2_literals.h"
@@ -7,7 +8,6 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/function_schema.h>
-#include <nlohmann/json.hpp>
 
 #include <ranges>
 #include <set>
@@ -30,8 +30,7 @@ std::string innermostModule(const json &node) {
 }
 
 Operand readOperand(const json &stored) {
-    const std::string &kind = stored.begin().key();
-    const json &content = stored.front();
+    const auto [kind, content] = alternativeOf(stored);
     if (kind == "name" || kind == "as_name")
         return {.name = content.get<std::string>()};
     if (kind == "as_tensors" || kind == "as_optional_tensors" || (kind.starts_with("as_sym_") && content.is_array())) {

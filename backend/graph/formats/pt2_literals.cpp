@@ -1,9 +1,8 @@
 #include "graph/formats/pt2_literals.h"
 
+#include "core/json.h"
 #include "core/text.h"
 #include "graph/unsupported.h"
-
-#include <nlohmann/json.hpp>
 
 #include <map>
 
@@ -31,6 +30,12 @@ double real(const json &number) {
 
 } // namespace
 
+std::pair<std::string, const json &> alternativeOf(const json &stored) {
+    if (!stored.is_object() || stored.empty())
+        throw damagedModel("its graph has an argument of no kind");
+    return {stored.begin().key(), stored.front()};
+}
+
 /// The export format numbers these enumerations in its own way.
 at::ScalarType scalarType(const json &code) {
     static const std::map<int, at::ScalarType> types{
@@ -53,6 +58,16 @@ std::optional<Value> fixedType(const json &stored) {
             numbers->push_back(number["as_int"].get<int64_t>());
         }
     }
+    // Sizes are multiplied and summed unchecked from here on.
+    constexpr double MostElements = 1e14;
+    double span = 1;
+    for (size_t axis = 0; axis < std::min(type.sizes.size(), type.strides.size()); ++axis)
+        span *= type.sizes[axis] < 0 || type.strides[axis] < 0 || type.strides[axis] > int64_t{1} << 46U
+                    ? INFINITY
+                    : std::max(static_cast<double>(type.sizes[axis]), 1.0);
+    if (span > MostElements || type.sizes.size() != type.strides.size())
+        throw damagedModel("a tensor has the sizes " + formatShape(type.sizes) + " and the strides " +
+                           formatShape(type.strides));
     return type;
 }
 

@@ -7,6 +7,9 @@
 // How torch.export writes types and plain arguments. What cannot be run throws UnsupportedModel.
 namespace blindspot::pt2 {
 
+/// The kind and the content of a union, which is stored as an object with one key.
+std::pair<std::string, const nlohmann::json &> alternativeOf(const nlohmann::json &stored);
+
 at::ScalarType scalarType(const nlohmann::json &code);
 /// None if a size or a stride is symbolic.
 std::optional<Value> fixedType(const nlohmann::json &stored);

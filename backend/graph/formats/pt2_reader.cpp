@@ -1,12 +1,12 @@
 #include "graph/formats/pt2_reader.h"
 
+#include "core/json.h"
 #include "core/text.h"
 #include "graph/formats/pt2_blocks.h"
 #include "graph/formats/pt2_literals.h"
 #include "graph/unsupported.h"
 
 #include <ATen/ops/empty.h>
-#include <nlohmann/json.hpp>
 
 #include <regex>
 
@@ -45,12 +45,12 @@ pt2::Size readSize(const json &stored, const json &ranges) {
         std::smatch match;
         return std::regex_search(text, match, std::regex(pattern)) ? match.str(1) : otherwise;
     };
-    pt2::Size size{found(R"(Symbol\('(\w+)')", "size"), std::stoll(found(R"(Mul\(Integer\(([1-9]\d*)\))", "1")),
-                   std::stoll(found(R"(^Add\(.*Integer\((-?\d+)\)\)$)", "0"))};
+    pt2::Size size{found(R"(Symbol\('(\w+)')", "size"), std::stoll(found(R"(Mul\(Integer\(([1-9]\d{0,8})\))", "1")),
+                   std::stoll(found(R"(^Add\(.*Integer\((-?\d{1,9})\)\)$)", "0"))};
     const json range = ranges.value(size.symbol, json::object());
     // The exporter takes every size for 2 or more, and PyTorch does not hold inputs to that.
     if (const json least = range.value("min_val", json()); least.is_number() && least > 2)
-        size.least = least.get<int64_t>();
+        size.least = least.get<int32_t>();
     if (const json most = range.value("max_val", json()); most.is_number())
         size.most = most.get<int64_t>();
     return size;
@@ -123,8 +123,7 @@ private:
     void readInputs(const json &module) {
         const json saved = savedTensors();
         for (const json &spec : module.at("signature").at("input_specs")) {
-            const std::string &kind = spec.begin().key();
-            const json &input = spec.front();
+            const auto [kind, input] = pt2::alternativeOf(spec);
             if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
                 auto &tensors = kind == "parameter" ? program_.weights : program_.buffers;
                 tensors[input.at("arg").at("name").get<std::string>()] =

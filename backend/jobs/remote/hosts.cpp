@@ -38,12 +38,18 @@ void store(QSettings &settings) {
 } // namespace
 
 std::vector<Host> knownHosts() {
-    const QSettings settings("blindspot", "hosts");
+    QSettings settings("blindspot", "hosts");
     std::vector<Host> hosts;
     for (const QString &name : settings.childGroups()) {
         hosts.push_back({name.toStdString()});
-        for (const auto &[key, member] : Members)
-            hosts.back().*member = settings.value(name + '/' + key).toString().toStdString();
+        settings.beginGroup(name);
+        for (const QString &stored : settings.childKeys()) {
+            for (const auto &[key, member] : Members) {
+                if (stored.toLower() == key) // The file may have been edited by hand.
+                    hosts.back().*member = settings.value(stored).toString().toStdString();
+            }
+        }
+        settings.endGroup();
     }
     return hosts;
 }
@@ -72,6 +78,7 @@ void saveHost(Host host) {
         host.sshConfig = std::filesystem::absolute(host.sshConfig);
     }
     QSettings settings("blindspot", "hosts");
+    settings.remove(QString::fromStdString(host.name));
     for (const auto &[key, member] : Members)
         settings.setValue(QString::fromStdString(host.name) + '/' + key, QString::fromStdString(host.*member));
     store(settings);

@@ -1,5 +1,6 @@
 #include "jobs/remote/questions.h"
 
+#include "core/json.h"
 #include "core/text.h"
 #include "jobs/inputs.h"
 #include "jobs/remote/link.h"
@@ -8,7 +9,6 @@
 #include "scene/sources.h"
 
 #include <QDir>
-#include <nlohmann/json.hpp>
 
 // A question is a word and a JobSpec. The answer is JSON, after any number of reports of progress, and a message.
 namespace blindspot {
