@@ -63,7 +63,7 @@ private:
     }
 
     Answer matrixProduct() const {
-        if (graph_[inputs_[0]].rank() < 2 || graph_[inputs_[1]].rank() < 2)
+        if (inputs_.size() < 2 || graph_[inputs_[0]].rank() < 2 || graph_[inputs_[1]].rank() < 2)
             return {};
         if (lead_ == 0 && axis_ == in_.rank() - 2)
             return Separation{{axis_, {}}, out_.rank() - 2};
