@@ -135,17 +135,15 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
     const Step *step = Moment{&run}.step();
     if (step == nullptr)
         return galleries;
-    const double total = std::accumulate(step->gradientByView.begin(), step->gradientByView.end(), 0.0);
+    const std::vector<double> shares = Moment{&run}.gradientShares();
     const auto share = [&](size_t view) {
-        return spec.selection.touches(frame.cameras[view])
-                   ? toQt(formatPercent(step->gradientByView[view] / total)) + " of gradient"
-                   : "none taken";
+        return std::isnan(shares[view]) ? "none taken" : toQt(formatPercent(shares[view])) + " of gradient";
     };
     galleries.push_back(
         heatOf(run, {step->gradient, Pooling::Largest}, /*isGradient=*/true,
                QString("The gradient in step %1: where the loss is most sensitive to the selected pixels.")
                    .arg(step->index + 1),
-               total > 0 ? share : std::function<QString(size_t)>()));
+               shares.empty() ? std::function<QString(size_t)>() : share));
     const Heat change =
         delta.empty()
             ? Heat(step->perturbation, Pooling::Mean)

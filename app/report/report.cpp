@@ -118,7 +118,7 @@ Document Report::document() const {
     std::vector<Warning> warnings = run.warnings;
     std::ranges::copy(exportWarnings(run), std::back_inserter(warnings));
 
-    Document document{run.label.name.empty() ? "Robustness of " + modelName(run.job.spec) : toQt(run.label.name),
+    Document document{run.label.name.empty() ? "Robustness of " + shortModelName(run.job.spec) : toQt(run.label.name),
                       QString("Blindspot report on run %1").arg(id) +
                           (project_.empty() ? "" : " of " + fileName(project_)) + ", made on " +
                           toQt(run.created.substr(0, 10)),

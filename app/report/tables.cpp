@@ -141,9 +141,7 @@ QString selectedPixelsText(const Job &job) {
     return share == 1 ? "all pixels" : (share < 0.001 ? "under 0.1%" : percent(share)) + " of the pixels";
 }
 
-QString modelName(const JobSpec &spec) {
-    return spec.card.name.empty() ? fileName(spec.model) : shortened(spec.card.name);
-}
+QString shortModelName(const JobSpec &spec) { return shortened(modelName(spec)); }
 
 std::pair<Prediction, Prediction> effectOf(const Run &run) {
     return run.effect().value_or(std::pair<Prediction, Prediction>());
@@ -187,7 +185,7 @@ Table setupTable(const Run &run) {
     const Frame &frame = run.job.frame;
     Table table{.textColumns = 2};
     table.rows +=
-        {"Model", spec.card.name.empty() ? fileName(spec.model) : modelName(spec) + ", " + fileName(spec.model)};
+        {"Model", spec.card.name.empty() ? fileName(spec.model) : shortModelName(spec) + ", " + fileName(spec.model)};
     table.rows += {"SHA-256", run.provenance.empty() ? "Not recorded" : shortened(run.modelSha256())};
     const bool hasOwnName = !frame.name.empty() && toQt(frame.name) != fileName(spec.scene);
     table.rows += {"Frame", fileName(spec.scene) + QString(", frame %1").arg(spec.frame) +
@@ -276,7 +274,7 @@ Table comparisonTable(const std::vector<ListedRun> &runs) {
         const auto [clean, reached] = effectOf(*run);
         QString what = (run->label.name.empty() ? "" : shortened(run->label.name) + ": ") + toQt(jobText(run->job));
         if (spec.model != subject.model || spec.scene != subject.scene)
-            what += ", " + modelName(spec) + " on " + fileName(spec.scene);
+            what += ", " + shortModelName(spec) + " on " + fileName(spec.scene);
         QStringList row{QString::number(id), what + (id == runs.front().id ? " (this report)" : ""),
                         QString::number(run->steps.size()) +
                             (run->hasFinished() ? "" : QString(" of %1").arg(spec.stepCount())),

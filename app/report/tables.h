@@ -21,6 +21,6 @@ QString selectedPixelsText(const Job &job);
 QString epsText(const AttackSettings &attack);
 /// For a run that has one.
 std::pair<Prediction, Prediction> effectOf(const Run &run);
-QString modelName(const JobSpec &spec);
+QString shortModelName(const JobSpec &spec);
 
 } // namespace blindspot::report

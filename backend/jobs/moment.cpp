@@ -1,5 +1,7 @@
 #include "jobs/moment.h"
 
+#include <cmath>
+#include <numeric>
 #include <ranges>
 
 namespace blindspot {
@@ -25,6 +27,15 @@ const Step *Moment::step() const {
             return &step;
     }
     return nullptr;
+}
+
+std::vector<double> Moment::gradientShares() const {
+    const Job &job = run->job;
+    std::vector<double> shares = step() != nullptr ? step()->gradientByView : std::vector<double>();
+    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+    for (size_t view = 0; view < shares.size(); ++view)
+        shares[view] = job.spec.selection.touches(job.frame.cameras[view]) ? shares[view] / total : NAN;
+    return total > 0 && std::isfinite(total) ? shares : std::vector<double>();
 }
 
 const Prediction *Moment::clean() const {

@@ -18,6 +18,8 @@ struct Moment {
     Rounding rounding() const { return rebuilt != nullptr ? run->roundingOf(&rebuilt->result) : run->rounding(); }
     /// The nearest step up to here that has its pictures, or null.
     const Step *step() const;
+    /// Each view's share of that step's gradient, or NaN where none was taken. Empty if there is no gradient to share.
+    std::vector<double> gradientShares() const;
     const Prediction *clean() const;
     /// Null unless the run is an attack that has taken a step.
     const Prediction *attacked() const;

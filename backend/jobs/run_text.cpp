@@ -5,6 +5,8 @@
 
 #include <QString>
 
+#include <filesystem>
+
 namespace blindspot {
 namespace {
 
@@ -48,6 +50,10 @@ std::string selectionText(const Selection &selection, const Frame &frame) {
 }
 
 } // namespace
+
+std::string modelName(const JobSpec &spec) {
+    return spec.card.name.empty() ? std::filesystem::path(spec.model).filename().string() : spec.card.name;
+}
 
 std::string framesText(int64_t count) { return counted(static_cast<size_t>(count), "frame"); }
 

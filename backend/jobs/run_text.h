@@ -11,6 +11,9 @@ std::string deviceLabel(const std::string &device);
 std::string shardText(const DataSet &frames);
 std::string precisionName(Precision precision);
 
+/// The name on its card, or else its file's.
+std::string modelName(const JobSpec &spec);
+
 /// "1 frame" or "20 frames".
 std::string framesText(int64_t count);
 

@@ -40,19 +40,6 @@ constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{R"(
     CREATE TABLE recovery (json TEXT NOT NULL);
 )"};
 
-class Transaction {
-public:
-    Transaction(SQLite::Database &database, const char *begin) : database_(database) { database.exec(begin); }
-    Transaction(const Transaction &) = delete;
-    Transaction &operator=(const Transaction &) = delete;
-    ~Transaction() { database_.tryExec("ROLLBACK"); } // Harmless after a commit.
-
-    void commit() { database_.exec("COMMIT"); }
-
-private:
-    SQLite::Database &database_;
-};
-
 /// A project may come from anywhere, so its triggers and views must not run.
 void distrustSchema(SQLite::Database &database) {
     for (const auto &[option, isOn] :
@@ -173,7 +160,7 @@ void ProjectFile::explainingFailure(const std::function<void()> &action) const {
 
 void ProjectFile::read(const std::function<void(SQLite::Database &)> &action) const {
     explainingFailure([&] {
-        const Transaction snapshot(*database_, "BEGIN");
+        const SQLite::Transaction snapshot(*database_);
         action(*database_);
     });
 }
@@ -184,7 +171,7 @@ void ProjectFile::write(const std::function<void(SQLite::Database &)> &action) {
     explainingFailure([&] {
         if (format() == 0)
             database_->exec("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
-        Transaction transaction(*database_, "BEGIN IMMEDIATE");
+        SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
         for (int from = format(); from < NewestFormat; ++from) {
             database_->exec(Migrations.at(static_cast<size_t>(from)));
             database_->exec("PRAGMA application_id = " + std::to_string(ApplicationId) +

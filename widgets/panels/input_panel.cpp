@@ -1,5 +1,6 @@
 #include "widgets/panels/input_panel.h"
 
+#include "jobs/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/labels.h"
@@ -64,7 +65,7 @@ void InputPanel::stepFrame(int by) { frame_->stepBy(frame_->isEnabled() ? by : 0
 void InputPanel::showInputs(const Inputs &inputs) {
     const JobSpec &spec = inputs.job.spec;
     const Frame &frame = inputs.job.frame;
-    model_->setText(spec.card.name.empty() ? fileName(spec.model) : QString::fromStdString(spec.card.name));
+    model_->setText(toQt(modelName(spec)));
     model_->setToolTip(plainToolTip(QString::fromStdString(spec.model)));
     scene_->setText(fileName(spec.scene) + (spec.host.empty() ? "" : tr(", on %1").arg(toQt(spec.host))) + "\n" +
                     (frame.cameras.size() == 1 ? tr("%1 view of %2×%3") : tr("%1 views of %2×%3"))

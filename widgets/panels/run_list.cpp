@@ -60,7 +60,7 @@ public:
 };
 
 QString originText(const JobSpec &spec) {
-    return (spec.card.name.empty() ? fileName(spec.model) : toQt(spec.card.name)) + ", " + fileName(spec.scene);
+    return toQt(modelName(spec)) + ", " + fileName(spec.scene);
 }
 
 QString outcomeText(const Run &run) {

@@ -62,15 +62,6 @@ QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
                              : tr("These are the clean pixels until the attack ends.");
 }
 
-std::vector<double> gradientSharesOf(const Moment &moment) {
-    const Job &job = moment.run->job;
-    std::vector<double> shares = moment.step() != nullptr ? moment.step()->gradientByView : std::vector<double>();
-    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-    for (size_t view = 0; view < shares.size(); ++view)
-        shares[view] = job.spec.selection.touches(job.frame.cameras[view]) ? shares[view] / total : NAN;
-    return total > 0 && std::isfinite(total) ? shares : std::vector<double>();
-}
-
 } // namespace
 
 ScaleText scaleText(const Heat &heat, double limit, bool isGradient) {
@@ -105,7 +96,7 @@ LayerContent layerContent(const Look &look, const NamedMoment &shown, const std:
     }
     content.main.heatColours = content.main.heat.levelColours(look.colourMap, content.limit, look.opacity);
     if (look.layer == Layer::Gradient)
-        content.gradientShares = gradientSharesOf(shown.moment);
+        content.gradientShares = shown.moment.gradientShares();
     return content;
 }
 

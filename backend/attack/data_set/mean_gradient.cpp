@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "graph/tensor_array.h"
 
-#include <ATen/ops/zeros.h>
+#include <ATen/ops/empty.h>
 
 namespace blindspot {
 namespace {
@@ -21,7 +21,9 @@ public:
         if (set.isOfWeights) {
             for (const Weight &weight : context.model.engine(job_).program().graph().weights) {
                 wholes_.push_back({weight.name, {}, weight.tensor.sizes().vec()});
-                sums_.push_back(at::zeros(weight.tensor.sizes(), doubles));
+                // In the order that checkpoints store, so that sending one copies nothing.
+                const auto order = weight.tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
+                sums_.push_back(at::empty(weight.tensor.sizes(), doubles, order).zero_());
             }
         } else {
             views_ = selectedViews(job_.frame, job_.spec.selection, context.device.torchDevice());
