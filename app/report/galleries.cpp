@@ -9,6 +9,8 @@
 #include "widgets/views/rig_layout.h"
 #include "widgets/views/view_renderer.h"
 
+#include <cmath>
+
 namespace blindspot::report {
 namespace {
 

@@ -60,6 +60,15 @@ private Q_SLOTS:
         QCOMPARE(run().job.spec.attack.stepSize, 0.5);
     }
 
+    void thePrecisionIsChosenAndTakenBackFromARun() {
+        choose("precision", 2);
+        attack(1);
+        QCOMPARE(run().job.spec.precision, Precision::Bfloat16);
+        choose("precision", 0);
+        press(Qt::CTRL | Qt::Key_D);
+        QCOMPARE(find<QComboBox>("precision")->currentText(), "bfloat16");
+    }
+
     void anyAttackAndLossIsSetUpSavedAndCopied() {
         choose("attackChoice", 3);
         choose("normChoice", 1);

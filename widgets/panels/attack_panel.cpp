@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/options.h"
+#include "jobs/run_text.h"
 #include "protocol/setting_table.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
@@ -56,8 +57,8 @@ QGridLayout *gridIn(QWidget *widget) {
 } // namespace
 
 AttackPanel::AttackPanel()
-    : device_(new DevicePicker), budget_(new QLineEdit), bfloat16_(new QCheckBox(tr("bfloat16"))),
-      tf32_(new QCheckBox(tr("TF32"))), showMore_(new QToolButton), more_(new QWidget) {
+    : device_(new DevicePicker), budget_(new QLineEdit), precision_(new QComboBox), showMore_(new QToolButton),
+      more_(new QWidget) {
     QGridLayout *layout = gridIn(this);
     layout->addWidget(headingLabel(tr("Attack")), 0, 0, 1, 2); // Where the first two fields' captions would be.
     int position = 0;
@@ -67,18 +68,19 @@ AttackPanel::AttackPanel()
     }
     describe(*device_, "device", tr("Device"),
              tr("cpu, or cuda:0 for the first GPU. With several, as in cuda:0,cuda:1, each has a worker."));
-    describe(*tf32_, "tf32", tf32_->text(), tr("Inexact, and faster on recent GPUs. It is checked as bfloat16 is."));
     describe(*budget_, "budget", tr("Memory budget"),
              tr("The most memory that the worker may take, such as 3GiB. With less it recomputes more, and the "
                 "gradient stays exact."));
-    describe(*bfloat16_, "bfloat16", bfloat16_->text(),
-             tr("Inexact, and faster on recent processors. The run reports how many of its gradient's signs agree "
-                "with float32's."));
+    describe(*precision_, "precision", tr("Precision"),
+             tr("float32 is exact. TF32 is faster on recent GPUs, and bfloat16 on recent processors too; their runs "
+                "report how many of the gradient's signs agree with float32's."));
+    for (const Precision precision : {Precision::Float32, Precision::Tf32, Precision::Bfloat16})
+        precision_->addItem(toQt(precisionName(precision)), static_cast<int>(precision));
     describe(*showMore_, "moreSettings", tr("Loss and more"), tr("The loss, its goal, a patch, and more."));
     showMore_->setText(showMore_->accessibleName());
     showMore_->setCheckable(true);
     budget_->setPlaceholderText(tr("what is free"));
-    for (QWidget *field : std::initializer_list<QWidget *>{device_, budget_, bfloat16_, showMore_})
+    for (QWidget *field : std::initializer_list<QWidget *>{device_, budget_, precision_, showMore_})
         place(*layout, position++, field, field == device_ || field == budget_);
 
     QGridLayout *more = gridIn(more_);
@@ -89,7 +91,6 @@ AttackPanel::AttackPanel()
                 place(*more, position++, makeField(setting), !setting.isFlag());
         }
     }
-    place(*more, position, tf32_, /*hasCaption=*/false);
     layout->addWidget(more_, layout->rowCount(), 0, 1, 2);
     more_->hide();
     toEdit_ = fields_.at("--eps");
@@ -102,12 +103,7 @@ AttackPanel::AttackPanel()
     connect(this, &AttackPanel::changed, this, &AttackPanel::enableWhatApplies);
     for (const QLineEdit *field : std::initializer_list<QLineEdit *>{device_, budget_})
         connect(field, &QLineEdit::textChanged, this, &AttackPanel::changed);
-    for (const auto &[box, rival] : {std::pair(bfloat16_, tf32_), std::pair(tf32_, bfloat16_)})
-        connect(box, &QCheckBox::toggled, this, [this, rival = rival](bool isOn) {
-            if (isOn)
-                rival->setChecked(false);
-            Q_EMIT changed();
-        });
+    connect(precision_, &QComboBox::currentIndexChanged, this, &AttackPanel::changed);
 }
 
 void AttackPanel::setHost(const std::string &host) { device_->setHost(host); }
@@ -185,9 +181,7 @@ void AttackPanel::showSettings(const JobSpec &spec) {
     if (spec.attack.stepSize == usualStepSize(spec.attack) ||
         !used::by<Method::Pgd, Method::Mifgsm>(spec)) // It then follows the norm.
         fields_.at("--step-size")->setProperty("text", QString());
-    bfloat16_->setChecked(spec.precision == Precision::Bfloat16);
-    tf32_->setChecked(spec.precision == Precision::Tf32);
-    showMore_->setChecked(showMore_->isChecked() || tf32_->isChecked());
+    precision_->setCurrentIndex(precision_->findData(static_cast<int>(spec.precision)));
     device_->setText(toQt(spec.device));
     budget_->setText(spec.budgetBytes ? QString::number(static_cast<double>(*spec.budgetBytes) / MiB, 'g', 12) + "MiB"
                                       : QString());
@@ -205,8 +199,7 @@ void AttackPanel::readSettings(JobSpec &spec) {
         toEdit_ = field;
         return field->text().trimmed().toStdString();
     };
-    spec.precision =
-        bfloat16_->isChecked() ? Precision::Bfloat16 : (tf32_->isChecked() ? Precision::Tf32 : Precision::Float32);
+    spec.precision = static_cast<Precision>(precision_->currentData().toInt());
     spec.device = parseDevice("Device", textOf(device_));
     spec.budgetBytes = textOf(budget_).empty() ? std::nullopt : std::optional(parseBytes("Budget", textOf(budget_)));
     toEdit_ = fields_.at("--eps");

@@ -4,7 +4,7 @@
 
 #include <QWidget>
 
-class QCheckBox;
+class QComboBox;
 class QLineEdit;
 class QToolButton;
 
@@ -38,8 +38,7 @@ private:
     std::map<std::string, QWidget *> fields_; ///< By option.
     DevicePicker *device_;
     QLineEdit *budget_;
-    QCheckBox *bfloat16_;
-    QCheckBox *tf32_;
+    QComboBox *precision_;
     QToolButton *showMore_;
     QWidget *more_;
     QWidget *toEdit_ = nullptr;

@@ -59,9 +59,7 @@ public:
     }
 };
 
-QString originText(const JobSpec &spec) {
-    return toQt(modelName(spec)) + ", " + fileName(spec.scene);
-}
+QString originText(const JobSpec &spec) { return toQt(modelName(spec)) + ", " + fileName(spec.scene); }
 
 QString outcomeText(const Run &run) {
     const Prediction *reached = run.latestPrediction();

@@ -1,8 +1,8 @@
 #include "widgets/selection/object_outlines.h"
 
 #include "core/geometry.h"
+#include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
-#include "widgets/views/view_marks.h"
 
 #include <opencv2/imgproc.hpp>
 

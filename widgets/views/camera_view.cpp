@@ -1,5 +1,6 @@
 #include "widgets/views/camera_view.h"
 
+#include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/prediction/prediction_drawing.h"

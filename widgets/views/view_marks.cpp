@@ -1,6 +1,7 @@
 #include "widgets/views/view_marks.h"
 
 #include "jobs/run_text.h"
+#include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 
 #include <QCoreApplication>
@@ -26,21 +27,6 @@ QRectF drawCornerText(QPainter &painter, const QRect &view, Qt::Alignment alignm
 }
 
 } // namespace
-
-void drawChip(QPainter &painter, const QRectF &place) {
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(QColor(0, 0, 0, 170));
-    painter.drawRoundedRect(place, 3, 3);
-}
-
-void drawCaption(QPainter &painter, const QRectF &place, const QString &text) {
-    QRectF chip(0, 0, painter.fontMetrics().horizontalAdvance(text) + 10, painter.fontMetrics().height() + 2);
-    chip.moveTo(std::max(std::min(place.left(), painter.window().width() - chip.width()), 0.0),
-                std::max(place.top() - chip.height() - 2, 0.0));
-    drawChip(painter, chip);
-    painter.setPen(Qt::white);
-    painter.drawText(chip, Qt::AlignCenter, text);
-}
 
 void drawPixelGrid(QPainter &painter, const QTransform &imageToView, const QRect &view) {
     const double pitch = imageToView.m11();

@@ -6,10 +6,6 @@ namespace blindspot {
 
 // What is drawn over a camera's image. All of it is light on dark in either theme, since the image is its ground.
 
-/// A dark ground for text.
-void drawChip(QPainter &painter, const QRectF &place);
-/// Above a place, or as near to that as the view allows.
-void drawCaption(QPainter &painter, const QRectF &place, const QString &text);
 /// Lines between pixels, once they are large enough to be counted.
 void drawPixelGrid(QPainter &painter, const QTransform &imageToView, const QRect &view);
 void drawWipe(QPainter &painter, const QRect &view, double x, const QString &leftLabel, const QString &rightLabel);

@@ -22,7 +22,8 @@ public:
             for (const Weight &weight : context.model.engine(job_).program().graph().weights) {
                 wholes_.push_back({weight.name, {}, weight.tensor.sizes().vec()});
                 // In the order that checkpoints store, so that sending one copies nothing.
-                const auto order = weight.tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
+                const auto order =
+                    weight.tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
                 sums_.push_back(at::empty(weight.tensor.sizes(), doubles, order).zero_());
             }
         } else {

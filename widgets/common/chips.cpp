@@ -1,0 +1,20 @@
+#include "widgets/common/chips.h"
+
+namespace blindspot {
+
+void drawChip(QPainter &painter, const QRectF &place) {
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(QColor(0, 0, 0, 170));
+    painter.drawRoundedRect(place, 3, 3);
+}
+
+void drawCaption(QPainter &painter, const QRectF &place, const QString &text) {
+    QRectF chip(0, 0, painter.fontMetrics().horizontalAdvance(text) + 10, painter.fontMetrics().height() + 2);
+    chip.moveTo(std::max(std::min(place.left(), painter.window().width() - chip.width()), 0.0),
+                std::max(place.top() - chip.height() - 2, 0.0));
+    drawChip(painter, chip);
+    painter.setPen(Qt::white);
+    painter.drawText(chip, Qt::AlignCenter, text);
+}
+
+} // namespace blindspot
