@@ -5,6 +5,8 @@
 #include "jobs/run_text.h"
 #include "widgets/common/labels.h"
 
+#include <malloc.h>
+
 #include <ranges>
 
 namespace blindspot {
@@ -28,9 +30,16 @@ bool giveTheSameResults(const Frame &one, const Frame &other) {
     return parts(one) == parts(other);
 }
 
+/// Left alone, glibc raises these limits as pictures are freed, and each thread's heap then keeps a closed project's memory.
+void giveLargeBlocksBackWhenFreed() {
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
 } // namespace
 
 Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(queue_, recoveryFolder) {
+    giveLargeBlocksBackWhenFreed();
     redraw_.setSingleShot(true);
     redraw_.callOnTimeout(this, &Workspace::changed);
     connect(&queue_, &JobQueue::listChanged, this, &Workspace::changed);
