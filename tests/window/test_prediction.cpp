@@ -64,6 +64,9 @@ private Q_SLOTS:
         click(table->header()->viewport(),
               QPoint(table->header()->sectionViewportPosition(ClassTable::CleanCells) + 15, 8));
         QCOMPARE(table->topLevelItem(0)->text(ClassTable::Name), "pedestrian");
+        find<ClassTable>()->setFixedWidth(300);
+        QTest::qWait(50);
+        QVERIFY(table->columnWidth(ClassTable::Name) > table->fontMetrics().horizontalAdvance("pedestrian"));
     }
 
     void draggingOverTheMapAimsTheAttackThere() {

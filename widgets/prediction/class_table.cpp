@@ -54,9 +54,8 @@ ClassTable::ClassTable() {
     setSortingEnabled(true);
     sortByColumn(Name, Qt::AscendingOrder);
     header()->setStretchLastSection(false);
-    header()->setMinimumSectionSize(fontMetrics().averageCharWidth() * 7);
+    header()->setMaximumSectionSize(fontMetrics().averageCharWidth() * 30); // A long name leaves room for figures.
     header()->setSectionResizeMode(QHeaderView::ResizeToContents);
-    header()->setSectionResizeMode(Name, QHeaderView::Stretch);
 }
 
 void ClassTable::showMoment(const Moment &moment) {
