@@ -9,7 +9,7 @@ cd "$root"
 
 # Pinned, because formats and checks differ between versions.
 LLVM=22
-install_packages "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
+install_packages "clang-$LLVM" "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
 install_requirements tools/requirements.txt
 install_requirements tools/requirements-ci.txt
 
@@ -27,11 +27,5 @@ shellcheck --external-sources run .ci/run tools/*.sh tests/*/*.sh
 .venv/bin/mypy
 
 say "clang-tidy"
-# Clang cannot read GCC's precompiled headers, and does not find its omp.h.
-mkdir -p build/lint
-sed -E 's/-Winvalid-pch|-include [^ ]*cmake_pch\.hxx//g; s/-fopenmp /-fopenmp-simd /' build/compile_commands.json \
-    >build/lint/compile_commands.json
-# Without a toolkit, the CUDA module's files are not among those that were compiled.
-sed -n 's/^ *"file": "\(.*\.cpp\)",\{0,1\}$/\1/p' build/compile_commands.json | grep -v '_autogen/' | sort -u |
-    xargs --delimiter '\n' --max-procs "$(nproc)" --max-args 1 "clang-tidy-$LLVM" -p build/lint --quiet
+.venv/bin/python -m tools.tidy build "$LLVM"
 say "the linters found nothing"

@@ -30,7 +30,8 @@ bool giveTheSameResults(const Frame &one, const Frame &other) {
     return parts(one) == parts(other);
 }
 
-/// Left alone, glibc raises these limits as pictures are freed, and each thread's heap then keeps a closed project's memory.
+/// Left alone, glibc raises these limits as pictures are freed, and each thread's heap then keeps a closed project's
+/// memory.
 void giveLargeBlocksBackWhenFreed() {
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20);

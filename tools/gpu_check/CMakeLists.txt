@@ -15,6 +15,7 @@ set(BLINDSPOT_CUDA ON CACHE STRING "Build the CUDA module")
 add_compile_options(${GPU_CHECK_OPTIMISATION})
 add_compile_definitions(NDEBUG)
 find_program(BLINDSPOT_PYTHON NAMES python3 python REQUIRED)
+include(${root}/tools/cmake/Ccache.cmake)
 include(${root}/tools/cmake/LibTorch.cmake)
 include(${root}/tools/cmake/Cuda.cmake)
 
