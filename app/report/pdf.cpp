@@ -14,6 +14,7 @@ constexpr double Gap = 9;
 constexpr double CellPadding = 4;
 constexpr double SwatchWidth = 14;
 constexpr double FooterHeight = 26;
+constexpr int LinesKeptTogether = 6;
 constexpr QColor Ink{0x1C, 0x20, 0x26};
 constexpr QColor QuietInk{0x59, 0x61, 0x6D};
 constexpr QColor Accent{0x14, 0x87, 0x7A};
@@ -83,8 +84,10 @@ public:
         const QFont font = style == Style::Code ? fontOf(11, false, "DejaVu Sans Mono")
                                                 : fontOf(style == Style::Lead ? 15 : (style == Style::Quiet ? 11 : 12));
         const QColor ground = style == Style::Code ? Shade : QColor(0xFD, 0xF4, 0xE0);
-        setLines({paragraph.text, font, width_ - (isBoxed ? 2 * Gap : 0)}, style == Style::Quiet ? QuietInk : Ink,
-                 isBoxed ? ground : QColor());
+        const Text text(paragraph.text, font, width_ - (isBoxed ? 2 * Gap : 0));
+        if (paragraph.text.endsWith(':')) // It stays with what it introduces.
+            makeRoom(text.height() + Gap + LinesKeptTogether * text.lineHeight() + 2 * CellPadding);
+        setLines(text, style == Style::Quiet ? QuietInk : Ink, isBoxed ? ground : QColor());
         y_ += Gap;
     }
 
@@ -162,7 +165,7 @@ private:
 
     void setLines(const Text &text, const QColor &ink, const QColor &ground = {}) {
         const double padding = ground.isValid() ? CellPadding : 0;
-        makeRoom(std::min(text.lineCount(), 6) * text.lineHeight() + 2 * padding);
+        makeRoom(std::min(text.lineCount(), LinesKeptTogether) * text.lineHeight() + 2 * padding);
         for (int line = 0; line < text.lineCount(); ++line) {
             const double above = line == 0 ? padding : 0;
             const double height = above + text.lineHeight() + (line + 1 == text.lineCount() ? padding : 0);

@@ -69,6 +69,7 @@ class ReportTest(ExportTest):
         self.assertEqual(places, sorted(places))
         for part in (result["model_sha256"], "Synthetic", "pedestrian"):
             self.assertIn(part, text)
+        self.assertNotRegex(text, r":\n+.*\n+\f")  # Above the footer, no line is parted from what it introduces.
         pictures = poppler("pdfimages", "-list", self.folder / "r.PDF").splitlines()[2:]
         self.assertEqual(len(pictures), 24 + 3 + 2)  # Views, predictions and scales: the plots are vectors.
 
