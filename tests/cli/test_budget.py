@@ -10,10 +10,11 @@ class BudgetTest(CommandTest):
         super().setUp()
         self.deep = self.inputs("deep-silu.pt2", height=180, width=320)
 
+    def smallest_mebibytes(self, *words):
+        return int(re.search(r"--budget (\d+)MiB", self.refusal(3, *words, "--budget", "20MiB"))[1])
+
     def test_the_smallest_budget_that_it_names_is_enough_and_changes_no_bit(self):
-        refused = self.call("gradient", *self.deep, "--budget", "20MiB", "--out", self.folder / "g")
-        self.assertEqual(refused.returncode, 3)
-        mebibytes = int(re.search(r"--budget (\d+)MiB", refused.stderr)[1])
+        mebibytes = self.smallest_mebibytes("gradient", *self.deep, "--out", self.folder / "g")
         tight, gradient = self.gradient(*self.deep, "--budget", f"{mebibytes}MiB")
         roomy, expected = self.gradient(*self.deep)
         self.assertLessEqual(tight["peak_bytes"], mebibytes << 20)
@@ -25,15 +26,16 @@ class BudgetTest(CommandTest):
     def test_loading_keeps_to_the_smallest_budget_too(self):
         for precision in ("float32", "bfloat16"):
             words = *self.inputs("heavy-weights.pt2"), "--precision", precision
-            mebibytes = int(re.search(r"--budget (\d+)MiB", self.call("plan", *words, "--budget", "20MiB").stderr)[1])
+            mebibytes = self.smallest_mebibytes("plan", *words)
             result, _ = self.gradient(*words, "--budget", f"{mebibytes}MiB")
             self.assertLessEqual(result["peak_bytes"], mebibytes << 20)
 
     def test_plan_accounts_for_its_peak(self):
-        plan = self.succeed("plan", *self.deep, "--budget", "300MiB")
+        mebibytes = self.smallest_mebibytes("plan", *self.deep)
+        plan = self.succeed("plan", *self.deep, "--budget", f"{mebibytes}MiB")
         parts = [plan[f"{part}_bytes"] for part in ("step", "cached", "weight", "pixel", "overhead")]
         self.assertEqual(sum(parts), plan["planned_peak_bytes"])
-        self.assertLessEqual(plan["planned_peak_bytes"], 300 << 20)
+        self.assertLessEqual(plan["planned_peak_bytes"], mebibytes << 20)
         self.assertGreater(plan["planned_step_seconds"], 0)
 
         # Each convolution's output is kept by the SiLU after it, and each SiLU's by the next convolution.

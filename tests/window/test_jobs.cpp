@@ -238,7 +238,7 @@ private Q_SLOTS:
     }
 
     void outlivesItsWorkerAndSaysWhy() {
-        for (const auto &[signal, cause] : {std::pair(SIGKILL, "out of memory"), std::pair(SIGSEGV, "signal 11")}) {
+        for (const auto &[signal, cause] : {std::pair(SIGKILL, "out of memory"), std::pair(SIGABRT, "signal 6")}) {
             startEndlessRun();
             QCOMPARE(kill(worker(), signal), 0);
             waitForRuns();
