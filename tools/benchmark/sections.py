@@ -52,6 +52,7 @@ def yardstick(setting: Setting) -> None:
 def bfloat16(setting: Setting) -> None:
     header("bfloat16", "Step", "Peak", "")
     for name, inputs in (("The demo", []), ("ResNet-18", setting.classifier("resnet18.a1_in1k", 10, 224, 224))):
+        cost_row(f"{name}, float32", setting.gradient(*inputs, repeat=4))
         figures = setting.gradient(*inputs, "--precision", "bfloat16", repeat=4)
         cost_row(name, figures, f"{figures['sign_agreement']:.1%} of signs agree with float32")
 
