@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -78,6 +79,9 @@ class CommandTest(unittest.TestCase):
         done = self.call(*words, **options)
         self.assertEqual(done.returncode, status, done.stderr)
         return done.stderr
+
+    def smallest_mebibytes(self, *words):
+        return int(re.search(r"--budget (\d+)MiB", self.refusal(3, *words, "--budget", "1MiB"))[1])
 
     def launch(self, *words):
         """In a process group of its own, as a shell's job is."""

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 
 from tests.cli.support import CommandTest
@@ -9,9 +7,6 @@ class BudgetTest(CommandTest):
     def setUp(self):
         super().setUp()
         self.deep = self.inputs("deep-silu.pt2", height=180, width=320)
-
-    def smallest_mebibytes(self, *words):
-        return int(re.search(r"--budget (\d+)MiB", self.refusal(3, *words, "--budget", "20MiB"))[1])
 
     def test_the_smallest_budget_that_it_names_is_enough_and_changes_no_bit(self):
         mebibytes = self.smallest_mebibytes("gradient", *self.deep, "--out", self.folder / "g")

@@ -1,6 +1,5 @@
 import os
 import random
-import re
 import shutil
 import signal
 import subprocess
@@ -88,9 +87,8 @@ class ResumeTest(CommandTest):
 
     def test_it_fits_the_smallest_budget_that_the_attack_did(self):
         words = ("--steps", 6, "--restarts", 2)
-        error = self.refusal(3, "attack", *words, "--budget", "1MiB", "--out", self.project)
-        budget = re.search(r"--budget (\d+MiB)", error)[1]
-        self.interrupt(7, *words, "--budget", budget, stop=signal.SIGINT)
+        mebibytes = self.smallest_mebibytes("attack", *words, "--out", self.project)
+        self.interrupt(7, *words, "--budget", f"{mebibytes}MiB", stop=signal.SIGINT)
         resumed = self.succeed("resume", self.project)
         self.assertLessEqual(resumed["peak_bytes"], resumed["budget_bytes"])
 

@@ -179,10 +179,7 @@ class GpuTest(MachineTest):
 
     def test_the_budget_covers_the_context_and_holds(self):
         free, expected = self.gradient(*self.deep(), *GPU)
-        smallest = (
-            int(re.findall(r"--budget (\d+)MiB", self.refusal(3, "plan", *self.deep(), *GPU, "--budget", "1MiB"))[0])
-            * MIB
-        )
+        smallest = self.smallest_mebibytes("plan", *self.deep(), *GPU) * MIB
         self.assertGreater(smallest, CONTEXT)
         lean, gradient = self.gradient(*self.deep(), *GPU, "--budget", smallest)
         self.assertEqual((codes(lean), free["recomputed_share"]), ([], 0))
