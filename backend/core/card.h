@@ -60,6 +60,7 @@ struct OutputCard {
     std::vector<std::string> colours;
     int emptyClass = -1;   ///< The class of a voxel with nothing in it, or -1 if the card does not say.
     int ignoredLabel = -1; ///< A true class that is left out of the scores, or -1.
+    std::string scores;    ///< "logits", or for probabilities "softmax" or "sigmoid". Empty if the card does not say.
 
     bool operator==(const OutputCard &) const = default;
     bool isBirdsEye() const { return kind == "birds-eye" || isPoints() || grid.has_value(); }

@@ -37,6 +37,8 @@ struct Frame {
     Array<int32_t> viewClasses; ///< [views]: the true class of each image.
     std::vector<SceneObject> objects;
     int fillerViews = 0; ///< The last views of a short batch, which repeat an image and count for nothing.
+    /// If `viewClasses` are only places among the scene's class folders, how many those are. The model must agree.
+    int unmatchedClasses = 0;
 
     bool operator==(const Frame &) const = default;
     int height() const { return static_cast<int>(pixels.shape().at(1)); }

@@ -98,6 +98,7 @@ struct Graph {
     ValueId output = NoValue;
     bool wasWidened = false;     ///< The model computes in half precision somewhere, and the graph in float32.
     std::vector<Weight> weights; ///< Only if the graph was made for their gradients.
+    std::string reading;         ///< Sentences on what was assumed of the model's outputs, if anything was.
 
     const Value &operator[](ValueId id) const { return values.at(id); }
 

@@ -46,6 +46,7 @@ struct Applier {
     void operator()(const FetchFrame & /*unused*/) const {}
     void operator()(const Checkpoint &event) const { run.checkpoint = event; }
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
+    void operator()(const Note &event) const { addOnce(run.notes, event); }
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
     void operator()(const AuditPass & /*unused*/) const {}
     void operator()(const Heartbeat & /*unused*/) const {}
@@ -92,6 +93,7 @@ std::vector<Event> Run::events() const {
     if (!job.spec.continuations.empty())
         all.emplace_back(reopening(job.spec));
     all.insert(all.end(), warnings.begin(), warnings.end());
+    all.insert(all.end(), notes.begin(), notes.end());
     all.insert(all.end(), provenance.begin(), provenance.end());
     if (!job.given.empty())
         all.emplace_back(Given{job.given});

@@ -35,6 +35,7 @@ struct Run {
     std::vector<Step> steps;
     std::vector<MemorySample> memory;
     std::vector<Warning> warnings;
+    std::vector<Note> notes;
     std::optional<Result> result;
     std::optional<Prediction> rounded;
     std::optional<Prediction> noise;

@@ -15,6 +15,9 @@ struct Heatmap {
     double power = 1;
 };
 
+/// Goes up when the same job would give other figures, which must then not be mixed or compared with earlier ones.
+constexpr int CurrentRules = 1;
+
 /// What a job was computed with, besides its spec.
 struct Provenance {
     std::string modelSha256;
@@ -25,6 +28,7 @@ struct Provenance {
     std::string device;
     std::string processor;
     int threads = 0;
+    int rules = 0; ///< CurrentRules, as it was then.
 
     bool operator==(const Provenance &) const = default;
 };
@@ -110,6 +114,14 @@ struct Warning {
     bool operator==(const Warning &) const = default;
 };
 
+/// What was assumed or done for the user, and needs no remedy.
+struct Note {
+    std::string code;
+    std::string message;
+
+    bool operator==(const Note &) const = default;
+};
+
 /// Stands for the best of all starts, once the last of them has been scored.
 constexpr int BestOfAllStarts = -2;
 
@@ -160,6 +172,15 @@ struct SampleState {
     bool wasHalved = true;
 };
 
+/// How badly a sample fares at one point. Of two, the greater is the worse.
+struct Damage {
+    bool isFooled = false;
+    double wrongCells = 0; ///< Against the labels, if the loss is.
+    double loss = 0;
+
+    auto operator<=>(const Damage &) const = default;
+};
+
 /// All that an attack needs to go on from between two steps, bit for bit.
 struct Checkpoint {
     int steps = 0;
@@ -167,7 +188,7 @@ struct Checkpoint {
     bool hasPixels = false; ///< If not, a start begins here, and those before it do not count.
     /// Whether a start or a continuation that begins here has been set up already.
     bool hasBegun = false;
-    /// The bytes of each selected view's pixels as [height, width, 3], then those of the best start if there is one,
+    /// The bytes of each selected view's pixels as [height, width, 3], then those of its worst point if there is one,
     /// then what the method remembers. For a mean gradient, its sums.
     std::vector<Array<uint8_t>> parts;
     /// The parts are those of a Result instead: float32 changes as [3, height, width].
@@ -176,6 +197,7 @@ struct Checkpoint {
     int bestStart = 0;
     std::vector<SampleState> samples;
     std::vector<CurvePoint> curve; ///< Of a data set, so far.
+    std::vector<Damage> worst;     ///< By sample, at its worst point. Format 2 has that point only with `best`.
 };
 
 /// The worker asks for one part of its job's checkpoint. They come one at a time, so that they add little to its peak.
@@ -233,7 +255,7 @@ struct Ended {
 
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
                            Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass,
-                           Given, FetchFrame, Checked, Claim, Heartbeat>;
+                           Given, FetchFrame, Checked, Claim, Heartbeat, Note>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

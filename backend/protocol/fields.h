@@ -50,7 +50,7 @@ constexpr auto namesOf(Mishap /*unused*/) {
 constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
     "planned", "breakdown",  "precision",   "clean",      "step",  "memory",        "warning",  "result",
     "ended",   "provenance", "rounded",     "checkpoint", "fetch", "view-gradient", "reopened", "audit",
-    "noise",   "given",      "fetch-frame", "checked",    "claim", "heartbeat"};
+    "noise",   "given",      "fetch-frame", "checked",    "claim", "heartbeat",     "note"};
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
@@ -91,6 +91,7 @@ void fields(OutputCard &output, auto &&field) {
     field("colours", output.colours);
     field("empty_class", output.emptyClass);
     field("ignored_label", output.ignoredLabel);
+    field("scores", output.scores);
 }
 
 void fields(Card &card, auto &&field) {
@@ -156,6 +157,8 @@ void fields(DataSet &set, auto &&field) {
     field("vector", set.vector);
     field("in_class_order", set.isInClassOrder);
     field("sha256", set.sha256);
+    field("content_sha256", set.contentSha256);
+    field("listed", set.listed);
     field("shard", set.shard);
     field("shard_count", set.shardCount);
 }
@@ -177,6 +180,7 @@ void fields(JobSpec &spec, auto &&field) {
     field("loss", spec.loss);
     field("data_set", spec.dataSet);
     field("host", spec.host);
+    field("split", spec.split);
 }
 
 void fields(Calibration &calibration, auto &&field) {
@@ -202,6 +206,7 @@ void fields(Frame &frame, auto &&field) {
     field("view_classes", frame.viewClasses);
     field("objects", frame.objects);
     field("filler_views", frame.fillerViews);
+    field("unmatched_classes", frame.unmatchedClasses);
 }
 
 void fields(Job &job, auto &&field) {
@@ -254,6 +259,8 @@ void fields(Prediction &prediction, auto &&field) {
     field("accuracy", prediction.accuracy);
     field("detections", prediction.detections);
     field("size", prediction.size);
+    field("miou_classes", prediction.miouClasses);
+    field("against_labels", prediction.isAgainstLabels);
 }
 
 void fields(Tally &tally, auto &&field) {
@@ -268,6 +275,9 @@ void fields(Tally &tally, auto &&field) {
     field("class_right", tally.classRight);
     field("detections", tally.detections);
     field("size", tally.size);
+    field("class_counted", tally.classCounted);
+    field("labelled_frames", tally.labelledFrames);
+    field("frames_against_labels", tally.framesAgainstLabels);
 }
 
 void fields(FrameScore &score, auto &&field) {
@@ -316,6 +326,7 @@ void fields(Provenance &provenance, auto &&field) {
     field("device", provenance.device);
     field("processor", provenance.processor);
     field("threads", provenance.threads);
+    field("rules", provenance.rules);
 }
 
 void fields(Planned &plan, auto &&field) {
@@ -374,6 +385,11 @@ void fields(Warning &warning, auto &&field) {
     field("message", warning.message);
 }
 
+void fields(Note &note, auto &&field) {
+    field("code", note.code);
+    field("message", note.message);
+}
+
 void fields(Result &result, auto &&field) {
     field("values", result.values);
     field("prediction", result.prediction);
@@ -407,6 +423,12 @@ void fields(SampleState &sample, auto &&field) {
     field("halved", sample.wasHalved);
 }
 
+void fields(Damage &damage, auto &&field) {
+    field("fooled", damage.isFooled);
+    field("wrong_cells", damage.wrongCells);
+    field("loss", damage.loss);
+}
+
 void fields(Checkpoint &checkpoint, auto &&field) {
     field("steps", checkpoint.steps);
     field("start", checkpoint.start);
@@ -418,6 +440,7 @@ void fields(Checkpoint &checkpoint, auto &&field) {
     field("best_start", checkpoint.bestStart);
     field("samples", checkpoint.samples);
     field("curve", checkpoint.curve);
+    field("worst", checkpoint.worst);
 }
 
 void fields(Fetch &fetch, auto &&field) { field("part", fetch.part); }

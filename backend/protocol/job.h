@@ -44,12 +44,12 @@ struct AttackSettings {
 
 enum class LossKind : uint8_t { CrossEntropy, Margin, Dlr, SegPgd, CosPgd, Lovasz, Hardest, Feature };
 
-/// Whose classes the loss leads away from.
-enum class Reference : uint8_t { Clean, Truth };
+/// Whose classes the loss leads away from. Auto is the truth in a frame that has labels, unless a class is named.
+enum class Reference : uint8_t { Auto, Clean, Truth };
 
 struct LossSettings {
     LossKind kind = LossKind::CrossEntropy;
-    Reference against = Reference::Clean;
+    Reference against = Reference::Auto;
     std::optional<int> target;
     std::optional<int> vanishing;
     double hardestShare = 0.1;
@@ -72,13 +72,18 @@ struct DataSet {
     std::string vector;          ///< For a Hessian-vector product, the file that Job::given came from.
     bool isInClassOrder = false; ///< Then the frames that are held out are evenly spread, and otherwise the last.
     std::string sha256;          ///< Of the names of all the scene's frames, since these go by their numbers.
+    std::string contentSha256;   ///< Tells other pixels or labels under those names. Format 2 has none.
+    std::vector<int> listed;     ///< Frames that are not evenly spaced. It takes the place of `first` and `stride`.
 
     int shard = 0;
     int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th of the frames, from the place `shard`.
 
     /// How many frames the job takes.
     int size() const { return shardCount == 0 ? count : count / shardCount + (shard < count % shardCount ? 1 : 0); }
-    int frameAt(int place) const { return first + (place * std::max(shardCount, 1) + shard) * stride; }
+    int frameAt(int place) const {
+        const int ofAll = place * std::max(shardCount, 1) + shard;
+        return listed.empty() ? first + ofAll * stride : listed.at(static_cast<size_t>(ofAll));
+    }
 };
 
 /// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
@@ -117,6 +122,7 @@ struct JobSpec {
     LossSettings loss;
     std::optional<DataSet> dataSet; ///< `frame` is then the one that is shown.
     std::string host;               ///< The name of the server that has the model and the scene, if one has.
+    std::string split;              ///< nuScenes' name for the part that its frames are from, if they are of nuScenes.
     bool isHostChosen = false;      ///< By the user. It is never stored, so no project leads to a connection.
 
     int stepCount() const {

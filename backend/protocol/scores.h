@@ -39,10 +39,12 @@ struct Prediction {
     Array<float> boxes;        ///< Detectors: [views, queries, 4], as centre x, centre y, width, height from 0 to 1.
     Array<int32_t> classCells; ///< By class, how many cells have it.
     Array<int32_t> classKept;  ///< By class, how many of the clean prediction's cells still have it.
-    Array<float> classIou;     ///< By class, against the labels; not a number for a class that is in neither.
+    Array<float> classIou;     ///< By class, against the labels; not a number for one that mIoU leaves out.
     std::optional<double> accuracy; ///< Of the labelled cells.
     std::optional<Detections> detections;
     std::optional<PerturbationSize> size; ///< Of a result, its rounding, or noise.
+    int miouClasses = 0;                  ///< How many classes mIoU is the mean of. Format 2 does not say.
+    bool isAgainstLabels = false;         ///< Whether the loss is; of a data set, in any frame.
 
     bool isLossAlone() const { return std::isnan(changedShare); }
     /// Without any of the arrays.
@@ -64,9 +66,13 @@ struct Tally {
     std::vector<double> classRight; ///< and both. All are empty without labels.
     std::optional<Detections> detections;
     std::optional<PerturbationSize> size; ///< Of all frames, as one image.
+    /// By class, the frames in which it counts towards mIoU. The labels and the clean prediction decide that.
+    std::vector<double> classCounted;
+    double labelledFrames = 0;
+    double framesAgainstLabels = 0;
 
     Tally &operator+=(const Tally &other);
-    /// Classes that are neither true nor predicted are left out of mIoU. L2 is the root mean square over the frames.
+    /// L2 is the root mean square over the frames.
     Prediction figures() const;
 };
 

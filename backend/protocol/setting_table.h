@@ -36,7 +36,7 @@ constexpr auto choicesOf(LossKind /*unused*/) {
 }
 
 constexpr auto choicesOf(Reference /*unused*/) {
-    return std::to_array<Choice>({{"clean", "prediction"}, {"truth", "true labels"}});
+    return std::to_array<Choice>({{"auto", "labels, if any"}, {"clean", "prediction"}, {"truth", "true labels"}});
 }
 
 template <class Enum> constexpr Choice choiceOf(Enum value) { return choicesOf(value).at(static_cast<size_t>(value)); }
@@ -88,20 +88,19 @@ constexpr auto tableOf(const AttackSettings & /*unused*/) {
                  "The largest change. Colour values run from 0 to 1, so 8/255 is eight grey levels.",
                  used::unlessPatch},
         Declared{&A::stepSize, "step_size", "--step-size", "Step size",
-                 "The change in one step. If left out, 2/255; for L2 a quarter of eps, and for a patch 16/255.",
+                 "The change in one step. If left out, a quarter of eps, or more if the steps are too few for that.",
                  used::by<Method::Pgd, Method::Mifgsm>},
         Declared{&A::steps, "steps", "--steps", "Steps", "How many steps to take in each start.", used::inSteps},
         Declared{&A::randomStart, "random_start", "--no-random-start", "Random start",
                  "Without a random start within eps, the attack starts from the clean frame.",
                  used::by<Method::Pgd, Method::Apgd>},
         Declared{&A::restarts, "restarts", "--restarts", "Restarts",
-                 "How many random starts to make. The best is kept, and what is fooled is not attacked again.",
-                 used::inRandomStarts},
+                 "How many random starts to make. What is fooled is not attacked again.", used::inRandomStarts},
         Declared{&A::seed, "seed", "--seed", "Seed", "The same seed gives the same result."},
         Declared{&A::momentum, "momentum", "--momentum", "Momentum", "How much of MI-FGSM's earlier gradients stays.",
                  used::by<Method::Mifgsm>, Scale::Factor},
         Declared{&A::stopsEarly, "early_stop", "--early-stop", "Stop early",
-                 "Leave a sample as it is once every cell that counts is fooled.", used::inSteps}};
+                 "Save time: leave a sample as it is once every cell that counts is fooled.", used::inSteps}};
 }
 
 constexpr auto tableOf(const LossSettings & /*unused*/) {
@@ -113,7 +112,9 @@ constexpr auto tableOf(const LossSettings & /*unused*/) {
                  used::byHardest, Scale::Share},
         Declared{&L::target, "target", "--target", "Target class", "Lead the cells to this class: its name or number."},
         Declared{&L::vanishing, "vanish", "--vanish", "Vanishing class", "Attack only the cells of this class."},
-        Declared{&L::against, "against", "--against", "Against", "Whose classes the loss leads away from."},
+        Declared{
+            &L::against, "against", "--against", "Against",
+            "Whose classes the loss leads away from: the labels' where a frame has some, or else the prediction's."},
         Declared{&L::passes, "passes", "--passes", "Passes",
                  "For a randomised model: how many passes the loss and its gradient are averaged over."}};
 }

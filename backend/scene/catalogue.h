@@ -15,6 +15,7 @@ struct Sequence {
     int firstFrame = 0;
     int frameCount = 0;
     bool hasImages = true; ///< Tables often list more than was downloaded.
+    std::string split;     ///< Which of nuScenes' official lists has it, if any does.
 };
 
 /// What a scene holds. Frames are numbered through all sequences, from 0.
