@@ -32,10 +32,20 @@ void addScores(Json &object, const Run &run) {
     }
     if (object.contains("final_changed_share"))
         object["changed_share"] = Json(object["final_changed_share"]);
+    if (object.contains("clean_miou_classes"))
+        object["miou_classes"] = Json(object["clean_miou_classes"]);
     for (const char *idle :
-         {"final_changed_share", "clean_changed_share", "clean_detections_lost", "clean_detections_gained"})
+         {"final_changed_share", "clean_changed_share", "clean_detections_lost", "clean_detections_gained",
+          "clean_miou_classes", "final_miou_classes", "rounded_miou_classes", "noise_miou_classes"})
         object.erase(idle);
     object.update(dataSetFigures(run));
+    if (object.contains("curve"))
+        object["labelled_frames"] = Json(object["curve"].back()["labelled_frames"]);
+    const auto effect = run.effect();
+    if (const std::optional<Prediction> clean = effect ? effect->first : run.clean)
+        object["against"] = clean->isAgainstLabels || run.job.spec.loss.against == Reference::Truth ? "truth" : "clean";
+    if (!run.job.spec.split.empty())
+        object["split"] = run.job.spec.split;
 }
 
 } // namespace
@@ -77,6 +87,9 @@ Json runJson(const Run &run) {
     object["warnings"] = Json::array();
     for (const Warning &warning : run.warnings)
         object["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
+    object["notes"] = Json::array();
+    for (const Note &note : run.notes)
+        object["notes"].push_back({{"code", note.code}, {"message", note.message}});
     return object;
 }
 

@@ -1,7 +1,7 @@
 #include "attack/ascent.h"
 
 #include "attack/checkpoints.h"
-#include "attack/stepper.h"
+#include "attack/worst_points.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "graph/tensor_array.h"
@@ -22,9 +22,9 @@ class Ascent {
 public:
     Ascent(const JobContext &context, Victim &victim)
         : context_(context), job_(context.job), settings_(job_.spec.attack), victim_(victim), views_(victim.views()),
-          ball_(views_, settings_),
-          samples_{views_, victim.hasIndependentViews() && settings_.norm == Norm::Linf, state_.samples},
-          stepper_(Stepper::make(ball_, samples_, settings_)), checkpoints_(context), pixels_(victim.cleanPixels()) {}
+          ball_(views_, settings_), samples_{views_, victim.hasIndependentViews() && ball_.isByView(), state_.samples},
+          stepper_(Stepper::make(ball_, samples_, settings_)), worst_(samples_, state_.worst), checkpoints_(context),
+          pixels_(victim.cleanPixels()) {}
 
     AttackScores run() {
         AttackScores scores{victim_.predict(pixels_, 0)};
@@ -32,6 +32,8 @@ public:
         stepper_->begin(pixels_);
         if (job_.start)
             restore(*job_.start);
+        if (!state_.hasPixels && settings_.method != Method::Overlay) // What is wrong when clean stays wrong.
+            worst_.keep(pixels_, scores.clean);
         try {
             climb();
         } catch (const Cancelled &) {
@@ -39,7 +41,7 @@ public:
                 reportWhatThereIs();
             throw;
         }
-        scores.attacked = std::move(bestScore_);
+        scores.attacked = std::move(endScore_);
         scoreResult(scores);
         if (job_.audited) {
             restore(*job_.audited);
@@ -49,12 +51,12 @@ public:
     }
 
 private:
-    Tensors parts() const { return concatenated({pixels_, bestPixels_, stepper_->memory()}); }
+    Tensors parts() const { return concatenated({pixels_, worst_.pixels(), stepper_->memory()}); }
 
     void restore(const Checkpoint &start) {
         std::vector<SampleState> fresh(samples_.count());
         state_ = start;
-        state_.start = std::max(start.start, 0);
+        state_.start = start.isPerturbation ? 0 : std::max(start.start, 0);
         if (state_.samples.size() != fresh.size())
             state_.samples = std::move(fresh);
         if (std::exchange(state_.isPerturbation, false)) {
@@ -62,10 +64,10 @@ private:
                 startFrom(pixels_[view], views_[view], checkpoints_.fetch(view, at::kFloat, pixels_[view].sizes()),
                           settings_.eps);
         } else if (start.hasPixels) {
-            bestPixels_ = start.best ? victim_.cleanPixels() : Tensors();
+            worst_.adopt(start.best || !start.worst.empty() ? victim_.cleanPixels() : Tensors());
             checkpoints_.restore(parts());
-            if (start.best)
-                bestScore_ = victim_.predict(bestPixels_, 0);
+            if (!worst_.pixels().empty() && state_.worst.size() != samples_.count())
+                worst_.rescore(victim_.predict(worst_.pixels(), 0));
         }
     }
 
@@ -81,60 +83,62 @@ private:
         if (!job_.spec.continuations.empty())
             begin(); // One of no steps says which start a run that was cut short took its result from.
         endStart();
-        chooseBest();
+        takeWorst();
         state_.start = BestOfAllStarts;
     }
 
-    /// Being fooled counts for more than any loss.
-    bool beatsTheBest(const Score &reached, size_t sample) const {
-        const auto merit = [&](const Score &of) {
-            return std::pair(samples_.isFooledIn(of, sample), samples_.lossIn(of, sample));
-        };
-        return !state_.best || merit(reached) > merit(bestScore_);
-    }
-
-    /// Scores the start that has just ended, and holds on to each sample's best. If it is cancelled, nothing changes.
+    /// Scores the point that a start has ended at, and then the worst. If it is cancelled, no point is lost.
     void endStart() {
-        Score reached = victim_.predict(pixels_, 0);
-        const Tensors outcome = stepper_->outcome(pixels_, reached);
-        if (!isSameMemory(outcome, pixels_))
-            reached = victim_.predict(outcome, 0);
-        Tensors best = outcome;
-        for (size_t view = 0; view < views_.size(); ++view)
-            best[view] = beatsTheBest(reached, samples_.of(view)) ? outcome[view] : bestPixels_[view];
-        if (isSameMemory(best, bestPixels_))
-            return;
-        bestScore_ = isSameMemory(best, outcome) ? reached : victim_.predict(best, 0);
-        bestPixels_ = best;
-        state_.best = bestScore_.prediction;
-        state_.bestStart = state_.start;
+        if (victim_.isRandomised() && !worst_.pixels().empty()) // A step may have had a lucky draw.
+            worst_.rescore(victim_.predict(worst_.pixels(), 0));
+        const Score reached = victim_.predict(pixels_, 0);
+        const Tensors chosen = worst_.choose(pixels_, reached);
+        endScore_ = isSameMemory(chosen, pixels_) ? reached : victim_.predict(chosen, 0);
+        if (worst_.pixels().empty()) { // There is no more to come, and no room for a copy.
+            worst_.adopt(pixels_);
+            worst_.rescore(reached);
+        } else {
+            worst_.keep(pixels_, reached);
+        }
+        state_.best = endScore_.prediction;
     }
 
-    /// Until a start has ended, that is the one under way.
-    void chooseBest() {
-        if (!state_.best)
-            return;
-        pixels_ = std::exchange(bestPixels_, {});
-        state_.start = state_.bestStart;
+    void keepWorst(const Score &score) {
+        const size_t kept = worst_.keep(pixels_, score);
+        const bool isScored = kept == samples_.count() && !victim_.isRandomised(); // As a result is, and no mixture.
+        if (state_.best && kept > 0)
+            state_.best = isScored ? std::optional(score.prediction) : std::nullopt;
+    }
+
+    void takeWorst() { pixels_ = worst_.release(); }
+
+    /// For an attack that is cut short. In the first start, what has not been fooled is as far as it has got.
+    void takeWhatThereIs() {
+        const bool hasEndedStart = state_.start > 0 && !worst_.pixels().empty();
+        for (size_t view = 0; view < views_.size(); ++view) {
+            if (hasEndedStart || worst_.isFooled(view))
+                pixels_[view] = worst_.pixels()[view];
+        }
+        worst_.release();
     }
 
     void beginStart() {
-        if (state_.hasPixels) {
+        const bool isRestart = std::exchange(state_.hasPixels, true);
+        if (isRestart) {
             endStart();
             pixels_.clear();
             pixels_ = victim_.cleanPixels();
         }
-        state_.hasPixels = true;
         state_.start = state_.steps / settings_.steps;
         stepper_->begin(pixels_);
         if (settings_.method == Method::Overlay)
             applyOverlay();
         else if (settings_.randomStart)
             ball_.startRandomly(pixels_, state_.start);
-        for (size_t view = 0; view < views_.size() && state_.best; ++view) {
-            samples_.stateOf(view).isResting = samples_.isFooledIn(bestScore_, samples_.of(view));
-            if (samples_.stateOf(view).isResting)
-                pixels_[view].copy_(bestPixels_[view]);
+        for (size_t view = 0; view < views_.size() && isRestart; ++view) {
+            samples_.stateOf(view).isResting = worst_.isFooled(view);
+            if (worst_.isFooled(view))
+                pixels_[view].copy_(worst_.pixels()[view]);
         }
     }
 
@@ -153,12 +157,16 @@ private:
     void beginContinuation(const Continuation &more) {
         const bool isFirst = state_.steps == job_.spec.ownStepCount();
         const bool mayHaveEnded = isFirst && more.start < 0 && state_.steps > 0 && state_.steps % settings_.steps == 0;
-        if (more.start == BestOfAllStarts || mayHaveEnded)
+        if (more.start == BestOfAllStarts || mayHaveEnded) {
             endStart();
-        if (more.start != state_.start)
-            chooseBest();
+            takeWorst();
+        } else if (job_.purpose == Purpose::Rebuild && more.steps == 0) { // It is to show that step, whatever it did.
+            worst_.release();
+        } else {
+            takeWhatThereIs();
+        }
         state_.best.reset();
-        bestPixels_.clear();
+        state_.start = 0;
         stepper_->begin(pixels_);
         const auto changeIn = ball_.perturbation(pixels_);
         for (size_t view = 0; view < views_.size() && more.steps > 0; ++view)
@@ -194,6 +202,7 @@ private:
         victim_.rest(pixels_, isResting);
         const int taken = stepsSinceBeginning();
         const auto [gradient, score] = victim_.gradient(pixels_, {step.index + 1, 1.0 * taken / settings_.steps}, step);
+        keepWorst(score);
         for (size_t sample = 0; sample < samples_.count() && settings_.stopsEarly; ++sample)
             state_.samples[sample].isResting |= samples_.isFooledIn(score, sample);
         stepper_->step(pixels_, gradient, score, taken, heatmap);
@@ -229,7 +238,7 @@ private:
     void reportWhatThereIs() {
         checkpoints_.send(state_, parts());
         const bool isBetweenStarts = state_.best && state_.steps == state_.start * settings_.steps;
-        chooseBest();
+        takeWhatThereIs();
         state_.start = isBetweenStarts ? BestOfAllStarts : state_.start;
         reportResult(ball_.roundsUpFrom(pixels_));
     }
@@ -280,10 +289,10 @@ private:
     Ball ball_;
     Samples samples_;
     std::unique_ptr<Stepper> stepper_;
+    WorstPoints worst_;
     Checkpoints checkpoints_;
     Tensors pixels_;
-    Tensors bestPixels_;
-    Score bestScore_;
+    Score endScore_; ///< Of the worst points, when a start last ended.
 };
 
 } // namespace

@@ -10,22 +10,15 @@ namespace {
 
 /// More than rounding to float32 can add to a length.
 constexpr double Inside = 1 - 2e-7;
+/// Its inverse still fits in float32.
+constexpr double LeastLength = 1e-30;
 
 at::Tensor wholeMagnitudes(const at::Tensor &levels, float upFrom) { return levels.abs().add_(1 - upFrom).floor_(); }
-
-/// Of all views together, left on their device.
-at::Tensor lengthOver(size_t views, const std::function<at::Tensor(size_t)> &ofView) {
-    at::Tensor length = pendingNormOf(ofView(0), 2);
-    for (size_t view = 1; view < views; ++view)
-        length.hypot_(pendingNormOf(ofView(view), 2));
-    return length;
-}
 
 } // namespace
 
 void Ball::scatter(const Tensors &point, uint64_t stream, Noise noise, double size) const {
     const uint64_t seed = deriveSeed(static_cast<uint64_t>(settings_.seed), stream);
-    double length = 0;
     for (size_t view = 0; view < views_.size(); ++view) {
         const at::Tensor &pixels = point[view];
         const at::Generator generator = at::detail::createCPUGenerator(deriveSeed(seed, views_[view].index));
@@ -40,11 +33,12 @@ void Ball::scatter(const Tensors &point, uint64_t stream, Noise noise, double si
         else
             drawn.uniform_(-size, size, generator);
         pixels.copy_(drawn.permute({0, 3, 1, 2}));
-        length = isL2() ? std::hypot(length, normOf(pixels.mul_(views_[view].mask), 2)) : 0;
     }
+    const Tensors lengths =
+        isL2() ? lengthsOf([&](size_t view) { return point[view].mul_(views_[view].mask); }) : Tensors();
     for (size_t view = 0; view < views_.size(); ++view) {
         if (isL2()) // In so many dimensions, nearly all of a ball lies at its surface.
-            point[view].mul_(size / length);
+            point[view].mul_(size / std::max(lengths[view].item<double>(), LeastLength));
         if (!settings_.isPatch)
             point[view].add_(toPixels(views_[view].bytes, point[view].scalar_type()));
         clampToView(point[view], views_[view], std::max(size, settings_.eps));
@@ -70,17 +64,25 @@ void Ball::scrambleSigns(const Tensors &point) const {
     }
 }
 
-at::Tensor Ball::distanceOf(const Tensors &point) const {
-    return lengthOver(views_.size(), [&](size_t view) { return changeOf(point[view], views_[view]); });
+Tensors Ball::lengthsOf(const std::function<at::Tensor(size_t)> &ofView) const {
+    Tensors lengths;
+    for (size_t view = 0; view < views_.size(); ++view) {
+        const at::Tensor own = pendingNormOf(ofView(view), 2);
+        lengths.push_back(view == 0 || isByView() ? own : lengths.front().hypot_(own));
+    }
+    return lengths;
+}
+
+Tensors Ball::distancesOf(const Tensors &point) const {
+    return lengthsOf([&](size_t view) { return changeOf(point[view], views_[view]); });
 }
 
 void Ball::project(const Tensors &point) const {
-    if (isL2()) {
-        const at::Tensor distance = distanceOf(point);
+    for (size_t view = 0; const at::Tensor &distance : isL2() ? distancesOf(point) : Tensors()) {
         const at::Tensor excess =
             distance.sub(settings_.eps).div_(distance).masked_fill_(distance.le(settings_.eps), 0);
-        for (size_t view = 0; view < views_.size(); ++view)
-            point[view].addcmul_(changeOf(point[view], views_[view]), excess.to(point[view].scalar_type()), -1);
+        point[view].addcmul_(changeOf(point[view], views_[view]), excess.to(point[view].scalar_type()), -1);
+        ++view;
     }
     for (size_t view = 0; view < views_.size(); ++view)
         clampToView(point[view], views_[view], settings_.eps);
@@ -93,10 +95,11 @@ void Ball::step(const Tensors &point, const Tensors &slopes, const std::vector<d
             stepUp(point[view], slopes[view], views_[view], sizes[view], settings_.eps, heatmap);
         return;
     }
-    const at::Tensor perLength =
-        lengthOver(slopes.size(), [&](size_t view) { return slopes[view]; }).add_(1e-12).reciprocal_();
-    for (size_t view = 0; view < views_.size(); ++view)
-        point[view].addcmul_(slopes[view], perLength.mul(sizes[view]).to(point[view].scalar_type()));
+    const Tensors lengths = lengthsOf([&](size_t view) { return slopes[view]; });
+    for (size_t view = 0; view < views_.size(); ++view) {
+        const at::Tensor scale = lengths[view].clamp_min(LeastLength).reciprocal_().mul_(sizes[view]);
+        point[view].addcmul_(slopes[view], scale.to(point[view].scalar_type()));
+    }
     project(point);
     for (size_t view = 0; view < views_.size(); ++view)
         drawPerturbation(point[view], views_[view], heatmap);
@@ -107,10 +110,13 @@ Heatmap Ball::finish(const HeatmapBuilder &heatmap) const {
 }
 
 std::function<at::Tensor(size_t)> Ball::perturbation(const Tensors &point) const {
-    const double distance = isL2() ? distanceOf(point).item<double>() : 0;
-    const double scale = distance > settings_.eps * Inside ? settings_.eps * Inside / distance : 1;
-    return [this, point, scale, bound = largestChangeWithin(settings_.eps)](size_t view) {
-        return changeOf(point[view], views_[view]).mul_(scale).clamp_(-bound, bound).to(at::kFloat);
+    std::vector<double> scales(views_.size(), 1);
+    for (size_t view = 0; const at::Tensor &pending : isL2() ? distancesOf(point) : Tensors()) {
+        const auto distance = pending.item<double>();
+        scales[view++] = distance > settings_.eps * Inside ? settings_.eps * Inside / distance : 1;
+    }
+    return [this, point, scales, bound = largestChangeWithin(settings_.eps)](size_t view) {
+        return changeOf(point[view], views_[view]).mul_(scales[view]).clamp_(-bound, bound).to(at::kFloat);
     };
 }
 
@@ -118,10 +124,15 @@ PerturbationSize Ball::sizeOf(const Tensors &point, const Frame &frame) const {
     const auto ownViews = static_cast<size_t>(std::ssize(frame.cameras) - frame.fillerViews);
     PerturbationSize size{.values = static_cast<double>(ownViews * frame.pixels.slice(0).elements().size())};
     const auto changeIn = perturbation(point);
-    for (size_t view = 0; view < views_.size() && views_[view].index < ownViews; ++view) {
-        const at::Tensor change = changeIn(view);
+    size_t count = 0;
+    for (; count < views_.size() && views_[count].index < ownViews; ++count) {
+        const at::Tensor change = changeIn(count);
         size.linf = std::max(size.linf, normOf(change, INFINITY));
         size.l2 = std::hypot(size.l2, normOf(change, 2));
+    }
+    if (isL2() && isByView() && count > 0) { // That of one image, as eps is.
+        size.l2 /= std::sqrt(count);
+        size.values /= static_cast<double>(count);
     }
     return size;
 }
@@ -129,10 +140,9 @@ PerturbationSize Ball::sizeOf(const Tensors &point, const Frame &frame) const {
 float Ball::roundsUpFrom(const Tensors &point) const {
     const auto changeIn = perturbation(point);
     const auto fits = [&](float upFrom) {
-        double length = 0;
-        for (size_t view = 0; view < views_.size(); ++view)
-            length = std::hypot(length, normOf(wholeMagnitudes(changeIn(view).mul_(255), upFrom), 2));
-        return length <= settings_.eps * 255;
+        return std::ranges::all_of(
+            lengthsOf([&](size_t view) { return wholeMagnitudes(changeIn(view).mul_(255), upFrom); }),
+            [this](const at::Tensor &length) { return length.item<double>() <= settings_.eps * 255; });
     };
     float tooLow = 0.5;
     float safe = 1; // Nothing grows.

@@ -7,12 +7,15 @@
 namespace blindspot {
 
 /// Where an attack may move the selected pixels: within eps of the clean ones, and within [0, 1].
-/// A point is the pixels of each selected view. An L2 ball spans all of them.
+/// A point is the pixels of each selected view. An L2 ball spans all of them, unless they stand alone.
 class Ball {
 public:
     Ball(const std::vector<SelectedView> &views, const AttackSettings &settings) : views_(views), settings_(settings) {}
 
     const std::vector<SelectedView> &views() const { return views_; }
+
+    /// Whether one view's change leaves the others free.
+    bool isByView() const { return !isL2() || views_.front().standsAlone; }
 
     /// A uniformly random point. Each view's draw depends only on the seed, the restart and its index.
     void startRandomly(const Tensors &point, int restart) const;
@@ -39,7 +42,9 @@ private:
 
     bool isL2() const { return settings_.norm == Norm::L2; }
     void scatter(const Tensors &point, uint64_t stream, Noise noise, double size) const;
-    at::Tensor distanceOf(const Tensors &point) const;
+    /// By view, the L2 length over its ball, left on the device.
+    Tensors lengthsOf(const std::function<at::Tensor(size_t view)> &ofView) const;
+    Tensors distancesOf(const Tensors &point) const;
 
     const std::vector<SelectedView> &views_;
     const AttackSettings &settings_;

@@ -11,8 +11,15 @@
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <cfloat>
+
 namespace blindspot {
 namespace {
+
+/// No cell pulls less than one whose runner-up has this probability.
+constexpr double LeastPull = 1e-6;
+/// From a lead of this much on the runner-up, a probability rounds to 1 in float32.
+constexpr double SaturatingLead = 17;
 
 bool isCrossEntropy(LossKind kind) {
     return kind != LossKind::Margin && kind != LossKind::Dlr && kind != LossKind::Lovasz && kind != LossKind::Feature;
@@ -61,6 +68,13 @@ at::Tensor margins(const at::Tensor &logits, const LossTerms &terms) {
         at::where(classes.narrow(1, 0, 1).eq(terms.labels), best.narrow(1, 1, 1), best.narrow(1, 0, 1));
     const at::Tensor margin = other.sub(logits.gather(1, terms.labels));
     return isDlr ? margin.div(best.narrow(1, 0, 1).sub(best.narrow(1, 2, 1)).add(1e-12)) : margin;
+}
+
+/// APGD-T's (Croce and Hein, 2020): the source's lead on the target, over the first's lead on the third and fourth.
+at::Tensor targetedRatios(const at::Tensor &logits, const LossTerms &terms) {
+    const at::Tensor best = std::get<0>(logits.topk(4, 1));
+    const at::Tensor spread = best.narrow(1, 0, 1).sub(best.narrow(1, 2, 2).mean(1, /*keepdim=*/true));
+    return logits.gather(1, terms.sources).sub(logits.gather(1, terms.labels)).div(spread.add(1e-12));
 }
 
 /// Berman et al., 2018, averaged over the classes that the labels have. Once the errors are ranked, it is linear in
@@ -117,12 +131,44 @@ at::Tensor recordedByRow(const at::Tensor &logits, const LossTerms &terms) {
         return featureDistanceByRow(logits, terms);
     if (terms.settings.kind == LossKind::Lovasz)
         return lovaszByRow(logits, terms);
+    if (terms.sources.defined())
+        return meanByRow(targetedRatios(logits, terms), terms);
     if (!isCrossEntropy(terms.settings.kind))
         return meanByRow(margins(logits, terms), terms);
     const at::Tensor logProbabilities = logits.log_softmax(1);
     const at::Tensor weights = cellWeights(logProbabilities, terms, 0);
     const at::Tensor entropies = logProbabilities.gather(1, terms.labels).neg();
     return meanByRow(weights.defined() ? entropies.mul(weights) : entropies, terms);
+}
+
+/// The probabilities less 1 at the label, in the place of their logarithms. They are worked out from the runner-up's,
+/// and the label's from the others, so that the direction holds where the label's probability rounds to 1.
+at::Tensor entropySlopes(const at::Tensor &logProbabilities, const LossTerms &terms) {
+    const at::Tensor &slopes = terms.temperature == 1 ? logProbabilities : logProbabilities.div_(terms.temperature);
+    const at::Tensor total = slopes.gather(1, terms.labels).exp_();
+    const at::Tensor pull = slopes.scatter_(1, terms.labels, -INFINITY).amax(1, /*keepdim=*/true).clamp_min_(-FLT_MAX);
+    const at::Tensor others = slopes.sub_(pull).exp_().sum(1, /*keepdim=*/true);
+    total.addcmul_(pull.exp_().clamp_min_(terms.keepsDirection ? LeastPull : 0), others);
+    return slopes.scatter_(1, terms.labels, others.neg_()).mul_(pull.div_(total));
+}
+
+/// Where most cells are saturated, the few that are not would decide every step.
+double temperatureFor(const at::Tensor &logits, const LossTerms &terms) {
+    constexpr int64_t EnoughCells = 1024;
+    const int64_t cells = logits.numel() / logits.size(0) / logits.size(1);
+    const bool hasSoftmax =
+        terms.settings.kind == LossKind::Lovasz || (isCrossEntropy(terms.settings.kind) && cells > 1);
+    if (!terms.keepsDirection || !hasSoftmax)
+        return 1;
+    const auto some = [&](const at::Tensor &all) {
+        return all.reshape({all.size(0), all.size(1), cells}).slice(2, 0, cells, (cells / EnoughCells) | 1);
+    };
+    const at::Tensor best = std::get<0>(some(logits).topk(2, 1));
+    const at::Tensor leads = best.narrow(1, 0, 1).sub(best.narrow(1, 1, 1));
+    if (terms.isIgnored.defined())
+        leads.masked_fill_(some(terms.isIgnored), NAN);
+    const auto lead = leads.cpu().nanmedian().item<double>();
+    return std::isfinite(lead) && lead > SaturatingLead ? lead : 1;
 }
 
 /// Without autograd, so that the gradient takes the place of the log-probabilities.
@@ -133,7 +179,7 @@ Loss crossEntropy(const at::Tensor &logProbabilities, const LossTerms &terms, do
     const at::Tensor entropies = logProbabilities.gather(1, terms.labels).neg_();
     Loss loss{meanByRow(weighsLoss ? entropies.mul_(weights) : entropies, terms)};
     if (wantsGradient) {
-        const at::Tensor slopes = terms.masked(logProbabilities.exp_().scatter_(1, terms.labels, -1, "add"));
+        const at::Tensor slopes = terms.masked(entropySlopes(logProbabilities, terms));
         loss.gradient = (weights.defined() ? slopes.mul_(weights) : slopes).div_(signOf(terms) * terms.counted);
     }
     return loss;
@@ -141,7 +187,8 @@ Loss crossEntropy(const at::Tensor &logProbabilities, const LossTerms &terms, do
 
 } // namespace
 
-void prepareLoss(LossTerms &terms) {
+void prepareLoss(LossTerms &terms, const at::Tensor &logits) {
+    terms.temperature = temperatureFor(logits, terms);
     if (terms.settings.kind != LossKind::Lovasz)
         return;
     terms.countedPlaces = terms.isIgnored.defined() ? terms.isIgnored.logical_not().flatten().nonzero().flatten()
@@ -155,10 +202,16 @@ Loss lossOf(const at::Tensor &logits, const at::Tensor &logProbabilities, const 
             bool wantsGradient) {
     if (isCrossEntropy(terms.settings.kind))
         return crossEntropy(logProbabilities, terms, progress, wantsGradient);
-    const at::AutoGradMode recording(wantsGradient);
-    const at::Tensor leaf = logits.detach().requires_grad_(wantsGradient);
+    if (!wantsGradient) {
+        const at::NoGradGuard keepsNothing;
+        return {recordedByRow(logits, terms)};
+    }
+    const bool isTempered = terms.temperature != 1;
+    const at::Tensor reported = isTempered ? recordedByRow(logits.detach(), terms) : at::Tensor();
+    const at::AutoGradMode recording(true);
+    const at::Tensor leaf = (isTempered ? logits.div(terms.temperature) : logits).detach().requires_grad_();
     const at::Tensor byRow = recordedByRow(leaf, terms);
-    return {byRow.detach(), wantsGradient ? torch::autograd::grad({byRow.sum()}, {leaf}).front() : at::Tensor()};
+    return {isTempered ? reported : byRow.detach(), torch::autograd::grad({byRow.sum()}, {leaf}).front()};
 }
 
 at::Tensor recordedLoss(const at::Tensor &logits, const LossTerms &terms) { return recordedByRow(logits, terms).sum(); }
@@ -166,12 +219,12 @@ at::Tensor recordedLoss(const at::Tensor &logits, const LossTerms &terms) { retu
 std::pair<int, int> workingCopies(LossKind kind) {
     switch (kind) {
     case LossKind::CrossEntropy:
-        return {1, 2};
+        return {1, 3};
     case LossKind::SegPgd:
     case LossKind::Hardest:
-        return {1, 6};
+        return {1, 7};
     case LossKind::CosPgd:
-        return {2, 4};
+        return {2, 5};
     case LossKind::Margin:
     case LossKind::Dlr:
         return {3, 12};

@@ -11,10 +11,14 @@ namespace blindspot {
 struct LossTerms {
     LossSettings settings;
     at::Tensor labels;    ///< Valid classes everywhere. For the distance of features, the clean output.
+    at::Tensor sources;   ///< The classes that targeted DLR leads away from.
     at::Tensor isIgnored; ///< Undefined if all cells count.
     double counted = 0;
     at::Tensor countedPlaces; ///< These two are Lovász's.
     std::vector<int64_t> presentLabels;
+    /// An attack follows the gradient's direction alone, so it may be enlarged where a softmax would make it vanish.
+    bool keepsDirection = false;
+    double temperature = 1; ///< What the logits are divided by for a softmax's gradient, but not for the loss.
 
     /// Sets ignored cells to zero, in place.
     at::Tensor masked(const at::Tensor &cells) const {
@@ -22,8 +26,8 @@ struct LossTerms {
     }
 };
 
-/// Works out, once, what would otherwise make every step wait for a GPU.
-void prepareLoss(LossTerms &terms);
+/// Works out, once and from the clean logits, what would otherwise make every step wait for a GPU.
+void prepareLoss(LossTerms &terms, const at::Tensor &logits);
 
 struct Loss {
     at::Tensor byRow;    ///< Doubles that add up to the loss that is reported.

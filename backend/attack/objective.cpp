@@ -6,6 +6,8 @@
 #include <ATen/ops/arange.h>
 #include <ATen/ops/constant_pad_nd.h>
 
+#include <cfloat>
+
 namespace blindspot {
 namespace {
 
@@ -43,16 +45,34 @@ at::Tensor aimedCells(const Aim &aim, const at::Tensor &classes, const at::Tenso
     return isAimed;
 }
 
+/// Whether each cell's values are a distribution over the classes.
+bool addUpToOne(const at::Tensor &scores, double rounding) {
+    return scores.min().item<double>() >= 0 && scores.sum(1).sub_(1).abs_().max().item<double>() < rounding;
+}
+
+at::Tensor logOf(const at::Tensor &probabilities) {
+    return probabilities.to(at::promoteTypes(probabilities.scalar_type(), at::kFloat)).clamp_min(FLT_MIN).log_();
+}
+
 } // namespace
 
 Objective::Objective(const JobSpec &spec, const Shape &output, Truth truth)
     : hasBoxes_(spec.card.output.isBoxes()), isOwnLoss_(spec.card.output.isLoss()),
       hasClasses_(!isOwnLoss_ && !spec.card.output.isFeatures()),
-      classCount_(output.at(1) - (hasBoxes_ ? BoxNumbers : 0)), aim_(spec.aim), truth_(std::move(truth)),
-      terms_{spec.loss} {
+      mayBeProbabilities_(hasClasses_ && spec.card.output.scores.empty() && spec.loss.kind != LossKind::Feature),
+      rounding_(spec.precision == Precision::Float32 ? 1e-4 : 1e-2),
+      classCount_(output.at(1) - (hasBoxes_ ? BoxNumbers : 0)), aim_(spec.aim),
+      hasNamedReference_(spec.loss.against != Reference::Auto), truth_(std::move(truth)),
+      terms_{.settings = spec.loss, .keepsDirection = spec.task == Task::Attack || spec.task == Task::Check} {
     if (spec.card.output.isFeatures() && settings().kind == LossKind::CrossEntropy)
         terms_.settings.kind = LossKind::Feature;
     checkSettings(spec.card.output);
+    // A class that is named says what is wanted of every cell, labelled or not. Only DLR needs one to lead away from.
+    const LossSettings &loss = settings();
+    const bool takesLabels =
+        loss.kind != LossKind::Feature && !loss.vanishing && (!loss.target || loss.kind == LossKind::Dlr);
+    if (!hasNamedReference_)
+        terms_.settings.against = takesLabels && truth_.labels.defined() ? Reference::Truth : Reference::Clean;
 }
 
 void Objective::checkSettings(const OutputCard &card) const {
@@ -64,8 +84,10 @@ void Objective::checkSettings(const OutputCard &card) const {
         throw BadInput("The model's card says that it returns features, so the loss can only be their distance.");
     if (loss.kind == LossKind::Feature && namesClasses)
         throw BadInput("The distance of features has no classes, so it takes no target, vanishing class or labels.");
-    if (loss.kind == LossKind::Dlr && classCount_ < 3)
-        throw BadInput("DLR needs three classes or more, and the model has 2; take the margin loss.");
+    if (loss.kind == LossKind::Dlr && classCount_ < (loss.target ? 4 : 3))
+        throw BadInput(std::string(loss.target ? "Targeted DLR needs four" : "DLR needs three") +
+                       " classes or more, and the model has " + std::to_string(classCount_) +
+                       "; take the margin loss.");
     for (const std::optional<int> &named : {loss.target, loss.vanishing}) {
         if (named && (*named < 0 || *named >= classCount_))
             throw BadInput("There is no class " + std::to_string(*named) + "; the model's run from 0 to " +
@@ -79,18 +101,29 @@ void Objective::ignore(const at::Tensor &cells) {
     terms_.counted = static_cast<double>(clean_.classes.numel() - terms_.isIgnored.count_nonzero().item<int64_t>());
 }
 
+/// Undefined if the loss need not be against them, and none lies in the part of the output that counts.
+at::Tensor Objective::trueLabels() {
+    if (!truth_.labels.defined())
+        throw BadInput("The loss is against the true labels, but the frame has none that fit the model's output.");
+    const at::Tensor labels = labelsByCell(truth_, clean_.classes.sizes(), classCount_);
+    if (!hasNamedReference_ && !terms_.masked(labels.ge(0)).any().item<bool>())
+        return {};
+    ignore(labels.lt(0));
+    return labels.clamp_min_(0);
+}
+
 void Objective::chooseLabels() {
     const LossSettings &loss = settings();
-    terms_.labels = clean_.classes;
-    if (loss.against == Reference::Truth) {
-        if (!truth_.labels.defined())
-            throw BadInput("The loss is against the true labels, but the frame has none that fit the model's output.");
-        const at::Tensor labels = labelsByCell(truth_, clean_.classes.sizes(), classCount_);
-        ignore(labels.lt(0));
-        terms_.labels = labels.clamp_min_(0);
+    if (loss.against == Reference::Truth)
+        terms_.labels = trueLabels();
+    if (!terms_.labels.defined()) {
+        terms_.settings.against = Reference::Clean;
+        terms_.labels = clean_.classes;
     }
     if (loss.vanishing)
         ignore(terms_.labels.ne(*loss.vanishing));
+    if (loss.target && loss.kind == LossKind::Dlr)
+        terms_.sources = terms_.labels;
     if (const std::optional<int> named = loss.target ? loss.target : loss.vanishing)
         terms_.labels = terms_.labels.new_full({}, *named).expand_as(clean_.classes);
     if (terms_.counted == 0)
@@ -105,6 +138,7 @@ void Objective::takeAsClean(const at::Tensor &logits, const Answer &answer) {
         truth_.labels = truth_.labels.to(logits.device());
         truth_.cells = truth_.cells.to(logits.device());
     }
+    chooseScoredClasses(truth_, clean_.classes, classCount_);
     terms_.counted = static_cast<double>(clean_.classes.numel());
     if (truth_.fillerRows > 0)
         ignore(centresAlong(clean_.classes, 0).mul(logits.size(0)).gt(logits.size(0) - truth_.fillerRows));
@@ -119,20 +153,41 @@ void Objective::takeAsClean(const at::Tensor &logits, const Answer &answer) {
         terms_.labels = logits.clone();
     else
         chooseLabels();
-    prepareLoss(terms_);
+    prepareLoss(terms_, logits);
 }
 
-std::vector<bool> Objective::fooledRows(const at::Tensor &classes) const {
-    std::vector<bool> isFooled(static_cast<size_t>(classes.size(0)));
-    if (settings().kind == LossKind::Feature)
-        return isFooled;
-    const at::Tensor holdsOut = settings().target ? classes.ne(terms_.labels) : classes.eq(terms_.labels);
+void Objective::judgeRows(Score &score, const at::Tensor &classes) const {
+    const LossSettings &loss = settings();
+    score.isRowFooled.assign(static_cast<size_t>(classes.size(0)), false);
+    if (loss.kind == LossKind::Feature)
+        return;
+    const at::Tensor holdsOut = loss.target ? classes.ne(terms_.labels) : classes.eq(terms_.labels);
     // A class that has only moved has not vanished.
-    if (const at::Tensor &isIgnored = settings().vanishing ? isOutsideAim_ : terms_.isIgnored; isIgnored.defined())
+    if (const at::Tensor &isIgnored = loss.vanishing ? isOutsideAim_ : terms_.isIgnored; isIgnored.defined())
         holdsOut.masked_fill_(isIgnored, false);
-    const Array<uint8_t> rows = toArray<uint8_t>(holdsOut.flatten(1).any(1).logical_not());
-    isFooled.assign(rows.elements().begin(), rows.elements().end());
-    return isFooled;
+    const Array<double> holding = toArray<double>(holdsOut.flatten(1).sum(1, false, at::kInt));
+    for (size_t row = 0; const double cells : holding.elements())
+        score.isRowFooled[row++] = cells == 0;
+    // Lovász's loss stands for mIoU, which may fall while more cells are right.
+    if (loss.against == Reference::Truth && !loss.target && !loss.vanishing && loss.kind != LossKind::Lovasz)
+        score.rowRightCells.assign(holding.elements().begin(), holding.elements().end());
+    if (loss.target && truth_.labels.defined() &&
+        classes.dim() == 2) { // The way there may lead through the true class.
+        const at::Tensor isRight = classes.flatten().index_select(0, truth_.cells).eq(truth_.labels);
+        const Array<double> right =
+            toArray<double>(isRight.new_zeros({classes.size(0)}).scatter_(0, truth_.cells, isRight));
+        score.rowRightCells.assign(right.elements().begin(), right.elements().end());
+    }
+}
+
+std::vector<Note> Objective::notes() const {
+    std::vector<Note> notes;
+    if (areProbabilities_)
+        notes.push_back({"probabilities", "The model's scores add up to 1, so they are read as probabilities."});
+    if (terms_.temperature != 1)
+        notes.push_back({"large-logits", "The logits are so large that the loss is flat in most cells, so the attack "
+                                         "follows that of logits scaled down. The figures are of the model's own."});
+    return notes;
 }
 
 Score Objective::evaluate(const at::Tensor &output, at::Tensor *gradient, double progress) {
@@ -144,24 +199,32 @@ Score Objective::evaluate(const at::Tensor &output, at::Tensor *gradient, double
         score.setLosses({output.item<double>()}, 1);
         return score;
     }
-    const at::Tensor logits = logitsIn(output);
-    Answer answer{std::get<1>(logits.max(1, /*keepdim=*/true))};
+    const at::Tensor scores = logitsIn(output);
+    if (!terms_.labels.defined())
+        areProbabilities_ = mayBeProbabilities_ && addUpToOne(scores, rounding_);
+    const at::Tensor logits = areProbabilities_ ? logOf(scores) : scores;
+    Answer answer{std::get<1>(scores.max(1, /*keepdim=*/true))};
     if (hasBoxes_)
         answer.boxes = output.narrow(1, classCount_, BoxNumbers);
     if (!terms_.labels.defined())
         takeAsClean(logits, answer);
     if (hasClasses_) {
-        answer.logProbabilities = logits.log_softmax(1, at::promoteTypes(logits.scalar_type(), at::kFloat));
+        answer.logProbabilities =
+            areProbabilities_ ? logits : logits.log_softmax(1, at::promoteTypes(logits.scalar_type(), at::kFloat));
         score = describe(answer, clean_, truth_);
     }
-    score.isRowFooled = fooledRows(answer.classes);
+    judgeRows(score, answer.classes);
+    score.prediction.isAgainstLabels = settings().against == Reference::Truth;
+    score.tally.framesAgainstLabels = score.prediction.isAgainstLabels ? 1 : 0;
     score.tally.fooledFrames = score.isFooled() ? 1 : 0;
 
     const Loss loss = lossOf(logits, answer.logProbabilities, terms_, progress, gradient != nullptr);
     const Array<double> byRow = toArray<double>(loss.byRow);
     score.setLosses({byRow.elements().begin(), byRow.elements().end()}, terms_.counted);
     if (gradient != nullptr) {
-        *gradient = loss.gradient.to(logits.scalar_type());
+        if (areProbabilities_) // One that has rounded to 0 passes nothing back.
+            loss.gradient.div_(scores).nan_to_num_(0, 0, 0);
+        *gradient = loss.gradient.to(scores.scalar_type());
         if (hasBoxes_)
             *gradient = at::constant_pad_nd(*gradient, {0, 0, 0, BoxNumbers});
     }
@@ -169,7 +232,9 @@ Score Objective::evaluate(const at::Tensor &output, at::Tensor *gradient, double
 }
 
 at::Tensor Objective::recordedLoss(const at::Tensor &output) const {
-    return isOwnLoss_ ? output.sum() : blindspot::recordedLoss(logitsIn(output), terms_);
+    if (isOwnLoss_)
+        return output.sum();
+    return blindspot::recordedLoss(areProbabilities_ ? logOf(logitsIn(output)) : logitsIn(output), terms_);
 }
 
 } // namespace blindspot

@@ -19,6 +19,10 @@ public:
     /// Only after evaluate().
     at::Tensor recordedLoss(const at::Tensor &output) const;
 
+    /// What was made of the clean output. Only after evaluate().
+    std::vector<Note> notes() const;
+
+    /// Once there has been an output, it is against the truth or the clean prediction.
     const LossSettings &settings() const { return terms_.settings; }
     /// Without a detector's boxes.
     at::Tensor logitsIn(const at::Tensor &output) const { return output.narrow(1, 0, classCount_); }
@@ -27,14 +31,19 @@ private:
     void checkSettings(const OutputCard &card) const;
     void takeAsClean(const at::Tensor &logits, const Answer &answer);
     void chooseLabels();
+    at::Tensor trueLabels();
     void ignore(const at::Tensor &cells);
-    std::vector<bool> fooledRows(const at::Tensor &classes) const;
+    void judgeRows(Score &score, const at::Tensor &classes) const;
 
     bool hasBoxes_;
     bool isOwnLoss_;
     bool hasClasses_;
+    bool mayBeProbabilities_;       ///< The card does not say.
+    bool areProbabilities_ = false; ///< However the model came to them. Their logarithms are then the logits.
+    double rounding_;
     int64_t classCount_;
     std::optional<Aim> aim_;
+    bool hasNamedReference_;
     Truth truth_;
     Answer clean_;
     LossTerms terms_;

@@ -62,7 +62,6 @@ void setPointMap(Prediction &prediction, const at::Tensor &classes, const at::Te
     prediction.classes = {{1, Side, Side}, std::move(map)};
 }
 
-/// The ignored class is true nowhere, and saying it only costs the true one.
 void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
     const at::Tensor said = predicted.flatten().index_select(0, truth.cells);
     const Array<double> counts =
@@ -74,10 +73,11 @@ void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth,
     score.tally.classTrue = row(0);
     score.tally.classSaid = row(1);
     score.tally.classRight = row(2);
-    if (truth.ignoredLabel >= 0 && truth.ignoredLabel < classes)
-        score.tally.classSaid[static_cast<size_t>(truth.ignoredLabel)] = 0;
+    score.tally.classCounted = truth.isClassScored;
+    score.tally.labelledFrames = 1;
     const Prediction figures = score.tally.figures();
     score.prediction.miou = figures.miou;
+    score.prediction.miouClasses = figures.miouClasses;
     score.prediction.accuracy = figures.accuracy;
     score.prediction.classIou = figures.classIou;
 }

@@ -17,8 +17,9 @@ struct Answer {
 struct Score {
     Prediction prediction{.changedShare = NAN};
     Tally tally{.frames = 1};
-    std::vector<double> rowLosses; ///< What each row of the output adds to the loss.
-    std::vector<bool> isRowFooled; ///< Whether every cell of it that counts is as the attack wants it.
+    std::vector<double> rowLosses;     ///< What each row of the output adds to the loss.
+    std::vector<bool> isRowFooled;     ///< Whether every cell of it that counts is as the attack wants it.
+    std::vector<double> rowRightCells; ///< Empty where the accuracy says nothing of how far the attack has come.
 
     bool isFooled() const { return std::ranges::find(isRowFooled, false) == isRowFooled.end(); }
     /// The loss is a mean over `cells`.

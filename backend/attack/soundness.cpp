@@ -14,15 +14,6 @@ bool isInTrainingMode(const Node &node) {
     return node.isRandom() && node.name().find("dropout") != std::string_view::npos;
 }
 
-/// Looks through the card's steps, which only rearrange.
-bool endsInSoftmax(const Graph &graph) {
-    const std::vector<size_t> producers = graph.producers();
-    size_t last = producers[graph.output];
-    while (last != NoValue && graph.nodes[last].is({"permute", "reshape", "flip"}))
-        last = producers[graph.nodes[last].input()];
-    return last != NoValue && graph.nodes[last].is({"softmax", "_softmax"});
-}
-
 } // namespace
 
 std::vector<Warning> inspectGraph(const Graph &graph) {
@@ -30,8 +21,6 @@ std::vector<Warning> inspectGraph(const Graph &graph) {
     if (const auto node = std::ranges::find_if(graph.nodes, isInTrainingMode); node != graph.nodes.end())
         warnings.push_back({"training-mode", "The model runs " + std::string(node->name()) + " in training mode " +
                                                  placeOf(node->module) + "; call model.eval() before exporting it."});
-    if (endsInSoftmax(graph))
-        warnings.push_back(probabilitiesWarning());
     if (graph.wasWidened)
         warnings.push_back({"half-precision", "The model computes in half precision, where small gradients vanish, so "
                                               "it runs in float32 here; its outputs differ by that rounding."});
@@ -40,16 +29,6 @@ std::vector<Warning> inspectGraph(const Graph &graph) {
                                                 ", so it runs as in PyTorch: all views at once, with no recomputation "
                                                 "and a rough memory forecast."});
     return warnings;
-}
-
-bool areProbabilities(const at::Tensor &logits) {
-    return logits.size(1) > 1 && logits.min().item<double>() >= 0 &&
-           logits.sum(1).sub_(1).abs_().max().item<double>() < 1e-4;
-}
-
-Warning probabilitiesWarning() {
-    return {"probabilities", "The model returns probabilities, which saturate the loss and make it look more robust "
-                             "than it is; export it without its last softmax."};
 }
 
 Warning nonFiniteGradientWarning(int64_t count, const std::string &cause) {

@@ -8,10 +8,6 @@ namespace blindspot {
 /// Warns of what can be seen from the graph alone to make an attack's result misleading.
 std::vector<Warning> inspectGraph(const Graph &graph);
 
-/// Whether each cell's values are a distribution over the classes, however the model came to them.
-bool areProbabilities(const at::Tensor &logits);
-Warning probabilitiesWarning();
-
 /// Each cause is a sentence, or empty.
 Warning nonFiniteGradientWarning(int64_t count, const std::string &cause);
 Warning zeroGradientWarning(const std::vector<std::string> &cameras, const std::string &cause);

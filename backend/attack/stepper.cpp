@@ -67,17 +67,6 @@ public:
             drawPerturbation(point[view], ball_.views()[view], heatmap);
     }
 
-    Tensors outcome(const Tensors &point, const Score &score) const override {
-        Tensors best = point;
-        for (size_t view = 0; view < point.size(); ++view) {
-            const SampleState &state = samples_.stateOf(view);
-            const bool isLastBest = samples_.lossIn(score, samples_.of(view)) >= state.peakLoss;
-            if (state.hasPeak && !state.isResting && !isLastBest)
-                best[view] = remembered(Peak)[view];
-        }
-        return best;
-    }
-
 private:
     enum Copy : uint8_t { Previous, Peak, PeakGradient };
     static constexpr double InertiaShare = 0.25;
@@ -134,6 +123,12 @@ double Samples::lossIn(const Score &score, size_t sample) const {
 
 bool Samples::isFooledIn(const Score &score, size_t sample) const {
     return areViews ? score.isRowFooled.at(views[sample].index) : score.isFooled();
+}
+
+double Samples::wrongCellsIn(const Score &score, size_t sample) const {
+    const std::vector<double> &right = score.rowRightCells;
+    return areViews && !right.empty() ? -right.at(views[sample].index)
+                                      : -std::accumulate(right.begin(), right.end(), 0.0);
 }
 
 std::unique_ptr<Stepper> Stepper::make(const Ball &ball, const Samples &samples, const AttackSettings &settings) {

@@ -16,6 +16,8 @@ struct Samples {
     SampleState &stateOf(size_t view) const { return states[of(view)]; }
     double lossIn(const Score &score, size_t sample) const;
     bool isFooledIn(const Score &score, size_t sample) const;
+    /// Up to a constant.
+    double wrongCellsIn(const Score &score, size_t sample) const;
 };
 
 /// What tells one method from another: the hooks of the attack's loop.
@@ -29,8 +31,6 @@ public:
     /// Moves the point, where `gradient` and `score` were found, after `taken` steps since begin().
     virtual void step(const Tensors &point, const Tensors &gradient, const Score &score, int taken,
                       const HeatmapBuilder &heatmap) = 0;
-    /// What the start has come to, given its last point. It changes nothing, and may share its memory.
-    virtual Tensors outcome(const Tensors &point, const Score & /*score*/) const { return point; }
 
     /// AttackSettings::memoryCopies() times the views. With the samples' states, this is all that it remembers.
     const Tensors &memory() const { return memory_; }

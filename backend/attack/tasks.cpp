@@ -80,10 +80,10 @@ int inputCopies(const Job &job) {
         return ForFiniteDifferences;
     if (spec.task == Task::Gradient) // A mean is summed in double precision.
         return !spec.dataSet ? 1 : (spec.dataSet->vector.empty() ? 4 : 11);
-    const bool isPastRestarts = job.start && (job.start->isPerturbation || job.start->steps > spec.ownStepCount());
-    const int forBestStart = spec.attack.restarts > 1 && (spec.dataSet || !isPastRestarts) ? 1 : 0;
+    const bool isUniversal = spec.dataSet && spec.task != Task::Sweep;
+    const int forWorstPoint = spec.attack.method == Method::Overlay || isUniversal ? 0 : 1;
     const int forDataSet = !spec.dataSet ? 0 : (spec.task == Task::Sweep ? 1 : 3);
-    return 1 + spec.attack.memoryCopies() + forBestStart + forDataSet;
+    return 1 + spec.attack.memoryCopies() + forWorstPoint + forDataSet;
 }
 
 void runOnFrame(const JobContext &context, Victim &victim) {

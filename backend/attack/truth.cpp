@@ -12,6 +12,7 @@ namespace {
 
 /// Its 16, after class 0 for all others.
 constexpr int64_t LidarsegClasses = 17;
+constexpr int Occ3dFreeClass = 17;
 
 /// Labels of one source. `cells` is undefined if they do not fit the output.
 struct Labels {
@@ -19,6 +20,7 @@ struct Labels {
     at::Tensor classes;
     at::Tensor cells;
     int ignored = IgnoredLabel;
+    int empty = -1;
 };
 
 Labels cellByCell(const std::string &kind, const at::Tensor &classes, const Shape &cells) {
@@ -26,18 +28,40 @@ Labels cellByCell(const std::string &kind, const at::Tensor &classes, const Shap
             classes.sizes() == cells ? at::arange(classes.numel()) : at::Tensor()};
 }
 
-/// Each point inside the grid is scored by the voxel that it lies in.
+/// Each point is scored by the voxel that it lies in or, as in TPVFormer's evaluation, by the nearest.
 Labels atPoints(const Frame &frame, const GridCard &grid, const Shape &cells) {
-    const at::Tensor places = placesInGrid(frame, grid);
-    const at::Tensor isInside = places.gt(0).logical_and(places.lt(1)).all(1).nonzero().flatten();
+    const at::Tensor places = placesInGrid(frame, grid).nan_to_num_();
     const auto along = [&](int64_t axis) {
-        return places.select(1, axis)
-            .index_select(0, isInside)
-            .mul(cells.at(static_cast<size_t>(axis) + 1))
-            .to(at::kLong);
+        const int64_t count = cells.at(static_cast<size_t>(axis) + 1);
+        return places.select(1, axis).mul(count).clamp_(0, count - 1).to(at::kLong);
     };
-    return {"lidarseg's classes", toTensor(frame.pointLabels).index_select(0, isInside),
+    return {"lidarseg's classes", toTensor(frame.pointLabels),
             along(0).mul(cells[2]).add(along(1)).mul(cells[3]).add(along(2)), 0};
+}
+
+/// The card's ignored label, and the classes that it calls by a word for that.
+std::vector<int64_t> voidClasses(const OutputCard &card) {
+    constexpr auto Names = std::to_array<std::string_view>({"void", "ignore", "ignored", "unlabeled", "unlabelled"});
+    std::vector<int64_t> classes{card.ignoredLabel};
+    for (size_t index = 0; index < card.classes.size(); ++index) {
+        if (std::ranges::count(Names, lowerCase(card.classes[index])) > 0)
+            classes.push_back(static_cast<int64_t>(index));
+    }
+    return classes;
+}
+
+/// A sentence, or nothing if they fit.
+std::string misfitOf(const Labels &labels, const at::Tensor &scored, const Frame &frame, const Shape &logits) {
+    if (frame.unmatchedClasses > 0 && frame.unmatchedClasses != logits[1])
+        return "The scene's " + counted(static_cast<size_t>(frame.unmatchedClasses), "folder") +
+               " cannot be matched to the model's " + std::to_string(logits[1]) +
+               R"( classes, so there is no accuracy; name them under "output.classes" in its card.)";
+    const bool isLidarseg = labels.ignored == 0;
+    if (labels.cells.defined() && !scored.lt(0).logical_or(scored.ge(logits[1])).any().item<bool>() &&
+        !(isLidarseg && logits[1] < LidarsegClasses))
+        return {};
+    return "The scene's labels, " + labels.description + ", do not fit the size or the classes of the model's output " +
+           formatShape(logits) + ", so there is no mIoU.";
 }
 
 std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, const Shape &logits) {
@@ -52,6 +76,7 @@ std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, cons
     if (isVolume && !frame.voxelLabels.empty() && (!card.grid || card.grid->frame == "ego")) {
         const at::Tensor stored = toTensor(frame.voxelLabels).unsqueeze(0).unsqueeze(0);
         voxels = cellByCell("Occ3D's grid", (card.grid ? facingUp(stored, {"ego"}) : stored).squeeze(1), cells);
+        voxels->empty = Occ3dFreeClass;
     }
     if (isVolume && card.grid && !frame.pointLabels.empty() && !(voxels && voxels->cells.defined()))
         return atPoints(frame, *card.grid, cells);
@@ -70,7 +95,7 @@ std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, cons
 } // namespace
 
 Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report) {
-    Truth truth{.ignoredLabel = card.ignoredLabel};
+    Truth truth;
     if (logits[0] == std::ssize(frame.cameras))
         truth.fillerRows = frame.fillerViews;
     if (card.isPoints())
@@ -79,22 +104,36 @@ Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, 
     if (!labels)
         return truth;
     const at::Tensor classes = labels->classes.to(at::kLong);
-    const at::Tensor isScored = classes.ne(labels->ignored).logical_and(classes.ne(card.ignoredLabel));
+    truth.unscoredClasses = voidClasses(card);
+    truth.unscoredClasses.push_back(labels->ignored);
+    const at::Tensor isScored = classes.new_ones(classes.sizes(), at::kBool);
+    for (const int64_t ignored : truth.unscoredClasses)
+        isScored.logical_and_(classes.ne(ignored));
+    truth.unscoredClasses.insert(truth.unscoredClasses.end(), {card.emptyClass, labels->empty});
     if (!frame.viewClasses.empty() && labels->cells.defined())
         isScored.logical_and_(labels->cells.lt(logits[0] - truth.fillerRows));
     const at::Tensor scored = classes.masked_select(isScored);
-    const bool isLidarseg = labels->ignored == 0;
-    if (!labels->cells.defined() || scored.lt(0).logical_or(scored.ge(logits[1])).any().item<bool>() ||
-        (isLidarseg && logits[1] < LidarsegClasses)) {
-        report(Warning{"labels-unused", "The scene's labels, " + labels->description +
-                                            ", do not fit the size or the classes of the model's output " +
-                                            formatShape(logits) + ", so there is no mIoU."});
+    if (const std::string misfit = misfitOf(*labels, scored, frame, logits); !misfit.empty()) {
+        report(Warning{"labels-unused", misfit});
     } else if (scored.numel() > 0) {
         truth.labels = scored;
         truth.cells = labels->cells.masked_select(isScored);
-        truth.ignoredLabel = isLidarseg && card.ignoredLabel < 0 ? 0 : card.ignoredLabel;
     }
     return truth;
+}
+
+void chooseScoredClasses(Truth &truth, const at::Tensor &cleanClasses, int64_t classCount) {
+    if (!truth.labels.defined())
+        return;
+    const Array<double> isPresent =
+        toArray<double>(truth.labels.new_zeros({classCount})
+                            .index_fill_(0, truth.labels, 1)
+                            .index_fill_(0, cleanClasses.flatten().index_select(0, truth.cells), 1));
+    truth.isClassScored.assign(isPresent.elements().begin(), isPresent.elements().end());
+    for (const int64_t unscored : truth.unscoredClasses) {
+        if (unscored >= 0 && unscored < classCount)
+            truth.isClassScored[static_cast<size_t>(unscored)] = 0;
+    }
 }
 
 at::Tensor labelsByCell(const Truth &truth, at::IntArrayRef cells, int64_t classCount) {

@@ -12,13 +12,18 @@ namespace blindspot {
 struct Truth {
     at::Tensor labels; ///< The true classes that are scored, all among the model's. Undefined if there are none.
     at::Tensor cells;  ///< For each, its place among the output's cells.
-    int ignoredLabel = -1;
-    at::Tensor pointPlaces; ///< For an output by lidar point: [points, 3], as placesInGrid() gives them.
-    int64_t fillerRows = 0; ///< The output's last rows, which count for nothing.
+    std::vector<int64_t> unscoredClasses; ///< Void and empty space. To say one costs the true class, and no more.
+    std::vector<double> isClassScored;    ///< 1 for each class that mIoU is over. See chooseScoredClasses().
+    at::Tensor pointPlaces;               ///< For an output by lidar point: [points, 3], as placesInGrid() gives them.
+    int64_t fillerRows = 0;               ///< The output's last rows, which count for nothing.
 };
 
 /// `logits` is the shape of the model's output. If the frame has labels for it that do not fit, it says so.
 Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report);
+
+/// The benchmarks leave out a class that is neither true nor predicted. The clean prediction decides that for all
+/// others too, so that their figures can be compared.
+void chooseScoredClasses(Truth &truth, const at::Tensor &cleanClasses, int64_t classCount);
 
 /// The commonest label in each of the output's cells, or -1. There must be labels.
 at::Tensor labelsByCell(const Truth &truth, at::IntArrayRef cells, int64_t classCount);

@@ -48,6 +48,8 @@ Engine &Victim::load(Precision precision) {
     Engine &engine = context_.model.engine(context_.job);
     for (const Warning &warning : context_.model.warnings())
         context_.report(warning);
+    if (const std::string &reading = engine.program().graph().reading; !reading.empty())
+        context_.report(Note{"output", reading});
     return engine;
 }
 
@@ -75,7 +77,7 @@ void Victim::plan(const Options &options) {
     const bool holdsLogits = loss.kind == LossKind::Feature ||
                              (hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly));
     fixed_.pixelBytes = frameBytes + (options.inputCopies + (loss.passes > 1 ? 1 : 0)) * selectedBytes +
-                        (loss.against == Reference::Truth ? 2 : 1) * classBytes + (holdsLogits ? logits().bytes() : 0);
+                        (loss.against == Reference::Clean ? 1 : 2) * classBytes + (holdsLogits ? logits().bytes() : 0);
     fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
                                                         device.runtimeBytes(engine_.program()));
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
@@ -118,6 +120,8 @@ bool Victim::hasIndependentViews() const {
     return engine_.program().hasIndependentRows() && objective_.settings().isSumOverRows();
 }
 
+bool Victim::isRandomised() const { return std::ranges::any_of(engine_.program().graph().nodes, &Node::isRandom); }
+
 Tensors Victim::cleanPixels() const {
     Tensors pixels;
     for (const SelectedView &view : views_)
@@ -136,11 +140,10 @@ uint64_t Victim::seedOf(int pass, int repeat) const {
 }
 
 Score Victim::evaluate(const at::Tensor &logits, at::Tensor *gradient, double progress) {
-    const bool isFirst = !std::exchange(hasSeenOutput_, true);
-    if (isFirst && objective_.settings().kind != LossKind::Feature && areProbabilities(objective_.logitsIn(logits)) &&
-        std::ranges::count(context_.model.warnings(), probabilitiesWarning()) == 0)
-        context_.report(probabilitiesWarning());
-    return objective_.evaluate(logits, gradient, progress);
+    Score score = objective_.evaluate(logits, gradient, progress);
+    if (!std::exchange(hasSeenOutput_, true))
+        std::ranges::for_each(objective_.notes(), context_.report);
+    return score;
 }
 
 Score Victim::predict(const Tensors &pixels, int pass) {

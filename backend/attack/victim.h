@@ -34,6 +34,7 @@ public:
     const std::vector<SelectedView> &views() const { return views_; }
     /// Whether each view has a row of the output, and a part of the loss, to itself.
     bool hasIndependentViews() const;
+    bool isRandomised() const;
     /// One tensor for each of views().
     Tensors cleanPixels() const;
     Breakdown breakdown() const;

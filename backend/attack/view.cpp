@@ -16,7 +16,8 @@ std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &sel
         if (!selection.touches(frame.cameras[index]))
             continue;
         const at::Tensor mask = toTensor(selectionMask(selection, frame, frame.cameras[index]));
-        views.push_back({index, viewBytes(frame, index, device), mask.to(device, at::kBool).unsqueeze(0).unsqueeze(0)});
+        views.push_back({index, viewBytes(frame, index, device), mask.to(device, at::kBool).unsqueeze(0).unsqueeze(0),
+                         !frame.viewClasses.empty()});
     }
     return views;
 }

@@ -9,8 +9,9 @@ namespace blindspot {
 /// A view that has selected pixels. Its tensors are [1, channels, height, width] with the channels last in memory.
 struct SelectedView {
     size_t index = 0;
-    at::Tensor bytes; ///< The clean image, from 0 to 255.
-    at::Tensor mask;  ///< One boolean channel.
+    at::Tensor bytes;         ///< The clean image, from 0 to 255.
+    at::Tensor mask;          ///< One boolean channel.
+    bool standsAlone = false; ///< It is a labelled image, which shares its frame only to fill a batch.
 };
 
 at::Tensor viewBytes(const Frame &frame, size_t view, at::Device device);

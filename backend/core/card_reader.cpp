@@ -207,6 +207,7 @@ OutputCard readOutput(const json &object) {
     readOutputKey(section, "logits", output.logits);
     readOutputKey(section, "boxes", output.boxes);
     section.readOptional("class_axis", output.classAxis, "a whole number", [](int) { return true; });
+    section.choose("scores", output.scores, {"logits", "softmax", "sigmoid"});
     section.readOptional("threshold", output.threshold, "a number between 0 and 1",
                          [](double score) { return score > 0 && score < 1; });
     if (const json grid = section.child("grid"); section.has("grid"))

@@ -43,6 +43,7 @@ Json jsonOf(const OutputCard &output) {
             {"logits", outputKey(output.logits)},
             {"boxes", outputKey(output.boxes)},
             {"class_axis", orNull(output.classAxis)},
+            {"scores", output.scores},
             {"threshold", orNull(output.threshold)},
             {"grid", grid ? Json{{"frame", grid->frame}, {"axes", grid->axes}, {"range", grid->range}} : Json()},
             {"metres_per_cell", output.metresPerCell},

@@ -17,6 +17,7 @@ struct Attempt {
     std::optional<Graph> graph;
     std::string problem;
     size_t callsMade = 0;
+    std::vector<OutputShape> outputs;
 };
 
 struct Subject {
@@ -44,7 +45,7 @@ Attempt attempt(const Subject &subject, const Card &card, bool hasBatchAxis) {
     const Binding binding = bind(subject.model, card, subject.frame, hasBatchAxis);
     Tracer tracer(binding.function);
     try {
-        return {graphOf(binding, subject, tracer)};
+        return {.graph = graphOf(binding, subject, tracer), .outputs = *binding.outputs};
     } catch (const c10::OutOfMemoryError &) {
         throw;
     } catch (const UnsupportedModel &problem) {
@@ -71,21 +72,35 @@ Attempt bestAttempt(const Subject &subject, const Card &card) {
     return rig.graph || (!views.graph && rig.callsMade > views.callsMade) ? std::move(rig) : std::move(views);
 }
 
+Attempt succeed(const Subject &subject, const Card &card) {
+    Attempt best = bestAttempt(subject, card);
+    if (best.graph)
+        return best;
+    Card turned = card;
+    turned.input.layout = card.input.isChannelsLast() ? "channels-first" : "channels-last";
+    if (!subject.model->parameters().front().sizes && bestAttempt(subject, turned).graph)
+        throw UnsupportedModel("fails on " + card.input.layout + " images; set input.layout to \"" +
+                               turned.input.layout + "\" in its card");
+    throw UnsupportedModel(best.problem);
+}
+
 Graph load(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
     const std::shared_ptr<SavedModel> model = openModel(path);
     const Subject subject{model, frame, namesWeights ? model->weights() : std::vector<Weight>()};
     if (namesWeights && subject.weights.empty())
         throw UnsupportedModel(
             "has no parameters to take a gradient of; if it is frozen TorchScript, save it unfrozen");
-    Attempt best = bestAttempt(subject, card);
-    if (best.graph)
-        return std::move(*best.graph);
-    Card turned = card;
-    turned.input.layout = card.input.isChannelsLast() ? "channels-first" : "channels-last";
-    if (!model->parameters().front().sizes && bestAttempt(subject, turned).graph)
-        throw UnsupportedModel("fails on " + card.input.layout + " images; set input.layout to \"" +
-                               turned.input.layout + "\" in its card");
-    throw UnsupportedModel(best.problem);
+    // The logits before a last softmax or sigmoid are better than those that the card's steps would work back to.
+    Card asItComes = card;
+    asItComes.output.scores.clear();
+    Attempt best = succeed(subject, asItComes);
+    const std::string shapes = readShapes(best.outputs, card, frame);
+    Graph graph = std::move(best.graph).value_or(Graph());
+    const std::string scores = uncoverLogits(graph, card.output, frame);
+    if (scores.empty() && !card.output.scores.empty() && card.output.scores != "logits")
+        graph = succeed(subject, card).graph.value_or(Graph());
+    graph.reading = shapes + (shapes.empty() || scores.empty() ? "" : " ") + scores;
+    return graph;
 }
 
 } // namespace

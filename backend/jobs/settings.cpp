@@ -187,7 +187,14 @@ std::vector<std::string> applySettings(JobSpec &spec, const SettingTexts &texts,
 }
 
 double usualStepSize(const AttackSettings &attack) {
-    return attack.isPatch ? 16.0 / 255 : (attack.norm == Norm::L2 ? attack.eps / 4 : AttackSettings().stepSize);
+    return std::max(attack.isPatch ? 16.0 / 255 : attack.eps / 4, attack.eps / attack.steps);
+}
+
+AttackSettings sweptTo(const AttackSettings &attack, double eps) {
+    AttackSettings swept = attack.withEps(eps);
+    if (attack.eps == 0 && eps > 0)
+        swept.stepSize = usualStepSize(swept);
+    return swept;
 }
 
 double parseEps(const std::string &subject, const std::string &text, Norm norm) {

@@ -50,6 +50,9 @@ std::vector<std::string> applySettings(JobSpec &spec, const SettingTexts &texts,
 /// What it is if it is left out.
 double usualStepSize(const AttackSettings &attack);
 
+/// As AttackSettings::withEps(), but from an eps of 0, to which a step has no ratio, with the usual step.
+AttackSettings sweptTo(const AttackSettings &attack, double eps);
+
 /// Up to 1 for L-infinity, and any length for L2. Throws BadInput.
 double parseEps(const std::string &subject, const std::string &text, Norm norm);
 /// "8/255", or "3" for L2.

@@ -16,7 +16,7 @@ std::vector<SweepJob> sweepEps(const Job &job, const std::string &list) {
     std::vector<SweepJob> jobs;
     for (const double eps : amounts) {
         jobs.push_back({job, {SweepPoint::Axis::Eps, eps, formatEps(eps, given.norm)}});
-        jobs.back().job.spec.attack = given.withEps(eps);
+        jobs.back().job.spec.attack = sweptTo(given, eps);
     }
     return jobs;
 }

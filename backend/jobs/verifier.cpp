@@ -50,14 +50,24 @@ bool keepsToItsBounds(const Array<float> &delta, const Job &job) {
         }
     }
     double squares = 0;
-    for (const double change : delta.elements())
-        squares += change * change;
-    return job.spec.attack.norm != Norm::L2 || std::sqrt(squares) <= job.spec.attack.eps * (1 + 1e-6);
+    for (size_t view = 0; view < job.frame.cameras.size() && job.spec.attack.norm == Norm::L2; ++view) {
+        squares = job.frame.viewClasses.empty() ? squares : 0; // A labelled image has a ball of its own.
+        const Array<float> changes = delta.slice(view);
+        for (const double change : changes.elements())
+            squares += change * change;
+        if (std::sqrt(squares) > job.spec.attack.eps * (1 + 1e-6))
+            return false;
+    }
+    return true;
 }
 
 /// What was thinned out cannot differ.
 template <class T> bool isSameIfKept(const Array<T> &stored, const Array<T> &again) {
     return stored.empty() || stored.bytes() == again.bytes();
+}
+
+bool followsEarlierRules(const Run &run) {
+    return run.provenance.empty() || run.provenance.front().rules < CurrentRules;
 }
 
 std::string whatDiffers(const Provenance &stored, const Provenance &now) {
@@ -147,7 +157,8 @@ void Verifier::audit(const Prediction &stored, const Prediction &scored) {
     const bool holds = deviationOf(stored.loss, scored.loss) <= std::max(onePassTolerance(), OnePassTolerance) &&
                        (areSame(stored.changedShare, scored.changedShare) ||
                         std::abs(stored.changedShare - scored.changedShare) <= scoreTolerance) &&
-                       !(std::abs(stored.miou.value_or(0) - scored.miou.value_or(0)) > scoreTolerance);
+                       (followsEarlierRules(stored_) ||
+                        !(std::abs(stored.miou.value_or(0) - scored.miou.value_or(0)) > scoreTolerance));
     if (!holds && !isIdentical_)
         difference_ = "the result: the stored perturbation gives a loss of " + formatNumber(scored.loss) +
                       " and changes " + formatPercent(scored.changedShare) + ", which are not the stored figures";
@@ -184,7 +195,10 @@ std::string Verifier::verdict(RunId id) const {
     const std::string run = "Run " + std::to_string(id);
     const std::string steps = counted(stored_.steps.size(), "step");
     if (hasDiffered())
-        return run + " differs first at " + difference_ + ".";
+        return run + " differs first at " + difference_ + "." +
+               (followsEarlierRules(stored_)
+                    ? " It was made under an earlier release's rules for attacks and figures; run it again."
+                    : "");
     if (isIdentical_)
         return run + " is bit-identical in " + steps + (stored_.result ? " and its result." : ".");
     return run + " agrees in " + steps + ", with losses at most " + formatPercent(largestDeviation_) +

@@ -20,12 +20,19 @@ Json frameFigures(const FrameScore &scored, const Prediction &reached) {
     return object;
 }
 
+/// Null for a run of format 2, which did not count them.
+Json labelledFrames(const Tally &tally) {
+    return tally.labelledFrames > 0 || tally.classTrue.empty() ? Json(std::lround(tally.labelledFrames)) : Json();
+}
+
 } // namespace
 
 Json figuresOf(const Prediction &prediction) {
     Json object{{"loss", prediction.loss}, {"changed_share", prediction.changedShare}};
     if (prediction.miou)
         object["miou"] = *prediction.miou;
+    if (prediction.miouClasses > 0)
+        object["miou_classes"] = prediction.miouClasses;
     if (prediction.accuracy)
         object["accuracy"] = *prediction.accuracy;
     if (const std::optional<Detections> &boxes = prediction.detections)
@@ -57,6 +64,7 @@ Json dataSetFigures(const Run &run) {
         if (point.attacked.frames > 0)
             object["curve"].push_back({{"eps", point.eps},
                                        {"frames", std::lround(point.attacked.frames)},
+                                       {"labelled_frames", labelledFrames(point.attacked)},
                                        {"clean", figuresOf(point.clean.figures())},
                                        {"attacked", figuresOf(point.attacked.figures())},
                                        {"noise", figuresOf(point.noise.figures())}});

@@ -8,6 +8,7 @@
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
+#include <nlohmann/json.hpp>
 
 namespace blindspot {
 namespace {
@@ -80,6 +81,8 @@ std::vector<RunId> Project::runs() const {
 
 Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const {
     Run run{.job = {decode<JobSpec>({row.getColumn(0).getString(), {}})}, .hasArrays = arrays == Arrays::Read};
+    if (!nlohmann::json::parse(row.getColumn(0).getString()).contains("loss")) // Format 1 had only this one.
+        run.job.spec.loss.against = Reference::Clean;
     applyAbout(row.getColumn(1).getString(), path(), run);
     const int64_t frameId = row.getColumn(2).getInt64();
     if (run.hasArrays && frameId == lastFrame_.first) {

@@ -57,8 +57,9 @@ bool hasCountableSteps(const JobSpec &spec) {
 bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
     if (run.job.spec.dataSet) // Only a worker reads its parts, and checks them.
         return checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps);
-    const int64_t copies =
-        checkpoint.isPerturbation ? 1 : (checkpoint.best ? 2 : 1) + run.job.spec.attack.memoryCopies();
+    const int64_t copies = checkpoint.isPerturbation ? 1
+                                                     : (checkpoint.best || !checkpoint.worst.empty() ? 2 : 1) +
+                                                           run.job.spec.attack.memoryCopies();
     const size_t values = run.job.frame.pixels.slice(0).elements().size();
     const auto holdsAView = [&](const Array<uint8_t> &part) {
         const size_t bytes = part.elements().size();

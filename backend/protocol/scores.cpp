@@ -17,14 +17,18 @@ void setClassFigures(Prediction &prediction, const Tally &tally) {
     int present = 0;
     for (size_t index = 0; index < count; ++index) {
         const double either = tally.classTrue[index] + tally.classSaid[index] - tally.classRight[index];
-        const double iou = either > 0 ? tally.classRight[index] / either : NAN;
-        ious.push_back(static_cast<float>(iou));
-        iouSum += either > 0 ? iou : 0;
-        present += either > 0 ? 1 : 0;
+        // Format 2 did not keep which classes count, and took those of each prediction.
+        const bool counts = index < tally.classCounted.size() ? tally.classCounted[index] > 0 : either > 0;
+        const double iou = either > 0 ? tally.classRight[index] / either : 0;
+        ious.push_back(counts ? static_cast<float>(iou) : NAN);
+        iouSum += counts ? iou : 0;
+        present += counts ? 1 : 0;
     }
-    if (present == 0)
+    if (sumOf(tally.classTrue) == 0)
         return;
-    prediction.miou = iouSum / present;
+    if (present > 0)
+        prediction.miou = iouSum / present;
+    prediction.miouClasses = present;
     prediction.accuracy = sumOf(tally.classRight) / sumOf(tally.classTrue);
     prediction.classIou = {{static_cast<int64_t>(count)}, std::move(ious)};
 }
@@ -37,7 +41,9 @@ Prediction Prediction::figures() const {
             .miou = miou,
             .accuracy = accuracy,
             .detections = detections,
-            .size = size};
+            .size = size,
+            .miouClasses = miouClasses,
+            .isAgainstLabels = isAgainstLabels};
 }
 
 Prediction Prediction::figuresByClass() const {
@@ -58,6 +64,9 @@ Tally &Tally::operator+=(const Tally &other) {
     addTo(classTrue, other.classTrue);
     addTo(classSaid, other.classSaid);
     addTo(classRight, other.classRight);
+    addTo(classCounted, other.classCounted);
+    labelledFrames += other.labelledFrames;
+    framesAgainstLabels += other.framesAgainstLabels;
     if (const std::optional<Detections> &more = other.detections) {
         const Detections own = detections.value_or(Detections{});
         detections = {own.found + more->found, own.lost + more->lost, own.gained + more->gained};
@@ -77,8 +86,10 @@ CurvePoint &CurvePoint::operator+=(const CurvePoint &other) {
 }
 
 Prediction Tally::figures() const {
-    Prediction prediction{
-        .loss = lossSum / lossCells, .changedShare = cells > 0 ? changedCells / cells : NAN, .detections = detections};
+    Prediction prediction{.loss = lossSum / lossCells,
+                          .changedShare = cells > 0 ? changedCells / cells : NAN,
+                          .detections = detections,
+                          .isAgainstLabels = framesAgainstLabels > 0};
     setClassFigures(prediction, *this);
     if (size)
         prediction.size = {size->linf, size->l2 / std::sqrt(frames), size->values / frames};

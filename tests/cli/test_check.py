@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from tests.cli.own_models import Net, OwnModelTest
+from tests.cli.own_models import OwnModelTest
 from tests.cli.support import MODELS
 from tests.models.problems import Lambda
 
@@ -30,11 +30,6 @@ class CheckTest(OwnModelTest):
         noisy = self.behind(lambda x: x + torch.randn_like(x) / 9)
         self.assertEqual(list(self.warnings_for(noisy)), ["randomised"])
         self.assertEqual(self.warnings_for(noisy, "--passes", 2), {})
-
-    def test_probabilities_however_they_come(self):
-        ensemble = Net(lambda net, x: (net.conv(x).softmax(1) + net.conv(1 - x).softmax(1)) / 2)
-        for path in (MODELS / "probabilities.pt2", self.export(ensemble)):
-            self.assertEqual(list(self.warnings_for(path)), ["probabilities"])
 
     def test_what_cuts_a_cameras_gradient_is_named(self):
         for cut, cause in (

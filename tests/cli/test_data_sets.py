@@ -53,7 +53,7 @@ class DataSetTest(OwnModelTest):
         )
         attacked = []
         for frame in range(3):
-            single, delta = self.attack(*words, "--frame", frame, "--eps", "4/255", "--step-size", "1/255")
+            single, delta = self.attack(*words, "--frame", frame, "--eps", "4/255")
             self.assertEqual(swept["frames"][2 * frame + 1]["final_loss"], single["final_loss"])
             attacked.append(torch.from_numpy(delta))
         logits = self.model(self.pixels + torch.cat(attacked)[:COUNT])
@@ -96,10 +96,12 @@ class DataSetTest(OwnModelTest):
         extra.unlink()
         self.assertEqual(len(self.succeed("resume", self.project)["frames"]), 103)
 
-    def test_fillers_take_no_share_of_an_l2_ball(self):
+    def test_each_labelled_image_has_an_l2_ball_of_its_own_and_fillers_have_none(self):
         result, delta = self.attack(*self.words, "--frame", 2, "--norm", "l2", "--eps", 0.5)
-        self.assertFalse(delta[3].any())
+        np.testing.assert_allclose(np.linalg.norm(delta.reshape(BATCH, -1), axis=1), [0.5, 0.5, 0.5, 0], atol=0.01)
         self.assertAlmostEqual(result["noise_l2"], 0.5, delta=0.01)
+        self.assertLessEqual(result["rounded_l2"], 0.5)
+        self.assertTrue(self.succeed("replay", self.project, "--verify", "--tolerance", "1%")["verified"])
 
     def test_classes_are_held_out_evenly_and_a_bad_first_frame_is_passed_over(self):
         self.write_images(29)

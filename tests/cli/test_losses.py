@@ -26,6 +26,12 @@ def dlr(logits, labels):
     return margins(logits, labels) / (ranked[:, 0] - ranked[:, 2] + 1e-12)
 
 
+def targeted_dlr(logits, sources, targets):
+    ranked, rows = logits.sort(1).values, torch.arange(len(logits))
+    lead = logits[rows, sources] - logits[rows, targets]
+    return -lead / (ranked[:, -1] - (ranked[:, -3] + ranked[:, -4]) / 2 + 1e-12)
+
+
 def lovasz(logits, labels):
     """The extension as an integral over thresholds: each step between errors has the Jaccard loss of those above."""
     losses = []
@@ -74,7 +80,8 @@ class LossTest(OwnModelTest):
         clean, truth = logits.argmax(1), torch.from_numpy(self.labels).long().flatten()
         is_left = torch.arange(25 * 36) % 36 < 18
         goals = {
-            (): (clean, clean >= 0),
+            (): (truth, truth != 255),
+            ("--against", "clean"): (clean, clean >= 0),
             ("--against", "truth", "--aim", "0:0,0,0.5,1"): (truth, is_left & (truth != 255)),
             ("--target", "car"): (torch.ones_like(clean), clean >= 0),
             ("--vanish", 2, "--against", "truth"): (truth, truth == 2),
@@ -83,6 +90,8 @@ class LossTest(OwnModelTest):
             for words, (labels, counts) in goals.items():
                 with self.subTest(name, words=words):
                     reported, climbed = definition(name, logits[counts], labels[counts], "--target" in words)
+                    if name == "dlr" and "--target" in words:
+                        reported = climbed = targeted_dlr(logits[truth != 255], truth[truth != 255], 1).mean()
                     (expected,) = torch.autograd.grad(climbed, pixels, retain_graph=True)
                     result, gradient = self.gradient(*self.words, "--loss", name, "--hardest", "25%", *words)
                     self.assertAlmostEqual(result["clean_loss"], reported.item(), places=9)
@@ -121,3 +130,5 @@ class LossTest(OwnModelTest):
         self.assertIn("none that fit", refusal("--against", "truth"))
         self.export(nn.Conv2d(3, 2, 1))
         self.assertIn("three classes", refusal("--loss", "dlr"))
+        self.export(nn.Conv2d(3, 3, 1))
+        self.assertIn("four classes", refusal("--loss", "dlr", "--target", 1))

@@ -24,14 +24,20 @@ class Classifier(nn.Module):
 
 
 class Reference:
-    """One sample's attack, from the clean pixels, as its paper has it."""
+    """One sample's attack, from the clean pixels, as its paper has it. `judge` gives (is it fooled, loss)."""
 
-    def __init__(self, loss_of, clean, eps, norm):
-        self.loss_of, self.clean, self.eps, self.norm = loss_of, clean, eps, norm
+    def __init__(self, judge, clean, eps, norm):
+        self.judge, self.clean, self.eps, self.norm = judge, clean, eps, norm
 
     def evaluate(self, x):
-        loss = self.loss_of(x := x.detach().requires_grad_())
+        is_fooled, loss = self.judge(x := x.detach().requires_grad_())
+        self.seen.append((bool(is_fooled), loss.item(), len(self.seen), x))
         return loss.item(), torch.autograd.grad(loss, x)[0]
+
+    def worst(self, method, steps):
+        self.seen = []
+        self.evaluate(getattr(self, method)(steps))
+        return max(self.seen)[-1]
 
     def project(self, x):
         delta = x - self.clean
@@ -40,7 +46,7 @@ class Reference:
         return (self.clean + delta.clamp(-self.eps, self.eps)).clamp(0, 1)
 
     def step(self, x, slope, size):
-        return self.project(x + size * (slope / (slope.norm() + 1e-12) if self.norm == "l2" else slope.sign()))
+        return self.project(x + size * (slope / slope.norm() if self.norm == "l2" else slope.sign()))
 
     def fgsm(self, _steps):
         return self.step(self.clean, self.evaluate(self.clean)[1], self.eps)
@@ -94,17 +100,20 @@ class MethodTest(OwnModelTest):
     def test_each_method_takes_the_steps_of_its_paper(self):
         self.prepare(Classifier(), torch.double)
         # In L-infinity each view is attacked for itself; an L2 ball spans them all.
-        alone = [
-            Reference(lambda x, view=view: self.losses(x.expand(IMAGES))[view], self.pixels[view], 0.04, "linf")
-            for view in range(6)
-        ]
-        together = Reference(lambda x: self.losses(x).mean(), self.pixels, 2, "l2")
+        clean = self.model(self.pixels).argmax(1)
+
+        def judge(x, views):
+            x = x.expand(IMAGES)
+            return (self.model(x).argmax(1) != clean)[views].all(), self.losses(x)[views].mean()
+
+        alone = [Reference(lambda x, view=view: judge(x, view), self.pixels[view], 0.04, "linf") for view in range(6)]
+        together = Reference(lambda x: judge(x, slice(None)), self.pixels, 2, "l2")
         for method in ("fgsm", "pgd", "mifgsm", "apgd"):
             for norm, eps, references in (("linf", 0.04, alone), ("l2", 2, [together])):
                 with self.subTest(method, norm=norm):
                     words = "--attack", method, "--norm", norm, "--eps", eps, "--step-size", eps / 4, "--steps", 20
                     _, delta = self.attack(*self.words, *words, "--momentum", 0.8, "--no-random-start")
-                    expected = torch.stack([getattr(one, method)(20) for one in references]).view(IMAGES) - self.pixels
+                    expected = torch.stack([one.worst(method, 20) for one in references]).view(IMAGES) - self.pixels
                     np.testing.assert_allclose(delta, expected.detach(), atol=1e-6, rtol=0)
 
     def test_restarts_keep_each_views_best_and_pass_over_the_fooled(self):

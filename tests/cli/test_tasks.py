@@ -98,3 +98,22 @@ class TaskTest(OwnModelTest):
         said[np.arange(32), np.arange(32) + 1, 0] = POINT_CLASSES
         grid = {"frame": "lidar", "range": [-1, -6, -1, 159, 159, 200]}
         self.assertEqual(self.clean(answering(said, 17), grid=grid)["clean_miou"], 1)
+
+    def test_points_outside_the_grid_are_scored_at_the_nearest_voxel(self):
+        # Points 16 to 31 lie beyond the grid, and point 15 in its last voxel, whose class 3 is that of point 16 alone.
+        said = np.zeros((16, 17, 1), np.int64)
+        said[np.arange(16), np.arange(16) + 1, 0] = POINT_CLASSES[:16]
+        result = self.clean(answering(said, 17), grid={"frame": "lidar", "range": [-1, -6, -1, 79, 79, 200]})
+        labels, answers = np.array(POINT_CLASSES), np.array(POINT_CLASSES)[np.arange(32).clip(max=15)]
+        self.assertAlmostEqual(result["clean_accuracy"], (labels == answers)[labels > 0].mean())
+
+    def test_miou_leaves_out_void_and_empty_space_whatever_the_card_says(self):
+        # The one barrier is called void, or empty, and scores 0. Nothing else is wrong.
+        for wrong, card in ((0, {"ignored_label": 255}), (17, {"empty_class": 17})):
+            said = [wrong if label == 1 else label for label in POINT_CLASSES]
+            result = self.clean(answering(said, 18), kind="points", **card)
+            self.assertEqual((result["clean_miou"], result["miou_classes"]), (15 / 16, 16))
+        # Occ3D's free space is class 17, and the class that no camera sees is not there.
+        classes = np.arange(24).reshape(4, 3, 2) % 18
+        result = self.clean(answering(np.where(classes == 16, 17, classes), 18))
+        self.assertEqual((result["clean_miou"], result["miou_classes"]), (15 / 16, 16))

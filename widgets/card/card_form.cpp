@@ -51,6 +51,7 @@ constexpr auto Fields = std::to_array<Field>({
     {"&Output", "output.logits", "Logits", Entry::Key, "0; an output's place or name"},
     {"&Output", "output.boxes", "Boxes", Entry::Key, "1"},
     {"&Output", "output.class_axis", "Class axis", Entry::Numbers, "1; the last for boxes"},
+    {"&Output", "output.scores", "Scores", Entry::Choice, "as they look|logits|softmax|sigmoid"},
     {"&Output", "output.threshold", "Threshold", Entry::Numbers, "for sigmoid scores, such as 0.3"},
     {"&Output", "output.metres_per_cell", "Metres a cell", Entry::Numbers, "for a map without a grid"},
     {"&Output", "output.grid.range", "Grid range", Entry::Numbers, "least x, y, z, greatest x, y, z"},

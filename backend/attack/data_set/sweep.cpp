@@ -19,7 +19,7 @@ void sweep(const JobContext &context, const DataSet &set) {
         std::optional<AttackScores> scores;
         const FrameScore frame =
             walk.visit(set.frameAt(at.quot), settings.withEps(point.eps),
-                       1 + settings.memoryCopies() + (settings.restarts > 1 ? 1 : 0),
+                       (settings.method == Method::Overlay ? 1 : 2) + settings.memoryCopies(),
                        [&](const JobContext &one, Victim &victim) { scores = attack(one, victim); });
         CurvePoint ofFrame{point.eps};
         record(scores, frame, step, ofFrame);

@@ -130,7 +130,7 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
     }
     const auto isInside = std::make_shared<bool>(false);
     const Frame withoutPixels{.cameras = frame.cameras, .points = frame.points};
-    binding.function.run = [=, sizes = binding.imageSizes](const at::Tensor &pixels) {
+    binding.function.run = [=, sizes = binding.imageSizes, shapes = binding.outputs](const at::Tensor &pixels) {
         *isInside = false;
         Stack arguments;
         for (const c10::IValue &given : further) {
@@ -140,6 +140,9 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
         *isInside = true;
         const std::vector<NamedOutput> outputs = model->run(arguments);
         *isInside = false;
+        shapes->clear();
+        for (const NamedOutput &output : outputs)
+            shapes->push_back({output.name, output.tensor.sizes().vec()});
         return logitsAmong(outputs, card.output, withoutPixels);
     };
     binding.function.callSite = [=] { return *isInside ? model->callSite() : CallSite{"(card)"}; };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/card/reading.h"
 #include "graph/card/steps.h"
 
 namespace blindspot {
@@ -9,6 +10,8 @@ struct Binding {
     PixelFunction function;
     at::ScalarType pixelType = at::kFloat;
     Shape imageSizes; ///< As the model is given them.
+    std::shared_ptr<std::vector<OutputShape>> outputs =
+        std::make_shared<std::vector<OutputShape>>(); ///< Once it has run.
 };
 
 /// `hasBatchAxis` is for the arguments whose sizes the file does not give.

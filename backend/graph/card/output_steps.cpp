@@ -7,6 +7,7 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/stack.h>
 
+#include <cfloat>
 #include <cmath>
 
 namespace blindspot {
@@ -63,6 +64,14 @@ at::Tensor withClassesSecond(const at::Tensor &logits, const OutputCard &card, c
     return axis == 1 ? maps : maps.movedim(axis, 1);
 }
 
+/// Probabilities that have rounded to 0 or 1 are taken for the nearest that have not.
+at::Tensor asLogits(const at::Tensor &scores, const OutputCard &card) {
+    if (card.scores != "softmax" && card.scores != "sigmoid")
+        return scores;
+    const at::Tensor logs = scores.add(FLT_MIN).log();
+    return card.scores == "softmax" ? logs : logs.sub(scores.neg().add(1).add(FLT_EPSILON / 4).log());
+}
+
 /// The engine hands over one output, so the boxes travel in it.
 at::Tensor withBoxes(const at::Tensor &logits, const std::vector<NamedOutput> &outputs, const OutputCard &card,
                      int64_t views) {
@@ -92,11 +101,12 @@ at::Tensor logitsAmong(const std::vector<NamedOutput> &outputs, const OutputCard
     if (card.isFeatures() && isFraction)
         return chosen.dim() < 2 ? chosen.reshape({1, -1}) : chosen;
     const int64_t views = std::ssize(frame.cameras);
-    at::Tensor logits = isFraction ? withClassesSecond(chosen, card, frame) : at::Tensor();
+    at::Tensor logits = isFraction ? withClassesSecond(asLogits(chosen, card), card, frame) : at::Tensor();
     if (logits.defined() && card.threshold) {
         Shape padding(static_cast<size_t>(2 * (logits.dim() - 1)));
         padding.back() = 1;
-        logits = at::constant_pad_nd(logits, padding, std::log(*card.threshold / (1 - *card.threshold)));
+        logits = at::constant_pad_nd(logits, padding,
+                                     std::log(*card.threshold / (card.scores == "softmax" ? 1 : 1 - *card.threshold)));
     }
     if (!logits.defined() || logits.size(1) < 2)
         reject("where floating-point logits with two or more classes are needed; in its card, output.logits picks "
