@@ -2,8 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
-#include "scene/image_header.h"
-#include "scene/limits.h"
+#include "scene/image_decoder.h"
 
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
@@ -13,32 +12,14 @@
 namespace blindspot {
 namespace {
 
-void requireModestSize(const std::filesystem::path &path, const ImageSize &size) {
-    if (std::max(size.width, size.height) > limits::ImageSide || size.width * size.height > limits::ImagePixels)
-        throw BadInput("The image " + inQuotes(path.string()) + " is " + std::to_string(size.width) + "x" +
-                       std::to_string(size.height) + ", and the limits are " + std::to_string(limits::ImageSide) +
-                       " pixels a side and " + std::to_string(limits::ImagePixels / 1'000'000) +
-                       " million in all; scale it down.");
+/// Intrinsics describe the stored pixels, unless their size shows that they were measured on the turned ones.
+bool isCalibratedUpright(const cv::Size &stored, const CalibratedSize &calibrated, int orientation) {
+    return orientation >= 5 && int64_t{stored.width - stored.height} * (int64_t{calibrated[0]} - calibrated[1]) < 0;
 }
 
-cv::Mat decode(const std::filesystem::path &path, int flags) {
-    std::string bytes = readWithin(path, "image", limits::ImageBytes);
-    const std::string subject = "The image " + inQuotes(path.string());
-    if (isTorn(bytes))
-        throw BadInput(subject + " is cut short; copy it again.");
-    const std::optional<ImageSize> size = declaredSize(bytes);
-    if (!size)
-        throw BadInput(subject + " is not JPEG, PNG, BMP, TIFF or WebP, whatever its name says; convert it to one.");
-    requireModestSize(path, *size);
-    cv::Mat image;
-    try {
-        image = cv::imdecode(cv::Mat(1, static_cast<int>(bytes.size()), CV_8U, bytes.data()), flags);
-    } catch (const cv::Exception &error) {
-        throw BadInput(subject + " cannot be decoded (" + firstLine(error.err) + "); save it again as an 8-bit PNG.");
-    }
-    if (image.empty())
-        throw BadInput(subject + " is damaged or cut short; copy it again.");
-    return image;
+cv::Mat uprightSamples(const std::filesystem::path &path) {
+    ImageDecoder decoder(path);
+    return decoder.upright(decoder.samples());
 }
 
 Array<uint8_t> toArray(const cv::Mat &image, Shape shape) {
@@ -54,14 +35,17 @@ bool hasImageExtension(const std::filesystem::path &path) {
     return std::ranges::find(Extensions, lowerCase(path.extension().string())) != Extensions.end();
 }
 
-Array<uint8_t> readImage(const std::filesystem::path &path) {
-    cv::Mat image = decode(path, cv::IMREAD_COLOR | cv::IMREAD_IGNORE_ORIENTATION);
+Array<uint8_t> readImage(const std::filesystem::path &path, const std::optional<CalibratedSize> &calibrated) {
+    ImageDecoder decoder(path);
+    cv::Mat image = decoder.colours();
+    if (!calibrated || isCalibratedUpright(image.size(), *calibrated, decoder.encoding().orientation))
+        image = decoder.upright(image);
     cv::cvtColor(image, image, cv::COLOR_BGR2RGB);
     return toArray(image, {image.rows, image.cols, 3});
 }
 
 Array<uint8_t> readLabelImage(const std::filesystem::path &path) {
-    const cv::Mat image = decode(path, cv::IMREAD_UNCHANGED);
+    const cv::Mat image = uprightSamples(path);
     if (image.type() != CV_8UC1)
         throw BadInput("The labels " + inQuotes(path.string()) +
                        " must be an 8-bit grey image whose values are classes.");
@@ -70,7 +54,7 @@ Array<uint8_t> readLabelImage(const std::filesystem::path &path) {
 
 Array<uint8_t> readMaskImage(const std::filesystem::path &path, int height, int width) {
     std::vector<cv::Mat> channels;
-    cv::split(decode(path, cv::IMREAD_UNCHANGED), channels);
+    cv::split(uprightSamples(path), channels);
     const cv::Size size = channels.front().size();
     if (std::abs(size.aspectRatio() * height / width - 1) > 0.02)
         throw BadInput("The mask " + inQuotes(path.string()) + " is " + std::to_string(size.width) + "x" +

@@ -2,15 +2,21 @@
 
 #include "core/array.h"
 
+#include <array>
 #include <filesystem>
+#include <optional>
 
 namespace blindspot {
 
 bool hasImageExtension(const std::filesystem::path &path);
 
-/// [height, width, 3], RGB, as the sensor wrote it: an EXIF rotation is not applied.
-/// Throws BadInput, naming the file, if it is torn or not an image.
-Array<uint8_t> readImage(const std::filesystem::path &path);
+/// The width and height that a camera's intrinsics are for, or 0 and 0 if its tables do not say.
+using CalibratedSize = std::array<int, 2>;
+
+/// [height, width, 3], RGB, without alpha, and upright as its EXIF orientation says. A calibrated image stays as it is
+/// stored, unless only the upright one has the calibration's proportions.
+/// Throws BadInput, naming the file, if it is torn, is not an image, or does not tell which of its values is white.
+Array<uint8_t> readImage(const std::filesystem::path &path, const std::optional<CalibratedSize> &calibrated = {});
 
 /// [rows, columns] from an 8-bit grey image whose values are classes. Throws as readImage does.
 Array<uint8_t> readLabelImage(const std::filesystem::path &path);
