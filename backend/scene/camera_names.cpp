@@ -1,37 +1,13 @@
 #include "scene/camera_names.h"
 
 #include "core/text.h"
+#include "scene/name_words.h"
 
 #include <algorithm>
 #include <array>
 
 namespace blindspot {
 namespace {
-
-using Words = std::vector<std::string>;
-
-enum class Letter : uint8_t { Separator, Upper, Lower, Digit, Foreign };
-
-Letter kindOf(char letter) {
-    if (letter >= 'A' && letter <= 'Z')
-        return Letter::Upper;
-    if (letter >= 'a' && letter <= 'z')
-        return Letter::Lower;
-    if (letter >= '0' && letter <= '9')
-        return Letter::Digit;
-    return letter >= ' ' && letter <= '~' ? Letter::Separator : Letter::Foreign;
-}
-
-/// Of the first word, which ends where the kind of letter changes. "CAMFront" is CAM and Front.
-size_t wordLength(std::string_view text) {
-    const auto kindAt = [&](size_t at) { return at < text.size() ? kindOf(text[at]) : Letter::Separator; };
-    const Letter kind = kindAt(0) == Letter::Upper && kindAt(1) == Letter::Lower ? Letter::Lower : kindAt(0);
-    size_t length = 1;
-    while (length < text.size() && kindAt(length) == kind &&
-           (kind != Letter::Upper || kindAt(length + 1) != Letter::Lower))
-        ++length;
-    return length;
-}
 
 /// "camfrontleft" is three words, and "background" is one.
 Words partsOf(const std::string &word) {
@@ -48,10 +24,8 @@ Words partsOf(const std::string &word) {
 
 Words wordsOf(std::string_view name) {
     Words words;
-    while (!name.empty()) {
-        const std::string word = lowerCase(name.substr(0, wordLength(name)));
-        name.remove_prefix(word.size());
-        for (const std::string &part : kindOf(word.front()) == Letter::Separator ? Words() : partsOf(word)) {
+    for (const std::string &word : splitWords(name)) {
+        for (const std::string &part : partsOf(word)) {
             if (part != "cam" && part != "camera")
                 words.push_back(part == "rear" ? "back" : part);
         }
@@ -83,5 +57,17 @@ NameMatch matchCamera(std::string_view text, std::string_view camera) {
                         (found.end() != words.end() && isDirection(*found.end()));
     return goesOn ? NameMatch::None : NameMatch::Contains;
 }
+
+bool isLikeCameraName(std::string_view name) {
+    const Words words = wordsOf(name);
+    const auto saysCamera = [](const std::string &word) {
+        return std::ranges::any_of(partsOf(word),
+                                   [](const std::string &part) { return part == "cam" || part == "camera"; });
+    };
+    return std::ranges::count_if(words, isDirection) > 1 ||
+           (!words.empty() && std::ranges::any_of(splitWords(name), saysCamera));
+}
+
+bool namesDirection(std::string_view name) { return std::ranges::any_of(wordsOf(name), isDirection); }
 
 } // namespace blindspot

@@ -11,4 +11,9 @@ enum class NameMatch : uint8_t { None, Contains, Exact };
 /// "n015__CAM_FRONT_LEFT__1532402927" contains it. Neither names CAM_FRONT.
 NameMatch matchCamera(std::string_view text, std::string_view camera);
 
+/// Such as "cam0", "CAM_TOP" or "ring_front_left", but not "camera" or "left", which may be what a photograph shows.
+bool isLikeCameraName(std::string_view name);
+/// Whether it says front, back, rear, left or right.
+bool namesDirection(std::string_view name);
+
 } // namespace blindspot

@@ -1,4 +1,5 @@
 #include "core/text.h"
+#include "scene/label_maps.h"
 #include "scene/lidar_file.h"
 #include "scene/sources.h"
 
@@ -66,14 +67,21 @@ public:
     CameraTree(const Listing &tree, Cameras cameras) : cameras_(std::move(cameras)) {
         catalogue.kind = SceneKind::CameraTree;
         const std::string subject = "The scene folder " + inQuotes(tree.folder.string());
-        std::vector<Shot> shots;
+        std::vector<Listing> listings;
         for (const std::string &camera : cameras_) {
             if (folders_.emplace_back(tree.folderOf(camera)).empty())
                 throw BadInput(joined({subject, " has folders for cameras, but none for ", camera,
                                        "; add it, or name the model's \"cameras\" in its card."},
                                       ""));
-            addShots(shots, Listing(folders_.back()).photographs(), folders_.size() - 1);
+            listings.emplace_back(folders_.back());
         }
+        LabelMaps maps(cameras_);
+        maps.takeFiles(listings);
+        if (!maps.taken().empty())
+            catalogue.notes.push_back(describeLabelMaps(maps.taken(), tree.folder));
+        std::vector<Shot> shots;
+        for (size_t view = 0; view < listings.size(); ++view)
+            addShots(shots, listings[view].photographs(), view);
         Paths scans = Listing(folders_.emplace_back(tree.folderOf("LIDAR_TOP"))).otherFiles;
         std::erase_if(scans, [](const fs::path &scan) { return scan.extension() != ".bin"; });
         addShots(shots, scans, cameras_.size());

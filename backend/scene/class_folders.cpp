@@ -1,47 +1,25 @@
 #include "core/text.h"
+#include "scene/class_numbers.h"
 #include "scene/sources.h"
-
-#include <map>
-#include <sstream>
 
 namespace blindspot {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int32_t NoClass = -1;
-
-/// "Golden retriever" and "golden_retriever" are one name.
-std::string plainName(std::string_view name) {
-    std::string plain = lowerCase(name);
-    std::erase_if(plain, [](char letter) { return letter == ' ' || letter == '_' || letter == '-'; });
-    return plain;
-}
-
-/// A class may list its synonyms, as in "tabby, tabby cat". A whole name wins over another class's synonym.
-std::map<std::string, int32_t> classesByName(const std::vector<std::string> &classes) {
-    std::map<std::string, int32_t> byName;
-    for (int32_t index = 0; const std::string &name : classes)
-        byName.emplace(plainName(name), index++);
-    for (int32_t index = 0; const std::string &name : classes) {
-        std::istringstream synonyms(name);
-        for (std::string synonym; std::getline(synonyms, synonym, ',');)
-            byName.emplace(plainName(synonym), index);
-        ++index;
-    }
-    return byName;
-}
-
 class ClassFolders : public FrameSource {
 public:
     ClassFolders(std::vector<Listing> folders, const Card &card) : views_(viewsOfUnnamedImages(card)) {
-        catalogue.kind = SceneKind::LabelledImages;
-        // By bytes, which is how torchvision's ImageFolder numbers classes.
+        // The frames' order, which no card changes.
         std::ranges::sort(folders, {}, [](const Listing &listing) { return listing.folder.native(); });
-        const std::vector<int32_t> classes = numberClasses(folders, card.output.classes);
+        const ClassNumbers numbers = numberClasses(folders, card.output.classes);
+        catalogue.kind = numbers.classes.empty() ? SceneKind::LooseImages : SceneKind::LabelledImages;
+        unmatchedClasses_ = numbers.arePlaces ? static_cast<int>(folders.size()) : 0;
+        if (!numbers.note.empty())
+            catalogue.notes.push_back(numbers.note);
         for (size_t place = 0; place < folders.size(); ++place) {
             for (const fs::path &image : folders[place].images)
-                images_.push_back({image.string(), classes[place]});
+                images_.push_back({image.string(), numbers.classes.empty() ? NoClass : numbers.classes[place]});
         }
         for (size_t first = 0; first < images_.size(); first += views_.size()) {
             const fs::path image = images_[first].path;
@@ -50,21 +28,22 @@ public:
     }
 
     FrameOutline outline(size_t index, const IndexProgress & /*progress*/) override {
-        FrameOutline found{.frame = {.cameras = views_}};
+        FrameOutline found{.frame = {.cameras = views_, .unmatchedClasses = unmatchedClasses_}};
+        const bool hasLabels = catalogue.kind == SceneKind::LabelledImages;
         std::vector<int32_t> classes;
         for (size_t place = index * views_.size(); place < (index + 1) * views_.size(); ++place) {
             const Labelled &image = images_[std::min(place, images_.size() - 1)];
             found.frame.fillerViews += place < images_.size() ? 0 : 1;
             const fs::path folder = found.images.emplace_back(image.path).parent_path();
             classes.push_back(image.trueClass);
-            if (image.trueClass == NoClass && found.lacks.empty())
+            if (hasLabels && image.trueClass == NoClass && found.lacks.empty())
                 found.lacks.push_back({"view_classes",
                                        "The folder " + inQuotes(folder.string()) +
-                                           " is none of the card's classes, so the frame has no labels; give it the "
-                                           "name of its class.",
+                                           " names none of the card's classes, or more than one, so the frame has no "
+                                           "labels; give it a name that only its class has.",
                                        /*isFault=*/true});
         }
-        if (found.lacks.empty())
+        if (hasLabels && found.lacks.empty())
             found.frame.viewClasses = {{std::ssize(views_)}, std::move(classes)};
         return found;
     }
@@ -75,25 +54,9 @@ private:
         int32_t trueClass = NoClass;
     };
 
-    std::vector<int32_t> numberClasses(const std::vector<Listing> &folders, const std::vector<std::string> &names) {
-        const std::map<std::string, int32_t> byName = classesByName(names);
-        std::vector<int32_t> classes;
-        for (const Listing &listing : folders) {
-            const auto named = byName.find(plainName(listing.folder.filename().native()));
-            classes.push_back(named != byName.end() ? named->second : NoClass);
-        }
-        if (std::ranges::max(classes) != NoClass)
-            return classes;
-        std::iota(classes.begin(), classes.end(), 0);
-        if (names.size() != folders.size())
-            catalogue.notes.push_back("No folder has the name of a class in the model's card, so the " +
-                                      std::to_string(folders.size()) +
-                                      " of them are its first classes, in sorted order.");
-        return classes;
-    }
-
     Cameras views_;
     std::vector<Labelled> images_;
+    int unmatchedClasses_ = 0;
 };
 
 } // namespace

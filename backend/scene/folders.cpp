@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <unordered_set>
 
 namespace blindspot {
 
@@ -39,17 +38,9 @@ bool Listing::hasImageOfAny(const Cameras &cameras) const {
 }
 
 Paths Listing::photographs() const {
-    std::unordered_set<std::string> stems;
-    for (const fs::path &image : images)
-        stems.insert(lowerCase(image.stem().native()));
-    const bool isExportedOver = images.size() > 1 && isExport(folder);
-    Paths kept;
-    std::ranges::copy_if(images, std::back_inserter(kept), [&](const fs::path &image) {
-        const std::string stem = lowerCase(image.stem().native());
-        const bool isMask =
-            stem.size() > 5 && stem.ends_with("mask") && stems.contains(stem.substr(0, stem.size() - 5));
-        return !isMask && stem != "labels" && (!isExportedOver || stem != LoneView);
-    });
+    Paths kept = images;
+    if (images.size() > 1 && isExport(folder))
+        std::erase_if(kept, [](const fs::path &image) { return image.stem() == LoneView || image.stem() == "labels"; });
     return kept;
 }
 
@@ -73,6 +64,14 @@ bool comesBefore(const std::string &name, const std::string &other) {
 
 std::string lastPartOf(const fs::path &path) {
     return (fs::absolute(path) / "").lexically_normal().parent_path().filename().string();
+}
+
+std::string describeImages(const Paths &images, const fs::path &scene) {
+    constexpr size_t MostNamed = 3;
+    std::vector<std::string> names;
+    for (size_t place = 0; place < std::min(images.size(), MostNamed); ++place)
+        names.push_back(inQuotes(images[place].lexically_proximate(scene).string()));
+    return counted(images.size(), "image") + " (" + joined(names) + (images.size() > MostNamed ? ", ...)" : ")");
 }
 
 const fs::path &onlyImage(const Paths &images, const std::string &camera, const std::string &subject,

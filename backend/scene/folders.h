@@ -25,7 +25,7 @@ struct Listing {
     /// Those that name the camera. A file named for it alone wins over longer names, such as CAM_FRONT_mask.png.
     Paths imagesOf(const std::string &camera) const;
     bool hasImageOfAny(const Cameras &cameras) const;
-    /// The images that are not labels, masks of others among them, or exported over others.
+    /// The images, without what an export adds to those that were there.
     Paths photographs() const;
     /// The folder named for the camera or other sensor, or an empty path.
     std::filesystem::path folderOf(const std::string &sensor) const;
@@ -36,6 +36,9 @@ bool isExport(const std::filesystem::path &folder);
 bool comesBefore(const std::string &name, const std::string &other);
 /// The last part of a path, also if it is "." or ends in a slash.
 std::string lastPartOf(const std::filesystem::path &path);
+
+/// Their count and the first few names, as in "2 images ('a.png', 'masks/b.png')".
+std::string describeImages(const Paths &images, const std::filesystem::path &scene);
 
 /// The only one of the images of a camera. Throws BadInput that begins with `subject` if there are more.
 const std::filesystem::path &onlyImage(const Paths &images, const std::string &camera, const std::string &subject,

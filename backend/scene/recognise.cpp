@@ -1,6 +1,8 @@
 #include "core/text.h"
 #include "scene/camera_names.h"
+#include "scene/class_numbers.h"
 #include "scene/image_file.h"
+#include "scene/label_maps.h"
 #include "scene/sources.h"
 
 #include <unistd.h>
@@ -70,11 +72,12 @@ Paths foldersWhere(const std::vector<Listing> &listings, const std::function<boo
 }
 
 /// Null unless one of them is a frame. Then every folder with a camera's image counts, whole or not.
-Source openFrameFolders(const std::vector<Listing> &listings, const Cameras &cameras) {
+Source openFrameFolders(const std::vector<Listing> &listings, const Cameras &cameras, const Paths &labelMaps = {}) {
     if (std::ranges::none_of(listings, [&](const Listing &listing) { return isRig(listing, cameras); }))
         return nullptr;
     return openRigFolders(
-        foldersWhere(listings, [&](const Listing &listing) { return listing.hasImageOfAny(cameras); }), cameras);
+        foldersWhere(listings, [&](const Listing &listing) { return listing.hasImageOfAny(cameras); }), cameras,
+        labelMaps);
 }
 
 Source openFile(const fs::path &file, const Card &card, const IndexProgress &progress) {
@@ -88,14 +91,43 @@ Source openFile(const fs::path &file, const Card &card, const IndexProgress &pro
     return openSingleImage(file, card);
 }
 
+Source withNote(Source source, const std::string &note) {
+    source->catalogue.notes.push_back(note);
+    return source;
+}
+
+Source withNoteOnMaps(Source source, Paths maps, const fs::path &scene) {
+    if (source->catalogue.kind == SceneKind::RigFolders) // That one is read.
+        std::erase_if(maps, [](const fs::path &map) { return map.filename() == "labels.png"; });
+    return maps.empty() ? std::move(source) : withNote(std::move(source), describeLabelMaps(maps, scene));
+}
+
+Source withNoteOnStrays(Source source, const Paths &strays, const fs::path &scene, const std::string &place) {
+    if (strays.empty())
+        return source;
+    return withNote(std::move(source), "Left out for lying " + place + ": " + describeImages(strays, scene) + ".");
+}
+
+/// The first folder within these that holds images, or an empty path.
+fs::path deeperImagesIn(const std::vector<Listing> &listings) {
+    for (const Listing &listing : listings) {
+        for (const fs::path &folder : listing.folders) {
+            if (!isExport(folder) && !Listing(folder).images.empty())
+                return folder;
+        }
+    }
+    return {};
+}
+
 /// For a folder in which nothing but exports names the card's cameras.
 Source openUnnamed(const Listing &top, std::vector<Listing> below, const std::vector<Listing> &exports,
-                   const Card &card) {
+                   const Card &card, const LabelMaps &maps) {
     const auto isOtherRig = [&](const Listing &listing) { return namesOtherCameras(listing, card); };
     if (isOtherRig(top) || std::ranges::any_of(below, isOtherRig))
         throw BadInput("The scene folder " + inQuotes(top.folder.string()) + " has no image for " +
                        joined(card.cameras) + ", only for other cameras; name those under \"cameras\" in the model's " +
                        "card, or add one named like " + card.cameras.front() + ".jpg.");
+    maps.requireNoDoubt();
     Paths loose = top.photographs();
     size_t labelled = 0;
     for (Listing &listing : below) {
@@ -104,7 +136,8 @@ Source openUnnamed(const Listing &top, std::vector<Listing> below, const std::ve
     }
     std::erase_if(below, [](const Listing &listing) { return listing.images.empty(); });
     if (labelled > loose.size() && (below.size() > 1 || loose.empty()))
-        return openClassFolders(top.folder, std::move(below), card);
+        return withNoteOnStrays(openClassFolders(top.folder, std::move(below), card), loose, top.folder,
+                                "outside the scene's folders");
     // An export is a frame only where there are no others, or it would change their numbers.
     if (loose.empty() || !card.namesCameras || loose.size() % card.cameras.size() != 0) {
         if (Source exported = openFrameFolders(exports, card.cameras))
@@ -114,10 +147,22 @@ Source openUnnamed(const Listing &top, std::vector<Listing> below, const std::ve
         for (const Listing &exported : exports)
             std::ranges::copy(exported.photographs(), std::back_inserter(loose));
     }
+    if (loose.empty() && !maps.taken().empty())
+        throw BadInput("The scene folder " + inQuotes(top.folder.string()) + " has only label maps, " +
+                       describeImages(maps.taken(), top.folder) + "; give the folder that holds the photographs.");
     if (loose.empty())
         throw BadInput("The scene folder " + inQuotes(top.folder.string()) + " has no images, such as " +
                        card.cameras.front() + ".jpg, and no nuScenes tables; give the folder that holds them.");
-    return openLooseImages(top.folder, std::move(loose), card);
+    Paths strays;
+    for (const Listing &listing : below)
+        std::ranges::copy(listing.images, std::back_inserter(strays));
+    return withNoteOnStrays(openLooseImages(top.folder, std::move(loose), card), strays, top.folder, "in subfolders");
+}
+
+Source openRig(Listing rig, const Cameras &cameras) {
+    LabelMaps maps(cameras);
+    maps.takeFiles({&rig, 1});
+    return withNoteOnMaps(openRigFolders({rig.folder}, cameras, maps.taken()), maps.taken(), rig.folder);
 }
 
 Source openFolder(const Listing &top, const Card &card, const IndexProgress &progress) {
@@ -136,16 +181,27 @@ Source openFolder(const Listing &top, const Card &card, const IndexProgress &pro
             return openCameraTree(parent.folder, cameras);
     }
     if (isRig(top, cameras))
-        return openRigFolders({top.folder}, cameras);
-    std::vector<Listing> below;
+        return openRig(top, cameras);
+    std::vector<Listing> listings{top};
     std::vector<Listing> exports;
     for (const fs::path &folder : top.folders)
-        (isExport(folder) ? exports : below).emplace_back(folder);
-    if (Source frames = openFrameFolders(below, cameras))
-        return frames;
+        (isExport(folder) ? exports : listings).emplace_back(folder);
+    LabelMaps maps(cameras);
+    maps.takeFiles(listings);
+    maps.takeFolders(listings, classNameTest(card.output.classes));
+    const Listing withoutMaps = std::move(listings.front());
+    listings.erase(listings.begin());
+    if (Source frames = openFrameFolders(listings, cameras, maps.taken()))
+        return withNoteOnMaps(std::move(frames), maps.taken(), top.folder);
     if (!tables.empty())
         return openNuScenes(tables, cameras, progress);
-    return openUnnamed(top, std::move(below), exports, card);
+    const fs::path deeper = deeperImagesIn(listings);
+    Source source = openUnnamed(withoutMaps, std::move(listings), exports, card, maps);
+    if (!deeper.empty())
+        source->catalogue.notes.push_back("Images that lie two folders down, as in " +
+                                          inQuotes(deeper.lexically_proximate(top.folder).string()) +
+                                          ", are left out.");
+    return withNoteOnMaps(std::move(source), maps.taken(), top.folder);
 }
 
 } // namespace

@@ -2,19 +2,25 @@
 #include "scene/image_file.h"
 #include "scene/sources.h"
 
+#include <set>
+
 namespace blindspot {
 namespace {
 
 class RigFolders : public FrameSource {
 public:
-    RigFolders(Paths folders, Cameras cameras) : folders_(std::move(folders)), cameras_(std::move(cameras)) {
+    RigFolders(Paths folders, Cameras cameras, const Paths &labelMaps)
+        : folders_(std::move(folders)), cameras_(std::move(cameras)), labelMaps_(labelMaps.begin(), labelMaps.end()) {
         catalogue.kind = SceneKind::RigFolders;
         for (const std::filesystem::path &folder : folders_)
             catalogue.addFrame("", lastPartOf(folder));
     }
 
     FrameOutline outline(size_t index, const IndexProgress & /*progress*/) override {
-        const Listing listing(folders_[index]);
+        const Listing all(folders_[index]);
+        Listing listing = all;
+        std::erase_if(listing.images,
+                      [this](const std::filesystem::path &image) { return labelMaps_.contains(image); });
         const std::string subject = "The scene folder " + inQuotes(listing.folder.string());
         FrameOutline found{.frame = {.cameras = cameras_}};
         Cameras missing;
@@ -25,9 +31,13 @@ public:
                 found.images.push_back(
                     onlyImage(images, camera, subject, "keep one, or give each frame a folder of its own"));
         }
-        if (!missing.empty())
-            throw BadInput(subject + " has no image for " + joined(missing) + "; add one named like " +
-                           missing.front() + ".jpg, or name the model's \"cameras\" in its card.");
+        if (!missing.empty()) {
+            const Paths maps = all.imagesOf(missing.front());
+            throw BadInput(subject + " has no image for " + joined(missing) +
+                           (maps.empty() ? "" : ", only the label map " + inQuotes(maps.front().filename().string())) +
+                           "; add one named like " + missing.front() +
+                           ".jpg, or name the model's \"cameras\" in its card.");
+        }
         if (const std::filesystem::path labels = listing.folder / "labels.png"; isThere(labels))
             found.frame.labels = readLabelImage(labels);
         return found;
@@ -36,12 +46,13 @@ public:
 private:
     Paths folders_;
     Cameras cameras_;
+    std::set<std::filesystem::path> labelMaps_;
 };
 
 } // namespace
 
-Source openRigFolders(Paths folders, const Cameras &cameras) {
-    return std::make_unique<RigFolders>(std::move(folders), cameras);
+Source openRigFolders(Paths folders, const Cameras &cameras, const Paths &labelMaps) {
+    return std::make_unique<RigFolders>(std::move(folders), cameras, labelMaps);
 }
 
 } // namespace blindspot

@@ -25,8 +25,8 @@ using Source = std::unique_ptr<FrameSource>;
 /// Finds out which kind a path is, and opens it.
 Source recognise(const std::filesystem::path &path, const Card &card, const IndexProgress &progress);
 
-/// Each folder is a frame.
-Source openRigFolders(Paths folders, const Cameras &cameras);
+/// Each folder is a frame. The label maps in them are no camera's images.
+Source openRigFolders(Paths folders, const Cameras &cameras, const Paths &labelMaps);
 /// `folder` holds a folder for each camera.
 Source openCameraTree(const std::filesystem::path &folder, const Cameras &cameras);
 Source openLooseImages(const std::filesystem::path &folder, Paths images, const Card &card);

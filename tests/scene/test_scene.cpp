@@ -1,10 +1,13 @@
 #include "core/card.h"
+#include "scene/image_file.h"
 #include "scene/image_header.h"
 #include "scene/scene.h"
 #include "support.h"
 
+#include <QProcess>
 #include <QTemporaryDir>
 #include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
 
 using namespace blindspot;
 namespace fs = std::filesystem;
@@ -51,8 +54,15 @@ class SceneTest : public QObject {
 
     std::unique_ptr<QTemporaryDir> temporary_;
     fs::path folder_;
+    QTemporaryDir encoded_;
+
+    fs::path encoded(const QString &name) const { return encoded_.filePath(name).toStdString(); }
 
 private Q_SLOTS:
+    void initTestCase() {
+        QCOMPARE(QProcess::execute(PYTHON, {SOURCE_ROOT "/tests/scene/encoded_images.py", encoded_.path()}), 0);
+    }
+
     void init() {
         temporary_ = std::make_unique<QTemporaryDir>();
         folder_ = fs::path(temporary_->path().toStdString()) / "Straße 1";
@@ -77,6 +87,63 @@ private Q_SLOTS:
         const Frame frame = load(folder_);
         QVERIFY(std::ranges::equal(frame.pixels.slice(0).elements().first(3), std::array{77, 77, 77}));
         QVERIFY(std::ranges::equal(frame.pixels.slice(1).elements().first(3), std::array{3, 2, 1}));
+    }
+
+    void everyEncodingGivesItsPictureOrTheCause_data() {
+        QTest::addColumn<QString>("outcome");
+        for (const QFileInfo &file : QDir(encoded_.path()).entryInfoList({"*.expected", "*.refusal"}))
+            QTest::newRow(qPrintable(file.completeBaseName())) << file.fileName();
+    }
+
+    void everyEncodingGivesItsPictureOrTheCause() {
+        QFETCH(const QString, outcome);
+        const fs::path file = encoded(QTest::currentDataTag());
+        if (outcome.endsWith(".refusal")) {
+            VERIFY_CONTAINS(refusalOf([&] { load(file); }), contentsOf(encoded(outcome)));
+            return;
+        }
+        cv::Mat expected;
+        cv::cvtColor(cv::imread(encoded(outcome)), expected, cv::COLOR_BGR2RGB);
+        Frame frame;
+        QCOMPARE(refusalOf([&] { frame = load(file); }), refusalOf([] {}));
+        QCOMPARE(frame.pixels.shape(), (Shape{1, expected.rows, expected.cols, 3}));
+        std::vector pixels(frame.pixels.elements().begin(), frame.pixels.elements().end());
+        // Two JPEG decoders may round differently.
+        QVERIFY(cv::norm(cv::Mat(expected.size(), CV_8UC3, pixels.data()), expected, cv::NORM_INF) <=
+                (file.extension() == ".jpg" ? 2 : 0));
+    }
+
+    void aCalibratedImageStaysAsItsIntrinsicsDescribeIt() {
+        const auto pixelsOf = [&](const QString &name, const std::vector<std::array<int, 2>> &sizes) {
+            return withPixels({.frame = {.cameras = {"a"}}, .images = {encoded(name)}, .calibratedSizes = sizes})
+                .pixels;
+        };
+        for (const QString extension : {".jpg", ".png", ".tif", ".webp"}) {
+            const Array<uint8_t> stored = pixelsOf("turn-1" + extension, {});
+            QVERIFY(pixelsOf("turn-3" + extension, {{14, 10}}) == stored);
+            QVERIFY(pixelsOf("turn-6" + extension, {{28, 20}}) == stored);
+            QVERIFY(pixelsOf("turn-6" + extension, {{0, 0}}) == stored);
+            QCOMPARE(pixelsOf("turn-6" + extension, {{10, 14}}).shape(), (Shape{1, 14, 10, 3}));
+        }
+    }
+
+    void aMaskIsTurnedAsAPhotographIs() {
+        const Array<uint8_t> upright = readMaskImage(encoded("turn-6.png.expected"), 14, 10);
+        for (const char *name : {"turn-6.png", "turn-6.tif", "turn-6.webp"})
+            QVERIFY2(readMaskImage(encoded(name), 14, 10) == upright, name);
+    }
+
+    void noDamageToAHeaderLeadsOutsideTheFile() {
+        for (const char *name : {"turn-6.jpg", "turn-6.png", "turn-6.tif", "turn-7.tif", "turn-6.webp"}) {
+            const std::string sound = contentsOf(encoded(name)).toStdString();
+            for (size_t at = 0; at < sound.size(); ++at) {
+                for (std::string bytes : {sound.substr(0, at), std::string(sound).replace(at, 4, 4, '\xFF')}) {
+                    const int orientation = declaredEncoding(bytes).orientation;
+                    QVERIFY(orientation >= 1 && orientation <= 8);
+                    disableTiffConversions(bytes);
+                }
+            }
+        }
     }
 
     void subfoldersAreFramesInNaturalOrder() {
@@ -198,15 +265,17 @@ private Q_SLOTS:
     }
 
     void classFoldersAreNumberedByTheCardOrInSortedOrder() {
-        writeViews(folder_, {"tabby_cat/1.png", "Dog/1.png", "Dog/2.png", "ant/1.png", "cover.png"});
+        writeViews(folder_, {"tabby_cat/1.png", "Dog/1.png", "Dog/2.png", "eel/1.png", "cover.png"});
         const auto classOf = [&](const Card &card, int frame) {
             const Array<int32_t> classes = Scene(folder_, card).loadFrame(frame).viewClasses;
             return std::vector(classes.elements().begin(), classes.elements().end());
         };
-        QCOMPARE(load(folder_, 2).name, "ant/1.png");
+        QCOMPARE(load(folder_, 2).name, "eel/1.png");
         QCOMPARE(classOf({}, 1), std::vector{0});
         QCOMPARE(classOf(cardOf({"one", "two"}), 1), (std::vector{1, 2}));
         const Card named{.output = {.classes = {"fish", "tabby, tabby cat", "bird", "dog"}}};
+        QCOMPARE(load(folder_).unmatchedClasses, 3);
+        QCOMPARE(Scene(folder_, named).loadFrame(0).unmatchedClasses, 0);
         QCOMPARE(classOf(named, 0), std::vector{3});
         QCOMPARE(classOf(named, 3), std::vector{1});
         QVERIFY(classOf(named, 2).empty() && Scene(folder_, named).outline(2).lacks.at(0).isFault);
