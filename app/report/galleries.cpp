@@ -1,7 +1,9 @@
 #include "report/galleries.h"
 
 #include "core/attacked_pixels.h"
+#include "core/text.h"
 #include "jobs/run_text.h"
+#include "report/wording.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/prediction/class_rows.h"
@@ -17,13 +19,51 @@ namespace {
 constexpr int ViewPixels = 640;
 constexpr size_t MostPredictionRows = 12;
 
+/// In reading order.
+std::vector<size_t> attackedViews(const Job &job) {
+    std::vector<size_t> views = readingOrder(job.frame.cameras);
+    std::erase_if(views, [&](size_t view) { return !isAttacked(job, view); });
+    return views;
+}
+
+/// Which of a prediction's maps bear on the attack. A view that was left alone can change through the others.
+std::vector<size_t> mapsToShow(const Job &job, const Prediction &clean, const Prediction &attacked) {
+    const auto isAimedAt = [&](size_t map) { return job.spec.aim && std::cmp_equal(job.spec.aim->map, map); };
+    std::vector<size_t> maps;
+    if (isPerView(clean, job.spec.card)) {
+        for (const size_t view : readingOrder(job.frame.cameras)) {
+            const bool hasChanged = clean.classes.slice(view) != attacked.classes.slice(view) ||
+                                    (!clean.boxes.empty() && !attacked.boxes.empty() &&
+                                     clean.boxes.slice(view) != attacked.boxes.slice(view));
+            if (view < ownViewCount(job.frame) && (isAttacked(job, view) || isAimedAt(view) || hasChanged))
+                maps.push_back(view);
+        }
+        return maps;
+    }
+    for (size_t map = 0; std::cmp_less(map, clean.classes.shape().front()); ++map) {
+        if (map < MostPredictionRows || isAimedAt(map))
+            maps.push_back(map);
+    }
+    return maps;
+}
+
+QString gradientCaption(const Run &run, const Step &step) {
+    if (run.job.spec.attack.method == Method::Overlay)
+        return "The gradient with the overlay added. It had no part in making the overlay.";
+    return QString("The gradient in step %1%2: where the loss is most sensitive to the selected pixels.%3")
+        .arg(step.index + 1)
+        .arg(run.job.spec.dataSet ? ", over that step's training frames" : "",
+             step.restingViews > 0 ? " Views that were fooled already have none." : "");
+}
+
 Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, bool showsSelection,
                 const std::function<QString(size_t view)> &remark = {}) {
     const Frame &frame = run.job.frame;
     const QSize image(frame.width(), frame.height());
     const QSize size = image.scaled(ViewPixels, ViewPixels, Qt::KeepAspectRatio).expandedTo({1, 1});
-    Gallery gallery{caption, frame.cameras.size() == 4 || frame.cameras.size() < 3 ? 2 : 3};
-    for (const size_t view : readingOrder(frame.cameras)) {
+    const std::vector<size_t> views = attackedViews(run.job);
+    Gallery gallery{caption, views.size() == 4 || views.size() < 3 ? 2 : 3};
+    for (const size_t view : views) {
         ViewRenderer renderer;
         renderer.setPicture(picture, view);
         if (const Selection &selection = run.job.spec.selection;
@@ -79,16 +119,18 @@ std::optional<Gallery> predictionGallery(const Run &run) {
         return {};
     const bool isOfViews = isPerView(clean, card);
     const auto count = static_cast<size_t>(clean.classes.shape().front());
-    std::vector<size_t> maps(std::min(count, MostPredictionRows));
-    std::iota(maps.begin(), maps.end(), 0);
-    if (isOfViews)
-        maps = readingOrder(card.cameras);
+    const std::vector<size_t> maps = mapsToShow(run.job, clean, *moment.attacked());
+    if (maps.empty())
+        return {};
 
     Gallery gallery{"The prediction before and after the attack, and what changed."};
     gallery.caption +=
         QString(kind == OutputKind::Voxels ? " Voxels are seen from above." : "") +
         (run.job.spec.aim ? " The outline is where the loss was aimed." : "") +
-        (maps.size() < count ? QString(" These are the first %1 of %2 outputs.").arg(maps.size()).arg(count) : "");
+        (maps.size() < (isOfViews ? ownViewCount(run.job.frame) : count)
+             ? (isOfViews ? QString(" The other views were not attacked, and their predictions did not change.")
+                          : QString(" These are %1 of the %2 outputs.").arg(maps.size()).arg(count))
+             : "");
     gallery.legend = classLegend(clean, *moment.attacked(), card);
     for (const size_t map : maps) {
         PredictionView::Content content{.prediction = clean, .card = card, .map = map, .aim = run.job.spec.aim};
@@ -104,7 +146,7 @@ std::optional<Gallery> predictionGallery(const Run &run) {
         };
         add("Clean");
         content.prediction = *moment.attacked();
-        add("Attacked");
+        add(!isOfViews || isAttacked(run.job, map) ? "Attacked" : "Others attacked");
         content.changedFrom = clean;
         add("Changed");
     }
@@ -119,12 +161,23 @@ std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &
     return Gallery{caption, 1, {{.svg = plotSvg(*plot, size), .size = size}}};
 }
 
+QString picturedViewsText(const Job &job) {
+    std::vector<std::string> others;
+    for (size_t view = 0; view < ownViewCount(job.frame); ++view) {
+        if (!isAttacked(job, view))
+            others.push_back(job.frame.cameras[view]);
+    }
+    return others.empty() ? "Every view was attacked."
+                          : toQt("Not attacked, and not pictured: " + joined(others) + ".");
+}
+
 std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
     const Frame &frame = run.job.frame;
     const JobSpec &spec = run.job.spec;
+    if (attackedViews(run.job).empty())
+        return {};
     const auto selected = [&](size_t view) {
-        const double share = selectedShare(spec.selection, frame, frame.cameras[view]);
-        return share > 0 ? toQt(formatPercent(share)) + " selected" : "not selected";
+        return toQt(formatPercent(selectedShare(spec.selection, frame, frame.cameras[view]))) + " selected";
     };
     std::vector<Gallery> galleries{viewsOf(run, {frame.pixels},
                                            "The clean views. What the attack could not change is dimmed.",
@@ -138,14 +191,9 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
     if (step == nullptr)
         return galleries;
     const std::vector<double> shares = Moment{&run}.gradientShares();
-    const auto share = [&](size_t view) {
-        return std::isnan(shares[view]) ? "none taken" : toQt(formatPercent(shares[view])) + " of gradient";
-    };
-    galleries.push_back(
-        heatOf(run, {step->gradient, Pooling::Largest}, /*isGradient=*/true,
-               QString("The gradient in step %1: where the loss is most sensitive to the selected pixels.")
-                   .arg(step->index + 1),
-               shares.empty() ? std::function<QString(size_t)>() : share));
+    const auto share = [&](size_t view) { return toQt(formatPercent(shares[view])) + " of gradient"; };
+    galleries.push_back(heatOf(run, {step->gradient, Pooling::Largest}, /*isGradient=*/true,
+                               gradientCaption(run, *step), shares.empty() ? std::function<QString(size_t)>() : share));
     const Heat change =
         delta.empty()
             ? Heat(step->perturbation, Pooling::Mean)

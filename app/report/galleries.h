@@ -10,7 +10,10 @@ namespace blindspot::report {
 std::optional<Gallery> predictionGallery(const Run &run);
 std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption);
 
-/// The clean views with the selection, the attacked views and both heatmaps. `delta` may be empty. This takes a while.
+/// Names the views that viewGalleries() leaves out.
+QString picturedViewsText(const Job &job);
+/// The views that were attacked: clean with the selection, attacked, and with both heatmaps. `delta` may be empty.
+/// This takes a while.
 std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta);
 
 } // namespace blindspot::report

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "report/comparison.h"
 #include "widgets/common/theme.h"
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
@@ -49,9 +50,8 @@ std::vector<const ListedRun *> among(const std::vector<ListedRun> &runs, const B
 std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &runs) {
     const Run &subject = runs.front().run;
     if (kind == PlotKind::Loss && subject.isAttack() && subject.clean) {
-        std::vector<const ListedRun *> attacks = among(runs, [&](const Run &run) {
-            return run.isAttack() && run.clean && run.job.spec.hasInputsOf(subject.job.spec);
-        });
+        std::vector<const ListedRun *> attacks =
+            among(runs, [&](const Run &run) { return &run == &subject || hasComparableLoss(subject, run); });
         if (attacks.size() > MostOverlaid)
             attacks.erase(attacks.begin() + 1, attacks.end() - (MostOverlaid - 1));
         auto plot = std::make_unique<LossPlot>();
@@ -69,7 +69,9 @@ std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &r
         return plot;
     }
     if (kind == PlotKind::Sweep && subject.label.sweep != 0) {
-        auto swept = among(runs, [&](const Run &run) { return run.label.sweep == subject.label.sweep; });
+        auto swept = among(runs, [&](const Run &run) {
+            return &run == &subject || (run.label.sweep == subject.label.sweep && areComparable(subject, run));
+        });
         std::ranges::sort(swept, {}, &ListedRun::id);
         auto plot = std::make_unique<SweepPlot>();
         plot->showSweep(swept);

@@ -12,8 +12,8 @@ namespace blindspot::report {
 enum class PlotKind : uint8_t { Loss, Memory, Sweep, Plan };
 constexpr std::array<std::string_view, 4> PlotNames{"loss", "memory", "sweep", "plan"};
 
-/// The first of `runs` is the subject. Those of its frame are laid over its loss, and those of its sweep make that
-/// plot. Null if there is nothing to draw.
+/// The first of `runs` is the subject. Those with a comparable loss are laid over its own, and those of its sweep make
+/// that plot. Null if there is nothing to draw.
 std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &runs);
 
 /// A PNG or a PDF, as the name's ending says. Throws BadInput for any other, or if the plot is empty.

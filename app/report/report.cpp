@@ -4,10 +4,15 @@
 #include "core/text.h"
 #include "jobs/command_text.h"
 #include "jobs/inputs.h"
+#include "jobs/run_basis.h"
 #include "jobs/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
+#include "report/comparison.h"
+#include "report/finding.h"
 #include "report/tables.h"
+#include "report/threat_model.h"
+#include "report/wording.h"
 #include "widgets/common/labels.h"
 
 namespace blindspot::report {
@@ -16,26 +21,6 @@ namespace {
 using Style = Paragraph::Style;
 
 std::string endingOf(const std::filesystem::path &path) { return lowerCase(path.extension().string()); }
-
-QString findingText(const Run &run) {
-    const JobSpec &spec = run.job.spec;
-    const auto [clean, attacked] = effectOf(run);
-    const std::string pixels = selectedPixelsText(run.job).toStdString();
-    std::string text = spec.attack.isPatch
-                           ? "A patch over " + pixels
-                           : "Moving the colour values of " + pixels + " by at most " +
-                                 epsText(spec.attack).toStdString() + (spec.attack.norm == Norm::L2 ? " in L2" : "");
-    if (spec.dataSet)
-        text += ", in " + framesText(std::lround(run.curve().back().attacked.frames)) +
-                (run.isAttack() ? " that the one perturbation was not trained on," : ",");
-    text += attacked.isLossAlone() ? (spec.card.output.isLoss() ? " took the model's own loss from "
-                                                                : " took the distance of its features from ") +
-                                         formatNumber(clean.loss) + " to " + formatNumber(attacked.loss)
-                                   : " changed " + formatPercent(attacked.changedShare) + " of the model's prediction";
-    if (clean.miou && attacked.miou)
-        text += ", and took its mIoU from " + formatNumber(*clean.miou) + " to " + formatNumber(*attacked.miou);
-    return toQt(text + ".");
-}
 
 std::optional<Block> ifFilled(const Table &table) {
     return table.rows.isEmpty() ? std::nullopt : std::optional<Block>(table);
@@ -68,23 +53,38 @@ QString wrapped(const CommandText &command) {
     return lines.join(" \\\n");
 }
 
-std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
-    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(run), Style::Lead}, findingTable(run)};
-    const bool isBeforeUpdate = run.keptPrediction() == nullptr && !run.job.spec.dataSet;
-    blocks.emplace_back(Paragraph{
-        QString(isBeforeUpdate ? "The attacked figures are those before the last update. " : "") +
-            (run.job.spec.dataSet ? "This is one attack." : "This is one attack on one frame.") +
-            " A stronger attack may do more harm, so the figures bound the model's robustness there from above.",
-        Style::Quiet});
-    if (warnings > 0)
-        blocks.emplace_back(
-            Paragraph{warnings == 1 ? QString("There is a warning below that bears on this finding.")
-                                    : QString("There are %1 warnings below that bear on this finding.").arg(warnings),
-                      Style::Caution});
-    if (!run.job.spec.card.note.empty())
-        blocks.emplace_back(Paragraph{toQt(run.job.spec.card.note), Style::Caution});
-    if (!run.label.notes.empty())
-        blocks.insert(blocks.end(), {Heading{"Notes"}, Paragraph{toQt(run.label.notes)}});
+/// A universal perturbation is pictured on one frame, which need not be one of those that it was scored on.
+Paragraph shownFrameNote(const Run &run) {
+    const int frame = run.job.spec.frame;
+    const bool isHeldOut =
+        std::ranges::any_of(run.steps, [&](const Step &step) { return step.scored && step.scored->frame == frame; });
+    return {QString("This is frame %1 alone, which is %2one of the held-out frames that the finding is of.")
+                .arg(frame)
+                .arg(isHeldOut ? "" : "not "),
+            Style::Quiet};
+}
+
+std::vector<Block> reproducingBlocks(const ListedRun &listed, const std::string &projectPath) {
+    const Run &run = listed.run;
+    const std::string project = projectPath.empty() ? "PROJECT" : fileName(projectPath).toStdString();
+    const std::string path = project.starts_with('-') ? "./" + project : project;
+    const CommandText command = commandFor(withPathsFrom(projectPath, run), path, listed.id);
+    const bool isCurrent = rulesOf(run) >= CurrentRules;
+    std::vector<Block> blocks{
+        Heading{"Reproducing it"},
+        Paragraph{isCurrent ? "In the project's folder, this makes the run again:"
+                            : "In the project's folder, this makes the run again under today's rules, which may give "
+                              "other figures:"},
+        Paragraph{wrapped(command), Style::Code}};
+    if (!command.caveat.empty())
+        blocks.emplace_back(Paragraph{toQt(command.caveat)});
+    if (isCurrent)
+        blocks.insert(blocks.end(), {Paragraph{QString("This needs %1, and compares every step with what is stored:")
+                                                   .arg(run.job.spec.dataSet ? "the project, the model and the data set"
+                                                                             : "only the project and the model")},
+                                     Paragraph{toQt("blindspot replay " + shellWord(path) + " --run " +
+                                                    std::to_string(listed.id) + " --verify"),
+                                               Style::Code}});
     return blocks;
 }
 
@@ -98,17 +98,22 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
                        " is not an attack that has taken a step or scored a frame, so there is nothing to report.");
     if (run.clean)
         predictions_ = predictionGallery(run);
-    loss_ = plotGallery(PlotKind::Loss, {runs_.front()}, "The loss, as the attack went on.");
+    const JobSpec &spec = run.job.spec;
+    const bool isOverlay = spec.attack.method == Method::Overlay;
+    if (!isOverlay)
+        loss_ = plotGallery(PlotKind::Loss, {runs_.front()},
+                            spec.dataSet ? "The loss on each step's batch of training frames."
+                                         : "The loss, as the attack went on.");
     memory_ = plotGallery(PlotKind::Memory, runs_,
                           toQt("The worker's " + deviceLabel(run.device()) +
                                " memory. A limit far above the curves is named, but not drawn."));
-    sweep_ = plotGallery(PlotKind::Sweep, runs_,
-                         run.job.spec.dataSet ? "Over all frames, by eps." : "The sweep that this run is part of.");
-    if (std::any_of(runs_.begin() + 1, runs_.end(), [&](const ListedRun &other) {
-            return other.run.isAttack() && other.run.clean && other.run.job.spec.hasInputsOf(run.job.spec);
-        }))
-        overlaidLosses_ =
-            plotGallery(PlotKind::Loss, runs_, "This run beside the newest others on the same model and frame.");
+    if (!spec.dataSet)
+        sweep_ = plotGallery(PlotKind::Sweep, runs_, "The sweep that this run is part of.");
+    else if (!isOverlay && !spec.attack.isPatch) // These two have no eps to plot.
+        sweep_ = plotGallery(PlotKind::Sweep, runs_, toQt("Over " + scoredFramesText(run) + ", by eps."));
+    if (std::any_of(runs_.begin() + 1, runs_.end(),
+                    [&](const ListedRun &other) { return hasComparableLoss(run, other.run); }))
+        overlaidLosses_ = plotGallery(PlotKind::Loss, runs_, "This run beside the newest of those with the same loss.");
 }
 
 Document Report::document() const {
@@ -136,39 +141,35 @@ Document Report::document() const {
     addSection("By eps", {isSweep ? sweep_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
-    addSection("Predictions", {predictions_, ifFilled(likeliestClassesTable(run))});
+    const std::optional<Block> shownFrame =
+        run.job.spec.dataSet ? std::optional<Block>(shownFrameNote(run)) : std::nullopt;
+    if (const std::optional<Block> likeliest = ifFilled(likeliestClassesTable(run)); predictions_ || likeliest)
+        addSection("Predictions", {shownFrame, predictions_, likeliest});
     if (!isSweep) {
-        blocks.emplace_back(Heading{"Views"});
+        addSection("Views", {shownFrame, Paragraph{picturedViewsText(run.job), Style::Quiet}});
         std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
     }
-    addSection(isSweep ? "Memory" : "Loss and memory", {loss_, memory_});
-    if (const Table classes = classTable(run); run.job.spec.dataSet)
-        addSection("By class", {ifFilled(classes)});
-    else if (!classes.rows.isEmpty())
-        addSection("By class", {classes, Paragraph{"Kept is the share of a class's cells in the clean prediction that "
-                                                   "still have it after the attack.",
-                                                   Style::Quiet}});
+    addSection(loss_ ? "Loss and memory" : "Memory", {loss_, memory_});
+    if (const Table classes = classTable(run); !classes.rows.isEmpty()) {
+        addSection("By class", {classes});
+        if (const QString caption = classTableCaption(run, classes); !caption.isEmpty())
+            blocks.emplace_back(Paragraph{caption, Style::Quiet});
+    }
     blocks.emplace_back(Heading{"Warnings"});
     for (const Warning &warning : warnings)
         blocks.emplace_back(Paragraph{toQt(warning.message + " (" + warning.code + ")"), Style::Caution});
     if (warnings.empty())
         blocks.emplace_back(Paragraph{"None."});
-    if (const Table comparison = comparisonTable(runs_); comparison.rows.size() > 1)
-        addSection("Comparison", {comparison, overlaidLosses_, isSweep ? std::nullopt : sweep_});
-
-    const std::string project = project_.empty() ? "PROJECT" : fileName(project_).toStdString();
-    const std::string path = project.starts_with('-') ? "./" + project : project;
-    const CommandText command = commandFor(withPathsFrom(project_, run), path, id);
-    addSection("Reproducing it", {Paragraph{"In the project's folder, this makes the run again:"},
-                                  Paragraph{wrapped(command), Style::Code}});
-    if (!command.caveat.empty())
-        blocks.emplace_back(Paragraph{toQt(command.caveat)});
-    blocks.insert(blocks.end(),
-                  {Paragraph{QString("This needs %1, and compares every step with what is stored:")
-                                 .arg(run.job.spec.dataSet ? "the project, the model and the data set"
-                                                           : "only the project and the model")},
-                   Paragraph{toQt("blindspot replay " + shellWord(path) + " --run " + std::to_string(id) + " --verify"),
-                             Style::Code}});
+    if (!run.notes.empty())
+        blocks.emplace_back(Heading{"Assumptions"});
+    for (const Note &note : run.notes)
+        blocks.emplace_back(Paragraph{toQt(note.message + " (" + note.code + ")")});
+    if (const std::optional<Table> comparison = comparisonTable(runs_))
+        addSection("Comparison", {Paragraph{"These are the project's attacks on the same model and frames, under the "
+                                            "same rules. Losses of different kinds cannot be compared.",
+                                            Style::Quiet},
+                                  comparison, overlaidLosses_, isSweep ? std::nullopt : sweep_});
+    std::ranges::move(reproducingBlocks(runs_.front(), project_), std::back_inserter(blocks));
     return document;
 }
 

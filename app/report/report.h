@@ -4,7 +4,7 @@
 
 namespace blindspot::report {
 
-/// A report on one attack, which compares it with the others.
+/// A report on one attack, which compares it with the others on its model and frames.
 class Report {
 public:
     /// For the GUI thread, and quick. The first of `runs` is the subject, and has its arrays. `project` is where it is

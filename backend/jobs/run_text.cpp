@@ -1,6 +1,7 @@
 #include "jobs/run_text.h"
 
 #include "core/text.h"
+#include "jobs/run_basis.h"
 #include "jobs/settings.h"
 
 #include <QString>
@@ -10,30 +11,87 @@
 namespace blindspot {
 namespace {
 
-std::string endText(const Run &run, const Ended &ended) {
-    const std::string steps = counted(run.steps.size(), "step");
-    if (ended.outcome == Outcome::Finished)
-        return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + steps + " in " + formatDuration(run.seconds());
-    if (ended.outcome == Outcome::Interrupted)
-        return "Interrupted after " + steps;
-    return (ended.outcome == Outcome::Cancelled ? "Cancelled after " : "Failed after ") + steps;
+/// On a data set, a run's steps are frames, or in a sweep whole attacks.
+std::string doneText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const size_t done = run.steps.size();
+    if (!spec.dataSet)
+        return counted(done, "step");
+    if (run.isAttack()) {
+        const size_t trained = std::min(done, static_cast<size_t>(spec.attack.steps));
+        return counted(trained, "step") + (done > trained ? " and " + counted(done - trained, "held-out frame") : "");
+    }
+    const size_t amounts = std::max<size_t>(spec.dataSet->epsList.size(), 1);
+    return counted(done / amounts, "frame") + (amounts > 1 ? " at " + std::to_string(amounts) + " values of eps" : "");
 }
 
-std::string attackText(const AttackSettings &attack) {
+std::string underWayText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const size_t done = run.steps.size();
+    const auto place = [](const char *noun, size_t before, int total) {
+        return noun + (' ' + std::to_string(before + 1)) + " of " + std::to_string(total);
+    };
+    if (!spec.dataSet || (run.isAttack() && std::cmp_less(done, spec.attack.steps)))
+        return place("Step", done, spec.dataSet ? spec.attack.steps : spec.stepCount()) +
+               (done > 0 ? ", loss " + formatNumber(run.steps.back().prediction.loss) : "");
+    if (run.isAttack())
+        return place("Held-out frame", done - static_cast<size_t>(spec.attack.steps), spec.dataSet->heldOut);
+    const std::vector<double> &amounts = spec.dataSet->epsList;
+    return place("Frame", done / std::max<size_t>(amounts.size(), 1), spec.dataSet->size()) +
+           (amounts.size() > 1 ? " at ε " + formatEps(amounts[done % amounts.size()], spec.attack.norm) : "");
+}
+
+std::string endText(const Run &run, const Ended &ended) {
+    const std::string done = doneText(run);
+    if (ended.outcome == Outcome::Finished)
+        return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + done + " in " + formatDuration(run.seconds());
+    if (ended.outcome == Outcome::Interrupted)
+        return "Interrupted after " + done;
+    return (ended.outcome == Outcome::Cancelled ? "Cancelled after " : "Failed after ") + done;
+}
+
+bool hasSeveralEps(const JobSpec &spec) { return spec.dataSet && spec.dataSet->epsList.size() > 1; }
+
+std::string attackText(const JobSpec &spec) {
+    const AttackSettings &attack = spec.attack;
     if (attack.isPatch || attack.method == Method::Overlay)
         return methodName(attack);
     const bool isUsual = attack.method == Method::Pgd && attack.norm == Norm::Linf;
-    return (isUsual ? "" : methodName(attack) + ", ") + "ε " + formatEps(attack.eps, attack.norm);
+    return (isUsual ? "" : methodName(attack) + ", ") + "ε " +
+           (spec.dataSet && hasSeveralEps(spec) ? formatEps(spec.dataSet->epsList.front(), attack.norm) + " to " : "") +
+           formatEps(attack.eps, attack.norm);
 }
 
 std::string workText(const JobSpec &spec) {
     if (!spec.dataSet)
-        return spec.task == Task::Attack ? attackText(spec.attack) : "Gradient";
+        return spec.task == Task::Attack ? attackText(spec) : "Gradient";
     const std::string frames = framesText(spec.dataSet->size()) +
                                (spec.dataSet->shardCount == 0 ? "" : " of shard " + shardText(*spec.dataSet));
     if (spec.task == Task::Gradient)
         return (spec.dataSet->isOfWeights ? "Weights' gradient, " : "Mean gradient, ") + frames;
-    return (spec.task == Task::Attack ? "Universal, " : "") + frames + ", " + attackText(spec.attack);
+    return (spec.task == Task::Attack ? "Universal, " : "") + frames + ", " + attackText(spec);
+}
+
+/// The loss and the figures that sum up the effect, each after the clean prediction's own if there is one.
+std::string figuresText(Metric metric, const Prediction &attacked, const std::optional<Prediction> &clean = {}) {
+    const auto change = [&](std::string (*format)(double), auto Prediction::*figure) {
+        const auto textOf = [&](const Prediction &of) {
+            return format(std::optional<double>(of.*figure).value_or(NAN));
+        };
+        return (clean ? textOf(*clean) + " → " : "") + textOf(attacked);
+    };
+    std::string text = change(formatNumber, &Prediction::loss);
+    if (const std::optional<Detections> &boxes = attacked.detections)
+        return text + ", " +
+               (clean && clean->detections ? std::to_string(boxes->lost) + " of " + boxesText(clean->detections->found)
+                                           : boxesText(boxes->lost)) +
+               " lost and " + std::to_string(boxes->gained) + " gained";
+    if (metric == Metric::Accuracy)
+        return text + ", accuracy " + change(formatPercent, &Prediction::accuracy);
+    if (metric == Metric::Miou)
+        text += ", mIoU " + change(formatNumber, &Prediction::miou) + miouClassesText(attacked);
+    return metric == Metric::Loss ? text
+                                  : text + ", " + formatPercent(attacked.changedShare) + " of the prediction changed";
 }
 
 std::string selectionText(const Selection &selection, const Frame &frame) {
@@ -86,7 +144,8 @@ std::string jobText(const Job &job) {
            (loss.kind != LossKind::CrossEntropy ? ", " + lossName(spec) : "") +
            (loss.target ? ", to " + classText(spec.card.output, *loss.target) : "") +
            (loss.vanishing ? ", hiding " + classText(spec.card.output, *loss.vanishing) : "") +
-           (spec.frame > 0 && !spec.dataSet ? ", frame " + std::to_string(spec.frame) : "");
+           (spec.frame > 0 && !spec.dataSet ? ", frame " + std::to_string(spec.frame) : "") +
+           (spec.split.empty() ? "" : ", split " + spec.split);
 }
 
 std::string progressText(const Run &run) {
@@ -98,14 +157,10 @@ std::string progressText(const Run &run) {
                    : "Taking a float32 gradient to compare with";
     if (!run.clean && run.job.spec.task != Task::Gradient && !run.job.spec.dataSet)
         return "Predicting on the clean frame";
-    const int total = run.job.spec.stepCount();
-    if (std::ssize(run.steps) == total || run.result)
+    if (std::ssize(run.steps) == run.job.spec.stepCount() || run.result)
         return "Finishing";
-    std::string text = "Step " + std::to_string(run.steps.size() + 1) + " of " + std::to_string(total);
-    if (const auto seconds = run.secondsLeft())
-        text += ", loss " + formatNumber(run.steps.back().prediction.loss) + ", about " + formatDuration(*seconds) +
-                " left";
-    return text;
+    const std::optional<double> seconds = run.secondsLeft();
+    return underWayText(run) + (seconds ? ", about " + formatDuration(*seconds) + " left" : "");
 }
 
 std::string costText(const Run &run) {
@@ -118,31 +173,28 @@ std::string effectText(const Run &run) {
     if (!effect)
         return {};
     const auto &[clean, attacked] = *effect;
-    std::string text = "Loss " + formatNumber(clean.loss) + " → " + formatNumber(attacked.loss);
-    if (clean.miou && attacked.miou)
-        text += ", mIoU " + formatNumber(*clean.miou) + " → " + formatNumber(*attacked.miou);
-    if (!attacked.isLossAlone())
-        text += ", " + formatPercent(attacked.changedShare) + " of the prediction changed";
-    if (run.job.spec.dataSet)
-        return text + ", over " + framesText(std::lround(run.curve().back().attacked.frames)) +
-               (run.isAttack() ? " held out" : "");
-    return text + (run.result && !run.result->prediction ? ", before the last update" : "");
+    const JobSpec &spec = run.job.spec;
+    std::string text = "Loss " + figuresText(metricOf(run, attacked), attacked, clean);
+    if (hasSeveralEps(spec))
+        text += ", at ε " + formatEps(run.curve().back().eps, spec.attack.norm);
+    if (const std::string frames = scoredFramesText(run); !frames.empty())
+        text += ", in " + frames + (spec.dataSet && run.isAttack() ? ", held out" : "");
+    if (!spec.dataSet && run.result && !run.result->prediction)
+        text += ", before the last update";
+    if (const std::string reference = referenceText(run); !reference.empty())
+        text += ". The loss is against " + reference;
+    return text + (rulesOf(run) < CurrentRules ? ". The run was made under earlier rules" : "");
 }
 
 std::string roundedText(const Run &run) {
-    if (!run.rounded)
-        return {};
-    return "Rounded to 8 bits: loss " + formatNumber(run.rounded->loss) +
-           (run.rounded->miou ? ", mIoU " + formatNumber(*run.rounded->miou) : "") +
-           (run.rounded->isLossAlone() ? "" : ", " + formatPercent(run.rounded->changedShare) + " changed");
+    return run.rounded ? "Rounded to 8 bits: loss " + figuresText(metricOf(run, *run.rounded), *run.rounded) : "";
 }
 
 std::string checkText(const Run &run) {
     if (!run.warnings.empty())
         return "The check has " + counted(run.warnings.size(), "warning") + ".";
     const std::optional<double> error = run.checked ? run.checked->slopeError : std::nullopt;
-    return "The model is sound to attack: it is in eval mode, returns no probabilities, and has a finite gradient in "
-           "every selected view." +
+    return "The model is sound to attack: it is in eval mode, and has a finite gradient in every selected view." +
            (error ? " Finite differences are within " + formatPercent(*error) + " of it." : "");
 }
 

@@ -2,9 +2,13 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "jobs/run_basis.h"
+#include "jobs/run_text.h"
+#include "jobs/settings.h"
 #include "project/figure_json.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
+#include "protocol/setting_table.h"
 
 #include <QRegularExpression>
 
@@ -27,6 +31,16 @@ std::string textCell(const std::string &text) {
 
 std::string numberCell(std::optional<double> value) {
     return value && std::isfinite(*value) ? Json(*value).dump() : "";
+}
+
+/// A count of 0 stands for one that the run does not know.
+std::string countCell(double count) { return count > 0 ? std::to_string(std::llround(count)) : ""; }
+
+std::string flagCell(bool isSet) { return isSet ? "1" : "0"; }
+
+std::string referenceName(LossReference reference) {
+    constexpr std::array Names{"", "target", "clean", "truth", "mixed"};
+    return Names.at(static_cast<size_t>(reference));
 }
 
 std::string outcomeName(const Run &run) {
@@ -53,10 +67,15 @@ Json jsonOf(RunId id, const Run &run) {
                 {"notes", run.label.notes},
                 {"created", run.created},
                 {"outcome", outcomeName(run)},
+                {"model", modelName(run.job.spec)},
+                {"split", run.job.spec.split},
+                {"against", referenceName(referenceOf(run))},
+                {"rules", rulesOf(run)},
                 {"spec", Json::parse(encode(run.job.spec).json)},
                 {"provenance", listOf(run.provenance)},
                 {"peak_bytes", run.peakBytes()},
-                {"warnings", listOf(run.warnings)}};
+                {"warnings", listOf(run.warnings)},
+                {"assumptions", listOf(run.notes)}};
     if (run.plan)
         object["plan"] = asStored(*run.plan);
     if (run.clean)
@@ -81,9 +100,89 @@ Json jsonOf(RunId id, const Run &run) {
     return object;
 }
 
+/// Each column's name, and a row's cell in it. Scripts may read columns by their place, so new ones go at the end.
+using Cells = std::vector<std::pair<const char *, std::string>>;
+
+std::string taskCell(const JobSpec &spec) {
+    if (spec.task == Task::Sweep)
+        return "sweep";
+    if (spec.task == Task::Attack)
+        return spec.dataSet ? "universal" : "attack";
+    return spec.dataSet ? "mean-gradient" : "gradient";
+}
+
+std::string lossKindCell(const JobSpec &spec) {
+    const OutputCard &output = spec.card.output;
+    const LossKind kind = output.isFeatures() ? LossKind::Feature : spec.loss.kind;
+    return output.isLoss() ? "own" : std::string(choiceOf(kind).word);
+}
+
+std::string selectionCell(const Selection &selection) {
+    std::vector<std::string> parts = selection.views;
+    for (const Region &region : selection.regions)
+        parts.push_back(
+            region.camera +
+            QString::asprintf(":%d,%d,%d,%d", region.x, region.y, region.width, region.height).toStdString());
+    for (const Mask &mask : selection.masks)
+        parts.push_back(mask.camera + ":mask");
+    return textCell(joined(parts, ";"));
+}
+
+std::string aimCell(const std::optional<Aim> &aim) {
+    return aim ? textCell(QString::asprintf("%d:%g,%g,%g,%g", aim->map, aim->left, aim->top, aim->right, aim->bottom)
+                              .toStdString())
+               : "";
+}
+
+/// What all rows of a run share. A setting that had no effect is left empty.
+Cells runCells(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const AttackSettings &attack = spec.attack;
+    const DataSet set = spec.dataSet.value_or(DataSet{});
+    const bool isAttack = spec.task != Task::Gradient;
+    const bool searches = isAttack && attack.method != Method::Overlay;
+    const auto only = [](bool applies, std::string_view cell) { return applies ? std::string(cell) : ""; };
+    const auto classCell = [&](std::optional<int> index) {
+        return index ? textCell(classText(spec.card.output, *index)) : "";
+    };
+    return {{"model", textCell(modelName(spec))},
+            {"model_sha256", textCell(run.modelSha256())},
+            {"scene", textCell(spec.scene)},
+            {"split", textCell(spec.split)},
+            {"task", taskCell(spec)},
+            {"attack", only(isAttack, choiceOf(attack.method).word)},
+            {"norm", only(searches && !attack.isPatch, choiceOf(attack.norm).word)},
+            {"patch", only(searches, flagCell(attack.isPatch))},
+            {"overlay", textCell(attack.overlay)},
+            {"steps", only(searches, std::to_string(attack.steps))},
+            {"continued_steps", countCell(spec.stepCount() - spec.ownStepCount())},
+            {"restarts", only(searches, std::to_string(attack.restarts))},
+            {"random_start", only(searches, flagCell(attack.randomStart))},
+            {"momentum", only(attack.method == Method::Mifgsm, numberCell(attack.momentum))},
+            {"early_stop", only(searches, flagCell(attack.stopsEarly))},
+            {"loss_kind", lossKindCell(spec)},
+            {"hardest", only(spec.loss.kind == LossKind::Hardest, numberCell(spec.loss.hardestShare))},
+            {"target", classCell(spec.loss.target)},
+            {"vanish", classCell(spec.loss.vanishing)},
+            {"aim", aimCell(spec.aim)},
+            {"passes", std::to_string(spec.loss.passes)},
+            {"selection", selectionCell(spec.selection)},
+            {"precision", lowerCase(precisionName(spec.precision))},
+            {"shard", only(set.shardCount > 0, std::to_string(set.shard))},
+            {"shard_count", countCell(set.shardCount)},
+            {"rules", std::to_string(rulesOf(run))}};
+}
+
 class CsvRows {
 public:
     CsvRows(RunId id, const Run &run) : id_(id), run_(run), notes_(textCell(run.label.notes)) {}
+
+    std::string header() {
+        std::vector<std::string> names;
+        for (const auto &[name, cell] : cellsOf("", {}, {}))
+            names.emplace_back(name);
+        return joined(names, ",") + "\r\n";
+    }
 
     std::string all() {
         const Place own{run_.job.spec.attack.eps, run_.job.spec.frame};
@@ -97,7 +196,8 @@ public:
             for (const auto &[stage, tally] :
                  {std::pair("all-clean", &point.clean), std::pair("all-attacked", &point.attacked),
                   std::pair("all-noise", &point.noise)})
-                add(stage, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt, {point.eps});
+                add(stage, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt,
+                    {.eps = point.eps, .tally = tally});
         }
         return text_;
     }
@@ -107,6 +207,7 @@ private:
         double eps = 0;
         std::optional<int> frame;
         const Step *step = nullptr;
+        const Tally *tally = nullptr; ///< For a row over all frames.
     };
 
     void addStep(const Step &step, const Place &own) {
@@ -123,29 +224,62 @@ private:
     void add(const char *stage, const std::optional<Prediction> &of, const Place &place) {
         if (!of)
             return;
+        std::vector<std::string> row;
+        for (auto &[name, cell] : cellsOf(stage, *of, place))
+            row.push_back(std::move(cell));
+        text_ += joined(row, ",") + "\r\n";
+    }
+
+    Cells cellsOf(const char *stage, const Prediction &of, const Place &place) {
         const JobSpec &spec = run_.job.spec;
         const bool isAttack = spec.task != Task::Gradient;
+        const bool hasStepSize =
+            isAttack && spec.attack.method != Method::Apgd && spec.attack.method != Method::Overlay;
         const Step *step = place.step;
-        const std::optional<PerturbationSize> &size = of->size;
-        text_ +=
-            joined(
-                {std::to_string(id_), stage, step != nullptr ? std::to_string(step->index + 1) : "",
-                 numberCell(of->loss), numberCell(of->miou), numberCell(of->changedShare),
-                 step != nullptr ? numberCell(step->seconds) : "", isAttack ? numberCell(place.eps) : "",
-                 isAttack ? numberCell(spec.attack.withEps(place.eps).stepSize) : "", std::to_string(spec.attack.seed),
-                 place.frame ? std::to_string(*place.frame) : "", textCell(run_.device()), std::to_string(peakBytes_),
-                 outcomeName(run_), textCell(run_.label.name), std::exchange(notes_, {}), numberCell(of->accuracy),
-                 of->detections
-                     ? joined({std::to_string(of->detections->lost), std::to_string(of->detections->gained)}, ",")
-                     : ",",
-                 size ? joined({numberCell(size->linf), numberCell(size->l2), numberCell(size->psnr())}, ",") : ",,"},
-                ",") +
-            "\r\n";
+        const std::optional<PerturbationSize> &size = of.size;
+        const auto boxes = [&](int64_t Detections::*count) {
+            return of.detections ? std::to_string(*of.detections.*count) : "";
+        };
+        const auto frames = [&](double Tally::*count) {
+            return place.tally != nullptr ? countCell(place.tally->*count) : "";
+        };
+        Cells cells{{"run", std::to_string(id_)},
+                    {"stage", stage},
+                    {"step", step != nullptr ? std::to_string(step->index + 1) : ""},
+                    {"loss", numberCell(of.loss)},
+                    {"miou", numberCell(of.miou)},
+                    {"changed_share", numberCell(of.changedShare)},
+                    {"seconds", step != nullptr ? numberCell(step->seconds) : ""},
+                    {"eps", isAttack ? numberCell(place.eps) : ""},
+                    {"step_size", hasStepSize ? numberCell(spec.attack.withEps(place.eps).stepSize) : ""},
+                    {"seed", std::to_string(spec.attack.seed)},
+                    {"frame", place.frame ? std::to_string(*place.frame) : ""},
+                    {"device", textCell(run_.device())},
+                    {"peak_bytes", std::to_string(peakBytes_)},
+                    {"outcome", outcomeName(run_)},
+                    {"name", textCell(run_.label.name)},
+                    {"notes", std::exchange(notes_, {})},
+                    {"accuracy", numberCell(of.accuracy)},
+                    {"detections_lost", boxes(&Detections::lost)},
+                    {"detections_gained", boxes(&Detections::gained)},
+                    {"linf", size ? numberCell(size->linf) : ""},
+                    {"l2", size ? numberCell(size->l2) : ""},
+                    {"psnr", size ? numberCell(size->psnr()) : ""},
+                    {"detections", boxes(&Detections::found)},
+                    {"against",
+                     referenceName(place.tally != nullptr ? referenceOf(spec, *place.tally) : referenceOf(spec, of))},
+                    {"miou_classes", countCell(of.miouClasses)},
+                    {"frames", frames(&Tally::frames)},
+                    {"labelled_frames", frames(&Tally::labelledFrames)},
+                    {"frames_against_labels", frames(&Tally::framesAgainstLabels)}};
+        cells.insert(cells.end(), runCells_.begin(), runCells_.end());
+        return cells;
     }
 
     RunId id_;
     const Run &run_;
     int64_t peakBytes_ = run_.peakBytes();
+    Cells runCells_ = runCells(run_);
     std::string notes_; ///< Given once, since they can be long.
     std::string text_;
 };
@@ -153,8 +287,7 @@ private:
 } // namespace
 
 std::string figuresCsv(const std::map<RunId, Run> &runs) {
-    std::string text = "run,stage,step,loss,miou,changed_share,seconds,eps,step_size,seed,frame,device,peak_bytes,"
-                       "outcome,name,notes,accuracy,detections_lost,detections_gained,linf,l2,psnr\r\n";
+    std::string text = CsvRows(0, {}).header();
     for (const auto &[id, run] : runs)
         text += CsvRows(id, run).all();
     return text;

@@ -3,35 +3,17 @@ import json
 import os
 import shutil
 import subprocess
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from tests.cli.pages import Page
 from tests.cli.support import CAMERAS, MODELS, PROGRAM, CommandTest, read_views
 
 NAME = '=1+1 <script>alert(1)</script> "q" \'); DROP TABLE runs; -- $(touch sprung) `touch sprung` %1 é'
 NOTES = "@SUM(A1)\nsecond, line <img src=x onerror=alert(1)> &amp;"
 SECTIONS = ("Finding", "Threat model", "Settings", "Predictions", "Views", "Loss and memory", "By class", "Warnings")
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags = []
-        self.texts = []
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
-
-    def handle_data(self, data):
-        if data.strip():
-            self.texts.append((self.tags[-1][0], data))
-
-    def of(self, tag):
-        return [text for within, text in self.texts if within == tag]
 
 
 def poppler(*words):
@@ -56,10 +38,13 @@ class ReportTest(ExportTest):
         result = self.succeed("attack", "--steps", 3, "--region", "CAM_BACK:0,0,320,360", "--out", self.project)
         self.export("--report", "r.html", "--report", "r.PDF")
         page = Page(self.folder / "r.html")
-        self.assertEqual(page.of("h2"), [*SECTIONS, "Comparison", "Reproducing it"])
+        self.assertEqual(
+            [title for title in page.of("h2") if title != "Assumptions"], [*SECTIONS, "Comparison", "Reproducing it"]
+        )
         self.assertIn(f"{result['final_miou']:.3g}", page.of("p")[1])
         self.assertIn("CAM_BACK, 50% selected", page.of("figcaption"))
-        self.assertEqual(sum(caption.startswith("CAM_") for caption in page.of("figcaption")), 24)
+        pictured = [caption.split(",")[0] for caption in page.of("figcaption") if caption.startswith("CAM_")]
+        self.assertEqual(pictured, ["CAM_BACK"] * 4)
         for tag, attributes in page.tags:
             self.assertNotIn("href", attributes)
             self.assertEqual(attributes.get("src", "").startswith("data:image/"), tag == "img")
@@ -71,7 +56,7 @@ class ReportTest(ExportTest):
             self.assertIn(part, text)
         self.assertNotRegex(text, r":\n+.*\n+\f")  # Above the footer, no line is parted from what it introduces.
         pictures = poppler("pdfimages", "-list", self.folder / "r.PDF").splitlines()[2:]
-        self.assertEqual(len(pictures), 24 + 3 + 2)  # Views, predictions and scales: the plots are vectors.
+        self.assertEqual(len(pictures), 4 + 3 + 2)  # Views, predictions and scales: the plots are vectors.
 
         for command in page.of("pre"):
             self.shell(command)

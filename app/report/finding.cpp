@@ -1,0 +1,212 @@
+#include "report/finding.h"
+
+#include "core/text.h"
+#include "jobs/moment.h"
+#include "jobs/run_basis.h"
+#include "jobs/run_text.h"
+#include "report/tables.h"
+#include "report/wording.h"
+#include "widgets/common/labels.h"
+#include "widgets/prediction/prediction_drawing.h"
+
+#include <numeric>
+
+namespace blindspot::report {
+namespace {
+
+using Style = Paragraph::Style;
+
+QString perturbationText(const Job &job) {
+    constexpr size_t MostNamed = 3;
+    const AttackSettings &attack = job.spec.attack;
+    std::vector<std::string> views;
+    for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
+        if (isAttacked(job, view))
+            views.push_back(job.frame.cameras[view]);
+    }
+    QString pixels = selectedPixelsText(job);
+    if (views.size() < ownViewCount(job.frame))
+        pixels += toQt(" (in " + (views.size() > MostNamed ? counted(views.size(), "view") : joined(views)) + ")");
+    if (attack.method == Method::Overlay)
+        return "Adding the overlay " + fileName(attack.overlay) + ", of at most " + epsText(attack) + ", to " + pixels;
+    if (attack.isPatch)
+        return "A patch over " + pixels;
+    return "Moving the colour values of " + pixels + " by at most " + epsText(attack) +
+           (attack.norm == Norm::L2 ? " in L2" : "");
+}
+
+QString outcomeText(const Run &run, const Prediction &clean, const Prediction &attacked) {
+    const auto fromTo = [](QString (*format)(double), std::optional<double> before, std::optional<double> after) {
+        return " from " + format(before.value_or(NAN)) + " to " + format(after.value_or(NAN));
+    };
+    switch (metricOf(run, attacked)) {
+    case Metric::Loss:
+        return (run.job.spec.card.output.isLoss() ? "took the model's own loss" : "took the distance of its features") +
+               fromTo(number, clean.loss, attacked.loss);
+    case Metric::Boxes: {
+        const Detections boxes = attacked.detections.value_or(Detections{});
+        return toQt("made the model lose " + std::to_string(boxes.lost) + " of its " +
+                    boxesText(clean.detections.value_or(Detections{}).found) + ", and gain " +
+                    std::to_string(boxes.gained));
+    }
+    case Metric::Accuracy: {
+        const std::vector<double> labelled =
+            run.curve().empty() ? std::vector<double>() : run.curve().back().clean.classTrue;
+        const auto images = static_cast<size_t>(std::accumulate(labelled.begin(), labelled.end(), 0.0));
+        return toQt("took the model's accuracy" + (images > 0 ? " on " + counted(images, "image") : "")) +
+               fromTo(percent, clean.accuracy, attacked.accuracy);
+    }
+    case Metric::Miou:
+        return toQt("took the model's mIoU" + miouClassesText(attacked)) + fromTo(number, clean.miou, attacked.miou) +
+               ", and changed " + percent(attacked.changedShare) + " of its prediction";
+    case Metric::ChangedShare:
+        break;
+    }
+    return "changed " + percent(attacked.changedShare) + " of the model's prediction";
+}
+
+/// How much of the output had the class before and after, where the run knows.
+QString classCountText(const Run &run, const Prediction &clean, const Prediction &attacked, int index) {
+    const auto countIn = [&](const auto &counts) {
+        return index >= 0 && index < std::ssize(counts) ? static_cast<double>(counts[static_cast<size_t>(index)]) : 0.0;
+    };
+    const bool isOfFrames = !run.curve().empty();
+    const double before =
+        isOfFrames ? countIn(run.curve().back().clean.classSaid) : countIn(clean.classCells.elements());
+    const double after =
+        isOfFrames ? countIn(run.curve().back().attacked.classSaid) : countIn(attacked.classCells.elements());
+    if (before == 0 && after == 0)
+        return {};
+    return toQt(std::string(": its ") + (isOfFrames ? "labelled " : "") + unitsOf(run)) +
+           (run.job.spec.aim ? " in the whole prediction" : " in the prediction") + " went from " + fixed(before, 0) +
+           " to " + fixed(after, 0);
+}
+
+/// By class, the boxes or the pictured cells whose centres lie within the aim.
+std::map<int, int> classesWithin(const Aim &aim, const Prediction &prediction) {
+    std::map<int, int> counts;
+    const Shape &shape = prediction.classes.shape();
+    if (shape.empty() || aim.map < 0 || aim.map >= shape.front())
+        return counts;
+    const auto map = static_cast<size_t>(aim.map);
+    const auto isAcross = [&](double x) { return x >= aim.left && x < aim.right; };
+    const auto isDown = [&](double y) { return y >= aim.top && y < aim.bottom; };
+    const Array<int32_t> cells = prediction.classes.slice(map);
+    // The share of an axis at which a cell's centre lies.
+    const auto centre = [&](size_t cell, size_t axis) {
+        const int64_t inner = elementCount(Shape(shape.begin() + static_cast<int64_t>(axis) + 1, shape.end()));
+        return (static_cast<double>(static_cast<int64_t>(cell) / inner % shape[axis]) + 0.5) /
+               static_cast<double>(shape[axis]);
+    };
+    for (size_t cell = 0; cell < cells.elements().size(); ++cell) {
+        bool isWithin = cells.data()[cell] != NoClass;
+        if (!prediction.boxes.empty()) {
+            const std::optional<Detection> found = detectionOf(prediction, map, cell);
+            isWithin = found && isAcross(found->box.center().x()) && isDown(found->box.center().y());
+        } else if (shape.size() > 1) {
+            isWithin = isWithin && (shape.size() == 2 ? isAcross(centre(cell, 1))
+                                                      : isDown(centre(cell, 1)) && isAcross(centre(cell, 2)));
+        }
+        if (isWithin)
+            ++counts[cells.data()[cell]];
+    }
+    return counts;
+}
+
+/// "car (2 boxes)", or "road (62%), vehicle (38%)": the commonest first.
+QString contentsText(const Run &run, const Aim &aim, const Prediction &prediction) {
+    constexpr size_t MostNamed = 6;
+    const std::map<int, int> byClass = classesWithin(aim, prediction);
+    std::vector<std::pair<int, int>> counts(byClass.begin(), byClass.end());
+    std::ranges::stable_sort(counts, std::greater(), &std::pair<int, int>::second);
+    double total = 0;
+    for (const auto &[index, count] : counts)
+        total += count;
+    // Large maps are stored thinned, and points as a picture from above.
+    const QString about = prediction.cellStride > 1 || run.job.spec.card.output.isPoints() ? "about " : "";
+    QStringList parts;
+    for (const auto &[index, count] : std::span(counts).first(std::min(counts.size(), MostNamed))) {
+        const QString amount = prediction.boxes.empty() ? about + percent(count / total) : toQt(boxesText(count));
+        parts += classLabel(run.job.spec.card.output, index) + (isClassifier(run) ? "" : " (" + amount + ")");
+    }
+    if (counts.size() > MostNamed)
+        parts += QString("and %1 more").arg(counts.size() - MostNamed);
+    return parts.isEmpty() ? "nothing" : parts.join(", ");
+}
+
+QString findingText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const auto [clean, attacked] = run.effect().value_or(std::pair<Prediction, Prediction>());
+    QString text = perturbationText(run.job);
+    if (const std::string frames = scoredFramesText(run); !frames.empty())
+        text += ", in " + shortened(frames) +
+                (spec.dataSet && run.isAttack() ? " that the one perturbation was not trained on," : ",");
+    text += ' ' + outcomeText(run, clean, attacked) + '.';
+    if (const std::optional<int> named = spec.loss.target ? spec.loss.target : spec.loss.vanishing)
+        text += (spec.loss.target ? " The target was " : " What was to vanish was ") +
+                classLabel(spec.card.output, *named) + classCountText(run, clean, attacked, *named) + '.';
+    if (spec.aim) {
+        text += " The loss was aimed at " + aimText(run, *spec.aim) + '.';
+        const Prediction *pictured = Moment{&run}.attacked();
+        if (!spec.dataSet && !clean.classes.empty() && pictured != nullptr && !pictured->classes.empty())
+            text += " There the model saw " + contentsText(run, *spec.aim, clean) + " before, and " +
+                    contentsText(run, *spec.aim, *pictured) + " after.";
+    }
+    return text;
+}
+
+/// Which of the points that the attack went through the figures are of.
+QString resultText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    if (spec.attack.method == Method::Overlay || (spec.dataSet && run.isAttack()))
+        return {};
+    if (!spec.dataSet && run.keptPrediction() == nullptr)
+        return "The attacked figures are those before the last update.";
+    if (rulesOf(run) >= 1)
+        return "The result is each sample's worst point, over all steps and starts.";
+    return spec.attack.restarts > 1 ? "The result is that of the best start." : "";
+}
+
+QString basisText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    QStringList sentences;
+    if (const std::string reference = referenceText(run); !reference.empty())
+        sentences += "The loss is against " + shortened(reference) + '.';
+    if (spec.aim)
+        sentences += "The table's other figures are of the whole output.";
+    if (spec.card.output.isBoxes())
+        sentences += "Boxes are compared with the clean prediction's, not with true ones: one is kept if the attacked "
+                     "prediction has a box of its class with an IoU of a half or more.";
+    sentences += resultText(run);
+    sentences +=
+        QString(spec.attack.method == Method::Overlay ? "This is one stored perturbation" : "This is one attack") +
+        (spec.dataSet ? "." : " on one frame.") +
+        " A stronger attack may do more harm, so the figures bound the model's robustness there from above.";
+    sentences.removeAll(QString());
+    return sentences.join(' ');
+}
+
+} // namespace
+
+std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
+    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(run), Style::Lead}, findingTable(run),
+                              Paragraph{basisText(run), Style::Quiet}};
+    const auto caution = [&](const QString &text) { blocks.emplace_back(Paragraph{text, Style::Caution}); };
+    if (!run.hasFinished())
+        caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));
+    if (rulesOf(run) < CurrentRules)
+        caution(
+            "This run was made under earlier rules. Its result need not be the worst point that it reached, and its "
+            "mIoU may count empty and void classes, and other classes when clean than when attacked. Make it again "
+            "before you publish its figures or compare them with newer ones.");
+    if (warnings > 0)
+        caution(warnings == 1 ? QString("There is a warning below that bears on this finding.")
+                              : QString("There are %1 warnings below that bear on this finding.").arg(warnings));
+    if (!run.job.spec.card.note.empty())
+        caution(toQt(run.job.spec.card.note));
+    if (!run.label.notes.empty())
+        blocks.insert(blocks.end(), {Heading{"Notes"}, Paragraph{toQt(run.label.notes)}});
+    return blocks;
+}
+
+} // namespace blindspot::report

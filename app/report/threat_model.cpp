@@ -1,0 +1,146 @@
+#include "report/threat_model.h"
+
+#include "core/text.h"
+#include "jobs/run_basis.h"
+#include "jobs/run_text.h"
+#include "jobs/settings.h"
+#include "report/wording.h"
+#include "widgets/common/labels.h"
+
+namespace blindspot::report {
+namespace {
+
+/// One amount for each of a sweep's eps: "1/255, 2/255 or 4/255".
+QString amountsText(const JobSpec &spec, double AttackSettings::*amount) {
+    const bool isSweep = spec.dataSet && !spec.dataSet->epsList.empty();
+    QStringList amounts;
+    for (const double eps : isSweep ? spec.dataSet->epsList : std::vector{spec.attack.eps}) {
+        // Scaling leaves its rounding in the last digits.
+        const double value = spec.attack.withEps(eps).*amount;
+        amounts += spec.attack.norm == Norm::L2 ? QString::number(value) : QString::number(value * 255) + "/255";
+    }
+    const QString last = amounts.takeLast();
+    return amounts.isEmpty() ? last : amounts.join(", ") + " or " + last;
+}
+
+QString knowledgeRow(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    if (spec.attack.method == Method::Overlay)
+        return "None in this run: the overlay was made beforehand, and the model only scored it";
+    const QString box = spec.dataSet && run.isAttack() ? "White box on the training frames" : "White box";
+    if (spec.precision == Precision::Float32)
+        return box + ", with exact gradients of the unchanged model";
+    return box + ", with inexact gradients. " +
+           toQt(run.precisionCheck ? precisionText(run) : "They are taken in " + precisionName(spec.precision));
+}
+
+QString selectionRow(const Job &job) {
+    std::vector<std::string> parts;
+    for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
+        if (const std::string &camera = job.frame.cameras[view]; isAttacked(job, view))
+            parts.push_back(camera + (job.spec.selection.hasWholeView(camera) ? "" : " (in part)"));
+    }
+    return toQt(joined(parts)) + ": " + selectedPixelsText(job);
+}
+
+QString boundRow(const JobSpec &spec, const Array<float> &delta) {
+    const AttackSettings &attack = spec.attack;
+    const QString eps = amountsText(spec, &AttackSettings::eps);
+    QString bound = "L∞: each colour value moves by at most " + eps + ", and stays within 0 to 1";
+    if (attack.method == Method::Overlay)
+        bound = "None was set. The overlay's largest value is " + epsText(attack) +
+                ", and each colour value stays within 0 to 1";
+    else if (attack.isPatch)
+        bound = "None: a patch, whose colour values may be anything from 0 to 1";
+    else if (attack.norm == Norm::L2)
+        bound = "L2: the change of all selected colour values of a frame has a length of at most " + eps +
+                ", and each stays within 0 to 1";
+    if (!delta.empty())
+        bound += ". The largest change made is " + number(largestMagnitude(delta) * 255.0) + "/255";
+    return bound;
+}
+
+/// As in "the mean cross-entropy against the labels".
+QString lossText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const LossSettings &loss = spec.loss;
+    if (spec.card.output.isLoss())
+        return "the loss that the model returns";
+    QString name = loss.kind == LossKind::Hardest
+                       ? "cross-entropy of the hardest " + percent(loss.hardestShare) + " of cells"
+                       : toQt(lossName(spec));
+    if (loss.kind == LossKind::SegPgd || loss.kind == LossKind::CosPgd)
+        name = "cross-entropy, its gradient weighted as in " + name + ",";
+    QString text =
+        "the mean " + name + (loss.vanishing ? " of that class in " : " against ") + shortened(referenceText(run));
+    if (loss.target && loss.against == Reference::Truth)
+        text += ", where there are labels";
+    return spec.aim ? text + ", within " + aimText(run, *spec.aim) : text;
+}
+
+QString goalRow(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const LossSettings &loss = spec.loss;
+    const QString vanishing = loss.vanishing ? classLabel(spec.card.output, *loss.vanishing) : QString();
+    QString goal = "Untargeted: raise ";
+    if (spec.attack.method == Method::Overlay)
+        goal = "None in this run. The overlay is scored" + (loss.vanishing ? " on " + vanishing : "") + " by ";
+    else if (spec.card.output.isLoss())
+        goal = "Raise ";
+    else if (loss.target)
+        goal = "Targeted: lower ";
+    else if (loss.vanishing)
+        goal = "Make " + vanishing + " vanish: raise ";
+    return goal + lossText(run) + (loss.target ? ". The loss shown is its negative" : "") +
+           (loss.passes > 1 ? QString(". Averaged over %1 passes").arg(loss.passes) : QString());
+}
+
+QString stepsText(const JobSpec &spec) {
+    const AttackSettings &attack = spec.attack;
+    QString text = toQt(methodName(attack) + ", " + counted(static_cast<size_t>(attack.steps), "step"));
+    if (attack.method != Method::Apgd)
+        text += " of " + amountsText(spec, &AttackSettings::stepSize);
+    if (attack.method == Method::Mifgsm)
+        text += " with momentum " + number(attack.momentum);
+    if (attack.restarts > 1)
+        text += QString(", from each of %1 random starts").arg(attack.restarts);
+    else
+        text += attack.randomStart ? ", from a random start" : ", from the clean frame";
+    return text + (attack.stopsEarly ? ", until it is fooled" : "");
+}
+
+QString searchRow(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    if (spec.attack.method == Method::Overlay)
+        return "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
+    QString text = stepsText(spec) + QString(". Seed %1").arg(spec.attack.seed);
+    if (const std::optional<DataSet> &set = spec.dataSet) {
+        if (run.isAttack())
+            return text + QString(". One perturbation for all frames, trained on %1 of them, %2 a step")
+                              .arg(set->count - set->heldOut)
+                              .arg(set->batch);
+        return text + (set->epsList.size() > 1 ? ". Each frame is attacked anew at each eps, with its own step size"
+                                               : ". Each frame is attacked anew");
+    }
+    if (!spec.continuations.empty())
+        return text + QString(". Continued from its result after step %1, to %2 steps in all")
+                          .arg(spec.ownStepCount())
+                          .arg(run.steps.size());
+    if (std::ssize(run.steps) < spec.stepCount())
+        text += toQt((run.hasFinished() ? ". Every sample was fooled after " : ". So far it has taken ") +
+                     counted(run.steps.size(), "step"));
+    return text;
+}
+
+} // namespace
+
+Table threatTable(const Run &run, const Array<float> &delta) {
+    return {.rows = {{"Knowledge", knowledgeRow(run)},
+                     {"May change", selectionRow(run.job)},
+                     {"Bound", boundRow(run.job.spec, delta)},
+                     {"Goal", goalRow(run)},
+                     {"Search", searchRow(run)}},
+            .textColumns = 2};
+}
+
+} // namespace blindspot::report

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "jobs/run.h"
+
+#include <QString>
+
+// The figures and phrases that several parts of a report share.
+namespace blindspot::report {
+
+constexpr QChar Unknown = u'–';
+
+QString number(double value);
+QString percent(double share);
+QString fixed(std::optional<double> value, int digits);
+/// On one line, since a row of a table cannot break across pages.
+QString shortened(const std::string &text);
+
+QString classLabel(const OutputCard &card, int index);
+QString shortModelName(const JobSpec &spec);
+QString epsText(const AttackSettings &attack);
+/// What the model gives a class to: "boxes", "images", "points" or "cells".
+std::string unitsOf(const Run &run);
+
+/// Without those that only fill a short batch.
+size_t ownViewCount(const Frame &frame);
+bool isAttacked(const Job &job, size_t view);
+/// "all pixels" or "20% of the pixels".
+QString selectedPixelsText(const Job &job);
+
+/// "CAM_FRONT", or "the output from 10% to 70% across and 0% to 33% down".
+QString aimText(const Run &run, const Aim &aim);
+
+} // namespace blindspot::report
