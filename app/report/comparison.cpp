@@ -91,7 +91,7 @@ QStringList metricCells(Metric metric, const Prediction &clean, const Prediction
     case Metric::Accuracy:
         return {percent(clean.accuracy.value_or(NAN)) + " → " + percent(attacked.accuracy.value_or(NAN))};
     case Metric::Miou:
-        return {percent(attacked.changedShare), fixed(clean.miou, 2) + " → " + fixed(attacked.miou, 2)};
+        return {percent(attacked.changedShare), fixed(clean.miou, 3) + " → " + fixed(attacked.miou, 3)};
     case Metric::ChangedShare:
         return {percent(attacked.changedShare)};
     case Metric::Loss:

@@ -24,9 +24,13 @@ QString perturbationText(const Job &job) {
         if (isAttacked(job, view))
             views.push_back(job.frame.cameras[view]);
     }
+    const bool isWhole =
+        std::ranges::all_of(views, [&](const std::string &camera) { return job.spec.selection.hasWholeView(camera); });
     QString pixels = selectedPixelsText(job);
     if (views.size() < ownViewCount(job.frame))
-        pixels += toQt(" (in " + (views.size() > MostNamed ? counted(views.size(), "view") : joined(views)) + ")");
+        pixels = toQt((isWhole ? "" : "part of ") +
+                      (views.size() > MostNamed ? counted(views.size(), "view") : joined(views))) +
+                 " (" + pixels + ")";
     if (attack.method == Method::Overlay)
         return "Adding the overlay " + fileName(attack.overlay) + ", of at most " + epsText(attack) + ", to " + pixels;
     if (attack.isPatch)
@@ -75,7 +79,10 @@ QString classCountText(const Run &run, const Prediction &clean, const Prediction
         isOfFrames ? countIn(run.curve().back().clean.classSaid) : countIn(clean.classCells.elements());
     const double after =
         isOfFrames ? countIn(run.curve().back().attacked.classSaid) : countIn(attacked.classCells.elements());
-    if (before == 0 && after == 0)
+    // Over frames only labelled cells are counted, and among those never the void class.
+    const bool isCounted =
+        isOfFrames ? before + after > 0 || metricOf(run, attacked) == Metric::Accuracy : !attacked.classCells.empty();
+    if (!isCounted)
         return {};
     return toQt(std::string(": its ") + (isOfFrames ? "labelled " : "") + unitsOf(run)) +
            (run.job.spec.aim ? " in the whole prediction" : " in the prediction") + " went from " + fixed(before, 0) +
@@ -143,7 +150,7 @@ QString findingText(const Run &run) {
                 (spec.dataSet && run.isAttack() ? " that the one perturbation was not trained on," : ",");
     text += ' ' + outcomeText(run, clean, attacked) + '.';
     if (const std::optional<int> named = spec.loss.target ? spec.loss.target : spec.loss.vanishing)
-        text += (spec.loss.target ? " The target was " : " What was to vanish was ") +
+        text += (spec.loss.target ? " The target class was " : " The vanishing class was ") +
                 classLabel(spec.card.output, *named) + classCountText(run, clean, attacked, *named) + '.';
     if (spec.aim) {
         text += " The loss was aimed at " + aimText(run, *spec.aim) + '.';
@@ -171,9 +178,13 @@ QString basisText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     QStringList sentences;
     if (const std::string reference = referenceText(run); !reference.empty())
-        sentences += "The loss is against " + shortened(reference) + '.';
+        sentences += "The loss is against " + shortened(reference) +
+                     (spec.loss.target ? ", and is negated so that the attack raises it." : ".");
+    const bool isPartial = std::cmp_less(run.job.selectedViewCount(), ownViewCount(run.job.frame));
     if (spec.aim)
         sentences += "The table's other figures are of the whole output.";
+    else if (isPartial && !spec.card.output.isBirdsEye())
+        sentences += "The figures include the views that were not attacked.";
     if (spec.card.output.isBoxes())
         sentences += "Boxes are compared with the clean prediction's, not with true ones: one is kept if the attacked "
                      "prediction has a box of its class with an IoU of a half or more.";
@@ -186,6 +197,17 @@ QString basisText(const Run &run) {
     return sentences.join(' ');
 }
 
+QString earlierRulesText(const Run &run) {
+    const auto effect = run.effect();
+    QString text = "This run was made under earlier rules.";
+    if (run.job.spec.attack.method != Method::Overlay)
+        text += " Its gradient was not checked against PyTorch's plain kernels, and its result need not be the worst "
+                "point that it reached.";
+    if (effect && effect->second.miou)
+        text += " Its mIoU may count empty and void classes, and other classes when clean than when attacked.";
+    return text + " Make it again before you publish its figures or compare them with newer ones.";
+}
+
 } // namespace
 
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
@@ -195,10 +217,7 @@ std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
     if (!run.hasFinished())
         caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));
     if (rulesOf(run) < CurrentRules)
-        caution(
-            "This run was made under earlier rules. Its result need not be the worst point that it reached, and its "
-            "mIoU may count empty and void classes, and other classes when clean than when attacked. Make it again "
-            "before you publish its figures or compare them with newer ones.");
+        caution(earlierRulesText(run));
     if (warnings > 0)
         caution(warnings == 1 ? QString("There is a warning below that bears on this finding.")
                               : QString("There are %1 warnings below that bear on this finding.").arg(warnings));

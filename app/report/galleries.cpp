@@ -47,6 +47,16 @@ std::vector<size_t> mapsToShow(const Job &job, const Prediction &clean, const Pr
     return maps;
 }
 
+/// A sentence after a space, or nothing.
+QString viewsLeftOutText(const Job &job) {
+    std::vector<std::string> others;
+    for (size_t view = 0; view < ownViewCount(job.frame); ++view) {
+        if (!isAttacked(job, view))
+            others.push_back(job.frame.cameras[view]);
+    }
+    return others.empty() ? "" : toQt(" Not attacked, and not pictured: " + joined(others) + ".");
+}
+
 QString gradientCaption(const Run &run, const Step &step) {
     if (run.job.spec.attack.method == Method::Overlay)
         return "The gradient with the overlay added. It had no part in making the overlay.";
@@ -123,7 +133,7 @@ std::optional<Gallery> predictionGallery(const Run &run) {
     if (maps.empty())
         return {};
 
-    Gallery gallery{"The prediction before and after the attack, and what changed."};
+    Gallery gallery{"The prediction before and after the attack, and what changed." + shownFrameText(run)};
     gallery.caption +=
         QString(kind == OutputKind::Voxels ? " Voxels are seen from above." : "") +
         (run.job.spec.aim ? " The outline is where the loss was aimed." : "") +
@@ -161,16 +171,6 @@ std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &
     return Gallery{caption, 1, {{.svg = plotSvg(*plot, size), .size = size}}};
 }
 
-QString picturedViewsText(const Job &job) {
-    std::vector<std::string> others;
-    for (size_t view = 0; view < ownViewCount(job.frame); ++view) {
-        if (!isAttacked(job, view))
-            others.push_back(job.frame.cameras[view]);
-    }
-    return others.empty() ? "Every view was attacked."
-                          : toQt("Not attacked, and not pictured: " + joined(others) + ".");
-}
-
 std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
     const Frame &frame = run.job.frame;
     const JobSpec &spec = run.job.spec;
@@ -180,7 +180,8 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
         return toQt(formatPercent(selectedShare(spec.selection, frame, frame.cameras[view]))) + " selected";
     };
     std::vector<Gallery> galleries{viewsOf(run, {frame.pixels},
-                                           "The clean views. What the attack could not change is dimmed.",
+                                           "The clean views. What the attack could not change is dimmed." +
+                                               viewsLeftOutText(run.job) + shownFrameText(run),
                                            /*showsSelection=*/true, selected)};
     if (!delta.empty())
         galleries.push_back(

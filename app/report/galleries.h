@@ -10,8 +10,6 @@ namespace blindspot::report {
 std::optional<Gallery> predictionGallery(const Run &run);
 std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption);
 
-/// Names the views that viewGalleries() leaves out.
-QString picturedViewsText(const Job &job);
 /// The views that were attacked: clean with the selection, attacked, and with both heatmaps. `delta` may be empty.
 /// This takes a while.
 std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta);

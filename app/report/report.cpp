@@ -22,16 +22,13 @@ using Style = Paragraph::Style;
 
 std::string endingOf(const std::filesystem::path &path) { return lowerCase(path.extension().string()); }
 
-std::optional<Block> ifFilled(const Table &table) {
-    return table.rows.isEmpty() ? std::nullopt : std::optional<Block>(table);
-}
-
 /// What lies in the project's folder is named from there, so that the command works wherever the folder is sent.
 Run withPathsFrom(const std::string &project, Run run) {
     const std::filesystem::path folder =
         std::filesystem::absolute(project.empty() ? "." : project).lexically_normal().parent_path();
     for (const auto &[path, demo] :
-         {std::pair(&run.job.spec.model, demoPaths().model), std::pair(&run.job.spec.scene, demoPaths().scene)}) {
+         {std::pair(&run.job.spec.model, demoPaths().model), std::pair(&run.job.spec.scene, demoPaths().scene),
+          std::pair(&run.job.spec.attack.overlay, std::string())}) {
         const std::filesystem::path whole = std::filesystem::path(*path).lexically_normal();
         const std::filesystem::path relative = whole.lexically_relative(folder);
         if (*path != demo && run.job.spec.host.empty())
@@ -51,17 +48,6 @@ QString wrapped(const CommandText &command) {
             lines.last() += ' ' + toQt(part);
     }
     return lines.join(" \\\n");
-}
-
-/// A universal perturbation is pictured on one frame, which need not be one of those that it was scored on.
-Paragraph shownFrameNote(const Run &run) {
-    const int frame = run.job.spec.frame;
-    const bool isHeldOut =
-        std::ranges::any_of(run.steps, [&](const Step &step) { return step.scored && step.scored->frame == frame; });
-    return {QString("This is frame %1 alone, which is %2one of the held-out frames that the finding is of.")
-                .arg(frame)
-                .arg(isHeldOut ? "" : "not "),
-            Style::Quiet};
 }
 
 std::vector<Block> reproducingBlocks(const ListedRun &listed, const std::string &projectPath) {
@@ -141,12 +127,14 @@ Document Report::document() const {
     addSection("By eps", {isSweep ? sweep_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
-    const std::optional<Block> shownFrame =
-        run.job.spec.dataSet ? std::optional<Block>(shownFrameNote(run)) : std::nullopt;
-    if (const std::optional<Block> likeliest = ifFilled(likeliestClassesTable(run)); predictions_ || likeliest)
-        addSection("Predictions", {shownFrame, predictions_, likeliest});
+    addSection("Predictions", {predictions_});
+    if (const Table likeliest = likeliestClassesTable(run); !likeliest.rows.isEmpty()) {
+        addSection("Predictions", {likeliest});
+        if (run.job.spec.dataSet)
+            blocks.emplace_back(Paragraph{shownFrameText(run).trimmed(), Style::Quiet});
+    }
     if (!isSweep) {
-        addSection("Views", {shownFrame, Paragraph{picturedViewsText(run.job), Style::Quiet}});
+        blocks.emplace_back(Heading{"Views"});
         std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
     }
     addSection(loss_ ? "Loss and memory" : "Memory", {loss_, memory_});

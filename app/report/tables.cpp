@@ -68,10 +68,10 @@ QString frameRow(const Job &job) {
 QString framesRow(const Run &run, const DataSet &set) {
     DataSet whole = set;
     whole.shard = whole.shardCount = 0;
-    QString text = fileName(run.job.spec.scene) + ": " + toQt(framesText(set.count)) +
-                   QString(", from %1 to %2").arg(whole.frameAt(0)).arg(whole.frameAt(set.count - 1));
-    if (set.listed.empty() && set.stride > 1)
-        text += QString(" in strides of %1").arg(set.stride);
+    QString text = fileName(run.job.spec.scene) + QString(", frame %1").arg(whole.frameAt(0));
+    if (set.count > 1)
+        text += QString(" to %1: %2 frames").arg(whole.frameAt(set.count - 1)).arg(set.count) +
+                (set.listed.empty() && set.stride > 1 ? QString(", in strides of %1").arg(set.stride) : QString());
     if (set.shardCount > 0)
         text += toQt(". These figures are of shard " + shardText(set) + " alone, which has " + framesText(set.size()));
     std::set<int> skipped;
@@ -108,12 +108,12 @@ Table setupTable(const Run &run) {
     if (!spec.split.empty())
         table.rows += {"Split", shortened(spec.split)};
     for (const Provenance &with : run.provenance)
-        table.rows += {"Computed with",
-                       shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
-                                 ") and PyTorch " + with.torch + ", on " +
-                                 (with.device == "cpu"
-                                      ? "the CPU: " + with.processor + ", " + std::to_string(with.threads) + " threads"
-                                      : deviceLabel(with.device) + ": " + with.processor))};
+        table.rows +=
+            {"Computed with", shortened("Blindspot " + with.blindspot + " (build " + with.build.substr(0, 8) +
+                                        ") and PyTorch " + with.torch + ", on " +
+                                        (with.device == "cpu" ? "the CPU: " + with.processor + ", " +
+                                                                    counted(static_cast<size_t>(with.threads), "thread")
+                                                              : deviceLabel(with.device) + ": " + with.processor))};
     table.rows +=
         {"Cost", toQt(costText(run) + (run.plan ? " and a budget of " + formatBytes(run.plan->budgetBytes) : ""))};
     return table;
@@ -158,7 +158,8 @@ QString classTableCaption(const Run &run, const Table &table) {
     if (table.header.contains("Kept"))
         sentences += toQt("Kept is the share of a class's " + unitsOf(run) +
                           " in the clean prediction that still have it after the attack.");
-    if (table.header.contains("IoU after"))
+    const qsizetype ious = table.header.indexOf("IoU after");
+    if (ious >= 0 && std::ranges::any_of(table.rows, [&](const QStringList &row) { return row[ious] == Unknown; }))
         sentences += "A dash in place of an IoU marks a class that mIoU leaves out.";
     return sentences.join(' ');
 }

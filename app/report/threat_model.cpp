@@ -127,7 +127,7 @@ QString searchRow(const Run &run) {
                           .arg(spec.ownStepCount())
                           .arg(run.steps.size());
     if (std::ssize(run.steps) < spec.stepCount())
-        text += toQt((run.hasFinished() ? ". Every sample was fooled after " : ". So far it has taken ") +
+        text += toQt((run.hasFinished() ? ". All that it attacked was fooled after " : ". So far it has taken ") +
                      counted(run.steps.size(), "step"));
     return text;
 }

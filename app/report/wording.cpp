@@ -54,7 +54,18 @@ QString selectedPixelsText(const Job &job) {
     for (const std::string &camera : std::span(job.frame.cameras).first(count))
         views += selectedShare(job.spec.selection, job.frame, camera);
     const double share = views / static_cast<double>(count);
-    return share == 1 ? "all pixels" : (share < 0.001 ? "under 0.1%" : percent(share)) + " of the pixels";
+    return share == 1 ? "all pixels" : percent(share) + " of all pixels";
+}
+
+QString shownFrameText(const Run &run) {
+    if (!run.job.spec.dataSet)
+        return {};
+    const int frame = run.job.spec.frame;
+    const bool isHeldOut =
+        std::ranges::any_of(run.steps, [&](const Step &step) { return step.scored && step.scored->frame == frame; });
+    return QString(" This is frame %1 alone, which is %2one of the held-out frames that the finding is of.")
+        .arg(frame)
+        .arg(isHeldOut ? "" : "not ");
 }
 
 QString aimText(const Run &run, const Aim &aim) {

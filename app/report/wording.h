@@ -24,8 +24,11 @@ std::string unitsOf(const Run &run);
 /// Without those that only fill a short batch.
 size_t ownViewCount(const Frame &frame);
 bool isAttacked(const Job &job, size_t view);
-/// "all pixels" or "20% of the pixels".
+/// "all pixels" or "20% of all pixels".
 QString selectedPixelsText(const Job &job);
+
+/// For a universal perturbation, a sentence after a space: whether the frame that is pictured was held out.
+QString shownFrameText(const Run &run);
 
 /// "CAM_FRONT", or "the output from 10% to 70% across and 0% to 33% down".
 QString aimText(const Run &run, const Aim &aim);

@@ -195,7 +195,7 @@ std::string checkText(const Run &run) {
         return "The check has " + counted(run.warnings.size(), "warning") + ".";
     const std::optional<double> error = run.checked ? run.checked->slopeError : std::nullopt;
     return "The model is sound to attack: it is in eval mode, and has a finite gradient in every selected view." +
-           (error ? " Finite differences are within " + formatPercent(*error) + " of it." : "");
+           (error ? " Finite differences are within " + formatPercent(std::max(*error, 0.001)) + " of it." : "");
 }
 
 std::string precisionText(const Run &run) {
@@ -208,6 +208,8 @@ std::string precisionText(const Run &run) {
 std::string formatNumber(double value) { return QString::number(value, 'g', 3).toStdString(); }
 
 std::string formatPercent(double share) {
+    if (share > 0 && share < 0.0005)
+        return "<0.1%";
     const bool isNearAnEnd = (share > 0 && share < 0.095) || (share > 0.99 && share < 1);
     return QString::number((share < 1 ? std::min(share, 0.999) : share) * 100, 'f', isNearAnEnd ? 1 : 0).toStdString() +
            "%";

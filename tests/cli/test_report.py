@@ -76,7 +76,9 @@ class FindingTest(WordsTest):
         self.assertNotIn("changed", summary)
         self.assertIn("2 boxes lost", self.call("export", self.project, "--images", self.folder / "out").stdout)
         page = self.report()
-        self.assertIn("(in CAM_BACK) by at most 8/255 made the model lose 2 of its 12 boxes, and gain 0", page.finding)
+        self.assertIn(
+            "CAM_BACK (17% of all pixels) by at most 8/255 made the model lose 2 of its 12 boxes", page.finding
+        )
         self.assertEqual(page.tables["By class"], [["Class", "Clean boxes", "Attacked boxes"], ["car", "12", "10"]])
         self.assertEqual(page.of("figcaption")[:3], ["Clean, back", "Attacked, back", "Changed, back"])
         self.assertEqual([caption.split(",")[0] for caption in page.of("figcaption")[3:]], ["CAM_BACK"] * 4)
@@ -85,7 +87,7 @@ class FindingTest(WordsTest):
     def test_the_vanishing_class_and_the_objects_aimed_at_are_named(self):
         self.fgsm(*self.plain("detector"), "--vanish", "car", "--aim", "3:0,0,0.5,1")
         finding = self.report().finding
-        self.assertRegex(finding, "lose 1 of its 12 boxes.* vanish was car: .* from 12 to 11")
+        self.assertRegex(finding, "lose 1 of its 12 boxes.* vanishing class was car: .* from 12 to 11")
         self.assertIn("aimed at CAM_BACK from 0% to 50% across", finding)
         self.assertIn("car (1 box) before, and nothing after", finding)
 
@@ -96,8 +98,12 @@ class FindingTest(WordsTest):
         picture.save(front)
         self.assertIn("the target class green", self.fgsm(*words, "--target", "green", "--aim", "0:0,0,0.5,0.5"))
         finding = self.report().finding
-        self.assertRegex(finding, f"The target was green: .* from 0 to {24 * 18}\\.")
+        self.assertRegex(finding, f"The target class was green: .* from 0 to {24 * 18}\\.")
         self.assertIn("red (75%), blue (25%) before, and green (75%), blue (25%) after", finding)
+
+    def test_one_changed_cell_is_not_rounded_to_none(self):
+        said = self.fgsm(*self.plain("segmenter", (130, 128, 0)), "--region", "CAM_BACK:0,0,1,1")
+        self.assertIn("<0.1% of the prediction changed", said)
 
     def test_a_labelled_classifier_is_summed_up_by_its_accuracy(self):
         words = self.labelled()
@@ -120,6 +126,7 @@ class FindingTest(WordsTest):
         self.assertRegex(page.finding, "Adding the overlay dark.npy, of at most 4/255, .* lose 12 of its 12")
         self.assertNotRegex(str(page.tables["Threat model"]), "White box|gradients|raise|L∞")
         self.assertNotIn("as the attack went on", page.prose)
+        self.assertIn("--overlay dark.npy", page.of("pre")[0])
         self.assert_cells(self.rows("result")[0], attack="overlay", norm="", step_size="", overlay=str(overlay))
 
     def test_a_sweep_has_its_attacks_steps_and_every_eps(self):
@@ -198,7 +205,7 @@ class BasisTest(WordsTest):
         self.assertIn("against the labels", page.row("Threat model", "Goal"))
         self.assert_cells(self.rows("result")[0], split="mini_val", against="truth", miou_classes="5", rules="1")
         (run,) = self.read_json(self.folder / "f.json")["runs"]
-        self.assert_cells(run, split="mini_val", against="truth", rules=1)
+        self.assert_cells(run, split="mini_val", rules=1)
         self.assertIn(note, run["assumptions"])
         said = self.call("export", self.project, "--images", self.folder / "out").stdout
         self.assertRegex(said, "over 5 classes.* of the mini_val split. The loss is against the labels")
@@ -229,6 +236,9 @@ class BasisTest(WordsTest):
             row = self.rows(stage)[0]
             self.assert_cells(row, against="truth", rules="1")
             self.assertTrue(row["miou_classes"], stage)
+        self.fgsm("--views", "CAM_BACK")
+        self.succeed("export", self.project, "--figures", self.folder / "f.json")
+        self.assertEqual([run["against"] for run in self.read_json(self.folder / "f.json")["runs"]], ["truth"] * 2)
 
     def test_a_check_makes_no_claim_about_probabilities(self):
         said = self.call("check", *self.inputs()).stdout
