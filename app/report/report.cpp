@@ -152,11 +152,13 @@ Document Report::document() const {
         blocks.emplace_back(Heading{"Assumptions"});
     for (const Note &note : run.notes)
         blocks.emplace_back(Paragraph{toQt(note.message + " (" + note.code + ")")});
-    if (const std::optional<Table> comparison = comparisonTable(runs_))
-        addSection("Comparison", {Paragraph{"These are the project's attacks on the same model and frames, under the "
-                                            "same rules. Losses of different kinds cannot be compared.",
-                                            Style::Quiet},
-                                  comparison, overlaidLosses_, isSweep ? std::nullopt : sweep_});
+    if (const std::optional<Table> comparison = comparisonTable(runs_)) {
+        const Paragraph scope{toQt("These attacks are on the same model, under the same rules, and are scored on " +
+                                   (run.job.spec.dataSet ? "the same " + scoredFramesText(run) : "the same frame") +
+                                   ". Losses of different kinds cannot be compared."),
+                              Style::Quiet};
+        addSection("Comparison", {comparison, scope, overlaidLosses_, isSweep ? std::nullopt : sweep_});
+    }
     std::ranges::move(reproducingBlocks(runs_.front(), project_), std::back_inserter(blocks));
     return document;
 }

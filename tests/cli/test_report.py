@@ -145,6 +145,7 @@ class FindingTest(WordsTest):
             [row[:4] for row in page.tables["By class"][1:]], [["a", "6", "100%", "0%"], ["b", "2", "0%", "0%"]]
         )
         compared = [(row[0], row[2], row[-1]) for row in page.tables["Comparison"][1:]]
+        self.assertIn("scored on the same 2 frames", page.prose)
         self.assertEqual(compared, [("1", "5", "75% → 75%"), ("1", "5", "75% → 0%"), ("2", "1", "75% → 0%")])
 
     def test_a_universal_perturbation_counts_steps_and_frames_apart(self):
