@@ -1,5 +1,6 @@
 #include "jobs/figure_table.h"
 
+#include "jobs/run_basis.h"
 #include "jobs/run_text.h"
 #include "jobs/settings.h"
 
@@ -12,15 +13,16 @@ using Column = std::pair<std::string, Prediction>;
 
 std::string fixed(double value, int digits) { return QString::number(value, 'f', digits).toStdString(); }
 
-/// Named, and empty where the prediction has none.
-std::vector<std::pair<std::string, std::string>> figuresIn(const Prediction &of) {
+/// Named, and empty where the prediction has none. Most of a detector's queries hold no box, so their share says
+/// little.
+std::vector<std::pair<std::string, std::string>> figuresIn(const Prediction &of, bool isOfClassifier = false) {
     const auto detections = [&](int64_t Detections::*count) {
         return of.detections ? std::to_string(*of.detections.*count) : "";
     };
     return {{"Loss", std::isnan(of.loss) ? "" : formatNumber(of.loss)},
-            {"Prediction changed", of.isLossAlone() ? "" : formatPercent(of.changedShare)},
+            {"Prediction changed", of.isLossAlone() || of.detections ? "" : formatPercent(of.changedShare)},
             {"Accuracy", of.accuracy ? formatPercent(*of.accuracy) : ""},
-            {"mIoU", of.miou ? fixed(*of.miou, 3) : ""},
+            {"mIoU", of.miou && !isOfClassifier ? fixed(*of.miou, 3) : ""},
             {"Detections", detections(&Detections::found)},
             {"Lost", detections(&Detections::lost)},
             {"Gained", detections(&Detections::gained)},
@@ -73,7 +75,7 @@ FigureTable attackFigures(const Run &run) {
         table.rows.push_back({name});
     for (const auto &[name, prediction] : columnsOf(run)) {
         table.header.push_back(name);
-        for (size_t row = 0; const auto &[figure, text] : figuresIn(prediction))
+        for (size_t row = 0; const auto &[figure, text] : figuresIn(prediction, isClassifier(run)))
             table.rows[row++].push_back(text);
     }
     std::erase_if(table.rows, [](const auto &row) { return std::ranges::count(row, "") + 1 == std::ssize(row); });
