@@ -87,9 +87,9 @@ Json runJson(const Run &run) {
     object["warnings"] = Json::array();
     for (const Warning &warning : run.warnings)
         object["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
-    object["notes"] = Json::array();
+    object["assumptions"] = Json::array();
     for (const Note &note : run.notes)
-        object["notes"].push_back({{"code", note.code}, {"message", note.message}});
+        object["assumptions"].push_back({{"code", note.code}, {"message", note.message}});
     return object;
 }
 

@@ -122,7 +122,7 @@ class MapTest(OwnModelTest):
             changed.append(result["changed_share"])
         self.assertGreater(changed[0], 0.3)
         self.assertGreater(changed[1], 0.8 * changed[0])
-        self.assertIn("large-logits", [note["code"] for note in result["notes"]])
+        self.assertIn("large-logits", [note["code"] for note in result["assumptions"]])
 
     def test_the_gradient_of_a_saturated_loss_is_still_the_true_one(self):
         model = nn.Conv2d(3, 5, 3)

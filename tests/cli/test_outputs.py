@@ -23,7 +23,7 @@ class OutputTest(OwnModelTest):
         return [json.loads(card) for card in re.findall(r'\{"output": \{.*?\}\}', message)]
 
     def notes(self, result):
-        return " ".join(note["message"] for note in result["notes"])
+        return " ".join(note["message"] for note in result["assumptions"])
 
     def test_an_ambiguous_shape_is_refused_with_a_card_that_reads_it(self):
         def voxels(net, x):

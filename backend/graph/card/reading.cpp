@@ -139,7 +139,8 @@ std::string uncoverLogits(Graph &graph, const OutputCard &card, const Frame &fra
         return "The model ends in a softmax, so its probabilities are read from the logits before that.";
     }
     // A threshold, or an image's one true class, says that the highest score wins.
-    const bool hasOneClass = card.scores == "sigmoid" || card.threshold || !frame.viewClasses.empty();
+    const bool hasOneClass =
+        card.scores == "sigmoid" || card.threshold || (!frame.viewClasses.empty() && graph[graph.output].rank() == 2);
     if (isSigmoid(last) && hasOneClass && card.scores != "softmax") {
         const Shape &sizes = graph[last->output()].sizes;
         *last = makeNode("aten::reshape", {last->arguments[0], Argument::of(sizes)}, last->outputs, last->module);
