@@ -3,7 +3,9 @@
 #include "cli/manual.h"
 #include "core/errors.h"
 #include "core/text.h"
+#include "jobs/frame_choice.h"
 #include "jobs/options.h"
+#include "scene/nuscenes_splits.h"
 
 #include <CLI/CLI.hpp>
 
@@ -118,8 +120,15 @@ void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
     addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 }
 
+void addSplit(CLI::App &command, Arguments &arguments, const std::string &help) {
+    addParsed(command, "--split", joined({SplitNames.begin(), SplitNames.end()}, "|").c_str(), help,
+              [&](const std::string &text) { arguments.split = parseSplit("--split", text); });
+}
+
 void addFrames(CLI::App &command, Arguments &arguments) {
-    command.add_option("--frames", arguments.frames, "Which of the scene's frames, as a slice (default: all)")
+    addSplit(command, arguments, "Which of nuScenes' official splits (default: val of trainval, and otherwise all)");
+    command
+        .add_option("--frames", arguments.frames, "A slice of the frames, numbered through all splits (default: all)")
         ->type_name("FIRST:END:STRIDE");
     command.get_option("--frame")
         ->description("The frame that is stored and shown (default: the first)")
@@ -289,6 +298,7 @@ void declare(CLI::App &program, Arguments &arguments) {
 
     CLI::App &scene = addCommand("scene", Command::Scene, "List a scene's frames, and say what one has and lacks");
     addInputPaths(scene, arguments.inputs);
+    addSplit(scene, arguments, "List only this split of nuScenes, and without --frame describe its first frame");
     scene.get_option("--model")->description("The model whose card names the cameras and classes (default: none)");
 
     addRerun(addCommand("resume", Command::Resume, "Finish a project's interrupted runs"), arguments,

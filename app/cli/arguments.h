@@ -46,6 +46,7 @@ struct Arguments {
     std::string out;
 
     std::string frames;
+    std::string split; ///< Empty for the scene's default.
     std::string heldOut = DefaultHeldOut;
     int batch = DefaultBatch;
     bool isOfWeights = false;
@@ -77,6 +78,9 @@ struct Arguments {
     bool printsCommand = false;
     bool json = false;
 
+    bool isOnDataSet() const {
+        return command == Command::Sweep || command == Command::Universal || command == Command::MeanGradient;
+    }
     bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty(); }
 };
 

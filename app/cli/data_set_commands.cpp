@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "jobs/command_text.h"
 #include "jobs/data_set_jobs.h"
+#include "jobs/fingerprint.h"
 #include "jobs/run_text.h"
 #include "jobs/shards.h"
 #include "project/exports.h"
@@ -48,17 +49,20 @@ int sweepCommand(const Arguments &arguments) {
     if (arguments.shard)
         applyShard(*arguments.shard, order.frames);
     const Job job = sweepJob(order.job, order.frames, epsList);
-    return arguments.slurmScript.empty() ? runIntoProject(arguments, job) : writeSlurmScript(arguments, order.frames);
+    return arguments.slurmScript.empty() ? runIntoProject(arguments, withFingerprint(job))
+                                         : writeSlurmScript(arguments, order.frames);
 }
 
 int universalCommand(const Arguments &arguments) {
     const Order order = makeOrder(arguments, Task::Attack);
-    return runIntoProject(arguments, universalJob(order.job, order.frames, arguments.heldOut, arguments.batch));
+    return runIntoProject(arguments,
+                          withFingerprint(universalJob(order.job, order.frames, arguments.heldOut, arguments.batch)));
 }
 
 int meanGradientCommand(const Arguments &arguments) {
     const Order order = makeOrder(arguments, Task::Gradient);
-    Run run{meanGradientJob(order.job, order.frames, arguments.isOfWeights, arguments.vector), arguments.label};
+    Run run{withFingerprint(meanGradientJob(order.job, order.frames, arguments.isOfWeights, arguments.vector)),
+            arguments.label};
     requireOutputPlace(arguments.out);
     std::optional<RunRecorder> recorder;
     if (!arguments.project.empty())

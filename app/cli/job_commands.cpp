@@ -6,7 +6,8 @@
 #include "core/text.h"
 #include "jobs/command_text.h"
 #include "jobs/run_text.h"
-#include "project/numpy_output.h"
+#include "project/exports.h"
+#include "project/output_file.h"
 #include "project/run_recorder.h"
 
 #include <iostream>
@@ -36,7 +37,7 @@ int gradientCommand(const Arguments &arguments) {
     requireOutputPlace(arguments.out);
     runInTerminal(run);
     if (run.result)
-        writeNpy(arguments.out, run.result->values);
+        exportPixelGradient(run.job, run.result->values, arguments.out);
     return reportRun(arguments, run, summaryOf(run) + "Wrote the gradient to " + inQuotes(arguments.out) + ".\n");
 }
 

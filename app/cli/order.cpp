@@ -2,8 +2,10 @@
 
 #include "cli/terminal_indexing.h"
 #include "core/text.h"
+#include "jobs/frame_choice.h"
 #include "jobs/options.h"
 #include "project/project.h"
+#include "scene/nuscenes_splits.h"
 
 #include <climits>
 #include <iostream>
@@ -42,13 +44,11 @@ void setAttack(Job &job, const Arguments &arguments) {
 
 /// A run on a data set shows the first of its frames that can be read, unless it is told which.
 Inputs loadShownFrame(const Arguments &arguments, const IndexProgress &progress) {
-    const bool isOnDataSet = arguments.command == Command::Sweep || arguments.command == Command::Universal ||
-                             arguments.command == Command::MeanGradient;
-    if (!isOnDataSet || arguments.hasFrame)
+    if (!arguments.isOnDataSet() || arguments.hasFrame)
         return loadInputs(arguments.inputs, {progress});
     InputPaths paths = arguments.inputs;
     const std::shared_ptr<const Scene> scene = openScene(paths, /*needsModel=*/true, progress);
-    const DataSet frames = parseFrames("--frames", arguments.frames, scene->catalogue());
+    const DataSet frames = chooseFrames("--frames", arguments.frames, arguments.split, scene->catalogue()).frames;
     std::string firstProblem;
     for (int place = 0; place < frames.count; ++place) {
         paths.frame = frames.frameAt(place);
@@ -83,7 +83,15 @@ Order makeOrder(const Arguments &arguments, Task task) {
     job.spec.precision = arguments.spec.precision;
     job.spec.budgetBytes = arguments.spec.budgetBytes;
     setAttack(job, arguments);
-    return {job, parseFrames("--frames", arguments.frames, inputs.scene->catalogue())};
+    if (!arguments.isOnDataSet())
+        return {job};
+    const Catalogue &scene = inputs.scene->catalogue();
+    const auto [frames, split] = chooseFrames("--frames", arguments.frames, arguments.split, scene);
+    if (arguments.split.empty() && defaultSplit(scene) != AllSplits)
+        std::cerr << "Note: Only the split " << split << " is taken, which has " << frameCountOf(scene, split)
+                  << " of the " << scene.frameCount() << " frames; --split chooses another, or all.\n";
+    job.spec.split = split;
+    return {job, frames};
 }
 
 } // namespace blindspot

@@ -6,7 +6,7 @@ namespace blindspot {
 
 /// What a command line asks for.
 struct Order {
-    Job job;        ///< On the one frame.
+    Job job;        ///< On the one frame, but with the split of `frames`.
     DataSet frames; ///< For a command that goes through the scene.
 };
 

@@ -9,7 +9,7 @@
 #include "jobs/run_text.h"
 #include "jobs/sitting.h"
 #include "project/exports.h"
-#include "project/numpy_output.h"
+#include "project/output_file.h"
 #include "project/run_recorder.h"
 
 #include <iostream>
@@ -19,6 +19,8 @@ namespace blindspot {
 namespace {
 
 Ended resume(const std::shared_ptr<Project> &project, RunId id, Run &run) {
+    if (const std::string refusal = whyNotToResume(run); !refusal.empty())
+        return {Outcome::BadInput, refusal};
     std::cerr << "Resuming run " << id << " after " << run.steps.size() << " of " << run.job.spec.stepCount()
               << " steps.\n";
     Sitting sitting(run);
@@ -92,7 +94,7 @@ int rebuild(const Project &project, const Arguments &arguments) {
     if (!arguments.images.empty())
         exportImages(replay->run().job, rebuilt->result.values, replay->run().rounding(), arguments.images);
     if (!arguments.gradient.empty())
-        writeNpy(arguments.gradient, rebuilt->gradient);
+        exportPixelGradient(replay->run().job, rebuilt->gradient, arguments.gradient);
     const RunId id = batch.wanted.front();
     return reportRun(arguments, replay->run(),
                      effectText(replay->run()) + ".\nRebuilt step " + std::to_string(arguments.step) + " of run " +

@@ -4,37 +4,72 @@
 #include "core/errors.h"
 #include "core/geometry.h"
 #include "core/text.h"
+#include "jobs/frame_choice.h"
+#include "scene/nuscenes_splits.h"
 
 #include <iomanip>
 #include <iostream>
-#include <sstream>
+#include <map>
 
 namespace blindspot {
 namespace {
 
-Json catalogueJson(const Catalogue &catalogue) {
+std::vector<Sequence> sequencesOf(const Catalogue &catalogue, const std::string &split) {
+    std::vector<Sequence> sequences = catalogue.sequences;
+    std::erase_if(sequences, [&](const Sequence &one) { return !split.empty() && !isInSplit(one.name, split); });
+    return sequences;
+}
+
+std::map<std::string, int> frameCountsBySplit(const Catalogue &catalogue) {
+    std::map<std::string, int> counts;
+    for (const Sequence &sequence : catalogue.sequences) {
+        if (!sequence.split.empty())
+            counts[sequence.split] += sequence.frameCount;
+    }
+    return counts;
+}
+
+Json catalogueJson(const Catalogue &catalogue, const std::string &split) {
     Json scenes = Json::array();
-    for (const Sequence &sequence : catalogue.sequences)
+    for (const Sequence &sequence : sequencesOf(catalogue, split)) {
         scenes.push_back({{"name", sequence.name},
                           {"description", sequence.description},
                           {"first_frame", sequence.firstFrame},
                           {"frame_count", sequence.frameCount},
                           {"has_images", sequence.hasImages}});
-    return {{"kind", codeOf(catalogue.kind)},
-            {"frame_count", catalogue.frameCount()},
-            {"notes", catalogue.notes},
-            {"scenes", scenes}};
+        if (!sequence.split.empty())
+            scenes.back()["split"] = sequence.split;
+    }
+    Json found{{"kind", codeOf(catalogue.kind)},
+               {"frame_count", catalogue.frameCount()},
+               {"notes", catalogue.notes},
+               {"scenes", scenes}};
+    if (catalogue.kind == SceneKind::NuScenes) {
+        found["splits"] = frameCountsBySplit(catalogue);
+        found["default_split"] = defaultSplit(catalogue);
+    }
+    return found;
 }
 
-void printCatalogue(const Catalogue &catalogue) {
+void printCatalogue(const Catalogue &catalogue, const std::string &split) {
     const bool hasSequences = catalogue.sequences.size() > 1 || !catalogue.sequences.front().name.empty();
     std::cout << "The scene is " << nameOf(catalogue.kind) << ", with " << counted(catalogue.frameNames.size(), "frame")
+              << (split.empty() || split == AllSplits
+                      ? ""
+                      : ", and " + split + " has " + std::to_string(frameCountOf(catalogue, split)) + " of them")
               << (hasSequences ? ":\n" : ".\n");
-    for (const Sequence &sequence : hasSequences ? catalogue.sequences : std::vector<Sequence>())
+    for (const Sequence &sequence : hasSequences ? sequencesOf(catalogue, split) : std::vector<Sequence>())
         std::cout << std::setw(7) << sequence.firstFrame << " to " << std::left << std::setw(7)
                   << sequence.firstFrame + sequence.frameCount - 1 << std::right << sequence.name
+                  << (sequence.split.empty() ? "" : " (" + sequence.split + ")")
                   << (sequence.hasImages ? "" : " (no images)") << (sequence.description.empty() ? "" : "  ")
                   << sequence.description << '\n';
+    std::vector<std::string> splits;
+    for (const auto &[name, count] : frameCountsBySplit(catalogue))
+        splits.push_back(name + " " + std::to_string(count));
+    if (!splits.empty())
+        std::cout << "Frames by split: " << joined(splits) << ". Without --split, a job over the data set takes "
+                  << defaultSplit(catalogue) << ".\n";
     for (const std::string &note : catalogue.notes)
         std::cout << note << '\n';
 }
@@ -107,12 +142,16 @@ void printFrame(const Json &frame) {
 } // namespace
 
 int sceneCommand(const Arguments &arguments) {
-    const InputPaths &paths = arguments.inputs;
+    InputPaths paths = arguments.inputs;
     std::shared_ptr<const Scene> scene;
     std::optional<FrameOutline> outline;
     Ended ended{Outcome::Finished};
     indexInTerminal([&](const IndexProgress &progress) {
         scene = openScene(paths, /*needsModel=*/false, progress);
+        if (!arguments.split.empty()) {
+            const int first = chooseFrames("--frames", {}, arguments.split, scene->catalogue()).frames.first;
+            paths.frame = arguments.hasFrame ? paths.frame : first;
+        }
         try {
             outline = scene->outline(paths.frame, progress);
             outline->frame = withPixels(*outline);
@@ -122,11 +161,11 @@ int sceneCommand(const Arguments &arguments) {
                 outline->lacks.insert(outline->lacks.begin(), {"images", refusal.what()});
         }
     });
-    Json found = catalogueJson(scene->catalogue());
+    Json found = catalogueJson(scene->catalogue(), arguments.split);
     if (outline)
         found["frame"] = frameJson(*outline, paths.frame);
     if (!arguments.json) {
-        printCatalogue(scene->catalogue());
+        printCatalogue(scene->catalogue(), arguments.split);
         if (outline)
             printFrame(found["frame"]);
     }

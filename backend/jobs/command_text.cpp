@@ -4,6 +4,7 @@
 #include "jobs/inputs.h"
 #include "jobs/run_text.h"
 #include "jobs/settings.h"
+#include "scene/nuscenes_splits.h"
 
 #include <QString>
 
@@ -83,13 +84,16 @@ void addSettings(Words &words, const JobSpec &spec) {
         words.add("--overlay", spec.attack.overlay);
 }
 
-void addDataSet(Words &words, Task task, const DataSet &set) {
-    words.add("--frames", std::to_string(set.first) + ':' +
-                              std::to_string(set.first + (set.count - 1) * set.stride + 1) +
+void addDataSet(Words &words, const JobSpec &spec, const DataSet &set) {
+    // A run of format 2 took every frame of its slice, and does not say whether they are of nuScenes.
+    if (!spec.split.empty() || set.contentSha256.empty())
+        words.add("--split", spec.split.empty() ? AllSplits : spec.split);
+    const int last = set.listed.empty() ? set.first + (set.count - 1) * set.stride : set.listed.back();
+    words.add("--frames", std::to_string(set.first) + ':' + std::to_string(last + 1) +
                               (set.stride > 1 ? ':' + std::to_string(set.stride) : ""));
     if (set.shardCount > 0)
         words.add("--shard", shardText(set));
-    if (task == Task::Attack) {
+    if (spec.task == Task::Attack) {
         words.add("--held-out", std::to_string(set.heldOut));
         words.add("--batch", std::to_string(set.batch));
     }
@@ -142,7 +146,7 @@ CommandText commandFor(const Run &run, const std::string &project, RunId id) {
     addInput(words, run.job, project + ':' + std::to_string(id));
     addSettings(words, spec);
     if (spec.dataSet)
-        addDataSet(words, spec.task, *spec.dataSet);
+        addDataSet(words, spec, *spec.dataSet);
     if (spec.task == Task::Gradient) {
         words.add("--out", spec.dataSet ? "gradient.npz" : "gradient.npy");
         return {words.parts, {}};

@@ -1,8 +1,8 @@
 #include "jobs/data_set_jobs.h"
 
 #include "core/attacked_pixels.h"
-#include "core/sha256.h"
 #include "core/text.h"
+#include "jobs/camera_order.h"
 #include "jobs/options.h"
 #include "jobs/settings.h"
 #include "scene/numpy_file.h"
@@ -13,33 +13,6 @@
 #include <set>
 
 namespace blindspot {
-
-DataSet parseFrames(const std::string &subject, const std::string &text, const Catalogue &scene) {
-    const int frameCount = scene.frameCount();
-    const auto match = QRegularExpression(R"(^\s*(?:(\d{0,9})\s*:\s*(\d{0,9})\s*(?::\s*(\d{0,9}))?)?\s*$)")
-                           .match(QString::fromStdString(text));
-    const auto number = [&](int group, int otherwise) {
-        return match.captured(group).isEmpty() ? otherwise : match.captured(group).toInt();
-    };
-    DataSet frames{.first = number(1, 0), .stride = number(3, 1)};
-    if (!match.hasMatch() || frames.stride == 0)
-        throw BadInput(subject + " " + inQuotes(text) + " must be FIRST:END or FIRST:END:STRIDE, as in 0:100 or ::10.");
-    const int end = std::min(number(2, frameCount), frameCount);
-    if (frames.first >= end)
-        throw BadInput(subject + " " + inQuotes(text) + " holds none of the scene's " + std::to_string(frameCount) +
-                       " frames; it stops before its END.");
-    frames.count = (end - frames.first - 1) / frames.stride + 1;
-    frames.isInClassOrder = scene.kind == SceneKind::LabelledImages;
-    frames.sha256 = sha256OfNames(scene);
-    return frames;
-}
-
-std::string sha256OfNames(const Catalogue &scene) {
-    Sha256 hash;
-    for (const std::string &name : scene.frameNames)
-        hash.add(std::as_bytes(std::span(name.c_str(), name.size() + 1)));
-    return hash.finish();
-}
 
 std::vector<double> parseEpsList(const std::string &subject, const std::string &text, Norm norm) {
     const QString tight = QString::fromStdString(text).replace(QRegularExpression(R"(\s*/\s*)"), "/");
@@ -94,6 +67,8 @@ Job meanGradientJob(Job job, DataSet frames, bool isOfWeights, const std::string
         std::erase_if(job.given, [](const NamedArray &array) { return array.name.starts_with(ProductPrefix); });
         if (job.given.empty())
             throw BadInput("The vector " + inQuotes(vectorPath) + " holds no array.");
+        if (!isOfWeights)
+            job.given.front() = inCameraOrder(job.given.front(), vectorPath, job.frame.cameras);
         frames.vector = std::filesystem::absolute(vectorPath);
     }
     frames.isOfWeights = isOfWeights;
@@ -110,7 +85,8 @@ Job overlayJob(Job job, const std::string &path) {
     const std::string subject = "The overlay " + inQuotes(path);
     if (job.given.size() != 1)
         throw BadInput(subject + " holds " + std::to_string(job.given.size()) + " arrays; give a delta.npy.");
-    const NamedArray &overlay = job.given.front();
+    NamedArray &overlay = job.given.front();
+    overlay = inCameraOrder(overlay, path, job.frame.cameras);
     if (overlay.shape != all && overlay.shape != one && overlay.shape != Shape{1, one[0], one[1], one[2]})
         throw BadInput(subject + " is " + formatShape(overlay.shape) + ", but the frame needs " + formatShape(all) +
                        ", or " + formatShape(one) + " for every view.");

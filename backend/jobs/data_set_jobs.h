@@ -1,17 +1,12 @@
 #pragma once
 
 #include "protocol/job.h"
-#include "scene/catalogue.h"
 
 // Turns the job for one frame into one for a data set. Each throws BadInput if what was typed makes no sense.
 namespace blindspot {
 
 constexpr int DefaultBatch = 4;
 constexpr const char *DefaultHeldOut = "20%";
-
-/// "FIRST:END:STRIDE" as in Python, where each may be left out.
-DataSet parseFrames(const std::string &subject, const std::string &text, const Catalogue &scene);
-std::string sha256OfNames(const Catalogue &scene);
 
 /// Rising, as from "1/255, 2/255".
 std::vector<double> parseEpsList(const std::string &subject, const std::string &text, Norm norm);

@@ -53,6 +53,7 @@ Inputs loadInputs(const InputPaths &paths, const InputOptions &options) {
     const auto scene = isOpen ? options.openScene : sceneOf(spec, options.progress);
     spec.frame = options.skipsAbsentScenes && paths.frame == 0 ? scene->catalogue().firstPresentFrame() : paths.frame;
     const FrameOutline outline = scene->outline(spec.frame, options.progress);
+    spec.split = scene->catalogue().sequenceOf(spec.frame).split;
     spec.selection.views = spec.card.cameras = outline.frame.cameras;
     return {{spec, withPixels(outline)}, scene, outline.lacks};
 }

@@ -59,7 +59,11 @@ void JobQueue::continueRun(RunId id, int steps) {
 }
 
 void JobQueue::resume(RunId id) {
-    if (find(id) != nullptr && find(id)->canResume())
+    if (find(id) == nullptr || !find(id)->canResume())
+        return;
+    if (const std::string refusal = whyNotToResume(find(id)->run); !refusal.empty())
+        Q_EMIT turnEnded(id, {Outcome::Failed, refusal});
+    else
         enqueue({id});
 }
 
@@ -145,6 +149,14 @@ void JobQueue::advance() {
         Q_EMIT becameIdle();
 }
 
+std::string JobQueue::modelOfSweep(const Run &run) const {
+    for (const auto &[id, other] : runs_) {
+        if (run.label.sweep != 0 && other.run.label.sweep == run.label.sweep && !other.run.provenance.empty())
+            return other.run.modelSha256();
+    }
+    return {};
+}
+
 void JobQueue::start(const Turn &turn) {
     ListedRun &listed = runs_[turn.id];
     Active &active = active_[turn.id];
@@ -153,13 +165,20 @@ void JobQueue::start(const Turn &turn) {
     job.isOneOfMany = true;
     if (listed.run.ended && listed.run.ended->outcome == Outcome::Interrupted)
         job.modelSha256 = expectedModel(runs_, turn.id, &ListedRun::run);
+    if (listed.run.provenance.empty() && !modelOfSweep(listed.run).empty())
+        job.modelSha256 = modelOfSweep(listed.run);
     active.shift = &workers_.start(job);
     connect(active.shift, &Shift::eventReceived, this,
             [this, id = turn.id](const Event &event) { receive(id, event); });
 }
 
-void JobQueue::receive(RunId id, const Event &event) {
+void JobQueue::receive(RunId id, Event event) {
     Active &active = active_.at(id);
+    // A sweep's run that finds its model gone can be resumed when that is back, which a refused run cannot.
+    if (auto *ended = std::get_if<Ended>(&event); ended != nullptr && ended->outcome == Outcome::BadInput &&
+                                                  runs_[id].run.provenance.empty() &&
+                                                  !modelOfSweep(runs_[id].run).empty())
+        ended->outcome = Outcome::Failed;
     if (std::optional<Replay> &replay = runs_[id].replay) {
         if (replay->take(event))
             active.shift->dismiss();

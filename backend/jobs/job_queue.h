@@ -40,7 +40,7 @@ public:
     void edit(RunId id, const std::function<void(Run &)> &change);
     /// Adds steps to a run that canContinue(). Until there is a new step, the run stays as it is.
     void continueRun(RunId id, int steps);
-    /// Finishes a run that canResume().
+    /// Finishes a run that canResume(), or ends its turn at once with whyNotToResume().
     void resume(RunId id);
     /// Of a run that canReplay().
     void replay(RunId id, Replay replay);
@@ -100,8 +100,10 @@ private:
     RunId list(Run run);
     void enqueue(const Turn &turn);
     void advance();
+    /// The SHA-256 of the model that other runs of its sweep were made with. Empty if there are none.
+    std::string modelOfSweep(const Run &run) const;
     void start(const Turn &turn);
-    void receive(RunId id, const Event &event);
+    void receive(RunId id, Event event);
     void endTurn(RunId id, const Ended &ended);
     void receiveForErrand(const Event &event);
 

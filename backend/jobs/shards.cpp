@@ -26,9 +26,14 @@ json identityOf(const Run &run) {
     for (const char *free : {"model", "scene", "host", "device", "budget_bytes", "frame"})
         identity.erase(free);
     identity["data_set"].erase("shard");
+    identity["data_set"].erase("listed"); // It follows from the rest, and would crowd that out.
     identity["attack"].erase("overlay");
     identity["model_sha256"] = run.modelSha256();
     identity["overlay_sha256"] = sha256Of(encode(Event(Given{run.job.given})));
+    std::set<int> rules;
+    for (const Provenance &made : run.provenance)
+        rules.insert(made.rules);
+    identity["rules"] = rules;
     return identity;
 }
 
@@ -47,6 +52,17 @@ std::string differences(const json &usual, const json &other) {
             found.push_back(text);
     }
     return joined(found, "; ");
+}
+
+/// Another split or other frames have other contents too, so those are named only where nothing else differs.
+std::string mismatchText(const json &usual, json other) {
+    if (other["rules"] != usual["rules"])
+        return "it was made with a release of Blindspot that computes other figures; make all shards with one";
+    if (other["split"] != usual["split"])
+        return "its split is " + other["split"].dump() + ", not " + usual["split"].dump();
+    other["data_set"]["content_sha256"] = usual["data_set"]["content_sha256"];
+    return other == usual ? "its frames have the same names, but other pixels or labels"
+                          : "its " + differences(usual, other);
 }
 
 /// "1, 4 to 7".
@@ -77,7 +93,7 @@ std::map<int, const Shard *> completeSet(const std::vector<Shard> &shards) {
         const Shard &shard = shards[place];
         const Run &run = shard.run;
         if (identities[place] != usual)
-            problems.push_back(nameOf(shard) + " is mismatched: its " + differences(usual, identities[place]) + ".");
+            problems.push_back(nameOf(shard) + " is mismatched: " + mismatchText(usual, identities[place]) + ".");
         else if (const auto [first, isNew] = found.emplace(framesOf(shard).shard, &shard); !isNew)
             problems.push_back(nameOf(shard) + " is repeated: it is also " + first->second->origin + ".");
         else if (!run.hasFinished() || std::ssize(run.steps) != run.job.spec.stepCount() ||
@@ -167,6 +183,10 @@ Run mergedSweep(const std::vector<Shard> &shards) {
         for (const Warning &warning : run.warnings) {
             if (warning.code != skippedFrameWarning({}).code)
                 merged.apply(warning);
+        }
+        for (const Note &note : run.notes) {
+            if (std::ranges::count(merged.notes, note.code, &Note::code) == 0)
+                merged.apply(note);
         }
         for (const std::string &device : devicesIn(run.device()))
             devices.insert(device);

@@ -12,6 +12,14 @@ bool bringsProgress(const Event &event) {
 
 } // namespace
 
+std::string whyNotToResume(const Run &run) {
+    const auto hasOtherRules = [](const Provenance &made) { return made.rules != CurrentRules; };
+    if (!run.job.spec.dataSet || std::ranges::none_of(run.provenance, hasOtherRules))
+        return {};
+    return "It was begun with a release of Blindspot that computes other figures, which must not be summed with this "
+           "one's. Its steps are kept; finish it with that release, or start it again ('export --command' says how).";
+}
+
 Sitting::Sitting(const Run &run, int furtherSteps)
     : job_{.spec = run.job.spec,
            .frame = run.job.frame,

@@ -4,6 +4,9 @@
 
 namespace blindspot {
 
+/// A sentence if the run must stay as it is, although it canResume(). Otherwise empty.
+std::string whyNotToResume(const Run &run);
+
 /// One turn of a run at a worker: its first, or one that resumes or continues it.
 /// A run that had ended is left as it is until the turn has brought it further, so a failed attempt costs nothing.
 class Sitting {

@@ -3,6 +3,7 @@
 #include "core/attacked_pixels.h"
 #include "core/errors.h"
 #include "core/text.h"
+#include "jobs/camera_order.h"
 #include "project/numpy_output.h"
 #include "scene/folders.h"
 #include "scene/image_file.h"
@@ -38,15 +39,34 @@ void subtractClean(const Array<uint8_t> &part, const Array<uint8_t> &clean, doub
             std::clamp(static_cast<float>(pixels[at] - static_cast<Real>(clean.data()[at]) / 255), -bound, bound);
 }
 
+/// One view needs no list, since it is never put in order.
+void addCameraList(OutputFiles &files, const fs::path &arrayFile, const Frame &frame) {
+    const std::string text = cameraListText(frame.cameras);
+    if (frame.cameras.size() > 1)
+        files.add(cameraListOf(arrayFile), {std::as_bytes(std::span(text))});
+}
+
 } // namespace
+
+void exportPixelGradient(const Job &job, const Array<float> &gradient, const fs::path &path) {
+    OutputFiles files;
+    addNpy(files, path, gradient);
+    addCameraList(files, path, job.frame);
+    files.commit();
+}
 
 void exportGradient(const Run &run, const fs::path &path) {
     if (run.job.spec.task != Task::Gradient || !run.result)
         throw BadInput("The run is not a gradient that has a result, so there is none to export.");
     std::vector<NamedArray> arrays = run.result->arrays;
-    if (const Array<float> &pixels = run.result->values; !pixels.empty())
+    OutputFiles files;
+    if (const Array<float> &pixels = run.result->values; !pixels.empty()) {
         arrays.insert(arrays.begin(), {PixelsName, pixels, pixels.shape()});
+        requireOutputPlace(path);
+        addCameraList(files, path, run.job.frame);
+    }
     writeNpz(path, arrays);
+    files.commit();
 }
 
 Array<float> perturbationSoFar(const Run &run) {
@@ -83,6 +103,7 @@ void exportImages(const Job &job, const Array<float> &delta, const Rounding &rou
     prepareImageFolder(job, folder);
     OutputFiles files;
     addNpy(files, folder / PerturbationFile, delta);
+    addCameraList(files, folder / PerturbationFile, job.frame);
     const Array<uint8_t> pixels = attackedPixels(job.frame, delta, rounding);
     for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
         const std::vector<uint8_t> png = encodePng(pixels.slice(view));

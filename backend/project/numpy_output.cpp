@@ -27,12 +27,6 @@ void addNpy(OutputFiles &files, const std::filesystem::path &path, const Array<f
     files.add(path, {std::as_bytes(std::span(header)), std::as_bytes(array.elements())});
 }
 
-void writeNpy(const std::filesystem::path &path, const Array<float> &array) {
-    OutputFiles files;
-    addNpy(files, path, array);
-    files.commit();
-}
-
 void writeNpz(const std::filesystem::path &path, const std::vector<NamedArray> &arrays) {
     requireOutputPlace(path);
     std::list<std::string> headers;

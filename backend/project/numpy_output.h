@@ -7,7 +7,6 @@
 namespace blindspot {
 
 void addNpy(OutputFiles &files, const std::filesystem::path &path, const Array<float> &array);
-void writeNpy(const std::filesystem::path &path, const Array<float> &array);
 void writeNpz(const std::filesystem::path &path, const std::vector<NamedArray> &arrays);
 
 } // namespace blindspot

@@ -37,6 +37,11 @@ bool isSound(const Card &card) {
     }
 }
 
+bool listsItsFrames(const DataSet &set) {
+    return set.listed.empty() || (std::ssize(set.listed) == set.count && set.listed.front() == set.first &&
+                                  std::ranges::is_sorted(set.listed) && set.listed.back() < INT_MAX);
+}
+
 bool hasCountableSteps(const JobSpec &spec) {
     const auto fits = [](const Continuation &more) {
         return more.firstStep >= 0 && more.steps > 0 && more.steps <= INT_MAX - more.firstStep;
@@ -104,6 +109,7 @@ void checkStoredRun(const Run &run) {
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
+    require(listsItsFrames(run.job.spec.dataSet.value_or(DataSet{})), "its list of frames is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
     for (int index = 0; const Step &step : run.steps) {
         require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");

@@ -3,6 +3,7 @@
 #include "scene/image_file.h"
 #include "scene/keyframe_index.h"
 #include "scene/lidar_file.h"
+#include "scene/nuscenes_splits.h"
 #include "scene/occupancy_file.h"
 #include "scene/sources.h"
 
@@ -89,6 +90,7 @@ public:
         : tables_(std::move(tables)), root_(folderAbove(tables_)), cameras_(std::move(cameras)),
           index_(tables_, progress) {
         catalogue = index_.contents().catalogue;
+        assignSplits(catalogue, lastPartOf(tables_));
         const std::vector<std::string> &images = index_.contents().firstImages;
         const auto holdsImages = [&](const fs::path &root) {
             return std::ranges::any_of(images, [&](const std::string &image) { return hasFile(root, image); });

@@ -48,7 +48,7 @@ struct Bench {
     Witness witness;
 };
 
-void runOn(Device &device, const Job &job, Bench &bench) {
+void runOn(Device &device, Job job, Bench &bench) {
     JobControl &control = bench.control;
     const JobContext context{job,
                              device,
@@ -60,8 +60,11 @@ void runOn(Device &device, const Job &job, Bench &bench) {
                              [&] { return control.claim(); }};
     for (const Caution &caution : bench.chosen.cautions())
         context.report(Warning{caution.code, caution.message});
-    if (job.spec.stepCount() > 0 || job.spec.dataSet || !job.modelSha256.empty())
-        context.report(bench.witness.provenanceOf(job, device));
+    if (job.spec.stepCount() > 0 || job.spec.dataSet || !job.modelSha256.empty()) {
+        const Provenance made = bench.witness.provenanceOf(job, device);
+        job.modelSha256 = made.modelSha256; // A job that reads the file again must find the same.
+        context.report(made);
+    }
     bench.model.makeRoomFor(job, device.torchDevice(), job.spec.precision, context.budgetBytes());
     device.trim();
     device.restartPeak();

@@ -29,7 +29,8 @@ Provenance Witness::provenanceOf(const Job &job, const Device &device) {
         known_ = {.blindspot = BLINDSPOT_VERSION,
                   .build = sha256OfFile("/proc/self/exe", "worker"),
                   .torch = TORCH_VERSION,
-                  .threads = at::get_num_threads()};
+                  .threads = at::get_num_threads(),
+                  .rules = CurrentRules};
     const std::string &path = job.spec.model;
     requireReadableFile(path, "model file");
     if (const std::tuple file{path, std::filesystem::last_write_time(path), std::filesystem::file_size(path)};

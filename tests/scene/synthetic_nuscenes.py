@@ -92,7 +92,7 @@ def add_keyframe(root, version, tables, scene, keyframe):
     np.savez_compressed(place(root / "gts" / scene / sample / "labels.npz"), semantics=stored, mask_camera=classes != 7)
 
 
-def write_root(root, version="v1.0-mini", sweeps=0):
+def write_root(root, version="v1.0-mini", sweeps=0, scenes=SCENES):
     tables = defaultdict(list)
     for sensor in SENSORS:
         tables["sensor"].append({"token": f"is-{sensor}", "channel": sensor})
@@ -101,7 +101,7 @@ def write_root(root, version="v1.0-mini", sweeps=0):
     for category in BOXES:
         tables["category"].append({"token": f"is-{category}", "name": category})
         tables["instance"].append({"token": f"a-{category}", "category_token": f"is-{category}"})
-    for scene, (keyframes, description) in SCENES.items():
+    for scene, (keyframes, description) in scenes.items():
         tables["scene"].append({"token": f"of-{scene}", "name": scene, "description": description})
         for keyframe in reversed(range(keyframes)):
             add_keyframe(root, version, tables, scene, keyframe)

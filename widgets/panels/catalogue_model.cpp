@@ -19,12 +19,20 @@ void CatalogueModel::search(const QString &words) {
         return toQt(catalogue_->frameNames[static_cast<size_t>(frame)]).contains(word, Qt::CaseInsensitive) ||
                (word.startsWith('#') && word.mid(1) == QString::number(frame));
     };
+    QStringList splits;
+    for (const Sequence &sequence : catalogue_->sequences)
+        splits += toQt(sequence.split);
+    splits.removeDuplicates();
+    // Or "val" would also find the arrivals in train's descriptions.
+    const auto isSplit = [&](const QString &word) { return splits.contains(word, Qt::CaseInsensitive); };
     beginResetModel();
     found_.clear();
     for (const Sequence &sequence : catalogue_->sequences) {
         const QString about = toQt(sequence.name + " " + sequence.description);
         QStringList rest = wanted;
-        rest.removeIf([&](const QString &word) { return about.contains(word, Qt::CaseInsensitive); });
+        rest.removeIf([&](const QString &word) {
+            return isSplit(word) ? word.toLower() == toQt(sequence.split) : about.contains(word, Qt::CaseInsensitive);
+        });
         std::vector<int> frames;
         for (int frame = sequence.firstFrame; frame < sequence.firstFrame + sequence.frameCount; ++frame) {
             if (std::ranges::all_of(std::as_const(rest), [&](const QString &word) { return isFound(frame, word); }))
@@ -83,6 +91,8 @@ QString CatalogueModel::textAt(const QModelIndex &index) const {
         return toQt(isFrame(index) ? catalogue_->frameNames[static_cast<size_t>(frame)] : sequence.name);
     if (isFrame(index))
         return index.column() == Frames ? QString::number(frame) : QString();
+    if (index.column() == Split)
+        return toQt(sequence.split);
     if (index.column() == Frames)
         return tr("%1 to %2").arg(sequence.firstFrame).arg(sequence.firstFrame + sequence.frameCount - 1);
     return (sequence.hasImages ? QString() : tr("No images. ")) + toQt(sequence.description);
@@ -101,7 +111,7 @@ QVariant CatalogueModel::data(const QModelIndex &index, int role) const {
 }
 
 QVariant CatalogueModel::headerData(int section, Qt::Orientation /*orientation*/, int role) const {
-    return role == Qt::DisplayRole ? QStringList{tr("Name"), tr("Frame"), tr("Description")}.value(section)
+    return role == Qt::DisplayRole ? QStringList{tr("Name"), tr("Frame"), tr("Split"), tr("Description")}.value(section)
                                    : QVariant();
 }
 

@@ -13,11 +13,12 @@ class CatalogueModel : public QAbstractItemModel {
     Q_OBJECT
 
 public:
-    enum Column : uint8_t { Name, Frames, Description, ColumnCount };
+    enum Column : uint8_t { Name, Frames, Split, Description, ColumnCount };
 
     CatalogueModel(std::shared_ptr<const Catalogue> catalogue, QObject *parent);
 
-    /// Keeps the frames whose name, or whose sequence's name or description, holds every word. "#12" is frame 12.
+    /// Keeps the frames whose name, or whose sequence's name or description, holds every word. "#12" is frame 12,
+    /// and the whole name of one of the scene's splits is that split.
     void search(const QString &words);
     int foundCount() const;
     /// For a sequence, its first frame that was found. -1 for no row.

@@ -1,7 +1,10 @@
 #include "widgets/panels/data_set_dialog.h"
 
 #include "jobs/data_set_jobs.h"
+#include "jobs/fingerprint.h"
+#include "jobs/frame_choice.h"
 #include "jobs/settings.h"
+#include "scene/nuscenes_splits.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 
@@ -19,6 +22,7 @@ enum class Work : uint8_t { Sweep, Overlay, Universal, PixelGradient, WeightGrad
 
 struct Form {
     QComboBox *work = new QComboBox;
+    QComboBox *split = new QComboBox;
     QLineEdit *frames = new QLineEdit;
     QLineEdit *epsList = new QLineEdit;
     QLineEdit *overlay = new QLineEdit;
@@ -40,9 +44,24 @@ struct Form {
         }
     }
 
-    std::function<Job()> read(const Job &job, const Catalogue &scene) const {
+    /// Those of the scene's version, with the default even if the tables lack it.
+    void offerSplits(const Catalogue &scene) const {
+        for (const std::string_view name : SplitNames) {
+            if (name == AllSplits || name == defaultSplit(scene) ||
+                std::ranges::count(scene.sequences, name, &Sequence::split) > 0) {
+                const QString text = toQt(std::string(name));
+                split->addItem(DataSetDialog::tr("%1: %L2 frames").arg(text).arg(frameCountOf(scene, name)), text);
+            }
+        }
+        split->setCurrentIndex(split->findData(toQt(defaultSplit(scene))));
+    }
+
+    std::function<Job()> read(Job job, const Catalogue &scene) const {
         const auto textOf = [](const QLineEdit *field) { return field->text().trimmed().toStdString(); };
-        const DataSet set = parseFrames("Frames", textOf(frames), scene);
+        const FrameChoice choice =
+            chooseFrames("Frames", textOf(frames), split->currentData().toString().toStdString(), scene);
+        const DataSet &set = choice.frames;
+        job.spec.split = choice.split;
         if (chosen() == Work::Overlay && textOf(overlay).empty())
             throw BadInput("Name the overlay's file, such as an exported delta.npy.");
         if (chosen() == Work::Overlay)
@@ -67,7 +86,10 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
                          tr("Train a universal perturbation"), tr("Mean gradient of the pixels"),
                          tr("Mean gradient of the weights")});
     form.work->setMinimumWidth(fontMetrics().averageCharWidth() * 52);
-    form.frames->setPlaceholderText(tr("all %1; or first:end:stride").arg(scene->frameCount()));
+    form.offerSplits(scene->catalogue());
+    const bool hasSplits = form.split->count() > 1;
+    form.frames->setPlaceholderText(hasSplits ? tr("all of the split; or first:end:stride")
+                                              : tr("all %1; or first:end:stride").arg(scene->frameCount()));
     form.epsList->setText(toQt(formatEps(job.spec.attack.eps, job.spec.attack.norm)));
     form.overlay->setPlaceholderText(tr("the path of a delta.npy"));
     form.vector->setPlaceholderText(tr("none; or the path of an .npz"));
@@ -81,6 +103,9 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
         layout->addRow(label, field);
     };
     add(tr("Work"), "work", form.work, tr("It takes the memory of one frame, however many there are."));
+    add(tr("Split"), "split", form.split, tr("One of nuScenes' official lists. Frames are numbered through them all."));
+    form.split->setVisible(hasSplits);
+    layout->labelForField(form.split)->setVisible(hasSplits);
     add(tr("Frames"), "frameRange", form.frames, tr("As a slice in Python: 0:100, or ::10 for every tenth."));
     add(tr("Eps"), "epsList", form.epsList, tr("Several, with commas, make a curve. The step size keeps its ratio."));
     add(tr("Overlay"), "overlay", form.overlay, tr("It is added to the selected pixels, and clamped to 0 to 1."));
@@ -101,7 +126,7 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {
         try {
-            makeJob_ = form.read(job, scene->catalogue());
+            makeJob_ = [make = form.read(job, scene->catalogue())] { return withFingerprint(make()); };
             accept();
         } catch (const BadInput &error) {
             problem->setText(QString::fromUtf8(error.what()));

@@ -14,7 +14,7 @@ class DataSetDialog : public QDialog {
 public:
     DataSetDialog(const Job &job, const std::shared_ptr<const Scene> &scene, QWidget *parent);
 
-    /// It may read a file, so it is not for the GUI thread. It throws BadInput if that is unsound.
+    /// It reads files, so it is not for the GUI thread. It throws BadInput if one is unsound.
     const std::function<Job()> &makeJob() const { return makeJob_; }
 
 private:

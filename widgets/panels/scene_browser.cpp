@@ -21,7 +21,10 @@ SceneBrowser::SceneBrowser(const std::shared_ptr<const Catalogue> &catalogue, in
     setWindowTitle(tr("Choose a frame"));
     resize(820, 520);
     describe(*search_, "search", tr("Search"));
-    search_->setPlaceholderText(tr("Words of a name or a description, or #12 for frame 12"));
+    const bool hasSplits =
+        std::ranges::any_of(catalogue->sequences, [](const Sequence &one) { return !one.split.empty(); });
+    search_->setPlaceholderText(hasSplits ? tr("Words of a name or a description, a split, or #12 for frame 12")
+                                          : tr("Words of a name or a description, or #12 for frame 12"));
     search_->setClearButtonEnabled(true);
     search_->installEventFilter(this);
     list_->setObjectName("frames");
@@ -32,6 +35,7 @@ SceneBrowser::SceneBrowser(const std::shared_ptr<const Catalogue> &catalogue, in
     list_->setTextElideMode(Qt::ElideMiddle);
     list_->setColumnWidth(CatalogueModel::Name, fontMetrics().horizontalAdvance('0') * 40);
     list_->setColumnWidth(CatalogueModel::Frames, fontMetrics().horizontalAdvance('0') * 15);
+    list_->setColumnHidden(CatalogueModel::Split, !hasSplits);
     count_->setObjectName("found");
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Open | QDialogButtonBox::Cancel);
     open_ = buttons->button(QDialogButtonBox::Open);

@@ -7,9 +7,10 @@ namespace blindspot {
 
 Walk::Walk(const JobContext &context)
     : state(context.job.start.value_or(Checkpoint{})), context_(context), checkpoints_(context),
-      hasUsedFrame_(state.steps > 0), shareBytes_(context.budgetBytes()) {
+      model_(context.job.spec.model, context.job.modelSha256), hasUsedFrame_(state.steps > 0),
+      shareBytes_(context.budgetBytes()) {
     for (const Warning &warning : context.model.warnings())
-        warned_.insert(warning.code);
+        reportedCodes_.insert(warning.code);
 }
 
 void Walk::run(const Tensors &parts, const std::function<void(Step &)> &takeStep,
@@ -57,26 +58,52 @@ void Walk::requireSomeFrame() const {
         throw BadInput(noUsableFrameText(firstProblem_));
 }
 
-void Walk::warnOnce(const Warning &warning) {
-    if (warned_.insert(warning.code).second)
-        context_.report(warning);
+void Walk::passOnOnce(const Event &event) {
+    const auto *warning = std::get_if<Warning>(&event);
+    const auto *note = std::get_if<Note>(&event);
+    if ((warning != nullptr && reportedCodes_.insert(warning->code).second) ||
+        (note != nullptr && reportedCodes_.insert(note->code).second))
+        context_.report(event);
 }
 
-void Walk::visit(Job job, int inputCopies, const Visit &work) {
+void Walk::withVictim(Job job, int inputCopies, const EventSink &report, const Visit &work) {
     job.spec.continuations.clear();
     job.purpose = Purpose::Score;
     job.given = context_.job.given;
     if (context_.job.workerCount >
         1) // Asked again, what is free would be less what the others have taken of their shares.
         job.spec.budgetBytes = shareBytes_;
-    const auto passOnWarnings = [this](const Event &event) {
-        if (const auto *warning = std::get_if<Warning>(&event))
-            warnOnce(*warning);
-    };
-    const JobContext inner{job, context_.device, context_.model, passOnWarnings, context_.seconds};
+    const JobContext inner{job, context_.device, context_.model, report, context_.seconds};
+    model_.check();
     Victim victim(inner, {.precision = job.spec.precision, .inputCopies = inputCopies, .followsOtherFrames = true});
-    victim.prepare();
+    model_.check();
     work(inner, victim);
+}
+
+/// The job began with its own frame, so if that is refused now, no frame is to blame.
+void Walk::requireModelToLoad() try {
+    withVictim({context_.job.spec, context_.job.frame}, 1, [](const Event &) {}, [](const JobContext &, Victim &) {});
+} catch (const BadInput &problem) {
+    throw std::runtime_error(std::string(problem.what()) + " The run can go on once its model loads again.");
+}
+
+void Walk::visit(const Job &job, int inputCopies, const Visit &work) {
+    const EventSink report = [this](const Event &event) { passOnOnce(event); };
+    bool wasLoaded = false;
+    const Visit prepareAndWork = [&](const JobContext &inner, Victim &victim) {
+        wasLoaded = true;
+        victim.prepare();
+        work(inner, victim);
+    };
+    try {
+        withVictim(job, inputCopies, report, prepareAndWork);
+    } catch (const BadInput &) {
+        if (wasLoaded)
+            throw;
+        // A disk or memory that fails while the model loads looks like a refusal. The frame's own comes again.
+        requireModelToLoad();
+        withVictim(job, inputCopies, report, prepareAndWork);
+    }
 }
 
 void Walk::visitShownFrame(const Visit &work) { visit({context_.job.spec, context_.job.frame}, 1, work); }
@@ -98,14 +125,14 @@ FrameScore Walk::visit(int frame, const AttackSettings &attack, int inputCopies,
     }
     try {
         if (score.problem.empty())
-            visit(std::move(job), inputCopies, work);
+            visit(job, inputCopies, work);
     } catch (const BadInput &refusal) {
         score.problem = refusal.what();
     }
     hasUsedFrame_ = hasUsedFrame_ || score.problem.empty();
     if (!score.problem.empty() && firstProblem_.empty()) {
         firstProblem_ = score.problem;
-        warnOnce(skippedFrameWarning(score));
+        passOnOnce(skippedFrameWarning(score));
     }
     return score;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attack/checkpoints.h"
+#include "attack/data_set/model_guard.h"
 #include "attack/victim.h"
 
 #include <set>
@@ -20,7 +21,7 @@ public:
              const std::function<void(bool isWhole)> &finish);
 
     /// A frame that cannot be read, or that `work` refuses, is passed over with a warning, and its problem is set.
-    /// `inputCopies` are those that `work` will make.
+    /// Any other failure stops the job, so that it can be resumed. `inputCopies` are those that `work` will make.
     FrameScore visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work);
     /// On the job's own frame. Throws BadInput.
     void visitShownFrame(const Visit &work);
@@ -30,15 +31,19 @@ public:
     Checkpoint state;
 
 private:
-    void visit(Job job, int inputCopies, const Visit &work);
+    /// Calls `work` with the model set up for the job's frame. `report` hears what is found on the way.
+    void withVictim(Job job, int inputCopies, const EventSink &report, const Visit &work);
+    void visit(const Job &job, int inputCopies, const Visit &work);
+    void requireModelToLoad();
+    void passOnOnce(const Event &event);
     bool findNextStep();
-    void warnOnce(const Warning &warning);
 
     const JobContext &context_;
     Checkpoints checkpoints_;
+    ModelGuard model_;
     std::pair<int, FetchedFrame> fetched_{-1, {}};
     Claimed claimed_;
-    std::set<std::string> warned_;
+    std::set<std::string> reportedCodes_; ///< Of warnings and notes.
     std::string firstProblem_;
     bool hasUsedFrame_;
     int64_t shareBytes_;

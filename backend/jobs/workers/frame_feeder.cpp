@@ -2,24 +2,51 @@
 
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/data_set_jobs.h"
 
 namespace blindspot {
+namespace {
+
+std::string otherContentText(const std::string &scene) {
+    return "The scene " + inQuotes(scene) +
+           " has other pixels or labels than when the run began, under the same names.";
+}
+
+} // namespace
 
 FetchedFrame FrameFeeder::read(int index) try {
-    if (!scene_) {
-        scene_ = std::make_unique<Scene>(spec_.scene, spec_.card);
-        if (spec_.dataSet && spec_.dataSet->sha256 != sha256OfNames(scene_->catalogue()))
-            throw BadInput("The scene " + inQuotes(spec_.scene) + " has other frames than when the run began.");
+    if (!fingerprint_)
+        open();
+    FetchedFrame fetched = loadOrBlame(index);
+    if (!fingerprint_->stillHolds(*scene_, index))
+        throw BadInput(otherContentText(spec_.scene));
+    return fetched;
+} catch (const std::exception &error) {
+    return {{}, std::string(error.what()) + " The run can go on once its data set is as it was.", /*isSceneLost=*/true};
+}
+
+void FrameFeeder::open() {
+    const DataSet set = spec_.dataSet.value_or(DataSet{});
+    scene_ = std::make_unique<Scene>(spec_.scene, spec_.card);
+    if (set.sha256 != sha256OfNames(scene_->catalogue()))
+        throw BadInput("The scene " + inQuotes(spec_.scene) + " has other frames than when the run began.");
+    auto found = std::make_unique<Fingerprint>(*scene_, set);
+    if (!set.contentSha256.empty() && set.contentSha256 != found->sha256())
+        throw BadInput(otherContentText(spec_.scene));
+    fingerprint_ = std::move(found);
+}
+
+/// A failure is the frame's own only if the frame that is shown can still be read, and this one fails again.
+FetchedFrame FrameFeeder::loadOrBlame(int index) const {
+    try {
+        return {load(index)};
+    } catch (const BadInput &) {
+        load(spec_.frame);
     }
     try {
         return {load(index)};
     } catch (const BadInput &problem) {
-        load(spec_.frame); // This one could be read, so if it no longer can, more is wrong than one frame.
         return {{}, problem.what()};
     }
-} catch (const std::exception &error) {
-    return {{}, std::string(error.what()) + " The run can go on once its data set is as it was.", /*isSceneLost=*/true};
 }
 
 Frame FrameFeeder::load(int index) const {

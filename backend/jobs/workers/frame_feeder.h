@@ -1,11 +1,11 @@
 #pragma once
 
-#include "protocol/job.h"
-#include "scene/scene.h"
+#include "jobs/fingerprint.h"
 
 namespace blindspot {
 
-/// Reads the frames that a job on a data set asks for. For one thread at a time.
+/// Reads the frames that a job on a data set asks for, as long as they are those that it began with.
+/// For one thread at a time.
 class FrameFeeder {
 public:
     explicit FrameFeeder(JobSpec spec) : spec_(std::move(spec)) {}
@@ -13,10 +13,13 @@ public:
     FetchedFrame read(int index);
 
 private:
+    void open();
+    FetchedFrame loadOrBlame(int index) const;
     Frame load(int index) const;
 
     JobSpec spec_;
     std::unique_ptr<Scene> scene_;
+    std::unique_ptr<Fingerprint> fingerprint_; ///< Null until the scene has proved to be the run's.
 };
 
 } // namespace blindspot

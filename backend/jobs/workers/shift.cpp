@@ -1,10 +1,13 @@
 #include "jobs/workers/shift.h"
 
+#include "jobs/camera_order.h"
 #include "protocol/devices.h"
 
 namespace blindspot {
 
 Shift::Shift(const Job &job, std::vector<Place> places, QObject *parent) : QObject(parent), places_(std::move(places)) {
+    if (job.purpose == Purpose::Keep && job.modelSha256.empty()) // A run that goes on has its arrays in order already.
+        cameraOrder_ = assumedCameraOrder(job);
     if (places_.size() > 1)
         collator_.emplace(job, places_.size());
     for (size_t lane = 0; lane < places_.size(); ++lane) {
@@ -51,7 +54,14 @@ void Shift::receive(size_t lane, const Event &event) {
         if (ended->outcome != Outcome::Finished)
             dismiss();
     }
-    for (const Event &passed : collator_ ? collator_->take(lane, event) : std::vector{event}) {
+    std::vector<Event> ready = collator_ ? collator_->take(lane, event) : std::vector{event};
+    if (collator_ && collator_->hasTwoModels())
+        dismiss();
+    if (cameraOrder_ && !ready.empty() && std::holds_alternative<Planned>(ready.front())) {
+        ready.emplace(ready.begin() + 1, *cameraOrder_);
+        cameraOrder_.reset();
+    }
+    for (const Event &passed : ready) {
         if (std::holds_alternative<Ended>(passed))
             deleteLater();
         if (!isAbandoned_)

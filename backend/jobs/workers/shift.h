@@ -32,6 +32,7 @@ private:
 
     std::vector<Place> places_;
     std::optional<SweepCollator> collator_;
+    std::optional<Note> cameraOrder_; ///< Until it has been passed on, after the plan.
     bool isAbandoned_ = false;
 };
 

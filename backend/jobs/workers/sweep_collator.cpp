@@ -1,5 +1,6 @@
 #include "jobs/workers/sweep_collator.h"
 
+#include "core/sha256.h"
 #include "core/text.h"
 #include "protocol/verdicts.h"
 
@@ -13,7 +14,7 @@ constexpr double SecondsBetweenCheckpoints = 0.1;
 } // namespace
 
 SweepCollator::SweepCollator(const Job &job, size_t laneCount)
-    : stepCount_(job.spec.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep),
+    : stepCount_(job.spec.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep), model_(job.spec.model),
       state_(job.start.value_or(Checkpoint{})), unclaimed_(state_.steps), lanes_(laneCount) {
     const DataSet set = job.spec.dataSet.value_or(DataSet{});
     stepsPerFrame_ = static_cast<int>(set.epsList.size());
@@ -53,7 +54,12 @@ std::vector<Event> SweepCollator::take(size_t lane, const Event &event) {
             warn(*warning);
     } else if (const auto *ended = std::get_if<Ended>(&event)) {
         from.ended = *ended;
-    } else if (std::holds_alternative<Provenance>(event) || (lane == 0 && !std::holds_alternative<Result>(event))) {
+    } else if (const auto *note = std::get_if<Note>(&event)) {
+        if (notedCodes_.insert(note->code).second)
+            ready_.push_back(event);
+    } else if (const auto *made = std::get_if<Provenance>(&event)) {
+        takeProvenance(*made);
+    } else if (lane == 0 && !std::holds_alternative<Result>(event)) {
         ready_.push_back(event);
     }
     if (hasBegun_)
@@ -65,7 +71,18 @@ std::vector<Event> SweepCollator::take(size_t lane, const Event &event) {
     return std::exchange(ready_, {});
 }
 
+/// A worker says this before it plans, so a sweep with two models never begins.
+void SweepCollator::takeProvenance(const Provenance &made) {
+    if (modelSha256_.empty())
+        modelSha256_ = made.modelSha256;
+    if (made.modelSha256 != modelSha256_)
+        twoModelsText_ = changedModelText(model_, made.modelSha256, modelSha256_);
+    ready_.emplace_back(made);
+}
+
 void SweepCollator::takePlan(Lane &lane, const Planned &plan) {
+    if (hasTwoModels())
+        return;
     lane.plan = plan;
     Planned whole = lanes_.front().plan.value_or(plan);
     std::vector<std::string> devices;
@@ -108,7 +125,7 @@ void SweepCollator::passOnStepsInOrder() {
 
 /// The others are cancelled when one fails, so a failure says more than their ends.
 Ended SweepCollator::outcome() const {
-    Ended whole{Outcome::Finished};
+    Ended whole{hasTwoModels() ? Outcome::BadInput : Outcome::Finished, twoModelsText_};
     int64_t peakBytes = 0;
     for (const Lane &lane : lanes_) {
         const Ended ended = lane.ended.value_or(Ended{});

@@ -3,6 +3,7 @@
 #include "protocol/job.h"
 
 #include <map>
+#include <set>
 
 namespace blindspot {
 
@@ -19,6 +20,8 @@ public:
     Claimed claim(size_t lane);
     /// The last is an Ended once all lanes have ended.
     std::vector<Event> take(size_t lane, const Event &event);
+    /// The workers have found different models under one path, and are to be stopped.
+    bool hasTwoModels() const { return !twoModelsText_.empty(); }
 
 private:
     struct Lane {
@@ -27,6 +30,7 @@ private:
         std::optional<Ended> ended;
     };
 
+    void takeProvenance(const Provenance &made);
     void takePlan(Lane &lane, const Planned &plan);
     void passOnStepsInOrder();
     void warn(const Warning &warning);
@@ -37,6 +41,9 @@ private:
     int stepsPerFrame_;
     bool keepsCheckpoints_;
     bool isShard_;
+    std::string model_;
+    std::string modelSha256_;
+    std::string twoModelsText_;
     Checkpoint state_;
     double checkpointedAt_ = 0;
     double lastEndedAt_ = 0;
@@ -44,6 +51,7 @@ private:
     std::vector<Lane> lanes_;
     std::map<int, Step> early_;
     std::vector<Warning> warned_;
+    std::set<std::string> notedCodes_;
     std::string firstProblem_;
     bool hasBegun_ = false; ///< Until all have a plan nothing is passed on, so a refused sweep leaves nothing behind.
     std::vector<Event> ready_;

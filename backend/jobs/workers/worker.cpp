@@ -32,6 +32,7 @@ void Worker::startAttempt() {
     if (std::optional<Checkpoint> &fetched = job.start ? job.start : job.audited)
         fetched->parts.clear();
     progress_.earlierSeconds = progress_.seconds;
+    progress_.isRecovering = progress_.hasPlanned;
     process_.run(std::move(job));
     if (progress_.isPaused)
         process_.send(Control::Pause);
@@ -85,6 +86,11 @@ bool Worker::follow(Event &event) {
     } else if (auto *sample = std::get_if<MemorySample>(&event)) {
         sample->seconds += progress_.earlierSeconds;
         progress_.seconds = std::max(progress_.seconds, sample->seconds);
+    } else if (std::holds_alternative<Planned>(event)) {
+        progress_.hasPlanned = true;
+        progress_.isRecovering = false;
+    } else if (const auto *note = std::get_if<Note>(&event); note != nullptr && job_->spec.dataSet) {
+        return progress_.notedCodes.insert(note->code).second; // The frame that is shown has its say before the others.
     } else if (const auto *made = std::get_if<Provenance>(&event)) {
         job_->modelSha256 = made->modelSha256;
     } else if (const auto *checkpoint = std::get_if<Checkpoint>(&event);
@@ -125,6 +131,9 @@ bool Worker::recoverFrom(const Ended &ended) {
 
 void Worker::end(Ended ended) {
     ended.peakBytes = progress_.peakBytes;
+    // The job was accepted once, so it is its model or its device that has gone. A refused run could not be resumed.
+    if (ended.outcome == Outcome::BadInput && progress_.isRecovering)
+        ended.outcome = Outcome::Failed;
     if (std::exchange(job_, {}))
         Q_EMIT eventReceived(ended);
 }

@@ -2,6 +2,8 @@
 
 #include "jobs/workers/worker_process.h"
 
+#include <set>
+
 namespace blindspot {
 
 /// Sees one job after another through on one device. After a mishap it takes the job up again in a new process, from
@@ -37,7 +39,10 @@ private:
         int64_t peakBytes = 0;
         bool hasRestarted = false;
         int reconnections = 0; ///< Since the last new step.
+        std::set<std::string> notedCodes;
         bool wasReached = false;
+        bool hasPlanned = false;
+        bool isRecovering = false; ///< It had a plan before a mishap, and the new process has none yet.
         bool isPaused = false;
         bool isStopping = false;
     };
