@@ -13,11 +13,12 @@ namespace fs = std::filesystem;
 
 std::string describeSize(const Shape &image) { return std::to_string(image[1]) + "x" + std::to_string(image[0]); }
 
-Array<uint8_t> readViews(const Paths &files) {
+Array<uint8_t> readViews(const Paths &files, const std::vector<CalibratedSize> &calibratedSizes) {
     Shape size;
     std::vector<uint8_t> pixels;
-    for (const fs::path &file : files) {
-        const Array<uint8_t> image = readImage(file);
+    for (size_t view = 0; const fs::path &file : files) {
+        const Array<uint8_t> image =
+            calibratedSizes.empty() ? readImage(file) : readImage(file, calibratedSizes.at(view++));
         if (size.empty()) {
             size = image.shape();
             pixels.reserve(image.elements().size() * files.size());
@@ -63,7 +64,7 @@ Frame withPixels(const FrameOutline &outline) {
         throw BadInput(outline.whyNoImages);
     Frame frame = outline.frame;
     if (frame.pixels.empty())
-        frame.pixels = readViews(outline.images);
+        frame.pixels = readViews(outline.images, outline.calibratedSizes);
     if (!frame.calibration.empty())
         frame.calibration.intrinsics = scaledIntrinsics(frame, outline.calibratedSizes);
     if (const std::string misfit = misfitIn(frame); !misfit.empty())
