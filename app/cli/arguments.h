@@ -38,7 +38,6 @@ struct Arguments {
     std::string masksFrom;
     JobSpec spec; ///< Its aim, repeat, device, precision and budget.
     SettingTexts settings;
-    SettingTexts quietDefaults; ///< Of the command's own, which need not have an effect.
     std::string overlay;
     bool hasDevice = false;
     bool hasFrame = false;

@@ -40,11 +40,8 @@ int sweepCommand(const Arguments &arguments) {
         applySettings(spec, others, Naming::ByOption);
         epsList = parseEpsList("--eps", typed->second, spec.attack.norm);
     }
-    if (epsList.size() > 1) {
+    if (epsList.size() > 1)
         ofLargest.settings["--eps"] = shortestText(epsList.back());
-        if (!arguments.settings.contains("--step-size") && !arguments.settings.contains("--patch"))
-            ofLargest.quietDefaults["--step-size"] = shortestText(epsList.back() / 4);
-    }
     Order order = makeOrder(ofLargest, Task::Attack);
     if (arguments.shard)
         applyShard(*arguments.shard, order.frames);

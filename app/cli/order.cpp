@@ -29,8 +29,7 @@ std::vector<Mask> storedMasks(const std::string &text, const Frame &frame) {
 }
 
 void setAttack(Job &job, const Arguments &arguments) {
-    SettingTexts texts = arguments.settings;
-    texts.insert(arguments.quietDefaults.begin(), arguments.quietDefaults.end());
+    const SettingTexts &texts = arguments.settings;
     applySettings(job.spec, texts, Naming::ByOption);
     if (texts.contains("--no-random-start") && texts.contains("--restarts") && texts.at("--restarts") != "1")
         throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");

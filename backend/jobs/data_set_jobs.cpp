@@ -28,7 +28,7 @@ Job sweepJob(Job job, DataSet frames, std::vector<double> epsList) {
         epsList = {attack.eps};
     if (std::ssize(epsList) > INT_MAX / frames.count)
         throw BadInput("The frames times the values of eps are more steps than can be counted.");
-    attack = attack.withEps(epsList.back());
+    attack = sweptTo(attack, epsList.back());
     frames.epsList = std::move(epsList);
     job.spec.task = Task::Sweep;
     job.spec.dataSet = std::move(frames);

@@ -4,6 +4,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/camera_order.h"
+#include "jobs/run_text.h"
 #include "project/numpy_output.h"
 #include "scene/folders.h"
 #include "scene/image_file.h"
@@ -26,6 +27,13 @@ void requireNoScene(const fs::path &folder, const Job &job) {
     if (holdsOtherImages && there.hasImageOfAny(job.frame.cameras))
         throw BadInput("The folder " + inQuotes(folder.string()) +
                        " holds camera images that were not exported; export to another.");
+}
+
+/// For the selected view at that place, as a worker chooses when it is cancelled.
+bool takesWorstPoint(const Checkpoint &checkpoint, size_t place) {
+    const std::vector<Damage> &worst = checkpoint.worst;
+    return checkpoint.best ||
+           (!worst.empty() && (checkpoint.start > 0 || worst[std::min(place, worst.size() - 1)].isFooled));
 }
 
 /// From [height, width, 3] pixels to [3, height, width] changes, as a worker makes a result.
@@ -75,18 +83,19 @@ Array<float> perturbationSoFar(const Run &run) {
     const Frame &frame = run.job.frame;
     const size_t count = frame.pixels.slice(0).elements().size();
     std::vector<float> delta(frame.pixels.elements().size());
-    auto part = run.checkpoint->parts.begin() + (run.checkpoint->best ? run.job.selectedViewCount() : 0);
-    for (size_t view = 0; view < frame.cameras.size(); ++view) {
+    for (size_t view = 0, place = 0; view < frame.cameras.size(); ++view) {
         if (!run.job.spec.selection.touches(frame.cameras[view]))
             continue;
+        const size_t skipped =
+            takesWorstPoint(*run.checkpoint, place) ? static_cast<size_t>(run.job.selectedViewCount()) : 0;
+        const Array<uint8_t> &part = run.checkpoint->parts.at(skipped + place++);
         float *changes = delta.data() + view * count;
         if (run.checkpoint->isPerturbation)
-            std::memcpy(changes, part->data(), count * sizeof(float));
-        else if (part->elements().size() == count * sizeof(float))
-            subtractClean<float>(*part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
+            std::memcpy(changes, part.data(), count * sizeof(float));
+        else if (part.elements().size() == count * sizeof(float))
+            subtractClean<float>(part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
         else
-            subtractClean<double>(*part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
-        ++part;
+            subtractClean<double>(part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
     }
     return {frame.planarShape(), std::move(delta)};
 }
@@ -117,14 +126,13 @@ std::vector<Warning> exportWarnings(const Run &run) {
     std::vector<Warning> warnings;
     if (!run.hasFinished())
         warnings.push_back(
-            {"run-unfinished",
-             "The run has taken " + std::to_string(run.steps.size()) + " of its " + std::to_string(spec.stepCount()) +
-                 " steps and is not finished." +
-                 (!run.result && run.checkpoint && run.isAttackOnFrame()
-                      ? std::string(run.checkpoint->best ? " Its perturbation is that of its best start"
-                                                         : " Its perturbation is that") +
-                            " at its checkpoint, after step " + std::to_string(run.checkpoint->steps) + "."
-                      : "")});
+            {"run-unfinished", (spec.dataSet ? "The run is not finished: " + lowerCase(progressText(run)) + "."
+                                             : "The run has taken " + std::to_string(run.steps.size()) + " of its " +
+                                                   std::to_string(spec.stepCount()) + " steps and is not finished.") +
+                                   (!run.result && run.checkpoint && run.isAttackOnFrame()
+                                        ? " Its perturbation is that at its checkpoint, after step " +
+                                              std::to_string(run.checkpoint->steps) + "."
+                                        : "")});
     if (run.isAttack() && spec.attack.eps > 0 && wholeLevelsWithin(spec.attack.eps) == 0)
         warnings.push_back(
             {"eps-below-8-bits",
