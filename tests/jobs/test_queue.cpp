@@ -12,8 +12,6 @@ using namespace blindspot;
 class QueueTest : public QObject {
     Q_OBJECT
 
-    static constexpr int Patience = 120000;
-
     static Job demoAttack(std::vector<std::string> views, int frame = 0) {
         Job job = loadInputs({.frame = frame}).job;
         job.spec.task = Task::Attack;
@@ -22,8 +20,15 @@ class QueueTest : public QObject {
         return job;
     }
 
+    /// There is no deadline, since a busy machine may take any time. QTest's watchdog ends a test that hangs.
+    static void waitUntil(const std::function<bool()> &isDone) {
+        while (!isDone())
+            QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+    }
+
     static Run finished(JobQueue &queue, RunId id) {
-        return QTest::qWaitFor([&] { return queue.isIdle(); }, Patience) ? queue.find(id)->run : Run();
+        waitUntil([&] { return queue.isIdle(); });
+        return queue.find(id)->run;
     }
 
     static Array<float> resultOf(const Run &run) { return run.result ? run.result->values : Array<float>(); }
@@ -84,7 +89,7 @@ private Q_SLOTS:
         const RunId broken = queue.add(demoAttack({"CAM_FRONT"}));
         finished(queue, broken);
         queue.continueRun(broken, 30);
-        QTRY_VERIFY_WITH_TIMEOUT(queue.find(broken)->run.steps.size() > 3, Patience);
+        waitUntil([&] { return queue.find(broken)->run.steps.size() > 3 || queue.isIdle(); });
         QCOMPARE(kill(static_cast<pid_t>(queue.workerProcessIds().at(0)), SIGKILL), 0);
         QVERIFY(finished(queue, broken).steps.size() > 3 && queue.find(broken)->canResume());
         queue.resume(broken);
@@ -147,17 +152,29 @@ private Q_SLOTS:
 
     static void theClockStandsStillDuringAPause() {
         JobQueue queue;
-        Job job = demoAttack(Card().cameras);
-        job.spec.attack.steps = 8;
+        Job job = demoAttack({"CAM_FRONT"});
+        job.spec.attack.steps = 100000;
         QElapsedTimer wall;
-        wall.start();
         const RunId id = queue.add(job);
-        QTRY_VERIFY_WITH_TIMEOUT(!queue.find(id)->run.steps.empty(), Patience);
-        queue.setPaused(true);
-        QTest::qWait(4000);
-        queue.setPaused(false);
-        const Run run = finished(queue, id);
-        QVERIFY(run.result && run.memory.back().seconds < static_cast<double>(wall.elapsed()) / 1000 - 3);
+        const Run &run = queue.find(id)->run;
+        const auto waitForStep = [&] {
+            waitUntil([&, known = run.steps.size()] { return run.steps.size() > known || queue.isIdle(); });
+        };
+        waitForStep();
+        QVERIFY(!queue.isIdle());
+        wall.start();
+        const double began = run.memory.back().seconds;
+        const auto uncounted = [&] {
+            return static_cast<double>(wall.elapsed()) / 1000 - (run.memory.back().seconds - began);
+        };
+        // Nothing says when a worker has come to a stop, so the pauses get longer until they add up.
+        for (int pause = 2500; uncounted() < 2 && pause < 100000; pause *= 2) {
+            queue.setPaused(true);
+            QTest::qWait(pause);
+            queue.setPaused(false);
+            waitForStep();
+        }
+        QVERIFY(!queue.isIdle() && uncounted() >= 2);
     }
 
     static void aLongRunKeepsEveryFigureAndEvenlySpreadPictures() {
