@@ -1,14 +1,18 @@
 """Other people's models go through the exporter and the program unchanged, in both formats."""
 
+from unittest import mock
+
 import numpy as np
 import torch
+import torchvision
 from PIL import Image
 
-from blindspot_export import export
+from blindspot_export import ExportError, export
 from blindspot_export.outputs import pick
 from tests.cli.own_models import OwnModelTest
 from tests.exporter.architectures import ARCHITECTURES, IMAGENET
 from tests.exporter.support import FORMATS
+from tests.models.problems import Lambda
 
 CAMERAS = ["left", "right"]
 MEAN, STD = (torch.tensor(IMAGENET[key], dtype=torch.double).view(3, 1, 1) for key in ("mean", "std"))
@@ -48,3 +52,22 @@ class Architectures(OwnModelTest):
                 export(architecture.build(), architecture.example(), path, card, format="torchscript", check="none")
                 result = self.succeed("check", "--model", path, "--scene", self.views(architecture.size)[0])
                 self.assertEqual(result["warnings"], [])
+
+    def test_the_operators_that_the_program_refuses_are_refused(self):
+        def pooled(images):
+            return torchvision.ops.roi_align(images, torch.tensor([[0.0, 1, 1, 5, 5], [1, 1, 1, 5, 5]]), 2)
+
+        def in_a_region(images):
+            with torch.no_grad():
+                scale = pooled(images).mean()
+            return images * scale
+
+        path, images, card = self.folder / "model", torch.rand(2, 3, 8, 8), {"cameras": CAMERAS}
+        for function, format in ((pooled, "pt2"), (in_a_region, "pt2"), (pooled, "torchscript")):
+            with self.subTest(function.__name__, format=format):
+                with self.assertRaisesRegex(ExportError, "calls torchvision::roi_align, which Blindspot cannot run"):
+                    export(Lambda(function), images, path, card, format=format, check="none")
+                with mock.patch("blindspot_export.exporting.require_known_operators"):
+                    export(Lambda(function), images, path, card, format=format, check="none")
+                said = self.refusal(2, "plan", "--model", path, "--scene", self.views((8, 8))[0])
+                self.assertIn("calls torchvision::roi_align", said)

@@ -34,6 +34,7 @@ FULL = {
         "logits": "map",
         "boxes": 1,
         "class_axis": -1,
+        "scores": "sigmoid",
         "threshold": 0.3,
         "grid": {"frame": "ego", "axes": "yx", "range": [-1, -1, -1, 1, 1, 1]},
         "metres_per_cell": 0.5,
@@ -63,6 +64,7 @@ MALFORMED = [
     ({"arguments": ["images", {"const": 1}]}, "needs the key 'from' or 'constant'"),
     ({"output": {"grid": {"range": [0, 0, 0, 1, 0, 1]}}}, "each minimum below its maximum"),
     ({"output": {"colours": ["red"]}}, "like '#ff8000'"),
+    ({"output": {"scores": "probabilities"}}, "scores cannot be 'probabilities'; choose from logits, softmax, sigmoid"),
     ({"name": object()}, "holds a object"),
     ("card.json", "card must be a dict"),
 ]

@@ -1,10 +1,15 @@
 """The one call: what it writes, what its check catches, and what it leaves alone."""
 
 import copy
+import io
+import traceback
 import warnings
+import weakref
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from unittest import mock
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -59,6 +64,22 @@ class StraightThrough(torch.autograd.Function):
     @staticmethod
     def backward(context, gradient):
         return gradient
+
+
+def reversing(x):
+    x = x * 2
+    if x.requires_grad:
+        x.register_hook(torch.neg)
+    return x
+
+
+class Caching(nn.Module):
+    geometry = None
+
+    def forward(self, images, matrices):
+        if self.geometry is None:
+            self.geometry = matrices.sum()
+        return images * self.geometry
 
 
 @dataclass
@@ -134,6 +155,36 @@ class Writing(ExporterTest):
                 self.assertTrue(all(parameter.grad is None for parameter in model.parameters()))
                 self.assertFalse(model._forward_hooks)
 
+    def test_attributes_may_hide_the_methods_of_a_module(self):
+        # torch.export itself needs the other two.
+        for format, names in (("pt2", ["modules"]), ("torchscript", ["modules", "parameters", "buffers"])):
+            model = network()
+            vars(model).update({name: list(model) for name in names})
+            self.assertEqual(export(model, torch.rand(SHAPE), self.path, format=format).gradient_error, 0)
+
+    def test_an_error_is_short_and_names_the_line(self):
+        def wordy(x):
+            raise ValueError("Too long. " * 50_000)
+
+        def wordy_in_the_check(x):
+            return x if torch.jit.is_tracing() else wordy(x)
+
+        deep = nn.Sequential(*(nn.Conv2d(3, 3, 1) for _ in range(30)), Branching())
+        many = Function(lambda x: {f"head {index}": x for index in range(2000)})
+        for model, card, format, message in (
+            (deep, {}, "pt2", r"data-dependent.*at \S*test_export.py:\d+\)"),
+            (Function(wordy), {}, "torchscript", r"Too long.*test_export.py:\d+\).*torch.jit.script"),
+            (Function(wordy_in_the_check), {}, "torchscript", "itself fails.*Too long"),
+            (many, {"output": {"logits": "?"}}, "torchscript", "does not return; choose from head 0"),
+        ):
+            with self.subTest(message), redirect_stderr(io.StringIO()) as printed:
+                try:
+                    export(model, torch.rand(SHAPE), self.path, card, format=format)
+                except ExportError:
+                    traceback.print_exc(limit=0)
+                self.assertRegex(printed.getvalue(), message)
+                self.assertLess(len(printed.getvalue()), 2000)
+
     def test_bad_input_names_the_mend(self):
         images = torch.rand(SHAPE)
         cases = [
@@ -162,23 +213,89 @@ class Checking(ExporterTest):
         self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["earlier"])
         self.assertEqual(export(scripted(Branching()), -torch.rand(SHAPE), self.path).gradient_error, 0)
 
-    def test_baked_in_calibration_and_point_counts_are_caught(self):
-        cases = [
-            ("lidar2img", (2, 4, 4), lambda x, matrices: x * matrices.tolist()[0][0][0], "output 0 differs"),
-            ("points", (9, 3), lambda x, points: points.view(1, 3, len(points)) * x.sum(), "fails on another frame"),
-        ]
-        for name, shape, function, message in cases:
-            with self.subTest(name), self.assertRaisesRegex(CheckError, message):
-                arguments = torch.rand(SHAPE), torch.rand(shape)
-                export(Function(function), arguments, self.path, {"arguments": ["images", name]}, format="torchscript")
+    def test_a_baked_in_count_of_points_is_caught(self):
+        model = Function(lambda x, points: points.view(1, 3, len(points)) * x.sum())
+        arguments, card = (torch.rand(SHAPE), torch.rand(9, 3)), {"arguments": ["images", "points"]}
+        with self.assertRaisesRegex(CheckError, "fails on another frame"):
+            export(model, arguments, self.path, card, format="torchscript")
 
-    def test_a_lost_backward_is_caught_unless_the_check_is_shrunk(self):
-        model, images = Function(lambda x: x + StraightThrough.apply(x)), torch.rand(SHAPE)
-        with self.assertRaisesRegex(CheckError, "gradient differs.*custom backward"):
-            export(model, images, self.path)
-        report = export(model, images, self.path, check="outputs")
-        self.assertEqual((report.output_error, report.gradient_error), (0, None))
-        self.assertIn("outputs not checked", str(export(model, images, self.path, check="none")))
+    def test_any_number_that_is_baked_in_from_an_argument_is_caught(self):
+        """The examples are such as people write: every camera alike, identities, zeros and noise."""
+        lens = torch.tensor([[9.0, 0, 6], [0, 9, 4], [0, 0, 1]]).repeat(2, 1, 1)
+        poses = torch.eye(4).repeat(2, 1, 1)
+        cases = [
+            *(("intrinsics", lens, lambda k, at=at: float(k[at])) for at in ((0, 0, 0), (1, 1, 1), (0, 0, 2))),
+            *((name, poses, lambda m: float(m[0, 1, 3])) for name in ("lidar2img", "ego2img", "lidar2cam", "cam2ego")),
+            ("cam2lidar", poses, lambda m: torch.from_numpy(np.linalg.inv(m.numpy()))[0, 0, 1]),
+            ("lidar2img", torch.rand(2, 4, 4), lambda m: m.numpy().mean().item()),
+            ("lidar2img", torch.zeros(2, 4, 4), lambda m: m.tolist()[0][0][0]),
+            ("lidar2ego", torch.eye(4), lambda m: float(m[2, 3])),
+            ("points", torch.arange(27.0).view(9, 3), lambda points: float(points.max())),
+            ("points", torch.zeros(9, 3), lambda points: float(points.mean())),
+            ({"from": "points", "columns": 5}, torch.arange(45.0).view(9, 5), lambda points: int(points[-1, 4])),
+            ({"constant": 2}, torch.tensor(3.0), float),
+        ]
+        for index, (entry, example, number) in enumerate(cases):
+            model = Function(lambda x, other, number=number: x + number(other))
+            arguments, card = (torch.rand(SHAPE), example), {"arguments": ["images", entry]}
+            with self.subTest(index), self.assertRaisesRegex(CheckError, "output 0 differs.*NumPy"):
+                export(model, arguments, self.path, card, format="torchscript")
+
+    def test_so_is_one_from_the_pixels(self):
+        for statistic in (torch.max, torch.mean, torch.std):
+            model = Function(lambda x, statistic=statistic: x + float(statistic(x.detach())) / 100)
+            with self.subTest(statistic.__name__), self.assertRaisesRegex(CheckError, "output 0 differs"):
+                export(model, torch.rand(2, 3, 64, 64), self.path, format="torchscript")
+
+    def test_the_other_frame_is_one_that_a_rig_could_give(self):
+        def strict(x, pose, lens, points):
+            if not torch.jit.is_tracing():
+                torch.testing.assert_close(pose[:, :3, :3] @ pose[:, :3, :3].mT, torch.eye(3).repeat(2, 1, 1))
+                self.assertEqual((pose[:, 3].tolist(), lens[:, 2].tolist()), ([[0, 0, 0, 1]] * 2, [[0, 0, 1]] * 2))
+                self.assertTrue(points.min() >= 5 and points.max() <= 6)
+            return x * pose.sum() * lens.sum() * points.mean()
+
+        rig = torch.eye(4).repeat(2, 1, 1), torch.eye(3).repeat(2, 1, 1), 5 + torch.rand(9, 3)
+        card = {"arguments": ["images", "cam2ego", "intrinsics", "points"]}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", "the file never reads")
+            report = export(Function(strict), (torch.rand(SHAPE), *rig), self.path, card, format="torchscript")
+        self.assertEqual(report.output_error, 0)
+
+    def test_calibration_that_the_model_has_cached_is_warned_of(self):
+        model, arguments = Caching(), (torch.rand(SHAPE), torch.rand(2, 4, 4))
+        model(*arguments)
+        for format in FORMATS:
+            with self.subTest(format), self.assertWarnsRegex(UserWarning, r"never reads argument 1 \(lidar2img\)"):
+                export(model, arguments, self.path, {"arguments": ["images", "lidar2img"]}, format=format)
+
+    def test_a_lost_backward_or_hook_is_caught_by_either_check(self):
+        hooked = network()
+        hooked[3].register_full_backward_hook(lambda _module, gradients, _outputs: (gradients[0].clamp(min=0),))
+        cases = [
+            (Function(lambda x: x + StraightThrough.apply(x)), "pt2", "StraightThroughBackward"),
+            (hooked, "pt2", "a backward hook on ReLU"),
+            *((Function(reversing), format, "a hook on a tensor") for format in FORMATS),
+        ]
+        for model, format, name in cases:
+            for check, message in (("gradient", "gradient differs"), ("outputs", f"goes through.*{name}")):
+                with self.subTest(name, check=check), self.assertRaisesRegex(CheckError, message + ".*custom backward"):
+                    export(model, torch.rand(SHAPE), self.path, format=format, check=check)
+        self.assertIn("outputs not checked", str(export(hooked, torch.rand(SHAPE), self.path, check="none")))
+
+    def test_the_check_of_outputs_keeps_no_activation(self):
+        def forgetful(x):
+            wave = x.sin()
+            earlier, later = weakref.ref(wave.untyped_storage()), wave.sin()
+            del wave
+            if later.requires_grad:
+                kept.append(earlier() is not None)
+            return later
+
+        for check, expected in (("gradient", True), ("outputs", False)):
+            kept = []
+            export(Function(forgetful), torch.rand(SHAPE), self.path, format="torchscript", check=check)
+            self.assertEqual(kept, [expected])
 
     def test_a_useless_gradient_is_warned_of(self):
         for function, message in ((torch.detach, "is zero"), (lambda x: (x * 0).sqrt(), "is not finite")):
@@ -186,5 +303,5 @@ class Checking(ExporterTest):
                 export(Function(function), torch.rand(SHAPE), self.path)
 
     def test_noise_and_infinite_logits_are_no_mismatch(self):
-        model = Function(lambda x: (x * torch.rand_like(x)).masked_fill(x > 0.9, -torch.inf))
+        model = Function(lambda x: (x * torch.rand_like(x)).masked_fill(x > 0.5, -torch.inf))
         self.assertEqual(export(model, torch.rand(SHAPE), self.path).output_error, 0)

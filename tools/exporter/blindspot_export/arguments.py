@@ -1,4 +1,4 @@
-"""The example arguments: whether the card describes them, and others like them for the check."""
+"""The example arguments: whether the card describes them."""
 
 from __future__ import annotations
 
@@ -113,27 +113,3 @@ def constant_shape(entry: Card, index: int) -> list[int]:
     if values.numel() not in (1, torch.Size(shape).numel()):
         raise CardError(f"card.arguments[{index}] has {values.numel()} numbers, which do not fill the shape {shape}")
     return shape
-
-
-def another_frame(card: Card, arguments: Sequence[Tensor]) -> list[Tensor]:
-    """Other pixels, cameras and points than the example's, so that whatever an export has baked in shows."""
-    changed = []
-    for name, argument in zip(sources(card), arguments):
-        if name == "images":
-            changed.append(random_images(card, argument))
-        elif name in MATRIX_SIDES:
-            changed.append(argument.roll(1, -3))
-        elif name == "points":
-            changed.append(argument[..., 1:, :].contiguous())
-        else:
-            changed.append(argument)
-    return changed
-
-
-def random_images(card: Card, like: Tensor) -> Tensor:
-    steps = card.get("input", {})
-    per_channel = (3,) if is_channels_last(card) else (3, 1, 1)
-    mean = torch.tensor(steps.get("mean", [0, 0, 0])).view(per_channel)
-    deviation = torch.tensor(steps.get("std", [1, 1, 1])).view(per_channel)
-    pixels = torch.rand(like.shape, generator=torch.Generator().manual_seed(0xB11D))
-    return pixels.mul_(steps.get("scale", 1)).sub_(mean).div_(deviation).to(like)

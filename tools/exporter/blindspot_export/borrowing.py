@@ -17,12 +17,15 @@ def restore_entries(entries: dict[str, Any], saved: dict[str, Any]) -> None:
 @contextmanager
 def borrowed(model: nn.Module) -> Iterator[None]:
     """In eval mode, frozen and seeded. Afterwards modes, flags, attributes, buffers and the generators are put back."""
-    devices = sorted({parameter.get_device() for parameter in model.parameters() if parameter.is_cuda})
+    # Through the class, since a model may keep a list of its own under one of these names.
+    modules = list(nn.Module.modules(model))
+    parameters, buffers = list(nn.Module.parameters(model)), list(nn.Module.buffers(model))
+    devices = sorted({parameter.get_device() for parameter in parameters if parameter.is_cuda})
     with ExitStack() as undo:
         undo.enter_context(torch.random.fork_rng(devices))
         for generator in (torch.default_generator, *(torch.cuda.default_generators[index] for index in devices)):
             generator.manual_seed(0)
-        for module in model.modules():
+        for module in modules:
             # Temporal models keep the last frame, and many keep caches.
             if isinstance(module, torch.jit.ScriptModule):
                 for name, buffer in module.named_buffers(recurse=False):
@@ -34,10 +37,10 @@ def borrowed(model: nn.Module) -> Iterator[None]:
             if getattr(module, "training", False):
                 undo.callback(setattr, module, "training", True)
                 module.training = False
-        for parameter in model.parameters():
+        for parameter in parameters:
             undo.callback(parameter.requires_grad_, parameter.requires_grad)
             parameter.requires_grad_(False)
-        for buffer in model.buffers():
+        for buffer in buffers:
             undo.callback(restore_values, buffer, buffer.detach().clone())
         yield
 

@@ -154,6 +154,7 @@ CARD = section(
         logits=OUTPUT_NAME,
         boxes=OUTPUT_NAME,
         class_axis=INTEGER,
+        scores=one_of("logits", "softmax", "sigmoid"),
         threshold=must_be("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1),
         grid=section(
             frame=one_of("lidar", "ego"),

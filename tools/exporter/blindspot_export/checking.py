@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from contextlib import nullcontext
 from typing import NamedTuple, Sequence
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 from .arguments import fresh
 from .borrowing import borrowed
 from .card import Card, sources
+from .custom_backward import custom_functions, watching
 from .errors import CheckError
 from .outputs import match_outputs, named_tensors, pick
 
@@ -25,32 +27,46 @@ BAKED_IN = (
     "An export keeps the example's side of every branch, and whatever passes through Python numbers or NumPy; "
     "compute these with tensors, or export torch.jit.script(model)"
 )
+LOST_BACKWARD = (
+    "An export can lose a custom backward(), a gradient hook or a no_grad region; write these with plain operators and "
+    "detach(), and turn off activation checkpointing"
+)
 
 
 class Result(NamedTuple):
     outputs: list[Tensor]
     gradient: Tensor | None
+    custom_backward: set[str]
 
 
-def evaluate(model: nn.Module, arguments: Sequence[Tensor], card: Card, with_gradient: bool) -> Result:
-    """The gradient is that of a fixed random sum of the logits, so that every one of them counts."""
+def evaluate(
+    model: nn.Module, arguments: Sequence[Tensor], card: Card, with_gradient: bool, watch: bool = False
+) -> Result:
+    """The gradient is that of a fixed random sum of the logits, so that every one of them counts.
+
+    In place of the gradient, `watch` finds the custom backward()s and hooks that it would go through.
+    """
     inputs = list(fresh(arguments))
     index = sources(card).index("images")
-    pixels = inputs[index].requires_grad_(with_gradient)
+    pixels = inputs[index].requires_grad_(with_gradient or watch)
     unfused = torch.jit.optimized_execution(False)  # type: ignore[attr-defined]
-    with borrowed(model), torch.set_grad_enabled(with_gradient), unfused:
+    custom: set[str] = set()
+    with borrowed(model), torch.set_grad_enabled(pixels.requires_grad), unfused:
         inputs[index] = pixels.clone()
-        output = model(*inputs)
+        with watching(model, custom) if watch else nullcontext():
+            output = model(*inputs)
         match_outputs(card, output)
         logits = pick(card, output)
-        if logits.requires_grad:
+        if watch:
+            custom |= custom_functions(logits)
+        elif logits.requires_grad:
             weights = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
             # Not autograd.grad(), which re-entrant checkpoints refuse.
             logits.backward(weights.to(logits))
         outputs = [tensor.detach().clone() for _, tensor in named_tensors(output)]
     if not with_gradient:
-        return Result(outputs, None)
-    return Result(outputs, torch.zeros_like(pixels) if pixels.grad is None else pixels.grad)
+        return Result(outputs, None, custom)
+    return Result(outputs, torch.zeros_like(pixels) if pixels.grad is None else pixels.grad, custom)
 
 
 def relative_error(actual: Tensor, expected: Tensor) -> float:
@@ -77,17 +93,31 @@ def compare(actual: Result, expected: Result) -> tuple[float, float | None]:
             f"on another frame, the file's output {errors.index(max(errors))} differs from the model's by "
             f"{max(errors):.2g} of its size. {BAKED_IN}"
         )
+    if expected.custom_backward:
+        raise CheckError(
+            f"the model's gradient goes through {', '.join(sorted(expected.custom_backward))}, and only the check "
+            f"'gradient' can tell whether the file's is the same. {LOST_BACKWARD}"
+        )
     if actual.gradient is None or expected.gradient is None:
         return max(errors), None
     gradient_error = relative_error(actual.gradient, expected.gradient)
     if gradient_error > for_gradient:
         raise CheckError(
-            f"the file's image gradient differs from the model's by {gradient_error:.2g} of its size. An export can "
-            "lose a custom backward(), a gradient hook or a no_grad region; write these with plain operators and "
-            "detach(), and turn off activation checkpointing"
+            f"the file's image gradient differs from the model's by {gradient_error:.2g} of its size. {LOST_BACKWARD}"
         )
     if not expected.gradient.isfinite().all():
         warnings.warn("the model's image gradient is not finite, so an attack on it will fail", stacklevel=4)
     elif not expected.gradient.any():
         warnings.warn("the model's image gradient is zero; look for no_grad, detach() or rounding", stacklevel=4)
     return max(errors), gradient_error
+
+
+def warn_of_unread(card: Card, is_read: Sequence[bool]) -> None:
+    """A model that has cached what it computed from an argument agrees with its file on every frame."""
+    for index, (name, read) in enumerate(zip(sources(card), is_read)):
+        if not read and name not in ("images", "constant"):
+            warnings.warn(
+                f"the file never reads argument {index} ({name}). If the model has kept what it computed from an "
+                "earlier one, that is baked in; clear its cache and export it again",
+                stacklevel=3,
+            )

@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Sequence
 
+import torch
 from torch import Tensor, nn
 
 from . import formats
-from .arguments import another_frame, as_tensors, describe_for_torchscript, match_arguments
+from .arguments import as_tensors, describe_for_torchscript, match_arguments
 from .borrowing import borrowed
 from .card import Card, validate_card
-from .checking import BAKED_IN, CHECKS, compare, evaluate
-from .errors import CheckError, ExportError
+from .checking import BAKED_IN, CHECKS, compare, evaluate, warn_of_unread
+from .errors import CheckError, ExportError, cause_of
+from .operators import require_known_operators
+from .other_frame import another_frame
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ def export(
         the model sees them, after the card's "input" steps. All sizes are fixed, but for the number of points.
     format: "pt2", "torchscript", or "auto" for the first wherever Blindspot can read what this PyTorch writes.
     check: "gradient" reloads the file and compares its outputs and image gradient with the model's on another frame.
-        "outputs" needs only the memory of inference. "none" runs nothing that the export itself does not.
+        "outputs" needs only the memory of inference, and refuses a model with a custom backward() or a gradient hook.
+        "none" runs nothing that the export itself does not.
 
     Raises ExportError, or its subclasses CardError and CheckError.
     """
@@ -72,10 +76,12 @@ def export(
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file, borrowed(model):
-            formats.write(format, model, arguments, card, file)
+            is_read = formats.write(format, model, arguments, card, file)
             file.flush()
             os.fsync(file.fileno())
+        require_known_operators(draft)
         errors = () if check == "none" else verify(draft, format, model, arguments, card, check == "gradient")
+        warn_of_unread(card, is_read)
         draft.replace(target)
     except OSError as error:
         raise ExportError(f"cannot write '{target}': {error.strerror or error}") from error
@@ -90,16 +96,20 @@ def verify(
 ) -> tuple[float, float | None]:
     frame = another_frame(card, arguments)
     try:
-        expected = evaluate(model, frame, card, with_gradient)
-    except RuntimeError as error:
+        expected = evaluate(model, frame, card, with_gradient, watch=not with_gradient)
+    except ExportError:
+        raise
+    except Exception as error:
         raise CheckError(
-            f"the model itself fails in the check ({error}); if memory ran out, choose the check 'outputs' or 'none'"
-        ) from error
+            f"the model itself fails in the check ({cause_of(error)}); "
+            "if memory ran out, choose the check 'outputs' or 'none'"
+        ) from None
     try:
         with path.open("rb") as file:
             reloaded = formats.load(format, file)
         actual = evaluate(reloaded, frame, card, with_gradient)
-    except (RuntimeError, AssertionError, IndexError) as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
-        raise CheckError(f"the file fails on another frame, where the model runs ({cause}). {BAKED_IN}") from error
+    except (RuntimeError, AssertionError, IndexError, torch.jit.Error) as error:
+        raise CheckError(
+            f"the file fails on another frame, where the model runs ({cause_of(error)}). {BAKED_IN}"
+        ) from None
     return compare(actual, expected)

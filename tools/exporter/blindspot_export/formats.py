@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
+import re
+import sys
 import warnings
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr
 from typing import IO, Any, Iterator, Sequence
 
 import torch
@@ -13,7 +16,7 @@ from torch import Tensor, nn
 from .arguments import fresh
 from .borrowing import borrowed
 from .card import RECORD, Card, sources
-from .errors import ExportError
+from .errors import ExportError, cause_of
 from .outputs import flattened, match_outputs
 
 FORMATS = ("pt2", "torchscript")
@@ -62,25 +65,28 @@ def without_torchscript_notices() -> Iterator[None]:
         yield
 
 
-def write_pt2(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> None:
+def write_pt2(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> list[bool]:
     inputs = fresh(arguments)
     shapes: Any = torch.export.ShapesCollection()
     for name, argument in zip(sources(card), inputs):
         if name == "points":
             shapes[argument] = {argument.dim() - 2: torch.export.Dim.DYNAMIC}
-    with recording(model, card), torch.enable_grad():
+    # If it fails, PyTorch prints all the graph that it has so far.
+    with recording(model, card), torch.enable_grad(), redirect_stderr(io.StringIO()) as printed:
         program = torch.export.export(model, inputs, dynamic_shapes=shapes if len(shapes) else None, strict=False)
+    sys.stderr.write(printed.getvalue())
     program.example_inputs = None  # Six full views are 100 MB, and may be someone's licensed data.
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
     torch.export.save(program, file, extra_files={RECORD: json.dumps(card)})
+    return [bool(node.users) for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
 
 
 def trace(model: nn.Module, arguments: Sequence[Tensor], card: Card) -> Any:
     inputs = list(fresh(arguments))
     # Gradients cost memory, but before PyTorch had a switch they were the only way off attention's fast path.
     needs_gradient = not hasattr(torch.backends, "mha") and any(
-        isinstance(module, nn.MultiheadAttention) for module in model.modules()
+        isinstance(module, nn.MultiheadAttention) for module in nn.Module.modules(model)
     )
     # The trace shares the buffers, which must be put back before it is saved.
     with borrowed(model), recording(model, card), torch.set_grad_enabled(needs_gradient):
@@ -89,28 +95,35 @@ def trace(model: nn.Module, arguments: Sequence[Tensor], card: Card) -> Any:
         return torch.jit.trace(model, tuple(inputs), strict=False, check_trace=False)
 
 
-def write_torchscript(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> None:
+def write_torchscript(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> list[bool]:
     with without_torchscript_notices():
         script = model if isinstance(model, torch.jit.ScriptModule) else trace(model, arguments, card)
         torch.jit.save(script, file, _extra_files={RECORD: json.dumps(card)})
+    return [bool(value.uses()) for value in script.graph.inputs()][1:]  # The first is the module.
 
 
-def write(format: str, model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> None:
+def write(format: str, model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> list[bool]:
+    """Returns whether the file reads each argument."""
     try:
-        (write_pt2 if format == "pt2" else write_torchscript)(model, arguments, card, file)
+        return (write_pt2 if format == "pt2" else write_torchscript)(model, arguments, card, file)
     except (ExportError, OSError, MemoryError):
         raise
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        if "Python function call" in cause or "_ext" in cause:
-            mend = "replace custom operators, such as mmcv's with those in blindspot_export.ops"
+        cause = cause_of(error)
+        if "Python function call" in cause or "backward hooks" in cause or re.search(r"\b_ext\b", cause):
+            mend = (
+                "write an autograd.Function or a hook with plain operators and detach(), and replace mmcv's operators "
+                "with those in blindspot_export.ops"
+            )
+        elif ".numpy()" in cause:
+            mend = "compute with tensors, since whatever passes through NumPy would stay as it is for the example"
         elif "unordered_map::at" in cause:
             mend = "turn off activation checkpointing, such as mmcv's with_cp"
         elif format == "pt2":
             mend = "if the model runs on these arguments, try the format 'torchscript'"
         else:
             mend = "if the model runs on these arguments, try exporting torch.jit.script(model)"
-        raise ExportError(f"PyTorch could not export the model as {format} ({cause}); {mend}") from error
+        raise ExportError(f"PyTorch could not export the model as {format} ({cause}); {mend}") from None
 
 
 def load(format: str, file: IO[bytes]) -> nn.Module:
