@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr int ApplicationId = 0x42535054; // "BSPT"
 constexpr int BusyMilliseconds = 10000;
+constexpr int PageBytes = 16384;
 
 /// Each brings a project from the format of its index to the next. They are never changed, only added to.
 constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{R"(
@@ -110,10 +111,17 @@ void ProjectFile::checkFormat(Mode mode) const {
     const auto number = [&](const char *query) { return database_->execAndGet(query).getInt64(); };
     const int64_t id = number("PRAGMA application_id");
     const auto size = static_cast<int64_t>(fs::file_size(path_));
-    if (size == 0 && mode == Mode::Write)
-        return;
-    if (size == 0)
-        throw BadInput("The file " + inQuotes(path_.string()) + " is empty, so it is not a Blindspot project.");
+    // Version 0.1.0 stored the header page first and by itself, so a kill could leave just that.
+    const bool isHeaderAlone = size == PageBytes && id == 0 && format() == 0 &&
+                               number("PRAGMA page_size") == PageBytes &&
+                               number("SELECT count(*) FROM sqlite_master") == 0;
+    if (size == 0 || isHeaderAlone) {
+        if (mode == Mode::Write)
+            return;
+        throw BadInput("The file " + inQuotes(path_.string()) +
+                       " is empty, so it is not a Blindspot project. If the command that was to write it was killed, "
+                       "give that command again.");
+    }
     if (id != ApplicationId || format() < 1)
         throw SQLite::Exception("another program's database", SQLITE_NOTADB);
     if (format() > NewestFormat)
@@ -169,9 +177,15 @@ void ProjectFile::write(const std::function<void(SQLite::Database &)> &action) {
     if (!lock_)
         throw std::logic_error("The project " + inQuotes(path_.string()) + " is open for reading only.");
     explainingFailure([&] {
-        if (format() == 0)
-            database_->exec("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
-        SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+        // Setting auto_vacuum writes the header page. It must be part of the transaction, so that a kill leaves a whole
+        // project or an empty file, and it must begin the writing, so that transaction is deferred.
+        const bool isNew = format() == 0;
+        if (isNew)
+            database_->exec("PRAGMA page_size = " + std::to_string(PageBytes));
+        using enum SQLite::TransactionBehavior;
+        SQLite::Transaction transaction(*database_, isNew ? DEFERRED : IMMEDIATE);
+        if (isNew)
+            database_->exec("PRAGMA auto_vacuum = INCREMENTAL");
         for (int from = format(); from < NewestFormat; ++from) {
             database_->exec(Migrations.at(static_cast<size_t>(from)));
             database_->exec("PRAGMA application_id = " + std::to_string(ApplicationId) +

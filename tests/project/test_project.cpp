@@ -7,6 +7,11 @@
 #include <QTemporaryDir>
 #include <SQLiteCpp/SQLiteCpp.h>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
 using namespace blindspot;
 namespace fs = std::filesystem;
 
@@ -154,6 +159,32 @@ private Q_SLOTS:
         QCOMPARE(number("SELECT count(*) FROM frames"), 1);
     }
 
+    void aKillDuringTheFirstWriteBlocksNoRetry() {
+        for (const int bytes : {10, 20'000'000}) { // The second is more than SQLite holds back.
+            fs::remove(path_);
+            const pid_t child = fork();
+            if (child == 0) {
+                ProjectFile(path_, ProjectFile::Mode::Write).write([&](SQLite::Database &database) {
+                    database.exec("INSERT INTO frames VALUES (1, '', '', zeroblob(" + std::to_string(bytes) + "))");
+                    (void)raise(SIGKILL);
+                });
+            }
+            QCOMPARE(waitpid(child, nullptr, 0), child);
+            QCOMPARE(fs::file_size(path_) > 0, bytes > 10);
+            VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "give that command again");
+            QCOMPARE(fs::file_size(path_), 0U);
+            QCOMPARE(Project(path_, Project::Mode::Write).putRun({tinyJob()}), 1);
+            QCOMPARE(number("PRAGMA page_size"), 16384);
+        }
+    }
+
+    void aHeaderThatWasLeftAloneIsTakenOver() {
+        execute("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL");
+        QCOMPARE(fs::file_size(path_), 16384U);
+        QCOMPARE(Project(path_, Project::Mode::Write).putRun({tinyJob()}), 1);
+        QCOMPARE(firstRun().job.spec.model, tinyJob().spec.model);
+    }
+
     void otherFilesAreRefusedAndLeftAlone() {
         const auto verifyRefused = [&](const char *cause) {
             const QByteArray before = contentsOf(path_);
@@ -166,8 +197,11 @@ private Q_SLOTS:
             writeFile(path_, text);
             verifyRefused("not a Blindspot project");
         }
-        execute("CREATE TABLE recipes (name)");
-        verifyRefused("not a Blindspot project");
+        for (const char *sql : {"CREATE TABLE recipes (name)", "PRAGMA page_size = 16384; CREATE VIEW pi AS SELECT 3",
+                                "PRAGMA page_size = 16384; PRAGMA application_id = 7"}) {
+            execute(sql);
+            verifyRefused("not a Blindspot project");
+        }
         Project(path_, Project::Mode::Write).putRun({tinyJob()});
         execute("PRAGMA user_version = 3");
         verifyRefused("newer Blindspot");
