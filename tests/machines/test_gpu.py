@@ -46,25 +46,41 @@ class GpuTest(MachineTest):
         self.assertNotIn("free_bytes", blind["devices"][1])
         self.assertIn("NVML", blind["notes"][0])
 
-    def test_without_a_gpu_the_cpu_does_the_work_and_nothing_is_called_a_gpu_figure(self):
+    def test_a_gpu_that_is_not_there_is_refused_and_nothing_is_written(self):
         none = environment(CUDA_VISIBLE_DEVICES="")
         self.assertIn("No GPU can be used: the stand-in has no GPU.", self.succeed("devices", env=none)["notes"])
-        words = "attack", *self.inputs(), "--steps", 1, *GPU, "--out", self.project
-        result = self.succeed(*words, env=none)
-        self.assertEqual((result["device"], codes(result)[0]), ("cpu", "cuda-unavailable"))
-        self.assertIn("of CPU memory", self.call(*words, env=none).stdout)
-        self.succeed("export", self.project, "--report", self.folder / "r.html")
-        self.assertNotIn("GPU cuda", (self.folder / "r.html").read_text())
-        self.assertIn("has no GPU", self.refusal(2, *words, env=none | {"BLINDSPOT_REQUIRE_GPU": "1"}))
+        for words in (
+            ("attack", *self.inputs(), *GPU, "--out", self.project),
+            ("gradient", *self.inputs(), *GPU, "--out", self.project),
+            ("check", *self.inputs(), *GPU),
+            (*self.sweep_words(), "--device", "cpu,cuda:0", "--out", self.project),
+        ):
+            with self.subTest(words[0]):
+                said = self.refusal(2, *words, env=none)
+                self.assertRegex(said, "cuda:0 cannot be used: the stand-in has no GPU.*choose the device cpu")
+                self.assertFalse(self.project.exists())
         self.assertIn(
             "last GPU here is cuda:0, counting those of CUDA_VISIBLE_DEVICES=1",
             self.refusal(2, "plan", "--device", "cuda:1", env=environment(CUDA_VISIBLE_DEVICES=1)),
         )
 
+    def test_a_run_from_a_gpu_goes_on_without_one_only_on_a_device_that_is_named(self):
+        none = environment(CUDA_VISIBLE_DEVICES="")
+        self.succeed("attack", *self.inputs(), "--steps", 2, *GPU, "--out", self.project)
+        self.sql("DELETE FROM events WHERE json_extract(json, '$.event') IN ('result', 'ended')")
+        before = self.project.read_bytes()
+        commands = ("replay", self.project, "--verify"), ("resume", self.project)
+        for words in commands:
+            self.assertIn("cuda:0 cannot be used", self.refusal(2, *words, env=none))
+        self.assertEqual(self.project.read_bytes(), before)
+        verified, resumed = (self.succeed(*words, "--device", "cpu", env=none) for words in commands)
+        self.assertEqual((verified["verified"], resumed["outcome"], resumed["device"]), (True, "finished", "cpu"))
+
     def test_the_real_module_loads_or_its_absence_is_explained(self):
         real = environment(LD_LIBRARY_PATH="", CUDA_VISIBLE_DEVICES="")
         (note,) = self.succeed("devices", env=real)["notes"]
         self.assertRegex(note, "NVIDIA driver|leaves no GPU" if MODULE.exists() else "built without its CUDA module")
+        self.assertIn(note.removeprefix("No GPU can be used: "), self.refusal(2, "plan", *GPU, env=real))
 
     def test_attacks_and_losses_agree_with_the_cpu(self):
         for words in (
