@@ -11,6 +11,7 @@ struct Host {
     std::string destination; ///< As ssh takes it. Empty stands for the name.
     std::string program;     ///< Blindspot on the server. Empty stands for the one on its PATH.
     std::string sshConfig;   ///< In place of ~/.ssh/config.
+    std::string problem;     ///< With one of its lines in the file, which keeps it from being used.
 
     std::string sshDestination() const { return destination.empty() ? name : destination; }
     std::string programThere() const { return program.empty() ? "blindspot" : program; }
