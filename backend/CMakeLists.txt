@@ -36,16 +36,22 @@ if(BLINDSPOT_SANITIZE) # RapidJSON adds to a null pointer to learn that its stac
     set_source_files_properties(scene/json_table.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 endif()
 add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core PRIVATE nlohmann_json::nlohmann_json)
-# Both ends of a link must lay their messages out alike, which two builds of one version need not.
-set(message_layouts protocol/fields.h protocol/setting_table.h jobs/remote/questions.cpp)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${message_layouts})
-foreach(layout ${message_layouts})
-    file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${layout} hash)
-    string(SUBSTRING ${hash} 0 4 hash)
-    string(APPEND messages ${hash})
-endforeach()
+# Both ends of a link must read messages alike, which two builds of one version need not. What a message means is
+# decided all over the backend, down to the order of a checkpoint's bytes, so the greeting names all of its sources.
+file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp *.cu *.h)
+set(digest_header ${CMAKE_CURRENT_BINARY_DIR}/generated/sources_digest.h)
+set(digest_script ${PROJECT_SOURCE_DIR}/tools/cmake/SourcesDigest.cmake)
+add_custom_command(
+    OUTPUT ${digest_header}
+    COMMAND ${CMAKE_COMMAND} "-DSOURCES=${backend_sources}" -DHEADER=${digest_header} -P ${digest_script}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    DEPENDS ${backend_sources} ${digest_script}
+    COMMENT "Hashing the backend's sources"
+    VERBATIM)
+target_sources(blindspot_jobs PRIVATE ${digest_header})
+set_source_files_properties(${digest_header} PROPERTIES SKIP_AUTOMOC ON)
 set_source_files_properties(jobs/remote/link.cpp PROPERTIES
-    COMPILE_DEFINITIONS "BLINDSPOT_VERSION=\"${PROJECT_VERSION}\";BLINDSPOT_MESSAGES=\"${messages}\"")
+    COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}" INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set_source_files_properties(jobs/workers/libtorch.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_TORCH_RELEASE="${torch_release}")
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
 add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zstd

@@ -1,9 +1,11 @@
 """The worker behind a real sshd on loopback."""
 
+import hashlib
 import os
 import shlex
 import shutil
 import signal
+import subprocess
 import time
 from pathlib import Path
 from unittest import mock
@@ -141,13 +143,25 @@ class RemoteTest(MachineTest):
         self.assert_soon(lambda: self.sql("SELECT 1 FROM events WHERE json_extract(json, '$.code') = 'link-lost'"))
         self.assertEqual(self.ctrl_c(process)["outcome"], "cancelled")
 
+    def test_the_greeting_changes_with_any_source_of_the_backend(self):
+        """Every file counts here, so the build cannot leave out a new kind of file."""
+        backend = Path(__file__).resolve().parents[2] / "backend"
+        sources = sorted(str(path) for path in backend.glob("*/**/[!.]*[!~]") if path.is_file())
+        hashes = "".join(hashlib.sha256(Path(source).read_bytes()).hexdigest() for source in sources)
+        self.assertIn(
+            f"(sources {hashlib.sha256(hashes.encode()).hexdigest()[:12]})",
+            self.call("serve", "answers", stdin=subprocess.DEVNULL).stdout,
+        )
+
     def test_what_goes_wrong_on_connecting_is_named(self):
         self.assertRegex(
             self.refusal(2, "plan", "--model", "~/absent.pt2", *HOST),
             "On the server 'big': .*/absent.pt2' does not exist",
         )
         self.succeed("attack", *self.remotely(self.inputs()), "--steps", 1, "--out", self.project)
-        self.add_host("printf '\\nblindspot-serve 9.9.9 (messages 0)\\n'; cat >/dev/null")
+        self.add_host(f'CUDA_VISIBLE_DEVICES= exec {shlex.quote(PROGRAM)} "$@"')
+        self.assertIn("cuda:0 cannot be used", self.refusal(2, "plan", *HOST, "--device", "cuda:0"))
+        self.add_host("printf '\\nblindspot-serve 9.9.9 (sources 0)\\n'; cat >/dev/null")
         for words in (("plan",), ("replay", self.project, "--verify")):
             self.assertRegex(self.refusal(2, *words, *HOST), r"has Blindspot 9\.9\.9 .*install the same")
         self.succeed("hosts", "--add", "big", "--ssh", ALIAS, "--program", "/absent", "--ssh-config", self.sshd.config)

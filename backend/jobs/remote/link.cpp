@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "sources_digest.h"
 
 #include <csignal>
 
@@ -36,7 +37,7 @@ void connectTo(const Host &host, Service service, QProcess &ssh) {
         ssh.write(QByteArray::fromStdString(program.starts_with("~/") ? '.' + program.substr(1) : program) + '\n');
 }
 
-std::string greeting() { return std::string(Hello) + BLINDSPOT_VERSION " (messages " BLINDSPOT_MESSAGES ")"; }
+std::string greeting() { return std::string(Hello) + BLINDSPOT_VERSION " (sources " BLINDSPOT_SOURCES_DIGEST ")"; }
 
 bool takeGreeting(const std::string &host, QProcess &ssh) {
     while (ssh.canReadLine()) {

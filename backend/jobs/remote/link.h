@@ -20,7 +20,7 @@ enum class Service : uint8_t { Jobs, Answers };
 
 void connectTo(const Host &host, Service service, QProcess &ssh);
 
-/// The line that a server begins with. It names the version, and the layout of the messages.
+/// The line that a server begins with. It names the version, and a digest of the backend's sources.
 std::string greeting();
 /// Reads past whatever the login prints. Returns true once the greeting has come, and messages follow.
 /// Throws BadInput if it is that of another version.
