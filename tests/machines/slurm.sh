@@ -25,6 +25,8 @@ SlurmdPidFile=$folder/slurmd.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
+MessageTimeout=100
+BatchStartTimeout=600
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
@@ -35,12 +37,13 @@ CONFIG
 
 munged --foreground --force --key-file "$folder/munge.key" --socket "$folder/munge.socket" \
     --pid-file "$folder/munged.pid" --seed-file "$folder/munged.seed" >"$folder/munged.log" 2>&1 &
-for _ in {1..100}; do
-    [[ -S $folder/munge.socket ]] || sleep 0.1
+for _ in {1..6000}; do
+    [[ -S $folder/munge.socket ]] && break
+    sleep 0.1
 done
 slurmctld -D >"$folder/slurmctld.log" 2>&1 &
 slurmd -D -N node >"$folder/slurmd.log" 2>&1 &
-for _ in {1..30}; do
+for _ in {1..600}; do
     if [[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]]; then
         echo ready
         cat >/dev/null

@@ -19,11 +19,23 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def processes():
+    """Each one's id, name and parent's id. It starts no program, which a job could outrun on a busy machine."""
+    for folder in (entry for entry in Path("/proc").iterdir() if entry.name.isdecimal()):
+        with suppress(OSError):
+            start, _, rest = (folder / "stat").read_text(errors="replace").rpartition(") ")
+            yield int(folder.name), start.partition("(")[2], int(rest.split()[1])
+
+
 def descendants(pid):
     """As pairs of a process's id and its name."""
-    listed = subprocess.run(["pgrep", "--list-name", "--parent", str(pid)], capture_output=True, text=True).stdout
-    children = [(int(number), name) for number, name in (line.split(maxsplit=1) for line in listed.splitlines())]
-    return children + [later for child, _ in children for later in descendants(child)]
+    known = sorted(processes())
+
+    def below(ancestor):
+        children = [(number, name) for number, name, parent in known if parent == ancestor]
+        return children + [later for child, _ in children for later in below(child)]
+
+    return below(pid)
 
 
 class Sshd:

@@ -13,6 +13,8 @@ from PIL import Image
 from tests.cli.support import CAMERAS, MODELS, PROGRAM, CommandTest
 
 FRAMES = 7
+# In seconds. It only ends a test that hangs, so it leaves room for the busiest machine.
+PATIENCE = 1200
 # What differs between two runs that computed the same.
 CIRCUMSTANCES = (
     "step_seconds",
@@ -89,7 +91,7 @@ class MachineTest(CommandTest):
         return process
 
     def result_of(self, process, status=0):
-        output, errors = process.communicate(timeout=300)
+        output, errors = process.communicate(timeout=PATIENCE)
         self.assertEqual(process.returncode, status, errors)
         return json.loads(output)
 
@@ -97,8 +99,8 @@ class MachineTest(CommandTest):
         os.killpg(process.pid, signal.SIGINT)
         return self.result_of(process, 130)
 
-    def assert_soon(self, condition, seconds=60):
-        deadline = time.monotonic() + seconds
+    def assert_soon(self, condition):
+        deadline = time.monotonic() + PATIENCE
         while not condition():
             self.assertLess(time.monotonic(), deadline)
             time.sleep(0.05)

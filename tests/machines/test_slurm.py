@@ -1,10 +1,14 @@
 """The generated job array, on a real one-node Slurm."""
 
+import os
+import signal
+import sqlite3
 import subprocess
+from contextlib import closing, suppress
 from pathlib import Path
 
-from tests.machines.sshd import free_port
-from tests.machines.support import FRAMES, MachineTest, environment
+from tests.machines.sshd import free_port, processes
+from tests.machines.support import FRAMES, PATIENCE, MachineTest, environment
 
 NAME = 'it\'s $(touch ran) `a` "study"\n#SBATCH --hold'
 
@@ -29,8 +33,21 @@ class SlurmTest(MachineTest):
         return subprocess.run(words, cwd=self.folder, env=settings, capture_output=True, text=True, check=True).stdout
 
     def wait_for_the_queue(self):
-        self.assert_soon(lambda: not self.slurm("squeue", "--noheader"), seconds=300)
+        self.assert_soon(lambda: not self.slurm("squeue", "--noheader"))
         return "".join(log.read_text() for log in self.folder.glob("slurm-*.out"))
+
+    def hold_midway(self, shard):
+        """Stops this test's workers once the shard has its run, so that it cannot finish before scancel gets there."""
+
+        def has_run():
+            with closing(sqlite3.connect(shard, timeout=PATIENCE)) as database:
+                return database.execute("SELECT 1 FROM sqlite_master").fetchall()
+
+        self.assert_soon(lambda: shard.exists() and has_run())
+        for pid, name, _ in processes():
+            with suppress(OSError):
+                if name.startswith("blindspot-work") and Path(f"/proc/{pid}/cwd").samefile(self.folder):
+                    os.kill(pid, signal.SIGSTOP)  # Slurm lets it go on when it cancels.
 
     def exported(self, project):
         self.succeed("export", project, "--figures", self.folder / "figures.json")
@@ -43,7 +60,7 @@ class SlurmTest(MachineTest):
         script = self.script(*words)
         self.start_slurm()
         job = self.slurm("sbatch", "--parsable", script).strip()
-        self.assert_soon((self.folder / "runs.blindspot.shards/0.blindspot").exists)
+        self.hold_midway(self.folder / "runs.blindspot.shards/0.blindspot")
         self.slurm("scancel", job)
         self.wait_for_the_queue()
         self.assertFalse(self.project.exists())
