@@ -54,8 +54,12 @@ void editFile(const std::function<QString(const QString &)> &change) {
 
 } // namespace
 
-std::vector<Host> knownHosts() try { return hostsIn(fileText(), filePath().toStdString()); } catch (const BadInput &) {
-    return {}; // Whoever names a server, or changes one, is told why.
+std::vector<Host> knownHosts() {
+    try {
+        return hostsIn(fileText(), filePath().toStdString());
+    } catch (const BadInput &) {
+        return {}; // Whoever names a server, or changes one, is told why.
+    }
 }
 
 bool isKnownHost(const std::string &name) { return std::ranges::count(knownHosts(), name, &Host::name) > 0; }

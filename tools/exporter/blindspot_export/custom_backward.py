@@ -13,7 +13,7 @@ from torch import Tensor, nn
 @contextmanager
 def watching(model: nn.Module, found: set[str]) -> Iterator[None]:
     """Adds gradient hooks to `found`. Meanwhile autograd builds its graph but saves no tensor, so it cannot be run."""
-    register_hook = Tensor.register_hook
+    register_hook: Any = Tensor.register_hook
 
     def noting(tensor: Tensor, hook: Any) -> Any:
         found.add("a hook on a tensor")
