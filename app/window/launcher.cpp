@@ -10,6 +10,8 @@
 
 #include <QFileInfo>
 
+#include <ranges>
+
 namespace blindspot {
 
 Launcher::Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner)
@@ -32,6 +34,9 @@ Launcher::Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner)
 }
 
 void Launcher::updateCost() {
+    // From here on the cost speaks for other settings than were refused. The list of runs keeps the refusal.
+    if (const QString refusal = std::exchange(budgetRefusal_, {}); !refusal.isEmpty() && banner_.text() == refusal)
+        banner_.dismiss();
     Job job = workspace_.inputs().job;
     job.spec.task = Task::Attack;
     job.spec.selection = workspace_.selection().touchedViews();
@@ -74,6 +79,10 @@ void Launcher::prepareToStart(Task task) {
     banner_.dismiss();
     workspace_.playback().stop();
     workspace_.followNewRuns();
+    if (task == Task::Gradient) // It takes whole views, and is there to be selected on.
+        workspace_.drawnSelection().chooseNext();
+    else
+        workspace_.drawnSelection().awaitRun();
     Q_EMIT started(task);
 }
 
@@ -124,11 +133,29 @@ void Launcher::duplicate(RunId id) {
     editSettings();
 }
 
+/// The shown run, or else the newest, that has the gradient of all views for the next run's aim and loss.
+const Run *Launcher::knownGradient() const {
+    const ListedRun *shown = workspace_.shown();
+    const auto serves = [&](const ListedRun &listed) {
+        const Run &run = listed.run;
+        const JobSpec &spec = run.job.spec;
+        return spec.task == Task::Gradient && run.result && !run.result->values.empty() &&
+               workspace_.isOnOpenFrame(run) && (!spec.dataSet || &listed == shown) &&
+               spec.selection.views.size() == run.job.frame.cameras.size() &&
+               spec.aim == workspace_.selection().state().aim && spec.loss == costedSpec_.loss;
+    };
+    if (shown != nullptr && serves(*shown))
+        return &shown->run;
+    for (const auto &[id, listed] : workspace_.queue().runs() | std::views::reverse) {
+        if (serves(listed))
+            return &listed.run;
+    }
+    return nullptr;
+}
+
 void Launcher::selectStrongest(double share) {
-    const ListedRun *known = workspace_.gradientRun(/*mustCoverAllViews=*/true);
-    if (known != nullptr && known->run.job.spec.aim == workspace_.selection().state().aim &&
-        known->run.job.spec.loss == costedSpec_.loss)
-        selectFrom(known->run, share);
+    if (const Run *known = knownGradient())
+        selectFrom(*known, share);
     else if (auto job = jobOn({workspace_.inputs().job.frame.cameras}, Task::Gradient))
         wanted_ = {start(std::move(*job)), share};
 }
@@ -194,6 +221,12 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
                   }};
     }
     banner_.showProblem(tr("Run %1: %2").arg(id).arg(toQt(ended.message)), remedy);
+    if (ended.outcome == Outcome::OverBudget && !hasBegun) {
+        workspace_.errands().forgetEstimates(); // One may have found room that is no longer there.
+        budgetRefusal_.clear();
+        updateCost();
+        budgetRefusal_ = banner_.text();
+    }
 }
 
 } // namespace blindspot

@@ -52,6 +52,7 @@ private:
     void prepareToStart(Task task);
     void editSettings();
     void updateCost();
+    const Run *knownGradient() const;
     void selectFrom(const Run &gradient, double share);
     Banner::Remedy remedyOnThisMachine(RunId id, const QString &label, const std::function<void(JobSpec &)> &change);
     void offerRemedy(RunId id, const Ended &ended);
@@ -61,6 +62,7 @@ private:
     Banner &banner_;
     JobSpec costedSpec_;
     QString obstacle_;
+    QString budgetRefusal_; ///< What the banner said of the last run that did not fit.
     WantedSelection wanted_;
 };
 

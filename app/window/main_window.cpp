@@ -2,6 +2,7 @@
 
 #include "scene/image_file.h"
 #include "widgets/common/banner.h"
+#include "widgets/common/captioned.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/panels/attack_panel.h"
@@ -12,8 +13,6 @@
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
 #include "widgets/plots/sweep_plot.h"
-#include "widgets/prediction/class_table.h"
-#include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
@@ -77,7 +76,8 @@ QStringList localPaths(const QMimeData &dropped) {
 MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     : workspace_(workspace), settings_(settings), banner_(new Banner), inputPanel_(new InputPanel),
       attackPanel_(new AttackPanel), views_(new ViewsPane(workspace, *banner_)),
-      launcher_(workspace, *attackPanel_, *banner_), setup_(workspace, *attackPanel_), results_(workspace),
+      launcher_(workspace, *attackPanel_, *banner_), setup_(workspace, *attackPanel_),
+      results_(workspace, views_->pictures()),
       files_(new FileMenu(workspace, settings, *banner_, new ExportMenu(workspace, results_, this), this)) {
     showTitle();
     setWindowIcon(QIcon(":/icons/blindspot.png"));
@@ -138,6 +138,7 @@ void MainWindow::connectParts() {
             [this](const QString &message) { banner_->showProblem(message); });
     connect(&workspace_, &Workspace::warning, banner_,
             [this](const QString &message) { banner_->showWarning(message); });
+    connect(&workspace_, &Workspace::runWarning, banner_, &Banner::showRunWarning);
     connect(&workspace_, &Workspace::resumed, banner_, &Banner::dismiss);
     connect(&workspace_, &Workspace::notice, banner_, &Banner::showNotice);
     for (const auto signal : {&Workspace::inputsChanged, &Workspace::sceneFound})

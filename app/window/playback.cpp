@@ -10,7 +10,13 @@ Playback::Playback() {
 void Playback::start(const ListedRun &listed, int speed) {
     const Run &run = listed.run;
     played_ = {listed.id,
-               {.job = run.job, .label = run.label, .plan = run.plan, .breakdown = run.breakdown, .clean = run.clean},
+               {.job = run.job,
+                .label = run.label,
+                .provenance = run.provenance,
+                .plan = run.plan,
+                .breakdown = run.breakdown,
+                .clean = run.clean,
+                .notes = run.notes},
                RunState::Running};
     toCome_.clear();
     for (double seconds = 0; const Step &step : run.steps) {

@@ -1,5 +1,8 @@
 #include "window/result_panes.h"
 
+#include "jobs/settings.h"
+#include "widgets/common/captioned.h"
+#include "widgets/common/labels.h"
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
@@ -7,20 +10,34 @@
 #include "widgets/prediction/class_table.h"
 #include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
+#include "widgets/views/result_pictures.h"
 
 namespace blindspot {
+namespace {
 
-ResultPanes::ResultPanes(Workspace &workspace)
-    : prediction(new PredictionPanel), classes(new ClassTable), loss(new LossPlot), sweep(new SweepPlot),
-      memory(new MemoryPlot), plan(new PlanChart), figures(new FigurePanel), workspace_(workspace) {
+/// A panel behind a tab is visible to Qt, and parked outside the window. Its visibleRegion() would not do, since that
+/// leaves out what opaque children cover, which in a table can be all of it.
+bool isInSight(const QWidget &pane) {
+    const QWidget *window = pane.window();
+    return pane.isVisible() && window->rect().intersects({pane.mapTo(window, QPoint()), pane.size()});
+}
+
+} // namespace
+
+ResultPanes::ResultPanes(Workspace &workspace, ResultPictures &pictures)
+    : prediction(new PredictionPanel), loss(new LossPlot), sweep(new SweepPlot), memory(new MemoryPlot),
+      plan(new PlanChart), classTable(new ClassTable), figureTable(new FigurePanel),
+      classes(new Captioned(classTable, "classesCaption")), figures(new Captioned(figureTable, "figuresCaption")),
+      workspace_(workspace), pictures_(pictures) {
     const SelectionDocument &selection = workspace.selection();
     connect(&workspace, &Workspace::changed, this, [this] { refresh(); });
     connect(&workspace.errands(), &Errands::costChanged, this, &ResultPanes::showPlan);
     connect(&selection, &SelectionDocument::changed, this, [this] {
         showsNextPlan_ = true;
-        prediction->showMoment(workspace_.moment(), workspace_.selection().state().aim);
         showPlan();
     });
+    connect(&workspace.drawnSelection(), &DrawnSelection::changed, this, &ResultPanes::showPrediction);
+    connect(&pictures, &ResultPictures::ready, this, &ResultPanes::showPrediction);
     // Another project numbers its runs from 1 again.
     connect(&workspace.project(), &ProjectDocument::aboutToForgetRuns, this,
             [this] { refresh(/*includesHidden=*/true); });
@@ -37,19 +54,63 @@ std::vector<const ListedRun *> ResultPanes::otherRuns() const {
     return runs;
 }
 
-/// Those of the shown run's sweep, or else of the newest.
+/// Those of the shown run's sweep.
 std::vector<const ListedRun *> ResultPanes::sweptRuns() const {
-    RunId chosen = 0;
-    for (const auto &[id, listed] : workspace_.queue().runs())
-        chosen = std::max(chosen, listed.run.label.sweep);
-    if (workspace_.shown() != nullptr && workspace_.shown()->run.label.sweep != 0)
-        chosen = workspace_.shown()->run.label.sweep;
+    const RunId chosen = workspace_.run().label.sweep;
     std::vector<const ListedRun *> runs;
     for (const auto &[id, listed] : workspace_.queue().runs()) {
         if (chosen != 0 && listed.run.label.sweep == chosen)
             runs.push_back(&listed);
     }
     return runs;
+}
+
+void ResultPanes::showPrediction() {
+    const NamedMoment shown = workspace_.namedMoment();
+    const Moment &moment = shown.moment;
+    const OutputKind kind =
+        moment.attacked() != nullptr ? kindOf(*moment.attacked(), moment.run->job.spec.card) : OutputKind::None;
+    const bool isOverPixels =
+        (kind == OutputKind::Boxes || kind == OutputKind::ViewMaps) && moment.predictedStep() == nullptr;
+    prediction->showMoment(shown, workspace_.drawnSelection().aim(),
+                           isOverPixels ? pictures_.get(moment, ResultPictures::Kind::Attacked).pixels
+                                        : Array<uint8_t>());
+}
+
+void ResultPanes::showClasses(const NamedMoment &shown) const {
+    const Run &run = *shown.moment.run;
+    classTable->showMoment(shown.moment);
+    QString caption = shown.frameCaption();
+    if (run.job.spec.task == Task::Sweep)
+        caption = shown.dataSetCaption() +
+                  (run.curve().size() > 1
+                       ? tr(", at ε %1").arg(toQt(formatEps(run.curve().back().eps, run.job.spec.attack.norm)))
+                       : QString());
+    classes->setCaption(workspace_.hasInputs() ? caption : QString());
+}
+
+void ResultPanes::showFigures(const NamedMoment &shown) const {
+    const Run &run = *shown.moment.run;
+    const std::optional<Run> ofStep = shown.moment.stepAsRun();
+    figureTable->showRun(ofStep ? *ofStep : run);
+    QStringList lines{run.job.spec.dataSet ? shown.dataSetCaption() : shown.frameCaption()};
+    for (const Note &note : run.notes)
+        lines += toQt(note.message);
+    for (const Warning &warning : run.warnings) // The banner has them only as they come.
+        lines += tr("Warning: %1").arg(toQt(warning.message));
+    figures->setCaption(workspace_.hasInputs() ? lines.join('\n') : QString());
+}
+
+void ResultPanes::showLoss(const Moment &moment) const {
+    std::vector<const ListedRun *> attacks = otherRuns();
+    if (workspace_.shown() != nullptr)
+        attacks.insert(attacks.begin(), workspace_.drawn());
+    std::erase_if(attacks,
+                  [](const ListedRun *of) { return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty()); });
+    std::optional<int> stepsTaken;
+    if (moment.stepIndex && moment.step() != nullptr) // A rebuilt step's prediction is from after its update.
+        stepsTaken = moment.step()->index + (moment.rebuilt != nullptr ? 1 : 0);
+    loss->showRuns(attacks, stepsTaken, /*isFirstShown=*/!attacks.empty() && attacks.front() == workspace_.drawn());
 }
 
 void ResultPanes::showPlan() {
@@ -62,34 +123,28 @@ void ResultPanes::showPlan() {
         plan->showPlan(tr("Next run"), next->breakdown->modules);
     else if (shown != nullptr && shown->run.breakdown)
         plan->showPlan(tr("Run %1").arg(shown->id), shown->run.breakdown->modules);
-    else if (!workspace_.errands().isEstimating())
+    else
         plan->showPlan({}, {});
 }
 
 void ResultPanes::refresh(bool includesHidden) {
-    const auto isSeen = [&](const QWidget *pane) { return includesHidden || !pane->visibleRegion().isEmpty(); };
-    const Moment moment = workspace_.moment();
-    prediction->showMoment(moment, workspace_.selection().state().aim);
+    const Run noRun;
+    const auto isSeen = [&](const QWidget *pane) { return includesHidden || isInSight(*pane); };
+    const NamedMoment shown = workspace_.namedMoment();
+    const Moment &moment = shown.moment;
+    showPrediction();
     if (isSeen(classes))
-        classes->showMoment(moment);
-    if (isSeen(loss)) {
-        std::vector<const ListedRun *> attacks = otherRuns();
-        if (workspace_.shown() != nullptr)
-            attacks.insert(attacks.begin(), workspace_.drawn());
-        std::erase_if(attacks, [](const ListedRun *of) {
-            return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty());
-        });
-        loss->showRuns(attacks, moment.stepIndex && moment.step() != nullptr ? std::optional(moment.step()->index)
-                                                                             : std::nullopt);
-    }
-    if (isSeen(figures->viewport()))
-        figures->showRun(*moment.run);
+        showClasses(shown);
+    if (isSeen(figures))
+        showFigures(shown);
+    if (isSeen(loss))
+        showLoss(moment);
     if (isSeen(sweep) && moment.run->job.spec.task == Task::Sweep)
         sweep->showCurve(*moment.run);
     else if (isSeen(sweep))
         sweep->showSweep(sweptRuns());
-    if (isSeen(memory))
-        memory->showRuns(*moment.run, otherRuns());
+    if (isSeen(memory)) // The clean prediction's own job has a budget that the user did not choose.
+        memory->showRuns(workspace_.shown() != nullptr ? *moment.run : noRun, otherRuns());
     showPlan();
 }
 

@@ -69,7 +69,8 @@ void StatusLine::showState() {
         progress_->setValue(static_cast<int>(work.steps.size()));
         const bool isPlain = current->state == RunState::Running && !current->replay && !work.ended;
         const size_t others = queue.countAtWorkers() - 1;
-        status_->setText((isPlain ? toQt(progressText(work)) : stateText(*current)) +
+        status_->setText((chosen != nullptr && current != chosen ? tr("Run %1: ").arg(current->id) : "") +
+                         (isPlain ? toQt(progressText(work)) : stateText(*current)) +
                          (others > 0 ? tr(", and %1 more running").arg(others) : ""));
     } else if (const ListedRun *played = workspace_.playback().current()) {
         status_->setText(tr("Playing run %1 at %2×, step %3 of %4. Esc stops")
@@ -84,7 +85,10 @@ void StatusLine::showState() {
     } else {
         status_->setText(workspace_.hasInputs() ? toQt(progressText(shown)) : QString());
     }
-    effect_->setText(toQt(effectText(shown) + (shown.precisionCheck ? ". " + precisionText(shown) : "")));
+    const NamedMoment named = workspace_.namedMoment();
+    const std::optional<Run> ofStep = named.moment.stepAsRun();
+    const QString effect = ofStep ? named.place() + ": " + toQt(effectText(*ofStep)) : toQt(effectText(shown));
+    effect_->setText(joinedParts({effect.left(1).toUpper() + effect.mid(1), toQt(precisionText(shown))}, ". "));
 }
 
 } // namespace blindspot

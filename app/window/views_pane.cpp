@@ -9,25 +9,33 @@
 #include "widgets/views/readout.h"
 
 #include <QBoxLayout>
+#include <QComboBox>
 
 namespace blindspot {
 
 ViewsPane::ViewsPane(Workspace &workspace, Banner &banner)
     : workspace_(workspace), tools_(new SelectionTools(workspace.selection())),
-      grid_(new CameraGrid(workspace.selection(), *tools_)), layerBar_(new LayerBar),
-      play_(new QAction(tr("Pla&y the steps"), this)) {
+      grid_(new CameraGrid(workspace.selection(), workspace.drawnSelection(), *tools_)), layerBar_(new LayerBar),
+      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox) {
     play_->setObjectName("play");
     play_->setCheckable(true);
     play_->setShortcut(Qt::Key_K);
     explain(*play_, {});
     timeline_ = new Timeline(*play_);
+    describe(*whoseSelection_, "whoseSelection", tr("Whose selection and aim are drawn"),
+             tr("The shown run was made with another selection or aim than the next will be."));
+    whoseSelection_->addItems({QString(), tr("Next run's selection")});
+    whoseSelection_->setFixedHeight(timeline_->sizeHint().height()); // The views stay where they are.
+    auto *foot = new QHBoxLayout;
+    foot->addWidget(timeline_, 1);
+    foot->addWidget(whoseSelection_);
     auto *layout = new QVBoxLayout(this);
     layout->setContentsMargins(6, 4, 6, 0);
     layout->setSpacing(4);
     layout->addWidget(&banner);
     layout->addWidget(layerBar_);
     layout->addWidget(grid_, 1);
-    layout->addWidget(timeline_);
+    layout->addLayout(foot);
     tools_->setParent(this); // After the grid, so that it outlives the views that use it.
 
     connect(&workspace, &Workspace::inputsChanged, this, [this] {
@@ -46,7 +54,19 @@ ViewsPane::ViewsPane(Workspace &workspace, Banner &banner)
         pointedPixel_ = pixel;
         showReadout();
     });
+    DrawnSelection &drawn = workspace.drawnSelection();
+    connect(&drawn, &DrawnSelection::changed, this, &ViewsPane::showWhoseSelection);
+    connect(whoseSelection_, &QComboBox::activated, this,
+            [&drawn](int index) { index == 0 ? drawn.chooseRun() : drawn.chooseNext(); });
+    showWhoseSelection();
     showMoment();
+}
+
+void ViewsPane::showWhoseSelection() {
+    const DrawnSelection &drawn = workspace_.drawnSelection();
+    whoseSelection_->setItemText(0, tr("%1's selection").arg(workspace_.namedMoment().name));
+    whoseSelection_->setCurrentIndex(drawn.isOfRun() ? 0 : 1);
+    whoseSelection_->setVisible(drawn.differs());
 }
 
 void ViewsPane::showMoment() {
@@ -54,15 +74,11 @@ void ViewsPane::showMoment() {
     timeline_->showMoment(moment);
     if (!workspace_.hasInputs())
         return;
-    const auto named = [&](const ListedRun *listed, const Run &run) {
-        return NamedMoment{{&run, moment.stepIndex, moment.knownClean, &run == moment.run ? moment.rebuilt : nullptr},
-                           listed != nullptr ? tr("Run %1").arg(listed->id) : QString()};
-    };
-    const ListedRun *compared = workspace_.compared();
+    std::optional<NamedMoment> compared;
+    if (const ListedRun *other = workspace_.compared())
+        compared = {{&other->run, moment.stepIndex}, tr("Run %1").arg(other->id)};
     const Look look = layerBar_->look();
-    const LayerContent content =
-        layerContent(look, named(workspace_.shown(), *moment.run),
-                     compared != nullptr ? std::optional(named(compared, compared->run)) : std::nullopt, pictures_);
+    const LayerContent content = layerContent(look, workspace_.namedMoment(), compared, pictures_);
     const JobSpec &spec = moment.run->job.spec;
     layerBar_->showContent(content,
                            !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
@@ -72,11 +88,7 @@ void ViewsPane::showMoment() {
 }
 
 void ViewsPane::showReadout() {
-    const ListedRun *gradient = pointedPixel_ ? workspace_.gradientRun() : nullptr;
-    Q_EMIT readoutChanged(pointedPixel_
-                              ? readoutText(workspace_.moment(), gradient != nullptr ? &gradient->run : nullptr,
-                                            pointedView_, *pointedPixel_)
-                              : QString());
+    Q_EMIT readoutChanged(pointedPixel_ ? readoutText(workspace_.moment(), pointedView_, *pointedPixel_) : QString());
 }
 
 } // namespace blindspot

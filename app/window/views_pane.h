@@ -5,6 +5,8 @@
 
 #include <QWidget>
 
+class QComboBox;
+
 namespace blindspot {
 
 class Banner;
@@ -25,7 +27,8 @@ public:
     LayerBar &layerBar() const { return *layerBar_; }
     Timeline &timeline() const { return *timeline_; }
     QAction &playAction() const { return *play_; }
-    /// Whether something coarser is standing in for a picture that is being made.
+    ResultPictures &pictures() { return pictures_; }
+    /// Whether a picture is still being made.
     bool isAwaitingPictures() const { return pictures_.isBusy(); }
 
 Q_SIGNALS:
@@ -35,6 +38,7 @@ Q_SIGNALS:
 private:
     void showMoment();
     void showReadout();
+    void showWhoseSelection();
 
     Workspace &workspace_;
     SelectionTools *tools_;
@@ -42,6 +46,7 @@ private:
     LayerBar *layerBar_;
     QAction *play_;
     Timeline *timeline_;
+    QComboBox *whoseSelection_;
     ResultPictures pictures_;
     size_t pointedView_ = 0;
     std::optional<QPoint> pointedPixel_;

@@ -7,8 +7,6 @@
 
 #include <malloc.h>
 
-#include <ranges>
-
 namespace blindspot {
 namespace {
 
@@ -43,6 +41,9 @@ Workspace::Workspace(const std::filesystem::path &recoveryFolder) : project_(que
     giveLargeBlocksBackWhenFreed();
     redraw_.setSingleShot(true);
     redraw_.callOnTimeout(this, &Workspace::changed);
+    connect(this, &Workspace::changed, this, [this] {
+        drawnSelection_.setRun(shown() != nullptr ? shown_ : 0, shown() != nullptr ? &run().job : nullptr);
+    });
     connect(&queue_, &JobQueue::listChanged, this, &Workspace::changed);
     connect(&queue_, &JobQueue::runAdvanced, this, &Workspace::receiveForRun);
     connect(&queue_, &JobQueue::replayAdvanced, this, [this] { redrawSoon(MemorySample{}); });
@@ -157,6 +158,7 @@ void Workspace::forgetRuns() {
     shown_ = compared_ = wanted_ = lastOpened_ = rebuiltRun_ = 0;
     rebuilt_ = {};
     overlaid_.clear();
+    drawnSelection_.setRun(0, nullptr);
     step_.reset();
     playback_.stop();
 }
@@ -171,15 +173,15 @@ void Workspace::adoptProject(const OpenedProject &opened) {
         takeInputsOf({*state.setup}, /*mayLoadModel=*/false);
     if (state.setup || newest != nullptr)
         Q_EMIT setupOpened(state.setup ? *state.setup : newest->job, !state.isSetupEdited);
+    drawnSelection_.chooseRun();
     Q_EMIT changed();
     Q_EMIT projectOpened();
-    std::vector<std::string> cautions = opened.cautions;
-    cautions.push_back(run().ended.value_or(Ended{}).message);
-    for (const Warning &given : run().warnings)
-        cautions.push_back(given.message);
-    std::erase(cautions, "");
-    for (const std::string &caution : cautions)
+    for (const std::string &caution : opened.cautions)
         Q_EMIT warning(toQt(caution));
+    if (const std::string failure = run().ended.value_or(Ended{}).message; !failure.empty())
+        Q_EMIT runWarning(shown_, toQt(failure));
+    for (const Warning &given : run().warnings)
+        Q_EMIT runWarning(shown_, toQt(given.message));
 }
 
 Job Workspace::predictionJob(const Inputs &inputs) const {
@@ -267,14 +269,20 @@ void Workspace::show(RunId id) {
     isFollowing_ = queue_.isAtWorker(id);
     wanted_ = id;
     project_.withArrays(id, [this, id] {
-        if (id == wanted_)
-            switchTo(id);
+        if (id != wanted_)
+            return;
+        switchTo(id);
+        drawnSelection_.chooseRun();
     });
 }
 
 Moment Workspace::moment() const {
     const bool isRebuilt = shown() != nullptr && shown_ == rebuiltRun_ && step_ == rebuilt_.step.index;
-    return {&run(), step_, cleanRun_.clean ? &*cleanRun_.clean : nullptr, isRebuilt ? &rebuilt_ : nullptr};
+    const bool isOfOtherModel =
+        run().job.spec.card != cleanRun_.job.spec.card ||
+        (!run().provenance.empty() && !cleanRun_.provenance.empty() && run().modelSha256() != cleanRun_.modelSha256());
+    return {&run(), step_, cleanRun_.clean && !isOfOtherModel ? &*cleanRun_.clean : nullptr,
+            isRebuilt ? &rebuilt_ : nullptr};
 }
 
 void Workspace::play(int speed) {
@@ -332,22 +340,6 @@ void Workspace::setStep(std::optional<int> step) {
     Q_EMIT changed();
 }
 
-const ListedRun *Workspace::gradientRun(bool mustCoverAllViews) const {
-    const auto serves = [&](const ListedRun &listed) {
-        const Job &job = listed.run.job;
-        return job.spec.task == Task::Gradient && listed.run.result && !listed.run.result->values.empty() &&
-               isOnOpenFrame(listed.run) && (!job.spec.dataSet || &listed == shown()) &&
-               (!mustCoverAllViews || job.spec.selection.views.size() == job.frame.cameras.size());
-    };
-    if (shown() != nullptr && serves(*shown()))
-        return shown();
-    for (const auto &[id, listed] : queue_.runs() | std::views::reverse) {
-        if (serves(listed))
-            return &listed;
-    }
-    return nullptr;
-}
-
 const ListedRun *Workspace::compared() const {
     const ListedRun *listed = queue_.find(compared_);
     return listed != nullptr && shown() != nullptr && listed != shown() && listed->run.hasArrays &&
@@ -380,7 +372,8 @@ void Workspace::receiveForRun(RunId id, const Event &event) {
         cleanRun_.ended = Ended{Outcome::Finished};
         errands_.predict({});
     } else if (const auto *given = std::get_if<Warning>(&event)) {
-        Q_EMIT warning(toQt(given->message));
+        // What comes before the plan is said of the model, as when it was opened.
+        Q_EMIT advanced.plan ? runWarning(id, toQt(given->message)) : warning(toQt(given->message));
     }
     redrawSoon(event);
 }

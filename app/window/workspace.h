@@ -2,8 +2,8 @@
 
 #include "jobs/errands.h"
 #include "jobs/inputs.h"
-#include "jobs/moment.h"
-#include "widgets/selection/selection_document.h"
+#include "widgets/common/named_moment.h"
+#include "widgets/selection/drawn_selection.h"
 #include "window/indexing.h"
 #include "window/playback.h"
 #include "window/project_document.h"
@@ -26,6 +26,7 @@ public:
     Playback &playback() { return playback_; }
     Errands &errands() { return errands_; }
     SelectionDocument &selection() { return selection_; }
+    DrawnSelection &drawnSelection() { return drawnSelection_; }
     Indexing &indexing() { return indexing_; }
     /// What fails in it becomes a problem().
     Background &background() { return background_; }
@@ -49,6 +50,7 @@ public:
     /// That one, or else the clean prediction of the open frame.
     const Run &run() const { return drawn() != nullptr ? drawn()->run : cleanRun_; }
     Moment moment() const;
+    NamedMoment namedMoment() const { return {moment(), shown() != nullptr ? tr("Run %1").arg(shown_) : QString()}; }
     /// With its frame, once its arrays have been read. 0 shows none.
     void show(RunId id);
     /// From now until another is chosen, each run on the open frame is shown once it has a plan.
@@ -58,8 +60,6 @@ public:
 
     /// Whether the run is of the open model and frame.
     bool isOnOpenFrame(const Run &run) const;
-    /// The shown run, or else the newest on the open frame, that is a finished Gradient. Null if there is none.
-    const ListedRun *gradientRun(bool mustCoverAllViews = false) const;
     const ListedRun *compared() const;
     void compareWith(RunId id);
     const std::set<RunId> &overlaid() const { return overlaid_; }
@@ -93,6 +93,7 @@ Q_SIGNALS:
     void runFailed(blindspot::RunId id, const blindspot::Ended &ended);
     void problem(const QString &message);
     void warning(const QString &message);
+    void runWarning(blindspot::RunId id, const QString &message);
     void notice(const QString &message);
 
 private:
@@ -124,6 +125,7 @@ private:
     ProjectDocument project_;
     Playback playback_;
     SelectionDocument selection_;
+    DrawnSelection drawnSelection_{selection_};
     Inputs inputs_;
     std::optional<InputPaths> lastAskedFor_;
     Run cleanRun_;

@@ -55,4 +55,19 @@ const Prediction *Moment::attacked() const {
     return step() != nullptr && run->isAttackOnFrame() ? &step()->prediction : nullptr;
 }
 
+const Step *Moment::predictedStep() const {
+    const Step *nearest = step();
+    return nearest != nullptr && attacked() == &nearest->prediction ? nearest : nullptr;
+}
+
+std::optional<Run> Moment::stepAsRun() const {
+    if (isAtResult() || (rebuilt == nullptr && predictedStep() == nullptr))
+        return {};
+    return Run{.job = run->job,
+               .provenance = run->provenance,
+               .clean = run->clean,
+               .result = Result{.prediction = *attacked()},
+               .rounded = rebuilt != nullptr ? rebuilt->rounded : std::nullopt};
+}
+
 } // namespace blindspot

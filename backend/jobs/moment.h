@@ -23,6 +23,10 @@ struct Moment {
     const Prediction *clean() const;
     /// Null unless the run is an attack that has taken a step.
     const Prediction *attacked() const;
+    /// The step whose prediction that is, made before its update. Null if it is of a result or a rebuilt step.
+    const Step *predictedStep() const;
+    /// A run whose result has this moment's figures, if those are a step's and not the run's own.
+    std::optional<Run> stepAsRun() const;
 };
 
 } // namespace blindspot

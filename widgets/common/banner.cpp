@@ -38,6 +38,20 @@ void Banner::showWarning(const QString &message, const Remedy &remedy) {
                 remedy.act || shown.isEmpty() ? remedy : Remedy{remedy_->text(), act_});
 }
 
+void Banner::showRunWarning(int run, const QString &message) {
+    QStringList lines = colour_ == colours::Caution ? text().split('\n') : QStringList();
+    const auto known = std::ranges::find_if(lines, [&](const QString &line) { return line.endsWith(": " + message); });
+    if (known == lines.end()) {
+        showWarning(tr("Run %1: %2").arg(run).arg(message));
+        return;
+    }
+    QStringList runs = known->section(": ", 0, 0).section(' ', 1).split(", ");
+    if (runs.contains(QString::number(run)))
+        return;
+    *known = tr("Runs %1: %2").arg((runs << QString::number(run)).join(", "), message);
+    present(lines.join('\n'), colours::Caution, {remedy_->text(), act_});
+}
+
 void Banner::showNotice(const QString &message) { present(message, colours::Selection); }
 
 void Banner::dismiss() {

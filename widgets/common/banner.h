@@ -25,6 +25,8 @@ public:
     void showProblem(const QString &message, const Remedy &remedy = {});
     /// Joins the warnings that are shown already. Without a remedy, theirs stays.
     void showWarning(const QString &message, const Remedy &remedy = {});
+    /// It names the run, since it stays when another is shown. Runs with the same warning share a line.
+    void showRunWarning(int run, const QString &message);
     void showNotice(const QString &message);
     void dismiss();
 

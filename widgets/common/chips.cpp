@@ -17,4 +17,10 @@ void drawCaption(QPainter &painter, const QRectF &place, const QString &text) {
     painter.drawText(chip, Qt::AlignCenter, text);
 }
 
+void drawNoPictureText(QPainter &painter, const QRectF &place, Qt::Alignment vertical, const QString &text) {
+    painter.setPen(QColor(205, 209, 215));
+    painter.drawText(place.adjusted(8, 4, -8, -4), static_cast<int>(vertical | Qt::AlignHCenter) | Qt::TextWordWrap,
+                     text);
+}
+
 } // namespace blindspot

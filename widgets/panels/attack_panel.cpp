@@ -47,6 +47,23 @@ void place(QGridLayout &layout, int position, QWidget *field, bool hasCaption) {
     layout.setColumnStretch(position % 2, 1);
 }
 
+/// What an empty field stands for. Empty while another makes no sense, or if the attack chooses its own.
+QString usualStepText(SettingTexts typed) try {
+    for (const Setting &setting : settings()) {
+        if (setting.group == Setting::Group::Loss || setting.option == "--step-size")
+            typed.erase(setting.option);
+    }
+    JobSpec spec;
+    applySettings(spec, typed, Naming::ByLabel);
+    const AttackSettings &attack = spec.attack;
+    if (attack.method == Method::Apgd)
+        return {};
+    return attack.norm == Norm::L2 ? toQt(formatNumber(attack.stepSize))
+                                   : toQt(formatNumber(attack.stepSize * 255)) + "/255";
+} catch (const BadInput &) {
+    return {};
+}
+
 QGridLayout *gridIn(QWidget *widget) {
     auto *layout = new QGridLayout(widget);
     layout->setContentsMargins(0, 0, 0, 0);
@@ -159,10 +176,7 @@ void AttackPanel::enableWhatApplies() {
         if (setting.appliesTo(chosen) && (setting.isFlag() || setting.kind == Kind::Choice))
             setting.set(chosen, {}, typed.at(setting.option));
     }
-    const AttackSettings &attack = chosen.attack;
-    fields_.at("--step-size")
-        ->setProperty("placeholderText",
-                      attack.norm == Norm::L2 ? tr("eps / 4") : toQt(formatEps(usualStepSize(attack), attack.norm)));
+    fields_.at("--step-size")->setProperty("placeholderText", usualStepText(typed));
 }
 
 void AttackPanel::showSettings(const JobSpec &spec) {
@@ -179,7 +193,7 @@ void AttackPanel::showSettings(const JobSpec &spec) {
             showMore_->setChecked(true);
     }
     if (spec.attack.stepSize == usualStepSize(spec.attack) ||
-        !used::by<Method::Pgd, Method::Mifgsm>(spec)) // It then follows the norm.
+        !used::by<Method::Pgd, Method::Mifgsm>(spec)) // It then follows eps and the steps.
         fields_.at("--step-size")->setProperty("text", QString());
     precision_->setCurrentIndex(precision_->findData(static_cast<int>(spec.precision)));
     device_->setText(toQt(spec.device));

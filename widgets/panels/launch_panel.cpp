@@ -35,14 +35,15 @@ LaunchPanel::LaunchPanel(QAction &gradient, QAction &sweep, QAction &run) : cost
 
 void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
     if (!cost.plan) {
-        showNoCost(cost.refusal.enoughBytes > 0 ? tr("This does not fit the budget. It needs %1, or fewer views.")
-                                                      .arg(toQt(formatBytes(cost.refusal.enoughBytes)))
-                                                : toQt(cost.refusal.message));
+        showNoCost(cost.refusal.enoughBytes > 0
+                       ? tr("This does not fit the budget. Allow it %1, or select fewer views.")
+                             .arg(toQt(formatBytes(cost.refusal.enoughBytes)))
+                       : toQt(cost.refusal.message));
         return;
     }
     const auto duration = [&](int steps) { return toQt(formatDuration(cost.stepSeconds * steps)); };
     QString text =
-        tr("Needs %1 of %2 memory").arg(toQt(formatBytes(cost.plan->peakBytes)), toQt(deviceLabel(cost.plan->device)));
+        tr("Up to %1 of %2 memory").arg(toQt(formatBytes(cost.plan->peakBytes)), toQt(deviceLabel(cost.plan->device)));
     text += '\n' + (cost.isStepMeasured ? tr("%1 a step, %2 in all") : tr("About %1 a step, %2 in all"))
                        .arg(duration(1), duration(spec.stepCount()));
     if (cost.plan->recomputedShare > 0)

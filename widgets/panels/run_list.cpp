@@ -2,8 +2,10 @@
 
 #include "core/text.h"
 #include "jobs/run_text.h"
+#include "jobs/settings.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
+#include "widgets/plots/task_metric.h"
 
 #include <QPainter>
 #include <QScopedValueRollback>
@@ -61,6 +63,14 @@ public:
 
 QString originText(const JobSpec &spec) { return toQt(modelName(spec)) + ", " + fileName(spec.scene); }
 
+/// On a data set, Run::steps has the frames that were scored, and a sweep's figures are those at its largest eps.
+QString doneText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    if (run.curve().size() > 1)
+        return RunList::tr("At ε %1").arg(toQt(formatEps(run.curve().back().eps, spec.attack.norm)));
+    return toQt(counted(spec.dataSet ? static_cast<size_t>(spec.attack.steps) : run.steps.size(), "step"));
+}
+
 QString outcomeText(const Run &run) {
     const Prediction *reached = run.latestPrediction();
     if (run.ended && run.ended->outcome == Outcome::Interrupted)
@@ -73,9 +83,11 @@ QString outcomeText(const Run &run) {
     if (!effect)
         return RunList::tr("Took %1").arg(toQt(formatDuration(run.seconds())));
     reached = &effect->second;
-    const QString steps = run.steps.size() == 1 ? RunList::tr("1 step") : RunList::tr("%1 steps").arg(run.steps.size());
+    const QString steps = doneText(run);
     if (reached->isLossAlone())
         return steps + RunList::tr(", loss %1").arg(toQt(formatNumber(reached->loss)));
+    if (const std::optional<Detections> &boxes = reached->detections)
+        return steps + RunList::tr(", %1 of %2 boxes lost").arg(boxes->lost).arg(cleanBoxCount(*boxes));
     return steps + (reached->miou ? RunList::tr(", mIoU %1").arg(*reached->miou, 0, 'f', 2)
                                   : RunList::tr(", %1 changed").arg(toQt(formatPercent(reached->changedShare))));
 }

@@ -72,7 +72,7 @@ private:
     const std::vector<MemorySample> &samples_;
 };
 
-MemoryPlot::MemoryPlot() : Plot("memoryPlot", tr("Memory by time"), tr("The worker's memory\nwill show here")) {
+MemoryPlot::MemoryPlot() : Plot("memoryPlot", tr("Memory by time"), tr("A run's memory\nwill show here")) {
     (new PhaseStrip(canvas(), samples_))->setLayer("axes");
     canvas().xAxis->setLabel(tr("Seconds"));
 }

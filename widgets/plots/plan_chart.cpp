@@ -107,7 +107,8 @@ void PlanChart::changeEvent(QEvent *event) {
 
 void PlanChart::paintEvent(QPaintEvent * /*event*/) {
     if (modules_.empty())
-        drawEmptyState(*this, tr("Select some pixels to see which modules their gradient needs memory for."));
+        drawEmptyState(*this,
+                       tr("Once a selection's cost is known, this shows which modules its gradient needs memory for."));
 }
 
 } // namespace blindspot

@@ -86,6 +86,13 @@ Plot::Plot(const char *name, const QString &spokenName, const QString &emptyText
 
 QString Plot::hoverText() const { return hoverText_->visible() ? hoverText_->text() : QString(); }
 
+void Plot::setEmptyText(const QString &text) {
+    if (text == emptyText_->text())
+        return;
+    emptyText_->setText(text);
+    canvas_->replot(QCustomPlot::rpQueuedReplot);
+}
+
 bool Plot::isLogarithmic() const { return log_->isChecked(); }
 
 QCPGraph *Plot::addCurve(QColor colour, Legend::Mark mark, QCPAxis *valueAxis) {

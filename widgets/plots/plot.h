@@ -20,11 +20,12 @@ public:
     QCustomPlot &canvas() const { return *canvas_; }
     /// What is written beside the cursor, or empty.
     QString hoverText() const;
+    /// What is shown while there is nothing to plot.
+    void setEmptyText(const QString &text);
 
     bool eventFilter(QObject *watched, QEvent *event) override;
 
 protected:
-    /// `emptyText` is shown while there is nothing to plot.
     Plot(const char *name, const QString &spokenName, const QString &emptyText);
 
     struct Extent {

@@ -3,6 +3,7 @@
 #include "jobs/run_text.h"
 #include "jobs/settings.h"
 #include "widgets/common/labels.h"
+#include "widgets/common/named_moment.h"
 #include "widgets/common/theme.h"
 
 #include <qcustomplot.h>
@@ -14,12 +15,10 @@ QString epsLabel(bool isInLevels) { return isInLevels ? SweepPlot::tr("Eps, in 2
 
 } // namespace
 
-SweepPlot::SweepPlot()
-    : Plot("sweepPlot", tr("Sweep"), tr("Press Sweep to attack at\nseveral eps, or each\ncamera in turn")) {
-    canvas().yAxis->setLabel(tr("Final loss"));
-}
+SweepPlot::SweepPlot() : Plot("sweepPlot", tr("Sweep"), {}) { canvas().yAxis->setLabel(tr("Final loss")); }
 
 void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
+    setEmptyText(tr("No run of a sweep is shown.\nPress Sweep to attack at several\neps, or each camera in turn"));
     std::vector<double> shown;
     for (const ListedRun *listed : runs) {
         shown.insert(shown.end(), {1.0 * listed->id, listed->run.firstFigures ? listed->run.firstFigures->loss : -1});
@@ -34,8 +33,10 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     }
 
     const bool isByEps = runs.front()->run.label.point.axis == SweepPoint::Axis::Eps;
-    const TaskMetric metric{
-        std::ranges::any_of(runs, [](const ListedRun *of) { return of->run.clean && of->run.clean->miou; })};
+    const auto scored =
+        std::ranges::find_if(runs, [](const ListedRun *of) { return of->run.firstFigures.has_value(); });
+    const TaskMetric metric =
+        TaskMetric::suiting(scored != runs.end() ? (*scored)->run.firstFigures.value_or(Prediction()) : Prediction());
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
     QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
     losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
@@ -64,16 +65,18 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     }
     canvas().xAxis->setTicker(isByEps ? QSharedPointer<QCPAxisTicker>::create() : names.staticCast<QCPAxisTicker>());
     canvas().xAxis->ticker()->setTickCount(4);
-    canvas().xAxis->setLabel(isByEps ? epsLabel(isInLevels) : QString());
+    canvas().xAxis->setLabel(
+        joinedParts({isByEps ? epsLabel(isInLevels) : QString(), splitLabel(runs.front()->run.job.spec)}, "; "));
     redraw(extent, tr("%1 of %2 runs finished").arg(points_.size()).arg(runs.size()),
            {{tr("Final loss"), colours::Attack, Legend::Mark::Line},
             {metric.name(), colours::Memory, Legend::Mark::Dashes}});
 }
 
 void SweepPlot::showCurve(const Run &run) {
+    setEmptyText(tr("No frame of this sweep\nhas been scored yet"));
     std::vector<double> shown{-1};
     for (const CurvePoint &point : run.curve())
-        shown.insert(shown.end(), {point.attacked.frames, point.attacked.lossSum});
+        shown.insert(shown.end(), {point.eps, point.attacked.frames, point.attacked.lossSum, point.noise.lossSum});
     if (std::exchange(shown_, shown) == shown)
         return;
     canvas().clearGraphs();
@@ -84,7 +87,7 @@ void SweepPlot::showCurve(const Run &run) {
     }
 
     const Prediction clean = run.curve().front().clean.figures();
-    const TaskMetric metric{clean.miou.has_value()};
+    const TaskMetric metric = TaskMetric::suiting(clean);
     const bool isInLevels = run.job.spec.attack.norm == Norm::Linf;
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
     QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
@@ -112,7 +115,7 @@ void SweepPlot::showCurve(const Run &run) {
     }
     canvas().xAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
     canvas().xAxis->ticker()->setTickCount(4);
-    canvas().xAxis->setLabel(epsLabel(isInLevels));
+    canvas().xAxis->setLabel(joinedParts({epsLabel(isInLevels), splitLabel(run.job.spec)}, "; "));
     redraw(extent, tr("Over %1").arg(toQt(framesText(std::lround(run.curve().front().attacked.frames)))),
            {{tr("Final loss"), colours::Attack, Legend::Mark::Line},
             {metric.name(), colours::Memory, Legend::Mark::Dashes},

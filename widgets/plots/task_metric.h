@@ -6,13 +6,31 @@
 
 namespace blindspot {
 
-/// What is plotted beside the loss: mIoU where the scene has labels, else the share of the prediction that changed.
-struct TaskMetric {
-    bool isMiou = false;
+inline int64_t cleanBoxCount(const Detections &boxes) { return boxes.found - boxes.gained + boxes.lost; }
 
-    QString name() const { return isMiou ? "mIoU" : QCoreApplication::translate("TaskMetric", "Share changed"); }
+/// What is plotted beside the loss: the share of a detector's boxes that are lost, mIoU where the scene has labels, or
+/// else the share of the prediction that changed.
+struct TaskMetric {
+    enum class Kind : uint8_t { Changed, Miou, BoxesLost };
+
+    Kind kind = Kind::Changed;
+
+    static TaskMetric suiting(const Prediction &prediction) {
+        return {prediction.detections ? Kind::BoxesLost : (prediction.miou ? Kind::Miou : Kind::Changed)};
+    }
+
+    QString name() const {
+        if (kind == Kind::BoxesLost)
+            return QCoreApplication::translate("TaskMetric", "Boxes lost");
+        return kind == Kind::Miou ? "mIoU" : QCoreApplication::translate("TaskMetric", "Share changed");
+    }
+
     double of(const Prediction &prediction) const {
-        return isMiou ? prediction.miou.value_or(qQNaN()) : prediction.changedShare;
+        if (kind != Kind::BoxesLost)
+            return kind == Kind::Miou ? prediction.miou.value_or(qQNaN()) : prediction.changedShare;
+        const Detections boxes = prediction.detections.value_or(Detections{});
+        return cleanBoxCount(boxes) > 0 ? static_cast<double>(boxes.lost) / static_cast<double>(cleanBoxCount(boxes))
+                                        : qQNaN();
     }
 };
 

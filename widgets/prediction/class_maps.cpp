@@ -49,11 +49,15 @@ int emptyClassOf(const Prediction &clean, const OutputCard &card) {
     return card.emptyClass >= 0 ? card.emptyClass : static_cast<int>(std::ranges::max_element(counts) - counts.begin());
 }
 
+Shape flatShape(const Prediction &prediction) {
+    const Shape &shape = prediction.classes.shape();
+    return shape.size() == 2 ? Shape{1, shape[1]} : Shape{shape.at(1), shape.at(2)};
+}
+
 Array<int32_t> flatMap(const Prediction &prediction, size_t map, const VoxelCut &cut) {
     const Array<int32_t> cells = prediction.classes.slice(map);
-    const Shape &shape = cells.shape();
-    const Shape flat = shape.size() == 1 ? Shape{1, shape[0]} : Shape{shape[0], shape[1]};
-    const int64_t heights = elementCount(shape) / elementCount(flat);
+    const Shape flat = flatShape(prediction);
+    const int64_t heights = elementCount(cells.shape()) / elementCount(flat);
     std::vector<int32_t> classes(static_cast<size_t>(elementCount(flat)));
     const int32_t *column = cells.data();
     for (int32_t &shown : classes) {
@@ -66,18 +70,15 @@ Array<int32_t> flatMap(const Prediction &prediction, size_t map, const VoxelCut 
     return {flat, std::move(classes)};
 }
 
-QImage mapImage(const Array<int32_t> &map, const OutputCard &card, const Array<int32_t> &faded) {
+QImage mapImage(const Array<int32_t> &map, const OutputCard &card) {
     QImage image(static_cast<int>(map.shape()[1]), static_cast<int>(map.shape()[0]), QImage::Format_RGB32);
     auto *pixels = reinterpret_cast<QRgb *>(image.bits());
-    const bool fades = faded.shape() == map.shape();
     QHash<int, QRgb> known;
     for (size_t cell = 0; const int32_t index : map.elements()) {
         QRgb &colour = known[index];
         if (colour == 0)
             colour = classColour(card, index).rgb();
-        const int dim = 22 + qGray(colour) / 7;
-        pixels[cell] = fades && faded.data()[cell] == index ? qRgb(dim, dim, dim) : colour;
-        ++cell;
+        pixels[cell++] = colour;
     }
     return image;
 }

@@ -28,10 +28,11 @@ struct VoxelCut {
 /// The card's, or else the commonest class of the clean prediction.
 int emptyClassOf(const Prediction &clean, const OutputCard &card);
 
-/// [rows, columns] of one of the prediction's maps. A line of cells is one row.
+/// [rows, columns] of each of the prediction's maps. A line of cells is one row.
+Shape flatShape(const Prediction &prediction);
 Array<int32_t> flatMap(const Prediction &prediction, size_t map, const VoxelCut &cut = {});
 
-/// A pixel for each cell. Cells that equal those of `faded`, if that is given, are a dim grey.
-QImage mapImage(const Array<int32_t> &map, const OutputCard &card, const Array<int32_t> &faded = {});
+/// A pixel for each cell.
+QImage mapImage(const Array<int32_t> &map, const OutputCard &card);
 
 } // namespace blindspot

@@ -15,7 +15,7 @@ struct ClassFigures {
     double attackedIou = 0;
 };
 
-/// Of the classes that are in either prediction or in the labels.
+/// Of the classes that are in either prediction or in the labels. A detector's are counted in boxes.
 std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction &attacked);
 
 /// The colours of the classes that are drawn in either prediction.

@@ -37,9 +37,9 @@ ClassTable::ClassTable() {
     setToolTip({});
     setHeaderLabels(
         {tr("Class"), tr("Clean"), tr("Attacked"), tr("Kept"), tr("IoU before"), tr("IoU after"), tr("With noise")});
-    const std::array help{tr("How many cells of the clean prediction have this class"),
-                          tr("How many cells of the attacked prediction have this class"),
-                          tr("The share of the clean prediction's cells that still have this class"),
+    const std::array help{tr("How many cells or boxes of the clean prediction have this class"),
+                          tr("How many cells or boxes of the attacked prediction have this class"),
+                          tr("The share of the clean prediction's cells or boxes that still have this class"),
                           tr("Of the clean prediction, against the scene's labels"),
                           tr("Of the attacked prediction, against the scene's labels"),
                           tr("The IoU under random noise of the attack's size")};
@@ -59,17 +59,34 @@ ClassTable::ClassTable() {
 }
 
 void ClassTable::showMoment(const Moment &moment) {
-    const Prediction clean = moment.clean() != nullptr ? *moment.clean() : Prediction();
-    const Prediction attacked = moment.attacked() != nullptr ? *moment.attacked() : Prediction();
-    const Array<float> noiseIou =
-        moment.isAtResult() && moment.run->noise ? moment.run->noise->classIou : Array<float>();
-    if (noiseIou.data() == noiseIou_.data() && clean.classCells.data() == clean_.classCells.data() &&
-        attacked.classCells.data() == attacked_.classCells.data())
+    const Run &run = *moment.run;
+    const OutputCard &card = run.job.spec.card.output;
+    const bool isSweep = run.job.spec.task == Task::Sweep;
+    const QString emptyText = isSweep ? tr("A sweep's classes are listed once it has scored a frame that has labels.")
+                                      : tr("Each class that the model predicts will be listed here.");
+    if (std::exchange(emptyText_, emptyText) != emptyText)
+        viewport()->update();
+    if (isSweep) {
+        const CurvePoint largest = run.curve().empty() ? CurvePoint() : run.curve().back();
+        showRows(card, largest.clean.figures(), largest.attacked.figures(), largest.noise.figures());
         return;
-    clean_ = clean;
-    attacked_ = attacked;
-    noiseIou_ = noiseIou;
-    const OutputCard &card = moment.run->job.spec.card.output;
+    }
+    showRows(card, moment.clean() != nullptr ? *moment.clean() : Prediction(),
+             moment.attacked() != nullptr ? *moment.attacked() : Prediction(),
+             moment.isAtResult() ? run.noise.value_or(Prediction()) : Prediction());
+}
+
+void ClassTable::showRows(const OutputCard &card, const Prediction &clean, const Prediction &attacked,
+                          const Prediction &noise) {
+    // As bytes, since an IoU that is not a number equals no other.
+    std::vector<Array<uint8_t>> shown;
+    for (const Prediction *of : {&clean, &attacked, &noise})
+        shown.insert(shown.end(),
+                     {of->classCells.bytes(), of->classKept.bytes(), of->classIou.bytes(), of->boxes.bytes()});
+    if (std::exchange(shown_, shown) == shown && card == card_)
+        return;
+    card_ = card;
+    const Array<float> &noiseIou = noise.classIou;
     QList<QTreeWidgetItem *> rows;
     for (const ClassFigures &of : classFigures(clean, attacked)) {
         auto *row = new ClassRow;
@@ -89,6 +106,8 @@ void ClassTable::showMoment(const Moment &moment) {
     addTopLevelItems(rows);
     doItemsLayout();
     verticalScrollBar()->setValue(scrolled);
+    for (const Column counted : {CleanCells, AttackedCells, Kept})
+        setColumnHidden(counted, clean.classCells.empty() && !rows.isEmpty());
     setColumnHidden(CleanIou, clean.classIou.empty());
     setColumnHidden(AttackedIou, clean.classIou.empty());
     setColumnHidden(NoiseIou, noiseIou.empty());
@@ -97,7 +116,7 @@ void ClassTable::showMoment(const Moment &moment) {
 void ClassTable::paintEvent(QPaintEvent *event) {
     QTreeWidget::paintEvent(event);
     if (topLevelItemCount() == 0)
-        drawEmptyState(*viewport(), tr("Each class that the model predicts will be listed here."));
+        drawEmptyState(*viewport(), emptyText_);
 }
 
 } // namespace blindspot

@@ -15,15 +15,18 @@ public:
 
     ClassTable();
 
+    /// Of a sweep over frames, it shows the IoU over all of them at the largest eps.
     void showMoment(const Moment &moment);
 
 protected:
     void paintEvent(QPaintEvent *event) override;
 
 private:
-    Prediction clean_;
-    Prediction attacked_;
-    Array<float> noiseIou_;
+    void showRows(const OutputCard &card, const Prediction &clean, const Prediction &attacked, const Prediction &noise);
+
+    std::vector<Array<uint8_t>> shown_; ///< Tells whether anything has changed.
+    OutputCard card_;
+    QString emptyText_;
 };
 
 } // namespace blindspot

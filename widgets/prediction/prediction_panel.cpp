@@ -1,8 +1,8 @@
 #include "widgets/prediction/prediction_panel.h"
 
-#include "jobs/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
+#include "widgets/prediction/changes.h"
 #include "widgets/prediction/class_rows.h"
 
 #include <QBoxLayout>
@@ -12,19 +12,36 @@
 namespace blindspot {
 namespace {
 
-QString miouText(const Prediction &prediction) {
+QString scoreText(const Prediction &prediction) {
+    if (const std::optional<Detections> &boxes = prediction.detections)
+        return boxes->found == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes->found);
     return prediction.miou ? PredictionPanel::tr("mIoU %1").arg(*prediction.miou, 0, 'f', 2) : QString();
+}
+
+QString whyNotAttacked(const Moment &moment) {
+    const Run &run = *moment.run;
+    if (run.job.spec.task == Task::Sweep)
+        return PredictionPanel::tr("A sweep over frames keeps figures only");
+    if (!run.isAttack())
+        return PredictionPanel::tr("Press Run to attack");
+    if (run.job.spec.dataSet)
+        return PredictionPanel::tr("Only the finished perturbation is tried on this frame");
+    return run.ended ? PredictionPanel::tr("The run took no step") : PredictionPanel::tr("Not there yet");
 }
 
 } // namespace
 
 PredictionPanel::PredictionPanel()
-    : map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()), legend_(new Legend) {
+    : map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()), caption_(new ElidedLabel),
+      legend_(new Legend) {
     describe(*map_, "predictedView", tr("Whose prediction to show"));
     describe(*height_, "height", tr("Height"),
              tr("Which layer of voxels to show, or at the right, the view from above."));
     height_->setPageStep(1);
-    heightName_->setMinimumWidth(fontMetrics().horizontalAdvance(tr("Height 888 of 888")));
+    caption_->setObjectName("predictionCaption");
+    caption_->setForegroundRole(QPalette::PlaceholderText);
+    caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    heightName_->setMinimumWidth(fontMetrics().horizontalAdvance(tr("From above") + ' '));
     connect(map_, &QComboBox::activated, this, &PredictionPanel::redraw);
     connect(height_, &QSlider::valueChanged, this, &PredictionPanel::redraw);
 
@@ -41,6 +58,7 @@ PredictionPanel::PredictionPanel()
         describe(*views_[index], names[index], tr("%1 prediction").arg(titles[index]));
         connect(views_[index], &PredictionView::aimed, this, &PredictionPanel::aimed);
         scores_[index] = new ElidedLabel;
+        scores_[index]->setObjectName(QString(names[index]) + "Score");
         auto *header = new QHBoxLayout;
         header->addWidget(headingLabel(titles[index]));
         header->addWidget(scores_[index], 1);
@@ -52,28 +70,66 @@ PredictionPanel::PredictionPanel()
     choices->addWidget(map_);
     choices->addWidget(heightName_);
     choices->addWidget(height_, 1);
-    choices->addStretch();
+    choices->addWidget(caption_, 2);
     layout->addLayout(choices, 2, 0, 1, 3);
     layout->addWidget(legend_, 3, 0, 1, 3);
     layout->setRowStretch(1, 1);
     showChoices();
 }
 
-void PredictionPanel::showMoment(const Moment &moment, const std::optional<Aim> &aim) {
+void PredictionPanel::showMoment(const NamedMoment &shown, const std::optional<Aim> &aim,
+                                 const Array<uint8_t> &attackedPixels) {
+    const Moment &moment = shown.moment;
+    const Job &job = moment.run->job;
     const Prediction clean = moment.clean() != nullptr ? *moment.clean() : Prediction();
     const Prediction attacked =
         moment.clean() != nullptr && moment.attacked() != nullptr ? *moment.attacked() : Prediction();
-    const Frame &frame = moment.run->job.frame;
-    if (clean.classes.data() == clean_.classes.data() && attacked.classes.data() == attacked_.classes.data() &&
-        aim == aim_ && moment.run->job.spec.card == card_ && frame.pixels.data() == frame_.pixels.data())
-        return;
-    clean_ = clean;
-    attacked_ = attacked;
-    card_ = moment.run->job.spec.card;
-    frame_ = frame;
-    aim_ = aim;
-    showChoices();
-    redraw();
+    views_[1]->setPlaceholder(whyNotAttacked(moment));
+    if (clean.classes.data() != clean_.classes.data() || attacked.classes.data() != attacked_.classes.data() ||
+        aim != aim_ || job.spec.aim != runAim_ || job.spec.card != card_ ||
+        job.frame.pixels.data() != frame_.pixels.data() || attackedPixels.data() != attackedPixels_.data()) {
+        clean_ = clean;
+        attacked_ = attacked;
+        card_ = job.spec.card;
+        frame_ = job.frame;
+        attackedPixels_ = attackedPixels;
+        aim_ = aim;
+        runAim_ = job.spec.aim;
+        remark_ = remarkOnMaps();
+        showChoices();
+        if (!attacked.classes.empty() && std::exchange(runName_, shown.name) != shown.name)
+            turnToAttackedView(job.spec);
+        redraw();
+    }
+    const QString caption = clean.classes.empty() ? QString() : joinedParts({shown.frameCaption(), remark_}, ". ");
+    caption_->setText(caption);
+    caption_->setToolTip(caption.isEmpty() ? QString() : plainToolTip(caption));
+}
+
+/// A view that the attack left alone would show no change under a heading that counts some.
+void PredictionPanel::turnToAttackedView(const JobSpec &spec) {
+    const auto isAttacked = [&](const std::string &camera) { return spec.selection.touches(camera); };
+    const std::vector<std::string> &cameras = card_.cameras;
+    if (spec.aim && spec.aim->map < map_->count())
+        map_->setCurrentIndex(spec.aim->map);
+    else if (isPerView(clean_, card_) && !isAttacked(map_->currentText().toStdString()))
+        map_->setCurrentIndex(static_cast<int>(std::ranges::find_if(cameras, isAttacked) - cameras.begin()));
+}
+
+QString PredictionPanel::remarkOnMaps() const {
+    const OutputKind kind = kindOf(clean_, card_);
+    QStringList undrawn;
+    if (!attacked_.classes.empty() && kind != OutputKind::Classes && kind != OutputKind::Boxes) {
+        const int empty = kind == OutputKind::Voxels ? emptyClassOf(clean_, card_.output) : card_.output.emptyClass;
+        for (const int index : undrawnLosses(clean_, attacked_, empty))
+            undrawn += className(card_.output, index);
+    }
+    const bool hasSeveral = kind != OutputKind::None && kind != OutputKind::Classes && clean_.classes.shape()[0] > 1;
+    return joinedParts(
+        {undrawn.isEmpty() ? QString() : tr("Changed too, but hidden or too small to draw: %1").arg(undrawn.join(", ")),
+         hasSeveral ? tr("Figures are of all %1").arg(isPerView(clean_, card_) ? tr("views") : tr("outputs")) : "",
+         clean_.cellStride > 1 ? tr("1 cell in %1 is drawn each way").arg(clean_.cellStride) : QString()},
+        ". ");
 }
 
 void PredictionPanel::showChoices() {
@@ -111,16 +167,22 @@ void PredictionPanel::redraw() {
         content.cut = {isFromAbove ? std::nullopt : std::optional(height_->value()),
                        emptyClassOf(clean_, card_.output)};
     heightName_->setText(isFromAbove ? tr("From above")
-                                     : tr("Height %1 of %2").arg(height_->value() + 1).arg(height_->maximum()));
+                                     : tr("Height %1").arg(height_->value() * clean_.cellStride + 1));
     views_[0]->showContent(content);
     content.prediction = attacked_;
-    views_[1]->showContent(content);
+    content.aim = runAim_;
+    PredictionView::Content attacked = content;
+    attacked.lacksPixels = attackedPixels_.empty();
+    if (!content.image.empty() && !attacked.lacksPixels)
+        attacked.image = attackedPixels_.slice(content.map);
+    views_[1]->showContent(attacked);
     content.changedFrom = clean_;
     views_[2]->showContent(content);
 
-    scores_[0]->setText(miouText(clean_));
-    scores_[1]->setText(miouText(attacked_));
-    scores_[2]->setText(attacked_.classes.empty() ? QString() : toQt(formatPercent(attacked_.changedShare)));
+    scores_[0]->setText(scoreText(clean_));
+    scores_[1]->setText(scoreText(attacked_));
+    scores_[2]->setText(attacked_.classes.empty() ? QString() : changeText(attacked_, card_.output));
+    scores_[2]->setToolTip(scores_[2]->text()); // A narrow panel cuts it short.
     legend_->setEntries(classLegend(clean_, attacked_, card_));
 }
 

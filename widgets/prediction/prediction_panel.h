@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/moment.h"
+#include "widgets/common/named_moment.h"
 #include "widgets/prediction/prediction_view.h"
 
 #include <array>
@@ -20,25 +20,34 @@ class PredictionPanel : public QWidget {
 public:
     PredictionPanel();
 
-    void showMoment(const Moment &moment, const std::optional<Aim> &aim);
+    /// `aim` is drawn on the clean prediction, and the run's own on the other two. `attackedPixels` are those that
+    /// Moment::attacked() was made from, shaped as Frame::pixels, or empty.
+    void showMoment(const NamedMoment &shown, const std::optional<Aim> &aim, const Array<uint8_t> &attackedPixels);
 
 Q_SIGNALS:
     void aimed(const blindspot::Aim &aim);
 
 private:
     void showChoices();
+    void turnToAttackedView(const JobSpec &spec);
     void redraw();
+    QString remarkOnMaps() const;
 
     Prediction clean_;
     Prediction attacked_;
     Card card_;
     Frame frame_;
+    Array<uint8_t> attackedPixels_;
     std::optional<Aim> aim_;
+    std::optional<Aim> runAim_;
+    QString runName_;
+    QString remark_;
     std::array<PredictionView *, 3> views_{};
     std::array<QLabel *, 3> scores_{};
     QComboBox *map_;
     QSlider *height_;
     QLabel *heightName_;
+    QLabel *caption_;
     Legend *legend_;
 };
 

@@ -1,8 +1,10 @@
 #include "widgets/prediction/prediction_view.h"
 
 #include "jobs/run_text.h"
+#include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
+#include "widgets/prediction/changes.h"
 #include "widgets/prediction/prediction_drawing.h"
 
 #include <QApplication>
@@ -21,26 +23,40 @@ PredictionView::PredictionView(QString placeholder) : placeholder_(std::move(pla
 void PredictionView::showContent(Content content) {
     const auto identity = [](const Content &of) {
         return std::tuple(of.prediction.classes.data(), of.changedFrom ? of.changedFrom->classes.data() : nullptr,
-                          of.image.data(), of.map, of.cut, of.aim, of.card.output.isLoss());
+                          of.image.data(), of.map, of.cut, of.aim, of.card.output.isLoss(), of.lacksPixels);
     };
     if (identity(content) == identity(content_))
         return;
     if (content.image.data() != content_.image.data())
         thumbnail_ = {};
     content_ = std::move(content);
-    cells_ = {};
+    cells_ = changes_ = {};
     if (kind() == OutputKind::Maps || kind() == OutputKind::Voxels || kind() == OutputKind::ViewMaps) {
-        cells_ = flatMap(content_.prediction, content_.map, content_.cut);
-        mapImage_ = mapImage(cells_, content_.card.output,
-                             content_.changedFrom ? flatMap(*content_.changedFrom, content_.map, content_.cut)
-                                                  : Array<int32_t>());
+        cells_ = flatMap(content_.changedFrom.value_or(content_.prediction), content_.map, content_.cut);
+        const VoxelCut cut =
+            kind() == OutputKind::Voxels ? content_.cut : VoxelCut{.emptyClass = content_.card.output.emptyClass};
+        if (content_.changedFrom)
+            changes_ = changedMap(*content_.changedFrom, content_.prediction, content_.map, cut);
     }
     QStringList spoken;
     for (const Row &row : listRows())
         spoken += row.name + ' ' + row.figure;
-    setAccessibleDescription(spoken.join(", "));
+    setAccessibleDescription(kind() == OutputKind::None ? placeholder_ : spoken.join(", "));
     setCursor(kind() == OutputKind::None ? Qt::ArrowCursor : Qt::CrossCursor);
     update();
+}
+
+void PredictionView::setPlaceholder(const QString &text) {
+    if (std::exchange(placeholder_, text) == text || kind() != OutputKind::None)
+        return;
+    setAccessibleDescription(text);
+    update();
+}
+
+QImage PredictionView::cellImage() const {
+    const OutputCard &card = content_.card.output;
+    return changes_.empty() ? mapImage(cells_, card)
+                            : changedImage(changes_, cells_, card, (mapRect().size() * devicePixelRatio()).toSize());
 }
 
 QSize PredictionView::imageSize() const {
@@ -49,7 +65,7 @@ QSize PredictionView::imageSize() const {
 
 QSize PredictionView::cellCounts() const {
     if (!cells_.empty())
-        return mapImage_.size();
+        return {static_cast<int>(cells_.shape()[1]), static_cast<int>(cells_.shape()[0])};
     return kind() == OutputKind::Boxes && !content_.image.empty() ? imageSize() : QSize(1, 1);
 }
 
@@ -101,10 +117,10 @@ void PredictionView::paintEvent(QPaintEvent * /*event*/) {
     } else if (!content_.image.empty()) {
         paintOverImage(painter);
     } else if (!cells_.empty()) {
-        painter.drawImage(mapRect(), mapImage_);
+        painter.drawImage(mapRect(), cellImage());
         const OutputCard &output = content_.card.output;
         if (output.isBirdsEye())
-            drawEgoCar(painter, mapRect(), output, mapImage_.height() * content_.prediction.cellStride);
+            drawEgoCar(painter, mapRect(), output, cellCounts().height() * content_.prediction.cellStride);
     }
     if (drag_)
         paintAim(painter, aimBetween(drag_->p1(), drag_->p2()));
@@ -139,7 +155,12 @@ void PredictionView::paintOverImage(QPainter &painter) {
                            qsizetype{3} * imageSize().width(), QImage::Format_RGB888);
         thumbnail_ = image.scaled(wanted * 2).scaled(wanted, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
     }
-    painter.drawImage(place, thumbnail_);
+    if (content_.lacksPixels) {
+        painter.fillRect(area, NoPictureGround);
+        drawNoPictureText(painter, area, Qt::AlignBottom, tr("No pixels to show"));
+    } else {
+        painter.drawImage(place, thumbnail_);
+    }
     if (!content_.changedFrom) {
         drawOverView(painter, content_.prediction, content_.card, content_.map, toScreen, imageSize(), area);
     } else if (kind() == OutputKind::Boxes) {
@@ -147,20 +168,20 @@ void PredictionView::paintOverImage(QPainter &painter) {
         paintChangedBoxes(painter, *content_.changedFrom);
     } else {
         painter.setOpacity(0.75);
-        painter.drawImage(area, mapImage_);
+        painter.drawImage(area, cellImage());
         painter.setOpacity(1);
     }
 }
 
 void PredictionView::paintChangedBoxes(QPainter &painter, const Prediction &before) const {
-    for (size_t query = 0; query < before.classes.slice(content_.map).elements().size(); ++query) {
+    const BoxMatches matches = changedBoxes(before, content_.prediction);
+    const size_t queries = before.classes.slice(content_.map).elements().size();
+    for (size_t query = 0; query < queries; ++query) {
         const std::optional<Detection> was = detectionOf(before, content_.map, query);
         const std::optional<Detection> is = detectionOf(content_.prediction, content_.map, query);
-        if (was && is && was->classIndex == is->classIndex)
-            continue;
-        if (was)
+        if (was && matches.isLost[content_.map * queries + query])
             drawDetection(painter, *was, mapRect(), tr("lost"), QPen(colours::Attack, 2, Qt::DotLine));
-        if (is)
+        if (is && matches.isGained[content_.map * queries + query])
             drawDetection(painter, *is, mapRect(), tr("new"), QPen(colours::Memory, 2));
     }
 }
@@ -217,8 +238,12 @@ bool PredictionView::event(QEvent *event) {
     QString text = tr("Drag to aim the loss here.");
     if (!cells_.empty()) {
         const Aim cell = aimBetween(help->pos(), help->pos());
-        const Array<int32_t> row = cells_.slice(static_cast<size_t>(qRound(cell.top * mapImage_.height())));
-        text.prepend(className(content_.card.output, row.data()[qRound(cell.left * mapImage_.width())]) + ". ");
+        const auto row = static_cast<size_t>(qRound(cell.top * cellCounts().height()));
+        const int32_t index =
+            (changes_.empty() ? cells_ : changes_).slice(row).data()[qRound(cell.left * cellCounts().width())];
+        const QString name = className(content_.card.output, index);
+        text.prepend((changes_.empty() ? name : (index == NoClass ? tr("Unchanged") : tr("Changed: %1").arg(name))) +
+                     ". ");
     }
     QToolTip::showText(help->globalPos(), plainToolTip(text), this);
     return true;

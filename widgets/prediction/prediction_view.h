@@ -20,11 +20,14 @@ public:
         size_t map = 0;
         VoxelCut cut;
         std::optional<Aim> aim;
+        bool lacksPixels = false; ///< Those that the prediction was made from. `image` then gives only their size.
     };
 
     explicit PredictionView(QString placeholder);
 
     void showContent(Content content);
+    /// What is said while there is no prediction.
+    void setPlaceholder(const QString &text);
     const Content &content() const { return content_; }
     /// Where the map or the image is drawn.
     QRectF mapRect() const;
@@ -48,6 +51,7 @@ private:
     };
 
     OutputKind kind() const { return kindOf(content_.prediction, content_.card); }
+    QImage cellImage() const;
     QSize imageSize() const;
     QSize cellCounts() const;
     QList<Row> listRows() const;
@@ -59,8 +63,8 @@ private:
 
     QString placeholder_;
     Content content_;
-    Array<int32_t> cells_;
-    QImage mapImage_;
+    Array<int32_t> cells_;   ///< Of the prediction, or of `changedFrom` if there is one.
+    Array<int32_t> changes_; ///< Only if there is.
     QImage thumbnail_;
     std::optional<QLineF> drag_;
 };

@@ -51,8 +51,11 @@ SelectionTools::SelectionTools(SelectionDocument &document) : document_(document
 
 /// After an undo or a command, the piece that was being worked on may be gone.
 void SelectionTools::followDocument() {
-    if (isEditing_)
-        return;
+    if (!isEditing_)
+        letGo();
+}
+
+void SelectionTools::letGo() {
     gesture_ = Gesture::None;
     pick(view_, -1);
 }

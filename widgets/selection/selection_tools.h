@@ -41,6 +41,8 @@ public:
     void closePolygon();
     void removeLastCorner();
     void abandon();
+    /// Forgets the gesture and the picked piece, and leaves the selection as it is.
+    void letGo();
 
     /// The picked piece is the one with handles.
     void pickAt(size_t view, QPointF point);

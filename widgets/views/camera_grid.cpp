@@ -7,12 +7,19 @@
 
 namespace blindspot {
 
-CameraGrid::CameraGrid(SelectionDocument &document, SelectionTools &tools) : document_(document), tools_(tools) {
+CameraGrid::CameraGrid(SelectionDocument &document, DrawnSelection &drawn, SelectionTools &tools)
+    : document_(document), drawn_(drawn), tools_(tools) {
     setAccessibleName(tr("Camera views"));
     setMinimumSize(400, 160);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
-    connect(&document, &SelectionDocument::changed, this, &CameraGrid::showSelection);
+    connect(&drawn, &DrawnSelection::changed, this, [this] {
+        if (drawn_.isOfRun()) // Its handles would lie over another selection.
+            tools_.letGo();
+        showSelection();
+    });
     connect(&tools, &SelectionTools::changed, this, [this](size_t view) {
+        if (tools_.isBusy() || (tools_.hasPicked() && drawn_.isOfRun()))
+            drawn_.chooseNext();
         if (view < views_.size())
             views_[view]->update();
     });
@@ -40,7 +47,7 @@ CameraView *CameraGrid::addView(size_t index, size_t place) {
     auto *view =
         new CameraView(frame_, index, place < 10 ? QString::number((place + 1) % 10) : QString(), tools_, this);
     view->setWipe(wipe_);
-    connect(view, &CameraView::toggled, this, [this, index] { document_.toggleView(index); });
+    connect(view, &CameraView::toggled, this, [this, index] { toggle(index); });
     connect(view, &CameraView::doubleClicked, this, [this] { setMaximised(!isMaximised_); });
     connect(view, &CameraView::wipeWanted, this, &CameraGrid::setWipe);
     connect(view, &CameraView::pointedAt, this,
@@ -66,7 +73,7 @@ void CameraGrid::showSelection() {
     if (document_.viewCount() != views_.size()) // The new rig's frame is about to come.
         return;
     for (CameraView *view : views_)
-        view->showSelection(document_, isSelectionDrawn_);
+        view->showSelection(drawn_, isSelectionDrawn_);
 }
 
 void CameraGrid::setSelectionDrawn(bool isDrawn) {
@@ -83,7 +90,15 @@ void CameraGrid::setWipe(double position) {
 
 void CameraGrid::toggleView(size_t place) {
     if (place < views_.size())
-        document_.toggleView(readingOrder(frame_.cameras)[place]);
+        toggle(readingOrder(frame_.cameras)[place]);
+}
+
+/// From what its box shows, which may be the shown run's.
+void CameraGrid::toggle(size_t index) {
+    if ((drawn_.share(index) > 0) == (document_.share(index) > 0))
+        document_.toggleView(index);
+    else
+        drawn_.chooseNext();
 }
 
 void CameraGrid::setLinked(bool isLinked) {

@@ -11,7 +11,7 @@ class CameraGrid : public QWidget {
     Q_OBJECT
 
 public:
-    CameraGrid(SelectionDocument &document, SelectionTools &tools);
+    CameraGrid(SelectionDocument &document, DrawnSelection &drawn, SelectionTools &tools);
 
     /// The document must have been given this rig.
     void setFrame(const Frame &frame);
@@ -46,10 +46,12 @@ protected:
 
 private:
     CameraView *addView(size_t index, size_t place);
+    void toggle(size_t index);
     void showSelection();
     void placeViews();
 
     SelectionDocument &document_;
+    DrawnSelection &drawn_;
     SelectionTools &tools_;
     Frame frame_;
     std::vector<CameraView *> views_;

@@ -51,10 +51,11 @@ void CameraView::showContent(const LayerContent &content) {
     bool hasChanged = left_.has_value() != content.left.has_value();
     const auto take = [&](Side &side, const Picture &picture) {
         const bool isNewPicture = side.renderer.setPicture(picture, index_);
-        hasChanged = hasChanged || isNewPicture || side.label != picture.label ||
+        hasChanged = hasChanged || isNewPicture || side.label != picture.label || side.absence != picture.absence ||
                      side.prediction.classes.data() != picture.prediction.classes.data();
         side.prediction = picture.prediction;
         side.label = picture.label;
+        side.absence = picture.absence;
     };
     if (!content.left)
         left_.reset();
@@ -64,15 +65,17 @@ void CameraView::showContent(const LayerContent &content) {
     card_ = content.card;
     const auto share = content.gradientShares.empty() ? std::nullopt : std::optional(content.gradientShares[index_]);
     gradientShare_ = share;
-    if (const QString spoken = share ? shareText(*share) : QString(); spoken != accessibleDescription())
+    if (const QString spoken = share ? shareText(*share) : main_.absence; spoken != accessibleDescription()) {
         setAccessibleDescription(spoken);
+        hasChanged = true;
+    }
     if (hasChanged)
         update();
 }
 
-void CameraView::showSelection(const SelectionDocument &document, bool isDrawn) {
-    const double share = document.share(index_);
-    const Array<uint8_t> mask = isDrawn ? document.mask(index_) : Array<uint8_t>();
+void CameraView::showSelection(const DrawnSelection &selection, bool isDrawn) {
+    const double share = selection.share(index_);
+    const Array<uint8_t> mask = isDrawn ? selection.mask(index_) : Array<uint8_t>();
     toggle_->setCheckState(share == 1 ? Qt::Checked : (share == 0 ? Qt::Unchecked : Qt::PartiallyChecked));
     isFramed_ = isDrawn && share == 1;
     if (left_)
@@ -107,6 +110,7 @@ void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
     painter.drawImage(rect(), image);
     if (isPerView(side.prediction, card_))
         drawOverView(painter, side.prediction, card_, index_, imageTransform(), imageSize_, part);
+    drawNoPictureText(painter, part, Qt::AlignVCenter, side.absence);
     painter.restore();
 }
 

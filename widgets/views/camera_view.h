@@ -1,5 +1,6 @@
 #pragma once
 
+#include "widgets/selection/drawn_selection.h"
 #include "widgets/selection/selection_tools.h"
 #include "widgets/views/view_renderer.h"
 #include "widgets/views/viewport.h"
@@ -21,7 +22,7 @@ public:
 
     size_t index() const { return index_; }
     void showContent(const LayerContent &content);
-    void showSelection(const SelectionDocument &document, bool isDrawn);
+    void showSelection(const DrawnSelection &selection, bool isDrawn);
     /// From 0 at the left to 1 at the right.
     void setWipe(double position);
 
@@ -58,6 +59,7 @@ private:
         ViewRenderer renderer;
         Prediction prediction;
         QString label;
+        QString absence;
     };
 
     SelectionTools::Pointer pointerOf(const QSinglePointEvent &event) const;

@@ -12,52 +12,67 @@ QString tr(const char *text) { return QCoreApplication::translate("Layer", text)
 Heat heatOf(const Look &look, const Moment &moment, ResultPictures &results) {
     const bool isGradient = look.layer == Layer::Gradient;
     const Kind kind = isGradient ? Kind::GradientHeat : Kind::PerturbationHeat;
-    if (Heat exact = results.get(moment, kind, look.isSigned ? 1 : 0).heat; !exact.empty())
-        return exact;
+    for (const bool isSigned : {look.isSigned, false}) { // That without signs stands in while the other is made.
+        if (Heat exact = results.get(moment, kind, isSigned ? 1 : 0).heat; !exact.empty())
+            return exact;
+    }
     const Step *step = moment.step();
-    if (step == nullptr)
+    if (step == nullptr || (!isGradient && moment.isAtResult())) // A result need not be the last step's point.
         return {};
     return isGradient ? Heat(step->gradient, Pooling::Largest) : Heat(step->perturbation, Pooling::Mean);
 }
 
-Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, ResultPictures &results) {
-    const Moment &moment = named.moment;
-    const Run &run = *moment.run;
-    Picture picture{.label = named.name};
-    if (isHeatmap(layer))
-        picture.heat = heatOf(look, moment, results);
-    else if (layer == Layer::Amplified)
-        picture.pixels = results.get(moment, Kind::Amplified, look.gain).pixels;
-    else if (layer != Layer::Clean)
-        picture.pixels = results.get(moment, Kind::Attacked).pixels;
-    if (layer != Layer::Clean && picture.pixels.empty() && picture.heat.empty())
-        picture.label = tr("%1, clean pixels").arg(named.name);
-    if (picture.pixels.empty())
-        picture.pixels = run.job.frame.pixels;
-    const Prediction *prediction = layer == Layer::Clean ? moment.clean() : moment.attacked();
-    if (look.showsPredictions && prediction != nullptr && !isHeatmap(layer) && layer != Layer::Amplified)
-        picture.prediction = *prediction;
-    return picture;
+/// "step 3", or empty where the layer shows a result.
+QString stepOf(Layer layer, const Moment &moment) {
+    const bool isOfStep = moment.run->isAttack() && moment.step() != nullptr && layer != Layer::Clean &&
+                          (layer == Layer::Gradient || !moment.isAtResult());
+    return isOfStep ? tr("step %1").arg(moment.step()->index + 1) : QString();
 }
 
-QString noteOn(const Look &look, const Moment &moment, const Picture &picture) {
-    const bool isAttack = moment.run->job.spec.task == Task::Attack;
-    if (look.layer == Layer::Clean)
-        return {};
-    if (const JobSpec &spec = moment.run->job.spec;
-        spec.task == Task::Sweep || (spec.dataSet && spec.dataSet->isOfWeights))
+/// For a layer other than Clean, when there is nothing to draw.
+QString whyAbsent(Layer layer, const Moment &moment) {
+    const Run &run = *moment.run;
+    const JobSpec &spec = run.job.spec;
+    if (spec.task == Task::Sweep || (spec.dataSet && spec.dataSet->isOfWeights))
         return tr("This run keeps no pictures; see the Figures panel.");
-    const bool isStarting = moment.run->job.spec.stepCount() > 0 && !moment.run->ended;
-    if (look.layer == Layer::Gradient && picture.heat.empty() && !isStarting)
+    if (layer == Layer::Gradient && spec.stepCount() == 0)
         return tr("Press Gradient to see where the model is sensitive.");
-    if (look.layer != Layer::Gradient && !isAttack)
+    if (layer != Layer::Gradient && !run.isAttack())
         return tr("Press Run to attack the selected pixels.");
-    if (isHeatmap(look.layer))
-        return picture.heat.empty() ? tr("Shown after the first step.") : QString();
-    if (!moment.perturbation().empty())
-        return {};
-    return moment.run->ended ? tr("Steps keep heatmaps only, so these are the clean pixels. Ctrl+B rebuilds the step.")
-                             : tr("These are the clean pixels until the attack ends.");
+    if (!(layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty())
+        return tr("Being drawn…");
+    if (run.ended && run.steps.empty())
+        return tr("The run took no step.");
+    if (isHeatmap(layer))
+        return tr("Shown after the first step.");
+    if (!run.ended)
+        return tr("Not there until the attack ends.");
+    return run.isAttackOnFrame() ? tr("A step keeps no pixels. Ctrl+B rebuilds them.") : tr("A step keeps no pixels.");
+}
+
+Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, ResultPictures &results) {
+    const Moment &moment = named.moment;
+    Picture picture{.pixels = moment.run->job.frame.pixels, .label = joinedParts({named.name, stepOf(layer, moment)})};
+    if (isHeatmap(layer)) {
+        picture.heat = heatOf(look, moment, results);
+        picture.label = picture.heat.empty() ? tr("%1, no heatmap").arg(named.name) : picture.label;
+        return picture;
+    }
+    if (layer != Layer::Clean) {
+        const ResultPictures::Made made = layer == Layer::Amplified ? results.get(moment, Kind::Amplified, look.gain)
+                                                                    : results.get(moment, Kind::Attacked);
+        if (made.pixels.empty())
+            picture.absence = whyAbsent(layer, moment);
+        else
+            picture.pixels = made.pixels;
+    }
+    const Prediction *prediction = layer == Layer::Clean ? moment.clean() : moment.attacked();
+    // A stopped run's last prediction is of other pixels than its result.
+    const bool isOfOtherPixels =
+        layer != Layer::Clean && moment.predictedStep() != nullptr && picture.absence.isEmpty();
+    if (look.showsPredictions && prediction != nullptr && layer != Layer::Amplified && !isOfOtherPixels)
+        picture.prediction = *prediction;
+    return picture;
 }
 
 } // namespace
@@ -75,15 +90,17 @@ ScaleText scaleText(const Heat &heat, double limit, bool isGradient) {
 LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
                           ResultPictures &results) {
     LayerContent content{.main = pictureOf(look.layer, look, shown, results), .card = shown.moment.run->job.spec.card};
-    content.note = noteOn(look, shown.moment, content.main);
+    content.heatStep = stepOf(look.layer, shown.moment);
+    content.note =
+        isHeatmap(look.layer) && content.main.heat.empty() ? whyAbsent(look.layer, shown.moment) : content.main.absence;
     if (compared && look.layer != Layer::Clean) {
         content.left = pictureOf(look.layer, look, *compared, results);
     } else if (look.layer == Layer::Wipe) {
         content.left = pictureOf(Layer::Clean, look, {shown.moment, tr("Clean")}, results);
-        content.main.label = content.note.isEmpty() ? tr("Attacked") : tr("Clean, as yet");
+        content.main.label = tr("Attacked");
     }
-    if (content.left && content.left->heat.isSigned != content.main.heat.isSigned) { // One scale must serve both.
-        Look withoutSigns = look;
+    if (content.left && look.isSigned && content.left->heat.isSigned != content.main.heat.isSigned) {
+        Look withoutSigns = look; // One scale must serve both.
         withoutSigns.isSigned = false;
         return layerContent(withoutSigns, shown, compared, results);
     }

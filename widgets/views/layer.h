@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/moment.h"
+#include "widgets/common/named_moment.h"
 #include "widgets/views/result_pictures.h"
 
 namespace blindspot {
@@ -27,6 +27,7 @@ struct Picture {
     QList<QRgb> heatColours;
     Prediction prediction; ///< Drawn if it is one for each view.
     QString label;
+    QString absence; ///< Why the pixels that were asked for are not there, if so. `pixels` then gives only their size.
 };
 
 struct LayerContent {
@@ -35,6 +36,7 @@ struct LayerContent {
     Card card;
     double limit = 0;                   ///< Where the one scale of all heatmaps ends.
     std::vector<double> gradientShares; ///< By view, adding up to 1, and NaN where none was taken; or empty.
+    QString heatStep;                   ///< Which step the heatmap is of, if it is of one.
     QString note;                       ///< Why something is missing or differs from what was asked for.
 };
 
@@ -46,11 +48,6 @@ struct ScaleText {
 };
 
 ScaleText scaleText(const Heat &heat, double limit, bool isGradient);
-
-struct NamedMoment {
-    Moment moment;
-    QString name;
-};
 
 LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
                           ResultPictures &results);

@@ -112,7 +112,8 @@ QString LayerBar::caption(const LayerContent &content) const {
 void LayerBar::showScale(const LayerContent &content) {
     const Heat &heat = content.main.heat;
     const ScaleText text = scaleText(heat, content.limit, layer_ == Layer::Gradient);
-    scale_->showScale(heat.isSigned ? ColourMap::Diverging : look().colourMap, text.quantity, text.low, text.high);
+    scale_->showScale(heat.isSigned ? ColourMap::Diverging : look().colourMap,
+                      joinedParts({content.heatStep, text.quantity}, ": "), text.low, text.high);
 }
 
 void LayerBar::showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions) {

@@ -27,7 +27,7 @@ double cellAt(const Heatmap &map, size_t view, QPoint pixel) {
 
 } // namespace
 
-QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, QPoint pixel) {
+QString readoutText(const Moment &moment, size_t view, QPoint pixel) {
     const Run &run = *moment.run;
     const Frame &frame = run.job.frame;
     const Array<uint8_t> clean =
@@ -49,13 +49,13 @@ QString readoutText(const Moment &moment, const Run *gradientRun, size_t view, Q
         parts += tr("perturbation %1/255 (cell's mean)").arg(cellAt(step->perturbation, view, pixel) * 255, 0, 'f', 1);
     }
 
-    const Run *source = step != nullptr ? &run : gradientRun;
-    const Array<float> gradient =
-        step != nullptr || gradientRun == nullptr ? moment.gradient() : Moment{gradientRun}.gradient();
-    if (source != nullptr && !source->job.spec.selection.touches(frame.cameras[view])) {
+    const Array<float> gradient = moment.gradient();
+    if ((step != nullptr || !gradient.empty()) && !run.job.spec.selection.touches(frame.cameras[view])) {
         parts += tr("no gradient taken in this view");
     } else if (step != nullptr && gradient.empty()) {
-        parts += tr("gradient %1 (cell's largest selected)").arg(cellAt(step->gradient, view, pixel), 0, 'e', 1);
+        parts += tr("step %1's gradient %2 (cell's largest selected)")
+                     .arg(step->index + 1)
+                     .arg(cellAt(step->gradient, view, pixel), 0, 'e', 1);
     } else if (!gradient.empty()) {
         parts += tr("gradient %1").arg(threeOf([&](size_t channel) {
             return QString::asprintf("%+.2e", static_cast<double>(valueAt(gradient, view, channel, pixel)));

@@ -1,5 +1,6 @@
 #include "widgets/views/view_renderer.h"
 
+#include "widgets/common/chips.h"
 #include "widgets/common/theme.h"
 
 #include <QPainter>
@@ -35,7 +36,8 @@ bool ViewRenderer::setPicture(const Picture &picture, size_t view) {
     const Heat &heat = picture.heat;
     imageSize_ = {static_cast<int>(picture.pixels.shape()[2]), static_cast<int>(picture.pixels.shape()[1])};
     cellPixels_ = heat.empty() ? 0 : heat.map.cellPixels;
-    const bool hasNewPixels = pixels_.set(picture.pixels.slice(view), Pooling::Mean);
+    const bool wasBlank = std::exchange(isBlank_, !picture.absence.isEmpty());
+    const bool hasNewPixels = pixels_.set(picture.pixels.slice(view), Pooling::Mean) || wasBlank != isBlank_;
     const bool hasNewHeat = heat_.set(heat.empty() ? Array<uint8_t>() : heat.map.levels.slice(view), heat.pooling);
     const bool hasNewColours = std::exchange(heatColours_, picture.heatColours) != picture.heatColours;
     if (hasNewPixels)
@@ -66,7 +68,10 @@ const QImage &ViewRenderer::render(const QTransform &imageToDevice, QSize size) 
         resize(scaled_, size);
         scaled_.fill(Qt::black);
         QPainter painter(&scaled_);
-        pixels_.draw(painter, toDevice_, target);
+        if (isBlank_)
+            painter.fillRect(target, NoPictureGround);
+        else
+            pixels_.draw(painter, toDevice_, target);
     }
     if (stale <= Stage::Heat && cellPixels_ > 0) {
         copyInto(heated_, scaled_);

@@ -29,6 +29,7 @@ private:
     int cellPixels_ = 0; ///< Zero where there is no heatmap.
     QList<QRgb> heatColours_;
     bool dimsUnselected_ = false;
+    bool isBlank_ = false;
 
     QTransform toDevice_;
     QImage scaled_;
