@@ -1,5 +1,7 @@
 #include "core/selection.h"
 #include "support.h"
+#include "widgets/prediction/changes.h"
+#include "widgets/prediction/class_rows.h"
 #include "widgets/views/colour_maps.h"
 #include "widgets/views/pyramid.h"
 #include "widgets/views/rig_layout.h"
@@ -18,7 +20,70 @@ class DrawingTest : public QObject {
         return 116 * std::cbrt(0.2126 * linear.redF() + 0.7152 * linear.greenF() + 0.0722 * linear.blueF()) - 16;
     }
 
+    static Prediction mapOf(Shape shape, std::vector<int32_t> classes) {
+        return {.classes = {std::move(shape), std::move(classes)}};
+    }
+
 private Q_SLOTS:
+    static void aCarThatBecameRoadKeepsItsColourAtAnySizeAndADarkClassIsBrightened() {
+        const OutputCard card{.colours = {"#4a4e58", "#3d9bf0"}};
+        for (size_t car = 0; car < 320; car += 29) {
+            std::vector<int32_t> cells(size_t{320} * 320);
+            const Prediction road = mapOf({1, 320, 320}, cells);
+            cells[car * 321] = 1;
+            const Prediction withCar = mapOf({1, 320, 320}, cells);
+            const auto brightest = [&](const Prediction &clean, const Prediction &attacked) {
+                const QImage image =
+                    changedImage(changedMap(clean, attacked, 0, {.emptyClass = -1}), flatMap(clean, 0), card, {93, 93});
+                return QColor(
+                    std::ranges::max(std::span(reinterpret_cast<const QRgb *>(image.bits()), size_t{93} * 93)));
+            };
+            QCOMPARE(brightest(withCar, road), QColor("#3d9bf0"));
+            QVERIFY(brightest(road, withCar).value() > 150 && brightest(road, road).value() < 60);
+        }
+    }
+
+    // From the ground up, with air (0), road (1), car (2) and tree (3).
+    static void aVolumeFromAboveShowsWhatChangedUnderSomethingElse() {
+        const Prediction clean = mapOf({1, 1, 4, 3}, {1, 2, 3, 1, 2, 0, 1, 0, 0, 1, 2, 3});
+        const Prediction attacked = mapOf({1, 1, 4, 3}, {1, 0, 3, 1, 0, 3, 1, 2, 0, 1, 2, 3});
+        QVERIFY(std::ranges::equal(changedMap(clean, attacked, 0, {}).elements(), std::array{2, 2, 2, NoClass}));
+        QVERIFY(std::ranges::equal(changedMap(clean, attacked, 0, {.height = 2}).elements(),
+                                   std::array{NoClass, 3, NoClass, NoClass}));
+        const Prediction counted{.changedShare = 0.01,
+                                 .classCells = {{2}, std::vector<int32_t>{990, 10}},
+                                 .classKept = {{2}, std::vector<int32_t>{980, 10}}};
+        QCOMPARE(changeText(counted, {.emptyClass = 0}), "50% of occupied");
+    }
+
+    static void aLossThatAThinnedMapMissesIsNamed() {
+        Prediction clean = mapOf({1, 1, 3}, {0, 1, 2});
+        Prediction attacked = mapOf({1, 1, 3}, {0, 0, 2});
+        clean.classCells = {{3}, std::vector<int32_t>{50, 20, 5}};
+        attacked.classKept = {{3}, std::vector<int32_t>{50, 0, 4}};
+        QCOMPARE(undrawnLosses(clean, attacked, -1), std::vector{2});
+    }
+
+    // Query 2 takes over query 0's car, and query 1's car moves away. Class 1 is "no object".
+    static void boxesAreMatchedByPlaceAndNotByQuery() {
+        const auto boxesAt = [](std::vector<int32_t> classes, std::array<float, 3> centres) {
+            Prediction found = mapOf({1, 3}, std::move(classes));
+            std::vector<float> numbers;
+            for (const float x : centres)
+                numbers.insert(numbers.end(), {x, 0.5, 0.1F, 0.1F});
+            found.boxes = {{1, 3, 4}, std::move(numbers)};
+            found.classCells = {{2}, std::vector<int32_t>{2, 1}};
+            return found;
+        };
+        const Prediction clean = boxesAt({0, 0, 1}, {0.2F, 0.5F, 0.9F});
+        const Prediction attacked = boxesAt({1, 0, 0}, {0.2F, 0.7F, 0.21F});
+        QCOMPARE(changedBoxes(clean, attacked).isLost, (std::vector{false, true, false}));
+        QCOMPARE(changedBoxes(clean, attacked).isGained, (std::vector{false, true, false}));
+        QCOMPARE(classFigures(clean, attacked).size(), 1U);
+        QCOMPARE(classFigures(clean, attacked).at(0).keptShare, 0.5);
+        QCOMPARE(changeText({.changedShare = 0.1, .detections = Detections{45, 18, 2}}, {}), "18 of 61 lost, 2 new");
+    }
+
     static void rigsOfAnySizeFillTheRoomWithoutOverlap() {
         for (const QSize room : {QSize(900, 340), QSize(1400, 620), QSize(500, 900)}) {
             for (std::vector<std::string> cameras{"a"}; cameras.size() <= 12; cameras.push_back(cameras.back() + "a")) {

@@ -39,7 +39,7 @@ void WindowDriver::openWindow(QSize size) {
     window = std::make_unique<MainWindow>(*workspace, *settings, size);
     window->show();
     window->activateWindow();
-    require(QTest::qWaitForWindowExposed(window.get()) && QTest::qWaitForWindowActive(window.get()), "a window");
+    require(comesUp(window.get()) && QTest::qWaitForWindowActive(window.get(), Patience), "a window");
 }
 
 void WindowDriver::closeWindow() {
@@ -61,7 +61,10 @@ QStringList WindowDriver::legendOf(const char *pane) const {
     return find<QWidget>(pane)->findChild<Legend *>()->names();
 }
 
-QString WindowDriver::textOf(const char *label) const { return find<QLabel>(label)->text(); }
+QString WindowDriver::textOf(const char *label) const {
+    require(find<QLabel>(label) != nullptr, label);
+    return find<QLabel>(label)->text();
+}
 
 QString WindowDriver::banner() const { return find<Banner>()->isVisible() ? find<Banner>()->text() : QString(); }
 
@@ -203,7 +206,7 @@ void WindowDriver::finishDialog(QDialog *dialog) const {
 
 void WindowDriver::chooseFile(const QString &path) const {
     auto *dialog = find<QFileDialog>();
-    require(dialog != nullptr && QTest::qWaitForWindowExposed(dialog), "a file dialog");
+    require(comesUp(dialog), "a file dialog");
     auto *name = dialog->findChild<QLineEdit *>("fileNameEdit");
     // Only text that arrives with the focus takes the place of a suggested file that exists.
     dialog->activateWindow();
@@ -216,7 +219,7 @@ void WindowDriver::chooseFile(const QString &path) const {
 void WindowDriver::openInputs(const QString &model, const QString &scene) const {
     press(Qt::CTRL | Qt::Key_O);
     auto *dialog = find<OpenDialog>();
-    require(dialog != nullptr && QTest::qWaitForWindowExposed(dialog), "the dialog for a model and a scene");
+    require(comesUp(dialog), "the dialog for a model and a scene");
     for (const auto &[name, path] : {std::pair("model", model), std::pair("scene", scene)}) {
         QTest::keyClick(dialog->findChild<QLineEdit *>(name), Qt::Key_A, Qt::ControlModifier);
         QTest::keyClicks(dialog->findChild<QLineEdit *>(name), path);
@@ -256,7 +259,7 @@ void WindowDriver::trigger(const char *command) const {
 
 void WindowDriver::answer(const QString &button) const {
     const QPointer<QMessageBox> question = find<QMessageBox>();
-    require(!question.isNull() && QTest::qWaitForWindowExposed(question), "a question");
+    require(!question.isNull() && comesUp(question), "a question");
     for (QAbstractButton *offered : question->buttons()) {
         if (offered->text().remove('&') == button)
             QTest::mouseClick(offered, Qt::LeftButton);
@@ -286,12 +289,16 @@ void WindowDriver::reopen(const QString &name) {
 }
 
 void WindowDriver::waitForDisk() const {
-    QTest::qWait(20); // For what is about to be handed over.
-    waitFor([this] { return workspace->project().isIdle(); }, "the project to be written");
+    // What is about to be handed over waits for one turn of the event loop.
+    const auto isWritten = [this] {
+        QCoreApplication::processEvents();
+        return workspace->project().isIdle();
+    };
+    waitFor([&] { return isWritten() && isWritten(); }, "the project to be written");
 }
 
 void WindowDriver::waitForBanner(const QString &part) const {
-    const bool isShown = QTest::qWaitFor([&] { return banner().contains(part); }, Patience / 4);
+    const bool isShown = QTest::qWaitFor([&] { return banner().contains(part); }, Patience);
     require(isShown, "a banner with '" + part + "', but: " + banner());
 }
 

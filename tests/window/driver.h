@@ -17,7 +17,10 @@ class WindowDriver : public QObject {
     Q_OBJECT
 
 public:
+    /// How long any wait may take. Qt's own five seconds are too few on a busy machine.
     static constexpr int Patience = 120000;
+
+    static bool comesUp(QWidget *shown) { return shown != nullptr && QTest::qWaitForWindowExposed(shown, Patience); }
 
     /// With nothing open.
     void openWindow(QSize size = {1366, 740});

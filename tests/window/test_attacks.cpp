@@ -1,10 +1,16 @@
+#include "jobs/run_text.h"
+#include "jobs/settings.h"
 #include "widgets/common/actions.h"
 #include "widgets/panels/data_set_dialog.h"
+#include "widgets/panels/sweep_dialog.h"
 #include "window/driver.h"
 
 #include <QClipboard>
 #include <QComboBox>
+#include <QJsonDocument>
+#include <QJsonObject>
 #include <QLineEdit>
+#include <QProcess>
 #include <QTreeWidget>
 
 using namespace blindspot;
@@ -27,7 +33,7 @@ class AttacksTest : public WindowDriver {
     DataSetDialog *askForDataSet(int work) const {
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_W);
         auto *dialog = find<DataSetDialog>();
-        if (dialog == nullptr || !QTest::qWaitForWindowExposed(dialog))
+        if (!comesUp(dialog))
             throw std::runtime_error("Expected the dialog for a data set");
         choose("work", work);
         return dialog;
@@ -42,31 +48,135 @@ class AttacksTest : public WindowDriver {
     QStringList figureColumn(int column) const {
         clickTab("Figures");
         const auto *table = find<QTreeWidget>("figures");
-        QTest::qWait(150);
+        QCoreApplication::processEvents();
         QStringList texts{table->headerItem()->text(column)};
         for (int row = 0; row < table->topLevelItemCount(); ++row)
             texts += table->topLevelItem(row)->text(column);
         return texts;
     }
 
+    /// What it prints.
+    static QByteArray runInstanceNormScript(const QStringList &words) {
+        QProcess python;
+        python.start(PYTHON, QStringList{SOURCE_ROOT "/tests/window/instance_norm.py"} + words);
+        if (!python.waitForFinished(-1) || python.exitCode() != 0)
+            throw std::runtime_error(python.readAllStandardError().toStdString());
+        return python.readAllStandardOutput();
+    }
+
 private Q_SLOTS:
-    void theStepSizeFollowsTheNormUntilOneIsTyped() {
+    void theStepSizeFollowsEpsAndTheStepsUntilOneIsTyped() {
+        openTestModel("segmenter", {136, 130, 100});
+        const auto offered = [this] { return find<QLineEdit>("stepSize")->placeholderText(); };
+        for (const auto &[eps, steps] : {std::pair("48/255", 10), std::pair("8/255", 2)}) {
+            type("eps", eps);
+            attack(steps);
+            QCOMPARE(run().job.spec.attack.stepSize, usualStepSize(run().job.spec.attack));
+            QCOMPARE(offered(), QString("%1/255").arg(run().job.spec.attack.stepSize * 255));
+        }
         choose("normChoice", 1);
         type("eps", "3");
-        attack(1);
+        type("steps", "10");
+        QCOMPARE(offered(), "0.75");
+        click("run");
+        waitForRun(3);
         QCOMPARE(run().job.spec.attack.stepSize, 0.75);
+        press(Qt::CTRL | Qt::Key_D);
+        QVERIFY(find<QLineEdit>("stepSize")->text().isEmpty());
         type("stepSize", "0.5");
-        attack(1);
+        click("run");
+        waitForRun(4);
         QCOMPARE(run().job.spec.attack.stepSize, 0.5);
+    }
+
+    void theLossIsAgainstLabelsIfAnyUnlessAnotherIsChosen() {
+        type("steps", "1");
+        for (RunId id = 1; const Reference against : {Reference::Auto, Reference::Clean, Reference::Truth}) {
+            if (id > 1)
+                choose("againstChoice", id - 1);
+            click("run");
+            waitForRun(id++);
+            QCOMPARE(run().job.spec.loss.against, against);
+        }
     }
 
     void thePrecisionIsChosenAndTakenBackFromARun() {
         choose("precision", 2);
-        attack(1);
+        type("steps", "1");
+        click("run");
+        waitForRun(1);
         QCOMPARE(run().job.spec.precision, Precision::Bfloat16);
+        for (const Warning &warning : run().warnings) { // Whether there is one depends on the processor.
+            QCOMPARE(warning.code, "bfloat16-slow");
+            VERIFY_CONTAINS(banner(), "no instructions for bfloat16");
+        }
         choose("precision", 0);
         press(Qt::CTRL | Qt::Key_D);
         QCOMPARE(find<QComboBox>("precision")->currentText(), "bfloat16");
+    }
+
+    void aRealFrameThroughInstanceNormHasEagerPyTorchsGradient() {
+        const QString scene = qEnvironmentVariable("BLINDSPOT_TEST_DATA") + "/nuscenes-0061";
+        if (!QDir(scene).exists())
+            QSKIP("BLINDSPOT_TEST_DATA does not name the real frames");
+        runInstanceNormScript({"export", pathOf("instance-norm.pt2")});
+        openInputs(pathOf("instance-norm.pt2"), scene);
+        QTRY_VERIFY_WITH_TIMEOUT(run().job.frame.width() == 1600 && run().ended, Patience);
+        click("gradient");
+        waitForRun(1);
+        trigger("exportGradient");
+        chooseFile(pathOf("gradient"));
+        waitForBanner("Wrote the gradient");
+        choose("attackChoice", 1); // FGSM, whose result is the gradient's sign.
+        click("run");
+        waitForRun(2);
+        trigger("exportImages");
+        chooseFile(folder->path());
+        waitForBanner("Wrote the attacked images");
+
+        const QByteArray said = runInstanceNormScript({"compare", scene, folder->path()});
+        const QJsonObject eager = QJsonDocument::fromJson(said).object();
+        qInfo("%s", said.constData());
+        QVERIFY(std::abs(eager["attacked_loss"].toDouble() / finalPrediction(run()).loss - 1) < 1e-4);
+        QVERIFY(eager["gradient_error"].toDouble(1) < 1e-4);
+        QVERIFY(eager["wrong_signs"].toDouble(1) < 1e-4);
+    }
+
+    void theFiguresAreThoseOfTheStepShownAndSayWhatTheyRestOn() {
+        attack(3);
+        workspace->queue().edit(1, [](Run &run) {
+            run.job.spec.split = "val";
+            run.apply(Note{"output-read", "The <b>output</b> is read as logits."});
+        });
+        QCOMPARE(figureColumn(2).at(1).toStdString(), formatNumber(finalPrediction(run()).loss));
+        QVERIFY(textOf("figuresCaption").startsWith("Run 1, result, val split\n") && banner().isEmpty());
+        VERIFY_CONTAINS(textOf("figuresCaption"), "The <b>output</b> is read as logits.");
+        VERIFY_CONTAINS(textOf("predictionCaption"), "val split");
+
+        press(Qt::Key_Comma);
+        press(Qt::Key_Comma);
+        const QString loss = QString::fromStdString(formatNumber(run().steps[1].prediction.loss));
+        QCOMPARE(figureColumn(2).at(1), loss);
+        QCOMPARE(find<QTreeWidget>("figures")->columnCount(), 3); // Noise is of the result's size.
+        QVERIFY(textOf("figuresCaption").startsWith("Run 1, before step 2"));
+        QVERIFY2(textOf("effect").startsWith("Before step 2: ") && textOf("effect").contains("→ " + loss),
+                 qPrintable(textOf("effect")));
+    }
+
+    void aWarningNamesItsRunsAndStaysWithThem() {
+        openTestModel("segmenter", {136, 130, 100});
+        attack(1);
+        choose("precision", 1);
+        click("sweep");
+        QVERIFY(comesUp(find<SweepDialog>()));
+        find<QLineEdit>("epsList")->setText("4/255, 8/255");
+        finishDialog(find<SweepDialog>());
+        waitForRun(3);
+        VERIFY_CONTAINS(banner(), "Runs 2, 3: Only GPUs have TF32");
+        clickTab("Figures");
+        VERIFY_CONTAINS(textOf("figuresCaption"), "Only GPUs have TF32");
+        clickRun(0);
+        QVERIFY(!textOf("figuresCaption").contains("TF32"));
     }
 
     void anyAttackAndLossIsSetUpSavedAndCopied() {
@@ -118,9 +228,14 @@ private Q_SLOTS:
         finishDialog(dialog);
         waitForRun(1);
         QCOMPARE(run().steps.size(), 6U);
-        QTRY_COMPARE(legendOf("sweepPlot"), (QStringList{"Final loss", "mIoU", "With noise"}));
+        QTRY_COMPARE_WITH_TIMEOUT(legendOf("sweepPlot"), (QStringList{"Final loss", "mIoU", "With noise"}), Patience);
         QCOMPARE(figureColumn(0),
                  (QStringList{"", "Clean", "ε 2/255", "Noise of that size", "ε 8/255", "Noise of that size"}));
+        clickTab("Classes"); // Not those of the one frame that is shown.
+        const auto *classes = find<QTreeWidget>("classes");
+        QCOMPARE(classes->topLevelItem(1)->text(5),
+                 QString::number(run().curve().back().attacked.figures().classIou.data()[1], 'f', 2));
+        QCOMPARE(textOf("classesCaption"), "Run 1, 3 frames, at ε 8/255");
         saveAs("sweep.blindspot");
         reopen("sweep.blindspot");
         QCOMPARE(figureColumn(0).size(), 6);

@@ -22,8 +22,7 @@ class CardEditorTest : public WindowDriver {
     }
 
     CardDialog *dialog() const {
-        if (!QTest::qWaitFor([&] { return find<CardDialog>() != nullptr; }, Patience) ||
-            !QTest::qWaitForWindowExposed(find<CardDialog>()))
+        if (!QTest::qWaitFor([&] { return find<CardDialog>() != nullptr; }, Patience) || !comesUp(find<CardDialog>()))
             throw std::runtime_error("Expected the card's dialog");
         return find<CardDialog>();
     }

@@ -14,7 +14,7 @@ class DesktopTest : public WindowDriver {
     void choose(Qt::Key menu, std::initializer_list<Qt::Key> keys) const {
         press(Qt::ALT | menu);
         for (const Qt::Key key : keys) {
-            QTRY_VERIFY(QApplication::activePopupWidget() != nullptr);
+            QTRY_VERIFY_WITH_TIMEOUT(QApplication::activePopupWidget() != nullptr, Patience);
             QTest::keyClick(QApplication::activePopupWidget(), key);
         }
         QCoreApplication::processEvents();
@@ -27,7 +27,7 @@ private Q_SLOTS:
         click(dock("runsDock")->findChild<QAbstractButton *>("qt_dockwidget_closebutton"));
         const QPoint divider(dock("setupDock")->geometry().right() + 3, 300);
         drag(window.get(), {divider, divider + QPoint(30, 0), divider + QPoint(60, 0)});
-        QTRY_COMPARE(dock("setupDock")->width(), setupWidth + 60);
+        QTRY_COMPARE_WITH_TIMEOUT(dock("setupDock")->width(), setupWidth + 60, Patience);
         clickTab("Plan");
         press(Qt::CTRL | Qt::Key_Q);
         QVERIFY(window->isHidden());
@@ -38,7 +38,7 @@ private Q_SLOTS:
         QVERIFY(dock("runsDock")->isHidden() && !find<QWidget>("planChart")->visibleRegion().isEmpty());
         QCOMPARE(dock("setupDock")->width(), setupWidth + 60);
         choose(Qt::Key_P, {Qt::Key_R});
-        QTRY_COMPARE(dock("lossDock")->geometry(), standard);
+        QTRY_COMPARE_WITH_TIMEOUT(dock("lossDock")->geometry(), standard, Patience);
         QVERIFY(dock("runsDock")->isVisible() && find<QWidget>("planChart")->visibleRegion().isEmpty());
     }
 
@@ -75,7 +75,7 @@ private Q_SLOTS:
         closeWindow();
         openWindow();
         drop({folder->filePath("R&D.study")}, find<CameraGrid>());
-        QTRY_COMPARE(run().steps.size(), 2U);
+        QTRY_COMPARE_WITH_TIMEOUT(run().steps.size(), 2U, Patience);
         QTest::qWait(400);
         QVERIFY(workspace->queue().workerProcessIds().empty()); // Looking at a project loads no model.
         choose(Qt::Key_F, {Qt::Key_R, Qt::Key_3});
@@ -86,7 +86,7 @@ private Q_SLOTS:
         attack(1);
         QVERIFY(picture(&plot("lossPlot")).pixelColor(1, 1).lightness() < 60);
         choose(Qt::Key_V, {Qt::Key_H});
-        QTRY_VERIFY(picture(&plot("lossPlot")).pixelColor(1, 1).lightness() > 200);
+        QTRY_VERIFY_WITH_TIMEOUT(picture(&plot("lossPlot")).pixelColor(1, 1).lightness() > 200, Patience);
         QVERIFY(picture(window.get()).pixelColor(1300, 10).lightness() > 200);
         QVERIFY(settings->value("light").toBool());
     }
@@ -159,11 +159,11 @@ private Q_SLOTS:
 
         find<QAction>("save-loss")->trigger();
         chooseFile(folder->filePath("curve"));
-        QTRY_VERIFY(banner().contains("Saved the screenshot"));
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("Saved the screenshot"), Patience);
         const QImage saved(folder->filePath("curve.png"));
         QCOMPARE(saved.size(), find<QWidget>("lossPlot")->size());
         find<QAction>("copy-classes")->trigger(); // From behind its tab.
-        QCOMPARE(QApplication::clipboard()->image().size(), find<QWidget>("classes")->size());
+        QCOMPARE(QApplication::clipboard()->image().size(), find<QWidget>("classes")->parentWidget()->size());
         QVERIFY(find<QTreeWidget>("classes")->topLevelItemCount() == 7 &&
                 QApplication::clipboard()->image().width() > 300);
     }

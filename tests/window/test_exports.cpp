@@ -21,7 +21,7 @@ private Q_SLOTS:
     void aSweepGivesReportsFiguresAndPlots() {
         type("steps", "1");
         click("sweep");
-        QVERIFY(QTest::qWaitForWindowExposed(find<SweepDialog>()));
+        QVERIFY(comesUp(find<SweepDialog>()));
         finishDialog(find<SweepDialog>());
         waitForRuns();
         const QByteArray html = exported("exportReport", "report.html");
@@ -60,6 +60,7 @@ private Q_SLOTS:
 
     void theCopiedCommandRepeatsAPaintedRun() {
         type("eps", "3/255");
+        type("stepSize", "2/255");
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_C);
         VERIFY_CONTAINS(QGuiApplication::clipboard()->text(), "blindspot attack --eps 3/255 --step-size 2/255");
         view("CAM_BACK")->setFocus();

@@ -19,7 +19,7 @@ private Q_SLOTS:
         attack(1);
         const QString scene = QString::fromStdString(run().job.spec.scene);
         openInputs(folder->filePath("<b>gone.pt2"), scene);
-        QTRY_VERIFY(banner().contains("<b>gone.pt2' does not exist"));
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("<b>gone.pt2' does not exist"), Patience);
         QCOMPARE(find<Banner>()->findChild<QLabel *>()->textFormat(), Qt::PlainText);
         openInputs(TEST_MODELS "/checkpoint.pth", scene);
         QTRY_VERIFY_WITH_TIMEOUT(banner().contains("checkpoint from torch.save"), Patience);
@@ -34,7 +34,7 @@ private Q_SLOTS:
     void aProjectOfTheFirstFormatOpensInEveryLayer() {
         QVERIFY(QFile::copy(SOURCE_ROOT "/tests/project/format-1.blindspot", folder->filePath("old.blindspot")));
         drop({folder->filePath("old.blindspot")}, find<CameraGrid>());
-        QTRY_VERIFY(workspace->shown() != nullptr);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->shown() != nullptr, Patience);
         QList<QImage> drawn;
         for (const Qt::Key layer : {Qt::Key_1, Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5, Qt::Key_6}) {
             press(Qt::ALT | layer);

@@ -20,7 +20,7 @@ class JobsTest : public WindowDriver {
 
     SweepDialog *openSweep() const {
         click("sweep");
-        return QTest::qWaitForWindowExposed(find<SweepDialog>()) ? find<SweepDialog>() : nullptr;
+        return comesUp(find<SweepDialog>()) ? find<SweepDialog>() : nullptr;
     }
 
 private Q_SLOTS:
@@ -38,7 +38,7 @@ private Q_SLOTS:
         QCOMPARE(stateOf(2), "Cancelled");
 
         press(Qt::Key_Escape);
-        QCOMPARE(textOf("status"), "Cancelling");
+        QCOMPARE(textOf("status"), "Run 1: Cancelling"); // Another is shown.
         waitForRuns();
         QVERIFY(endedAs(runOf(1), Outcome::Cancelled) && runOf(1).result && !runOf(1).steps.empty());
         VERIFY_CONTAINS(QString::fromStdString(effectText(runOf(1))), "before the last update");
@@ -55,11 +55,13 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(!runOf(2).steps.empty(), Patience);
         click("pause");
         QVERIFY(stateOf(1).startsWith("Paused at"));
-        QTest::qWait(1000); // For what was already on its way.
-        const size_t steps = runOf(2).steps.size();
-        const size_t samples = runOf(2).memory.size();
-        QTest::qWait(1000);
-        QVERIFY(runOf(2).steps.size() == steps && steps < 12 && runOf(2).memory.size() == samples);
+        const auto staysAsItIs = [this] { // Once what was already on its way has come.
+            const auto progress = [this] { return std::pair(runOf(2).steps.size(), runOf(2).memory.size()); };
+            const auto before = progress();
+            QTest::qWait(1000);
+            return progress() == before;
+        };
+        QVERIFY(QTest::qWaitFor(staysAsItIs, Patience) && runOf(2).steps.size() < 12);
         QCOMPARE(find<QAbstractButton>("pause")->text(), "Resume");
         click("pause");
         waitForRuns();
@@ -77,7 +79,7 @@ private Q_SLOTS:
         attack(3);
         const double reached = finalPrediction(run()).loss;
         click("continue");
-        QVERIFY(QTest::qWaitForWindowExposed(find<QInputDialog>()));
+        QVERIFY(comesUp(find<QInputDialog>()));
         finishDialog(find<QInputDialog>());
         waitForRuns();
         QCOMPARE(workspace->queue().runs().size(), 2U);
@@ -107,6 +109,7 @@ private Q_SLOTS:
 
     void aSweepOverEpsGivesItsCurve() {
         type("steps", "3");
+        type("stepSize", "2/255");
         SweepDialog *dialog = openSweep();
         auto *list = dialog->findChild<QLineEdit *>("epsList");
         list->setText("8/255, 2");
@@ -126,17 +129,22 @@ private Q_SLOTS:
 
         const double afterThreeSteps = curve->dataMainValue(2);
         click("continue");
-        QVERIFY(QTest::qWaitForWindowExposed(find<QInputDialog>()));
+        QVERIFY(comesUp(find<QInputDialog>()));
         finishDialog(find<QInputDialog>());
         waitForRuns();
         QVERIFY(finalPrediction(runOf(3)).loss > afterThreeSteps);
         QCOMPARE(plot("sweepPlot").graph(0)->dataMainValue(2), afterThreeSteps);
 
+        attack(1); // It is no part of the sweep.
+        QCOMPARE(plot("sweepPlot").graphCount(), 0);
+        clickRun(0);
+        QCOMPARE(plot("sweepPlot").graph(0)->dataCount(), 3);
+
         type("steps", "100000");
         finishDialog(openSweep());
         press(Qt::Key_Escape); // It stops the whole sweep.
         waitForRuns();
-        QVERIFY(endedAs(runOf(8), Outcome::Cancelled));
+        QVERIFY(endedAs(runOf(9), Outcome::Cancelled));
     }
 
     void aSweepOverCamerasAttacksEachAlone() {
@@ -183,7 +191,7 @@ private Q_SLOTS:
 
         clickRun(0);
         QCOMPARE(selection().selection(), drawn);
-        QTRY_COMPARE(find<QSpinBox>("frame")->maximum(), 2);
+        QTRY_COMPARE_WITH_TIMEOUT(find<QSpinBox>("frame")->maximum(), 2, Patience);
         press(Qt::CTRL | Qt::Key_Z);
         QVERIFY(selection().state().aim == runOf(1).job.spec.aim);
         startEndlessRun();
@@ -228,8 +236,7 @@ private Q_SLOTS:
         const QImage gradient = picture(view("CAM_FRONT"));
         press(Qt::ALT | Qt::Key_1);
         QVERIFY(picture(view("CAM_FRONT")) != gradient);
-        click("cancel");
-        click("cancel"); // A double click counts once.
+        doubleClick(find<QAbstractButton>("cancel"), {8, 8}); // It counts once.
         QTest::qWait(1200);
         QCOMPARE(textOf("status"), "Cancelling");
         click("cancel");

@@ -1,4 +1,5 @@
 #include "widgets/views/colour_bar.h"
+#include "widgets/views/layer_bar.h"
 #include "window/driver.h"
 
 #include <QComboBox>
@@ -56,6 +57,40 @@ private Q_SLOTS:
         type("opacity", "100");
         QCOMPARE(colourAt("CAM_BACK", left).rgb(), coloursOf(ColourMap::Inferno).last());
         QCOMPARE(scale(), "|local mean change|, from 0 to 8/255");
+    }
+
+    void cleanPixelsNeverStandInForAttackedOnes() {
+        openTestModel("segmenter", Reddish);
+        click("predictions");
+        const auto isBlankIn = [this](const QString &because) {
+            return std::ranges::all_of(std::array{Qt::Key_2, Qt::Key_3, Qt::Key_4}, [&](Qt::Key layer) {
+                press(Qt::ALT | layer);
+                return colourAt("CAM_BACK", {56, 8}).value() < 70 &&
+                       view("CAM_BACK")->accessibleDescription().contains(because);
+            });
+        };
+        attack(3);
+        press(Qt::Key_Comma);
+        QVERIFY(isBlankIn("Ctrl+B rebuilds"));
+        startEndlessRun();
+        QVERIFY(isBlankIn("until the attack ends"));
+        press(Qt::Key_Escape);
+        waitForRuns();
+        press(Qt::ALT | Qt::Key_2);
+        // Nor while the picture is being made.
+        QVERIFY(view("CAM_BACK")->grab().toImage().pixelColor(placeOf("CAM_BACK", {56, 8})) != Reddish);
+        QVERIFY(colourAt("CAM_BACK", {56, 8}).value() > 100 && view("CAM_BACK")->accessibleDescription().isEmpty());
+    }
+
+    void aResultIsNotDrawnAsItsLastStep() {
+        attack(2);
+        VERIFY_CONTAINS(scale(), "step 2: |∂ loss");     // No gradient is taken at a result.
+        find<LayerBar>()->setLayer(Layer::Perturbation); // With no turn of the event loop, its picture is not made yet.
+        QVERIFY(scale().isEmpty());
+        picture(view("CAM_FRONT"));
+        QVERIFY(scale().startsWith("|local mean change|"));
+        press(Qt::Key_Comma);
+        QVERIFY(scale().startsWith("step 2: |local mean change|"));
     }
 
     void gradientRunsNoAttackAndItsSharesAreExact() {

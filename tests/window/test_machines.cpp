@@ -32,7 +32,7 @@ class MachinesTest : public WindowDriver {
     void addServer(OpenDialog *open) const {
         QTest::mouseClick(open->findChild<QPushButton *>("editHost"), Qt::LeftButton);
         auto *dialog = open->findChild<HostDialog *>();
-        QVERIFY(dialog != nullptr && QTest::qWaitForWindowExposed(dialog));
+        QVERIFY(comesUp(dialog));
         const auto fill = [&](const char *field, const QString &text) {
             QTest::keyClick(dialog->findChild<QLineEdit *>(field), Qt::Key_A, Qt::ControlModifier);
             QTest::keyClicks(dialog->findChild<QLineEdit *>(field), text);
@@ -45,7 +45,7 @@ class MachinesTest : public WindowDriver {
         fill("hostProgram", QCoreApplication::applicationDirPath() + "/blindspot");
         fill("hostConfig", pathOf("ssh_config"));
         QTest::keyClick(dialog, Qt::Key_Return);
-        QTRY_VERIFY(open->findChild<HostDialog *>() == nullptr);
+        QTRY_VERIFY_WITH_TIMEOUT(open->findChild<HostDialog *>() == nullptr, Patience);
         QCOMPARE(open->findChild<QComboBox *>("host")->currentText(), "big");
     }
 
@@ -64,7 +64,7 @@ private Q_SLOTS:
         attack(1);
         clickTab("Memory");
         for (const char *line : {"Whole GPU", "Process", "Reserved", "Tensors", "CUDA context"})
-            QTRY_VERIFY(legendOf("memoryPlot").contains(line));
+            QTRY_VERIFY_WITH_TIMEOUT(legendOf("memoryPlot").contains(line), Patience);
         pickDevice(0);
         QCOMPARE(find<QLineEdit>("device")->text(), "cpu");
     }
@@ -74,7 +74,7 @@ private Q_SLOTS:
         startEndlessRun();
         click("run");
         QTRY_VERIFY_WITH_TIMEOUT(!runOf(2).steps.empty(), Patience);
-        QTRY_VERIFY(textOf("status").contains("and 1 more running"));
+        QTRY_VERIFY_WITH_TIMEOUT(textOf("status").contains("and 1 more running"), Patience);
         type("steps", "1");
         click("run");
         QCOMPARE(workspace->queue().find(3)->state, RunState::Waiting);
@@ -100,7 +100,7 @@ private Q_SLOTS:
 
         press(Qt::CTRL | Qt::Key_O);
         auto *open = find<OpenDialog>();
-        QVERIFY(open != nullptr && QTest::qWaitForWindowExposed(open));
+        QVERIFY(comesUp(open));
         addServer(open);
         open->findChild<QLineEdit *>("model")->setFocus();
         finishDialog(open);

@@ -98,6 +98,44 @@ private Q_SLOTS:
         QCOMPARE(plain->dataMainValue(3), static_cast<double>(modules[3].plainBytes) / MiB);
     }
 
+    void aResultFromAnEarlierStepStandsApartAndAnotherRunsCurveIsNamed() {
+        attack(3);
+        takeGradient();
+        workspace->queue().edit(1, [](Run &run) { run.result = Result{resultOf(run), run.steps[1].prediction}; });
+        clickRun(0, /*onItsTick=*/true);
+        QCOMPARE(legendOf("lossPlot").last(), "Run 1");
+        QCustomPlot &canvas = plot("lossPlot");
+        QVERIFY(canvas.accessibleDescription().isEmpty());
+        QVERIFY(std::isnan(canvas.graph(0)->dataMainValue(3)));
+        QCOMPARE(canvas.graph(0)->dataMainValue(4), runOf(1).steps[1].prediction.loss);
+        click(&canvas, placeOn(canvas, 0));
+        QVERIFY(workspace->moment().isAtResult());
+    }
+
+    void theCostAndTheBannerAgreeAboutTheBudget() {
+        const auto comesToCost = [this](const char *start) {
+            return QTest::qWaitFor([&] { return textOf("cost").startsWith(start); }, Patience);
+        };
+        QVERIFY(legendOf("memoryPlot").isEmpty()); // The clean prediction's budget is no run's.
+        type("budget", "10MiB");
+        QVERIFY(comesToCost("This does not fit"));
+        // As if it had been estimated while there was more room.
+        Run earlier{.job = workspace->inputs().job,
+                    .plan = Planned{"cpu", 10 * MiB, 9 * MiB},
+                    .ended = Ended{Outcome::Finished}};
+        earlier.job.spec.task = Task::Plan;
+        earlier.job.spec.selection = selection().touchedViews();
+        earlier.job.spec.budgetBytes = 10 * MiB;
+        Q_EMIT workspace->queue().errandAdvanced(earlier, Ended{Outcome::Finished});
+        VERIFY_CONTAINS(textOf("cost"), "MiB of CPU memory");
+        click("run");
+        waitForBanner("No plan fits");
+        QVERIFY(!textOf("cost").contains("MiB of CPU memory") && comesToCost("This does not fit"));
+        VERIFY_CONTAINS(banner(), "No plan fits");
+        type("budget", "");
+        QVERIFY(comesToCost("Up to") && banner().isEmpty());
+    }
+
     void curvesGrowWhileARunGoesOn() {
         startEndlessRun();
         const int losses = plot("lossPlot").graph(0)->dataCount();

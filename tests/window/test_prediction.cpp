@@ -2,8 +2,10 @@
 #include "widgets/prediction/prediction_view.h"
 #include "window/driver.h"
 
+#include <QCheckBox>
 #include <QComboBox>
 #include <QHeaderView>
+#include <QListWidget>
 #include <QSlider>
 
 using namespace blindspot;
@@ -65,8 +67,59 @@ private Q_SLOTS:
               QPoint(table->header()->sectionViewportPosition(ClassTable::CleanCells) + 15, 8));
         QCOMPARE(table->topLevelItem(0)->text(ClassTable::Name), "pedestrian");
         find<ClassTable>()->setFixedWidth(300);
-        QTest::qWait(50);
+        picture(table->viewport());
         QVERIFY(table->columnWidth(ClassTable::Name) > table->fontMetrics().horizontalAdvance("pedestrian"));
+    }
+
+    void theTableFollowsTheRunAndTheStepWhileItIsInFront() {
+        const auto listed = [this] {
+            std::vector<int32_t> counts;
+            for (int row = 0; row < find<ClassTable>()->topLevelItemCount(); ++row)
+                counts.push_back(find<ClassTable>()->topLevelItem(row)->text(ClassTable::AttackedCells).toInt());
+            return Array<int32_t>({std::ssize(counts)}, counts);
+        };
+        clickTab("Classes");
+        for (const int steps : {1, 3}) {
+            attack(steps);
+            QVERIFY(listed() == finalPrediction(run()).classCells);
+        }
+        press(Qt::Key_Comma);
+        QVERIFY(listed() == run().steps[2].prediction.classCells && listed() != finalPrediction(run()).classCells);
+        QCOMPARE(textOf("classesCaption"), "Run 2, before step 3");
+        clickRun(0);
+        QVERIFY(listed() == finalPrediction(runOf(1)).classCells);
+    }
+
+    void aRunIsDrawnWithItsOwnSelectionAndAimUntilTheNextIsEdited() {
+        const auto isTicked = [this](const char *camera) {
+            return view(camera)->findChild<QCheckBox *>()->checkState() != Qt::Unchecked;
+        };
+        dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
+        aim({0.01, 0.01}, {0.99, 0.4});
+        attack(1);
+        press(Qt::ALT | Qt::Key_1);
+        const QColor selected = colourAt("CAM_FRONT", {300, 200});
+        const QColor dimmed = colourAt("CAM_BACK", {300, 200});
+        click("selectNone");
+        dragPixels("CAM_BACK", {{200, 150}, {420, 300}});
+        aim({0.01, 0.6}, {0.99, 0.99});
+        QVERIFY(pane("attacked")->content().aim == runOf(1).job.spec.aim);
+        QVERIFY(pane("clean")->content().aim == selection().state().aim);
+        QCOMPARE(find<QComboBox>("whoseSelection")->currentText(), "Next run's selection");
+        attack(1);
+        QVERIFY(find<QComboBox>("whoseSelection")->isHidden());
+
+        clickRun(0);
+        press(Qt::ALT | Qt::Key_1);
+        QVERIFY(colourAt("CAM_FRONT", {300, 200}) == selected && colourAt("CAM_BACK", {300, 200}) == dimmed);
+        QVERIFY(isTicked("CAM_FRONT") && !isTicked("CAM_BACK"));
+        QVERIFY(pane("clean")->content().aim == runOf(1).job.spec.aim);
+        QCOMPARE(find<QComboBox>("whoseSelection")->currentText(), "Run 1's selection");
+        QVERIFY(selection().selection() == runOf(2).job.spec.selection); // Looking loses nothing.
+        press(Qt::Key_5); // CAM_BACK looks unselected, so the key must not deselect it.
+        QVERIFY(isTicked("CAM_BACK") && !isTicked("CAM_FRONT") && colourAt("CAM_BACK", {300, 200}) != dimmed);
+        QTest::keyClick(find<QComboBox>("whoseSelection"), Qt::Key_Up);
+        QVERIFY(isTicked("CAM_FRONT"));
     }
 
     void draggingOverTheMapAimsTheAttackThere() {
@@ -100,7 +153,7 @@ private Q_SLOTS:
         QCOMPARE(legendOf("predictionDock"), (QStringList{"air", "ground", "tower"}));
         attack(10);
         QCOMPARE(colourOn("attacked", tower), Qt::green);
-        QVERIFY(colourOn("changed", tower) == Qt::green && colourOn("changed", field).value() < 70);
+        QVERIFY(colourOn("changed", tower) == Qt::blue && colourOn("changed", field).value() < 70);
 
         QTest::keyClick(find<QSlider>("height"), Qt::Key_Home);
         QCOMPARE(colourOn("clean", tower), Qt::green);
@@ -125,7 +178,7 @@ private Q_SLOTS:
         press(Qt::ALT | Qt::Key_2);
         QVERIFY(colourAt("CAM_BACK", {40, 20}).green() > 190 && colourAt("CAM_BACK", {20, 20}).red() > 190);
         QVERIFY(colourAt("CAM_FRONT", {40, 20}).red() > 190);
-        QVERIFY(colourOn("changed", {0.62, 0.5}).green() > 190 && colourOn("changed", {0.2, 0.5}).value() < 90);
+        QVERIFY(colourOn("changed", {0.62, 0.5}).red() > 190 && colourOn("changed", {0.2, 0.5}).value() < 90);
     }
 
     void boxesAreDrawnAndTheAimedOneIsLost() {
@@ -150,9 +203,24 @@ private Q_SLOTS:
         const QColor lost(0xF2, 0x6B, 0x4E);
         QVERIFY(hasLineNear(pane("changed"), placeOn("changed", {0.875, 0.6}), lost));
         QVERIFY(!hasLineNear(pane("changed"), placeOn("changed", {0.125, 0.6}), lost));
+        QCOMPARE(textOf("changedPredictionScore"), "1 of 12 lost, 0 new");
+        VERIFY_CONTAINS(find<QListWidget>("runs")->item(1)->toolTip(), "1 of 12 boxes lost");
+        QCOMPARE(legendOf("lossPlot").at(1), "Boxes lost");
 
         openInputs(TEST_MODELS "/detector-without-boxes.pt2", writeScene(Grey, {64, 36}));
         QTRY_VERIFY_WITH_TIMEOUT(banner().contains("returns Float [6, 7], but its card's kind"), Patience);
+    }
+
+    void theAttackedViewIsTurnedToAndShownWithItsOwnPixels() {
+        openTestModel("detector", Grey);
+        click("selectNone");
+        press(Qt::Key_5);
+        attack(10);
+        QCOMPARE(find<QComboBox>("predictedView")->currentText(), "CAM_BACK");
+        QCOMPARE(textOf("changedPredictionScore"), "2 of 12 lost, 0 new");
+        QCOMPARE(colourOn("attacked", {0.5, 0.1}), QColor(120, 120, 120));
+        press(Qt::Key_Comma);
+        QVERIFY(colourOn("clean", {0.5, 0.1}) == Grey && colourOn("attacked", {0.5, 0.1}).value() < 70);
     }
 
     void aClassifierShowsItsFiveLikeliestClasses() {

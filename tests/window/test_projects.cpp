@@ -22,7 +22,7 @@ class ProjectsTest : public WindowDriver {
     void label(const QString &name, const QString &notes) const {
         press(Qt::Key_F2);
         auto *dialog = find<LabelDialog>();
-        QVERIFY(dialog != nullptr && QTest::qWaitForWindowExposed(dialog));
+        QVERIFY(comesUp(dialog));
         dialog->findChild<QPlainTextEdit *>()->setPlainText(notes);
         QTest::keyClicks(dialog->findChild<QLineEdit *>(), name);
         finishDialog(dialog);
@@ -59,7 +59,7 @@ private Q_SLOTS:
         QVERIFY(legendOf("memoryPlot").last().startsWith("Plain autograd"));
         QVERIFY(!isMarked() && banner().isEmpty() && workspace->queue().workerProcessIds().empty());
         clickRun(0);
-        QTRY_VERIFY(run().result && resultOf(run()) == gradient);
+        QTRY_VERIFY_WITH_TIMEOUT(run().result && resultOf(run()) == gradient, Patience);
         attack(3);
         QVERIFY(resultOf(runOf(3)) == resultOf(runOf(2)));
     }
@@ -130,7 +130,7 @@ private Q_SLOTS:
     void saveAsCopiesEveryRunAndTakesTheLiveOneAlong() {
         type("steps", "1");
         click("sweep");
-        QVERIFY(QTest::qWaitForWindowExposed(find<SweepDialog>()));
+        QVERIFY(comesUp(find<SweepDialog>()));
         finishDialog(find<SweepDialog>());
         waitForRuns();
         const Array<float> first = resultOf(runOf(1));
@@ -138,7 +138,7 @@ private Q_SLOTS:
         reopen("one.blindspot");
         QVERIFY(!runOf(1).hasArrays);
         clickTab("Sweep");
-        QTRY_COMPARE(plot("sweepPlot").graph(0)->dataCount(), 5);
+        QTRY_COMPARE_WITH_TIMEOUT(plot("sweepPlot").graph(0)->dataCount(), 5, Patience);
 
         startEndlessRun();
         saveAs("two.blindspot");
@@ -159,7 +159,7 @@ private Q_SLOTS:
         waitForDisk();
         QVERIFY(!runOf(1).hasArrays && runOf(2).hasArrays);
         clickRun(0);
-        QTRY_VERIFY(run().steps.size() == 2 && resultOf(run()) == first);
+        QTRY_VERIFY_WITH_TIMEOUT(run().steps.size() == 2 && resultOf(run()) == first, Patience);
     }
 
     void leavingAsksAboutWhatWouldBeLost() {
@@ -184,7 +184,7 @@ private Q_SLOTS:
         waitForDisk();
         press(Qt::CTRL | Qt::Key_Q);
         answer("Stop it");
-        QTRY_VERIFY(window->isHidden());
+        QTRY_VERIFY_WITH_TIMEOUT(window->isHidden(), Patience);
         QVERIFY(stored("study.blindspot").loadRun(2).canResume() && QDir(pathOf("unsaved")).isEmpty());
     }
 

@@ -4,6 +4,8 @@
 #include <QLineEdit>
 #include <QProcess>
 
+#include <unistd.h>
+
 #include <csignal>
 #include <iostream>
 
@@ -33,10 +35,9 @@ void workUntilKilled(const QString &unsaved, const QString &project) {
     (void)QTest::qWaitFor([&] { return driver.runOf(2).steps.size() > 3; }, WindowDriver::Patience);
     driver.workspace->queue().setPaused(true);
     driver.type("eps", "5/255");
-    QTest::qWait(500); // For the step that was under way.
     driver.waitForDisk();
     std::cout << driver.runOf(2).steps.size() << ' ' << driver.folder->path().toStdString() << '\n' << std::flush;
-    QApplication::exec();
+    pause(); // Out of the event loop, so that a step that was under way is neither counted nor stored.
 }
 
 } // namespace
@@ -94,7 +95,7 @@ private Q_SLOTS:
         verifyRecovered(steps);
         press(Qt::CTRL | Qt::Key_Q);
         answer("Don't save");
-        QTRY_VERIFY(window->isHidden());
+        QTRY_VERIFY_WITH_TIMEOUT(window->isHidden(), Patience);
         reopen("study.blindspot");
         QVERIFY(runOf(1).label.name.empty() && runOf(2).hasFinished() && banner().isEmpty());
     }

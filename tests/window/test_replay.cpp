@@ -10,7 +10,7 @@ class ReplayTest : public WindowDriver {
     void rebuild(const char *step) const {
         press(Qt::CTRL | Qt::Key_B);
         auto *dialog = find<QInputDialog>();
-        QVERIFY(dialog != nullptr && QTest::qWaitForWindowExposed(dialog));
+        QVERIFY(comesUp(dialog));
         dialog->findChild<QSpinBox *>()->selectAll();
         QTest::keyClicks(dialog->findChild<QSpinBox *>(), step);
         finishDialog(dialog);
@@ -31,19 +31,23 @@ private Q_SLOTS:
         saveAs("study.blindspot");
         reopen("study.blindspot");
         const double seconds = run().steps.back().endedAt;
-        std::set<int> lossPoints;
-        std::set<size_t> samples;
-        connect(workspace.get(), &Workspace::changed, window.get(), [&] {
-            lossPoints.insert(plot("lossPlot").graph(0)->dataCount());
-            samples.insert(run().memory.size());
-        });
         QElapsedTimer clock;
+        bool isEverAhead = false;
+        size_t mostPlayed = 0;
+        connect(workspace.get(), &Workspace::changed, window.get(), [&] {
+            const double now = static_cast<double>(clock.elapsed()) / 1000;
+            const bool isPlotted =
+                plot("lossPlot").graph(0)->dataCount() == std::ssize(run().steps) + (run().result ? 1 : 0);
+            isEverAhead = isEverAhead || !isPlotted || (!run().steps.empty() && run().steps.back().endedAt > now) ||
+                          (!run().result && !run().memory.empty() && run().memory.back().seconds > now);
+            mostPlayed = run().result ? mostPlayed : run().steps.size();
+        });
         clock.start();
         press(Qt::SHIFT | Qt::Key_K);
         QVERIFY(run().steps.empty() && !run().result && textOf("status").startsWith("Playing run 1"));
         QTRY_VERIFY_WITH_TIMEOUT(run().result, Patience);
         QVERIFY(static_cast<double>(clock.elapsed()) >= 1000 * seconds);
-        QVERIFY(lossPoints.size() > 3 && samples.size() > 3 && *lossPoints.rbegin() == 13);
+        QVERIFY(!isEverAhead && mostPlayed == 12);
         press(Qt::SHIFT | Qt::Key_K);
         press(Qt::Key_Escape);
         QVERIFY(run().result && workspace->queue().workerProcessIds().empty());

@@ -29,7 +29,7 @@ class ScenesTest : public WindowDriver {
     SceneBrowser *browse() const {
         press(Qt::CTRL | Qt::Key_F);
         auto *browser = find<SceneBrowser>();
-        if (browser == nullptr || !QTest::qWaitForWindowExposed(browser))
+        if (!comesUp(browser))
             throw std::runtime_error("Expected the browser");
         return browser;
     }
@@ -80,7 +80,7 @@ private Q_SLOTS:
             catalogue->addFrame("scene-" + std::to_string(frame / 40), "token" + std::to_string(frame) + "x");
         SceneBrowser browser(catalogue, 20001, window.get());
         browser.show();
-        QVERIFY(QTest::qWaitForWindowExposed(&browser));
+        QVERIFY(comesUp(&browser));
         const auto *list = find<QTreeView>("frames");
         QVERIFY(list->viewport()->rect().contains(list->visualRect(list->currentIndex()).center()));
         QCOMPARE(browser.frame(), 20001);
@@ -128,7 +128,7 @@ private Q_SLOTS:
         saveAs("boxes.blindspot");
         reopen("boxes.blindspot");
         QVERIFY(find<QAction>("objectTool")->isEnabled());
-        QTRY_VERIFY(find<QAbstractButton>("browse")->isEnabled());
+        QTRY_VERIFY_WITH_TIMEOUT(find<QAbstractButton>("browse")->isEnabled(), Patience);
     }
 
     void aPartialDownloadOpensWhereItHasImages() {
@@ -158,7 +158,7 @@ private Q_SLOTS:
         attackInVain();
         saveAs("photos.blindspot");
         reopen("photos.blindspot");
-        QTRY_COMPARE(workspace->inputs().frameCount(), 3);
+        QTRY_COMPARE_WITH_TIMEOUT(workspace->inputs().frameCount(), 3, Patience);
         SceneBrowser *browser = browse();
         QTest::keyClicks(browser->focusWidget(), "fox");
         finishDialog(browser);

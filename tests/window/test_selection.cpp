@@ -189,14 +189,14 @@ private Q_SLOTS:
         click(view("CAM_BACK"));
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_I);
         chooseFile(folder->filePath("mask.png"));
-        QTRY_COMPARE(selectedIn("CAM_BACK"), 60L * 80);
+        QTRY_COMPARE_WITH_TIMEOUT(selectedIn("CAM_BACK"), 60L * 80, Patience);
         QVERIFY(isSelected("CAM_BACK", {20, 40}) && isSelected("CAM_BACK", {79, 119}) && selectedIn("CAM_FRONT") == 0);
         drop({folder->filePath("mask.png")}, view("CAM_FRONT"));
-        QTRY_VERIFY(maskOf("CAM_FRONT") == maskOf("CAM_BACK"));
+        QTRY_VERIFY_WITH_TIMEOUT(maskOf("CAM_FRONT") == maskOf("CAM_BACK"), Patience);
         drop({folder->filePath("square.png")}, view("CAM_FRONT"));
-        QTRY_VERIFY(banner().contains("is 90x90, which has other proportions"));
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("is 90x90, which has other proportions"), Patience);
         drop({folder->filePath("black.png")}, view("CAM_FRONT"));
-        QTRY_VERIFY(banner().contains("black or transparent all over"));
+        QTRY_VERIFY_WITH_TIMEOUT(banner().contains("black or transparent all over"), Patience);
         press(Qt::CTRL | Qt::Key_Z);
         QVERIFY(selectedIn("CAM_FRONT") == 0 && selectedIn("CAM_BACK") > 0);
     }
@@ -221,7 +221,7 @@ private Q_SLOTS:
 
         type("strongestPercent", "10");
         click("selectStrongest");
-        QTRY_COMPARE(selection().share(), 0.1);
+        QTRY_COMPARE_WITH_TIMEOUT(selection().share(), 0.1, Patience);
         QCOMPARE(workspace->queue().runs().size(), 1U); // The one gradient serves.
         press(Qt::CTRL | Qt::Key_Z);
         QCOMPARE(selection().share(), 0.02);
@@ -249,7 +249,7 @@ private Q_SLOTS:
         QVERIFY(std::abs((six.stepSeconds - one.stepSeconds) / forEachView - 5) < 0.25);
 
         type("budget", "20MiB");
-        QTRY_VERIFY_WITH_TIMEOUT(textOf("cost").startsWith("This does not fit the budget. It needs"), Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(textOf("cost").startsWith("This does not fit the budget. Allow it"), Patience);
         type("budget", "");
         attack(2);
         QVERIFY(settledCost().isStepMeasured && !textOf("cost").contains("About"));
