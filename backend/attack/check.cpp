@@ -104,6 +104,31 @@ private:
     double rounding_ = 0; ///< What the logits' last bits can do to the sum.
 };
 
+/// Whether the call's outputs change with its inputs in a way that no gradient shows.
+bool hidesGradient(const Graph &graph, const Node &node) {
+    return stopsGradient(node) || at::isIntegralType(graph[node.output()].dtype, /*includeBool=*/true) ||
+           node.name().find("fake_quantize") != std::string_view::npos || node.literal("rounding_mode").isString() ||
+           node.is({"round", "round_", "floor", "floor_", "ceil", "ceil_", "trunc", "trunc_", "sign", "sign_", "sgn",
+                    "floor_divide", "run_plainly"});
+}
+
+/// The model is blamed only for a call that it makes.
+std::string causeOfMismatch(const Program &program) {
+    const Graph &graph = program.graph();
+    for (const size_t index : program.stepNodes()) {
+        const Node &node = graph.nodes[index];
+        const auto hasGradient = [&](ValueId input) {
+            return program.varies(input) && at::isFloatingType(graph[input].dtype);
+        };
+        if (node.module != "(card)" && hidesGradient(graph, node) &&
+            std::ranges::any_of(program.inputs(index), hasGradient))
+            return "Look for a branch that is detached, rounded or under no_grad" +
+                   (node.is({"run_plainly"}) ? "." : ", such as at " + callName(node) + ".");
+    }
+    return "Nothing in the model is detached or rounded, so unless its output jumps between close images, the fault "
+           "is Blindspot's or PyTorch's; please report it.";
+}
+
 } // namespace
 
 void check(const JobContext &context, Victim &victim) {
@@ -121,10 +146,10 @@ void check(const JobContext &context, Victim &victim) {
 
     const std::optional<double> error = Differences(victim).largestError();
     if (error && *error > MostError)
-        context.report(Warning{"gradient-mismatch",
-                               "Finite differences are " + std::to_string(std::lround(std::min(*error, 1e6) * 100)) +
-                                   "% from the gradient, so an attack is misled; look for a branch that is detached, "
-                                   "rounded or under no_grad."});
+        context.report(Warning{"gradient-mismatch", "Finite differences are " +
+                                                        std::to_string(std::lround(std::min(*error, 1e6) * 100)) +
+                                                        "% from the gradient, so an attack is misled. " +
+                                                        causeOfMismatch(victim.engine().program())});
     context.report(Checked{error});
 }
 

@@ -42,6 +42,8 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
 
 void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes) {
     const Source source = sourceOf(job);
+    if (source.model() != source_.model() || device != options_.device)
+        checks_.clear();
     if (source != source_) {
         engine_.reset();
         spare_.reset();
@@ -50,10 +52,11 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
     }
     // Our own kernels give neither the weights' gradients nor second derivatives.
     const bool needsAutograd = source.namesWeights || (job.spec.dataSet && !job.spec.dataSet->vector.empty());
-    const EngineOptions options{.device = device,
-                                .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
-                                .usesBfloat16 = precision == Precision::Bfloat16,
-                                .usesTf32 = precision == Precision::Tf32};
+    EngineOptions options{.device = device,
+                          .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
+                          .usesBfloat16 = precision == Precision::Bfloat16,
+                          .usesTf32 = precision == Precision::Tf32};
+    options.plainCalls = checks_[keyOf(options)].findings.wrong;
     if (options.device != options_.device) {
         speeds_.clear();
         firstOverheadBytes_.reset();
@@ -90,8 +93,29 @@ Graph LoadedModel::graph(const Job &job) {
 
 Engine &LoadedModel::engine(const Job &job) {
     if (!engine_)
-        engine_ = std::make_unique<Engine>(graph(job), isViewSelected_, options_, checkStop_);
+        engine_.emplace(graph(job), isViewSelected_, options_, checkStop_);
     return *engine_;
+}
+
+bool LoadedModel::isCheckDue() const { return !checks_.at(keyOf(options_)).selections.contains(isViewSelected_); }
+
+bool LoadedModel::checkCalls(const Job &job) {
+    Check &check = checks_.at(keyOf(options_));
+    const size_t knownWrong = check.findings.wrong.size();
+    // A call on the plain route gives its neighbours other layouts, so the new engine is checked in its turn.
+    while (isCheckDue()) {
+        CallCheck::Findings found = check.trials.run(engine(job).program(), options_.usesTf32, checkStop_);
+        check.findings.unchecked.merge(found.unchecked);
+        if (found.wrong.empty()) {
+            check.selections.insert(isViewSelected_);
+        } else {
+            check.findings.wrong.merge(found.wrong);
+            options_.plainCalls = check.findings.wrong;
+            preparedFor_ = {};
+            engine_.reset();
+        }
+    }
+    return check.findings.wrong.size() > knownWrong;
 }
 
 void LoadedModel::prepare(const Frame &frame) {
@@ -107,9 +131,9 @@ int64_t LoadedModel::overheadBytes(int64_t bytesNow, int64_t runtimeBytes) {
     return std::max(bytesNow, *firstOverheadBytes_ + runtimeBytes);
 }
 
-Speed LoadedModel::speed(at::ScalarType type) {
+Speed LoadedModel::speed(at::ScalarType type, int64_t roomBytes) {
     if (!speeds_.contains(type))
-        speeds_[type] = measureSpeed(options_.device, type);
+        speeds_[type] = measureSpeed(options_.device, type, roomBytes);
     return speeds_[type];
 }
 

@@ -102,8 +102,6 @@ void runOnFrame(const JobContext &context, Victim &victim) {
 
 void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
-    // Loading comes before there is a plan. Better that it fails than that the system kills the worker.
-    context.device.enforceBudget(std::max(spec.budgetBytes.value_or(0), context.device.defaultBudgetBytes()));
     const bool isInexact = spec.precision != Precision::Float32 && spec.task != Task::Predict;
     const bool isOnCpu = context.device.torchDevice().is_cpu();
     Float32Pass exact = isInexact && !context.job.start ? float32Pass(context) : Float32Pass();
@@ -121,6 +119,8 @@ void runTask(const JobContext &context) {
         return;
     if (!spec.dataSet || !exact.signs.empty())
         victim->prepare();
+    else
+        victim->checkCalls();
     if (!exact.signs.empty())
         compareSigns(context, *victim, std::exchange(exact.signs, {}));
     if (!spec.dataSet) {

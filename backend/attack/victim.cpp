@@ -26,10 +26,36 @@ void average(Score &mean, const Score &next, int earlierPasses) {
     mean.setLosses(byRow, mean.tally.lossCells);
 }
 
+std::string someOf(const CallNames &calls) {
+    constexpr size_t MostNamed = 3;
+    std::vector<std::string> names(calls.begin(), calls.end());
+    names.resize(std::min(names.size(), MostNamed));
+    return joined(names) +
+           (calls.size() > MostNamed ? " and " + std::to_string(calls.size() - MostNamed) + " more" : "");
+}
+
+/// A budget below what the worker holds already cannot be kept. It is refused once the model has been loaded within
+/// what is free, so that the refusal can name the smallest budget that would do.
+Engine &loadWithinBudget(const JobContext &context, int64_t budgetBytes) {
+    context.device.trim();
+    const int64_t freeBytes = context.device.defaultBudgetBytes();
+    const bool isKept = context.job.spec.budgetBytes && budgetBytes > context.device.use().totalBytes;
+    context.device.enforceBudget(isKept ? budgetBytes : std::max(budgetBytes, freeBytes));
+    try {
+        return context.model.engine(context.job);
+    } catch (const c10::OutOfMemoryError &) {
+        if (!isKept || budgetBytes >= freeBytes)
+            throw;
+        throw OverBudget("Loading the model takes more than the budget of " + formatBytes(budgetBytes) +
+                         "; raise it, or give --budget 1MiB, which loads the model regardless and names the smallest "
+                         "budget that would do.");
+    }
+}
+
 } // namespace
 
 Victim::Victim(JobContext context, const Options &options) try
-    : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
+    : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame), options_(options),
       budgetBytes_(context_.budgetBytes()), engine_(load(options.precision)),
       objective_(spec_, logits().sizes, truthFor(frame_, spec_.card.output, logits().sizes, context_.report)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())) {
@@ -45,7 +71,7 @@ Victim::Victim(JobContext context, const Options &options) try
 Engine &Victim::load(Precision precision) {
     context_.device.allowTf32(precision == Precision::Tf32);
     context_.model.makeRoomFor(context_.job, context_.device.torchDevice(), precision, budgetBytes_);
-    Engine &engine = context_.model.engine(context_.job);
+    Engine &engine = loadWithinBudget(context_, budgetBytes_);
     for (const Warning &warning : context_.model.warnings())
         context_.report(warning);
     return engine;
@@ -82,14 +108,19 @@ void Victim::plan(const Options &options) {
     const int64_t resultBytes =
         viewBytes * (std::ssize(frame_.cameras) + 1) +
         (spec_.task == Task::Gradient || spec_.attack.method == Method::Apgd ? selectedBytes + viewBytes : viewBytes);
-    engine_.makePlan(
-        {.budgetBytes = budgetBytes_,
-         .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
-         .lossBytes = logitCopies * logits().bytes() + cellCopies * classBytes,
-         .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
-         .peakSoFarBytes = options.followsOtherFrames ? 0 : std::max(device.peakBytes(), options.earlierPeakBytes),
-         .slackShare = SlackShare,
-         .prefersLeanest = options.prefersLeanest});
+    // The calls are checked before any pixels are held.
+    const int64_t checkBytes = context_.model.isCheckDue() ? fixed_.weightBytes + fixed_.overheadBytes + frameBytes +
+                                                                 CallCheck::peakBytes(engine_.program())
+                                                           : 0;
+    const int64_t earlierBytes =
+        options.followsOtherFrames ? 0 : std::max(device.peakBytes(), options.earlierPeakBytes);
+    engine_.makePlan({.budgetBytes = budgetBytes_,
+                      .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
+                      .lossBytes = logitCopies * logits().bytes() + cellCopies * classBytes,
+                      .betweenStepsBytes = spec_.task == Task::Predict ? 0 : resultBytes,
+                      .peakSoFarBytes = std::max(earlierBytes, checkBytes),
+                      .slackShare = SlackShare,
+                      .prefersLeanest = options.prefersLeanest});
     reportPlan();
 }
 
@@ -109,8 +140,12 @@ Breakdown Victim::breakdown() const {
     breakdown.stepBytes =
         plan.peakBytes - plan.cachedBytes - fixed_.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
     const at::ScalarType type = spec_.precision == Precision::Bfloat16 ? at::kBFloat16 : engine_.pixelType();
-    if (spec_.task == Task::Plan) // Measuring takes memory that no plan allows for.
-        breakdown.stepSeconds = context_.model.speed(type).secondsFor(plan.step.forecast.work) * spec_.loss.passes;
+    if (spec_.task == Task::Plan) {
+        const int64_t roomBytes =
+            (budgetBytes_ - fixed_.weightBytes - fixed_.overheadBytes - breakdown.cachedBytes) / 2;
+        breakdown.stepSeconds =
+            context_.model.speed(type, roomBytes).secondsFor(plan.step.forecast.work) * spec_.loss.passes;
+    }
     return breakdown;
 }
 
@@ -125,8 +160,24 @@ Tensors Victim::cleanPixels() const {
     return pixels;
 }
 
-void Victim::prepare() {
+void Victim::checkCalls() {
+    LoadedModel &model = context_.model;
     context_.device.enforceBudget(budgetBytes_);
+    if (model.checkCalls(context_.job))
+        plan(options_);
+    if (options_.followsOtherFrames)
+        return;
+    if (!model.wrongCalls().empty())
+        context_.report(Note{"plain-route", "On this device, Blindspot's fast route for " + someOf(model.wrongCalls()) +
+                                                " disagrees with PyTorch's plain one, so the plain one is used. The "
+                                                "fault is not the model's, and the results are right."});
+    if (!model.uncheckedCalls().empty())
+        context_.report(Warning{"calls-unchecked", "Memory ran out while " + someOf(model.uncheckedCalls()) +
+                                                       " was compared with PyTorch's plain route; raise --budget."});
+}
+
+void Victim::prepare() {
+    checkCalls();
     context_.model.prepare(frame_);
 }
 

@@ -38,6 +38,9 @@ public:
     Tensors cleanPixels() const;
     Breakdown breakdown() const;
 
+    /// Compares the engine's calls with the plain ones, unless that has been done for this model and device, and says
+    /// which take the plain route. prepare() does so too.
+    void checkCalls();
     /// Computes what the selected pixels do not affect. Call it once, before what follows.
     void prepare();
     /// The first pixels given to any of these are taken for the clean ones.
@@ -67,6 +70,7 @@ private:
     JobContext context_;
     const JobSpec &spec_;
     const Frame &frame_;
+    Options options_;
     int64_t budgetBytes_;
     Engine &engine_;
     Objective objective_;

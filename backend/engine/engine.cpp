@@ -36,7 +36,7 @@ Program programOf(Graph graph, std::vector<bool> isSelected, const EngineOptions
         isSelected.assign(isSelected.size(), false);
         isSelected.resize(graph.inputs.size(), true);
     }
-    return {std::move(graph), isSelected, options.device, options.kernels};
+    return {std::move(graph), isSelected, options.device, options.kernels, options.plainCalls};
 }
 
 } // namespace

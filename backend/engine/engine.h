@@ -21,6 +21,7 @@ struct EngineOptions {
     KernelSet kernels = KernelSet::Fastest;
     bool usesBfloat16 = false;
     bool usesTf32 = false; ///< The device is told so. What was computed once holds for one setting only.
+    CallNames plainCalls;  ///< Those that a CallCheck has found wrong.
 
     bool operator==(const EngineOptions &) const = default;
 };

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "engine/out_of_memory.h"
 #include "engine/seed.h"
+#include "graph/layouts.h"
 #include "graph/unsupported.h"
 
 #include <ATen/Context.h>
@@ -11,29 +12,6 @@
 
 namespace blindspot {
 namespace {
-
-class NodeSink : public GradientSink {
-public:
-    NodeSink(Tensors &gradients, const std::vector<ValueId> &inputs) : gradients_(gradients), inputs_(inputs) {}
-
-    void add(size_t position, at::Tensor gradient) override {
-        at::Tensor &sum = gradients_[inputs_[position]];
-        if (!sum.defined())
-            sum = std::move(gradient);
-        else if (canOverwrite(sum))
-            sum.add_(gradient);
-        else if (canOverwrite(gradient))
-            sum = gradient.add_(sum);
-        else
-            sum = sum.add(gradient);
-    }
-
-    at::Tensor take(size_t position) override { return std::move(gradients_[inputs_[position]]); }
-
-private:
-    Tensors &gradients_;
-    const std::vector<ValueId> &inputs_;
-};
 
 Phase phaseOf(const Instruction &instruction) {
     if (instruction.kind == Instruction::Kind::Backward)
@@ -82,8 +60,12 @@ at::Tensor Executor::runUnderAutograd(const StopCheck &checkStop) {
         Tensors inputs;
         for (const ValueId input : program_.inputs(index))
             inputs.push_back(--uses[input] == 0 ? std::move(values_[input]) : values_[input]);
+        if (program_.isPlain(index))
+            std::ranges::transform(inputs, inputs.begin(), strictlyContiguous);
         seedIfRandom(index);
         const Tensors outputs = callNode(graph.nodes[index], inputs, program_.device());
+        if (program_.isPlain(index))
+            keepGradientsContiguous(outputs);
         for (size_t place = 0; const ValueId output : graph.nodes[index].outputs)
             values_[output] = outputs.at(place++);
     }
@@ -142,7 +124,7 @@ void Executor::backward(size_t node) {
         isReached = isReached || gradients_[output].defined();
         outputGradients.push_back(std::move(gradients_[output]));
     }
-    NodeSink sink(gradients_, program_.inputs(node));
+    SummingSink sink(gradients_, program_.inputs(node));
     if (options_.probe != nullptr)
         options_.probe->beforeBackward(node, outputGradients);
     if (isReached)

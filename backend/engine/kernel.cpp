@@ -5,6 +5,18 @@
 
 namespace blindspot {
 
+void SummingSink::add(size_t position, at::Tensor gradient) {
+    at::Tensor &sum = sums_[places_[position]];
+    if (!sum.defined())
+        sum = std::move(gradient);
+    else if (canOverwrite(sum))
+        sum.add_(gradient);
+    else if (canOverwrite(gradient))
+        sum = gradient.add_(sum);
+    else
+        sum = sum.add(gradient);
+}
+
 bool canOverwrite(const at::Tensor &tensor) {
     return tensor.use_count() == 1 && tensor.storage().use_count() == 1 && tensor.is_non_overlapping_and_dense();
 }

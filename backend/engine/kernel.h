@@ -17,6 +17,19 @@ public:
     virtual at::Tensor take(size_t position) = 0;
 };
 
+/// Sums the gradient of the input at each position into `sums[places[position]]`.
+class SummingSink : public GradientSink {
+public:
+    SummingSink(Tensors &sums, const std::vector<size_t> &places) : sums_(sums), places_(places) {}
+
+    void add(size_t position, at::Tensor gradient) override;
+    at::Tensor take(size_t position) override { return std::move(sums_[places_[position]]); }
+
+private:
+    Tensors &sums_;
+    const std::vector<size_t> &places_;
+};
+
 /// Runs once, and owns all that the forward pass kept for it. An output that got no gradient has an undefined one.
 using Pullback = std::function<void(Tensors outputGradients, GradientSink &sink)>;
 

@@ -2,8 +2,11 @@
 
 #include "engine/gpu/cuda_module.h"
 #include "engine/kernels/kernels.h"
+#include "graph/layouts.h"
+#include "graph/unsupported.h"
 
 #include <ATen/ExpandUtils.h>
+#include <ATen/core/function_schema.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_strided.h>
 
@@ -36,15 +39,20 @@ at::Tensor placeholderOf(const Value &value, Layout layout) {
 
 bool stopsGradient(const Node &node) { return node.is({"detach", "rand_like", "randn_like"}); }
 
-Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels)
+std::string callName(const Node &node) { return node.schema().name() + " " + placeOf(node.module); }
+
+Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels,
+                 const CallNames &plainCalls)
     : graph_(std::move(graph)), device_(device), kernelSet_(kernels), varies_(graph_.values.size()),
       needsGradient_(graph_.values.size()), reachesMaximum_(graph_.values.size()), placeholders_(graph_.values.size()) {
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
         if (isInputSelected.at(index))
             selectedInputs_.push_back(graph_.inputs[index]);
     }
-    for (const Node &node : graph_.nodes)
+    for (const Node &node : graph_.nodes) {
         inputs_.push_back(node.inputs());
+        isPlain_.push_back(!takesAnyLayout(node, device_) || plainCalls.contains(callName(node)));
+    }
     traceDependence();
     traceRows();
     placeInputsAndConstants();
@@ -80,7 +88,7 @@ void Program::makeConvolutionKernels() {
     // The views take turns at a layer, so in the graph's order every weight would be held beside its prepared copies.
     std::multimap<ValueId, size_t> nodesByWeight;
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-        if (const ValueId weight = graph_.nodes[index].tensor("weight"); weight != NoValue)
+        if (const ValueId weight = graph_.nodes[index].tensor("weight"); weight != NoValue && !isPlain(index))
             nodesByWeight.emplace(weight, index);
     }
     ConvolverCache cache;
@@ -99,6 +107,8 @@ void Program::makeKernels() {
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
         const Node &node = graph_.nodes[index];
         std::unique_ptr<Kernel> &kernel = kernels_[index];
+        if (isPlain(index))
+            kernel = makePlainKernel(*this, node);
         if (!kernel && kernelSet_ != KernelSet::Autograd)
             kernel = makeLeanKernel(*this, node);
         if (!kernel)

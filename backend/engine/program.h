@@ -2,6 +2,8 @@
 
 #include "engine/kernel.h"
 
+#include <set>
+
 namespace blindspot {
 
 enum class KernelSet : uint8_t {
@@ -13,10 +15,16 @@ enum class KernelSet : uint8_t {
 /// Whether no gradient passes from its inputs to its outputs, whatever their types.
 bool stopsGradient(const Node &node);
 
+/// As in "aten::silu in module 'stem'". A call has one name for all views and frames.
+std::string callName(const Node &node);
+using CallNames = std::set<std::string>;
+
 /// A graph, with what follows from the choice of inputs that change and get gradients.
 class Program {
 public:
-    Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels);
+    /// `plainCalls` take the plain route, even where there is a faster one.
+    Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels,
+            const CallNames &plainCalls = {});
     Program(const Program &) = delete; // Kernels refer to it.
     Program &operator=(const Program &) = delete;
 
@@ -32,6 +40,8 @@ public:
     /// Whether the gradient comes to the value through a maximum or minimum, where the last bit decides its way.
     bool reachesMaximum(ValueId value) const { return reachesMaximum_[value]; }
     bool isDifferentiated(size_t node) const;
+    /// Whether the node takes the plain route: ATen's own kernels, on contiguous tensors.
+    bool isPlain(size_t node) const { return isPlain_[node]; }
     /// A tensor without data that has the strides which the value is expected to have. Only speed and the memory
     /// forecast depend on its being right.
     const at::Tensor &placeholder(ValueId value) const { return placeholders_[value]; }
@@ -66,6 +76,7 @@ private:
     std::vector<bool> varies_;
     std::vector<bool> needsGradient_;
     std::vector<bool> reachesMaximum_;
+    std::vector<bool> isPlain_;
     std::vector<size_t> soleInputs_;
     Tensors placeholders_;
     std::vector<ValueId> selectedInputs_;

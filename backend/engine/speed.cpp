@@ -1,6 +1,9 @@
 #include "engine/speed.h"
 
+#include "core/text.h"
+
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/ones.h>
 
 #include <chrono>
@@ -18,19 +21,29 @@ double bestSeconds(const std::function<at::Tensor()> &action) {
     return best;
 }
 
+double flopsPerSecond(at::Device device, at::ScalarType type, int64_t roomBytes) {
+    const auto filled = [&](at::IntArrayRef sizes) {
+        return at::empty(sizes, at::device(device).dtype(type), at::MemoryFormat::ChannelsLast).fill_(1);
+    };
+    constexpr int64_t Channels = 128;
+    constexpr int64_t Width = 192;
+    constexpr int64_t RowBytes = 4 * Channels * Width * int64_t{sizeof(float)}; // In, out, and the library's copies.
+    const at::Tensor image = filled({1, Channels, std::clamp<int64_t>(roomBytes / RowBytes, 4, 128), Width});
+    const at::Tensor weight = filled({Channels, Channels, 3, 3});
+    const double flops = 2 * static_cast<double>(image.numel() * weight[0].numel());
+    return flops / bestSeconds([&] { return at::conv2d(image, weight, {}, 1, at::IntArrayRef{1, 1}); });
+}
+
+/// With room for it, the tensor is larger than the caches.
+double bytesPerSecond(at::Device device, int64_t roomBytes) {
+    const at::Tensor large = at::ones({std::clamp(roomBytes / 2, MiB, 64 * MiB) / int64_t{sizeof(float)}}, device);
+    return 2 * static_cast<double>(large.nbytes()) / bestSeconds([&] { return large.add(1); });
+}
+
 } // namespace
 
-Speed measureSpeed(at::Device device, at::ScalarType type) {
-    const auto filled = [&](at::IntArrayRef sizes) {
-        return at::ones(sizes, at::device(device).dtype(type)).contiguous(at::MemoryFormat::ChannelsLast);
-    };
-    const at::Tensor image = filled({1, 128, 128, 192});
-    const at::Tensor weight = filled({128, 128, 3, 3});
-    const double flops = 2 * static_cast<double>(image.numel() * weight[0].numel());
-    const double convolving = bestSeconds([&] { return at::conv2d(image, weight, {}, 1, at::IntArrayRef{1, 1}); });
-    const at::Tensor large = at::ones({16, 1024, 1024}, device); // Larger than the caches.
-    const double adding = bestSeconds([&] { return large.add(1); });
-    return {flops / convolving, 2 * static_cast<double>(large.nbytes()) / adding};
+Speed measureSpeed(at::Device device, at::ScalarType type, int64_t roomBytes) {
+    return {flopsPerSecond(device, type, roomBytes), bytesPerSecond(device, roomBytes)};
 }
 
 } // namespace blindspot

@@ -14,7 +14,8 @@ struct Speed {
 /// Ranks work the same on every machine, so that a budget always gives the same plan.
 constexpr Speed NominalSpeed{300e9, 20e9};
 
-/// Times a convolution and a sum on the device, which takes a fraction of a second.
-Speed measureSpeed(at::Device device, at::ScalarType type);
+/// Times a convolution and a sum on the device, which takes a fraction of a second. Their tensors keep within
+/// `roomBytes`.
+Speed measureSpeed(at::Device device, at::ScalarType type, int64_t roomBytes);
 
 } // namespace blindspot

@@ -1,14 +1,11 @@
 #include "engine/kernels/autograd_cost.h"
 
+#include "graph/layouts.h"
+
 #include <algorithm>
 
 namespace blindspot {
 namespace {
-
-bool isView(const Node &node) {
-    return node.is({"reshape", "permute", "expand", "select", "slice", "narrow", "split", "split_with_sizes", "chunk",
-                    "unbind", "detach", "unfold", "diagonal"});
-}
 
 bool keepsNothing(const Node &node) {
     if (node.is({"pad"}))
@@ -58,7 +55,7 @@ bool isConvolution(const Node &node) { return node.name().starts_with("conv"); }
 
 bool followsInputLayout(const Node &node) {
     return node.isPointwise() || isConvolution(node) || node.isResizing() || node.name().ends_with("pool2d") ||
-           node.is({"cat", "pad", "constant_pad_nd", "flip", "batch_norm"});
+           node.is({"cat", "pad", "constant_pad_nd", "flip"});
 }
 
 std::vector<ValueId> keptValues(const Node &node, const std::function<bool(ValueId)> &needsGradient) {
@@ -100,8 +97,6 @@ double flops(const Graph &graph, const Node &node) {
 
 } // namespace
 
-bool needsChannelsFirst(const Node &node) { return node.is({"group_norm", "native_group_norm"}); }
-
 Cost autogradCost(const Program &program, const Node &node) {
     const Graph &graph = program.graph();
     const auto needsGradient = [&](ValueId value) { return program.needsGradient(value); };
@@ -127,8 +122,6 @@ Cost autogradCost(const Program &program, const Node &node) {
         cost.forwardScratch = cost.backwardScratch = std::max(inputBytes, outputBytes);
     if (isConvolution(node) && program.device().is_cuda()) // cuDNN's workspace can hold both, and the filter.
         cost.forwardScratch = cost.backwardScratch = inputBytes + outputBytes;
-    if (needsChannelsFirst(node) && !program.placeholder(node.input()).is_contiguous())
-        cost.forwardScratch = cost.backwardScratch = outputBytes;
     if (node.is({"mul", "div", "pow"})) // A broadcast operand's gradient is formed at full size, then summed.
         cost.backwardScratch = outputBytes;
 

@@ -8,7 +8,4 @@ namespace blindspot {
 /// keep all its inputs. Lean rules start from this, and strike out what they do without.
 Cost autogradCost(const Program &program, const Node &node);
 
-/// With the channels last, ATen's group norm takes the variance in one pass, and loses digits where the mean is large.
-bool needsChannelsFirst(const Node &node);
-
 } // namespace blindspot

@@ -66,8 +66,6 @@ public:
     Cost cost() const override { return autogradCost(program_, node_); }
 
     Tensors run(Tensors inputs, Pullback *pullback) const override {
-        if (needsChannelsFirst(node_))
-            inputs[0] = inputs[0].contiguous();
         if (pullback == nullptr)
             return callNode(node_, inputs, program_.device());
         const at::AutoGradMode recording(true);

@@ -64,18 +64,18 @@ private:
     std::shared_ptr<const Convolver> convolver_;
 };
 
-std::shared_ptr<Convolver> convolverFor(const Program &program, const Node &node, const Convolution &settings,
-                                        ConvolverCache &cache) {
-    const Graph &graph = program.graph();
+std::unique_ptr<Kernel> prepared(const Program &program, const Node &node, const Convolution &settings,
+                                 const at::Tensor &weight, ConvolverCache &cache) {
+    const Shape &inputSizes = program.graph()[node.input()].sizes;
     const Ties ties = program.reachesMaximum(node.output()) ? Ties::Kept : Ties::MayBreak;
-    const ValueId weight = node.tensor("weight");
-    for (auto [entry, end] = cache.equal_range(weight); entry != end; ++entry) {
-        if (entry->second->serves(settings, graph[node.input()].sizes, ties))
-            return entry->second;
-    }
-    return cache
-        .emplace(weight, std::make_shared<Convolver>(graph[weight].constant, settings, graph[node.input()].sizes, ties))
-        ->second;
+    const auto [first, end] = cache.equal_range(node.tensor("weight"));
+    auto entry =
+        std::find_if(first, end, [&](const auto &known) { return known.second->serves(settings, inputSizes, ties); });
+    if (entry == end)
+        entry = cache.emplace(node.tensor("weight"), std::make_shared<Convolver>(weight, settings, inputSizes, ties));
+    if (program.needsGradient(node.input()))
+        entry->second->prepareBackward(weight);
+    return std::make_unique<PreparedConvolutionKernel>(program, node, entry->second);
 }
 
 } // namespace
@@ -91,10 +91,14 @@ std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node
         return nullptr;
     if (!program.usesCpuLoops() || !weight.constant.defined() || weight.rank() != 4 || settings->isTransposed)
         return std::make_unique<PlainConvolutionKernel>(program, node, *settings);
-    const std::shared_ptr<Convolver> convolver = convolverFor(program, node, *settings, cache);
-    if (program.needsGradient(node.input()))
-        convolver->prepareBackward(weight.constant);
-    return std::make_unique<PreparedConvolutionKernel>(program, node, convolver);
+    return prepared(program, node, *settings, weight.constant, cache);
+}
+
+std::unique_ptr<Kernel> makePreparedConvolutionKernel(const Program &program, const Node &node,
+                                                      const at::Tensor &weight) {
+    const std::optional<Convolution> settings = Convolution::of(program.graph(), node);
+    ConvolverCache unshared;
+    return settings ? prepared(program, node, *settings, weight, unshared) : nullptr;
 }
 
 } // namespace blindspot

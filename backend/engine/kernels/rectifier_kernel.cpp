@@ -116,10 +116,9 @@ at::Tensor rectifyInto(const at::Tensor &result, const at::Tensor &input, const 
 
 class RectifierKernel : public NodeKernel {
 public:
-    RectifierKernel(const Program &program, const Node &node)
+    RectifierKernel(const Program &program, const Node &node, bool usesOwnKernels)
         : NodeKernel(program, node), inputs_(node.inputs()),
-          packsBits_(program.usesOwnKernels() && (isFloatOrDouble(output().dtype) || output().dtype == at::kBFloat16)) {
-    }
+          packsBits_(usesOwnKernels && (isFloatOrDouble(output().dtype) || output().dtype == at::kBFloat16)) {}
 
     Cost cost() const override {
         Cost cost = autogradCost(program_, node_);
@@ -171,7 +170,12 @@ private:
 } // namespace
 
 std::unique_ptr<Kernel> makeRectifierKernel(const Program &program, const Node &node) {
-    return node.is({"relu", "_add_relu"}) ? std::make_unique<RectifierKernel>(program, node) : nullptr;
+    return node.is({"relu", "_add_relu"}) ? std::make_unique<RectifierKernel>(program, node, program.usesOwnKernels())
+                                          : nullptr;
+}
+
+std::unique_ptr<Kernel> makePortableRectifierKernel(const Program &program, const Node &node) {
+    return std::make_unique<RectifierKernel>(program, node, /*usesOwnKernels=*/false);
 }
 
 } // namespace blindspot

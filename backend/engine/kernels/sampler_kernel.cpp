@@ -22,9 +22,9 @@ at::Tensor withAdjacentChannels(const at::Tensor &image) {
 
 class SamplerKernel : public NodeKernel {
 public:
-    SamplerKernel(const Program &program, const Node &node)
+    SamplerKernel(const Program &program, const Node &node, bool usesOwnKernels)
         : NodeKernel(program, node), inputs_(node.inputs()),
-          isFused_(program.usesOwnKernels() && isFloatOrDouble(output().dtype)),
+          isFused_(usesOwnKernels && isFloatOrDouble(output().dtype)),
           sampleBytes_(output().bytes() * graph_[inputs_[Grid]].size(2)),
           chunkQueries_(
               std::max<int64_t>(output().size(1) / std::max(FewestChunks, sampleBytes_ / LargestChunkBytes), 1)) {}
@@ -139,7 +139,11 @@ private:
 } // namespace
 
 std::unique_ptr<Kernel> makeSamplerKernel(const Program &program, const Node &node) {
-    return node.is({"sample_sum"}) ? std::make_unique<SamplerKernel>(program, node) : nullptr;
+    return node.is({"sample_sum"}) ? std::make_unique<SamplerKernel>(program, node, program.usesOwnKernels()) : nullptr;
+}
+
+std::unique_ptr<Kernel> makePortableSamplerKernel(const Program &program, const Node &node) {
+    return std::make_unique<SamplerKernel>(program, node, /*usesOwnKernels=*/false);
 }
 
 } // namespace blindspot

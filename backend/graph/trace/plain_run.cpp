@@ -1,6 +1,7 @@
 #include "graph/trace/plain_run.h"
 
 #include "graph/gpu_quirks.h"
+#include "graph/layouts.h"
 #include "graph/trace/interceptor.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -35,7 +36,10 @@ protected:
                     return placed(tensor, /*mayBeWritten=*/declared.alias_info() != nullptr);
                 });
         }
-        callOn(device_, node, arguments);
+        if (mishandlesChannelsLast(node, device_))
+            callContiguously(node, arguments);
+        else
+            callOn(device_, node, arguments);
         for (const at::Tensor &result : node.declaresAlias() ? Tensors() : tensorsIn(arguments)) {
             const int64_t bytes = result.defined() ? result.numel() * result.element_size() : 0;
             madeBytes_ += bytes;
@@ -45,6 +49,18 @@ protected:
     }
 
 private:
+    /// The model may count on its result's layout, so that stays as PyTorch has it.
+    void callContiguously(const Node &node, Stack &arguments) const {
+        const at::Tensor input = arguments.at(0).toTensor();
+        arguments[0] = strictlyContiguous(input);
+        callOn(device_, node, arguments);
+        keepGradientsContiguous(tensorsIn(arguments));
+        for (const at::MemoryFormat format : {at::MemoryFormat::ChannelsLast, at::MemoryFormat::ChannelsLast3d}) {
+            if (!input.is_contiguous() && input.is_contiguous(format) && !node.is({"instance_norm"}))
+                arguments[0] = arguments[0].toTensor().contiguous(format);
+        }
+    }
+
     /// A tensor has one copy for the whole pass, so that what is written to it is there when it is read.
     at::Tensor placed(const at::Tensor &tensor, bool mayBeWritten) {
         if (const auto known = copies_.find(tensor.unsafeGetTensorImpl()); known != copies_.end())

@@ -1,6 +1,7 @@
 #include "graph/trace/shapes.h"
 
 #include "graph/trace/interceptor.h"
+#include "graph/unsupported.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>
@@ -57,7 +58,7 @@ Stack resultsForEmptyBatch(const Node &node, const Tensors &inputs, size_t batch
     return {at::empty(sizes, result.options().device(at::kMeta), layoutOfResult(node, inputs))};
 }
 
-Stack resultsForZeros(const Node &node, const Tensors &inputs, at::Tensor (*zerosFor)(const at::Tensor &)) {
+Stack resultsForZeros(const Node &node, const Tensors &inputs, at::Tensor (*zerosFor)(const at::Tensor &)) try {
     Tensors zeros;
     std::ranges::transform(inputs, std::back_inserter(zeros), zerosFor);
     Stack results = callBoxed(node, zeros, at::kCPU);
@@ -65,6 +66,9 @@ Stack resultsForZeros(const Node &node, const Tensors &inputs, at::Tensor (*zero
         result = withTensorsChanged(
             result, [](const at::Tensor &real) { return at::empty_like(real, real.options().device(at::kMeta)); });
     return results;
+} catch (const c10::LinAlgError &) { // A matrix of zeros is singular, and the model's need not be.
+    throw NeedsPlainRun("calls " + node.schema().name() + " " + placeOf(node.module) +
+                        ", whose result has no size until it has real numbers");
 }
 
 bool readsAllItsInputs(const Node &node) {
@@ -86,7 +90,7 @@ std::vector<size_t> decidingInputs(const Graph &graph, const Node &node) {
     std::vector<size_t> places(inputs.size());
     std::iota(places.begin(), places.end(), 0);
     const auto isAllButFirst = [&] {
-        return node.is({"masked_select", "narrow", "tensor_split"}) ||
+        return node.is({"masked_select", "narrow", "tensor_split", "cov", "segment_reduce"}) ||
                (node.is({"repeat_interleave"}) && node.tensor("self") != NoValue);
     };
     if (node.is({"index"})) {

@@ -1,0 +1,79 @@
+#include "engine/kernels/kernels.h"
+#include "graph/layouts.h"
+
+namespace blindspot {
+namespace {
+
+Tensors allContiguous(Tensors tensors) {
+    for (at::Tensor &tensor : tensors)
+        tensor = strictlyContiguous(tensor);
+    return tensors;
+}
+
+class ContiguousSink : public GradientSink {
+public:
+    explicit ContiguousSink(GradientSink &sink) : sink_(sink) {}
+
+    void add(size_t position, at::Tensor gradient) override {
+        gradient = strictlyContiguous(gradient);
+        sink_.add(position, std::move(gradient));
+    }
+    at::Tensor take(size_t /*position*/) override { return {}; }
+
+private:
+    GradientSink &sink_;
+};
+
+/// Only contiguous tensors go into the kernel that it holds, and come out.
+class PlainKernel : public NodeKernel {
+public:
+    PlainKernel(const Program &program, const Node &node, std::unique_ptr<Kernel> inner)
+        : NodeKernel(program, node), inner_(std::move(inner)) {}
+
+    Cost cost() const override {
+        Cost cost = inner_->cost();
+        cost.isView = cost.overwritesInput = cost.reusesGradient = cost.sumsInPlace = false;
+        cost.outputLayout = Layout::Contiguous;
+        int64_t copiedBytes = 0;
+        for (const ValueId input : node_.inputs()) {
+            if (program_.placeholder(input).is_contiguous())
+                continue;
+            copiedBytes += graph_[input].bytes();
+            cost.keptBytes += std::erase(cost.keptValues, input) > 0 ? graph_[input].bytes() : 0;
+        }
+        cost.forwardScratch += copiedBytes;
+        cost.backwardScratch += copiedBytes > 0 ? output().bytes() : 0; // The gradient most likely needs a copy too.
+        return cost;
+    }
+
+    Tensors run(Tensors inputs, Pullback *pullback) const override {
+        Tensors outputs = inner_->run(allContiguous(std::move(inputs)), pullback);
+        if (pullback != nullptr) {
+            *pullback = [inner = std::move(*pullback)](Tensors gradients, GradientSink &sink) {
+                ContiguousSink contiguous(sink);
+                inner(allContiguous(std::move(gradients)), contiguous);
+            };
+        }
+        return allContiguous(std::move(outputs));
+    }
+
+private:
+    std::unique_ptr<Kernel> inner_;
+};
+
+/// Autograd has no derivative for the first of these fused calls, and would keep every sample of the second.
+std::unique_ptr<Kernel> makeAtenKernel(const Program &program, const Node &node) {
+    if (node.is({"_add_relu"}))
+        return makePortableRectifierKernel(program, node);
+    if (node.is({"sample_sum"}))
+        return makePortableSamplerKernel(program, node);
+    return makeAutogradKernel(program, node);
+}
+
+} // namespace
+
+std::unique_ptr<Kernel> makePlainKernel(const Program &program, const Node &node) {
+    return std::make_unique<PlainKernel>(program, node, makeAtenKernel(program, node));
+}
+
+} // namespace blindspot
