@@ -1,3 +1,4 @@
+#include "attack/check.h"
 #include "attack/pixels.h"
 #include "attack/victim.h"
 #include "core/errors.h"
@@ -6,8 +7,11 @@
 #include "engine/host_memory.h"
 #include "support.h"
 
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd_native.h>
 #include <ATen/ops/randn.h>
 #include <QRandomGenerator>
+#include <torch/library.h>
 
 using namespace blindspot;
 
@@ -21,6 +25,55 @@ Job randomJob(const std::string &model, int64_t height, int64_t width) {
             {Card().cameras, {{6, height, width, 3}, std::move(pixels)}, {}}};
     job.spec.selection.views = job.frame.cameras;
     return job;
+}
+
+enum class Fault : uint8_t { Forward, Backward, OwnKernel, AnyLayout };
+
+/// Takes the place of one of ATen's CPU kernels for as long as it lives.
+torch::Library planted(Fault fault) {
+    torch::Library library(torch::Library::IMPL, "aten", c10::DispatchKey::CPU, __FILE__, __LINE__);
+    if (fault == Fault::Forward) {
+        library.impl("tanh",
+                     [](const at::Tensor &x) { return x.mul(x.is_contiguous() ? 2 : 3).sigmoid().mul(2).sub(1); });
+    } else if (fault == Fault::OwnKernel) { // Only our backward pass of a strided convolution calls it.
+        library.impl("constant_pad_nd", [](const at::Tensor &x, at::IntArrayRef padding, const at::Scalar &value) {
+            return at::native::constant_pad_nd(x, padding, value).flip(-1);
+        });
+    } else {
+        library.impl("tanh_backward", [fault](const at::Tensor &gradient, const at::Tensor &y) {
+            const at::Tensor right = gradient.sub(gradient.mul(y).mul(y));
+            return fault == Fault::Backward && y.is_contiguous() ? right : right.flip(-1);
+        });
+    }
+    return library;
+}
+
+/// A worker's part in jobs on the CPU.
+struct Worker {
+    JobContext contextOf(const Job &job) {
+        return {job, *device, model, [this](const Event &event) {
+                    if (const auto *note = std::get_if<Note>(&event))
+                        said += QString::fromStdString(note->code + ": " + note->message + "\n");
+                    else if (const auto *warning = std::get_if<Warning>(&event))
+                        said += QString::fromStdString(warning->code + ": " + warning->message + "\n");
+                }};
+    }
+
+    at::Tensor gradient(const Job &job) {
+        Victim victim(contextOf(job), {});
+        victim.prepare();
+        Step step;
+        return at::cat(victim.gradient(victim.cleanPixels(), {}, step).views);
+    }
+
+    std::unique_ptr<Device> device = Device::open("cpu");
+    int stopChecks = 0;
+    LoadedModel model{[this](Phase) { ++stopChecks; }};
+    QString said;
+};
+
+double errorOf(const at::Tensor &actual, const at::Tensor &expected) {
+    return actual.sub(expected).norm().div(expected.norm()).item<double>();
 }
 
 } // namespace
@@ -57,13 +110,68 @@ private Q_SLOTS:
         QVERIFY_THROWS_EXCEPTION(c10::OutOfMemoryError, victim.gradient(pixels, {}, step));
     }
 
-    static void weightsThatDoNotFitAreOverBudget() {
-        const Job job = randomJob("classifier.pt2", 27, 38);
-        const std::unique_ptr<Device> device = Device::open("cpu");
-        device->trim();
-        cpu_allocator::setResidentLimit(0);
-        LoadedModel model([](Phase) {});
-        QVERIFY_THROWS_EXCEPTION(OverBudget, Victim({job, *device, model, [](const Event &) {}}, {}));
+    static void weightsThatDoNotFitAreOverBudgetAndKeepToIt() {
+        Job job = randomJob("heavy-weights.pt2", 27, 38);
+        Worker worker;
+        worker.device->trim();
+        job.spec.budgetBytes = residentBytes() + 48 * MiB;
+        const int64_t before = cpu_allocator::tensorBytes();
+        cpu_allocator::takePeakTensorBytes();
+        QVERIFY_THROWS_EXCEPTION(OverBudget, Victim(worker.contextOf(job), {}));
+        QVERIFY(cpu_allocator::takePeakTensorBytes() - before <= 48 * MiB);
+    }
+
+    static void aWrongKernelIsCaughtAndTheGradientIsStillRight_data() {
+        QTest::addColumn<int>("fault");
+        QTest::addColumn<QString>("call");
+        QTest::newRow("forward") << static_cast<int>(Fault::Forward) << "aten::tanh in its top module";
+        QTest::newRow("backward") << static_cast<int>(Fault::Backward) << "aten::tanh in its top module";
+        QTest::newRow("our own") << static_cast<int>(Fault::OwnKernel) << "aten::conv2d in module 'first'";
+    }
+
+    static void aWrongKernelIsCaughtAndTheGradientIsStillRight() {
+        QFETCH(const int, fault);
+        QFETCH(const QString, call);
+        Job job = randomJob("average-pools.pt2", 27, 38);
+        job.spec.selection.views.resize(2); // The others are computed once, and must be right too.
+        Worker sound;
+        const at::Tensor expected = sound.gradient(job);
+        QCOMPARE(sound.said, "");
+
+        const torch::Library plant = planted(static_cast<Fault>(fault));
+        QVERIFY(errorOf(sound.gradient(job), expected) > 0.01); // Its check came before the fault.
+        Worker worker;
+        QVERIFY(errorOf(worker.gradient(job), expected) < 1e-10);
+        VERIFY_CONTAINS(worker.said, "plain-route: On this device, Blindspot's fast route for " + call + " disagrees");
+        QCOMPARE(worker.said.count('\n'), 1);
+    }
+
+    /// Frames of another size need another engine, as those with other calibration do.
+    static void callsAreCheckedOnceAndTheVerdictLastsForLaterFrames() {
+        const Job first = randomJob("average-pools.pt", 27, 38);
+        const Job later = randomJob("average-pools.pt", 31, 40);
+        const at::Tensor expected = Worker().gradient(later);
+        const torch::Library plant = planted(Fault::Backward);
+        Worker worker;
+        worker.gradient(first);
+        Victim victim(worker.contextOf(later), {});
+        worker.stopChecks = 0;
+        victim.checkCalls();
+        QCOMPARE(worker.stopChecks, 0);
+        QVERIFY(errorOf(worker.gradient(later), expected) < 1e-10);
+    }
+
+    static void checkDoesNotBlameTheModelForAWrongKernel() {
+        const Job job = randomJob("average-pools.pt2", 27, 38);
+        for (const Fault fault : {Fault::Backward, Fault::AnyLayout}) {
+            const torch::Library plant = planted(fault);
+            Worker worker;
+            Victim victim(worker.contextOf(job), {});
+            victim.prepare();
+            check(worker.contextOf(job), victim);
+            QCOMPARE(worker.said.contains("gradient-mismatch"), fault == Fault::AnyLayout);
+            QCOMPARE(worker.said.contains("the fault is Blindspot's or PyTorch's"), fault == Fault::AnyLayout);
+        }
     }
 
     /// Doubles take the route through ATen that a GPU without our kernels takes.

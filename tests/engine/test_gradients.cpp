@@ -1,3 +1,5 @@
+#include "core/text.h"
+#include "engine/call_check.h"
 #include "engine/device.h"
 #include "engine/engine.h"
 #include "graph/model.h"
@@ -67,11 +69,12 @@ void compareWithPyTorch(const Case &model, const Engine &engine, const std::vect
 
 /// From keeping everything down to the leanest plan.
 void compareEveryPlan(const Case &model, KernelSet kernels, const std::vector<size_t> &selected,
-                      at::Device device = at::kCPU) {
+                      at::Device device = at::kCPU, const CallNames &plainCalls = {}) {
     std::vector<bool> isSelected(static_cast<size_t>(model.pixels.size(0)));
     for (const size_t view : selected)
         isSelected[view] = true;
-    Engine engine(model.graph, isSelected, {device, kernels}, [](Phase) {});
+    Engine engine(model.graph, isSelected, {.device = device, .kernels = kernels, .plainCalls = plainCalls},
+                  [](Phase) {});
     engine.makePlan({});
     engine.prepare([&](size_t view) { return model.view(view).to(device); });
     for (bool hasPlan = true; hasPlan && !QTest::currentTestFailed(); hasPlan = engine.tightenPlan())
@@ -117,6 +120,33 @@ private Q_SLOTS:
             compareEveryPlan(model, kernels, {all.back()});
             if (all.size() > 2)
                 compareEveryPlan(model, kernels, {0, 2});
+        }
+    }
+
+    static void thePlainRouteMatchesAutograd_data() { everyPlanMatchesAutograd_data(); }
+
+    static void thePlainRouteMatchesAutograd() {
+        QFETCH(const QJsonObject, entry);
+        const Case model(entry, ".pt2");
+        const Engine usual(model.graph, std::vector<bool>(static_cast<size_t>(model.pixels.size(0)), true), {},
+                           [](Phase) {});
+        CallNames all;
+        for (const Node &node : usual.program().graph().nodes)
+            all.insert(callName(node));
+        compareEveryPlan(model, KernelSet::Fastest, {0}, at::kCPU, all);
+    }
+
+    static void theCallCheckFindsNothingInRightKernels_data() { everyPlanMatchesAutograd_data(); }
+
+    void theCallCheckFindsNothingInRightKernels() const {
+        QFETCH(const QJsonObject, entry);
+        const Case model(entry, ".pt2");
+        for (const EngineOptions &options :
+             {EngineOptions{}, {.usesBfloat16 = true}, {.device = gpu_->torchDevice()}}) {
+            const Engine engine(model.graph, std::vector<bool>(static_cast<size_t>(model.pixels.size(0)), true),
+                                options, [](Phase) {});
+            const CallNames wrong = CallCheck().run(engine.program(), false, [](Phase) {}).wrong;
+            QVERIFY2(wrong.empty(), joined({wrong.begin(), wrong.end()}).c_str());
         }
     }
 

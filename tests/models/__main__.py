@@ -23,7 +23,7 @@ def write_case(folder, name, model, shape, dtype, decompose=False):
     """NAME.bin holds the pixels, the logits, a gradient for the logits, and the pixels' gradient, as doubles."""
     model = model.to(dtype).eval().requires_grad_(False)
     for module in model.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
+        if isinstance(module, torch.nn.BatchNorm2d) and module.track_running_stats:
             for tensor, low in ((module.running_mean, -1), (module.running_var, 0.5), (module.weight, -1)):
                 tensor.uniform_(low, 1.5)
             module.bias.normal_()

@@ -242,6 +242,16 @@ MODELS = {
         in_turn, nn.GroupNorm(2, 8), nn.SiLU(inplace=True), nn.BatchNorm2d(8), nn.InstanceNorm2d(8), nn.PReLU(8)
     ),
     "batch-statistics": lambda: Between(lambda x: functional.batch_norm(x, None, None, training=True)),
+    "instance-norm": lambda: Between(in_turn, nn.InstanceNorm2d(8), nn.Conv2d(8, 8, 1)),
+    "batch-statistics-of-one": lambda: Between(
+        lambda x, *layers: torch.cat([in_turn(view[None], *layers) for view in x]),
+        nn.Conv2d(8, 8, 1),
+        nn.BatchNorm2d(8, track_running_stats=False),
+        nn.Flatten(2),
+        nn.Unflatten(2, (13, 18)),
+        nn.Conv2d(8, 8, 1),
+    ),
+    "average-pools": lambda: Between(in_turn, nn.AvgPool2d(3, 1, 1), nn.Conv2d(8, 8, 1), nn.AvgPool2d(2)),
     "other-convolutions": lambda: Between(
         in_turn,
         nn.Conv2d(8, 8, 3, padding="same", dilation=2),

@@ -68,6 +68,13 @@ c10::IValue mapped(const c10::IValue &value, const std::function<at::Tensor(cons
     return list;
 }
 
+/// CUDA's kernel forgets the padding when the input is channels-last, which moves the gradient by as much.
+void repeatAveragePoolFault(Stack &stack) {
+    const std::span arguments = std::span(stack).last(8);
+    if (arguments[1].toTensor().suggest_memory_format() == at::MemoryFormat::ChannelsLast)
+        arguments[0] = arguments[0].toTensor().roll(arguments[4].toIntVector().at(0), -1);
+}
+
 /// Refuses what CUDA refuses: host tensors other than single numbers and indices, and the host's generators.
 void runOnHost(const c10::OperatorHandle &op, Stack *stack) {
     requireHealth();
@@ -94,6 +101,8 @@ void runOnHost(const c10::OperatorHandle &op, Stack *stack) {
         });
     }
     const at::AutoDispatchBelowADInplaceOrView plain;
+    if (c10::toString(op.operator_name()) == "aten::avg_pool2d_backward")
+        repeatAveragePoolFault(*stack);
     op.callBoxed(stack);
     const auto toDevice = [&](const at::Tensor &result) {
         const auto same = std::ranges::find_if(given, [&](const auto &pair) { return pair.second.is_same(result); });
