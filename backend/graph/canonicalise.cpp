@@ -74,6 +74,10 @@ Node respelt(Graph &graph, Node node) {
         return as("aten::permute", permutation(node, graph[node.input()].rank()));
     if (node.is({"movedim", "moveaxis"}))
         return as("aten::permute", movedAxes(node, graph[node.input()].rank()));
+    if (node.is({"narrow"}) && node.tensor("start") != NoValue) { // The trace has made it a constant.
+        node.argument("start") = Argument::of(graph[node.tensor("start")].constant.item<int64_t>());
+        return makeNode("aten::narrow", node.arguments, node.outputs, node.module);
+    }
     if (node.is({"_convolution"})) { // A trace's spelling, with switches for cuDNN at its end.
         constexpr size_t ConvolutionArguments = 9;
         node.arguments.resize(ConvolutionArguments);
