@@ -42,7 +42,9 @@ Engine &loadWithinBudget(const JobContext &context, int64_t budgetBytes) {
     const bool isKept = context.job.spec.budgetBytes && budgetBytes > context.device.use().totalBytes;
     context.device.enforceBudget(isKept ? budgetBytes : std::max(budgetBytes, freeBytes));
     try {
-        return context.model.engine(context.job);
+        Engine &engine = context.model.engine(context.job);
+        context.device.enforceBudget(std::max(budgetBytes, freeBytes)); // From here the plan gives the refusal.
+        return engine;
     } catch (const c10::OutOfMemoryError &) {
         if (!isKept || budgetBytes >= freeBytes)
             throw;

@@ -78,10 +78,18 @@ public:
             if (program_.isDifferentiated(node))
                 backward(node);
         }
+        // Last, since a backward trial compares the outputs too, and an unselected view's calls are like the others'.
+        for (size_t node = 0; node < graph_.nodes.size(); ++node) {
+            if (!program_.isDifferentiated(node) &&
+                !comparedForwards_.contains(signatureOf(program_, node, forwardLayout(node))))
+                resultsOf(node, forwardLayout(node), Purpose::Compare);
+        }
         return findings_;
     }
 
 private:
+    enum class Purpose : uint8_t { FindStrides, Compare };
+
     void placeInputsAndConstants() {
         for (ValueId id = 0; id < values_.size(); ++id) {
             const at::Tensor &expected = program_.placeholder(id);
@@ -102,7 +110,7 @@ private:
 
     void forward(size_t node) {
         const std::vector<ValueId> &outputs = graph_.nodes[node].outputs;
-        const Strides found = resultsOf(node, forwardLayout(node));
+        const Strides found = resultsOf(node, forwardLayout(node), Purpose::FindStrides);
         for (size_t place = 0; place < outputs.size(); ++place)
             values_[outputs[place]] = found.empty() ? contiguousStrides(graph_[outputs[place]]) : found.at(place);
     }
@@ -124,7 +132,7 @@ private:
                 layout.outputGradients.push_back(terms.empty() ? std::nullopt
                                                                : std::optional(terms[choice % terms.size()]));
             }
-            const Strides found = resultsOf(node, layout);
+            const Strides found = resultsOf(node, layout, Purpose::Compare);
             for (size_t place = 0; place < inputs.size(); ++place)
                 receive(inputs[place], found.empty() ? contiguousStrides(graph_[inputs[place]]) : found.at(place));
         }
@@ -136,16 +144,17 @@ private:
     }
 
     /// Empty for a call on the plain route, whose results are contiguous.
-    Strides resultsOf(size_t node, const CallLayout &layout) {
+    Strides resultsOf(size_t node, const CallLayout &layout, Purpose purpose) {
         if (program_.isPlain(node))
             return {};
-        // The trial of a backward pass compares the outputs too.
-        const bool compares = !layout.outputGradients.empty() || !program_.isDifferentiated(node);
+        const bool compares = purpose == Purpose::Compare;
         const std::string signature = signatureOf(program_, node, layout) + (compares ? " compared" : "");
         auto known = outcomes_.find(signature);
         if (known == outcomes_.end())
             known = outcomes_.emplace(signature, tryCall(node, layout, compares)).first;
-        if (known->second.verdict == Verdict::Wrong)
+        if (compares && known->second.verdict == Verdict::Right)
+            comparedForwards_.insert(signatureOf(program_, node, forwardLayout(node)));
+        else if (known->second.verdict == Verdict::Wrong)
             findings_.wrong.insert(callName(graph_.nodes[node]));
         else if (known->second.verdict == Verdict::Unchecked)
             findings_.unchecked.insert(callName(graph_.nodes[node]));
@@ -188,6 +197,7 @@ private:
     const StopCheck &checkStop_;
     Strides values_;
     std::vector<std::vector<Shape>> gradients_; ///< By value, the strides of the terms that it has received.
+    std::set<std::string> comparedForwards_;
     Findings findings_;
 };
 

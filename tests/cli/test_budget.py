@@ -25,12 +25,19 @@ class BudgetTest(CommandTest):
             result, _ = self.gradient(*words, "--budget", f"{mebibytes}MiB")
             self.assertLessEqual(result["peak_bytes"], mebibytes << 20)
 
+    def test_a_budget_that_the_weights_do_not_fit_stops_the_loading(self):
+        words = "plan", *self.inputs("heavy-weights.pt2")
+        plan = self.succeed(*words)
+        budget = plan["overhead_bytes"] + plan["weight_bytes"] // 8
+        self.assertIn("Loading the model takes more than the budget", self.refusal(3, *words, "--budget", budget))
+
     def test_plan_accounts_for_its_peak(self):
         mebibytes = self.smallest_mebibytes("plan", *self.deep)
         plan = self.succeed("plan", *self.deep, "--budget", f"{mebibytes}MiB")
         parts = [plan[f"{part}_bytes"] for part in ("step", "cached", "weight", "pixel", "overhead")]
         self.assertEqual(sum(parts), plan["planned_peak_bytes"])
         self.assertLessEqual(plan["planned_peak_bytes"], mebibytes << 20)
+        self.assertLessEqual(plan["peak_bytes"], mebibytes << 20)  # Measuring the device's speed takes memory too.
         self.assertGreater(plan["planned_step_seconds"], 0)
 
         # Each convolution's output is kept by the SiLU after it, and each SiLU's by the next convolution.

@@ -59,4 +59,6 @@ class CheckTest(OwnModelTest):
 
     def test_a_gradient_that_is_not_the_derivative(self):
         for wrong in (lambda x: x + x.detach(), lambda x: x + x.detach().flip(3), lambda x: 2 * x.detach() - x):
-            self.assertEqual(list(self.warnings_for(self.behind(wrong))), ["gradient-mismatch"])
+            warnings = self.warnings_for(self.behind(wrong))
+            self.assertEqual(list(warnings), ["gradient-mismatch"])
+            self.assertIn("such as at aten::detach in module '0'", warnings["gradient-mismatch"])

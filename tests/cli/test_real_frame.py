@@ -4,7 +4,12 @@ import sys
 import unittest
 from pathlib import Path
 
-from tests.cli.support import CommandTest
+import numpy as np
+import torch
+from torch import nn
+
+from tests.cli.own_models import plain_loss
+from tests.cli.support import CommandTest, read_views
 
 SCENE = Path(os.environ.get("BLINDSPOT_TEST_DATA", "")) / "folder-0003"
 
@@ -20,6 +25,25 @@ class RealFrameTest(CommandTest):
         result, delta = self.attack("--model", model, "--scene", SCENE, "--steps", 3)
         self.assertEqual((delta.shape, result["changed_share"]), ((6, 3, 900, 1600), 1))
         self.assertEqual(self.script("confirm", SCENE, self.folder / "images"), 0)
+
+    def test_a_model_with_instance_norm_is_attacked_along_eager_pytorchs_gradient(self):
+        torch.manual_seed(0)
+        stem = nn.Conv2d(3, 8, 7, 4, 3), nn.InstanceNorm2d(8, affine=True), nn.SiLU()
+        model = nn.Sequential(*stem, nn.Conv2d(8, 8, 3, 2, 1), nn.InstanceNorm2d(8), nn.Conv2d(8, 4, 3)).eval()
+        torch.export.save(torch.export.export(model, (torch.zeros(6, 3, 900, 1600),)), path := self.folder / "m.pt2")
+        pixels = (torch.from_numpy(read_views(SCENE, "jpg")).contiguous() / 255).requires_grad_()
+        expected = torch.autograd.grad(plain_loss(model(pixels)), pixels)[0].numpy()
+
+        words = "--model", path, "--scene", SCENE
+        result, gradient = self.gradient(*words)
+        error = np.linalg.norm(gradient - expected) / np.linalg.norm(expected)
+        print(f"The gradient is {error:.2g} from eager PyTorch's.")
+        self.assertEqual(result["warnings"], [])
+        # Rounding can change a cell's predicted class, and so its label, which alone is worth 0.004.
+        self.assertLess(error, 0.01)
+        result, delta = self.attack(*words, "--attack", "fgsm")
+        self.assertGreater(np.mean(np.sign(delta) == np.sign(expected), where=delta != 0), 0.999)
+        self.assertGreater(result["changed_share"], 0.5)
 
     def test_detr_finds_cars_and_loses_most_of_them(self):
         model, figures = self.folder / "detr.pt2", self.folder / "figures.json"

@@ -42,7 +42,8 @@ public:
             cost.keptBytes += std::erase(cost.keptValues, input) > 0 ? graph_[input].bytes() : 0;
         }
         cost.forwardScratch += copiedBytes;
-        cost.backwardScratch += copiedBytes > 0 ? output().bytes() : 0; // The gradient most likely needs a copy too.
+        if (copiedBytes > 0) // Then the gradient most likely needs a copy too.
+            cost.backwardScratch = std::max(cost.backwardScratch, output().bytes());
         return cost;
     }
 
