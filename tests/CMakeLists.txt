@@ -93,6 +93,13 @@ add_executable(blindspot-gpu-check ${gpu_check_sources})
 target_link_libraries(blindspot-gpu-check PRIVATE blindspot_attack)
 let_find_cuda_module(blindspot-gpu-check)
 
+# A seeded share of PyTorch's operator samples. ./run operators takes them all.
+add_executable(blindspot-operator-table ${PROJECT_SOURCE_DIR}/tools/operator_table/main.cpp)
+target_link_libraries(blindspot-operator-table PRIVATE blindspot_engine)
+let_find_cuda_module(blindspot-operator-table)
+add_test(NAME engine/operators WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${BLINDSPOT_PYTHON} -m tools.operator_table $<TARGET_FILE:blindspot-operator-table> --share 0.02)
+
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py
     machines/test_*.py install/test_*.py)
 foreach(script ${python_tests})

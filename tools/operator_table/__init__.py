@@ -1,0 +1,1 @@
+"""Runs PyTorch's own operator samples through the engine, and compares with autograd."""
