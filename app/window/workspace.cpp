@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "jobs/frame_choice.h"
 #include "jobs/run_text.h"
 #include "widgets/common/labels.h"
 
@@ -192,6 +193,7 @@ Job Workspace::predictionJob(const Inputs &inputs) const {
              .card = spec.card,
              .device = spec.host == provenHost_ ? provenDevice_ : "cpu",
              .host = spec.host,
+             .split = splitOfOwnFrame(inputs.job),
              .isHostChosen = spec.isHostChosen},
             inputs.job.frame};
 }

@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/sha256.h"
 #include "core/text.h"
+#include "jobs/remote/questions.h"
 
 #include <bit>
 #include <cmath>
@@ -107,8 +108,8 @@ std::string contentSha256Of(const JobSpec &spec, const IndexProgress &progress) 
 }
 
 Job withFingerprint(Job job) {
-    if (job.spec.dataSet && job.spec.host.empty())
-        job.spec.dataSet->contentSha256 = contentSha256Of(job.spec);
+    if (JobSpec &spec = job.spec; spec.dataSet)
+        spec.dataSet->contentSha256 = spec.host.empty() ? contentSha256Of(spec) : askForContentSha256(spec);
     return job;
 }
 

@@ -44,6 +44,23 @@ private Q_SLOTS:
         QCOMPARE(finish(collator, 0, 1), QList({1, 2, 3, 4, 5, 6, 7}));
     }
 
+    static void workersThatFindTwoModelsNeverBegin() {
+        SweepCollator collator({{.task = Task::Sweep, .dataSet = DataSet{.count = 4, .epsList = {0.1}}}}, 2);
+        for (const size_t lane : {0, 1}) {
+            QVERIFY(collator.take(lane, Provenance{lane == 0 ? "first" : "second"}).empty());
+            QVERIFY(collator.take(lane, Planned{"cpu"}).empty());
+        }
+        collator.take(0, Ended{Outcome::Cancelled});
+        const std::vector<Event> last = collator.take(1, Ended{Outcome::Cancelled});
+        VERIFY_CONTAINS(QString::fromStdString(std::get<Ended>(last.back()).message), "second, not first");
+    }
+
+    static void aNoteOfAnyWorkerIsPassedOnOnceForItsCode() {
+        SweepCollator collator = collatorFrom(0);
+        QCOMPARE(collator.take(1, Note{"output", "Of one frame."}).size(), 1U);
+        QVERIFY(collator.take(0, Note{"output", "Of another."}).empty());
+    }
+
     static void aRestartedWorkerAndAResumedSweepGoOnWithinAFrame() {
         SweepCollator collator = collatorFrom(3);
         QCOMPARE(claim(collator, 0), QList({3, 4}));

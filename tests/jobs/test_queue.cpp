@@ -67,6 +67,38 @@ private Q_SLOTS:
         QCOMPARE(finished(queue, queue.add(job)).ended.value_or(Ended{}).outcome, Outcome::BadInput);
     }
 
+    static void aSweepOfRunsKeepsToOneModel() {
+        const QTemporaryDir folder;
+        const std::filesystem::path model = folder.filePath("model.pt2").toStdString();
+        Job job = demoAttack({"CAM_FRONT"});
+        std::filesystem::copy_file(std::exchange(job.spec.model, model), model);
+        const QByteArray first = contentsOf(model);
+        JobQueue queue;
+        connect(&queue, &JobQueue::turnEnded, &queue, [&](RunId id) {
+            if (id == 1)
+                writeFile(model, first + '\0');
+        });
+        queue.addSweep(sweepEps(job, "1/255, 2/255"));
+        const Run second = finished(queue, 2);
+        VERIFY_CONTAINS(QString::fromStdString(second.ended.value_or(Ended{}).message), "has changed");
+        writeFile(model, first);
+        queue.resume(2);
+        QVERIFY(finished(queue, 2).hasFinished());
+    }
+
+    static void aJobOverADataSetIsNotResumedUnderOtherRules() {
+        const Run stopped{.job = {{.task = Task::Gradient, .dataSet = DataSet{}}},
+                          .provenance = {{.rules = CurrentRules - 1}},
+                          .ended = Ended{Outcome::Cancelled}};
+        JobQueue queue;
+        QString said;
+        connect(&queue, &JobQueue::turnEnded, &queue,
+                [&](RunId, const Ended &ended) { said = QString::fromStdString(ended.message); });
+        queue.reset({{1, stopped}});
+        queue.resume(1);
+        QVERIFY(queue.isIdle() && said.contains("computes other figures"));
+    }
+
     static void eachJobHasAPeakAndABudgetOfItsOwn() {
         JobQueue queue;
         const Run large = finished(queue, queue.add(demoAttack(Card().cameras)));

@@ -15,6 +15,7 @@ from PIL import Image
 from tests.cli.support import MODELS, PROGRAM
 from tests.machines.sshd import ALIAS, Sshd, descendants
 from tests.machines.support import MachineTest, codes, figures, is_alive
+from tests.scene.synthetic_nuscenes import write_root
 
 HOST = "--host", "big"
 # The server's processes begin in another folder than ours, so these files are there for them alone.
@@ -95,6 +96,22 @@ class RemoteTest(MachineTest):
         )
         result = self.succeed(*self.remotely(words), "--device", "cpu,cpu", "--out", self.project)
         self.assertEqual(figures(result), figures(self.alone(*words)))
+
+    def test_a_servers_trainval_gives_val_and_shards_that_merge_with_a_copys(self):
+        root = write_root(self.folder / "root", "v1.0-trainval", scenes={"scene-0001": (1, ""), "scene-0003": (2, "")})
+        words = "sweep", "--model", MODELS / "ranker.pt2", "--scene", root, "--steps", 1, "--out", self.project
+        self.succeed(*words, "--shard", "0/2", *HOST)
+        self.succeed(*words, "--shard", "1/2")
+        merged = self.succeed("merge", self.project, "--out", self.folder / "merged")
+        self.assertEqual([frame["frame"] for frame in merged["frames"]], [1, 2])
+
+    def test_a_model_that_is_gone_when_the_link_is_back_leaves_a_run_to_resume(self):
+        process = self.begin(20, *self.remotely(self.long_attack()))
+        self.sshd.stop()
+        (self.folder / NASTY).rename(moved := self.folder / "moved.pt2")
+        self.sshd.start()
+        self.assertIn("does not exist", self.result_of(process, 1)["error"])
+        self.assertEqual(len(self.succeed("resume", self.project, "--model", moved)["losses"]), 500)
 
     def test_a_dropped_link_loses_no_step_and_the_run_goes_on(self):
         for words, outage in ((self.long_attack(), 0), (self.sweep_words(steps=60), 2)):

@@ -55,7 +55,7 @@ private Q_SLOTS:
         QVERIFY(QDir().mkdir(pathOf("images")));
         exported("exportImages", "images");
         VERIFY_CONTAINS(banner(), "Rounded to 8 bits: loss");
-        QCOMPARE(QDir(pathOf("images")).entryList(QDir::Files).size(), 7);
+        QCOMPARE(QDir(pathOf("images")).entryList(QDir::Files).size(), 8);
     }
 
     void theCopiedCommandRepeatsAPaintedRun() {

@@ -1,7 +1,9 @@
+#include "widgets/panels/data_set_dialog.h"
 #include "widgets/panels/scene_browser.h"
 #include "window/driver.h"
 
 #include <QAbstractButton>
+#include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
 #include <QProcess>
@@ -72,6 +74,35 @@ private Q_SLOTS:
         const QRect row = list->visualRect(list->model()->index(0, 0, list->model()->index(0, 0)));
         QTest::mouseDClick(browser->windowHandle(), Qt::LeftButton, {}, list->viewport()->mapTo(browser, row.center()));
         QVERIFY(comesToShow("scene-0002/02k1"));
+    }
+
+    void aJobOverTrainvalTakesValAndAFrameKeepsItsOwnSplit() {
+        const std::filesystem::path root = writeRoot().toStdString();
+        std::filesystem::rename(root / "v1.0-mini", root / "v1.0-trainval");
+        const std::filesystem::path scenes = root / "v1.0-trainval/scene.json";
+        writeFile(scenes, contentsOf(scenes).replace("\"scene-0010", "\"scene-0012").replace("Parked", "Arrival,"));
+        openInputs(TEST_MODELS "/ranker.pt2", pathOf("root"));
+        QVERIFY(comesToShow("scene-0002/02k0"));
+        press(Qt::CTRL | Qt::SHIFT | Qt::Key_W);
+        auto *dialog = find<DataSetDialog>();
+        QVERIFY(dialog != nullptr && QTest::qWaitForWindowExposed(dialog));
+        QCOMPARE(find<QComboBox>("split")->currentText(), "val: 2 frames");
+        finishDialog(dialog);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->queue().find(1) != nullptr && runOf(1).hasFinished(), Patience);
+        const DataSet set = runOf(1).job.spec.dataSet.value_or(DataSet{});
+        QVERIFY(set.first == 3 && set.count == 2 && !set.contentSha256.empty());
+        QCOMPARE(runOf(1).job.spec.split, "val");
+
+        saveAs("val.blindspot");
+        reopen("val.blindspot");
+        attackInVain();
+        QCOMPARE(runOf(2).job.spec.split, "train");
+
+        QTRY_VERIFY(find<QAbstractButton>("browse")->isEnabled());
+        SceneBrowser *browser = browse();
+        QTest::keyClicks(browser->focusWidget(), "val");
+        QCOMPARE(textOf("found"), "Frames: 2 of 5");
+        QCOMPARE(find<QTreeView>("frames")->model()->index(0, 2).data().toString(), "val");
     }
 
     void theBrowserReachesAnyOfTrainvalsFrames() {

@@ -2,6 +2,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "jobs/fingerprint.h"
 #include "jobs/inputs.h"
 #include "jobs/remote/link.h"
 #include "jobs/workers/devices.h"
@@ -13,7 +14,7 @@
 // A question is a word and a JobSpec. The answer is JSON, after any number of reports of progress, and a message.
 namespace blindspot {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sequence, name, description, firstFrame, frameCount, hasImages)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sequence, name, description, firstFrame, frameCount, hasImages, split)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Catalogue, kind, sequences, frameNames, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lack, part, reason, isFault)
 
@@ -124,6 +125,8 @@ Answer answerTo(const std::string &word, const JobSpec &spec, const IndexProgres
         return {{}, encode(listDevices({}))};
     if (word == "catalogue")
         return {Scene(spec.scene, spec.card, progress).catalogue()};
+    if (word == "content")
+        return {json::object({{"sha256", contentSha256Of(spec, progress)}})};
     if (word == "frame")
         return frameAnswer(spec, progress);
     return {{}, encode(findFiles({fromHome(spec.model), fromHome(spec.scene)}, word == "model and scene"))};
@@ -141,6 +144,10 @@ JobSpec askForFiles(const JobSpec &typed, bool needsModel) {
 std::shared_ptr<const Scene> askForScene(const JobSpec &spec, const IndexProgress &progress) {
     return std::make_shared<const Scene>(spec.scene, spec.card, spec.host,
                                          std::make_shared<RemoteSource>(spec, progress));
+}
+
+std::string askForContentSha256(const JobSpec &spec) {
+    return Inquiry(spec.host).ask("content", spec).facts.at("sha256");
 }
 
 DeviceList askForDevices(const std::string &host) {

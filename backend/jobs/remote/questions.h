@@ -12,6 +12,8 @@ namespace blindspot {
 JobSpec askForFiles(const JobSpec &typed, bool needsModel);
 /// Its frames are read on the server as they are wanted.
 std::shared_ptr<const Scene> askForScene(const JobSpec &spec, const IndexProgress &progress);
+/// For DataSet::contentSha256.
+std::string askForContentSha256(const JobSpec &spec);
 DeviceList askForDevices(const std::string &host);
 
 /// The server's side: answers one.
