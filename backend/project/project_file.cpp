@@ -25,7 +25,8 @@ constexpr int BusyMilliseconds = 10000;
 constexpr int PageBytes = 16384;
 
 /// Each brings a project from the format of its index to the next. They are never changed, only added to.
-constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{R"(
+constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{
+    R"(
     CREATE TABLE frames (id INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, json TEXT NOT NULL, payload BLOB NOT NULL);
     CREATE TABLE runs (id INTEGER PRIMARY KEY, frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL,
                        created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')));
@@ -33,13 +34,15 @@ constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{R"(
                          json TEXT NOT NULL, payload BLOB NOT NULL);
     CREATE INDEX events_by_run ON events (run_id);
 )",
-                                                                         R"(
+    R"(
     ALTER TABLE runs ADD COLUMN about TEXT NOT NULL DEFAULT '{}';
     CREATE TABLE checkpoints (id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL REFERENCES runs,
                               json TEXT NOT NULL, payload BLOB NOT NULL);
     CREATE TABLE setup (frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL, about TEXT NOT NULL);
     CREATE TABLE recovery (json TEXT NOT NULL);
-)"};
+)",
+    "" // The same tables, with events and settings that a reader of format 2 would misread or take for damage.
+};
 
 /// A project may come from anywhere, so its triggers and views must not run.
 void distrustSchema(SQLite::Database &database) {

@@ -23,7 +23,7 @@ public:
 class ProjectFile {
 public:
     enum class Mode : uint8_t { Read, Write };
-    static constexpr int NewestFormat = 2;
+    static constexpr int NewestFormat = 3;
 
     /// Mode::Write keeps other writers out while this lives, and changes nothing until write() is called.
     ProjectFile(std::filesystem::path path, Mode mode);

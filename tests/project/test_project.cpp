@@ -203,7 +203,7 @@ private Q_SLOTS:
             verifyRefused("not a Blindspot project");
         }
         Project(path_, Project::Mode::Write).putRun({tinyJob()});
-        execute("PRAGMA user_version = 3");
+        execute("PRAGMA user_version = 4");
         verifyRefused("newer Blindspot");
         Project(path_, Project::Mode::Write).putRun({tinyJob()});
         fs::resize_file(path_, fs::file_size(path_) / 2);
@@ -240,6 +240,7 @@ private Q_SLOTS:
         QCOMPARE(run.job.frame.pixels.shape(), (Shape{6, 27, 38, 3}));
         QCOMPARE(run.job.spec.selection, (Selection{{"CAM_BACK"}, {{"CAM_FRONT", 3, 4, 10, 5}}}));
         QCOMPARE(run.job.spec.attack.eps, 4.0 / 255);
+        QCOMPARE(run.job.spec.loss.against, Reference::Clean);
         QCOMPARE(run.steps.size(), 3U);
         QVERIFY(run.clean && run.result && run.result->prediction && run.result->prediction->loss > run.clean->loss);
         QVERIFY(!run.steps.back().perturbation.levels.empty() && !run.memory.empty());
@@ -253,7 +254,7 @@ private Q_SLOTS:
         QVERIFY(!project.setup());
         QCOMPARE(contentsOf(path_), contentsOf(SOURCE_ROOT "/tests/project/format-1.blindspot"));
         QCOMPARE(project.putRun(before), 2);
-        QCOMPARE(number("PRAGMA user_version"), 2);
+        QCOMPARE(number("PRAGMA user_version"), 3);
         for (const RunId id : {1, 2})
             QVERIFY(std::ranges::equal(project.loadRun(id).events(), before.events(), {}, asSent, asSent));
     }
