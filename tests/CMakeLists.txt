@@ -35,12 +35,12 @@ function(add_qt_test name)
     add_dependencies(test_${stem} blindspot-worker test_models stand_in)
     if(ARG_DISPLAY)
         add_test(NAME ${name} COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24" $<TARGET_FILE:test_${stem}>)
-        # Qt 6.4 counts its five minutes from the first test function, not from each.
-        set_tests_properties(${name} PROPERTIES ENVIRONMENT
-            "QTEST_FUNCTION_TIMEOUT=1200000;QT_QPA_PLATFORM=xcb;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=xcb;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
     else()
         add_test(NAME ${name} COMMAND test_${stem})
     endif()
+    # The watchdog is only for a test that hangs. Qt 6.4 counts its five minutes from the first function, not from each.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT QTEST_FUNCTION_TIMEOUT=3600000)
     # No test reaches a real GPU.
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${stand_in}
         CUDA_VISIBLE_DEVICES=unset:)

@@ -43,6 +43,11 @@ int hostsCommand(const Arguments &arguments) {
     std::string text;
     Json hosts = Json::array();
     for (const Host &host : knownHosts()) {
+        if (!host.problem.empty()) {
+            text += host.name + " cannot be used. " + host.problem + '\n';
+            hosts.push_back({{"name", host.name}, {"problem", host.problem}});
+            continue;
+        }
         text += host.name + ": ssh " + (host.sshConfig.empty() ? "" : "-F " + host.sshConfig + " ") +
                 host.sshDestination() + ", which runs " + host.programThere() + '\n';
         hosts.push_back({{"name", host.name},

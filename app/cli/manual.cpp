@@ -72,9 +72,6 @@ blindspot \- find out how robust a multi-camera perception model is
 .B BLINDSPOT_PYTHON
 A Python whose PyTorch runs the models.
 .TP
-.B BLINDSPOT_REQUIRE_GPU
-Refuse a job that asks for a GPU where there is none, and do not run it on the CPU.
-.TP
 .B BLINDSPOT_ATEN_ONLY
 On a GPU, use PyTorch's operators in place of Blindspot's kernels.
 .SH EXIT STATUS

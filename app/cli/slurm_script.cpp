@@ -15,6 +15,7 @@ shard=$shards/${SLURM_ARRAY_TASK_ID:?give this script to sbatch}.blindspot
 mkdir -p -- "$shards"
 
 # Shards that are here from another sweep would be taken for this one's.
+rm -f -- "$shard.sweep" # After a kill it may still be a link to the one that counts.
 printf '%s\n' "$count" "${sweep[@]}" >"$shard.sweep"
 ln -- "$shard.sweep" "$shards/sweep" 2>/dev/null || true
 if ! cmp -s -- "$shard.sweep" "$shards/sweep"; then
@@ -23,11 +24,13 @@ if ! cmp -s -- "$shard.sweep" "$shards/sweep"; then
 fi
 rm -- "$shard.sweep"
 
-if [[ -e $shard ]]; then
-    "$blindspot" resume "$shard"
-else
-    "$blindspot" sweep "${sweep[@]}" --shard "$SLURM_ARRAY_TASK_ID/$count" --out "$shard"
+# A task that is killed before it has stored its run leaves at most a header of 16 KiB. What it had half written may
+# make the file larger, until resume has opened it and undone that.
+has_run() { [[ -e $shard ]] && (($(stat -L -c %s -- "$shard") > 16384)); }
+if has_run; then
+    "$blindspot" resume "$shard" || { status=$? && ! has_run; } || exit "$status"
 fi
+has_run || "$blindspot" sweep "${sweep[@]}" --shard "$SLURM_ARRAY_TASK_ID/$count" --out "$shard"
 touch -- "$shard.done"
 
 # The last task to finish merges. The lock is for two that finish together; not every file system has one.
@@ -62,8 +65,6 @@ std::string slurmScript(const Arguments &arguments, int shardCount) {
     if (gpus > 0)
         lines.push_back("#SBATCH --gres=gpu:" + std::to_string(gpus));
     lines.insert(lines.end(), {"set -euo pipefail", ""});
-    if (gpus > 0)
-        lines.emplace_back("export BLINDSPOT_REQUIRE_GPU=1 # A node whose driver is broken must not crawl on its CPU.");
     lines.insert(lines.end(), {"cd -- " + shellWord(fs::current_path()),
                                "blindspot=" + shellWord(QCoreApplication::applicationFilePath().toStdString()),
                                "out=" + shellWord(fs::absolute(arguments.out)), "count=" + std::to_string(shardCount),

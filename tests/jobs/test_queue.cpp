@@ -5,6 +5,8 @@
 
 #include <QTemporaryDir>
 
+#include <sys/resource.h>
+
 #include <csignal>
 
 using namespace blindspot;
@@ -54,6 +56,9 @@ private Q_SLOTS:
         std::filesystem::copy_file(std::exchange(job.spec.model, model), model);
         JobQueue queue;
         QVERIFY(finished(queue, queue.add(job)).result);
+        // With no window to yield to, the worker keeps its share of a busy machine.
+        QCOMPARE(getpriority(PRIO_PROCESS, static_cast<id_t>(queue.workerProcessIds().at(0))),
+                 getpriority(PRIO_PROCESS, 0));
 
         // Nothing but a loaded model could get past a file of zeros with the same size and date.
         const auto modified = std::filesystem::last_write_time(model);

@@ -61,7 +61,9 @@ class HostsTest(CommandTest):
             ("[big\nprogram=/a", "Line 3 .* name in brackets"),
         ):
             with self.subTest(lines):
-                self.assertEqual(self.hosts_in("[a]\nprogram=/ours\n" + lines)[0]["program"], "/ours")
+                other, big = self.hosts_in("[a]\nprogram=/ours\n" + lines)
+                self.assertEqual(other["program"], "/ours")
+                self.assertRegex(big["problem"], cause)
                 self.assertRegex(self.refusal(2, "devices", "--host", "big"), cause)
 
     def test_adding_and_removing_keep_the_other_lines(self):

@@ -4,6 +4,7 @@ import os
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -80,6 +81,23 @@ class SlurmTest(MachineTest):
 
         self.slurm("sbatch", self.script(*self.sweep_words(steps=2)))
         self.assertIn("holds the shards of another sweep", self.wait_for_the_queue())
+
+    def test_a_task_that_was_killed_while_it_made_its_shard_runs_again(self):
+        script = self.script(*self.sweep_words(steps=1), "--frames", "0:3", shards=3)
+        (shards := self.folder / "runs.blindspot.shards").mkdir()
+        header = "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL"
+        unfinished = "BEGIN; CREATE TABLE frames AS SELECT zeroblob(9000000)"
+        killed = "import os, sqlite3, sys; (db := sqlite3.connect(sys.argv[1])).executescript(sys.argv[2]); os._exit(0)"
+        for task, sql in enumerate(("", header, unfinished)):
+            subprocess.run([sys.executable, "-c", killed, shards / f"{task}.blindspot", sql], check=True)
+            done = subprocess.run(["bash", script], env=environment(SLURM_ARRAY_TASK_ID=task), capture_output=True)
+            self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual({one["frame"] for one in self.exported(self.project)[1]}, {0, 1, 2})
+
+        damaged = (shards / "0.blindspot").read_bytes()[:-1]
+        (shards / "0.blindspot").write_bytes(damaged)
+        done = subprocess.run(["bash", script], env=environment(SLURM_ARRAY_TASK_ID=0), capture_output=True)
+        self.assertEqual((done.returncode, (shards / "0.blindspot").read_bytes()), (2, damaged))
 
     def test_a_gpu_job_asks_slurm_for_gpus_and_never_falls_back_on_the_cpu(self):
         script = self.script(*self.sweep_words(), "--device", "cuda:2,cuda:3", shards=100)

@@ -69,6 +69,28 @@ private Q_SLOTS:
         QCOMPARE(find<QLineEdit>("device")->text(), "cpu");
     }
 
+    void aGpuThatIsNotThereIsRefusedAndItsRunGoesOnWhereTheUserSays() {
+        type("device", "cuda:0");
+        startEndlessRun();
+        press(Qt::Key_Escape);
+        waitForRuns();
+        saveAs("gpu.blindspot");
+        qputenv("CUDA_VISIBLE_DEVICES", "");
+        const auto restore = qScopeGuard([] { qunsetenv("CUDA_VISIBLE_DEVICES"); });
+        reopen("gpu.blindspot");
+        const size_t steps = runOf(1).steps.size();
+        type("device", "cuda:0");
+        click("run");
+        waitForBanner("Run 2: --device cuda:0 cannot be used");
+        QVERIFY(runOf(2).steps.empty());
+        workspace->resume(1);
+        waitForBanner("Run 1: --device cuda:0 cannot be used");
+        QCOMPARE(find<QPushButton>("remedy")->text(), "Use the CPU");
+        click("remedy");
+        QTRY_VERIFY_WITH_TIMEOUT(runOf(1).steps.size() > steps, Patience);
+        QCOMPARE(runOf(1).device(), "cpu");
+    }
+
     void eachDeviceTakesARunOfTheQueue() {
         type("device", "cpu,cpu");
         startEndlessRun();

@@ -21,8 +21,7 @@ constexpr int64_t MostTextBytes = 512 * MiB;
 [[noreturn]] void reject(const std::string &problem) { throw UnsupportedModel(problem); }
 
 [[noreturn]] void rejectAsOtherKind(const std::string &problem) {
-    reject(problem +
-           R"(; write one with torch.export.save(torch.export.export(model.eval(), (images,)), "model.pt2"))");
+    reject(problem + R"(; write one with blindspot_export.export(model, (images,), "model.pt2"))");
 }
 
 [[noreturn]] void rejectAsWeights(const std::string &kind) {

@@ -7,6 +7,8 @@
 #include "jobs/workers/libtorch.h"
 #include "protocol/codec.h"
 
+#include <QCoreApplication>
+
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -62,7 +64,10 @@ void WorkerProcess::startHere(const Job &job, QProcessEnvironment environment) {
     if (sharesCores_ && !environment.contains("OMP_WAIT_POLICY"))
         environment.insert("OMP_WAIT_POLICY", "PASSIVE");
     process_->setProcessEnvironment(environment);
-    process_->setChildProcessModifier([yieldsToWindow = job.isOneOfMany] {
+    // On a busy machine a lower priority costs nine tenths of the speed, so not where there is no window, as on a
+    // server.
+    const bool yieldsToWindow = job.isOneOfMany && QCoreApplication::instance()->inherits("QGuiApplication");
+    process_->setChildProcessModifier([yieldsToWindow] {
         // Ctrl-C reaches the whole process group. We answer it by cancelling, and still get the result.
         (void)std::signal(SIGINT, SIG_IGN);
         prctl(PR_SET_PDEATHSIG, SIGKILL); // It would notice only after whatever it is loading.
