@@ -1,6 +1,6 @@
 #include "attack/scores.h"
 
-#include "attack/detections.h"
+#include "core/box_matches.h"
 #include "graph/tensor_array.h"
 
 #include <ATen/ops/stack.h>
@@ -62,6 +62,13 @@ void setPointMap(Prediction &prediction, const at::Tensor &classes, const at::Te
     prediction.classes = {{1, Side, Side}, std::move(map)};
 }
 
+Detections compareDetections(const QueryBoxes &before, const QueryBoxes &now, int32_t noObject) {
+    const BoxMatches matches = matchBoxes(before, now, noObject);
+    const int64_t queries = std::ssize(matches.isLost);
+    return {queries - std::count(now.classes.data(), now.classes.data() + queries, noObject),
+            std::ranges::count(matches.isLost, true), std::ranges::count(matches.isGained, true)};
+}
+
 void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
     const at::Tensor said = predicted.flatten().index_select(0, truth.cells);
     const Array<double> counts =
@@ -101,8 +108,8 @@ Score describe(const Answer &answer, const Answer &clean, const Truth &truth) {
     if (answer.boxes.defined()) {
         prediction.classes = toArray<int32_t>(answer.classes.squeeze(1));
         prediction.boxes = toArray<float>(answer.boxes.transpose(1, 2).clone());
-        const Boxes before{toArray<int32_t>(ownRows(clean.classes).squeeze(1)),
-                           toArray<float>(clean.boxes.transpose(1, 2))};
+        const QueryBoxes before{toArray<int32_t>(ownRows(clean.classes).squeeze(1)),
+                                toArray<float>(clean.boxes.transpose(1, 2))};
         prediction.detections = score.tally.detections =
             compareDetections(before, {prediction.classes, prediction.boxes}, static_cast<int32_t>(classCount - 1));
     } else if (truth.pointPlaces.defined()) {
