@@ -75,6 +75,7 @@ private Q_SLOTS:
     }
 
     void aRunIsContinuedFromItsResult() {
+        type("stepSize", "2/255"); // Or it would follow the number of steps.
         attack(6);
         attack(3);
         const double reached = finalPrediction(run()).loss;

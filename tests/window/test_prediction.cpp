@@ -131,6 +131,8 @@ private Q_SLOTS:
                 changed.at(2 * cell / before.size()) += before[cell] != after[cell] ? 1 : 0;
             return changed[0] / (changed[0] + changed[1]);
         };
+        // What is counted is the change from the clean prediction, so the loss is against that too.
+        QTest::keyClick(find<QComboBox>("againstChoice"), Qt::Key_Down);
         aim({0.01, 0.01}, {0.99, 0.4});
         VERIFY_CONTAINS(textOf("aim"), "is aimed");
         attack(6);

@@ -55,6 +55,7 @@ private Q_SLOTS:
     }
 
     void aRebuiltStepLooksAsTheEndOfAShorterRunDoes() {
+        type("stepSize", "2/255"); // Or it would follow the number of steps.
         attack(2);
         press(Qt::ALT | Qt::Key_4);
         const QImage amplified = picture(view("CAM_FRONT"));
