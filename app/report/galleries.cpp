@@ -142,6 +142,10 @@ std::optional<Gallery> predictionGallery(const Run &run) {
                           : QString(" These are %1 of the %2 outputs.").arg(maps.size()).arg(count))
              : "");
     gallery.legend = classLegend(clean, *moment.attacked(), card);
+    // An unfinished run's prediction may be of other pixels than those that it has kept.
+    const bool hasPixels = isOfViews && run.result && run.result->prediction;
+    const Array<uint8_t> attacked =
+        hasPixels ? attackedPixels(run.job.frame, run.result->values, run.rounding()) : Array<uint8_t>();
     for (const size_t map : maps) {
         PredictionView::Content content{.prediction = clean, .card = card, .map = map, .aim = run.job.spec.aim};
         if (isOfViews)
@@ -156,7 +160,12 @@ std::optional<Gallery> predictionGallery(const Run &run) {
         };
         add("Clean");
         content.prediction = *moment.attacked();
+        const Array<uint8_t> cleanImage = content.image;
+        content.image = hasPixels ? attacked.slice(map) : cleanImage;
+        content.lacksPixels = isOfViews && !hasPixels;
         add(!isOfViews || isAttacked(run.job, map) ? "Attacked" : "Others attacked");
+        content.image = cleanImage;
+        content.lacksPixels = false;
         content.changedFrom = clean;
         add("Changed");
     }

@@ -81,7 +81,7 @@ const Plan &Engine::makePlan(const Surroundings &surroundings) {
         // Rounded up with room to spare, since the fixed part is measured and differs a little from run to run.
         const int64_t enough = (plan_.peakBytes / (8 * MiB) + 2) * 8;
         throw OverBudget("No plan fits a budget of " + formatBytes(surroundings.budgetBytes) +
-                             "; the smallest that would is --budget " + std::to_string(enough) + "MiB.",
+                             "; the smallest that surely would is --budget " + std::to_string(enough) + "MiB.",
                          enough * MiB);
     }
     return plan_;

@@ -65,6 +65,16 @@ class AttacksTest : public WindowDriver {
     }
 
 private Q_SLOTS:
+    void aTargetedLossLiesWithinItsPlot() {
+        bringIntoSight(find<QWidget>("moreSettings"));
+        click("moreSettings");
+        scrollAndType("target", "car");
+        attack(2);
+        const double loss = run().steps.front().prediction.loss;
+        QVERIFY(loss < 0);
+        QVERIFY(plot("lossPlot").yAxis->range().contains(loss));
+    }
+
     void theStepSizeFollowsEpsAndTheStepsUntilOneIsTyped() {
         openTestModel("segmenter", {136, 130, 100});
         const auto offered = [this] { return find<QLineEdit>("stepSize")->placeholderText(); };

@@ -88,6 +88,8 @@ QString outcomeText(const Run &run) {
         return steps + RunList::tr(", loss %1").arg(toQt(formatNumber(reached->loss)));
     if (const std::optional<Detections> &boxes = reached->detections)
         return steps + RunList::tr(", %1 of %2 boxes lost").arg(boxes->lost).arg(cleanBoxCount(*boxes));
+    if (metricOf(run, *reached) == Metric::Accuracy)
+        return steps + RunList::tr(", accuracy %1").arg(toQt(formatPercent(reached->accuracy.value_or(0))));
     return steps + (reached->miou ? RunList::tr(", mIoU %1").arg(*reached->miou, 0, 'f', 2)
                                   : RunList::tr(", %1 changed").arg(toQt(formatPercent(reached->changedShare))));
 }

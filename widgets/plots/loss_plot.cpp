@@ -117,8 +117,8 @@ void LossPlot::showRuns(const std::vector<const ListedRun *> &runs, std::optiona
     }
 
     const Run &first = runs.front()->run;
-    metric_ = TaskMetric::suiting(first.clean ? *first.clean
-                                              : (first.steps.empty() ? Prediction() : first.steps.front().prediction));
+    metric_ = TaskMetric::suiting(
+        first, first.clean ? *first.clean : (first.steps.empty() ? Prediction() : first.steps.front().prediction));
     Extent extent;
     for (const ListedRun *listed : runs)
         addRun(*listed, extent);

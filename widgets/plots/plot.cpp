@@ -25,6 +25,8 @@ void applyPalette(QCustomPlot &plot, const QPalette &palette) {
 }
 
 void Plot::Extent::include(double value) {
+    if (std::isfinite(value))
+        bottom = std::min(bottom, value);
     if (!std::isfinite(value) || value <= 0)
         return;
     lowest = lowest > 0 ? std::min(lowest, value) : value;
@@ -137,7 +139,7 @@ void Plot::fit() {
     if (isLogarithmic())
         canvas_->yAxis->setRange(std::max(extent.lowest / 1.5, top * 1e-6), top * 1.5);
     else
-        canvas_->yAxis->setRange(0, top * 1.08);
+        canvas_->yAxis->setRange(extent.bottom * 1.08, extent.top > 0 || extent.bottom == 0 ? top * 1.08 : 0);
     fit_->setChecked(true);
     showHover();
     canvas_->replot(QCustomPlot::rpQueuedRefresh);

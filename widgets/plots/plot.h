@@ -33,6 +33,7 @@ protected:
         double right = 1;
         double lowest = 0; ///< The smallest value above zero, where a log scale starts.
         double top = 0;
+        double bottom = 0;    ///< A targeted loss and a margin lie below zero.
         double limitsTop = 0; ///< Of lines that the scale should reach besides the data.
         double logTop = 0;    ///< As limitsTop, for a log scale.
 

@@ -36,7 +36,8 @@ void SweepPlot::showSweep(const std::vector<const ListedRun *> &runs) {
     const auto scored =
         std::ranges::find_if(runs, [](const ListedRun *of) { return of->run.firstFigures.has_value(); });
     const TaskMetric metric =
-        TaskMetric::suiting(scored != runs.end() ? (*scored)->run.firstFigures.value_or(Prediction()) : Prediction());
+        scored != runs.end() ? TaskMetric::suiting((*scored)->run, (*scored)->run.firstFigures.value_or(Prediction()))
+                             : TaskMetric();
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
     QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
     losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
@@ -87,7 +88,7 @@ void SweepPlot::showCurve(const Run &run) {
     }
 
     const Prediction clean = run.curve().front().clean.figures();
-    const TaskMetric metric = TaskMetric::suiting(clean);
+    const TaskMetric metric = TaskMetric::suiting(run, clean);
     const bool isInLevels = run.job.spec.attack.norm == Norm::Linf;
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
     QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));

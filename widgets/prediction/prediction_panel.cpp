@@ -1,5 +1,6 @@
 #include "widgets/prediction/prediction_panel.h"
 
+#include "jobs/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/prediction/changes.h"
@@ -15,6 +16,8 @@ namespace {
 QString scoreText(const Prediction &prediction) {
     if (const std::optional<Detections> &boxes = prediction.detections)
         return boxes->found == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes->found);
+    if (prediction.accuracy && prediction.classes.shape().size() == 1)
+        return PredictionPanel::tr("Accuracy %1").arg(toQt(formatPercent(*prediction.accuracy)));
     return prediction.miou ? PredictionPanel::tr("mIoU %1").arg(*prediction.miou, 0, 'f', 2) : QString();
 }
 
