@@ -12,6 +12,7 @@
 #include <QLineEdit>
 #include <QProcess>
 #include <QTreeWidget>
+#include <qcustomplot.h>
 
 using namespace blindspot;
 
