@@ -165,8 +165,11 @@ Tensors Victim::cleanPixels() const {
 void Victim::checkCalls() {
     LoadedModel &model = context_.model;
     context_.device.enforceBudget(budgetBytes_);
-    if (model.checkCalls(context_.job))
-        plan(options_);
+    if (model.isCheckDue()) {
+        if (model.checkCalls(context_.job))
+            plan(options_);
+        context_.device.trim(); // The plan has no room for what the trials leave in the heap.
+    }
     if (options_.followsOtherFrames)
         return;
     if (!model.wrongCalls().empty())

@@ -42,14 +42,15 @@ public:
     // The limit sees only tensors being allocated, so it leaves room for what grows after them.
     void enforceBudget(int64_t bytes) override { cpu_allocator::setResidentLimit(bytes - 4 * MiB); }
 
-    /// LibTorch's code is paged in as it is used, and oneDNN generates some for each shape of convolution.
+    /// LibTorch's code is paged in as it is used, and oneDNN generates some for each shape of convolution: most of it
+    /// for the plain route, which the run-time check takes.
     int64_t runtimeBytes(const Program &program) const override {
         std::set<std::pair<Shape, Shape>> shapes;
         for (const Node &node : program.graph().nodes) {
             if (node.name().starts_with("conv"))
                 shapes.emplace(program.graph()[node.input()].sizes, program.graph()[node.output()].sizes);
         }
-        return 32 * MiB + std::ssize(shapes) * 192 * KiB;
+        return 32 * MiB + std::ssize(shapes) * MiB;
     }
 
     int64_t defaultBudgetBytes() const override {
