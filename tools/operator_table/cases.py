@@ -58,7 +58,7 @@ class Case:
         """All that can be is worked out here, since a trace would record it."""
         leaves = [leaf.to(dtype) if is_float(leaf) else leaf for leaf in self.leaves]
         makers = {place: self.operand_maker(leaves[place]) for place in self.operands}
-        last: dict[int, tuple[tuple[int, ...], Tensor]] = {}
+        last: dict[int, tuple[tuple[int, int, int, int], Tensor]] = {}
 
         def run(pixels: Tensor) -> Tensor:
             pixels = pixels if dtype == torch.float32 else pixels.to(dtype)

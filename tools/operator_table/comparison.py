@@ -78,10 +78,6 @@ def error_of(found: tuple[Tensor, Tensor], expected: tuple[Tensor, Tensor]) -> f
     return max(errors)
 
 
-def first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
-
-
 def reference_of(spellings: list[Case]) -> tuple[Case, Tensor, tuple[Tensor, Tensor]]:
     """The first that PyTorch takes, its pixels, and its results."""
     for case in spellings:
@@ -100,8 +96,8 @@ def compare_in(
     try:
         seed = seed_for(model(pixels))
         torch.jit.trace(model, (pixels,), check_trace=False).save(str(engine.model_file))
-    except REFUSALS as error:
-        raise NotApplicable("TorchScript cannot trace or save it") from error
+    except REFUSALS as problem:
+        raise NotApplicable("TorchScript cannot trace or save it") from problem
     word, detail = engine.run(pixels, seed)
     if word == "unlike":
         raise NotApplicable(detail)
