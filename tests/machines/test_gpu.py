@@ -134,7 +134,7 @@ class GpuTest(MachineTest):
             log = self.logged("attack", *self.inputs("deep-relu.pt2", height=180, width=320), "--steps", 3, *words)
             text = "\n".join(line for line in log if not line.startswith("operator"))
             passes = re.split(r"(?<=\d)\n(?=launch rectify)", text)
-            return [part for part in passes if "launch mask" in part][1].splitlines()
+            return [part for part in passes if "launch mask" in part][-2].splitlines()
 
         usual = one_step("--views", "CAM_FRONT")
         reads = [line for line in usual if not line.startswith("launch")]
