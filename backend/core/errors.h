@@ -17,7 +17,7 @@ public:
     explicit OverBudget(const std::string &message, int64_t enough = 0)
         : std::runtime_error(message), enoughBytes(enough) {}
 
-    int64_t enoughBytes; ///< Zero if no budget would do.
+    int64_t enoughBytes; ///< Zero if it is not known, or if no budget would do.
 };
 
 /// Unwinds a job that was asked to stop. Not a failure.

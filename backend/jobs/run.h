@@ -71,7 +71,7 @@ struct Run {
     /// What it was computed on, which need not be what was asked for.
     const std::string &device() const { return plan ? plan->device : job.spec.device; }
     double seconds() const;
-    /// That of the result, or if the run was interrupted, of its best start so far. Null if it has neither.
+    /// That of the result, or if the run was interrupted, of its worst points so far. Null if it has neither.
     const Prediction *keptPrediction() const;
     /// The attacked prediction as far as the attack has got, or null.
     const Prediction *latestPrediction() const;

@@ -122,7 +122,7 @@ struct Note {
     bool operator==(const Note &) const = default;
 };
 
-/// Stands for the best of all starts, once the last of them has been scored.
+/// Stands for the worst points of all starts, once the last of them has been scored.
 constexpr int BestOfAllStarts = -2;
 
 /// In a gradient's named arrays, that of the pixels, and what comes before the name of a Hessian-vector product.
@@ -175,7 +175,7 @@ struct SampleState {
 /// How badly a sample fares at one point. Of two, the greater is the worse.
 struct Damage {
     bool isFooled = false;
-    double wrongCells = 0; ///< Against the labels, if the loss is.
+    double wrongCells = 0; ///< Minus the cells that agree with the labels, if the loss is against them.
     double loss = 0;
 
     auto operator<=>(const Damage &) const = default;
@@ -193,8 +193,7 @@ struct Checkpoint {
     std::vector<Array<uint8_t>> parts;
     /// The parts are those of a Result instead: float32 changes as [3, height, width].
     bool isPerturbation = false;
-    std::optional<Prediction> best; ///< Of the starts that have ended.
-    int bestStart = 0;
+    std::optional<Prediction> best; ///< At the worst points, once a start has ended and if it is known.
     std::vector<SampleState> samples;
     std::vector<CurvePoint> curve; ///< Of a data set, so far.
     std::vector<Damage> worst;     ///< By sample, at its worst point. Format 2 has that point only with `best`.

@@ -437,7 +437,6 @@ void fields(Checkpoint &checkpoint, auto &&field) {
     field("parts", checkpoint.parts);
     field("is_perturbation", checkpoint.isPerturbation);
     field("best", checkpoint.best);
-    field("best_start", checkpoint.bestStart);
     field("samples", checkpoint.samples);
     field("curve", checkpoint.curve);
     field("worst", checkpoint.worst);

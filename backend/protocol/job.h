@@ -44,7 +44,7 @@ struct AttackSettings {
 
 enum class LossKind : uint8_t { CrossEntropy, Margin, Dlr, SegPgd, CosPgd, Lovasz, Hardest, Feature };
 
-/// Whose classes the loss leads away from. Auto is the truth in a frame that has labels, unless a class is named.
+/// Whose classes the loss leads away from. Auto is the truth where there are labels and the loss can take them.
 enum class Reference : uint8_t { Auto, Clean, Truth };
 
 struct LossSettings {
@@ -73,7 +73,7 @@ struct DataSet {
     bool isInClassOrder = false; ///< Then the frames that are held out are evenly spread, and otherwise the last.
     std::string sha256;          ///< Of the names of all the scene's frames, since these go by their numbers.
     std::string contentSha256;   ///< Tells other pixels or labels under those names. Format 2 has none.
-    std::vector<int> listed;     ///< Frames that are not evenly spaced. It takes the place of `first` and `stride`.
+    std::vector<int> listed;     ///< The frames, if they are not evenly spaced. Then `stride` is the slice's.
 
     int shard = 0;
     int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th of the frames, from the place `shard`.
