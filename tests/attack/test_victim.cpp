@@ -23,6 +23,7 @@ Job randomJob(const std::string &model, int64_t height, int64_t width) {
     std::ranges::generate(pixels, [&] { return static_cast<uint8_t>(random.bounded(256)); });
     Job job{{.task = Task::Gradient, .model = TEST_MODELS "/" + model},
             {Card().cameras, {{6, height, width, 3}, std::move(pixels)}, {}}};
+    job.spec.card.output.classAxis = 1;
     job.spec.selection.views = job.frame.cameras;
     return job;
 }

@@ -18,7 +18,8 @@ namespace {
 struct Case {
     Case(const QJsonObject &entry, const std::string &ending)
         : path(std::string(TEST_MODELS "/") + entry["name"].toString().toStdString()),
-          graph(loadModel(path + ending, {.input = {.hasBatchAxis = entry["batch_axis"].toBool()}},
+          graph(loadModel(path + ending,
+                          {.input = {.hasBatchAxis = entry["batch_axis"].toBool()}, .output = {.classAxis = 1}},
                           blackFrame(entry["views"].toInt(), entry["height"].toInt(), entry["width"].toInt()))) {
         QByteArray bytes = contentsOf(path + ".bin");
         const Value &input = graph[graph.inputs.front()];

@@ -132,6 +132,7 @@ private Q_SLOTS:
         press(Qt::Key_R);
         dragPixels("CAM_FRONT", {{300, 170}, {309, 179}}, Qt::ControlModifier);
         QCOMPARE(selectedIn("CAM_FRONT"), 640 * 360 - 100);
+        type("stepSize", "2/255"); // One step of all of eps would leave the white pixels that it pushes upwards.
         attack(1);
         QCOMPARE(mismatches(), 0);
     }
