@@ -25,11 +25,6 @@ set_source_files_properties(worker/witness.cpp PROPERTIES COMPILE_DEFINITIONS BL
 compile_loops_for_speed(${CMAKE_CURRENT_SOURCE_DIR})
 target_link_options(blindspot_engine INTERFACE ${openmp})
 
-# Every file here includes ATen's Tensor, which takes most of its time to compile.
-target_precompile_headers(blindspot_graph PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h>)
-target_precompile_headers(blindspot_engine REUSE_FROM blindspot_graph)
-target_precompile_headers(blindspot_attack REUSE_FROM blindspot_graph)
-
 # The window's and the command line's side: no LibTorch, and no Qt Widgets.
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)
 if(BLINDSPOT_SANITIZE) # RapidJSON adds to a null pointer to learn that its stack is empty.

@@ -1,4 +1,3 @@
-set(CMAKE_AUTOMOC ON)
 set(models ${CMAKE_CURRENT_BINARY_DIR}/models)
 
 # Small exported models, each with the gradient that PyTorch's own autograd gives for it.
@@ -15,66 +14,54 @@ add_custom_target(test_models ALL DEPENDS ${models}/cases.json)
 set(stand_in ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
 add_library(stand_in MODULE ${stand_in_sources})
-set_target_properties(stand_in PROPERTIES OUTPUT_NAME blindspot-cuda LIBRARY_OUTPUT_DIRECTORY ${stand_in} AUTOMOC OFF)
+set_target_properties(stand_in PROPERTIES OUTPUT_NAME blindspot-cuda LIBRARY_OUTPUT_DIRECTORY ${stand_in})
 target_include_directories(stand_in PRIVATE . ${PROJECT_SOURCE_DIR}/backend)
 target_link_libraries(stand_in PRIVATE libtorch)
 file(MAKE_DIRECTORY ${stand_in})
 file(CREATE_LINK libblindspot-cuda.so ${stand_in}/libnvidia-ml.so.1 SYMBOLIC)
 
-# add_qt_test(engine/arena LIBRARY...) builds engine/test_arena.cpp.
-function(add_qt_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 ARG "DISPLAY;TORCH" "" "")
-    cmake_path(GET name PARENT_PATH folder)
-    cmake_path(GET name FILENAME stem)
-    add_executable(test_${stem} ${folder}/test_${stem}.cpp)
-    target_include_directories(test_${stem} PRIVATE .)
-    target_link_libraries(test_${stem} PRIVATE Qt6::Test ${ARG_UNPARSED_ARGUMENTS})
-    target_compile_definitions(test_${stem} PRIVATE
-        TEST_MODELS="${models}" SOURCE_ROOT="${PROJECT_SOURCE_DIR}" PYTHON="${BLINDSPOT_PYTHON}"
-        $<$<BOOL:${ARG_TORCH}>:QT_NO_KEYWORDS>) # Qt's `slots` macro breaks ATen's headers.
-    add_dependencies(test_${stem} blindspot-worker test_models stand_in)
-    if(ARG_DISPLAY)
-        add_test(NAME ${name} COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24" $<TARGET_FILE:test_${stem}>)
-        set_tests_properties(${name} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=xcb;XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config")
-    else()
-        add_test(NAME ${name} COMMAND test_${stem})
-    endif()
-    # The watchdog is only for a test that hangs. Qt 6.4 counts its five minutes from the first function, not from each.
-    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT QTEST_FUNCTION_TIMEOUT=3600000)
-    # No test reaches a real GPU.
-    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${stand_in}
-        CUDA_VISIBLE_DEVICES=unset:)
+add_library(suite_main OBJECT suite.cpp)
+target_include_directories(suite_main PUBLIC .)
+target_link_libraries(suite_main PUBLIC Qt6::Test)
+target_compile_definitions(suite_main INTERFACE
+    TEST_MODELS="${models}" SOURCE_ROOT="${PROJECT_SOURCE_DIR}" PYTHON="${BLINDSPOT_PYTHON}")
+
+# One program for every FOLDER/test_NAME.cpp, each of which is the test FOLDER/NAME.
+function(add_qt_tests program)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "FOLDERS;LIBRARIES;LAUNCHER;ENVIRONMENT")
+    list(TRANSFORM ARG_FOLDERS APPEND /test_*.cpp)
+    file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARG_FOLDERS})
+    add_executable(${program} ${sources})
+    set_target_properties(${program} PROPERTIES AUTOMOC ON)
+    target_link_libraries(${program} PRIVATE suite_main ${ARG_LIBRARIES})
+    # Optimising a test takes longer than it saves.
+    target_compile_options(${program} PRIVATE -Og)
+    add_dependencies(${program} blindspot-worker test_models stand_in)
+    foreach(source ${sources})
+        string(REGEX REPLACE "(.*)/test_(.*).cpp" "\\1/\\2" name ${source})
+        add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:${program}> ${name})
+        # The watchdog is only for a test that hangs. Qt 6.4 counts its five minutes from the first function, not from each.
+        # No test reaches a real GPU.
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT "QTEST_FUNCTION_TIMEOUT=3600000;${ARG_ENVIRONMENT}"
+            ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${stand_in};CUDA_VISIBLE_DEVICES=unset:")
+    endforeach()
 endfunction()
 
-add_qt_test(core/card blindspot_scene)
-add_qt_test(protocol/codec blindspot_protocol)
-add_qt_test(scene/scene blindspot_scene opencv)
-add_qt_test(scene/nuscenes blindspot_scene)
-add_qt_test(jobs/options blindspot_jobs)
-add_qt_test(project/project blindspot_project SQLiteCpp SQLite::SQLite3)
-add_qt_test(engine/memory blindspot_engine)
-add_qt_test(engine/gradients TORCH blindspot_engine)
-add_qt_test(engine/planning TORCH blindspot_engine)
-add_qt_test(attack/victim TORCH blindspot_attack)
-add_qt_test(attack/objective TORCH blindspot_attack)
-add_qt_test(attack/methods TORCH blindspot_attack blindspot_jobs)
-add_qt_test(jobs/collator blindspot_jobs)
-add_qt_test(jobs/queue blindspot_jobs)
-add_qt_test(widgets/drawing blindspot_widgets)
+add_qt_tests(backend-tests FOLDERS core protocol scene jobs project LIBRARIES blindspot_project opencv SQLiteCpp SQLite::SQLite3)
+add_qt_tests(engine-tests FOLDERS engine attack LIBRARIES blindspot_attack blindspot_jobs)
+target_compile_definitions(engine-tests PRIVATE QT_NO_KEYWORDS) # Qt's `slots` macro breaks ATen's headers.
 
 add_library(window_driver STATIC window/driver.cpp window/driver.h)
+set_target_properties(window_driver PROPERTIES AUTOMOC ON)
 target_include_directories(window_driver PUBLIC .)
 target_link_libraries(window_driver PUBLIC blindspot_window Qt6::Test)
 target_compile_definitions(window_driver PRIVATE TEST_MODELS="${models}")
-target_precompile_headers(window_driver PRIVATE <QtWidgets> <QTest> <qcustomplot.h>)
-foreach(suite views selection layers prediction plots jobs desktop files projects recovery replay exports scenes card_editor attacks machines)
-    add_qt_test(window/${suite} DISPLAY window_driver)
-    target_precompile_headers(test_${suite} REUSE_FROM window_driver)
-endforeach()
-add_dependencies(test_exports blindspot)
-add_dependencies(test_machines blindspot)
+add_qt_tests(window-tests FOLDERS widgets window LIBRARIES window_driver
+    LAUNCHER xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24"
+    ENVIRONMENT QT_QPA_PLATFORM=xcb XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config)
+add_dependencies(window-tests blindspot)
 add_test(NAME window/selection-hidpi COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 3000x1800x24"
-    $<TARGET_FILE:test_selection> aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
+    $<TARGET_FILE:window-tests> window/selection aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
 set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb")
 
 add_subdirectory(fuzz)
@@ -89,6 +76,7 @@ add_dependencies(window-soak blindspot-worker)
 
 # gpu-check is a project of its own. Here it is built from the product's libraries, to be run on the stand-in.
 file(GLOB gpu_check_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/gpu_check/*.cpp)
+list(FILTER gpu_check_sources EXCLUDE REGEX script_only)
 add_executable(blindspot-gpu-check ${gpu_check_sources})
 target_link_libraries(blindspot-gpu-check PRIVATE blindspot_attack)
 let_find_cuda_module(blindspot-gpu-check)

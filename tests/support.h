@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/frame.h"
+#include "suite.h"
 
 #include <QFile>
 #include <QTest>

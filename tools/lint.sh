@@ -25,6 +25,7 @@ shellcheck --external-sources run .ci/run tools/*.sh tests/*/*.sh
 .venv/bin/ruff format --check .
 .venv/bin/ruff check .
 .venv/bin/mypy
+.venv/bin/python -m tools.local_names
 
 say "clang-tidy"
 .venv/bin/python -m tools.tidy build "$LLVM"

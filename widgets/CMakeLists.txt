@@ -3,7 +3,6 @@ add_library(blindspot_widgets STATIC ${sources})
 set_target_properties(blindspot_widgets PROPERTIES AUTOMOC ON)
 target_include_directories(blindspot_widgets PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(blindspot_widgets PUBLIC blindspot_jobs Qt6::Widgets qcustomplot PRIVATE opencv)
-target_precompile_headers(blindspot_widgets PRIVATE <QtWidgets> <qcustomplot.h>)
 # Loops over every pixel, which -O2 leaves unvectorised.
 set_source_files_properties(views/pyramid.cpp views/view_renderer.cpp selection/piece.cpp PROPERTIES
-    COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
+    COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

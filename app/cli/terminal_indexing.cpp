@@ -11,13 +11,13 @@
 namespace blindspot {
 namespace {
 
-std::atomic<bool> wasInterrupted = false; // NOLINT(*-non-const-global-variables): all that a signal handler can reach.
+std::atomic<bool> wasStopped = false; // NOLINT(*-non-const-global-variables): all that a signal handler can reach.
 
 } // namespace
 
 void indexInTerminal(const std::function<void(const IndexProgress &)> &open) {
     const auto interrupt = [](int signal) {
-        wasInterrupted = true;
+        wasStopped = true;
         (void)std::signal(signal, SIG_DFL); // A second one ends a read that hangs.
     };
     const auto restore =
@@ -27,11 +27,11 @@ void indexInTerminal(const std::function<void(const IndexProgress &)> &open) {
         });
     ProgressBar bar;
     open([&](double share) {
-        if (wasInterrupted)
+        if (wasStopped)
             throw Cancelled();
         bar.show(share, "Indexing the tables, " + std::to_string(static_cast<int>(share * 100)) + "%");
     });
-    if (wasInterrupted)
+    if (wasStopped)
         throw Cancelled();
 }
 

@@ -21,7 +21,9 @@ at::Tensor uniformLike(const at::Tensor &tensor, uint64_t seed) {
         .to(tensor.device());
 }
 
-double dot(const at::Tensor &one, const at::Tensor &other) { return one.mul(other).sum(at::kDouble).item<double>(); }
+double innerProduct(const at::Tensor &one, const at::Tensor &other) {
+    return one.mul(other).sum(at::kDouble).item<double>();
+}
 
 /// Of a fixed random sum of the logits, which unlike a loss never saturates.
 class Differences {
@@ -72,10 +74,10 @@ private:
         double residual = 0;
         for (size_t view = 0; view < base_.size(); ++view) {
             moved.push_back(base_[view].clone().add_(direction(view), step));
-            residual -= dot(moved.back().sub(base_[view]), gradient_[view]);
+            residual -= innerProduct(moved.back().sub(base_[view]), gradient_[view]);
         }
         victim_.engine().predict(moved, victim_.seedOf(0), [&](const at::Tensor &output) {
-            residual += dot(output.nan_to_num(0, 0, 0), weights_);
+            residual += innerProduct(output.nan_to_num(0, 0, 0), weights_);
             return at::Tensor();
         });
         return residual;

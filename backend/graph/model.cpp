@@ -84,7 +84,7 @@ Attempt succeed(const Subject &subject, const Card &card) {
     throw UnsupportedModel(best.problem);
 }
 
-Graph load(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
+Graph readModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
     const std::shared_ptr<SavedModel> model = openModel(path);
     const Subject subject{model, frame, namesWeights ? model->weights() : std::vector<Weight>()};
     if (namesWeights && subject.weights.empty())
@@ -107,7 +107,7 @@ Graph load(const std::filesystem::path &path, const Card &card, const Frame &fra
 
 Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
     try {
-        return load(path, card, frame, namesWeights);
+        return readModel(path, card, frame, namesWeights);
     } catch (const UnsupportedModel &problem) {
         throw BadInput("The model file " + inQuotes(path.string()) + " " + problem.what() + ".");
     }

@@ -7,8 +7,7 @@
 
 #include <QRandomGenerator>
 
-using namespace blindspot;
-
+namespace blindspot {
 namespace {
 
 constexpr int64_t Height = 27;
@@ -102,5 +101,8 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(MethodsTest)
+const bool HasMethodsTest = addSuite<MethodsTest>("attack/methods");
+
+} // namespace blindspot
+
 #include "test_methods.moc"

@@ -4,7 +4,7 @@
 #include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/randn.h>
 
-using namespace blindspot;
+namespace blindspot {
 
 class ObjectiveTest : public QObject {
     Q_OBJECT
@@ -37,5 +37,8 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(ObjectiveTest)
+const bool HasObjectiveTest = addSuite<ObjectiveTest>("attack/objective");
+
+} // namespace blindspot
+
 #include "test_objective.moc"

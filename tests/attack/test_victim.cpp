@@ -13,8 +13,7 @@
 #include <QRandomGenerator>
 #include <torch/library.h>
 
-using namespace blindspot;
-
+namespace blindspot {
 namespace {
 
 Job randomJob(const std::string &model, int64_t height, int64_t width) {
@@ -73,7 +72,7 @@ struct Worker {
     QString said;
 };
 
-double errorOf(const at::Tensor &actual, const at::Tensor &expected) {
+double relativeError(const at::Tensor &actual, const at::Tensor &expected) {
     return actual.sub(expected).norm().div(expected.norm()).item<double>();
 }
 
@@ -140,9 +139,9 @@ private Q_SLOTS:
         QCOMPARE(sound.said, "");
 
         const torch::Library plant = planted(static_cast<Fault>(fault));
-        QVERIFY(errorOf(sound.gradient(job), expected) > 0.01); // Its check came before the fault.
+        QVERIFY(relativeError(sound.gradient(job), expected) > 0.01); // Its check came before the fault.
         Worker worker;
-        QVERIFY(errorOf(worker.gradient(job), expected) < 1e-10);
+        QVERIFY(relativeError(worker.gradient(job), expected) < 1e-10);
         VERIFY_CONTAINS(worker.said, "plain-route: On this device, Blindspot's fast route for " + call + " disagrees");
         QCOMPARE(worker.said.count('\n'), 1);
     }
@@ -159,7 +158,7 @@ private Q_SLOTS:
         worker.stopChecks = 0;
         victim.checkCalls();
         QCOMPARE(worker.stopChecks, 0);
-        QVERIFY(errorOf(worker.gradient(later), expected) < 1e-10);
+        QVERIFY(relativeError(worker.gradient(later), expected) < 1e-10);
     }
 
     static void checkDoesNotBlameTheModelForAWrongKernel() {
@@ -205,5 +204,8 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(VictimTest)
+const bool HasVictimTest = addSuite<VictimTest>("attack/victim");
+
+} // namespace blindspot
+
 #include "test_victim.moc"

@@ -93,5 +93,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(CardTest)
+const bool HasCardTest = addSuite<CardTest>("core/card");
+
 #include "test_card.moc"

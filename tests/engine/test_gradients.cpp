@@ -10,8 +10,7 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 
-using namespace blindspot;
-
+namespace blindspot {
 namespace {
 
 /// A model of tests/models, with what PyTorch computed for it.
@@ -161,5 +160,8 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(GradientsTest)
+const bool HasGradientsTest = addSuite<GradientsTest>("engine/gradients");
+
+} // namespace blindspot
+
 #include "test_gradients.moc"

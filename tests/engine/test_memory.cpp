@@ -9,8 +9,7 @@
 #include <algorithm>
 #include <cstring>
 
-using namespace blindspot;
-
+namespace blindspot {
 namespace {
 
 bool always(size_t /*growth*/) { return true; }
@@ -87,5 +86,8 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(MemoryTest)
+const bool HasMemoryTest = addSuite<MemoryTest>("engine/memory");
+
+} // namespace blindspot
+
 #include "test_memory.moc"

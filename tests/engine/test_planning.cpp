@@ -9,8 +9,7 @@
 
 #include <algorithm>
 
-using namespace blindspot;
-
+namespace blindspot {
 namespace {
 
 struct FrameSize {
@@ -182,5 +181,8 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(PlanningTest)
+const bool HasPlanningTest = addSuite<PlanningTest>("engine/planning");
+
+} // namespace blindspot
+
 #include "test_planning.moc"

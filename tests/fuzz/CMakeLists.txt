@@ -1,6 +1,5 @@
 # Each parser gets a few seconds of the same mutations in every test run. tools/fuzz.sh searches for longer.
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
-set(CMAKE_AUTOMOC OFF)
 add_test(NAME fuzz/seeds COMMAND ${BLINDSPOT_PYTHON} -m tests.fuzz.seeds ${seeds} $<TARGET_FILE:blindspot> ${models}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(fuzz/seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)

@@ -70,5 +70,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(CollatorTest)
+const bool HasCollatorTest = addSuite<CollatorTest>("jobs/collator");
+
 #include "test_collator.moc"

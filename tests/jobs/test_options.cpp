@@ -48,5 +48,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(OptionsTest)
+const bool HasOptionsTest = addSuite<OptionsTest>("jobs/options");
+
 #include "test_options.moc"

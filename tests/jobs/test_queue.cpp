@@ -226,5 +226,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(QueueTest)
+const bool HasQueueTest = addSuite<QueueTest>("jobs/queue");
+
 #include "test_queue.moc"

@@ -281,5 +281,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(ProjectTest)
+const bool HasProjectTest = addSuite<ProjectTest>("project/project");
+
 #include "test_project.moc"

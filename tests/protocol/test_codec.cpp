@@ -70,5 +70,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(CodecTest)
+const bool HasCodecTest = addSuite<CodecTest>("protocol/codec");
+
 #include "test_codec.moc"

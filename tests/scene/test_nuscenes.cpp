@@ -175,5 +175,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(NuScenesTest)
+const bool HasNuScenesTest = addSuite<NuScenesTest>("scene/nuscenes");
+
 #include "test_nuscenes.moc"

@@ -294,5 +294,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(SceneTest)
+const bool HasSceneTest = addSuite<SceneTest>("scene/scene");
+
 #include "test_scene.moc"

@@ -138,5 +138,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_GUILESS_MAIN(DrawingTest)
+const bool HasDrawingTest = addSuite<DrawingTest>("widgets/drawing");
+
 #include "test_drawing.moc"

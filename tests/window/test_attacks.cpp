@@ -288,5 +288,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(AttacksTest)
+const bool HasAttacksTest = addSuite<AttacksTest, QApplication>("window/attacks");
+
 #include "test_attacks.moc"

@@ -93,5 +93,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(CardEditorTest)
+const bool HasCardEditorTest = addSuite<CardEditorTest, QApplication>("window/card_editor");
+
 #include "test_card_editor.moc"

@@ -169,5 +169,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(DesktopTest)
+const bool HasDesktopTest = addSuite<DesktopTest, QApplication>("window/desktop");
+
 #include "test_desktop.moc"

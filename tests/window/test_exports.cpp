@@ -81,5 +81,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(ExportsTest)
+const bool HasExportsTest = addSuite<ExportsTest, QApplication>("window/exports");
+
 #include "test_exports.moc"

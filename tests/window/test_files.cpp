@@ -61,5 +61,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(FilesTest)
+const bool HasFilesTest = addSuite<FilesTest, QApplication>("window/files");
+
 #include "test_files.moc"

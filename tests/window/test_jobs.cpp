@@ -261,5 +261,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(JobsTest)
+const bool HasJobsTest = addSuite<JobsTest, QApplication>("window/jobs");
+
 #include "test_jobs.moc"

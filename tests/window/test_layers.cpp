@@ -178,5 +178,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(LayersTest)
+const bool HasLayersTest = addSuite<LayersTest, QApplication>("window/layers");
+
 #include "test_layers.moc"

@@ -155,5 +155,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(MachinesTest)
+const bool HasMachinesTest = addSuite<MachinesTest, QApplication>("window/machines");
+
 #include "test_machines.moc"

@@ -145,5 +145,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(PlotsTest)
+const bool HasPlotsTest = addSuite<PlotsTest, QApplication>("window/plots");
+
 #include "test_plots.moc"

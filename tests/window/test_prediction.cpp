@@ -235,5 +235,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(PredictionTest)
+const bool HasPredictionTest = addSuite<PredictionTest, QApplication>("window/prediction");
+
 #include "test_prediction.moc"

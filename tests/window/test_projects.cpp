@@ -247,5 +247,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(ProjectsTest)
+const bool HasProjectsTest = addSuite<ProjectsTest, QApplication>("window/projects");
+
 #include "test_projects.moc"

@@ -50,7 +50,7 @@ class RecoveryTest : public WindowDriver {
         closeWindow();
         QDir().mkpath(pathOf("unsaved"));
         QProcess other;
-        other.start(QCoreApplication::applicationFilePath(), {"--work-until-killed", pathOf("unsaved"), project});
+        other.start(QCoreApplication::applicationFilePath(), {"work-until-killed", pathOf("unsaved"), project});
         other.waitForReadyRead(Patience);
         const QString said = other.readLine().trimmed();
         hadLiveFileHidden_ = findRecoveryFiles(pathOf("unsaved").toStdString()).empty();
@@ -145,14 +145,11 @@ private Q_SLOTS:
     }
 };
 
-int main(int count, char **words) {
+const bool HasRecoveryTest = addSuite<RecoveryTest, QApplication>("window/recovery");
+const bool HasOtherWindow = addSuite("work-until-killed", [](int count, char **words) {
     const QApplication application(count, words);
-    if (const QStringList arguments = QApplication::arguments(); arguments.value(1) == "--work-until-killed") {
-        workUntilKilled(arguments.value(2), arguments.value(3));
-        return 1;
-    }
-    RecoveryTest test;
-    return QTest::qExec(&test, count, words);
-}
+    workUntilKilled(QApplication::arguments().at(1), QApplication::arguments().at(2));
+    return 1;
+});
 
 #include "test_recovery.moc"

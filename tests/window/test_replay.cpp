@@ -121,5 +121,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(ReplayTest)
+const bool HasReplayTest = addSuite<ReplayTest, QApplication>("window/replay");
+
 #include "test_replay.moc"

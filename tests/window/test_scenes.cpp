@@ -215,5 +215,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(ScenesTest)
+const bool HasScenesTest = addSuite<ScenesTest, QApplication>("window/scenes");
+
 #include "test_scenes.moc"

@@ -257,5 +257,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(SelectionTest)
+const bool HasSelectionTest = addSuite<SelectionTest, QApplication>("window/selection");
+
 #include "test_selection.moc"

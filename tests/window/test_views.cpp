@@ -133,5 +133,6 @@ private Q_SLOTS:
     }
 };
 
-QTEST_MAIN(ViewsTest)
+const bool HasViewsTest = addSuite<ViewsTest, QApplication>("window/views");
+
 #include "test_views.moc"

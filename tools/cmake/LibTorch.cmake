@@ -24,5 +24,5 @@ function(compile_loops_for_speed backend)
     set(kernels ${backend}/engine/kernels)
     file(GLOB loops CONFIGURE_DEPENDS ${kernels}/*_loops.cpp ${backend}/attack/*_loops.cpp)
     set_source_files_properties(${loops} ${kernels}/rectifier_kernel.cpp ${kernels}/max_pool_kernel.cpp PROPERTIES
-        COMPILE_OPTIONS "${openmp};$<$<NOT:$<BOOL:${BLINDSPOT_SANITIZE}>>:-O3>;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+        COMPILE_OPTIONS "${openmp};$<$<NOT:$<BOOL:${BLINDSPOT_SANITIZE}>>:-O3>;-fno-trapping-math")
 endfunction()

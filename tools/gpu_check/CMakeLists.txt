@@ -16,6 +16,7 @@ add_compile_options(${GPU_CHECK_OPTIMISATION})
 add_compile_definitions(NDEBUG)
 find_program(BLINDSPOT_PYTHON NAMES python3 python REQUIRED)
 include(${root}/tools/cmake/Ccache.cmake)
+include(${root}/tools/cmake/Unity.cmake)
 include(${root}/tools/cmake/LibTorch.cmake)
 include(${root}/tools/cmake/Cuda.cmake)
 
@@ -26,7 +27,6 @@ list(FILTER sources EXCLUDE REGEX "/(pt2_[a-z]*|saved_model|card_reader|card_wri
 add_executable(blindspot-gpu-check ${sources} ${root}/backend/protocol/scores.cpp ${root}/backend/protocol/verdicts.cpp)
 target_include_directories(blindspot-gpu-check PRIVATE ${root}/backend)
 target_link_libraries(blindspot-gpu-check PRIVATE libtorch ${CMAKE_DL_LIBS} ${openmp})
-target_precompile_headers(blindspot-gpu-check PRIVATE <ATen/core/Tensor.h> <ATen/core/ivalue.h>)
 compile_loops_for_speed(${root}/backend)
 let_find_cuda_module(blindspot-gpu-check)
 

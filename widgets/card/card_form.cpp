@@ -63,7 +63,7 @@ constexpr auto Fields = std::to_array<Field>({
     {"C&lasses", "output.ignored_label", "Ignored label", Entry::Numbers, "left out of mIoU"},
 });
 
-QJsonValue valueAt(QJsonValue value, const QStringList &path) {
+QJsonValue valueAtPath(QJsonValue value, const QStringList &path) {
     for (const QString &key : path)
         value = value.toObject().value(key);
     return value;
@@ -141,7 +141,7 @@ CardForm::CardForm(const QJsonObject &card) {
         if (page == nullptr || tabText(count() - 1) != field.page)
             page = new QFormLayout(widget(addTab(new QWidget, field.page)));
         const QStringList path = QString(field.key).split('.');
-        const auto [editor, text] = editorFor(field, valueAt(card, path), this);
+        const auto [editor, text] = editorFor(field, valueAtPath(card, path), this);
         editor->setObjectName(field.key);
         editor->setToolTip(field.key);
         page->addRow(field.label, editor);

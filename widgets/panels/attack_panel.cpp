@@ -18,8 +18,6 @@
 namespace blindspot {
 namespace {
 
-using Kind = Setting::Kind;
-
 /// Those that are always in sight, two to a row.
 constexpr auto Foremost = std::to_array<std::string_view>(
     {"--attack", "--norm", "--eps", "--step-size", "--steps", "--restarts", "--seed", "--no-random-start"});
@@ -31,7 +29,7 @@ QByteArray objectNameOf(const Setting &setting) {
         if (word != "no")
             name += name.isEmpty() ? word : word.left(1).toUpper() + word.mid(1);
     }
-    return (setting.kind == Kind::Choice ? name + "Choice" : name).toUtf8();
+    return (setting.kind == Setting::Kind::Choice ? name + "Choice" : name).toUtf8();
 }
 
 void place(QGridLayout &layout, int position, QWidget *field, bool hasCaption) {
@@ -81,7 +79,7 @@ AttackPanel::AttackPanel()
     int position = 0;
     for (const std::string_view option : Foremost) {
         const Setting &setting = *std::ranges::find(settings(), option, &Setting::option);
-        place(*layout, position++, makeField(setting), !setting.isFlag() && setting.kind != Kind::Choice);
+        place(*layout, position++, makeField(setting), !setting.isFlag() && setting.kind != Setting::Kind::Choice);
     }
     describe(*device_, "device", tr("Device"),
              tr("cpu, or cuda:0 for the first GPU. With several, as in cuda:0,cuda:1, each has a worker."));
@@ -127,13 +125,13 @@ void AttackPanel::setHost(const std::string &host) { device_->setHost(host); }
 
 QWidget *AttackPanel::makeField(const Setting &setting) {
     QWidget *&field = fields_[setting.option];
-    if (setting.kind == Kind::Choice) {
+    if (setting.kind == Setting::Kind::Choice) {
         auto *box = new QComboBox;
         for (const auto &[word, label] : setting.choices)
             box->addItem(toQt(label), toQt(word));
         connect(box, &QComboBox::currentIndexChanged, this, &AttackPanel::changed);
         field = box;
-    } else if (setting.kind == Kind::Count) {
+    } else if (setting.kind == Setting::Kind::Count) {
         auto *box = new QSpinBox;
         box->setRange(1, 1000000);
         connect(box, &QSpinBox::valueChanged, this, &AttackPanel::changed);
@@ -156,9 +154,10 @@ SettingTexts AttackPanel::texts() const {
     for (const Setting &setting : settings()) {
         const QWidget *field = fields_.at(setting.option);
         if (setting.isFlag())
-            typed[setting.option] = field->property("checked").toBool() == (setting.kind == Kind::Flag) ? "yes" : "";
+            typed[setting.option] =
+                field->property("checked").toBool() == (setting.kind == Setting::Kind::Flag) ? "yes" : "";
         else
-            typed[setting.option] = field->property(setting.kind == Kind::Choice ? "currentData" : "text")
+            typed[setting.option] = field->property(setting.kind == Setting::Kind::Choice ? "currentData" : "text")
                                         .toString()
                                         .trimmed()
                                         .toStdString();
@@ -173,7 +172,7 @@ void AttackPanel::enableWhatApplies() {
     JobSpec chosen;
     for (const Setting &setting : settings()) {
         fields_.at(setting.option)->setEnabled(setting.appliesTo(chosen));
-        if (setting.appliesTo(chosen) && (setting.isFlag() || setting.kind == Kind::Choice))
+        if (setting.appliesTo(chosen) && (setting.isFlag() || setting.kind == Setting::Kind::Choice))
             setting.set(chosen, {}, typed.at(setting.option));
     }
     fields_.at("--step-size")->setProperty("placeholderText", usualStepText(typed));
@@ -186,9 +185,9 @@ void AttackPanel::showSettings(const JobSpec &spec) {
         if (auto *box = qobject_cast<QComboBox *>(field))
             box->setCurrentIndex(box->findData(toQt(text)));
         else if (setting.isFlag())
-            field->setProperty("checked", text.empty() == (setting.kind == Kind::NegatedFlag));
+            field->setProperty("checked", text.empty() == (setting.kind == Setting::Kind::NegatedFlag));
         else
-            field->setProperty(setting.kind == Kind::Count ? "value" : "text", toQt(text));
+            field->setProperty(setting.kind == Setting::Kind::Count ? "value" : "text", toQt(text));
         if (more_->isAncestorOf(field) && text != setting.get({}))
             showMore_->setChecked(true);
     }

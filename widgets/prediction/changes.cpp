@@ -4,14 +4,12 @@
 #include "widgets/common/labels.h"
 #include "widgets/plots/task_metric.h"
 
-#include <QCoreApplication>
 #include <QHash>
+#include <QObject>
 #include <QSet>
 
 namespace blindspot {
 namespace {
-
-QString tr(const char *text) { return QCoreApplication::translate("Prediction", text); }
 
 /// Both are from the ground up.
 int32_t changeIn(std::span<const int32_t> was, std::span<const int32_t> now, int emptyClass) {
@@ -101,13 +99,14 @@ BoxMatches changedBoxes(const Prediction &clean, const Prediction &attacked) {
 
 QString changeText(const Prediction &attacked, const OutputCard &card) {
     if (const std::optional<Detections> &boxes = attacked.detections)
-        return tr("%1 of %2 lost, %3 new").arg(boxes->lost).arg(cleanBoxCount(*boxes)).arg(boxes->gained);
+        return QObject::tr("%1 of %2 lost, %3 new").arg(boxes->lost).arg(cleanBoxCount(*boxes)).arg(boxes->gained);
     if (card.emptyClass < 0 || card.emptyClass >= std::ssize(attacked.classKept.elements()))
         return toQt(formatPercent(attacked.changedShare));
     // Most of a volume is air, beside which any change is small.
     const double cells = sumOf(attacked.classCells);
     const double occupied = cells - attacked.classKept.data()[card.emptyClass];
-    return tr("%1 of occupied").arg(toQt(formatPercent((cells - sumOf(attacked.classKept)) / std::max(occupied, 1.0))));
+    return QObject::tr("%1 of occupied")
+        .arg(toQt(formatPercent((cells - sumOf(attacked.classKept)) / std::max(occupied, 1.0))));
 }
 
 } // namespace blindspot

@@ -15,7 +15,7 @@
 namespace blindspot {
 namespace {
 
-QPoint directionOf(int key) {
+QPoint directionOfKey(int key) {
     return {key == Qt::Key_Left ? -1 : (key == Qt::Key_Right ? 1 : 0),
             key == Qt::Key_Up ? -1 : (key == Qt::Key_Down ? 1 : 0)};
 }
@@ -213,7 +213,7 @@ void CameraView::wheelEvent(QWheelEvent *event) {
 }
 
 void CameraView::keyPressEvent(QKeyEvent *event) {
-    const QPoint direction = directionOf(event->key()) * (event->modifiers().testFlag(Qt::ShiftModifier) ? 10 : 1);
+    const QPoint direction = directionOfKey(event->key()) * (event->modifiers().testFlag(Qt::ShiftModifier) ? 10 : 1);
     if (event->key() == Qt::Key_Escape && tools_.isBusy())
         tools_.abandon();
     else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter)

@@ -1,13 +1,11 @@
 #include "widgets/views/layer.h"
 
-#include <QCoreApplication>
+#include <QObject>
 
 namespace blindspot {
 namespace {
 
 using Kind = ResultPictures::Kind;
-
-QString tr(const char *text) { return QCoreApplication::translate("Layer", text); }
 
 Heat heatOf(const Look &look, const Moment &moment, ResultPictures &results) {
     const bool isGradient = look.layer == Layer::Gradient;
@@ -26,7 +24,7 @@ Heat heatOf(const Look &look, const Moment &moment, ResultPictures &results) {
 QString stepOf(Layer layer, const Moment &moment) {
     const bool isOfStep = moment.run->isAttack() && moment.step() != nullptr && layer != Layer::Clean &&
                           (layer == Layer::Gradient || !moment.isAtResult());
-    return isOfStep ? tr("step %1").arg(moment.step()->index + 1) : QString();
+    return isOfStep ? QObject::tr("step %1").arg(moment.step()->index + 1) : QString();
 }
 
 /// For a layer other than Clean, when there is nothing to draw.
@@ -34,20 +32,21 @@ QString whyAbsent(Layer layer, const Moment &moment) {
     const Run &run = *moment.run;
     const JobSpec &spec = run.job.spec;
     if (spec.task == Task::Sweep || (spec.dataSet && spec.dataSet->isOfWeights))
-        return tr("This run keeps no pictures; see the Figures panel.");
+        return QObject::tr("This run keeps no pictures; see the Figures panel.");
     if (layer == Layer::Gradient && spec.stepCount() == 0)
-        return tr("Press Gradient to see where the model is sensitive.");
+        return QObject::tr("Press Gradient to see where the model is sensitive.");
     if (layer != Layer::Gradient && !run.isAttack())
-        return tr("Press Run to attack the selected pixels.");
+        return QObject::tr("Press Run to attack the selected pixels.");
     if (!(layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty())
-        return tr("Being drawn…");
+        return QObject::tr("Being drawn…");
     if (run.ended && run.steps.empty())
-        return tr("The run took no step.");
+        return QObject::tr("The run took no step.");
     if (isHeatmap(layer))
-        return tr("Shown after the first step.");
+        return QObject::tr("Shown after the first step.");
     if (!run.ended)
-        return tr("Not there until the attack ends.");
-    return run.isAttackOnFrame() ? tr("A step keeps no pixels. Ctrl+B rebuilds them.") : tr("A step keeps no pixels.");
+        return QObject::tr("Not there until the attack ends.");
+    return run.isAttackOnFrame() ? QObject::tr("A step keeps no pixels. Ctrl+B rebuilds them.")
+                                 : QObject::tr("A step keeps no pixels.");
 }
 
 Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, ResultPictures &results) {
@@ -55,7 +54,7 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
     Picture picture{.pixels = moment.run->job.frame.pixels, .label = joinedParts({named.name, stepOf(layer, moment)})};
     if (isHeatmap(layer)) {
         picture.heat = heatOf(look, moment, results);
-        picture.label = picture.heat.empty() ? tr("%1, no heatmap").arg(named.name) : picture.label;
+        picture.label = picture.heat.empty() ? QObject::tr("%1, no heatmap").arg(named.name) : picture.label;
         return picture;
     }
     if (layer != Layer::Clean) {
@@ -81,9 +80,9 @@ ScaleText scaleText(const Heat &heat, double limit, bool isGradient) {
     const QString end = isGradient ? QString::number(limit, 'e', 1)
                                    : QString::number(limit * 255, 'g', 2 + (limit > 0.39 ? 1 : 0)) + "/255";
     const bool isClipped = heat.percentile(100) > limit;
-    QString quantity = isGradient ? tr("|∂ loss / ∂ pixel|, pixels 0–1") : tr("|local mean change|");
+    QString quantity = isGradient ? QObject::tr("|∂ loss / ∂ pixel|, pixels 0–1") : QObject::tr("|local mean change|");
     if (heat.isSigned)
-        quantity = isGradient ? tr("∂ loss / ∂ pixel") : tr("change of brightness");
+        quantity = isGradient ? QObject::tr("∂ loss / ∂ pixel") : QObject::tr("change of brightness");
     return {heat.isSigned ? (isClipped ? "≤ −" : "−") + end : "0", quantity, (isClipped ? "≥ " : "") + end};
 }
 
@@ -96,8 +95,8 @@ LayerContent layerContent(const Look &look, const NamedMoment &shown, const std:
     if (compared && look.layer != Layer::Clean) {
         content.left = pictureOf(look.layer, look, *compared, results);
     } else if (look.layer == Layer::Wipe) {
-        content.left = pictureOf(Layer::Clean, look, {shown.moment, tr("Clean")}, results);
-        content.main.label = tr("Attacked");
+        content.left = pictureOf(Layer::Clean, look, {shown.moment, QObject::tr("Clean")}, results);
+        content.main.label = QObject::tr("Attacked");
     }
     if (content.left && look.isSigned && content.left->heat.isSigned != content.main.heat.isSigned) {
         Look withoutSigns = look; // One scale must serve both.

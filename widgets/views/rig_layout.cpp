@@ -8,7 +8,7 @@
 namespace blindspot {
 namespace {
 
-constexpr int Gap = 4;
+constexpr int ViewGap = 4;
 /// Front above back is worth tiles this much narrower than the largest that would fit.
 constexpr double WorthKeepingRows = 0.7;
 
@@ -28,8 +28,8 @@ Direction directionOf(const std::string &camera) {
 
 /// `rows` holds the number of tiles in each.
 QSize tileFor(const std::vector<int> &rows, QSize image, QSize room) {
-    const QSize cell((room.width() + Gap) / std::ranges::max(rows) - Gap,
-                     (room.height() + Gap) / static_cast<int>(rows.size()) - Gap);
+    const QSize cell((room.width() + ViewGap) / std::ranges::max(rows) - ViewGap,
+                     (room.height() + ViewGap) / static_cast<int>(rows.size()) - ViewGap);
     return image.scaled(cell.expandedTo({1, 1}), Qt::KeepAspectRatio).expandedTo({1, 1});
 }
 
@@ -62,13 +62,13 @@ std::vector<QRect> layOutRig(const std::vector<std::string> &cameras, QSize imag
     const std::vector<int> rows =
         chooseRows(static_cast<int>(cameras.size()), static_cast<int>(backCount), image, room);
     const QSize tile = tileFor(rows, image, room);
-    const QSize pitch = tile + QSize(Gap, Gap);
+    const QSize pitch = tile + QSize(ViewGap, ViewGap);
     const std::vector<size_t> order = readingOrder(cameras);
     std::vector<QRect> tiles(cameras.size());
     auto view = order.begin();
-    int top = (room.height() + Gap - static_cast<int>(rows.size()) * pitch.height()) / 2;
+    int top = (room.height() + ViewGap - static_cast<int>(rows.size()) * pitch.height()) / 2;
     for (const int length : rows) {
-        const int left = (room.width() + Gap - length * pitch.width()) / 2;
+        const int left = (room.width() + ViewGap - length * pitch.width()) / 2;
         for (int column = 0; column < length; ++column)
             tiles[*view++] = {QPoint(left + column * pitch.width(), top), tile};
         top += pitch.height();

@@ -7,7 +7,6 @@
 namespace blindspot {
 namespace {
 
-constexpr auto ChannelsLast = at::MemoryFormat::ChannelsLast;
 constexpr int64_t MostSubPixelChannels = 64;
 
 } // namespace

@@ -8,8 +8,6 @@
 namespace blindspot {
 namespace {
 
-constexpr auto ChannelsLast = at::MemoryFormat::ChannelsLast;
-
 /// The oneDNN operators that torch.compile uses. They are the only way to lay weights out ahead of time.
 constexpr const char *PackOperator = "mkldnn::_reorder_convolution_weight";
 

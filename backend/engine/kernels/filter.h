@@ -5,6 +5,8 @@
 
 namespace blindspot {
 
+constexpr auto ChannelsLast = at::MemoryFormat::ChannelsLast;
+
 /// Where it does not, LibTorch falls back on loops that are many times slower than float32.
 bool cpuConvolvesBfloat16();
 

@@ -1,5 +1,6 @@
 #include "engine/kernels/autograd_cost.h"
 #include "engine/kernels/cpu_loops.h"
+#include "engine/kernels/filter.h"
 #include "engine/kernels/kernels.h"
 #include "graph/convolution.h"
 
@@ -11,7 +12,6 @@
 namespace blindspot {
 namespace {
 
-constexpr auto ChannelsLast = at::MemoryFormat::ChannelsLast;
 constexpr int64_t ChannelsAtOnce = 64;
 
 /// One spatial axis.

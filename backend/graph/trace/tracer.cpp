@@ -19,7 +19,7 @@ bool mayBeFilledDirectly(const c10::OperatorHandle &op, const Stack &arguments) 
     return op.schema().name() == "aten::empty" && elementCount(arguments.at(0).toIntVector()) <= LongestLiteral;
 }
 
-std::string describe(const Node &node) { return node.schema().name() + " " + placeOf(node.module); }
+std::string describeCall(const Node &node) { return node.schema().name() + " " + placeOf(node.module); }
 
 const c10::StorageImpl *memoryOf(const at::Tensor &tensor) { return tensor.storage().unsafeGetStorageImpl(); }
 
@@ -105,7 +105,7 @@ at::Tensor Tracer::evaluate(ValueId value, const Node &reader) const {
     canonicalise(needed);
     std::vector<int> uses = needed.useCounts();
     if (uses[needed.inputs.front()] > 0 || std::ranges::any_of(needed.nodes, &Node::isRandom))
-        throw NeedsPlainRun("takes a size, a number or a branch from the pixels, with " + describe(reader));
+        throw NeedsPlainRun("takes a size, a number or a branch from the pixels, with " + describeCall(reader));
     for (const Node &node : needed.nodes) {
         Tensors inputs;
         for (const ValueId input : node.inputs()) {
@@ -159,12 +159,12 @@ Stack Tracer::recordWrite(Node node, const at::Tensor &target) {
     const ValueId written = node.input();
     const bool changesShape = node.op->hasTag(at::Tag::inplace_view);
     if (!at::GradMode::is_enabled() && carriesGradient(written))
-        throw NeedsPlainRun("hides a write from autograd, with " + describe(node));
+        throw NeedsPlainRun("hides a write from autograd, with " + describeCall(node));
     if (!target.is_meta() && target.dim() == 0 && target.storage().use_count() > 1 &&
         !seen_.contains(target.unsafeGetTensorImpl()))
-        throw NeedsPlainRun("writes to a number that has two names, with " + describe(node));
+        throw NeedsPlainRun("writes to a number that has two names, with " + describeCall(node));
     if (changesShape && !target.is_meta())
-        throw NeedsPlainRun("changes the shape of a weight, with " + describe(node));
+        throw NeedsPlainRun("changes the shape of a weight, with " + describeCall(node));
     if (changesShape) {
         // The target becomes another value, so the old one needs a stand-in that stays as it is.
         standIns_[written] = target.detach();
@@ -216,7 +216,7 @@ Stack Tracer::call(const c10::OperatorHandle &op, Stack arguments) {
     if (const std::vector<size_t> written = node.writtenArguments(); !written.empty()) {
         if (written != std::vector<size_t>{0} || node.arguments[0].kind != Argument::Kind::Tensor ||
             node.schema().returns().size() != 1)
-            throw NeedsPlainRun("writes to several tensors, or to an out argument, with " + describe(node));
+            throw NeedsPlainRun("writes to several tensors, or to an out argument, with " + describeCall(node));
         return recordWrite(std::move(node), arguments[0].toTensor());
     }
     if (node.mayReturnAlias() && node.arguments[0].kind == Argument::Kind::Tensor && !arguments[0].toTensor().is_meta())

@@ -22,14 +22,14 @@ struct Line {
     std::string problem;
 };
 
-QRegularExpressionMatch matchWhole(const QString &pattern, const QString &text) {
+QRegularExpressionMatch matchLine(const QString &pattern, const QString &text) {
     return QRegularExpression(QRegularExpression::anchoredPattern(pattern),
                               QRegularExpression::UseUnicodePropertiesOption)
         .match(text);
 }
 
 void readHeader(Line &line) {
-    const auto match = matchWhole(R"(\s*\[\s*([^\]]*?)\s*(?:(\])(\s*[#;].*)?\s*|(?:\].*)?))", line.text);
+    const auto match = matchLine(R"(\s*\[\s*([^\]]*?)\s*(?:(\])(\s*[#;].*)?\s*|(?:\].*)?))", line.text);
     // QSettings, which wrote these files, spells @ as %40 and General as %General.
     const QString name = match.captured(1);
     line.host = name.startsWith("%G", Qt::CaseInsensitive) ? name.mid(1).toStdString()
@@ -40,16 +40,16 @@ void readHeader(Line &line) {
 }
 
 void readSetting(Line &line) {
-    const auto setting = matchWhole(R"(\s*([^=]*?)\s*=\s*(.*))", line.text);
+    const auto setting = matchLine(R"(\s*([^=]*?)\s*=\s*(.*))", line.text);
     const auto *const known =
         std::ranges::find_if(Members, [&](const auto &of) { return setting.captured(1).toLower() == of.first; });
     if (known == Members.end()) {
         line.problem = "must begin with destination=, program= or ssh_config=, or with # if it is a comment";
         return;
     }
-    const auto value = matchWhole(R"x((?|"((?:[^"\\]|\\[\\"])*)"|'([^'\\]*)'|((?:[^"\\;]|\\[\\" ])*?)))x"
-                                  R"x((\s*;.*|(?:^|\s+|(?<="))#.*)?\s*)x",
-                                  setting.captured(2));
+    const auto value = matchLine(R"x((?|"((?:[^"\\]|\\[\\"])*)"|'([^'\\]*)'|((?:[^"\\;]|\\[\\" ])*?)))x"
+                                 R"x((\s*;.*|(?:^|\s+|(?<="))#.*)?\s*)x",
+                                 setting.captured(2));
     if (!value.hasMatch()) {
         line.problem = R"(has a stray quote or backslash; write \" and \\ for those that are part of the value)";
         return;
@@ -67,7 +67,7 @@ std::vector<Line> linesOf(const QString &text) {
         if (one.trimmed().startsWith('[')) {
             readHeader(line);
             host = line.host;
-        } else if (host && !matchWhole(R"(\s*([#;].*)?)", one).hasMatch()) {
+        } else if (host && !matchLine(R"(\s*([#;].*)?)", one).hasMatch()) {
             line.host = host;
             readSetting(line);
         }
@@ -77,7 +77,7 @@ std::vector<Line> linesOf(const QString &text) {
 
 QString spelled(const std::string &value) {
     QString text = QString::fromStdString(value);
-    if (matchWhole(R"([\w.@:/~%+-]*)", text).hasMatch())
+    if (matchLine(R"([\w.@:/~%+-]*)", text).hasMatch())
         return text;
     return '"' + text.replace('\\', R"(\\)").replace('"', R"(\")") + '"';
 }
