@@ -40,9 +40,9 @@ int reportRun(const Arguments &arguments, const Run &run, const std::string &sum
         object.update(more);
         printJson(object);
     } else if (run.result || ended.outcome == Outcome::Finished) {
+        std::cout << summary;
         for (const Note &note : run.notes)
             std::cout << note.message << '\n';
-        std::cout << summary;
     } else if (ended.outcome == Outcome::Cancelled) {
         std::cerr << progressText(run) << ".\n";
     }

@@ -9,6 +9,7 @@ from torch import nn
 
 from tests.cli.support import CommandTest, read_views
 
+CLASSES_SECOND = {"output": {"class_axis": 1}}
 IMAGES = (6, 3, 27, 38)
 
 
@@ -62,7 +63,9 @@ class OwnModelTest(CommandTest):
         expected_loss = loss(logits_of(pixels.clone()))
         (expected,) = torch.autograd.grad(expected_loss, pixels)
         for device in ("cuda:0", "cpu"):  # The stand-in refuses a tensor that was left on the host.
-            result, gradient = self.gradient("--model", path, "--scene", scene, "--device", device)
+            result, gradient = self.gradient(
+                "--model", path, "--scene", scene, "--device", device, "--against", "clean"
+            )
             self.assertEqual([warning["code"] for warning in result["warnings"]], list(warned), result["warnings"])
             self.assertAlmostEqual(result["clean_loss"], expected_loss.item(), delta=1e-4 * abs(expected_loss.item()))
             self.assertLess(np.linalg.norm(gradient - expected.numpy()), tolerance * expected.norm().item(), path.name)

@@ -153,7 +153,7 @@ class AttackTest(CommandTest):
         for model, codes in {
             "classifier": [],
             "dropout": ["training-mode"],
-            "probabilities": ["probabilities"],
+            "probabilities": [],
             "blind-to-back": ["zero-gradient"],
             "non-finite": ["non-finite-gradient", "no-better-than-noise"],
         }.items():

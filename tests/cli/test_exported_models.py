@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.export import Dim
 
-from tests.cli.own_models import IMAGES, Net, OwnModelTest
+from tests.cli.own_models import CLASSES_SECOND, IMAGES, Net, OwnModelTest
 
 Answer = namedtuple("Answer", "features logits")
 torch.utils._pytree._register_namedtuple(Answer, serialized_type_name="tests.Answer")
@@ -32,9 +32,8 @@ class ExportedModelTest(OwnModelTest):
             return features.reshape(views, 5, -1) / (height * 0.5)
 
         model = Net(forward)
-        path = self.export(
-            model, torch.rand(4, 3, 50, 59), dynamic_shapes=(({0: Dim.AUTO, 2: Dim.AUTO, 3: Dim.AUTO},),)
-        )
+        free = (({0: Dim.AUTO, 2: Dim.AUTO, 3: Dim.AUTO},),)
+        path = self.export(model, torch.rand(4, 3, 50, 59), card=CLASSES_SECOND, dynamic_shapes=free)
         self.assert_gradient(path, model)
 
     def test_sizes_that_the_export_ruled_out(self):
@@ -76,7 +75,8 @@ class ExportedModelTest(OwnModelTest):
                 self.assertLessEqual(result["peak_bytes"], result["planned_peak_bytes"])
 
     def test_logits_whose_size_follows_the_pixels_fail_clearly(self):
-        path = self.export(Net(lambda net, x: net.conv(x).flatten(2)[:, :, (x[0, 0, :25, :36] > 0.5).flatten()]))
+        model = Net(lambda net, x: net.conv(x).flatten(2)[:, :, (x[0, 0, :25, :36] > 0.5).flatten()])
+        path = self.export(model, card=CLASSES_SECOND)
         message = self.refusal(1, "attack", "--model", path, "--scene", self.scene(), "--out", self.project)
         self.assertIn("must not depend on the pixels", message)
 

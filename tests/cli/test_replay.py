@@ -104,13 +104,14 @@ class RebuildTest(CommandTest):
         return np.load(self.folder / "step/delta.npy"), np.load(self.folder / "g.npy")
 
     def test_a_step_is_the_end_of_a_shorter_run_and_has_its_gradient(self):
-        words = (*self.inputs(), "--views", "CAM_BACK,CAM_FRONT", "--no-random-start")
-        self.attack(*words, "--steps", 5)
-        np.testing.assert_array_equal(self.rebuild(3)[0], self.attack(*words, "--steps", 3)[1])
-        np.testing.assert_array_equal(self.rebuild(1)[1], self.gradient(*words[:-1])[1])
+        words = (*self.inputs(), "--views", "CAM_BACK,CAM_FRONT")
+        steps = ("--no-random-start", "--step-size", "2/255", "--steps")
+        self.attack(*words, *steps, 5)
+        np.testing.assert_array_equal(self.rebuild(3)[0], self.attack(*words, *steps, 3)[1])
+        np.testing.assert_array_equal(self.rebuild(1)[1], self.gradient(*words)[1])
 
     def test_each_step_of_each_start_follows_from_the_one_before(self):
-        self.attack(*self.inputs(), "--steps", 2, "--restarts", 3, "--eps", 0.3)
+        self.attack(*self.inputs(), "--steps", 2, "--restarts", 3, "--eps", 0.3, "--step-size", "2/255")
         for step in (2, 4, 6):
             (before, _), (after, gradient) = self.rebuild(step - 1), self.rebuild(step)
             moved = np.abs(after - before) > 1e-4

@@ -5,7 +5,7 @@ import zipfile
 import torch
 from torch import nn
 
-from tests.cli.own_models import IMAGES, Net, OwnModelTest
+from tests.cli.own_models import CLASSES_SECOND, IMAGES, Net, OwnModelTest
 from tests.models.problems import double
 
 
@@ -108,7 +108,7 @@ class TorchScriptTest(OwnModelTest):
     def test_scripted_attention_keeps_off_its_fast_path(self):
         attention = nn.TransformerEncoderLayer(38, 2, 8, batch_first=True)
         model = nn.Sequential(nn.Conv2d(3, 1, 1), nn.Flatten(1, 2), attention)
-        self.assert_gradient(self.script(model), model)
+        self.assert_gradient(self.script(model, CLASSES_SECOND), model)
 
     def test_control_flow_on_sizes_keeps_the_engine(self):
         model = Scripted()
@@ -141,7 +141,7 @@ class TorchScriptTest(OwnModelTest):
 
     def test_a_trace_follows_other_sizes_and_either_batching(self):
         views = Net(lambda net, x: net.conv(x).view(x.shape[0], 5, (x.shape[2] - 2) * (x.shape[3] - 2)))
-        self.assert_gradient(self.trace(views, torch.rand(2, 3, 9, 9)), views)
+        self.assert_gradient(self.trace(views, torch.rand(2, 3, 9, 9), card=CLASSES_SECOND), views)
         rig = Net(lambda net, x: net.conv(x.flatten(0, 1)).mean(0, keepdim=True))
         self.assert_gradient(self.trace(rig, torch.rand(1, *IMAGES)), lambda x: rig(x[None]))
 

@@ -114,7 +114,7 @@ class SpreadTest(MachineTest):
         said = self.refusal(2, "merge", *given, "--out", self.folder / "merged")
         for line in (
             r"Shard 1/7 \(run 1 of '.*again.blindspot'\) is repeated: it is also run 1 of '.*1 of 7",
-            r"Shard 2/7 .* is mismatched: its attack.steps is 4, not 3\.",
+            r"Shard 2/7 .* is mismatched: its .*attack.steps is 4, not 3\.",
             r"Shard 3/7 .* is mismatched: its model_sha256 is",
             r"Shard 5/7 .* is unfinished",
             r"Shards 2 to 4, 6 of 7 are missing\.",

@@ -22,6 +22,7 @@ Job gradientJob(const std::vector<std::string> &words) {
     if (job.frame.pixels.elements().size() != bytes.size())
         throw std::runtime_error("The file of pixels has another size.");
     job.spec.card.input.hasBatchAxis = true;
+    job.spec.card.output.classAxis = 1;
     job.spec.selection.views = job.frame.cameras;
     job.spec.selection.views.resize(std::stoul(words.at(5)));
     if (const int64_t budget = std::stoll(words.at(6)); budget > 0)
