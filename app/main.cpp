@@ -77,6 +77,7 @@ int runCommand(const Arguments &arguments) {
 } // namespace
 } // namespace blindspot
 
+// NOLINTNEXTLINE(bugprone-exception-escape): if reporting a failure fails too, nothing is left to do.
 int main(int count, char **words) {
     using namespace blindspot;
     (void)std::signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` should fail as one to a full disk does.

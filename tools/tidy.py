@@ -35,7 +35,7 @@ def paste(sources: list[Path], command: str, path: Path) -> Batch:
     for source in sources:
         included = {line for line in lines if line.startswith("#include")}  # Only a file's own repeats are a fault.
         for number, line in enumerate(source.read_text().split("\n"), 1):
-            lines.append("" if line in included else line)
+            lines.append("" if line in included or line.endswith('.moc"') else line)
             origins.append(f"{source}:{number}")
     path.write_text("\n".join(lines))
     words = shlex.split(command)

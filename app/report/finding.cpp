@@ -125,7 +125,7 @@ QString contentsText(const Run &run, const Aim &aim, const Prediction &predictio
     constexpr size_t MostNamed = 6;
     const std::map<int, int> byClass = classesWithin(aim, prediction);
     std::vector<std::pair<int, int>> counts(byClass.begin(), byClass.end());
-    std::ranges::stable_sort(counts, std::greater(), &std::pair<int, int>::second);
+    std::ranges::sort(counts, {}, [](const auto &count) { return std::pair(-count.second, count.first); });
     double total = 0;
     for (const auto &[index, count] : counts)
         total += count;

@@ -116,6 +116,19 @@ QImage drawn(const PredictionView::Content &content) {
     return image.copy({map.topLeft() * Scale, map.size() * Scale});
 }
 
+QString predictionCaption(const Run &run, const Prediction &clean, size_t shownMaps) {
+    const Card &card = run.job.spec.card;
+    const bool isOfViews = isPerView(clean, card);
+    const size_t count = isOfViews ? ownViewCount(run.job.frame) : static_cast<size_t>(clean.classes.shape().front());
+    QString caption = "The prediction before and after the attack, and what changed." + shownFrameText(run) +
+                      (kindOf(clean, card) == OutputKind::Voxels ? " Voxels are seen from above." : "") +
+                      (run.job.spec.aim ? " The outline is where the loss was aimed." : "");
+    if (shownMaps >= count)
+        return caption;
+    return caption + (isOfViews ? QString(" The other views were not attacked, and their predictions did not change.")
+                                : QString(" These are %1 of the %2 outputs.").arg(shownMaps).arg(count));
+}
+
 } // namespace
 
 std::optional<Gallery> predictionGallery(const Run &run) {
@@ -133,14 +146,7 @@ std::optional<Gallery> predictionGallery(const Run &run) {
     if (maps.empty())
         return {};
 
-    Gallery gallery{"The prediction before and after the attack, and what changed." + shownFrameText(run)};
-    gallery.caption +=
-        QString(kind == OutputKind::Voxels ? " Voxels are seen from above." : "") +
-        (run.job.spec.aim ? " The outline is where the loss was aimed." : "") +
-        (maps.size() < (isOfViews ? ownViewCount(run.job.frame) : count)
-             ? (isOfViews ? QString(" The other views were not attacked, and their predictions did not change.")
-                          : QString(" These are %1 of the %2 outputs.").arg(maps.size()).arg(count))
-             : "");
+    Gallery gallery{predictionCaption(run, clean, maps.size())};
     gallery.legend = classLegend(clean, *moment.attacked(), card);
     // An unfinished run's prediction may be of other pixels than those that it has kept.
     const bool hasPixels = isOfViews && run.result && run.result->prediction;

@@ -74,6 +74,19 @@ std::vector<Block> reproducingBlocks(const ListedRun &listed, const std::string 
     return blocks;
 }
 
+std::vector<Block> caveatBlocks(const std::vector<Warning> &warnings, const std::vector<Note> &notes) {
+    std::vector<Block> blocks{Heading{"Warnings"}};
+    for (const Warning &warning : warnings)
+        blocks.emplace_back(Paragraph{toQt(warning.message + " (" + warning.code + ")"), Style::Caution});
+    if (warnings.empty())
+        blocks.emplace_back(Paragraph{"None."});
+    if (!notes.empty())
+        blocks.emplace_back(Heading{"Assumptions"});
+    for (const Note &note : notes)
+        blocks.emplace_back(Paragraph{toQt(note.message + " (" + note.code + ")")});
+    return blocks;
+}
+
 } // namespace
 
 Report::Report(std::vector<ListedRun> runs, std::string project)
@@ -143,15 +156,7 @@ Document Report::document() const {
         if (const QString caption = classTableCaption(run, classes); !caption.isEmpty())
             blocks.emplace_back(Paragraph{caption, Style::Quiet});
     }
-    blocks.emplace_back(Heading{"Warnings"});
-    for (const Warning &warning : warnings)
-        blocks.emplace_back(Paragraph{toQt(warning.message + " (" + warning.code + ")"), Style::Caution});
-    if (warnings.empty())
-        blocks.emplace_back(Paragraph{"None."});
-    if (!run.notes.empty())
-        blocks.emplace_back(Heading{"Assumptions"});
-    for (const Note &note : run.notes)
-        blocks.emplace_back(Paragraph{toQt(note.message + " (" + note.code + ")")});
+    std::ranges::move(caveatBlocks(warnings, run.notes), std::back_inserter(blocks));
     if (const std::optional<Table> comparison = comparisonTable(runs_)) {
         const Paragraph scope{toQt("These attacks are on the same model, under the same rules, and are scored on " +
                                    (run.job.spec.dataSet ? "the same " + scoredFramesText(run) : "the same frame") +

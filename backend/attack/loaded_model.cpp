@@ -119,9 +119,12 @@ bool LoadedModel::checkCalls(const Job &job) {
 }
 
 void LoadedModel::prepare(const Frame &frame) {
+    if (!engine_)
+        throw std::logic_error("No engine has been made to prepare.");
     if (preparedFor_.empty())
-        engine_->prepare(
-            [&](size_t view) { return toPixels(viewBytes(frame, view, options_.device), engine_->pixelType()); });
+        engine_->prepare([&, type = engine_->pixelType()](size_t view) {
+            return toPixels(viewBytes(frame, view, options_.device), type);
+        });
     preparedFor_ = frame.pixels;
 }
 

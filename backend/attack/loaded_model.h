@@ -36,7 +36,7 @@ public:
     const CallNames &wrongCalls() const { return options_.plainCalls; }
     const CallNames &uncheckedCalls() const { return checks_.at(keyOf(options_)).findings.unchecked; }
     /// What prepare() has left in memory.
-    int64_t preparedBytes() const { return preparedFor_.empty() ? 0 : engine_->plan().cachedBytes; }
+    int64_t preparedBytes() const { return engine_ && !preparedFor_.empty() ? engine_->plan().cachedBytes : 0; }
 
     /// What a job will need besides tensors. `bytesNow` counts code that earlier jobs paged in, and `runtimeBytes`
     /// allows for the same code, so the two are added for a worker's first job only.

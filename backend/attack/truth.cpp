@@ -58,7 +58,7 @@ std::string misfitOf(const Labels &labels, const at::Tensor &scored, const Frame
                R"( classes, so there is no accuracy; name them under "output.classes" in its card.)";
     const bool isLidarseg = labels.ignored == 0;
     if (labels.cells.defined() && !scored.lt(0).logical_or(scored.ge(logits[1])).any().item<bool>() &&
-        !(isLidarseg && logits[1] < LidarsegClasses))
+        (!isLidarseg || logits[1] >= LidarsegClasses))
         return {};
     return "The scene's labels, " + labels.description + ", do not fit the size or the classes of the model's output " +
            formatShape(logits) + ", so there is no mIoU.";

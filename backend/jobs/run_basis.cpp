@@ -4,15 +4,18 @@
 #include "jobs/settings.h"
 
 #include <numeric>
+#include <ranges>
 
 namespace blindspot {
 namespace {
 
 /// The clean frames at the largest eps that has any, or null.
 const Tally *cleanTally(const Run &run) {
-    const std::vector<CurvePoint> &curve = run.curve();
-    const auto found = std::find_if(curve.rbegin(), curve.rend(), [](const auto &at) { return at.clean.frames > 0; });
-    return found == curve.rend() ? nullptr : &found->clean;
+    for (const CurvePoint &point : run.curve() | std::views::reverse) {
+        if (point.clean.frames > 0)
+            return &point.clean;
+    }
+    return nullptr;
 }
 
 } // namespace

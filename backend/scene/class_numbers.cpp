@@ -190,6 +190,7 @@ ClassNumbers numberClasses(const std::vector<Listing> &folders, const Names &nam
     const ClassIndex index(names);
     Names folderNames;
     std::vector<int32_t> classes;
+    classes.reserve(folders.size());
     for (const Listing &listing : folders)
         classes.push_back(index.find(folderNames.emplace_back(listing.folder.filename())));
     const auto unnamed = static_cast<size_t>(std::ranges::count(classes, NoClass));

@@ -88,6 +88,7 @@ Verdict judge(const Suspect &suspect) {
 template <class Item> std::vector<Item> sampleOf(const std::vector<Item> &items, size_t most) {
     std::vector<Item> sample;
     const size_t count = std::min(items.size(), most);
+    sample.reserve(count);
     for (size_t place = 0; place < count; ++place)
         sample.push_back(items[place * items.size() / count]);
     return sample;
@@ -255,7 +256,7 @@ void LabelMaps::takeFolders(std::span<Listing> listings, const std::function<boo
     }
     std::vector<const Folder *> suspects;
     std::vector<const Folder *> others;
-    for (Folder &folder : folders) {
+    for (const Folder &folder : folders) {
         const bool isTop = folder.listing == &listings.front();
         if (isTop || folder.hint == Hint::None)
             others.push_back(&folder);

@@ -290,11 +290,13 @@ void WindowDriver::reopen(const QString &name) {
 
 void WindowDriver::waitForDisk() const {
     // What is about to be handed over waits for one turn of the event loop.
-    const auto isWritten = [this] {
+    int idleTurns = 0;
+    const auto isWritten = [&] {
         QCoreApplication::processEvents();
-        return workspace->project().isIdle();
+        idleTurns = workspace->project().isIdle() ? idleTurns + 1 : 0;
+        return idleTurns >= 2;
     };
-    waitFor([&] { return isWritten() && isWritten(); }, "the project to be written");
+    waitFor(isWritten, "the project to be written");
 }
 
 void WindowDriver::waitForBanner(const QString &part) const {

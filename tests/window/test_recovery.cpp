@@ -16,7 +16,10 @@ namespace {
 constexpr int Steps = 40;
 
 /// A second window, in a process of its own, that says when it is worth killing.
-void workUntilKilled(const QString &unsaved, const QString &project) {
+int workUntilKilled(int count, char **words) {
+    const QApplication application(count, words);
+    const QString unsaved = QApplication::arguments().at(1);
+    const QString project = QApplication::arguments().at(2);
     WindowDriver driver;
     QFile::link(unsaved, driver.pathOf("unsaved"));
     driver.openWindow();
@@ -38,6 +41,7 @@ void workUntilKilled(const QString &unsaved, const QString &project) {
     driver.waitForDisk();
     std::cout << driver.runOf(2).steps.size() << ' ' << driver.folder->path().toStdString() << '\n' << std::flush;
     pause(); // Out of the event loop, so that a step that was under way is neither counted nor stored.
+    return 1;
 }
 
 } // namespace
@@ -146,10 +150,6 @@ private Q_SLOTS:
 };
 
 const bool HasRecoveryTest = addSuite<RecoveryTest, QApplication>("window/recovery");
-const bool HasOtherWindow = addSuite("work-until-killed", [](int count, char **words) {
-    const QApplication application(count, words);
-    workUntilKilled(QApplication::arguments().at(1), QApplication::arguments().at(2));
-    return 1;
-});
+const bool HasOtherWindow = addSuite("work-until-killed", workUntilKilled);
 
 #include "test_recovery.moc"

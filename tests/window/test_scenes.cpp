@@ -99,7 +99,7 @@ private Q_SLOTS:
         QCOMPARE(runOf(2).job.spec.split, "train");
 
         QTRY_VERIFY(find<QAbstractButton>("browse")->isEnabled());
-        SceneBrowser *browser = browse();
+        const SceneBrowser *browser = browse();
         QTest::keyClicks(browser->focusWidget(), "val");
         QCOMPARE(textOf("found"), "Frames: 2 of 5");
         QCOMPARE(find<QTreeView>("frames")->model()->index(0, 2).data().toString(), "val");
