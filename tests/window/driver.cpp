@@ -105,7 +105,9 @@ void WindowDriver::type(const char *field, const QString &text) const {
 
 void WindowDriver::click(QWidget *widget, std::optional<QPoint> at, Qt::MouseButton button) const {
     QCoreApplication::processEvents(); // For layouts that are due.
-    require(widget != nullptr && !widget->visibleRegion().isEmpty(), "what is clicked to be in sight");
+    require(widget != nullptr, "something to click");
+    waitFor([&] { return !widget->visibleRegion().isEmpty(); }, "what is clicked to be in sight");
+    QCoreApplication::processEvents();
     QTest::mouseClick(window->windowHandle(), button, {}, inWindow(widget, at.value_or(widget->rect().center())));
 }
 
