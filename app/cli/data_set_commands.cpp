@@ -11,6 +11,7 @@
 #include "jobs/shards.h"
 #include "project/exports.h"
 #include "project/output_file.h"
+#include "project/project_lock.h"
 #include "project/run_recorder.h"
 
 namespace blindspot {
@@ -19,6 +20,7 @@ namespace {
 int writeSlurmScript(const Arguments &arguments, const DataSet &frames) {
     const int shardCount = std::min(arguments.shardCount, frames.count);
     requireWritablePlace(arguments.out);
+    requireLocks(arguments.out);
     requireOutputPlace(arguments.slurmScript);
     writeAtomically(arguments.slurmScript, slurmScript(arguments, shardCount));
     return reportSuccess(arguments,

@@ -4,16 +4,13 @@
 #include "core/files.h"
 #include "core/text.h"
 #include "project/output_file.h"
+#include "project/project_lock.h"
 #include "protocol/message.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <sqlite3.h>
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
-#include <cstring>
 
 namespace blindspot {
 namespace {
@@ -55,42 +52,12 @@ void distrustSchema(SQLite::Database &database) {
 
 } // namespace
 
-/// One byte just past those that SQLite locks. The system lets go of it however its holder ends, so it is never stale.
-class ProjectFile::Lock {
-public:
-    explicit Lock(fs::path path) : path_(std::move(path)), isNew_(!fs::exists(path_)) {
-        constexpr off_t Byte = 0x40000200;
-        file_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-        if (file_ < 0)
-            throw BadInput("Cannot write " + inQuotes(path_.string()) + ": " + std::strerror(errno) + ".");
-        flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = Byte, .l_len = 1};
-        if (fcntl(file_, F_OFD_SETLK, &range) != 0 && (errno == EAGAIN || errno == EACCES)) {
-            close(file_);
-            throw ProjectInUse("The project " + inQuotes(path_.string()) +
-                               " is in use by another Blindspot, and only one at a time can write to it.");
-        }
-    }
-    Lock(const Lock &) = delete;
-    Lock &operator=(const Lock &) = delete;
-
-    ~Lock() {
-        if (std::error_code error; isNew_ && fs::file_size(path_, error) == 0)
-            fs::remove(path_, error);
-        close(file_);
-    }
-
-private:
-    fs::path path_;
-    bool isNew_;
-    int file_ = -1;
-};
-
 ProjectFile::ProjectFile(fs::path path, Mode mode) : path_(std::move(path)) {
     if (mode == Mode::Read) {
         requireReadableFile(path_, "project");
     } else {
         requireWritablePlace(path_);
-        lock_ = std::make_unique<Lock>(path_);
+        lock_ = std::make_unique<ProjectLock>(path_);
     }
     explainingFailure([&] {
         // SQLite would take a file of one byte for an empty database, and overwrite it.
@@ -148,6 +115,8 @@ void ProjectFile::explainingFailure(const std::function<void()> &action) const {
             throw std::runtime_error(
                 subject +
                 " cannot grow: the disk is full or failing, or a quota is reached. What was stored before is whole.");
+        if (code == SQLITE_BUSY || code == SQLITE_IOERR)
+            requireLocks(path_);
         switch (code) {
         case SQLITE_NOTADB:
             throw BadInput("The file " + inQuotes(path_.string()) + " is not a Blindspot project.");

@@ -12,6 +12,8 @@ class Database;
 
 namespace blindspot {
 
+class ProjectLock;
+
 /// Another program has the project open for writing.
 class ProjectInUse : public BadInput {
 public:
@@ -42,13 +44,11 @@ public:
     void shrink();
 
 private:
-    class Lock;
-
     void explainingFailure(const std::function<void()> &action) const;
     void checkFormat(Mode mode) const;
 
     std::filesystem::path path_;
-    std::unique_ptr<Lock> lock_; ///< Outlives the database: closing it drops the locks that SQLite holds.
+    std::unique_ptr<ProjectLock> lock_; ///< Outlives the database: closing it drops the locks that SQLite holds.
     std::unique_ptr<SQLite::Database> database_;
 };
 

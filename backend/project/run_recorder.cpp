@@ -1,6 +1,7 @@
 #include "project/run_recorder.h"
 
 #include "project/output_file.h"
+#include "project/project_lock.h"
 
 #include <utility>
 
@@ -10,6 +11,8 @@ RunRecorder::RunRecorder(std::filesystem::path path, Run run) : path_(std::move(
     requireWritablePlace(path_);
     if (std::filesystem::exists(path_))
         project_ = std::make_shared<Project>(path_, Project::Mode::Write);
+    else
+        requireLocks(path_); // Before the model is loaded.
 }
 
 void RunRecorder::record(const std::vector<Event> &events) {

@@ -1,9 +1,12 @@
 """What the disk and other programs can do to a project."""
 
+import errno
 import json
+import os
 import resource
 import shutil
 import subprocess
+from pathlib import Path
 
 from tests.cli.support import PROGRAM, CommandTest
 
@@ -63,6 +66,29 @@ class FaultTest(CommandTest):
             error = self.refusal(1, "export", self.project, option, self.folder / name, preexec_fn=limit_files_to(2000))
             self.assertIn("Cannot write", error)
             self.assertEqual({path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}, before)
+
+    def test_a_file_system_without_locks_is_refused_with_a_way_out_and_nothing_changes(self):
+        self.attack("--steps", 1)
+        before = {path: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}
+        new = "--out", self.folder / "new.blindspot"
+        for error in (errno.ENOSYS, errno.ENOLCK):  # As from Lustre, and from NFS.
+            without = os.environ | {
+                "LD_PRELOAD": str(Path(PROGRAM).parents[1] / "lib/libno_locks.so"),
+                "NO_LOCKS_ERROR": str(error),
+                "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            }
+            for words in (
+                ("attack", *new),
+                ("attack", "--out", self.project),
+                ("sweep", "--shards", 2, "--slurm", self.folder / "job.sh", *new),
+                ("export", self.project, "--command"),
+            ):
+                with self.subTest(error=error, words=words):
+                    said = self.refusal(2, *words, env=without)
+                    self.assertRegex(said, f"has no locks \\({os.strerror(error)}\\).*local disk")
+                    self.assertEqual(
+                        {path: path.read_bytes() for path in self.folder.iterdir() if path.is_file()}, before
+                    )
 
     def test_a_read_only_folder_is_read_and_not_written(self):
         self.interrupt(2, *LONG)
