@@ -10,6 +10,13 @@ add_custom_command(
     COMMENT "Exporting the test models")
 add_custom_target(test_models ALL DEPENDS ${models}/cases.json)
 
+# Preloaded, it makes every file system one that has no locks.
+add_library(no_locks MODULE no_locks.cpp)
+set_target_properties(no_locks PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_options(no_locks PRIVATE -fno-sanitize=all)
+target_link_options(no_locks PRIVATE -fno-sanitize=all)
+target_link_libraries(no_locks PRIVATE ${CMAKE_DL_LIBS})
+
 # With this folder in LD_LIBRARY_PATH, the worker finds a stand-in for the CUDA module and for NVML.
 set(stand_in ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
 file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
@@ -19,6 +26,9 @@ target_include_directories(stand_in PRIVATE . ${PROJECT_SOURCE_DIR}/backend)
 target_link_libraries(stand_in PRIVATE libtorch)
 file(MAKE_DIRECTORY ${stand_in})
 file(CREATE_LINK libblindspot-cuda.so ${stand_in}/libnvidia-ml.so.1 SYMBOLIC)
+
+# No test reaches a real GPU, and one that names no device takes the CPU.
+set(test_machine LD_LIBRARY_PATH=path_list_prepend:${stand_in} CUDA_VISIBLE_DEVICES=unset: BLINDSPOT_DEVICE=set:cpu)
 
 add_library(suite_main OBJECT suite.cpp)
 target_include_directories(suite_main PUBLIC .)
@@ -36,19 +46,18 @@ function(add_qt_tests program)
     target_link_libraries(${program} PRIVATE suite_main ${ARG_LIBRARIES})
     # Optimising a test takes longer than it saves.
     target_compile_options(${program} PRIVATE -Og)
-    add_dependencies(${program} blindspot-worker test_models stand_in)
     foreach(source ${sources})
         string(REGEX REPLACE "(.*)/test_(.*).cpp" "\\1/\\2" name ${source})
         add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:${program}> ${name})
         # The watchdog is only for a test that hangs. Qt 6.4 counts its five minutes from the first function, not from each.
-        # No test reaches a real GPU.
         set_tests_properties(${name} PROPERTIES ENVIRONMENT "QTEST_FUNCTION_TIMEOUT=3600000;${ARG_ENVIRONMENT}"
-            ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${stand_in};CUDA_VISIBLE_DEVICES=unset:")
+            ENVIRONMENT_MODIFICATION "${test_machine}")
     endforeach()
 endfunction()
 
-add_qt_tests(backend-tests FOLDERS core protocol scene jobs project LIBRARIES blindspot_project opencv SQLiteCpp SQLite::SQLite3)
-add_qt_tests(engine-tests FOLDERS engine attack LIBRARIES blindspot_attack blindspot_jobs)
+add_qt_tests(file-tests FOLDERS core protocol scene project LIBRARIES blindspot_project opencv SQLiteCpp SQLite::SQLite3)
+add_qt_tests(engine-tests FOLDERS engine attack jobs LIBRARIES blindspot_attack blindspot_jobs)
+add_dependencies(engine-tests blindspot-worker test_models stand_in)
 target_compile_definitions(engine-tests PRIVATE QT_NO_KEYWORDS) # Qt's `slots` macro breaks ATen's headers.
 
 add_library(window_driver STATIC window/driver.cpp window/driver.h)
@@ -59,10 +68,11 @@ target_compile_definitions(window_driver PRIVATE TEST_MODELS="${models}")
 add_qt_tests(window-tests FOLDERS widgets window LIBRARIES window_driver
     LAUNCHER xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24"
     ENVIRONMENT QT_QPA_PLATFORM=xcb XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config)
-add_dependencies(window-tests blindspot)
+add_dependencies(window-tests blindspot test_models stand_in)
 add_test(NAME window/selection-hidpi COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 3000x1800x24"
     $<TARGET_FILE:window-tests> window/selection aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
-set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb")
+set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb"
+    ENVIRONMENT_MODIFICATION "${test_machine}")
 
 add_subdirectory(fuzz)
 
@@ -96,6 +106,6 @@ foreach(script ${python_tests})
     add_test(NAME ${name} COMMAND ${BLINDSPOT_PYTHON} -m unittest -v tests.${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT
         "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/exporter"
-        ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${stand_in};CUDA_VISIBLE_DEVICES=unset:")
+        ENVIRONMENT_MODIFICATION "${test_machine}")
 endforeach()
 set_tests_properties(cli/real_frame cli/real_data PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")

@@ -92,6 +92,11 @@ configure() {
     echo "$wanted" >"$stamp"
 }
 
+configure_sanitizers() {
+    install_packages clang-22 libclang-rt-22-dev llvm-22
+    cmake -S "$root" --preset sanitize --log-level=WARNING -D BLINDSPOT_PYTHON="$1"
+}
+
 # A compiler that is reading LibTorch's headers takes up to 1.5 GB.
 compile_jobs() {
     awk -v cores="$(nproc)" '/^MemAvailable/ { n = int($2 / 1.5e6); print n < 1 ? 1 : n < cores ? n : cores }' /proc/meminfo

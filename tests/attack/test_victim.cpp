@@ -49,7 +49,7 @@ torch::Library planted(Fault fault) {
 }
 
 /// A worker's part in jobs on the CPU.
-struct Worker {
+struct InlineWorker {
     JobContext contextOf(const Job &job) {
         return {job, *device, model, [this](const Event &event) {
                     if (const auto *note = std::get_if<Note>(&event))
@@ -112,7 +112,7 @@ private Q_SLOTS:
 
     static void weightsThatDoNotFitAreOverBudgetAndKeepToIt() {
         Job job = randomJob("heavy-weights.pt2", 27, 38);
-        Worker worker;
+        InlineWorker worker;
         worker.device->trim();
         job.spec.budgetBytes = residentBytes() + 48 * MiB;
         const int64_t before = cpu_allocator::tensorBytes();
@@ -134,13 +134,13 @@ private Q_SLOTS:
         QFETCH(const QString, call);
         Job job = randomJob("average-pools.pt2", 27, 38);
         job.spec.selection.views.resize(2); // The others are computed once, and must be right too.
-        Worker sound;
+        InlineWorker sound;
         const at::Tensor expected = sound.gradient(job);
         QCOMPARE(sound.said, "");
 
         const torch::Library plant = planted(static_cast<Fault>(fault));
         QVERIFY(relativeError(sound.gradient(job), expected) > 0.01); // Its check came before the fault.
-        Worker worker;
+        InlineWorker worker;
         QVERIFY(relativeError(worker.gradient(job), expected) < 1e-10);
         VERIFY_CONTAINS(worker.said, "plain-route: On this device, Blindspot's fast route for " + call + " disagrees");
         QCOMPARE(worker.said.count('\n'), 1);
@@ -150,9 +150,9 @@ private Q_SLOTS:
     static void callsAreCheckedOnceAndTheVerdictLastsForLaterFrames() {
         const Job first = randomJob("average-pools.pt", 27, 38);
         const Job later = randomJob("average-pools.pt", 31, 40);
-        const at::Tensor expected = Worker().gradient(later);
+        const at::Tensor expected = InlineWorker().gradient(later);
         const torch::Library plant = planted(Fault::Backward);
-        Worker worker;
+        InlineWorker worker;
         worker.gradient(first);
         Victim victim(worker.contextOf(later), {});
         worker.stopChecks = 0;
@@ -165,7 +165,7 @@ private Q_SLOTS:
         const Job job = randomJob("average-pools.pt2", 27, 38);
         for (const Fault fault : {Fault::Backward, Fault::AnyLayout}) {
             const torch::Library plant = planted(fault);
-            Worker worker;
+            InlineWorker worker;
             Victim victim(worker.contextOf(job), {});
             victim.prepare();
             check(worker.contextOf(job), victim);

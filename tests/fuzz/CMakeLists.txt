@@ -2,7 +2,7 @@
 set(seeds ${CMAKE_CURRENT_BINARY_DIR}/seeds)
 add_test(NAME fuzz/seeds COMMAND ${BLINDSPOT_PYTHON} -m tests.fuzz.seeds ${seeds} $<TARGET_FILE:blindspot> ${models}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(fuzz/seeds PROPERTIES FIXTURES_SETUP fuzz_seeds)
+set_tests_properties(fuzz/seeds PROPERTIES FIXTURES_SETUP fuzz_seeds ENVIRONMENT_MODIFICATION "${test_machine}")
 
 add_library(fuzz_files OBJECT file_parsers.cpp mutation.cpp)
 target_link_libraries(fuzz_files PUBLIC blindspot_project SQLiteCpp SQLite::SQLite3)

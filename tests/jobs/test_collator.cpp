@@ -1,7 +1,7 @@
 #include "jobs/workers/sweep_collator.h"
 #include "support.h"
 
-using namespace blindspot;
+namespace blindspot {
 
 class CollatorTest : public QObject {
     Q_OBJECT
@@ -71,5 +71,7 @@ private Q_SLOTS:
 };
 
 const bool HasCollatorTest = addSuite<CollatorTest>("jobs/collator");
+
+} // namespace blindspot
 
 #include "test_collator.moc"

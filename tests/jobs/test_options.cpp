@@ -2,7 +2,7 @@
 #include "jobs/options.h"
 #include "support.h"
 
-using namespace blindspot;
+namespace blindspot {
 
 class OptionsTest : public QObject {
     Q_OBJECT
@@ -49,5 +49,7 @@ private Q_SLOTS:
 };
 
 const bool HasOptionsTest = addSuite<OptionsTest>("jobs/options");
+
+} // namespace blindspot
 
 #include "test_options.moc"

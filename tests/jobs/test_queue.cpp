@@ -9,7 +9,7 @@
 
 #include <csignal>
 
-using namespace blindspot;
+namespace blindspot {
 
 class QueueTest : public QObject {
     Q_OBJECT
@@ -227,5 +227,7 @@ private Q_SLOTS:
 };
 
 const bool HasQueueTest = addSuite<QueueTest>("jobs/queue");
+
+} // namespace blindspot
 
 #include "test_queue.moc"
