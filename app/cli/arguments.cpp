@@ -100,7 +100,7 @@ void addInput(CLI::App &command, Arguments &arguments) {
     addSettings(command, arguments, Setting::Group::Loss);
     addParsed(command, "--aim", "MAP:L,T,R,B", "Take the loss over this part of the output; edges are from 0 to 1",
               [&](const std::string &text) { arguments.spec.aim = parseAim(text); });
-    addMachine(command, arguments, "what is free", "cpu");
+    addMachine(command, arguments, "what is free", "the GPU with the most free memory, or else the CPU");
     addParsed(command, "--precision", "float32|tf32|bfloat16",
               "The last two are inexact, and report by how much (default: float32)",
               [&](const std::string &text) { arguments.spec.precision = parsePrecision("--precision", text); });

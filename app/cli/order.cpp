@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "jobs/frame_choice.h"
 #include "jobs/options.h"
+#include "jobs/workers/devices.h"
 #include "project/project.h"
 #include "scene/nuscenes_splits.h"
 
@@ -39,6 +40,15 @@ void setAttack(Job &job, const Arguments &arguments) {
         if (arguments.settings.contains(setting.option) && !setting.appliesTo(job.spec))
             std::cerr << "Note: " << setting.option << " has no effect with the other settings.\n";
     }
+}
+
+std::string deviceFor(const Arguments &arguments) {
+    if (arguments.hasDevice || !arguments.slurmScript.empty()) // A cluster's nodes are not this machine.
+        return arguments.spec.device;
+    const auto [device, reason] = defaultDevice(arguments.inputs.host);
+    if (!reason.empty())
+        std::cerr << "Note: " << reason << '\n';
+    return device;
 }
 
 /// A run on a data set shows the first of its frames that can be read, unless it is told which.
@@ -78,10 +88,10 @@ Order makeOrder(const Arguments &arguments, Task task) {
     job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame, std::move(masks));
     job.spec.aim = arguments.spec.aim;
     job.spec.repeat = arguments.spec.repeat;
-    job.spec.device = arguments.spec.device;
     job.spec.precision = arguments.spec.precision;
     job.spec.budgetBytes = arguments.spec.budgetBytes;
     setAttack(job, arguments);
+    job.spec.device = deviceFor(arguments);
     if (!arguments.isOnDataSet())
         return {job};
     const Catalogue &scene = inputs.scene->catalogue();

@@ -41,6 +41,8 @@ void Launcher::updateCost() {
     job.spec.task = Task::Attack;
     job.spec.selection = workspace_.selection().touchedViews();
     obstacle_ = job.spec.selection.empty() ? tr("Select some pixels to attack.") : QString();
+    if (settings_.isLookingForDevice())
+        obstacle_ = tr("Looking for a GPU…");
     if (!workspace_.hasInputs())
         obstacle_ = tr("Open a model and a scene to begin.");
     try {
@@ -53,6 +55,10 @@ void Launcher::updateCost() {
 }
 
 std::optional<Job> Launcher::jobOn(Selection selection, Task task) {
+    if (settings_.isLookingForDevice()) {
+        banner_.showProblem(tr("The devices are still being listed; wait a moment, or name one."));
+        return {};
+    }
     Job job = workspace_.inputs().job;
     job.spec.task = task;
     job.spec.selection = std::move(selection);

@@ -54,9 +54,12 @@ SetupWatcher::Snapshot SetupWatcher::snapshot() {
         validSettings_ = typed;
     } catch (const BadInput &) { // NOLINT(bugprone-empty-catch): while a field is being typed in, the last sense holds.
     }
+    JobSpec edited = validSettings_;
+    if (settings_.hasDefaultDevice()) // Finding out which that is changes nothing of the user's.
+        edited.device.clear();
     const Job &open = workspace_.inputs().job;
     return {open.spec.model + formatShape(open.frame.pixels.shape()) + joined(open.frame.cameras),
-            workspace_.selection().state(), encode(validSettings_).json};
+            workspace_.selection().state(), encode(edited).json};
 }
 
 void SetupWatcher::takeAsStored() {

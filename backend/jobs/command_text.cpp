@@ -52,8 +52,7 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
                                       ","));
     if (spec.budgetBytes)
         words.add("--budget", bytesWord(*spec.budgetBytes));
-    if (spec.device != "cpu")
-        words.add("--device", spec.task == Task::Sweep ? spec.device : devicesIn(spec.device).front());
+    words.add("--device", spec.task == Task::Sweep ? spec.device : devicesIn(spec.device).front());
     if (spec.precision != Precision::Float32)
         words.add("--precision", lowerCase(precisionName(spec.precision)));
 }

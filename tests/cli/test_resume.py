@@ -120,7 +120,7 @@ class ResumeTest(CommandTest):
         self.refusal(2, "resume", self.project)
         resumed = self.succeed("resume", self.project, "--device", "cpu", "--budget", "1GiB")
         self.assertEqual([warning["code"] for warning in resumed["warnings"]], ["resumed-elsewhere"])
-        self.assertIn("--budget 1GiB --eps", self.succeed("export", self.project, "--command")["command"])
+        self.assertIn("--budget 1GiB --device cpu --eps", self.succeed("export", self.project, "--command")["command"])
 
     def test_a_finished_project_is_left_alone(self):
         first = self.succeed("attack", *self.inputs(), "--steps", 2, "--out", self.project)

@@ -1,5 +1,6 @@
 """The worker's CUDA path, on the stand-in of tests/stand_in. No GPU is used."""
 
+import json
 import os
 import re
 import shutil
@@ -45,6 +46,32 @@ class GpuTest(MachineTest):
         blind = self.succeed("devices", env=environment(STAND_IN_NVML="absent"))
         self.assertNotIn("free_bytes", blind["devices"][1])
         self.assertIn("NVML", blind["notes"][0])
+
+    def test_the_default_is_the_gpu_with_the_most_free_memory_or_else_the_cpu(self):
+        words = "attack", *self.inputs(), "--steps", 1, "--out", self.project
+        for settings, device, said in (
+            ({"CUDA_VISIBLE_DEVICES": "2,0,1"}, "cuda:1", "on cuda:1 (Stand-in C, 24.00 GiB free of 24.00 GiB)"),
+            ({"STAND_IN_BUSY_CARD": 2}, "cuda:1", "on cuda:1 (Stand-in B, 16.00 GiB free of 16.00 GiB)"),
+            ({"CUDA_VISIBLE_DEVICES": "2,1", "STAND_IN_NVML": "absent"}, "cuda:1", "(Stand-in B, 16.00 GiB)"),
+            ({"CUDA_VISIBLE_DEVICES": ""}, "cpu", "on the CPU. No GPU can be used: the stand-in has no GPU."),
+        ):
+            with self.subTest(settings):
+                done = self.call(*words, "--json", env=environment(BLINDSPOT_DEVICE="", **settings))
+                self.assertIn(said, done.stderr)
+                self.assertEqual(json.loads(done.stdout)["device"], device)
+                self.assertIn(f"--device {device} ", self.succeed("export", self.project, "--command")["command"])
+        unset = environment(BLINDSPOT_DEVICE="")
+        self.assertTrue(
+            self.succeed("replay", self.project, "--verify", "--run", 4, env=unset)["runs"][0]["bit_identical"]
+        )
+        self.assertEqual(self.succeed(*words, "--device", "cpu", env=unset)["device"], "cpu")
+        self.assertEqual(self.succeed(*words, env=environment(BLINDSPOT_DEVICE="cuda:2"))["device"], "cuda:2")
+        for wrong in ("gpu", "cuda:0,cuda:1"):
+            self.assertIn("BLINDSPOT_DEVICE", self.refusal(2, *words, env=environment(BLINDSPOT_DEVICE=wrong)))
+
+        script = self.folder / "job.sh"  # This machine's GPUs say nothing of a cluster's nodes.
+        self.succeed(*self.sweep_words(), "--shards", 2, "--slurm", script, "--out", self.project, env=unset)
+        self.assertIn("--device=cpu", script.read_text())
 
     def test_a_gpu_that_is_not_there_is_refused_and_nothing_is_written(self):
         none = environment(CUDA_VISIBLE_DEVICES="")

@@ -11,6 +11,7 @@
 // The environment sets it up:
 //   CUDA_VISIBLE_DEVICES  as CUDA reads it, by number
 //   STAND_IN_OTHERS_MIB   what another program has of each card
+//   STAND_IN_BUSY_CARD    the card, by NVML's number, that it shows as full
 //   STAND_IN_NVML         "absent"; "container", which lists us under another id; or "silent", which lists nobody
 //   STAND_IN_NO_KERNELS   our kernels were not built for the cards
 //   STAND_IN_SQUEEZE      "N MIB": from the N-th screened gradient, no more than that can be allocated

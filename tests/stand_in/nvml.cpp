@@ -55,7 +55,8 @@ Status nvmlDeviceGetMemoryInfo_v2(const Gpu *card, Memory *memory) {
         return VersionMismatch;
     memory->total = static_cast<unsigned long long>(card->totalBytes);
     memory->reserved = 0;
-    const int64_t used = othersBytes() + (isOpen(card) ? ownBytes() : 0);
+    const bool isBusy = setting("STAND_IN_BUSY_CARD") == std::to_string(card - cards().data());
+    const int64_t used = (isBusy ? card->totalBytes : othersBytes()) + (isOpen(card) ? ownBytes() : 0);
     memory->used = static_cast<unsigned long long>(used);
     memory->free = memory->total - memory->used;
     return Success;

@@ -69,6 +69,26 @@ private Q_SLOTS:
         QCOMPARE(find<QLineEdit>("device")->text(), "cpu");
     }
 
+    void anEmptyDeviceIsTheGpuWithTheMostFreeMemory() {
+        closeWindow();
+        qunsetenv("BLINDSPOT_DEVICE");
+        qputenv("STAND_IN_BUSY_CARD", "2");
+        const auto restore = qScopeGuard([] {
+            qputenv("BLINDSPOT_DEVICE", "cpu");
+            qunsetenv("STAND_IN_BUSY_CARD");
+        });
+        openWindow();
+        workspace->openInputs({});
+        QTRY_VERIFY_WITH_TIMEOUT(textOf("cost").contains("of GPU cuda:1 memory"), Patience);
+        QCOMPARE(find<QLineEdit>("device")->placeholderText(), "cuda:1");
+        QVERIFY(!window->isWindowModified());
+        attack(1);
+        QCOMPARE(run().device(), "cuda:1");
+        type("device", "cpu");
+        attack(1);
+        QCOMPARE(run().device(), "cpu");
+    }
+
     void aGpuThatIsNotThereIsRefusedAndItsRunGoesOnWhereTheUserSays() {
         type("device", "cuda:0");
         startEndlessRun();

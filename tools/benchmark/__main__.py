@@ -27,6 +27,7 @@ def main() -> None:
     if needs_frame and not (arguments.nuscenes / "expected-lidar2img.json").exists():
         parser.error(f"{', '.join(sorted(needs_frame))}: give --nuscenes, or set BLINDSPOT_TEST_DATA")
     arguments.work.mkdir(parents=True, exist_ok=True)
+    os.environ["BLINDSPOT_DEVICE"] = "cpu"  # As the peers. gpu-check times a GPU.
     for name in names:
         SECTIONS[name](Setting(arguments.work.resolve(), arguments.nuscenes.resolve()))
 

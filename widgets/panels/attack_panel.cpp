@@ -82,7 +82,8 @@ AttackPanel::AttackPanel()
         place(*layout, position++, makeField(setting), !setting.isFlag() && setting.kind != Setting::Kind::Choice);
     }
     describe(*device_, "device", tr("Device"),
-             tr("cpu, or cuda:0 for the first GPU. With several, as in cuda:0,cuda:1, each has a worker."));
+             tr("cpu, or cuda:0 for the first GPU. With several, as in cuda:0,cuda:1, each has a worker. If it is "
+                "empty, the GPU that had the most free memory, or else the CPU."));
     describe(*budget_, "budget", tr("Memory budget"),
              tr("The most memory that the worker may take, such as 3GiB. With less it recomputes more, and the "
                 "gradient stays exact."));
@@ -109,19 +110,23 @@ AttackPanel::AttackPanel()
     layout->addWidget(more_, layout->rowCount(), 0, 1, 2);
     more_->hide();
     toEdit_ = fields_.at("--eps");
-    showSettings({});
+    showSettings({.device = ""});
 
     connect(showMore_, &QToolButton::toggled, this, [this](bool isOn) {
         more_->setVisible(isOn);
         QMetaObject::invokeMethod(this, [this] { bringIntoSight(more_); }, Qt::QueuedConnection);
     });
     connect(this, &AttackPanel::changed, this, &AttackPanel::enableWhatApplies);
-    for (const QLineEdit *field : std::initializer_list<QLineEdit *>{device_, budget_})
-        connect(field, &QLineEdit::textChanged, this, &AttackPanel::changed);
+    connect(device_, &DevicePicker::devicesChanged, this, &AttackPanel::changed);
+    connect(budget_, &QLineEdit::textChanged, this, &AttackPanel::changed);
     connect(precision_, &QComboBox::currentIndexChanged, this, &AttackPanel::changed);
 }
 
 void AttackPanel::setHost(const std::string &host) { device_->setHost(host); }
+
+bool AttackPanel::isLookingForDevice() const { return device_->isLooking(); }
+
+bool AttackPanel::hasDefaultDevice() const { return device_->text().isEmpty(); }
 
 QWidget *AttackPanel::makeField(const Setting &setting) {
     QWidget *&field = fields_[setting.option];
@@ -208,13 +213,12 @@ void AttackPanel::readSettings(JobSpec &spec) {
         toEdit_ = fields_.at(refusal.option);
         throw;
     }
-    const auto textOf = [this](QLineEdit *field) {
-        toEdit_ = field;
-        return field->text().trimmed().toStdString();
-    };
     spec.precision = static_cast<Precision>(precision_->currentData().toInt());
-    spec.device = parseDevice("Device", textOf(device_));
-    spec.budgetBytes = textOf(budget_).empty() ? std::nullopt : std::optional(parseBytes("Budget", textOf(budget_)));
+    toEdit_ = device_;
+    spec.device = parseDevice("Device", device_->devices().trimmed().toStdString());
+    toEdit_ = budget_;
+    const std::string budget = budget_->text().trimmed().toStdString();
+    spec.budgetBytes = budget.empty() ? std::nullopt : std::optional(parseBytes("Budget", budget));
     toEdit_ = fields_.at("--eps");
 }
 

@@ -26,6 +26,10 @@ public:
     void edit();
     /// Whose devices can be picked. Empty for this machine.
     void setHost(const std::string &host);
+    /// Whether the user has named none.
+    bool hasDefaultDevice() const;
+    /// Whether it is not yet known which that is. readSettings() gives the CPU meanwhile.
+    bool isLookingForDevice() const;
 
 Q_SIGNALS:
     void changed();

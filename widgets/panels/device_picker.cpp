@@ -25,6 +25,43 @@ DevicePicker::DevicePicker() : menu_(new QMenu(this)) {
         menu_->clear();
         showNote(message);
     });
+    connect(this, &QLineEdit::textChanged, this, &DevicePicker::devicesChanged);
+    findDefault();
+}
+
+void DevicePicker::setHost(const std::string &host) {
+    if (std::exchange(host_, host) != host)
+        findDefault();
+}
+
+QString DevicePicker::devices() const {
+    if (!text().isEmpty())
+        return text();
+    return default_.isEmpty() ? "cpu" : default_;
+}
+
+void DevicePicker::findDefault() {
+    // It is taken as it stands, so that a run is refused for it as for what is typed.
+    setDefault(qEnvironmentVariable(DeviceVariable));
+    if (!default_.isEmpty())
+        return;
+    const auto find = [host = host_]() -> std::string {
+        try {
+            return defaultDevice(host).device;
+        } catch (const std::exception &) { // No worker starts there, and a run will say why.
+            return "cpu";
+        }
+    };
+    finder_.run(find, [this, host = host_](const std::string &device) {
+        if (host == host_)
+            setDefault(toQt(device));
+    });
+}
+
+void DevicePicker::setDefault(const QString &device) {
+    setPlaceholderText(device.isEmpty() ? tr("looking…") : device);
+    if (std::exchange(default_, device) != device && text().isEmpty())
+        Q_EMIT devicesChanged();
 }
 
 void DevicePicker::keyPressEvent(QKeyEvent *event) {
@@ -60,7 +97,7 @@ void DevicePicker::showDevices(const DeviceList &list) {
         QAction *action =
             menu_->addAction(toQt(info.device + "   " + info.name + '\t' + memoryText(info)).replace('&', "&&"));
         action->setCheckable(true);
-        action->setChecked(devicesTyped(text()).contains(device));
+        action->setChecked(devicesTyped(devices()).contains(device));
         connect(action, &QAction::triggered, this, [this, device](bool isOn) { choose(device, isOn); });
     }
     if (list.devices.size() > 2)
@@ -71,7 +108,7 @@ void DevicePicker::showDevices(const DeviceList &list) {
 
 /// GPUs add up. The CPU would only hold them back, so it stands alone.
 void DevicePicker::choose(const QString &device, bool isChosen) {
-    QStringList chosen = device == "cpu" ? QStringList() : devicesTyped(text());
+    QStringList chosen = device == "cpu" ? QStringList() : devicesTyped(devices());
     chosen.removeIf([&](const QString &other) { return other == device || other == "cpu"; });
     if (isChosen)
         chosen += device;

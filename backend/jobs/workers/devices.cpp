@@ -1,6 +1,8 @@
 #include "jobs/workers/devices.h"
 
+#include "core/errors.h"
 #include "core/text.h"
+#include "jobs/options.h"
 #include "jobs/remote/link.h"
 #include "jobs/remote/questions.h"
 #include "jobs/workers/libtorch.h"
@@ -24,6 +26,23 @@ DeviceList listDevices(const std::string &host) {
     const std::string words = lastWordsIn(worker.readAllStandardError());
     throw std::runtime_error(
         "The worker did not list the devices: " + (words.empty() ? worker.errorString().toStdString() : words) + ".");
+}
+
+DefaultDevice defaultDevice(const std::string &host) {
+    if (!qEnvironmentVariableIsEmpty(DeviceVariable)) {
+        const std::string device = parseDevice(DeviceVariable, qEnvironmentVariable(DeviceVariable).toStdString());
+        if (devicesIn(device).size() > 1)
+            throw BadInput(std::string(DeviceVariable) + " must name one device; a sweep takes several by --device.");
+        return {device};
+    }
+    DeviceList list = listDevices(host);
+    std::erase_if(list.devices, [](const DeviceInfo &info) { return !namesGpu(info.device); });
+    if (list.devices.empty())
+        return {"cpu", "Computing on the CPU. " + joined(list.notes, " ")};
+    const DeviceInfo &roomiest = *std::ranges::max_element(
+        list.devices, {}, [](const DeviceInfo &info) { return info.freeBytes.value_or(info.totalBytes); });
+    return {roomiest.device, "Computing on " + roomiest.device + " (" + roomiest.name + ", " + memoryText(roomiest) +
+                                 "); --device chooses another."};
 }
 
 std::string memoryText(const DeviceInfo &device) {
