@@ -62,7 +62,8 @@ private Q_SLOTS:
         type("eps", "3/255");
         type("stepSize", "2/255");
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_C);
-        VERIFY_CONTAINS(QGuiApplication::clipboard()->text(), "blindspot attack --eps 3/255 --step-size 2/255");
+        VERIFY_CONTAINS(QGuiApplication::clipboard()->text(),
+                        "blindspot attack --device cpu --eps 3/255 --step-size 2/255");
         view("CAM_BACK")->setFocus();
         press(Qt::Key_B);
         dragPixels("CAM_BACK", {{200, 150}, {420, 300}});
