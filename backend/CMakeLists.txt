@@ -14,7 +14,7 @@ add_backend_library(protocol PUBLIC blindspot_core PRIVATE nlohmann_json::nlohma
 
 # The worker's side: LibTorch, and neither Qt nor OpenCV.
 add_backend_library(graph PUBLIC blindspot_core libtorch PRIVATE nlohmann_json::nlohmann_json)
-add_backend_library(engine PUBLIC blindspot_graph PRIVATE ${CMAKE_DL_LIBS})
+add_backend_library(engine PUBLIC blindspot_graph PRIVATE nvml_header ${CMAKE_DL_LIBS})
 add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(blindspot-worker ${worker_sources})

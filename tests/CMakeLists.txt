@@ -23,7 +23,7 @@ file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
 add_library(stand_in MODULE ${stand_in_sources})
 set_target_properties(stand_in PROPERTIES OUTPUT_NAME blindspot-cuda LIBRARY_OUTPUT_DIRECTORY ${stand_in})
 target_include_directories(stand_in PRIVATE . ${PROJECT_SOURCE_DIR}/backend)
-target_link_libraries(stand_in PRIVATE libtorch)
+target_link_libraries(stand_in PRIVATE libtorch nvml_header)
 file(MAKE_DIRECTORY ${stand_in})
 file(CREATE_LINK libblindspot-cuda.so ${stand_in}/libnvidia-ml.so.1 SYMBOLIC)
 
@@ -51,7 +51,7 @@ function(add_qt_tests program)
         add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:${program}> ${name})
         # The watchdog is only for a test that hangs. Qt 6.4 counts its five minutes from the first function, not from each.
         set_tests_properties(${name} PROPERTIES ENVIRONMENT "QTEST_FUNCTION_TIMEOUT=3600000;${ARG_ENVIRONMENT}"
-            ENVIRONMENT_MODIFICATION "${test_machine}")
+            ENVIRONMENT_MODIFICATION "${test_machine}" SKIP_RETURN_CODE 77)
     endforeach()
 endfunction()
 
@@ -66,13 +66,13 @@ target_include_directories(window_driver PUBLIC .)
 target_link_libraries(window_driver PUBLIC blindspot_window Qt6::Test)
 target_compile_definitions(window_driver PRIVATE TEST_MODELS="${models}")
 add_qt_tests(window-tests FOLDERS widgets window LIBRARIES window_driver
-    LAUNCHER xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24"
+    LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with_display.sh 1600x1000
     ENVIRONMENT QT_QPA_PLATFORM=xcb XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config)
 add_dependencies(window-tests blindspot test_models stand_in)
-add_test(NAME window/selection-hidpi COMMAND xvfb-run --auto-servernum "--server-args=-screen 0 3000x1800x24"
+add_test(NAME window/selection-hidpi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_display.sh 3000x1800
     $<TARGET_FILE:window-tests> window/selection aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
 set_tests_properties(window/selection-hidpi PROPERTIES ENVIRONMENT "QT_SCALE_FACTOR=2;QT_QPA_PLATFORM=xcb"
-    ENVIRONMENT_MODIFICATION "${test_machine}")
+    ENVIRONMENT_MODIFICATION "${test_machine}" SKIP_RETURN_CODE 77)
 
 add_subdirectory(fuzz)
 
@@ -99,7 +99,7 @@ add_test(NAME engine/operators WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${BLINDSPOT_PYTHON} -m tools.operator_table $<TARGET_FILE:blindspot-operator-table> --share 0.02)
 
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py
-    machines/test_*.py install/test_*.py)
+    machines/test_*.py install/test_*.py setup/test_*.py)
 foreach(script ${python_tests})
     string(REGEX REPLACE "(.*)/test_(.*).py" "\\1/\\2" name ${script})
     string(REPLACE "/" ".test_" module ${name})
@@ -108,4 +108,5 @@ foreach(script ${python_tests})
         "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/exporter"
         ENVIRONMENT_MODIFICATION "${test_machine}")
 endforeach()
-set_tests_properties(cli/real_frame cli/real_data PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+set_tests_properties(cli/real_frame cli/real_data install/package machines/slurm PROPERTIES
+    SKIP_REGULAR_EXPRESSION "OK \\(skipped")

@@ -1,17 +1,13 @@
 #!/usr/bin/env bash
 # Runs every linter, after ./run test has built everything. With --fix, reformats first.
 set -euo pipefail
+cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
 
-root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
-# shellcheck source=tools/setup.sh
-source "$root/tools/setup.sh"
-cd "$root"
+say() { echo "lint: $*" >&2; }
 
 # Pinned, because formats and checks differ between versions.
 LLVM=22
-install_packages "clang-$LLVM" "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
-install_requirements tools/requirements.txt
-install_requirements tools/requirements-ci.txt
+tools/apt.sh "clang-$LLVM" "clang-format-$LLVM" "clang-tidy-$LLVM" shellcheck
 
 mapfile -t cpp_files < <(find app backend widgets tests tools -name '*.cpp' -o -name '*.h' -o -name '*.cu' | sort)
 if [[ ${1:-} == --fix ]]; then
@@ -21,7 +17,7 @@ fi
 
 say "clang-format, shellcheck, ruff and mypy"
 "clang-format-$LLVM" --dry-run --Werror "${cpp_files[@]}"
-shellcheck --external-sources run .ci/run tools/*.sh tests/*/*.sh
+shellcheck .ci/run tools/*.sh tests/*.sh tests/*/*.sh
 .venv/bin/ruff format --check .
 .venv/bin/ruff check .
 .venv/bin/mypy

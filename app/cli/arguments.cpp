@@ -313,6 +313,7 @@ void declare(CLI::App &program, Arguments &arguments) {
             arguments.inputs, "Those of this server");
     addHosts(addCommand("hosts", Command::Hosts, "List, add or remove the servers that --host can name"), arguments);
     addCommand("libtorch", Command::LibTorch, "Say which PyTorch runs the models, or how to provide one");
+    addCommand("doctor", Command::Doctor, "Check this machine, and say how to mend what is wrong");
     addCommand("serve", Command::Serve, "What --host runs on the server")
         .group("")
         ->add_option("service", arguments.service)

@@ -25,6 +25,7 @@ enum class Command : uint8_t {
     Devices,
     Hosts,
     LibTorch,
+    Doctor,
     Serve
 };
 

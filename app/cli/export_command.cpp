@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/drawer.h"
 #include "cli/outcome.h"
 #include "cli/run_json.h"
 #include "core/errors.h"
@@ -9,9 +10,6 @@
 #include "project/figure_files.h"
 #include "project/output_file.h"
 #include "project/project.h"
-#include "report/report.h"
-#include "window/project_picture.h"
-#include "window/screenshots.h"
 
 #include <iostream>
 #include <ranges>
@@ -19,26 +17,13 @@
 namespace blindspot {
 namespace {
 
-using report::PlotKind;
-
-/// "loss:F.pdf".
-std::pair<PlotKind, std::string> parsePlot(const std::string &text) {
-    const size_t colon = text.find(':');
-    const auto *name = std::ranges::find(report::PlotNames, lowerCase(text.substr(0, colon)));
-    if (colon == std::string::npos || name == report::PlotNames.end())
-        throw BadInput("--plot " + inQuotes(text) +
-                       " must be loss, memory, sweep or plan, and a file, as in loss:loss.pdf.");
-    return {static_cast<PlotKind>(name - report::PlotNames.begin()), text.substr(colon + 1)};
-}
-
 /// So that one wrong name does not leave half of what was asked for.
-void checkPlaces(const Arguments &arguments) {
+void checkPlaces(const Arguments &arguments, const Drawer *drawer) {
     std::vector<std::string> files = arguments.reports;
-    std::ranges::for_each(arguments.reports, report::Report::checkName);
-    for (const std::string &plot : arguments.plots) {
-        files.push_back(parsePlot(plot).second);
-        report::checkPlotName(files.back());
-    }
+    for (const std::string &report : arguments.reports)
+        drawer->checkReport(report);
+    for (const std::string &plot : arguments.plots)
+        files.push_back(drawer->checkPlot(plot));
     for (const std::string &file : {arguments.screenshot, arguments.csv, arguments.figures, arguments.gradient}) {
         if (!file.empty())
             files.push_back(file);
@@ -48,8 +33,8 @@ void checkPlaces(const Arguments &arguments) {
 
 class Export {
 public:
-    explicit Export(const Arguments &arguments)
-        : arguments_(arguments), project_(arguments.project, Project::Mode::Read) {
+    Export(const Arguments &arguments, const Drawer *drawer)
+        : arguments_(arguments), drawer_(drawer), project_(arguments.project, Project::Mode::Read) {
         for (const RunId id : project_.runs()) {
             try {
                 outlines_[id] = project_.loadRun(id, Arrays::Skip);
@@ -83,7 +68,7 @@ public:
             say("the figures", arguments_.figures);
         }
         if (!arguments_.screenshot.empty()) {
-            writePng(arguments_.screenshot, pictureOfProject(arguments_.project, arguments_.run));
+            drawer_->writeScreenshot(arguments_.project, arguments_.run, arguments_.screenshot);
             say("the window", arguments_.screenshot);
         }
         return finish();
@@ -153,18 +138,11 @@ private:
                 runs.push_back({id, outline});
         }
         for (const std::string &path : arguments_.reports) {
-            report::Report(runs, arguments_.project).write(path);
+            drawer_->writeReport(runs, arguments_.project, path);
             say("the report on run " + std::to_string(subject_.id), path);
         }
-        for (const std::string &text : arguments_.plots) {
-            const auto [kind, path] = parsePlot(text);
-            const std::string name(report::PlotNames.at(static_cast<size_t>(kind)));
-            const std::unique_ptr<QWidget> plot = report::makePlot(kind, runs);
-            if (!plot)
-                throw BadInput("Run " + std::to_string(subject_.id) + " has no " + name + " to plot.");
-            writeAtomically(path, report::plotFile(*plot, path).toStdString());
-            say("the " + name + " plot", path);
-        }
+        for (const std::string &plot : arguments_.plots)
+            say("the " + drawer_->writePlot(runs, plot) + " plot", drawer_->checkPlot(plot));
     }
 
     int finish() {
@@ -186,6 +164,7 @@ private:
     }
 
     const Arguments &arguments_;
+    const Drawer *drawer_;
     Project project_;
     std::map<RunId, Run> outlines_;
     ListedRun subject_;
@@ -194,9 +173,9 @@ private:
 
 } // namespace
 
-int exportCommand(const Arguments &arguments) {
-    checkPlaces(arguments);
-    return Export(arguments).run();
+int exportCommand(const Arguments &arguments, const Drawer *drawer) {
+    checkPlaces(arguments, drawer);
+    return Export(arguments, drawer).run();
 }
 
 } // namespace blindspot

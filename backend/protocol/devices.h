@@ -16,10 +16,18 @@ struct DeviceInfo {
     std::optional<int> nvmlIndex; ///< Its number in nvidia-smi, which CUDA's need not be.
 };
 
+struct DriverInfo {
+    std::string version;
+    int cudaMajor = 0; ///< The newest CUDA that it runs.
+    int gpuCount = 0;  ///< Whatever CUDA_VISIBLE_DEVICES says.
+};
+
 /// What one machine can compute on.
 struct DeviceList {
     std::vector<DeviceInfo> devices;
     std::vector<std::string> notes; ///< Sentences on why there is no GPU, or no figure for one.
+    std::optional<DriverInfo> driver; ///< NVIDIA's.
+    std::string moduleProblem; ///< A clause on why our CUDA module is not there, or nothing.
 };
 
 constexpr size_t MostDevices = 32;

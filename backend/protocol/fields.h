@@ -482,9 +482,17 @@ void fields(DeviceInfo &info, auto &&field) {
     field("nvml_index", info.nvmlIndex);
 }
 
+void fields(DriverInfo &driver, auto &&field) {
+    field("version", driver.version);
+    field("cuda_major", driver.cudaMajor);
+    field("gpu_count", driver.gpuCount);
+}
+
 void fields(DeviceList &list, auto &&field) {
     field("devices", list.devices);
     field("notes", list.notes);
+    field("driver", list.driver);
+    field("module_problem", list.moduleProblem);
 }
 
 } // namespace blindspot::protocol

@@ -32,11 +32,16 @@ std::string processorModel() {
 
 DeviceList findDevices() {
     DeviceList list{{{"cpu", processorModel(), totalHostBytes(), availableHostBytes()}}};
+    if (const std::optional<NvidiaDriver> driver = nvidiaDriver())
+        list.driver = {driver->version, driver->cudaMajor, driver->gpuCount};
+    CudaModule *module = nullptr;
     try {
-        for (size_t index = 0; const Gpu &gpu : cudaModule().gpus())
+        module = &cudaModule();
+        for (size_t index = 0; const Gpu &gpu : module->gpus())
             list.devices.push_back(describe(gpu, index++));
     } catch (const NoCuda &reason) {
         list.notes.push_back(std::string("No GPU can be used: ") + reason.what() + ".");
+        list.moduleProblem = module == nullptr ? reason.what() : "";
     }
     if (std::ranges::any_of(list.devices, [](const DeviceInfo &info) { return !info.freeBytes; }))
         list.notes.emplace_back("NVML does not say how much of each GPU is free.");

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 ALIAS = "test-server"
+SSHD = shutil.which("sshd") or "/usr/sbin/sshd"
 
 
 def free_port():
@@ -58,7 +60,7 @@ class Sshd:
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)  # Where it drops its privileges.
         log = self.folder / "sshd.log"
-        self.process = subprocess.Popen(["/usr/sbin/sshd", "-D", "-E", log, "-f", self.folder / "sshd_config"])
+        self.process = subprocess.Popen([SSHD, "-D", "-E", log, "-f", self.folder / "sshd_config"])
         while True:
             assert self.process.poll() is None, log.read_text()
             with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", self.port)):

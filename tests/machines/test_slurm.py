@@ -1,6 +1,7 @@
 """The generated job array, on a real one-node Slurm."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -20,6 +21,8 @@ class SlurmTest(MachineTest):
         return self.folder / "job.sh"
 
     def start_slurm(self):
+        if not shutil.which("sbatch"):
+            self.skipTest("Slurm is not here, and only an administrator can install it")
         (folder := self.folder / "slurm").mkdir()
         command = [Path(__file__).with_name("slurm.sh"), folder, str(free_port()), str(free_port())]
         slurm = subprocess.Popen(

@@ -13,6 +13,7 @@
 //   STAND_IN_OTHERS_MIB   what another program has of each card
 //   STAND_IN_BUSY_CARD    the card, by NVML's number, that it shows as full
 //   STAND_IN_NVML         "absent"; "container", which lists us under another id; or "silent", which lists nobody
+//   STAND_IN_DRIVER       the version that NVML gives
 //   STAND_IN_NO_KERNELS   our kernels were not built for the cards
 //   STAND_IN_SQUEEZE      "N MIB": from the N-th screened gradient, no more than that can be allocated
 //   STAND_IN_OOM_WORDS    a failed allocation is a library's error with these words

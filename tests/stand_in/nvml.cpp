@@ -1,25 +1,16 @@
 #include "stand_in/machine.h"
 
+#include <nvml.h>
 #include <unistd.h>
 
 #include <utility>
 
-// The part of NVML's C interface that the worker uses. A handle is the address of one of the cards.
+// The part of NVML's C interface that the worker uses.
 using namespace blindspot;
 using namespace blindspot::stand_in;
 
-// NOLINTNEXTLINE(performance-enum-size): C's is an int.
-enum Status : int { Success = 0, NotFound = 6, InsufficientSize = 7, DriverNotLoaded = 9, VersionMismatch = 25 };
-
-struct Memory {
-    unsigned version;
-    unsigned long long total, reserved, free, used;
-};
-
-struct Process {
-    unsigned pid;
-    unsigned long long usedGpuMemory;
-    unsigned gpuInstanceId, computeInstanceId;
+struct nvmlDevice_st { // NOLINT(readability-identifier-naming)
+    unsigned index;
 };
 
 namespace {
@@ -28,42 +19,64 @@ namespace {
 constexpr unsigned OtherProcesses = 20;
 constexpr unsigned FirstHostId = 5000000;
 
-bool isOpen(const Gpu *card) { return card - cards().data() == openCard(); }
+std::array<nvmlDevice_st, 3> &handles() {
+    static std::array<nvmlDevice_st, 3> all{{{0}, {1}, {2}}};
+    return all;
+}
+
+bool isOpen(nvmlDevice_t card) { return std::cmp_equal(card->index, openCard()); }
 
 } // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
 extern "C" {
 
-Status nvmlInit_v2() { return setting("STAND_IN_NVML") == "absent" ? DriverNotLoaded : Success; }
+nvmlReturn_t nvmlInit_v2() { return setting("STAND_IN_NVML") == "absent" ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS; }
 
-Status nvmlDeviceGetHandleByUUID(const char *uuid, const Gpu **handle) {
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length) {
+    const std::string text = setting("STAND_IN_DRIVER").empty() ? "580.95" : setting("STAND_IN_DRIVER");
+    version[text.copy(version, length - 1)] = 0;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *cuda) {
+    const int driver = setting("STAND_IN_DRIVER").empty() ? 580 : std::stoi(setting("STAND_IN_DRIVER"));
+    *cuda = driver >= 580 ? 13000 : driver >= 525 ? 12020 : 11040;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
+    *count = static_cast<unsigned>(cards().size());
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *handle) {
     const auto found = std::ranges::find_if(cards(), [&](const Gpu &card) { return "GPU-" + card.uuid == uuid; });
     if (found == cards().end())
-        return NotFound;
-    *handle = &*found;
-    return Success;
+        return NVML_ERROR_NOT_FOUND;
+    *handle = &handles().at(static_cast<size_t>(found - cards().begin()));
+    return NVML_SUCCESS;
 }
 
-Status nvmlDeviceGetIndex(const Gpu *card, unsigned *index) {
-    *index = static_cast<unsigned>(card - cards().data());
-    return Success;
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t card, unsigned *index) {
+    *index = card->index;
+    return NVML_SUCCESS;
 }
 
-Status nvmlDeviceGetMemoryInfo_v2(const Gpu *card, Memory *memory) {
-    if (memory->version != 0x02000028)
-        return VersionMismatch;
-    memory->total = static_cast<unsigned long long>(card->totalBytes);
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t card, nvmlMemory_v2_t *memory) {
+    if (memory->version != nvmlMemory_v2)
+        return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    memory->total = static_cast<unsigned long long>(cards().at(card->index).totalBytes);
     memory->reserved = 0;
-    const bool isBusy = setting("STAND_IN_BUSY_CARD") == std::to_string(card - cards().data());
-    const int64_t used = (isBusy ? card->totalBytes : othersBytes()) + (isOpen(card) ? ownBytes() : 0);
+    const bool isBusy = setting("STAND_IN_BUSY_CARD") == std::to_string(card->index);
+    const int64_t used = (isBusy ? cards().at(card->index).totalBytes : othersBytes()) + (isOpen(card) ? ownBytes() : 0);
     memory->used = static_cast<unsigned long long>(used);
     memory->free = memory->total - memory->used;
-    return Success;
+    return NVML_SUCCESS;
 }
 
-Status nvmlDeviceGetComputeRunningProcesses_v3(const Gpu *card, unsigned *count, Process *processes) {
-    std::vector<Process> listed;
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count, nvmlProcessInfo_t *processes) {
+    std::vector<nvmlProcessInfo_t> listed;
     for (unsigned other = 0; other < OtherProcesses && othersBytes() > 0; ++other)
         listed.push_back(
             {FirstHostId + 1 + other, static_cast<unsigned long long>(othersBytes()) / OtherProcesses, ~0U, ~0U});
@@ -73,9 +86,9 @@ Status nvmlDeviceGetComputeRunningProcesses_v3(const Gpu *card, unsigned *count,
     if (setting("STAND_IN_NVML") == "silent")
         listed.clear();
     if (std::exchange(*count, static_cast<unsigned>(listed.size())) < listed.size())
-        return InsufficientSize;
+        return NVML_ERROR_INSUFFICIENT_SIZE;
     std::ranges::copy(listed, processes);
-    return Success;
+    return NVML_SUCCESS;
 }
 }
 // NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)

@@ -1,28 +1,11 @@
-# libblindspot-cuda.so, if there is a CUDA Toolkit and the PyTorch has CUDA. It needs no GPU and no driver to build.
-set(BLINDSPOT_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+# libblindspot-cuda.so, which needs no GPU and no driver to build. The set-up finds an nvcc that suits PyTorch.
+set(BLINDSPOT_NVCC "" CACHE FILEPATH "The nvcc for the CUDA module, or nothing to leave the module out")
 
-if(BLINDSPOT_CUDA)
+if(BLINDSPOT_NVCC)
     # Turing, Ampere (whose code Ada runs too) and Hopper. The driver compiles for newer ones.
     set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "The GPUs that our kernels are compiled for")
-    find_program(nvcc nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin NO_CACHE)
-    if(nvcc AND NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
-        set(ENV{CUDACXX} ${nvcc})
-        unset(CMAKE_CUDA_COMPILER CACHE)
-    endif()
-    include(CheckLanguage)
-    check_language(CUDA)
-    if(NOT CMAKE_CUDA_COMPILER)
-        set(why_no_cuda "no nvcc was found that works with this C++ compiler")
-    elseif(NOT EXISTS ${torch_root}/lib/libc10_cuda.so)
-        set(why_no_cuda "this PyTorch was built without CUDA")
-    endif()
-endif()
-
-if(why_no_cuda AND NOT BLINDSPOT_CUDA STREQUAL AUTO)
-    message(FATAL_ERROR "The CUDA module cannot be built: ${why_no_cuda}.")
-elseif(why_no_cuda)
-    message(NOTICE "Blindspot will run on the CPU only: ${why_no_cuda}.")
-elseif(BLINDSPOT_CUDA)
+    set(CMAKE_CUDA_COMPILER ${BLINDSPOT_NVCC})
+    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
     enable_language(CUDA)
     set(backend ${CMAKE_CURRENT_LIST_DIR}/../../backend)
     file(GLOB cuda_sources CONFIGURE_DEPENDS ${backend}/cuda/*.cpp ${backend}/cuda/*.cu)
@@ -37,6 +20,8 @@ elseif(BLINDSPOT_CUDA)
     target_link_libraries(blindspot-cuda PRIVATE libtorch ${torch_root}/lib/libc10_cuda.so ${CMAKE_DL_LIBS})
     # Our runtime's symbols must not stand in for those of PyTorch's.
     target_link_options(blindspot-cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+else()
+    file(REMOVE ${PROJECT_BINARY_DIR}/lib/blindspot/libblindspot-cuda.so) # It may be for another PyTorch.
 endif()
 
 # The module is found by the program's RUNPATH, which LD_LIBRARY_PATH comes before.

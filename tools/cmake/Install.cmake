@@ -10,8 +10,11 @@ add_custom_command(
 add_custom_target(manual ALL DEPENDS ${generated}/blindspot.1 ${generated}/blindspot.bash)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
-set_target_properties(blindspot-worker PROPERTIES INSTALL_RPATH $ORIGIN/../lib/blindspot)
+set_property(TARGET blindspot-worker APPEND PROPERTY INSTALL_RPATH $ORIGIN/../lib/blindspot)
 install(TARGETS blindspot blindspot-worker RUNTIME DESTINATION bin)
+if(BLINDSPOT_WINDOW)
+    install(TARGETS blindspot-window RUNTIME DESTINATION bin)
+endif()
 if(TARGET blindspot-cuda)
     install(TARGETS blindspot-cuda LIBRARY DESTINATION lib/blindspot)
 endif()
@@ -38,6 +41,19 @@ install(CODE [[
     file(INSTALL "${library}" ${needed} DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/blindspot/torch/lib" FOLLOW_SYMLINK_CHAIN)
 ]] COMPONENT libtorch)
 
+# An installation must outlive the cache too, so it gets conda-forge's libraries for itself. A package is built on
+# the system's.
+if(BLINDSPOT_CONDA_PREFIX)
+    install(CODE "set(python [[${BLINDSPOT_PYTHON}]])\nset(checkout [[${PROJECT_SOURCE_DIR}]])")
+    install(CODE [[
+        get_filename_component(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
+        execute_process(COMMAND "${python}" -m tools.setup.conda "${prefix}/lib/blindspot/libraries" libraries
+            WORKING_DIRECTORY "${checkout}" COMMAND_ERROR_IS_FATAL ANY)
+    ]])
+    file(REMOVE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
+    return()
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME blindspot)
 set(CPACK_PACKAGE_CONTACT "The Blindspot project")
@@ -51,6 +67,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${torch_root}/lib)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")
+if(BLINDSPOT_WINDOW)
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-venv, openssh-client")
 include(CPack)

@@ -21,8 +21,7 @@ CudaModule *load() {
         return reinterpret_cast<decltype(&blindspotCudaModule)>(entry)();
     const std::string cause = dlerror();
     if (cause.starts_with(std::string(Library) + ": cannot open"))
-        throw NoCuda("Blindspot was built without its CUDA module, which needs the CUDA Toolkit's nvcc and a PyTorch "
-                     "with CUDA");
+        throw NoCuda("Blindspot was built without its CUDA module");
     throw NoCuda("the CUDA module cannot be loaded (" + cause + ")");
 }
 

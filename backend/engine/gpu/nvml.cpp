@@ -1,80 +1,81 @@
 #include "engine/gpu/nvml.h"
 
 #include <dlfcn.h>
+#include <nvml.h>
 
+#include <array>
 #include <vector>
 
 namespace blindspot {
 namespace {
 
-// NVML's binary interface, as of drivers 510 and later. Not every toolkit has its header.
-constexpr int Success = 0;
-constexpr int InsufficientSize = 7;
-constexpr int FunctionNotFound = 13;
-constexpr uint64_t NotAvailable = UINT64_MAX;
-
-struct MemoryV2 {
-    unsigned version = sizeof(MemoryV2) | (2U << 24U);
-    uint64_t total = 0;
-    uint64_t reserved = 0;
-    uint64_t free = 0;
-    uint64_t used = 0;
-};
-
-struct ProcessV2 {
-    unsigned pid;
-    uint64_t usedBytes;
-    unsigned gpuInstance;
-    unsigned computeInstance;
-};
-
-template <class... Arguments> int call(const char *function, Arguments... arguments) {
+/// `Function` is the type that nvml.h declares for it.
+template <class Function, class... Arguments> nvmlReturn_t callByName(const char *name, Arguments... arguments) {
     static void *const library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-    void *entry = library != nullptr ? dlsym(library, function) : nullptr;
-    return entry != nullptr ? reinterpret_cast<int (*)(Arguments...)>(entry)(arguments...) : FunctionNotFound;
+    auto *entry = reinterpret_cast<Function *>(library != nullptr ? dlsym(library, name) : nullptr);
+    return entry != nullptr ? entry(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND;
+}
+
+// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): one word must give both the name and the type.
+#define CALL_NVML(function, ...) callByName<decltype(function)>(#function __VA_OPT__(, ) __VA_ARGS__)
+
+bool isNvmlReady() {
+    static const bool isReady = CALL_NVML(nvmlInit_v2) == NVML_SUCCESS;
+    return isReady;
 }
 
 } // namespace
 
+std::optional<NvidiaDriver> nvidiaDriver() {
+    std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> version{};
+    int cuda = 0;
+    unsigned count = 0;
+    if (!isNvmlReady() ||
+        CALL_NVML(nvmlSystemGetDriverVersion, version.data(), static_cast<unsigned>(version.size())) != NVML_SUCCESS ||
+        CALL_NVML(nvmlSystemGetCudaDriverVersion_v2, &cuda) != NVML_SUCCESS ||
+        CALL_NVML(nvmlDeviceGetCount_v2, &count) != NVML_SUCCESS)
+        return {};
+    return NvidiaDriver{version.data(), NVML_CUDA_DRIVER_VERSION_MAJOR(cuda), static_cast<int>(count)};
+}
+
 std::optional<NvmlCard> NvmlCard::find(const std::string &uuid) {
-    static const bool isReady = call("nvmlInit_v2") == Success;
     for (const char *prefix : {"GPU-", "MIG-"}) {
-        if (void *handle = nullptr;
-            isReady && call("nvmlDeviceGetHandleByUUID", (prefix + uuid).c_str(), &handle) == Success)
+        if (nvmlDevice_t handle = nullptr;
+            isNvmlReady() && CALL_NVML(nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle) == NVML_SUCCESS)
             return NvmlCard(handle);
     }
     return {};
 }
 
 std::optional<NvmlCard::Memory> NvmlCard::memory() const {
-    MemoryV2 now;
-    if (call("nvmlDeviceGetMemoryInfo_v2", handle_, &now) != Success)
+    nvmlMemory_v2_t now{.version = nvmlMemory_v2};
+    if (CALL_NVML(nvmlDeviceGetMemoryInfo_v2, handle_, &now) != NVML_SUCCESS)
         return {};
     return Memory{static_cast<int64_t>(now.used), static_cast<int64_t>(now.free)};
 }
 
 std::map<unsigned, int64_t> NvmlCard::processes() const {
     constexpr unsigned RoomForNewcomers = 16;
-    std::vector<ProcessV2> listed;
+    std::vector<nvmlProcessInfo_t> listed;
     unsigned count = 0;
-    int status = InsufficientSize;
-    for (int attempt = 0; attempt < 3 && status == InsufficientSize; ++attempt) {
+    nvmlReturn_t status = NVML_ERROR_INSUFFICIENT_SIZE;
+    for (int attempt = 0; attempt < 3 && status == NVML_ERROR_INSUFFICIENT_SIZE; ++attempt) {
         count += RoomForNewcomers;
         listed.resize(count);
-        status = call("nvmlDeviceGetComputeRunningProcesses_v3", handle_, &count, listed.data());
+        status = CALL_NVML(nvmlDeviceGetComputeRunningProcesses_v3, handle_, &count, listed.data());
     }
-    listed.resize(status == Success ? count : 0);
+    listed.resize(status == NVML_SUCCESS ? count : 0);
     std::map<unsigned, int64_t> bytes;
-    for (const ProcessV2 &process : listed) {
-        if (process.usedBytes != NotAvailable)
-            bytes[process.pid] = static_cast<int64_t>(process.usedBytes);
+    for (const nvmlProcessInfo_t &process : listed) {
+        if (process.usedGpuMemory != static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE))
+            bytes[process.pid] = static_cast<int64_t>(process.usedGpuMemory);
     }
     return bytes;
 }
 
 std::optional<int> NvmlCard::index() const {
     unsigned index = 0;
-    return call("nvmlDeviceGetIndex", handle_, &index) == Success ? std::optional(static_cast<int>(index))
+    return CALL_NVML(nvmlDeviceGetIndex, handle_, &index) == NVML_SUCCESS ? std::optional(static_cast<int>(index))
                                                                   : std::nullopt;
 }
 

@@ -5,7 +5,18 @@
 #include <optional>
 #include <string>
 
+struct nvmlDevice_st; // NOLINT(readability-identifier-naming): nvml.h's.
+
 namespace blindspot {
+
+struct NvidiaDriver {
+    std::string version;
+    int cudaMajor = 0; ///< The newest that it runs.
+    int gpuCount = 0;  ///< Whatever CUDA_VISIBLE_DEVICES says.
+};
+
+/// Nothing if none is installed and loaded.
+std::optional<NvidiaDriver> nvidiaDriver();
 
 /// A GPU as NVIDIA's management library sees it. The library comes with the driver, and is loaded at run time.
 /// Members may be called from any thread, and give nothing where the driver will not say.
@@ -25,9 +36,9 @@ public:
     std::optional<int> index() const;
 
 private:
-    explicit NvmlCard(void *handle) : handle_(handle) {}
+    explicit NvmlCard(nvmlDevice_st *handle) : handle_(handle) {}
 
-    void *handle_;
+    nvmlDevice_st *handle_;
 };
 
 } // namespace blindspot

@@ -26,11 +26,12 @@ QString torchFolderOf(const QString &python) {
                : QString();
 }
 
-QString versionIn(const QString &folder) {
+/// A value of its version.py.
+QString valueIn(const QString &folder, const QString &name) {
     QFile file(folder + "/version.py");
     if (folder.isEmpty() || !QFile::exists(folder + "/lib/libtorch_cpu.so") || !file.open(QIODevice::ReadOnly))
         return {};
-    return QRegularExpression(R"(__version__ = ['"]([^'"]+))").match(QString::fromUtf8(file.readAll())).captured(1);
+    return QRegularExpression("\n" + name + R"(\b[^=\n]*= ['"]([^'"]+))").match("\n" + QString::fromUtf8(file.readAll())).captured(1);
 }
 
 LibTorch search() {
@@ -49,9 +50,9 @@ LibTorch search() {
     std::string tried;
     for (const auto &[origin, find] : places) {
         const QString folder = find();
-        const QString version = versionIn(folder);
+        const QString version = valueIn(folder, "__version__");
         if (version.startsWith(Release + QString('.')))
-            return {QFileInfo(folder + "/lib").canonicalFilePath(), version.toStdString(), origin.toStdString()};
+            return {QFileInfo(folder + "/lib").canonicalFilePath(), version.toStdString(), valueIn(folder, "cuda").toStdString(), origin.toStdString()};
         if (!folder.startsWith(own))
             tried += (tried.empty() ? "" : ", ") + origin.toStdString() + " has " +
                      (version.isEmpty() ? "none" : version.toStdString());

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "jobs/job_queue.h"
+
+namespace blindspot {
+
+/// The part of `export` that needs Qt Widgets.
+class Drawer {
+public:
+    virtual ~Drawer() = default;
+
+    /// These two throw BadInput for a name that cannot be written. The second takes "loss:F.pdf", and gives the file.
+    virtual void checkReport(const std::string &path) const = 0;
+    virtual std::string checkPlot(const std::string &plot) const = 0;
+
+    /// The first run is the subject.
+    virtual void writeReport(const std::vector<ListedRun> &runs, const std::string &project,
+                             const std::string &path) const = 0;
+    /// Returns the plot's name.
+    virtual std::string writePlot(const std::vector<ListedRun> &runs, const std::string &plot) const = 0;
+    virtual void writeScreenshot(const std::string &project, RunId run, const std::string &path) const = 0;
+};
+
+} // namespace blindspot
