@@ -9,6 +9,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(BLINDSPOT_WERROR "Treat compiler warnings as errors" OFF)
 set(warnings -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${BLINDSPOT_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    list(APPEND warnings -Wno-array-bounds -Wno-maybe-uninitialized) # It finds these in its own std::vector.
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
 option(BLINDSPOT_SANITIZE "Check addresses and undefined behaviour, and build the fuzzers; needs Clang" OFF)
@@ -19,12 +22,26 @@ endif()
 
 include(tools/cmake/Ccache.cmake)
 include(tools/cmake/Unity.cmake)
-include(tools/cmake/Dependencies.cmake)
+# The set-up remembers these here; see docs/install.md.
+set(BLINDSPOT_LIBRARIES AUTO CACHE STRING "AUTO, system or conda-forge")
+set(BLINDSPOT_CUDA AUTO CACHE STRING "AUTO, ON or OFF")
+
+option(BLINDSPOT_WORKER_ONLY "Only what gpu-check needs, without Qt or OpenCV" OFF)
+if(BLINDSPOT_WORKER_ONLY)
+    include(tools/cmake/WorkerDependencies.cmake)
+else()
+    include(tools/cmake/Dependencies.cmake)
+endif()
 include(tools/cmake/FetchedSources.cmake)
 include(tools/cmake/LibTorch.cmake)
 include(tools/cmake/Cuda.cmake)
 
 add_subdirectory(backend)
+include(tools/cmake/CheckPrograms.cmake)
+if(BLINDSPOT_WORKER_ONLY)
+    return()
+endif()
+
 if(BLINDSPOT_WINDOW)
     add_subdirectory(widgets)
 endif()

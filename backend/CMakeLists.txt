@@ -24,6 +24,9 @@ set_source_files_properties(worker/witness.cpp PROPERTIES COMPILE_DEFINITIONS BL
 
 compile_loops_for_speed(${CMAKE_CURRENT_SOURCE_DIR})
 target_link_options(blindspot_engine INTERFACE ${openmp})
+if(BLINDSPOT_WORKER_ONLY)
+    return()
+endif()
 
 # The window's and the command line's side: no LibTorch, and no Qt Widgets.
 add_backend_library(scene PUBLIC blindspot_core PRIVATE opencv zip rapidjson nlohmann_json::nlohmann_json)

@@ -84,17 +84,9 @@ target_link_libraries(window-soak PRIVATE window_driver)
 add_dependencies(window-benchmark blindspot-worker)
 add_dependencies(window-soak blindspot-worker)
 
-# gpu-check is a project of its own. Here it is built from the product's libraries, to be run on the stand-in.
-file(GLOB gpu_check_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/gpu_check/*.cpp)
-list(FILTER gpu_check_sources EXCLUDE REGEX script_only)
-add_executable(blindspot-gpu-check ${gpu_check_sources})
-target_link_libraries(blindspot-gpu-check PRIVATE blindspot_attack)
-let_find_cuda_module(blindspot-gpu-check)
+add_custom_target(check_programs ALL DEPENDS blindspot-gpu-check blindspot-operator-table)
 
 # A seeded share of PyTorch's operator samples. ./run operators takes them all.
-add_executable(blindspot-operator-table ${PROJECT_SOURCE_DIR}/tools/operator_table/main.cpp)
-target_link_libraries(blindspot-operator-table PRIVATE blindspot_engine)
-let_find_cuda_module(blindspot-operator-table)
 add_test(NAME engine/operators WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${BLINDSPOT_PYTHON} -m tools.operator_table $<TARGET_FILE:blindspot-operator-table> --share 0.02)
 

@@ -88,7 +88,8 @@ double distanceBetween(std::span<const float> values, std::span<const float> ref
 
 Diagnosis ofDevice(const DeviceInfo &info, const Run &run, const Run &onCpu) {
     const std::string what = info.name + ", " + memoryText(info) + ". ";
-    const std::string check = "Use another --device, and report what this finds: ./run gpu-check --device " + info.device;
+    const std::string check =
+        "Use another --device, and report what this finds: ./run gpu-check --device " + info.device;
     if (!run.result) {
         const Ended ended = run.ended.value_or(Ended{});
         return {info.device, what + "No gradient: " + ended.message,
@@ -127,11 +128,13 @@ std::vector<Diagnosis> diagnoseComputing() {
     } catch (const std::runtime_error &failure) {
         return {{"PyTorch", failure.what(), "Build against the one that is here, with: ./run"}};
     }
-    std::vector<Diagnosis> all{
-        {"PyTorch",
-         torch.version + (torch.cuda.empty() ? ", without CUDA: " : ", for CUDA " + torch.cuda + ": ") + torch.origin + ".",
-         mendForTorch(torch, list)},
-        ofDriver(torch, list), ofModule(list)};
+    std::vector<Diagnosis> all{{"PyTorch",
+                                torch.version +
+                                    (torch.cuda.empty() ? ", without CUDA: " : ", for CUDA " + torch.cuda + ": ") +
+                                    torch.origin + ".",
+                                mendForTorch(torch, list)},
+                               ofDriver(torch, list),
+                               ofModule(list)};
     const bool hasCause = !std::ranges::all_of(all, &std::string::empty, &Diagnosis::mend);
     if (hasNvidiaGpu(list) && list.devices.size() == 1 && !hasCause)
         all.push_back(ofMissingGpus(list));

@@ -6,6 +6,8 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAStream.h>
 
+#include <chrono>
+
 namespace blindspot {
 namespace {
 
@@ -81,6 +83,14 @@ public:
 
     void launch(const ThreadKernel &kernel) override {
         check(launchThreads(kernel, c10::cuda::getCurrentCUDAStream(index_).stream()));
+    }
+
+    double secondsOf(const std::function<void()> &work) override {
+        check(cudaDeviceSynchronize());
+        const auto start = std::chrono::steady_clock::now();
+        work();
+        check(cudaDeviceSynchronize());
+        return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     }
 
     std::string stickyError() override {

@@ -28,12 +28,17 @@ void *load(const fs::path &library) {
 } // namespace
 
 void loadTorchCuda() {
-    void *operators = load(folderOf(reinterpret_cast<const void *>(&c10::cuda::device_count)) / "libtorch_cuda.so");
-    // Some operators are compiled as they are first used. NVRTC's wheel does not tell it where its other half lies.
-    std::error_code noFolder;
-    for (const auto &file : fs::directory_iterator(folderOf(dlsym(operators, "nvrtcVersion")), noFolder)) {
-        if (file.path().filename().string().starts_with("libnvrtc-builtins.so."))
-            load(file.path());
+    const fs::path libraries = folderOf(reinterpret_cast<const void *>(&c10::cuda::device_count));
+    load(libraries / "libtorch_cuda.so");
+    // Some operators are compiled as they are first used. NVRTC's wheel does not tell it where its other half lies, and
+    // not every PyTorch links NVRTC, so it is looked for where the wheels of CUDA 13 and 12 put it.
+    for (const char *folder : {"../../nvidia/cu13/lib", "../../nvidia/cuda_nvrtc/lib"}) {
+        std::error_code noFolder;
+        for (const auto &file : fs::directory_iterator(libraries / folder, noFolder)) {
+            const std::string name = file.path().filename();
+            if (name.starts_with("libnvrtc-builtins.so.") || name.starts_with("libnvrtc.so."))
+                load(file.path());
+        }
     }
 }
 

@@ -10,6 +10,7 @@ namespace {
 constexpr size_t Alignment = 256;
 // Each remapped page can become a mapping of its own, and Linux allows a process 65,530.
 constexpr size_t RemappablePages = 30000;
+constexpr int DontUnmap = 4; ///< Linux's MREMAP_DONTUNMAP, which glibc names only from 2.32.
 
 std::byte *reserve(void *place, size_t bytes) {
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0);
@@ -114,7 +115,7 @@ void Arena::fill(size_t page) {
     idlePages_.pop_back();
     std::byte *target = base_ + page * PageBytes;
     if (std::max(page, donor) < RemappablePages) {
-        const int flags = MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP;
+        const int flags = MREMAP_MAYMOVE | MREMAP_FIXED | DontUnmap;
         if (mremap(base_ + donor * PageBytes, PageBytes, PageBytes, flags, target) != MAP_FAILED) {
             pages_[donor].isResident = false;
             --residentPages_;

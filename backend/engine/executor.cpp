@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "engine/out_of_memory.h"
+#include "engine/profile.h"
 #include "engine/seed.h"
 #include "graph/layouts.h"
 #include "graph/unsupported.h"
@@ -36,18 +37,21 @@ void Executor::run(const Schedule &schedule, const OutputHandler &onOutput, cons
         }
         if (skip(instruction))
             continue;
+        const Node &node = program_.graph().nodes[instruction.node];
         try {
-            if (instruction.kind == Instruction::Kind::Backward)
-                backward(instruction.node);
-            else
-                forward(instruction);
+            runProfiled(phaseOf(instruction), node.name(), program_.device(), [&] {
+                if (instruction.kind == Instruction::Kind::Backward)
+                    backward(instruction.node);
+                else
+                    forward(instruction);
+            });
         } catch (const c10::Error &error) {
             TORCH_CHECK_WITH(OutOfMemoryError, !isOutOfMemory(error), error.msg());
-            const Node &node = program_.graph().nodes[instruction.node];
             throw std::runtime_error("The model's call of " + node.schema().name() + " " + placeOf(node.module) +
                                      " failed: " + firstLine(error.msg()));
         }
     }
+    endProfiledPass();
     checkStop(Phase::Other);
 }
 

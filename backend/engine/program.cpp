@@ -1,6 +1,7 @@
 #include "engine/program.h"
 
 #include "engine/gpu/cuda_module.h"
+#include "engine/gpu/image_layout.h"
 #include "engine/kernels/kernels.h"
 #include "graph/layouts.h"
 #include "graph/unsupported.h"
@@ -55,6 +56,8 @@ Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Devi
     }
     traceDependence();
     traceRows();
+    if (device_.is_cuda() && kernelSet_ != KernelSet::Autograd)
+        imageLayout_ = fastestImageLayout(graph_, device_);
     placeInputsAndConstants();
     makeKernels();
 }
@@ -76,7 +79,8 @@ void Program::placeInputsAndConstants() {
         if (at::Tensor &constant = graph_.values[id].constant; constant.defined()) {
             // cuDNN would lay a filter out like the images at every call.
             if (device_.is_cuda() && kernelSet_ != KernelSet::Autograd && constant.dim() == 4 && otherUses[id] == 0)
-                constant = constant.contiguous(at::MemoryFormat::ChannelsLast);
+                constant = imageLayout_ == Layout::ChannelsLast ? constant.contiguous(at::MemoryFormat::ChannelsLast)
+                                                                : strictlyContiguous(constant);
             constant = constant.to(device_);
             placeholders_[id] =
                 at::empty_strided(constant.sizes(), constant.strides(), constant.options().device(at::kMeta));

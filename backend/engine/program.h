@@ -33,6 +33,8 @@ public:
     bool usesCpuLoops() const { return device_.is_cpu() && kernelSet_ == KernelSet::Fastest; }
     /// The CPU's loops, or the CUDA kernels that some of them have.
     bool usesOwnKernels() const;
+    /// What convolutions are given, and give.
+    Layout imageLayout() const { return imageLayout_; }
 
     /// Whether the value can differ from one step to the next.
     bool varies(ValueId value) const { return varies_[value]; }
@@ -73,6 +75,7 @@ private:
     Graph graph_;
     at::Device device_;
     KernelSet kernelSet_;
+    Layout imageLayout_ = Layout::ChannelsLast;
     std::vector<bool> varies_;
     std::vector<bool> needsGradient_;
     std::vector<bool> reachesMaximum_;

@@ -25,9 +25,9 @@ struct DriverInfo {
 /// What one machine can compute on.
 struct DeviceList {
     std::vector<DeviceInfo> devices;
-    std::vector<std::string> notes; ///< Sentences on why there is no GPU, or no figure for one.
+    std::vector<std::string> notes;   ///< Sentences on why there is no GPU, or no figure for one.
     std::optional<DriverInfo> driver; ///< NVIDIA's.
-    std::string moduleProblem; ///< A clause on why our CUDA module is not there, or nothing.
+    std::string moduleProblem;        ///< A clause on why our CUDA module is not there, or nothing.
 };
 
 constexpr size_t MostDevices = 32;

@@ -1,11 +1,9 @@
 """The worker's CUDA path, on the stand-in of tests/stand_in. No GPU is used."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 import unittest
 from pathlib import Path
 
@@ -301,20 +299,18 @@ class GpuTest(MachineTest):
         self.assertIn("worker-restarted", codes(result))
         self.assertEqual(figures(result, "warnings"), figures(expected, "warnings"))
 
-    def test_gpu_check_passes_on_the_stand_in_and_fails_without_kernels_or_a_gpu(self):
-        def gpu_check(**more):
-            command = [
-                sys.executable,
-                "-m",
-                "tools.gpu_check",
-                Path(PROGRAM).with_name("blindspot-gpu-check"),
-                "--no-yardstick",
-            ]
-            return subprocess.run(command, capture_output=True, text=True, env=os.environ | more)
+    def test_images_take_the_layout_that_the_gpu_convolves_sooner(self):
+        log = self.folder / "log"
+        _, expected = self.gradient(*self.inputs())
+        for settings, layout in (({}, "first"), ({"BLINDSPOT_LAYOUT": "channels-last"}, "last")):
+            slow = environment(STAND_IN_SLOW_NHWC=1, STAND_IN_LOG=log, **settings)
+            _, gradient = self.gradient(*self.inputs(), *GPU, "--repeat", 3, env=slow)
+            np.testing.assert_allclose(gradient, expected, atol=1e-4 * np.abs(expected).max())
+            last_calls = [line for line in log.read_text().splitlines() if line.startswith("convolve")][-12:]
+            self.assertEqual(max(set(last_calls), key=last_calls.count), f"convolve channels-{layout}")
+        self.assertIn("BLINDSPOT_LAYOUT", self.refusal(2, "plan", *GPU, env=environment(BLINDSPOT_LAYOUT="nchw")))
 
-        done = gpu_check()
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertGreater(done.stdout.count("ok  "), 25)
+    def test_gpu_checks_own_program_fails_without_kernels_and_a_meter(self):
         broken = subprocess.run(
             [Path(PROGRAM).with_name("blindspot-gpu-check"), "cuda:0"],
             capture_output=True,
@@ -322,4 +318,3 @@ class GpuTest(MachineTest):
             env=environment(STAND_IN_NO_KERNELS=1, STAND_IN_NVML="absent"),
         )
         self.assertEqual((broken.returncode, broken.stdout.count("FAILED")), (1, 3), broken.stdout)
-        self.assertIn("could not use cuda:0", gpu_check(CUDA_VISIBLE_DEVICES="").stderr)

@@ -22,6 +22,7 @@ struct State {
     int index = -1;
     int card = -1;
     int screenings = 0;
+    double seconds = 0;
     std::string fault;
 };
 
@@ -155,6 +156,12 @@ public:
             injectWhatIsDue();
     }
 
+    double secondsOf(const std::function<void()> &work) override {
+        const double start = state().seconds;
+        work();
+        return state().seconds - start;
+    }
+
     std::string stickyError() override { return state().fault; }
 
     int64_t freeBytes() override {
@@ -205,6 +212,8 @@ void log(const std::string &line) {
     if (const std::string path = setting("STAND_IN_LOG"); !path.empty())
         std::ofstream(path, std::ios::app) << line + '\n';
 }
+
+void spend(double seconds) { state().seconds += seconds; }
 
 void requireHealth() { TORCH_CHECK(state().fault.empty(), "CUDA error: ", state().fault); }
 

@@ -15,6 +15,8 @@
 //   STAND_IN_NVML         "absent"; "container", which lists us under another id; or "silent", which lists nobody
 //   STAND_IN_DRIVER       the version that NVML gives
 //   STAND_IN_NO_KERNELS   our kernels were not built for the cards
+//   STAND_IN_SLOW_NHWC    convolutions take twice as long with the channels last
+//   STAND_IN_WRONG        the operator whose results it doubles
 //   STAND_IN_SQUEEZE      "N MIB": from the N-th screened gradient, no more than that can be allocated
 //   STAND_IN_OOM_WORDS    a failed allocation is a library's error with these words
 //   STAND_IN_FAULTS       "N FOLDER": the N-th screened gradient is a sticky error, if it can delete a file there
@@ -33,6 +35,8 @@ int64_t ownBytes();
 
 std::string setting(const char *name);
 void log(const std::string &line);
+/// Its clock moves by this alone, so that no test depends on real timing.
+void spend(double seconds);
 /// Throws once there has been a sticky error.
 void requireHealth();
 c10::Allocator &allocator();

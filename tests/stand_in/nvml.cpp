@@ -31,7 +31,9 @@ bool isOpen(nvmlDevice_t card) { return std::cmp_equal(card->index, openCard());
 // NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
 extern "C" {
 
-nvmlReturn_t nvmlInit_v2() { return setting("STAND_IN_NVML") == "absent" ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS; }
+nvmlReturn_t nvmlInit_v2() {
+    return setting("STAND_IN_NVML") == "absent" ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS;
+}
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length) {
     const std::string text = setting("STAND_IN_DRIVER").empty() ? "580.95" : setting("STAND_IN_DRIVER");
@@ -69,7 +71,8 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t card, nvmlMemory_v2_t *memo
     memory->total = static_cast<unsigned long long>(cards().at(card->index).totalBytes);
     memory->reserved = 0;
     const bool isBusy = setting("STAND_IN_BUSY_CARD") == std::to_string(card->index);
-    const int64_t used = (isBusy ? cards().at(card->index).totalBytes : othersBytes()) + (isOpen(card) ? ownBytes() : 0);
+    const int64_t used =
+        (isBusy ? cards().at(card->index).totalBytes : othersBytes()) + (isOpen(card) ? ownBytes() : 0);
     memory->used = static_cast<unsigned long long>(used);
     memory->free = memory->total - memory->used;
     return NVML_SUCCESS;

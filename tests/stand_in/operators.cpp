@@ -75,6 +75,15 @@ void repeatAveragePoolFault(Stack &stack) {
         arguments[0] = arguments[0].toTensor().roll(arguments[4].toIntVector().at(0), -1);
 }
 
+double secondsOf(const c10::OperatorHandle &op, const Stack &stack) {
+    constexpr double Usual = 1e-3;
+    if (!isAmong(op, {"convolution", "_convolution", "convolution_backward"}) || setting("STAND_IN_SLOW_NHWC").empty())
+        return Usual;
+    const at::Tensor &first = std::span(stack).last(op.schema().arguments().size()).front().toTensor();
+    log(first.is_contiguous() ? "convolve channels-first" : "convolve channels-last");
+    return first.is_contiguous() ? Usual : 2 * Usual;
+}
+
 /// Refuses what CUDA refuses: host tensors other than single numbers and indices, and the host's generators.
 void runOnHost(const c10::OperatorHandle &op, Stack *stack) {
     requireHealth();
@@ -84,6 +93,7 @@ void runOnHost(const c10::OperatorHandle &op, Stack *stack) {
     if (op.hasTag(at::Tag::data_dependent_output) ||
         (op.hasTag(at::Tag::dynamic_output_shape) && !isAmong(op, {"index"})))
         log("read 8");
+    spend(secondsOf(op, *stack));
     std::vector<std::pair<at::Tensor, at::Tensor>> given;
     auto argument = stack->end() - std::ssize(op.schema().arguments());
     for (const c10::Argument &declared : op.schema().arguments()) {
@@ -104,6 +114,8 @@ void runOnHost(const c10::OperatorHandle &op, Stack *stack) {
     if (c10::toString(op.operator_name()) == "aten::avg_pool2d_backward")
         repeatAveragePoolFault(*stack);
     op.callBoxed(stack);
+    if (op.operator_name().name == setting("STAND_IN_WRONG"))
+        std::span(*stack).last(op.schema().returns().size()).front().toTensor().mul_(2);
     const auto toDevice = [&](const at::Tensor &result) {
         const auto same = std::ranges::find_if(given, [&](const auto &pair) { return pair.second.is_same(result); });
         if (same == given.end() || !op.schema().is_mutable())

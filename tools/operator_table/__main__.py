@@ -87,6 +87,7 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=1, help="of each operator's samples (default: 1)")
     parser.add_argument("--seed", type=int, default=0, help="decides the samples' numbers, and the share")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="operators, such as nn.functional.instance_norm")
+    parser.add_argument("--shard", type=int, nargs=2, default=(0, 1), metavar=("I", "N"), help="every N-th operator")
     arguments = parser.parse_args()
     if not 0 < arguments.share <= 1:
         parser.error("--share must be above 0 and at most 1")
@@ -97,7 +98,7 @@ def main() -> None:
     start, table = time.perf_counter(), Table()
     with tempfile.TemporaryDirectory() as folder:
         engine = Engine(arguments.program, arguments.device, Path(folder))
-        for info in op_db:
+        for info in op_db[arguments.shard[0] :: arguments.shard[1]]:
             if not arguments.only or info.full_name in arguments.only:
                 table.add_operator(engine, info, arguments.share, arguments.seed)
         engine.process.communicate()

@@ -1,1 +1,1 @@
-"""The steps behind ./run. They use the standard library of Python 3.8, and each is quick when there is nothing to do."""
+"""The steps behind ./run. They run on a bare Python 3.8, and each is quick when there is nothing to do."""

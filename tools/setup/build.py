@@ -22,7 +22,7 @@ STAMP = BUILD / "set-up-for"
 
 def facts_of(choices: Choices, driver: Driver | None) -> str:
     """All that a plan follows from, or that it put in place and may be gone."""
-    lists = [*sorted(conda.LOCKS.iterdir()), ROOT / "tools/requirements.txt", *sorted(sources.FOLDER.glob("*"))]
+    lists = [*sorted(conda.LOCKS.iterdir()), ROOT / "tools/requirements.txt", *sorted(sources.FOLDER.glob("*.*"))]
     configured = read_cache(BUILD)
     programs = [configured.get(name, "") for name in ("CMAKE_CXX_COMPILER", "CMAKE_COMMAND", "BLINDSPOT_NVCC")]
     files = [*lists, *map(Path, filter(None, programs + cuda.system_nvccs()))]
@@ -30,15 +30,17 @@ def facts_of(choices: Choices, driver: Driver | None) -> str:
     return repr((asdict(choices), driver, pytorch.torch_of(Path(choices.python)), dates, ROOT, CACHE))
 
 
+def forget_if_changed(folder: Path, compiler: str, nvcc: str) -> None:
+    """CMake can change none of these in a cache."""
+    fixed = {"CMAKE_HOME_DIRECTORY": str(ROOT), "CMAKE_CXX_COMPILER": compiler, "BLINDSPOT_NVCC": nvcc}
+    if not fixed.items() <= read_cache(folder).items():
+        (folder / "CMakeCache.txt").unlink(missing_ok=True)
+        for found in folder.glob("CMakeFiles/*/CMake*Compiler.cmake"):
+            found.unlink()
+
+
 def configure(chosen: plan.Plan) -> None:
-    kept = {  # CMake can change none of these in a cache.
-        "CMAKE_HOME_DIRECTORY": str(ROOT),
-        "CMAKE_CXX_COMPILER": chosen.tools.compiler,
-        "BLINDSPOT_NVCC": chosen.nvcc,
-    }
-    before = read_cache(BUILD)
-    if any(before.get(name) != value for name, value in kept.items()):
-        (BUILD / "CMakeCache.txt").unlink(missing_ok=True)
+    forget_if_changed(BUILD, chosen.tools.compiler, chosen.nvcc)
     settings = {
         "BLINDSPOT_PYTHON": chosen.choices.python,
         "BLINDSPOT_LIBRARIES": chosen.choices.libraries,
@@ -48,7 +50,7 @@ def configure(chosen: plan.Plan) -> None:
     }
     say(f"configuring for PyTorch {chosen.torch.version}" + (f", with {chosen.nvcc}" if chosen.nvcc else ""))
     options = [f"-D{name}={value}" for name, value in settings.items()]
-    preset = "--preset", chosen.choices.preset, "--log-level=WARNING", "-Wno-dev", "--no-warn-unused-cli"
+    preset = "--preset", chosen.choices.preset, "--log-level=WARNING"
     call("cmake", *preset, *options, **chosen.tools.variables())
 
 

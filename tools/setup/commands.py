@@ -8,11 +8,10 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from . import conda, pytorch
+from . import conda, gpu_check, pytorch
 from .build import BUILD, build, compile_jobs, set_up
-from .choices import Choices, chosen_python
-from .cmake_cache import read_cache
-from .shell import ROOT, Failure, become, call, say
+from .choices import Choices
+from .shell import ROOT, Failure, become, python_tool, say
 
 APT = ROOT / "tools/apt.sh"
 
@@ -26,23 +25,11 @@ def provide_for_tests(choices: Choices) -> None:
         os.environ["PATH"] += f"{os.pathsep}{conda.provide(conda.TEST_TOOLS)}/bin"
 
 
-def python_tool(python: object, name: str, *words: object) -> NoReturn:
-    os.environ["PYTHONPATH"] = f"{ROOT}{os.pathsep}{ROOT}/tools/exporter"
-    become(python, "-m", f"tools.{name}", *words)
-
-
-def gpu_check(words: list[str]) -> NoReturn:
-    python = shutil.which(chosen_python(read_cache(BUILD))) or sys.executable
-    folder = ROOT / "build-gpu-check"
-    call("cmake", "-S", ROOT / "tools/gpu_check", "-B", folder, f"-DBLINDSPOT_PYTHON={python}", f"-DGPU_CHECK_ARGUMENTS={';'.join(words)}")
-    become("cmake", "--build", folder, "--parallel", compile_jobs(), "--target", "gpu-check")
-
-
 def dispatch(command: str, words: list[str]) -> NoReturn:
     if command == "apt":
         become(APT, *words)
     if command == "gpu-check":
-        gpu_check(words)
+        gpu_check.run(words)
 
     choices, variables = set_up()
     if command == "exec":

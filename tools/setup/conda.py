@@ -1,4 +1,4 @@
-"""Pinned packages from conda-forge, in folders of the user's cache. A lock has a line a package: file, size, SHA-256."""
+"""Pinned packages from conda-forge, in the user's cache. A lock has a line a package: file, size, SHA-256."""
 
 from __future__ import annotations
 

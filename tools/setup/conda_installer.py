@@ -1,4 +1,4 @@
-"""Installs locked packages with py-rattler, which checks their hashes and keeps them for the next time: PREFIX LOCK..."""
+"""Installs locked packages with py-rattler, which checks their hashes and caches them: PREFIX LOCK..."""
 
 from __future__ import annotations
 
@@ -49,14 +49,16 @@ class Progress(rattler.InstallerReporter):
             say(f"  {size_text(self.done)} of {size_text(total)}")
 
 
-def main(prefix: Path, locks: tuple[str, ...]) -> None:
+def main(prefix: Path, locks: tuple[str, ...]) -> int:
     records = [record_of(line) for line in packages_of(locks)]
     shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted run left is only links into the cache.
     try:
         asyncio.run(rattler.install(records, prefix, cache_dir=CACHE / "packages", reporter=Progress(records)))
     except InstallerError as error:
-        sys.exit(f"run: conda-forge's packages cannot be installed: {error}\nCONDA_CHANNEL_ALIAS names a mirror.")
+        say(f"conda-forge's packages cannot be installed: {error}. CONDA_CHANNEL_ALIAS names a mirror")
+        return 1
+    return 0
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), tuple(sys.argv[2:]))
+    os._exit(main(Path(sys.argv[1]), tuple(sys.argv[2:])))  # Its threads can crash a Python that is shutting down.

@@ -52,12 +52,14 @@ def system_nvccs() -> list[str]:
     return list(dict.fromkeys(os.path.realpath(path) for path in found if path))
 
 
-def why_unsuitable(nvcc: str, cuda: str, compiler: str) -> str | None:
+def why_unsuitable(nvcc: str, cuda: str, compiler: str | None) -> str | None:
     release = re.search(r"release (\d+\.\d+)", output(nvcc, "--version") or "")
     if not release:
         return "it does not run"
     if version_of(release[1])[0] != version_of(cuda)[0]:
         return f"it is for CUDA {release[1]}, and PyTorch is for {cuda}"
+    if compiler is None:
+        return None
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "probe.cu")
         source.write_text("#include <cuda_bf16.h>\n#include <array>\n__global__ void probe() {}\nint main() {}\n")
@@ -66,7 +68,7 @@ def why_unsuitable(nvcc: str, cuda: str, compiler: str) -> str | None:
     return None
 
 
-def first_suitable(nvccs: list[str], cuda: str, compiler: str) -> str | None:
+def first_suitable(nvccs: list[str], cuda: str, compiler: str | None) -> str | None:
     for nvcc in nvccs:
         reason = why_unsuitable(nvcc, cuda, compiler)
         if reason is None:

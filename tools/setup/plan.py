@@ -65,11 +65,12 @@ def make_plan(choices: Choices, driver: Driver | None, remembered: dict[str, str
         raise Failure(f"BLINDSPOT_CUDA is ON, and PyTorch {torch.version} is for neither CUDA 12 nor 13")
     if toolkit is None or torch.cuda is None or choices.cuda == "OFF":
         return plan
-    # conda-forge's compiler is not there yet to try an nvcc with, and its own nvcc is known to work with it.
-    if not plan.tools.prefix and (nvcc := cuda.first_suitable(cuda.system_nvccs(), torch.cuda, plan.tools.compiler)):
-        return replace(plan, nvcc=nvcc)
+    # conda-forge's compiler is not there yet to try an nvcc with. It is known to work with conda-forge's nvcc.
+    own = cuda.first_suitable(cuda.system_nvccs(), torch.cuda, None if plan.tools.prefix else plan.tools.compiler)
+    if own and not plan.tools.prefix:
+        return replace(plan, nvcc=own)
     had_module = bool(remembered.get("BLINDSPOT_NVCC"))  # It may have been built on another node.
-    if choices.cuda == "ON" or had_module or (driver and not obstacle):
+    if choices.cuda == "ON" or own or had_module or (driver and not obstacle):
         return replace(plan, nvcc=f"{conda.prefix_of((toolkit.toolkit,))}/bin/nvcc", toolkit=(toolkit.toolkit,))
     return plan
 
@@ -83,7 +84,8 @@ def announce(plan: Plan) -> None:
     sizes.update({source.title: source.download_bytes for source in plan.sources() if not source.is_provided()})
     lines = [f"\n  {size_text(size):>7}  {what}" for what, size in sizes.items() if size]
     if lines:
-        say(f"downloading {size_text(sum(sizes.values()))}, less what is cached, to the checkout and {CACHE}:{''.join(lines)}")
+        total = size_text(sum(sizes.values()))
+        say(f"downloading {total}, less what is cached, to the checkout and {CACHE}:{''.join(lines)}")
     if not plan.nvcc:
         say("building for the CPU only. For GPUs that other machines have, set BLINDSPOT_CUDA=ON")
 

@@ -37,7 +37,9 @@ RELEASES = Release("2.13.0", "13.0", "0.28.0", 2_800_000_000), Release("2.10.0",
 
 def torch_of(python: Path) -> Torch | None:
     """PyTorch is not imported, which takes seconds."""
-    folder = output(python, "-c", "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])")
+    folder = output(
+        python, "-c", "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+    )
     if folder is None or not Path(folder, "version.py").is_file():
         return None
     values = runpy.run_path(f"{folder}/version.py")
@@ -55,8 +57,9 @@ def users_torch(python: Path) -> Torch:
 
 
 def held_release() -> Release | None:
-    """The one that .venv was made for, whether or not all of it is there."""
-    return next((release for release in RELEASES if (VENV / f"for-torch-{release.version}").exists()), None)
+    """The one that .venv has, or was made for."""
+    marks = "lib/*/site-packages/torch-{}.dist-info", "for-torch-{}"
+    return next((one for one in RELEASES for mark in marks if any(VENV.glob(mark.format(one.version)))), None)
 
 
 def choose_release(driver: Driver | None) -> Release:

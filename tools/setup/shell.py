@@ -60,6 +60,11 @@ def become(*words: object) -> NoReturn:
         raise Failure(f"'{words[0]}' cannot be run: {error.strerror}") from error
 
 
+def python_tool(python: object, name: str, *words: object) -> NoReturn:
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, (ROOT, ROOT / "tools/exporter", ROOT / "build-sources/python")))
+    become(python, "-m", f"tools.{name}", *words)
+
+
 def version_of(text: str) -> tuple[int, ...]:
     """The major and minor number of '2.13.0+cu130'."""
     return tuple(int(part) for part in text.split(".")[:2])

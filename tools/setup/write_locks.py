@@ -22,6 +22,7 @@ SOLVES: list[dict[str, tuple[str, ...]]] = [
     {"compiler": COMPILER, "libraries": LIBRARIES},
     {"python": ("python 3.12.*",)},
     {"test-tools": ("git", "openssh", "poppler", "procps-ng")},
+    {"worker-headers": ("nlohmann_json", "openssl")},
     {"cuda-12": ("cuda-nvcc-impl", "cuda-version 12.8.*")},
     {"cuda-13": ("cuda-nvcc-impl", "cuda-version 13.0.*")},
 ]

@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "engine/gpu/thread_kernel.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,8 @@ public:
     virtual std::string kernelProblem() = 0;
     /// On PyTorch's stream. It does not wait.
     virtual void launch(const ThreadKernel &kernel) = 0;
+    /// How long the GPU takes over what `work` gives it. It waits for that.
+    virtual double secondsOf(const std::function<void()> &work) = 0;
     /// Waits for the GPU. The error that has ended its context for good, or empty.
     virtual std::string stickyError() = 0;
 

@@ -76,7 +76,7 @@ std::map<unsigned, int64_t> NvmlCard::processes() const {
 std::optional<int> NvmlCard::index() const {
     unsigned index = 0;
     return CALL_NVML(nvmlDeviceGetIndex, handle_, &index) == NVML_SUCCESS ? std::optional(static_cast<int>(index))
-                                                                  : std::nullopt;
+                                                                          : std::nullopt;
 }
 
 } // namespace blindspot

@@ -1,6 +1,7 @@
 #include "engine/kernels/autograd_cost.h"
 #include "engine/kernels/convolver.h"
 #include "engine/kernels/kernels.h"
+#include "graph/layouts.h"
 
 namespace blindspot {
 namespace {
@@ -15,19 +16,31 @@ public:
         Cost cost = autogradCost(program_, node_);
         cost.keptValues = {node_.tensor("weight")};
         cost.backwardScratch += graph_[node_.input()].bytes();
+        if (isChannelsFirst()) {
+            cost.outputLayout = Layout::Contiguous;
+            cost.forwardScratch +=
+                program_.placeholder(node_.input()).is_contiguous() ? 0 : graph_[node_.input()].bytes();
+        }
         return cost;
     }
 
     Tensors run(Tensors inputs, Pullback *pullback) const override {
+        if (isChannelsFirst())
+            inputs[0] = strictlyContiguous(inputs[0]);
         if (pullback != nullptr) {
             *pullback = [this, weight = inputs[1]](Tensors gradients, GradientSink &sink) {
-                sink.add(0, convolutionInputGradient(gradients[0], weight, settings_, graph_[node_.input()].sizes));
+                if (isChannelsFirst())
+                    gradients[0] = strictlyContiguous(gradients[0]);
+                sink.add(0, convolutionInputGradient(gradients[0], weight, settings_, graph_[node_.input()].sizes,
+                                                     isChannelsFirst() ? at::MemoryFormat::Contiguous : ChannelsLast));
             };
         }
         return callNode(node_, inputs, program_.device());
     }
 
 private:
+    bool isChannelsFirst() const { return program_.imageLayout() == Layout::Contiguous; }
+
     Convolution settings_;
 };
 

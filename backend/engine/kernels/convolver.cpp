@@ -70,8 +70,9 @@ at::Tensor Convolver::forward(const at::Tensor &input, const at::Tensor &bias) c
 at::Tensor Convolver::backward(const at::Tensor &outputGradient, at::Tensor sum) const {
     if (route_ == Route::Flipped && backward_ && sum.defined())
         return backward_->applyAndAdd(outputGradient, std::move(sum));
-    at::Tensor gradient = backward_ ? backward_->apply(outputGradient, {})
-                                    : convolutionInputGradient(outputGradient, libraryWeight_, settings_, inputSizes_);
+    at::Tensor gradient =
+        backward_ ? backward_->apply(outputGradient, {})
+                  : convolutionInputGradient(outputGradient, libraryWeight_, settings_, inputSizes_, ChannelsLast);
     if (route_ == Route::SubPixel)
         gradient = fromSubPixels(gradient);
     return sum.defined() ? gradient.add_(sum) : gradient;
@@ -102,10 +103,10 @@ at::Tensor Convolver::fromSubPixels(const at::Tensor &subPixels) const {
 }
 
 at::Tensor convolutionInputGradient(const at::Tensor &outputGradient, const at::Tensor &weight,
-                                    const Convolution &settings, const Shape &inputSizes) {
+                                    const Convolution &settings, const Shape &inputSizes, at::MemoryFormat format) {
     // Only its size and layout are read.
-    const at::Tensor input = at::empty(inputSizes, outputGradient.options(),
-                                       inputSizes.size() == 4 ? ChannelsLast : at::MemoryFormat::Contiguous);
+    const at::Tensor input =
+        at::empty(inputSizes, outputGradient.options(), inputSizes.size() == 4 ? format : at::MemoryFormat::Contiguous);
     return std::get<0>(at::convolution_backward(outputGradient, input, weight, std::nullopt, settings.stride,
                                                 settings.padding, settings.dilation, settings.isTransposed,
                                                 settings.outputPadding, settings.groups, {true, false, false}));

@@ -46,6 +46,6 @@ private:
 
 /// The gradient of any convolution's input, from its weights and the input's size alone.
 at::Tensor convolutionInputGradient(const at::Tensor &outputGradient, const at::Tensor &weight,
-                                    const Convolution &settings, const Shape &inputSizes);
+                                    const Convolution &settings, const Shape &inputSizes, at::MemoryFormat format);
 
 } // namespace blindspot

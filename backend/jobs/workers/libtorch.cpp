@@ -31,7 +31,9 @@ QString valueIn(const QString &folder, const QString &name) {
     QFile file(folder + "/version.py");
     if (folder.isEmpty() || !QFile::exists(folder + "/lib/libtorch_cpu.so") || !file.open(QIODevice::ReadOnly))
         return {};
-    return QRegularExpression("\n" + name + R"(\b[^=\n]*= ['"]([^'"]+))").match("\n" + QString::fromUtf8(file.readAll())).captured(1);
+    return QRegularExpression("\n" + name + R"(\b[^=\n]*= ['"]([^'"]+))")
+        .match("\n" + QString::fromUtf8(file.readAll()))
+        .captured(1);
 }
 
 LibTorch search() {
@@ -52,7 +54,8 @@ LibTorch search() {
         const QString folder = find();
         const QString version = valueIn(folder, "__version__");
         if (version.startsWith(Release + QString('.')))
-            return {QFileInfo(folder + "/lib").canonicalFilePath(), version.toStdString(), valueIn(folder, "cuda").toStdString(), origin.toStdString()};
+            return {QFileInfo(folder + "/lib").canonicalFilePath(), version.toStdString(),
+                    valueIn(folder, "cuda").toStdString(), origin.toStdString()};
         if (!folder.startsWith(own))
             tried += (tried.empty() ? "" : ", ") + origin.toStdString() + " has " +
                      (version.isEmpty() ? "none" : version.toStdString());

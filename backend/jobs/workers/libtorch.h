@@ -8,7 +8,7 @@ namespace blindspot {
 struct LibTorch {
     QString folder;
     std::string version;
-    std::string cuda; ///< As in "13.0", or nothing for a PyTorch without.
+    std::string cuda;   ///< As in "13.0", or nothing for a PyTorch without.
     std::string origin; ///< Where it was found, in words.
 };
 

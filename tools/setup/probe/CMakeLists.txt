@@ -7,6 +7,6 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_COMPILER_VERSION VERSION_
     message(FATAL_ERROR "GCC 12 or newer is needed")
 endif()
 include(../../cmake/Dependencies.cmake)
-if(BLINDSPOT_WINDOW AND NOT TARGET Qt6::QXcbIntegrationPlugin)
+if(BLINDSPOT_WINDOW AND NOT EXISTS ${QT6_INSTALL_PREFIX}/${QT6_INSTALL_PLUGINS}/platforms/libqxcb.so)
     message(FATAL_ERROR "Qt's platform plugins are needed")
 endif()
