@@ -1,6 +1,7 @@
 """`blindspot doctor` on the stand-in, and the program on a server that cannot draw."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,6 +11,10 @@ from tests.machines.support import MachineTest, environment
 
 BUILD = Path(PROGRAM).parents[1]
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""}
+
+
+def libraries_of(file):
+    return set(re.findall(r"=> (/\S+)", subprocess.check_output(["ldd", file], text=True)))
 
 
 class DoctorTest(MachineTest):
@@ -52,9 +57,11 @@ class DoctorTest(MachineTest):
                 self.assertIn(mend, self.doctor(**settings)[1].get(topic, ""))
 
     def test_jobs_need_nothing_that_draws(self):
-        for program in ("blindspot", "blindspot-worker"):
-            linked = subprocess.check_output(["ldd", BUILD / "bin" / program], text=True)
-            self.assertNotRegex(linked, "libQt6Gui|libQt6Widgets|libX11|libxcb|lib(E|Open)?GL")
+        linked = libraries_of(PROGRAM) | libraries_of(BUILD / "bin/blindspot-worker")
+        for opencv in [path for path in linked if "x86_64-linux-gnu/libopencv_" in path]:
+            linked -= libraries_of(opencv)  # Debian's brings libGL with it.
+        self.assertIn("libQt6Core", " ".join(linked))
+        self.assertNotRegex(" ".join(linked), "libQt6Gui|libQt6Widgets|libX11|libxcb|lib(E|Open)?GL")
         server = self.server()
         subprocess.run([server, "attack", "--steps", "1", "--out", self.project], check=True, capture_output=True)
         subprocess.run(
