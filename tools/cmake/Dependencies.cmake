@@ -9,6 +9,8 @@ if(BLINDSPOT_CONDA_PREFIX)
     list(PREPEND CMAKE_PREFIX_PATH ${BLINDSPOT_CONDA_PREFIX})
     set(CMAKE_BUILD_RPATH ${BLINDSPOT_CONDA_PREFIX}/lib)
     set(CMAKE_INSTALL_RPATH $ORIGIN/../lib/blindspot/libraries/lib)
+    # Qt needs the libstdc++ that is there, which is newer than the compiler's own.
+    add_link_options(-L${BLINDSPOT_CONDA_PREFIX}/lib)
     add_link_options(LINKER:-rpath-link,${BLINDSPOT_CONDA_PREFIX}/lib LINKER:--as-needed LINKER:--enable-new-dtags)
 else()
     # An active conda environment is on the PATH, and its libraries would be mixed with the system's.
