@@ -1,7 +1,7 @@
 """A model as a .pt2 file with a synthetic frame, and its jobs."""
 
 import tempfile
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -66,8 +66,8 @@ class Subject:
         with tempfile.NamedTemporaryFile("r") as file:
             self.gradient({"BLINDSPOT_PROFILE": file.name}, **spec).values()
             lines = [one for one in file.read().split("\n\n") if "backward " in one][-1].strip().splitlines()
-        phases: dict[str, float] = Counter()
-        operators: dict[str, float] = Counter()
+        phases: dict[str, float] = defaultdict(float)
+        operators: dict[str, float] = defaultdict(float)
         for phase, name, seconds in map(str.split, lines):
             phases[phase] += float(seconds)
             operators[f"{name} {phase}"] += float(seconds)

@@ -52,8 +52,9 @@ class Progress(rattler.InstallerReporter):
 def main(prefix: Path, locks: tuple[str, ...]) -> int:
     records = [record_of(line) for line in packages_of(locks)]
     shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted run left is only links into the cache.
+    progress = Progress(records)  # type: ignore[abstract]  # The other callbacks are meant to do nothing.
     try:
-        asyncio.run(rattler.install(records, prefix, cache_dir=CACHE / "packages", reporter=Progress(records)))
+        asyncio.run(rattler.install(records, prefix, cache_dir=CACHE / "packages", reporter=progress))
     except InstallerError as error:
         say(f"conda-forge's packages cannot be installed: {error}. CONDA_CHANNEL_ALIAS names a mirror")
         return 1
