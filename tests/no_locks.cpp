@@ -17,7 +17,7 @@ extern "C" int fcntl(int file, int command, ...) {
     }
     va_list rest;
     va_start(rest, command);
-    void *argument = va_arg(rest, void *);
+    const void *argument = va_arg(rest, void *);
     va_end(rest);
     return reinterpret_cast<decltype(&fcntl)>(dlsym(RTLD_NEXT, "fcntl"))(file, command, argument);
 }

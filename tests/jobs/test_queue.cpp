@@ -3,6 +3,7 @@
 #include "jobs/job_queue.h"
 #include "support.h"
 
+#include <QElapsedTimer>
 #include <QTemporaryDir>
 
 #include <sys/resource.h>

@@ -52,45 +52,45 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *handle) {
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
     const auto found = std::ranges::find_if(cards(), [&](const Gpu &card) { return "GPU-" + card.uuid == uuid; });
     if (found == cards().end())
         return NVML_ERROR_NOT_FOUND;
-    *handle = &handles().at(static_cast<size_t>(found - cards().begin()));
+    *device = &handles().at(static_cast<size_t>(found - cards().begin()));
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t card, unsigned *index) {
-    *index = card->index;
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index) {
+    *index = device->index;
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t card, nvmlMemory_v2_t *memory) {
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
     if (memory->version != nvmlMemory_v2)
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-    memory->total = static_cast<unsigned long long>(cards().at(card->index).totalBytes);
+    memory->total = static_cast<unsigned long long>(cards().at(device->index).totalBytes);
     memory->reserved = 0;
-    const bool isBusy = setting("STAND_IN_BUSY_CARD") == std::to_string(card->index);
+    const bool isBusy = setting("STAND_IN_BUSY_CARD") == std::to_string(device->index);
     const int64_t used =
-        (isBusy ? cards().at(card->index).totalBytes : othersBytes()) + (isOpen(card) ? ownBytes() : 0);
+        (isBusy ? cards().at(device->index).totalBytes : othersBytes()) + (isOpen(device) ? ownBytes() : 0);
     memory->used = static_cast<unsigned long long>(used);
     memory->free = memory->total - memory->used;
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t card, unsigned *count, nvmlProcessInfo_t *processes) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *infos) {
     std::vector<nvmlProcessInfo_t> listed;
     for (unsigned other = 0; other < OtherProcesses && othersBytes() > 0; ++other)
         listed.push_back(
             {FirstHostId + 1 + other, static_cast<unsigned long long>(othersBytes()) / OtherProcesses, ~0U, ~0U});
-    if (isOpen(card))
+    if (isOpen(device))
         listed.push_back({setting("STAND_IN_NVML") == "container" ? FirstHostId : static_cast<unsigned>(getpid()),
                           static_cast<unsigned long long>(ownBytes()), ~0U, ~0U});
     if (setting("STAND_IN_NVML") == "silent")
         listed.clear();
     if (std::exchange(*count, static_cast<unsigned>(listed.size())) < listed.size())
         return NVML_ERROR_INSUFFICIENT_SIZE;
-    std::ranges::copy(listed, processes);
+    std::ranges::copy(listed, infos);
     return NVML_SUCCESS;
 }
 }

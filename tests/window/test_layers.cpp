@@ -100,7 +100,8 @@ private Q_SLOTS:
         QVERIFY(find<QAction>("gradientLayer")->isChecked() && !find<QAction>("exportImages")->isEnabled());
         std::vector<double> sums(6);
         for (size_t index = 0; index < 6; ++index) {
-            for (const float value : resultOf(run()).slice(index).elements())
+            const Array<float> gradient = resultOf(run()).slice(index);
+            for (const float value : gradient.elements())
                 sums[index] += std::abs(value);
         }
         QCOMPARE(sums[1], 0);

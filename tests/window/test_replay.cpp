@@ -1,5 +1,7 @@
 #include "window/driver.h"
 
+#include <QElapsedTimer>
+
 #include <qcustomplot.h>
 
 using namespace blindspot;

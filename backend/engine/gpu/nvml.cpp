@@ -67,8 +67,8 @@ std::map<unsigned, int64_t> NvmlCard::processes() const {
     listed.resize(status == NVML_SUCCESS ? count : 0);
     std::map<unsigned, int64_t> bytes;
     for (const nvmlProcessInfo_t &process : listed) {
-        if (process.usedGpuMemory != static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE))
-            bytes[process.pid] = static_cast<int64_t>(process.usedGpuMemory);
+        if (const auto used = static_cast<int64_t>(process.usedGpuMemory); used != NVML_VALUE_NOT_AVAILABLE)
+            bytes[process.pid] = used;
     }
     return bytes;
 }
