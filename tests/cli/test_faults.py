@@ -149,6 +149,7 @@ class FaultTest(CommandTest):
         )
         # With no worker beside it, any attempt to compute would fail.
         alone = shutil.copy(PROGRAM, self.folder)
+        shutil.copy(f"{PROGRAM}-window", self.folder)
         words = ("--report", "r.pdf", "--images", "out", "--screenshot", "s.png", "--json")
         done = subprocess.run([alone, "export", self.project, *words], capture_output=True, cwd=self.folder)
         self.assertEqual(json.loads(done.stdout)["outcome"], "finished")
