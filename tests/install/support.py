@@ -6,11 +6,13 @@ import subprocess
 from pathlib import Path
 
 from tests.cli.support import PROGRAM, CommandTest
+from tools.setup.shell import CACHE
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(PROGRAM).parents[1]
-# In a mount namespace of its own, an empty folder lies over the checkout and its build.
-HIDING = "unshare", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', ROOT
+# In a mount namespace of its own, empty folders lie over the checkout and the set-up's cache.
+COVER = 'mount -t tmpfs none "$0" && { [ ! -d "$1" ] || mount -t tmpfs none "$1"; } && shift && exec "$@"'
+HIDING = "unshare", "--map-root-user", "--mount", "sh", "-c", COVER, ROOT, CACHE
 
 
 def run(*words, **options):
@@ -31,6 +33,7 @@ class InstalledTest(CommandTest):
         can_hide = subprocess.run([*HIDING, "true"], capture_output=True).returncode == 0
         command = [*(HIDING if can_hide else ()), prefix / "bin/blindspot", *words, "--json"]
         done = subprocess.run(command, capture_output=True, text=True, cwd=self.folder, env=self.environment | more)
+        self.assertTrue(done.stdout, done.stderr)
         return json.loads(done.stdout)
 
     def attack_and_report(self, prefix):

@@ -16,8 +16,10 @@ SITE_PACKAGES = Path(torch.__file__).parents[1]
 
 class InstallTest(InstalledTest):
     def test_an_installation_needs_nothing_of_the_checkout_and_says_what_it_lacks(self):
-        run("cmake", "--install", BUILD, "--prefix", self.folder / "first")
-        prefix = (self.folder / "first").rename(self.folder / "moved prefix")
+        prefix = self.folder / "a prefix"
+        run("cmake", "--install", BUILD, "--prefix", prefix)
+        if not (prefix / "lib/blindspot/libraries").exists():  # conda-forge's name the place where they lie.
+            prefix = prefix.rename(self.folder / "moved prefix")
         self.assertEqual(self.call(prefix, "libtorch")["folder"], str(prefix / "lib/blindspot/torch/lib"))
         self.attack_and_report(prefix)
         for program in ("bin/blindspot", "bin/blindspot-window", "bin/blindspot-worker"):

@@ -46,7 +46,10 @@ install(CODE [[
 if(BLINDSPOT_CONDA_PREFIX)
     install(CODE "set(python [[${BLINDSPOT_PYTHON}]])\nset(checkout [[${PROJECT_SOURCE_DIR}]])")
     install(CODE [[
-        get_filename_component(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
+        if(NOT "$ENV{DESTDIR}" STREQUAL "")
+            message(FATAL_ERROR "conda-forge's libraries work only where they are installed. Use --prefix, not DESTDIR.")
+        endif()
+        get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}" ABSOLUTE)
         execute_process(COMMAND "${python}" -m tools.setup.conda "${prefix}/lib/blindspot/libraries" libraries
             WORKING_DIRECTORY "${checkout}" COMMAND_ERROR_IS_FATAL ANY)
     ]])
