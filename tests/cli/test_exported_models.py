@@ -40,7 +40,7 @@ class ExportedModelTest(OwnModelTest):
         convolve = Net(lambda net, x: net.conv(x))
         branch = Net(lambda net, x: net.conv(x) if x.shape[2] % 2 == 0 else -net.conv(x))
         for model, height, cause in (
-            (convolve, Dim("height", min=30), "at least 30"),
+            (convolve, Dim("height", min=30, max=4096), "at least 30"),
             (convolve, 8 * Dim("eighth", min=2), "a multiple of 8"),
             (branch, Dim.AUTO, "27"),
         ):

@@ -93,7 +93,8 @@ class ResumeTest(CommandTest):
         self.assertLessEqual(resumed["peak_bytes"], resumed["budget_bytes"])
 
     def test_a_killed_run_exports_as_far_as_its_checkpoint(self):
-        process = self.launch("attack", "--views", "CAM_BACK", "--steps", 100000, "--out", self.project)
+        words = ("--views", "CAM_BACK", "--step-size", "2/255")  # The default is larger for a very short run.
+        process = self.launch("attack", *words, "--steps", 100000, "--out", self.project)
         self.wait_until(lambda: self.stored_steps() and self.sql("SELECT 1 FROM checkpoints"), process)
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
@@ -101,7 +102,7 @@ class ResumeTest(CommandTest):
         ((steps,),) = self.sql("SELECT json_extract(json, '$.steps') FROM checkpoints")
         self.assertEqual(exported["outcome"], "interrupted")
         self.assertIn(f"after step {steps}", exported["warnings"][0]["message"])
-        _, expected = self.attack("--views", "CAM_BACK", "--steps", steps)
+        _, expected = self.attack(*words, "--steps", steps)
         np.testing.assert_array_equal(np.load(self.folder / "so-far/delta.npy"), expected)
 
     def test_a_killed_run_is_reported_by_its_best_start(self):
