@@ -16,7 +16,7 @@ std::optional<Convolution> Convolution::of(const Graph &graph, const Node &node)
     if (!isPlainConvolution(node))
         return {};
     const Value &weight = graph[node.tensor("weight")];
-    if (graph[node.input()].rank() != weight.rank() || !at::isFloatingType(weight.dtype))
+    if (weight.rank() < 3 || graph[node.input()].rank() != weight.rank() || !at::isFloatingType(weight.dtype))
         return {};
     const auto axes = static_cast<size_t>(weight.rank() - 2);
     Convolution convolution{

@@ -17,7 +17,7 @@ bool isConstantOrAbsent(const Graph &graph, ValueId value) {
 std::optional<Affine> frozenBatchNorm(const Graph &graph, const Node &node, const std::vector<int> &uses) {
     const bool isFrozen = node.is({"_native_batch_norm_legit_no_training"}) ||
                           (node.is({"batch_norm"}) && !node.literal("training").toBool());
-    if (!isFrozen || node.tensor("running_var") == NoValue)
+    if (!isFrozen || node.tensor("running_var") == NoValue || graph[node.input()].rank() < 2)
         return {};
     for (const char *name : {"weight", "bias", "running_mean", "running_var"}) {
         if (!isConstantOrAbsent(graph, node.tensor(name)))

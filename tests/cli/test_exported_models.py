@@ -137,5 +137,14 @@ class ExportedModelTest(OwnModelTest):
         self.assert_refused(self.export(model, card={"output": {"logits": "out"}}), "'heads.1.logits' Float [6, 5, 25")
         self.assert_refused(self.export(model), "output.logits")
 
+    def test_a_damaged_graph_that_normalises_a_vector_fails_by_name(self):
+        def damage(contents):
+            argument = b'"input", "arg": {"as_tensor": {"name": '
+            return contents.replace(argument + b'"conv2d"', argument + b'"p_0_bias"')
+
+        path = self.export(nn.Sequential(nn.Conv2d(3, 5, 3), nn.BatchNorm2d(5)), card=CLASSES_SECOND)
+        words = "--model", rewritten(path, damage), "--scene", self.scene(), "--out", self.project
+        self.assertIn("aten::batch_norm in module '1' failed", self.refusal(1, "gradient", *words))
+
     def test_deep_json_is_refused(self):
         self.assert_refused(rewritten(self.export(nn.Conv2d(3, 5, 3)), lambda _: "[" * 10**6), "nested")
