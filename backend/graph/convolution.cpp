@@ -1,10 +1,16 @@
 #include "graph/convolution.h"
 
+#include <algorithm>
+
 namespace blindspot {
 
 Shape perAxis(Shape numbers, size_t axes) {
     numbers.resize(axes, numbers.empty() ? 0 : numbers.front());
     return numbers;
+}
+
+bool arePositive(const Shape &numbers) {
+    return std::ranges::all_of(numbers, [](int64_t number) { return number > 0; });
 }
 
 bool isPlainConvolution(const Node &node) {
@@ -28,6 +34,8 @@ std::optional<Convolution> Convolution::of(const Graph &graph, const Node &node)
         .isTransposed = node.name().starts_with("conv_transpose") ||
                         (node.is({"convolution"}) && node.literal("transposed").toBool()),
     };
+    if (!arePositive(convolution.stride) || !arePositive(convolution.dilation) || convolution.groups < 1)
+        return {};
     if (node.literal("padding").isString() && node.literal("padding").toStringRef() == "same") {
         for (size_t axis = 0; axis < axes; ++axis) {
             const int64_t total = convolution.dilation[axis] * (weight.sizes[axis + 2] - 1);

@@ -26,4 +26,7 @@ bool isPlainConvolution(const Node &node);
 /// An argument such as a stride, which may give one number for all `axes`.
 Shape perAxis(Shape numbers, size_t axes);
 
+/// Our kernels divide by strides. Those of a damaged graph are left to ATen, which names the fault.
+bool arePositive(const Shape &numbers);
+
 } // namespace blindspot

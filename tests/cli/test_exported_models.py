@@ -146,5 +146,16 @@ class ExportedModelTest(OwnModelTest):
         words = "--model", rewritten(path, damage), "--scene", self.scene(), "--out", self.project
         self.assertIn("aten::batch_norm in module '1' failed", self.refusal(1, "gradient", *words))
 
+    def test_a_damaged_graph_with_a_stride_of_zero_fails_by_name(self):
+        def damage(contents):
+            stride = b'"stride", "arg": {"as_ints": '
+            return contents.replace(stride + b"[2, 2]", stride + b"[0, 0]")
+
+        for name, layer in (("conv2d", nn.Conv2d(5, 5, 3, 2)), ("max_pool2d", nn.MaxPool2d(2))):
+            with self.subTest(name):
+                path = self.export(nn.Sequential(nn.Conv2d(3, 5, 3), layer), card=CLASSES_SECOND)
+                words = "--model", rewritten(path, damage), "--scene", self.scene(), "--out", self.project
+                self.assertIn(f"aten::{name} in module '1' failed", self.refusal(1, "gradient", *words))
+
     def test_deep_json_is_refused(self):
         self.assert_refused(rewritten(self.export(nn.Conv2d(3, 5, 3)), lambda _: "[" * 10**6), "nested")

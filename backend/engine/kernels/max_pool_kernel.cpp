@@ -199,7 +199,9 @@ private:
 
 std::unique_ptr<Kernel> makeMaxPoolKernel(const Program &program, const Node &node) {
     const bool isBatched = node.is({"max_pool2d"}) && program.graph()[node.input()].rank() == 4;
-    return isBatched ? std::make_unique<MaxPoolKernel>(program, node) : nullptr;
+    if (!isBatched || !arePositive(node.integers("kernel_size")) || !arePositive(node.integers("stride")))
+        return nullptr;
+    return std::make_unique<MaxPoolKernel>(program, node);
 }
 
 } // namespace blindspot
