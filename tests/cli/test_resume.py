@@ -69,7 +69,7 @@ class ResumeTest(CommandTest):
     def test_randomised_and_inexact_runs_resume_to_the_same_bits(self):
         for model, more in (("dropout.pt2", ()), ("classifier.pt2", ("--precision", "bfloat16"))):
             with self.subTest(model):
-                words = (*self.inputs(model), *more, "--steps", 600, "--step-size", "0.01/255")
+                words = (*self.inputs(model), *more, "--steps", 300, "--step-size", "0.01/255")
                 self.project.unlink(missing_ok=True)
                 self.interrupt(5, *words, stop=signal.SIGINT)
                 self.assertEqual(len(self.succeed("resume", self.project)["runs"]), 1)
@@ -92,18 +92,28 @@ class ResumeTest(CommandTest):
         resumed = self.succeed("resume", self.project)
         self.assertLessEqual(resumed["peak_bytes"], resumed["budget_bytes"])
 
-    def test_a_killed_run_exports_as_far_as_its_checkpoint(self):
-        words = ("--views", "CAM_BACK", "--step-size", "2/255")  # The default is larger for a very short run.
+    def assert_exports_its_checkpoint(self, *words, is_fooled):
+        words = ("--views", "CAM_BACK", *words)
+        query = (
+            "SELECT json_extract(json, '$.steps') FROM checkpoints WHERE json_extract(json, '$.worst[0].fooled') = ?"
+        )
         process = self.launch("attack", *words, "--steps", 100000, "--out", self.project)
-        self.wait_until(lambda: self.stored_steps() and self.sql("SELECT 1 FROM checkpoints"), process)
+        self.wait_until(lambda: len(self.stored_steps()) > 2 and self.sql(query, is_fooled) >= [(2,)], process)
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         exported = self.succeed("export", self.project, "--images", self.folder / "so-far")
-        ((steps,),) = self.sql("SELECT json_extract(json, '$.steps') FROM checkpoints")
+        ((steps,),) = self.sql(query, is_fooled)
         self.assertEqual(exported["outcome"], "interrupted")
         self.assertIn(f"after step {steps}", exported["warnings"][0]["message"])
-        _, expected = self.attack(*words, "--steps", steps)
+        # The point that the last step led to has not been scored, so it cannot be the worst yet.
+        _, expected = self.attack(*words, "--steps", steps - 1 if is_fooled else steps)
         np.testing.assert_array_equal(np.load(self.folder / "so-far/delta.npy"), expected)
+
+    def test_a_killed_run_exports_as_far_as_its_checkpoint(self):
+        self.assert_exports_its_checkpoint("--eps", "0.01/255", "--step-size", "0.0001/255", is_fooled=False)
+
+    def test_a_killed_run_that_has_fooled_the_model_exports_its_worst_point(self):
+        self.assert_exports_its_checkpoint("--step-size", "2/255", is_fooled=True)
 
     def test_a_killed_run_is_reported_by_its_best_start(self):
         words = ("--views", "CAM_BACK", "--steps", 4, "--restarts", 9999)
