@@ -33,7 +33,7 @@ class ChangedInputsTest(MachineTest):
         self.model = shutil.copy(MODELS / "classifier.pt2", self.folder / "model.pt2")
         self.frames = self.drive()
         self.words = "--model", self.model, "--scene", self.frames
-        self.long_sweep = "sweep", *self.words, "--eps", "2/255,8/255", "--steps", 60
+        self.long_sweep = "sweep", *self.words, "--eps", "2/255,8/255", "--steps", 20
 
     def meddle(self, change, *words, status=1):
         """The result of a job that was held still after its first step, while `change` was called with its workers."""

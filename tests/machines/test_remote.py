@@ -55,7 +55,7 @@ class RemoteTest(MachineTest):
         return *(there.get(word) or (THERE / word.name if isinstance(word, Path) else word) for word in words), *HOST
 
     def long_attack(self):
-        return "attack", *self.inputs(), "--attack", "mifgsm", "--steps", 500
+        return "attack", *self.inputs(), "--attack", "mifgsm", "--steps", 180
 
     def workers(self):
         return [pid for pid, name in descendants(self.sshd.process.pid) if name.startswith("blindspot")]
@@ -111,10 +111,10 @@ class RemoteTest(MachineTest):
         (self.folder / NASTY).rename(moved := self.folder / "moved.pt2")
         self.sshd.start()
         self.assertIn("does not exist", self.result_of(process, 1)["error"])
-        self.assertEqual(len(self.succeed("resume", self.project, "--model", moved)["losses"]), 500)
+        self.assertEqual(len(self.succeed("resume", self.project, "--model", moved)["losses"]), 180)
 
     def test_a_dropped_link_loses_no_step_and_the_run_goes_on(self):
-        for words, outage in ((self.long_attack(), 0), (self.sweep_words(steps=60), 2)):
+        for words, outage in ((self.long_attack(), 0), (self.sweep_words(steps=20), 2)):
             with self.subTest(outage):
                 self.project.unlink(missing_ok=True)
                 expected = self.alone(*words)

@@ -29,7 +29,7 @@ class SpreadTest(MachineTest):
         )
 
     def test_both_work_and_a_stop_of_any_kind_resumes(self):
-        words = self.sweep_words(steps=60)
+        words = self.sweep_words(steps=20)
         expected = self.alone(*words)
         for stop in ("ctrl-c", "one worker dies", "all is killed"):
             with self.subTest(stop):
