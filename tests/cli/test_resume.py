@@ -92,28 +92,31 @@ class ResumeTest(CommandTest):
         resumed = self.succeed("resume", self.project)
         self.assertLessEqual(resumed["peak_bytes"], resumed["budget_bytes"])
 
-    def assert_exports_its_checkpoint(self, *words, is_fooled):
-        words = ("--views", "CAM_BACK", *words)
-        query = (
-            "SELECT json_extract(json, '$.steps') FROM checkpoints WHERE json_extract(json, '$.worst[0].fooled') = ?"
-        )
+    def exported_after_a_kill(self, *words):
+        """The steps of the checkpoint, whether they have fooled the model, and the perturbation."""
+        query = "SELECT json ->> 'steps', json ->> '$.worst[0].fooled' FROM checkpoints"
         process = self.launch("attack", *words, "--steps", 100000, "--out", self.project)
-        self.wait_until(lambda: len(self.stored_steps()) > 2 and self.sql(query, is_fooled) >= [(2,)], process)
+        self.wait_until(lambda: self.stored_steps() and self.sql(query + " WHERE json ->> 'steps' > 3"), process)
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         exported = self.succeed("export", self.project, "--images", self.folder / "so-far")
-        ((steps,),) = self.sql(query, is_fooled)
+        ((steps, is_fooled),) = self.sql(query)
         self.assertEqual(exported["outcome"], "interrupted")
         self.assertIn(f"after step {steps}", exported["warnings"][0]["message"])
-        # The point that the last step led to has not been scored, so it cannot be the worst yet.
-        _, expected = self.attack(*words, "--steps", steps - 1 if is_fooled else steps)
-        np.testing.assert_array_equal(np.load(self.folder / "so-far/delta.npy"), expected)
+        return steps, is_fooled, np.load(self.folder / "so-far/delta.npy")
 
     def test_a_killed_run_exports_as_far_as_its_checkpoint(self):
-        self.assert_exports_its_checkpoint("--eps", "0.01/255", "--step-size", "0.0001/255", is_fooled=False)
+        steps, is_fooled, delta = self.exported_after_a_kill("--views", "CAM_BACK")
+        self.assertFalse(is_fooled)
+        self.succeed("replay", self.project, "--step", steps, "--images", self.folder / "step")
+        np.testing.assert_array_equal(delta, np.load(self.folder / "step/delta.npy"))
 
     def test_a_killed_run_that_has_fooled_the_model_exports_its_worst_point(self):
-        self.assert_exports_its_checkpoint("--step-size", "2/255", is_fooled=True)
+        words = *self.inputs(), "--views", "CAM_BACK", "--eps", 1, "--step-size", 0.5
+        steps, is_fooled, delta = self.exported_after_a_kill(*words)
+        self.assertTrue(is_fooled)
+        # The point that the last step led to has not been scored, so it cannot be the worst yet.
+        np.testing.assert_array_equal(delta, self.attack(*words, "--steps", steps - 1)[1])
 
     def test_a_killed_run_is_reported_by_its_best_start(self):
         words = ("--views", "CAM_BACK", "--steps", 4, "--restarts", 9999)
