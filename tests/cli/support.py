@@ -106,8 +106,10 @@ class CommandTest(unittest.TestCase):
         )
 
     def wait_until(self, condition, process):
+        asked = time.process_time()
         while not condition() and process.poll() is None:
-            time.sleep(0.002)
+            time.sleep(0.002 + 5 * (time.process_time() - asked))  # Or the asking would take a core.
+            asked = time.process_time()
 
     def interrupt(self, steps, *words, stop=signal.SIGKILL):
         """An attack that is stopped once the project has that many steps."""
