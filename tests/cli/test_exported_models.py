@@ -4,6 +4,7 @@ import copy
 import json
 import zipfile
 from collections import namedtuple
+from operator import methodcaller
 
 import torch
 from torch import nn
@@ -146,14 +147,19 @@ class ExportedModelTest(OwnModelTest):
         words = "--model", rewritten(path, damage), "--scene", self.scene(), "--out", self.project
         self.assertIn("aten::batch_norm in module '1' failed", self.refusal(1, "gradient", *words))
 
-    def test_a_damaged_graph_with_a_stride_of_zero_fails_by_name(self):
-        def damage(contents):
-            stride = b'"stride", "arg": {"as_ints": '
-            return contents.replace(stride + b"[2, 2]", stride + b"[0, 0]")
-
-        for name, layer in (("conv2d", nn.Conv2d(5, 5, 3, 2)), ("max_pool2d", nn.MaxPool2d(2))):
-            with self.subTest(name):
-                path = self.export(nn.Sequential(nn.Conv2d(3, 5, 3), layer), card=CLASSES_SECOND)
+    def test_a_damaged_graph_with_a_setting_of_zero_fails_by_name(self):
+        convolution, pooling = nn.Conv2d(4, 4, 3, stride=2, dilation=2, groups=2), nn.MaxPool2d(2)
+        for name, layer, setting, value in (
+            ("conv2d", convolution, '"stride", "arg": {"as_ints": ', "[2, 2]"),
+            ("conv2d", convolution, '"dilation", "arg": {"as_ints": ', "[2, 2]"),
+            ("conv2d", convolution, '"groups", "arg": {"as_int": ', "2"),
+            ("max_pool2d", pooling, '"stride", "arg": {"as_ints": ', "[2, 2]"),
+            ("max_pool2d", pooling, '"kernel_size", "arg": {"as_ints": ', "[2, 2]"),
+        ):
+            with self.subTest(name, setting=setting):
+                path = self.export(nn.Sequential(nn.Conv2d(3, 4, 3), layer), card=CLASSES_SECOND)
+                whole = (setting + value).encode()
+                damage = methodcaller("replace", whole, whole.replace(b"2", b"0"))
                 words = "--model", rewritten(path, damage), "--scene", self.scene(), "--out", self.project
                 self.assertIn(f"aten::{name} in module '1' failed", self.refusal(1, "gradient", *words))
 
