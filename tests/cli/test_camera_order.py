@@ -20,8 +20,8 @@ class CameraOrderTest(CommandTest):
     def notes(self):
         """Of the newest run."""
         return self.sql(
-            "SELECT json ->> 'message' FROM events"
-            " WHERE json ->> 'code' = 'camera-order-assumed' AND run_id = (SELECT max(id) FROM runs)"
+            "SELECT json_extract(json, '$.message') FROM events"
+            " WHERE json_extract(json, '$.code') = 'camera-order-assumed' AND run_id = (SELECT max(id) FROM runs)"
         )
 
     def exported(self):

@@ -117,12 +117,16 @@ class ChangedInputsTest(MachineTest):
 
     def test_figures_under_other_rules_are_neither_merged_nor_resumed(self):
         merge = self.merging(self.model, self.frames, self.frames)
-        set_rules = "UPDATE events SET json = json_set(json, '$.rules', ?) WHERE json ->> 'event' = 'provenance'"
-        ((current,),) = self.sql("SELECT json ->> 'rules' FROM events WHERE json ->> 'event' = 'provenance'")
+        provenance = "WHERE json_extract(json, '$.event') = 'provenance'"
+        set_rules = f"UPDATE events SET json = json_set(json, '$.rules', ?) {provenance}"
+        ((current,),) = self.sql(f"SELECT json_extract(json, '$.rules') FROM events {provenance}")
         self.sql(set_rules, 0)
         self.assertRegex(self.refusal(2, *merge), "Shard 1/2 .* computes other figures")
 
-        self.sql("DELETE FROM events WHERE json ->> 'event' IN ('result', 'ended') OR json ->> 'index' > 0")
+        self.sql(
+            "DELETE FROM events WHERE json_extract(json, '$.event') IN ('result', 'ended')"
+            " OR json_extract(json, '$.index') > 0"
+        )
         stored = self.sql("SELECT * FROM events")
         self.assertIn("computes other figures", self.refusal(2, "resume", self.project))
         self.assertEqual(self.sql("SELECT * FROM events"), stored)

@@ -94,9 +94,11 @@ class ResumeTest(CommandTest):
 
     def exported_after_a_kill(self, *words):
         """The steps of the checkpoint, whether they have fooled the model, and the perturbation."""
-        query = "SELECT json ->> 'steps', json ->> '$.worst[0].fooled' FROM checkpoints"
+        query = (
+            "SELECT json_extract(json, '$.steps') AS steps, json_extract(json, '$.worst[0].fooled') FROM checkpoints"
+        )
         process = self.launch("attack", *words, "--steps", 100000, "--out", self.project)
-        self.wait_until(lambda: self.stored_steps() and self.sql(query + " WHERE json ->> 'steps' > 3"), process)
+        self.wait_until(lambda: self.stored_steps() and self.sql(query + " WHERE steps > 3"), process)
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         exported = self.succeed("export", self.project, "--images", self.folder / "so-far")

@@ -110,7 +110,7 @@ class SplitTest(CommandTest):
         self.assertEqual(numbers(self.succeed("export", self.folder / "study", "--command")), [0, 1, 4])
 
         self.assertEqual(self.taken("--shard", "1/2"), ([3, 6], "val"))
-        self.sql("DELETE FROM events WHERE json ->> 'event' IN ('step', 'result', 'ended')")
+        self.sql("DELETE FROM events WHERE json_extract(json, '$.event') IN ('step', 'result', 'ended')")
         self.assertEqual(numbers(self.succeed("resume", self.project)), [3, 6])
         said = self.refusal(2, "merge", shards / "0.blindspot", self.project, "--out", self.folder / "merged")
         self.assertIn('its split is "val", not "train"', said)
