@@ -78,9 +78,9 @@ int runWindow(int count, char **words, const Arguments &arguments) {
     MainWindow window(workspace, settings, QSize(1680, 980).boundedTo(QApplication::primaryScreen()->availableSize()));
     window.show();
     if (arguments.project.empty())
-        workspace.openInputs(arguments.inputs);
+        workspace.open.openInputs(arguments.inputs);
     else
-        workspace.openProject(arguments.project);
+        workspace.opener.openProject(arguments.project);
     return QApplication::exec();
 }
 

@@ -20,7 +20,7 @@ file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(blindspot-worker ${worker_sources})
 target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
 let_find_cuda_module(blindspot-worker)
-set_source_files_properties(worker/witness.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(worker/provenance_cache.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}")
 
 compile_loops_for_speed(${CMAKE_CURRENT_SOURCE_DIR})
 target_link_options(blindspot_engine INTERFACE ${openmp})
@@ -50,7 +50,11 @@ target_sources(blindspot_jobs PRIVATE ${digest_header})
 set_source_files_properties(${digest_header} PROPERTIES SKIP_AUTOMOC ON)
 set_source_files_properties(jobs/remote/link.cpp PROPERTIES
     COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}" INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set_source_files_properties(jobs/workers/libtorch.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_TORCH_RELEASE="${torch_release}")
+file(CONFIGURE OUTPUT generated/find_torch.h @ONLY CONTENT [[
+constexpr const char *TorchRelease = "@torch_release@";
+constexpr const char *FindTorch = R"python(@find_torch@)python";
+]])
+set_source_files_properties(jobs/workers/libtorch.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set_target_properties(blindspot_jobs PROPERTIES AUTOMOC ON)
 add_backend_library(project PUBLIC blindspot_jobs PRIVATE blindspot_scene SQLiteCpp SQLite::SQLite3 zstd
     nlohmann_json::nlohmann_json)

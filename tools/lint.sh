@@ -22,6 +22,7 @@ shellcheck .ci/run tools/*.sh tests/*.sh tests/*/*.sh
 .venv/bin/ruff check .
 .venv/bin/mypy
 .venv/bin/python -m tools.local_names
+.venv/bin/python -m tools.layers
 
 say "clang-tidy"
 .venv/bin/python -m tools.tidy build "$LLVM"

@@ -3,8 +3,8 @@
 #include "cli/manual.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/frame_choice.h"
-#include "jobs/options.h"
+#include "jobs/options/frame_choice.h"
+#include "jobs/options/options.h"
 #include "scene/nuscenes_splits.h"
 
 #include <CLI/CLI.hpp>
@@ -285,7 +285,7 @@ void declare(CLI::App &program, Arguments &arguments) {
     CLI::App &gradient = addCommand("gradient", Command::Gradient, "Write the loss's gradient at the clean frame");
     addInput(gradient, arguments);
     addPath(gradient, "--out", "G.npy", arguments.out, "float32 [views, 3, height, width]")->required();
-    addWhole(gradient, "--repeat", arguments.spec.repeat, 1, "How many times to take it, for timing");
+    addWhole(gradient, "--repeat", arguments.repeat, 1, "How many times to take it, for timing");
 
     addMeanGradient(
         addCommand("mean-gradient", Command::MeanGradient, "Write the gradient of the mean loss over all frames"),

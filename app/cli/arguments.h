@@ -1,10 +1,10 @@
 #pragma once
 
-#include "jobs/data_set_jobs.h"
-#include "jobs/inputs.h"
+#include "jobs/options/data_set_jobs.h"
+#include "jobs/options/inputs.h"
+#include "jobs/options/settings.h"
 #include "jobs/remote/hosts.h"
-#include "jobs/run.h"
-#include "jobs/settings.h"
+#include "jobs/run/run.h"
 
 namespace blindspot {
 
@@ -55,6 +55,7 @@ struct Arguments {
     std::optional<std::string> shard;
     std::string slurmScript;
     int shardCount = 0;
+    int repeat = 1;
     std::vector<std::string> sweepWords; ///< The options that every shard's command repeats.
     std::vector<std::string> mergedProjects;
 

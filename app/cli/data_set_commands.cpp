@@ -4,11 +4,10 @@
 #include "cli/slurm_script.h"
 #include "cli/terminal_job.h"
 #include "core/text.h"
-#include "jobs/command_text.h"
-#include "jobs/data_set_jobs.h"
-#include "jobs/fingerprint.h"
-#include "jobs/run_text.h"
-#include "jobs/shards.h"
+#include "jobs/options/data_set_jobs.h"
+#include "jobs/options/fingerprint.h"
+#include "jobs/wording/command_text.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
 #include "project/project_lock.h"
@@ -44,7 +43,7 @@ int sweepCommand(const Arguments &arguments) {
     }
     if (epsList.size() > 1)
         ofLargest.settings["--eps"] = shortestText(epsList.back());
-    Order order = makeOrder(ofLargest, Task::Attack);
+    Order order = makeOrder(ofLargest, task::Attack{});
     if (arguments.shard)
         applyShard(*arguments.shard, order.frames);
     const Job job = sweepJob(order.job, order.frames, epsList);
@@ -53,13 +52,13 @@ int sweepCommand(const Arguments &arguments) {
 }
 
 int universalCommand(const Arguments &arguments) {
-    const Order order = makeOrder(arguments, Task::Attack);
+    const Order order = makeOrder(arguments, task::Attack{});
     return runIntoProject(arguments,
                           withFingerprint(universalJob(order.job, order.frames, arguments.heldOut, arguments.batch)));
 }
 
 int meanGradientCommand(const Arguments &arguments) {
-    const Order order = makeOrder(arguments, Task::Gradient);
+    const Order order = makeOrder(arguments, task::Gradient{});
     Run run{withFingerprint(meanGradientJob(order.job, order.frames, arguments.isOfWeights, arguments.vector)),
             arguments.label};
     requireOutputPlace(arguments.out);

@@ -68,7 +68,7 @@ Diagnosis ofMissingGpus(const DeviceList &list) {
 Run gradientOfDemo(const std::string &device) {
     Arguments demo{.command = Command::Gradient, .views = {"CAM_FRONT"}, .hasDevice = true};
     demo.spec.device = device;
-    Run run{makeOrder(demo, Task::Gradient).job};
+    Run run{makeOrder(demo, task::Gradient{}).job};
     runInTerminal(run);
     if (run.ended && run.ended->outcome == Outcome::Cancelled)
         throw Cancelled();

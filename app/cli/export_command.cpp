@@ -4,8 +4,8 @@
 #include "cli/run_json.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/command_text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/command_text.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
@@ -77,8 +77,8 @@ public:
 private:
     bool suits(const Run &run) const {
         if (!arguments_.gradient.empty())
-            return run.job.spec.task == Task::Gradient;
-        return run.isAttack() || (run.job.spec.task == Task::Sweep && arguments_.images.empty());
+            return run.job.spec.isGradient();
+        return run.isAttack() || (run.job.spec.is<task::Sweep>() && arguments_.images.empty());
     }
 
     /// The run that was named, or else the newest that suits and has something to export, or else the newest run.

@@ -4,8 +4,8 @@
 #include "cli/plan_text.h"
 #include "cli/terminal_job.h"
 #include "core/text.h"
-#include "jobs/command_text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/command_text.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
 #include "project/run_recorder.h"
@@ -29,11 +29,11 @@ int runIntoProject(const Arguments &arguments, Job job) {
 }
 
 int attackCommand(const Arguments &arguments) {
-    return runIntoProject(arguments, makeOrder(arguments, Task::Attack).job);
+    return runIntoProject(arguments, makeOrder(arguments, task::Attack{}).job);
 }
 
 int gradientCommand(const Arguments &arguments) {
-    Run run{makeOrder(arguments, Task::Gradient).job};
+    Run run{makeOrder(arguments, task::Gradient{arguments.repeat}).job};
     requireOutputPlace(arguments.out);
     runInTerminal(run);
     if (run.result)
@@ -42,18 +42,18 @@ int gradientCommand(const Arguments &arguments) {
 }
 
 int planCommand(const Arguments &arguments) {
-    Run run{makeOrder(arguments, Task::Plan).job};
+    Run run{makeOrder(arguments, task::Plan{}).job};
     runInTerminal(run);
     return reportRun(arguments, run, run.plan && run.breakdown ? planText(*run.plan, *run.breakdown) : "");
 }
 
 int checkCommand(const Arguments &arguments) {
-    Run run{makeOrder(arguments, Task::Check).job};
+    Run run{makeOrder(arguments, task::Check{}).job};
     run.job.spec.precision = Precision::Float32; // bfloat16 would drown finite differences.
     runInTerminal(run);
     Json verdict{{"sound", run.hasFinished() && run.warnings.empty()}};
-    if (run.checked && run.checked->slopeError)
-        verdict["finite_difference_error"] = *run.checked->slopeError;
+    if (run.checked && run.checked->finiteDifferenceError)
+        verdict["finite_difference_error"] = *run.checked->finiteDifferenceError;
     return reportRun(arguments, run, checkText(run) + '\n', verdict);
 }
 

@@ -2,8 +2,8 @@
 #include "cli/outcome.h"
 #include "core/text.h"
 #include "jobs/remote/link.h"
-#include "jobs/remote/questions.h"
-#include "jobs/remote/relay.h"
+#include "jobs/server/answers.h"
+#include "jobs/server/relay.h"
 #include "jobs/workers/devices.h"
 #include "jobs/workers/libtorch.h"
 

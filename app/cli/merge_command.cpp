@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/outcome.h"
 #include "core/text.h"
-#include "jobs/shards.h"
+#include "jobs/merge/shards.h"
 #include "project/output_file.h"
 #include "project/project.h"
 

@@ -2,8 +2,8 @@
 
 #include "cli/terminal_indexing.h"
 #include "core/text.h"
-#include "jobs/frame_choice.h"
-#include "jobs/options.h"
+#include "jobs/options/frame_choice.h"
+#include "jobs/options/options.h"
 #include "jobs/workers/devices.h"
 #include "project/project.h"
 #include "scene/nuscenes_splits.h"
@@ -80,14 +80,13 @@ Order makeOrder(const Arguments &arguments, Task task) {
     for (const std::string &fault : inputs.faults())
         std::cerr << "Warning: " << fault << '\n';
     Job job = inputs.job;
-    job.spec.task = task;
+    job.spec.task = std::move(task);
     std::vector<Mask> masks =
         arguments.masksFrom.empty() ? std::vector<Mask>() : storedMasks(arguments.masksFrom, job.frame);
     for (const std::string &mask : arguments.masks)
         masks.push_back(parseMask(mask, job.frame));
     job.spec.selection = parseSelection(arguments.views, arguments.regions, job.frame, std::move(masks));
     job.spec.aim = arguments.spec.aim;
-    job.spec.repeat = arguments.spec.repeat;
     job.spec.precision = arguments.spec.precision;
     job.spec.budgetBytes = arguments.spec.budgetBytes;
     setAttack(job, arguments);

@@ -2,8 +2,8 @@
 
 #include "cli/run_json.h"
 #include "core/text.h"
-#include "jobs/figure_table.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/figure_table.h"
+#include "jobs/wording/run_text.h"
 
 #include <iostream>
 
@@ -52,7 +52,8 @@ int reportRun(const Arguments &arguments, const Run &run, const std::string &sum
 std::string summaryOf(const Run &run) {
     const auto sentence = [](const std::string &text) { return text.empty() ? "" : text + ".\n"; };
     const std::string &note = run.job.spec.card.note;
-    return sentence(effectText(run)) + (run.effect() || run.job.spec.dataSet ? plainText(attackFigures(run)) : "") +
+    return sentence(effectText(run)) +
+           (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 

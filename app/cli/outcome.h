@@ -2,7 +2,7 @@
 
 #include "cli/arguments.h"
 #include "core/json.h"
-#include "jobs/run.h"
+#include "jobs/run/run.h"
 
 // How a command ends: what it prints, and its exit status.
 namespace blindspot {

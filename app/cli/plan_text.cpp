@@ -1,7 +1,7 @@
 #include "cli/plan_text.h"
 
 #include "core/text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 
 #include <iomanip>
 #include <sstream>

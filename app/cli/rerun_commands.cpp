@@ -5,9 +5,10 @@
 #include "cli/terminal_job.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/replay.h"
-#include "jobs/run_text.h"
-#include "jobs/sitting.h"
+#include "jobs/options/restart.h"
+#include "jobs/replay/replay.h"
+#include "jobs/run/run_attempt.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
 #include "project/run_recorder.h"
@@ -18,15 +19,33 @@
 namespace blindspot {
 namespace {
 
+/// `id` and `run` become those of the new run, once that has a plan.
+Ended restart(const std::shared_ptr<Project> &project, RunId &id, Run &run) try {
+    const RunId old = id;
+    Run anew = restarted(run);
+    RunRecorder recorder(project, anew);
+    runInTerminal(anew, [&](const Event &event) {
+        recorder.record({event});
+        if (id == old && recorder.id() != 0) {
+            id = recorder.id();
+            project->addEvents(old, {restartNote(id)});
+            std::cerr << "Run " << old << ": " << restartNote(id).message << '\n';
+        }
+    });
+    if (id != old)
+        run = anew;
+    return anew.ended.value_or(Ended{});
+} catch (const BadInput &refusal) {
+    return {Outcome::BadInput, refusal.what()};
+}
+
 Ended resume(const std::shared_ptr<Project> &project, RunId id, Run &run) {
-    if (const std::string refusal = whyNotToResume(run); !refusal.empty())
-        return {Outcome::BadInput, refusal};
     std::cerr << "Resuming run " << id << " after " << run.steps.size() << " of " << run.job.spec.stepCount()
               << " steps.\n";
-    Sitting sitting(run);
+    RunAttempt attempt(run);
     RunRecorder recorder(project, id);
-    return runInTerminal(sitting.job(), run, [&](const Event &event) {
-        const std::vector<Event> taken = sitting.take(event);
+    return runInTerminal(attempt.job(), run, [&](const Event &event) {
+        const std::vector<Event> taken = attempt.take(event);
         for (const Event &one : taken) {
             run.apply(one);
             if (std::holds_alternative<Reopened>(one)) // By now its model has proved to be the right one.
@@ -113,7 +132,7 @@ int resumeCommand(const Arguments &arguments) {
     Json resumed = Json::array();
     Run last;
     batch.forEach([&](RunId id, Run &run) {
-        run.ended = resume(project, id, run);
+        run.ended = mustRestart(run) ? restart(project, id, run) : resume(project, id, run);
         resumed.push_back(runJson(run));
         resumed.back()["run"] = id;
         if (run.hasFinished() && !arguments.json)

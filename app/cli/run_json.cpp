@@ -13,13 +13,13 @@ using Json = nlohmann::ordered_json;
 void addFigures(Json &object, const std::string &prefix, const std::optional<Prediction> &prediction) {
     if (!prediction)
         return;
-    const Json figures = figuresOf(prediction->figures());
+    const Json figures = figuresOf(prediction->withoutArrays());
     for (const auto &[key, value] : figures.items())
         object[prefix + key] = value;
 }
 
 void addScores(Json &object, const Run &run) {
-    if (!run.job.spec.dataSet) {
+    if (!run.job.spec.isOnDataSet()) {
         addFigures(object, "clean_", run.clean);
         addFigures(object, "final_", run.result ? run.result->prediction : std::nullopt);
         addFigures(object, "rounded_", run.rounded);
@@ -28,7 +28,7 @@ void addScores(Json &object, const Run &run) {
         const CurvePoint &last = run.curve().back();
         for (const auto &[prefix, tally] :
              {std::pair("clean_", &last.clean), std::pair("final_", &last.attacked), std::pair("noise_", &last.noise)})
-            addFigures(object, prefix, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt);
+            addFigures(object, prefix, tally->frames() > 0 ? std::optional(predictionOf(*tally)) : std::nullopt);
     }
     if (object.contains("final_changed_share"))
         object["changed_share"] = Json(object["final_changed_share"]);
@@ -65,7 +65,7 @@ Json runJson(const Run &run) {
     for (const Step &step : run.steps)
         object["step_seconds"].push_back(step.seconds);
     for (const Step &step : run.isAttackOnFrame() ? std::span(run.steps) : std::span<const Step>())
-        object["attacked_views"].push_back(run.job.selectedViewCount() - step.restingViews);
+        object["attacked_views"].push_back(run.job.selectedViewCount() - step.finishedViews);
     if (run.plan) {
         object["device"] = run.plan->device;
         object["peak_bytes"] = run.peakBytes();
@@ -80,7 +80,7 @@ Json runJson(const Run &run) {
         object["host"] = run.job.spec.host;
     if (run.precisionCheck)
         object["sign_agreement"] = run.precisionCheck->signAgreement;
-    if (run.breakdown && run.job.spec.task == Task::Plan) {
+    if (run.breakdown && run.job.spec.is<task::Plan>()) {
         object.update(Json::parse(encode(Event(*run.breakdown)).json));
         object.erase("event");
     }

@@ -2,9 +2,9 @@
 #include "cli/outcome.h"
 #include "cli/terminal_indexing.h"
 #include "core/errors.h"
-#include "core/geometry.h"
 #include "core/text.h"
-#include "jobs/frame_choice.h"
+#include "jobs/options/frame_choice.h"
+#include "scene/geometry.h"
 #include "scene/nuscenes_splits.h"
 
 #include <iomanip>

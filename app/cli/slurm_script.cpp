@@ -1,6 +1,6 @@
 #include "cli/slurm_script.h"
 
-#include "jobs/command_text.h"
+#include "jobs/wording/command_text.h"
 
 #include <QCoreApplication>
 

@@ -1,7 +1,7 @@
 #include "cli/terminal_job.h"
 
 #include "cli/progress_bar.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "jobs/workers/worker_pool.h"
 
 #include <QEventLoop>
@@ -26,13 +26,13 @@ Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(con
     for (const int signal : {SIGINT, SIGTERM})
         (void)std::signal(signal, [](int) { wasInterrupted = true; });
     WorkerPool workers;
-    Shift &shift = workers.start(job);
-    QObject::connect(&shift, &Shift::eventReceived, &loop, [&](const Event &event) {
+    RunningJob &running = workers.start(job);
+    QObject::connect(&running, &RunningJob::eventReceived, &loop, [&](const Event &event) {
         if (const auto *last = std::get_if<Ended>(&event))
             ended = *last;
         try {
             if (!failure && onEvent(event))
-                shift.cancel();
+                running.cancel();
         } catch (const std::exception &) {
             failure = std::current_exception(); // It must not unwind through Qt.
         }
@@ -44,14 +44,14 @@ Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(con
             loop.quit();
         else if (run.plan && !run.ended &&
                  job.spec.stepCount() > 0) // Not before, so that a bad model gets one sentence alone.
-            progress.show(static_cast<double>(run.steps.size()) / std::max(run.job.spec.stepCount(), 1),
-                          progressText(run), run.steps.size() == 1);
+            progress.show(static_cast<double>(run.steps.size()) / std::max(run.job.stepCount(), 1), progressText(run),
+                          run.steps.size() == 1);
     });
 
     QTimer interruptPoll;
     interruptPoll.callOnTimeout([&] {
         if (wasInterrupted.exchange(false) && !ended)
-            shift.cancel();
+            running.cancel();
     });
     interruptPoll.start(25);
     loop.exec();

@@ -1,7 +1,7 @@
 #include "report/comparison.h"
 
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
@@ -18,7 +18,7 @@ bool hasSameModel(const Run &one, const Run &other) {
         card.output.colours.clear();
         return card;
     };
-    // Format 1 has no hashes.
+    // A run that does not know its model's hash goes by the path.
     return one.modelSha256() == other.modelSha256() &&
            (!one.modelSha256().empty() || one.job.spec.model == other.job.spec.model) &&
            reading(one.job.spec.card) == reading(other.job.spec.card);
@@ -26,7 +26,7 @@ bool hasSameModel(const Run &one, const Run &other) {
 
 /// Those that the run's effect is of.
 std::set<int> scoredFrames(const Run &run) {
-    if (!run.job.spec.dataSet)
+    if (!run.job.spec.isOnDataSet())
         return {run.job.spec.frame};
     std::set<int> frames;
     for (const Step &step : run.steps) {
@@ -38,8 +38,8 @@ std::set<int> scoredFrames(const Run &run) {
 
 bool hasSameFrames(const Run &one, const Run &other) {
     const auto source = [](const JobSpec &spec) {
-        const DataSet set = spec.dataSet.value_or(DataSet{});
-        return std::tuple(spec.host, spec.scene, spec.split, spec.dataSet.has_value(), set.sha256, set.contentSha256);
+        const DataSet set = spec.isOnDataSet() ? *spec.dataSet() : DataSet();
+        return std::tuple(spec.host, spec.scene, spec.split, spec.isOnDataSet(), set.sha256, set.contentSha256);
     };
     return source(one.job.spec) == source(other.job.spec) && scoredFrames(one) == scoredFrames(other);
 }
@@ -55,15 +55,13 @@ bool hasSameLoss(const Run &one, const Run &other) {
 
 /// Images can be replaced under their names, and runs are listed without their pixels. The clean figures then differ.
 bool startsAlike(const Prediction &one, const Prediction &other, bool comparesLoss) {
-    const auto isNear = [](std::optional<double> a, std::optional<double> b) {
+    const auto isNear = [&](const char *key) {
         constexpr double Rounding = 0.01; // Between devices and precisions.
-        return a && b ? std::abs(*a - *b) <= Rounding * std::max(std::abs(*a), 0.01) : a == b;
+        return one.has(key) && other.has(key)
+                   ? std::abs(one[key] - other[key]) <= Rounding * std::max(std::abs(one[key]), 0.01)
+                   : one.has(key) == other.has(key);
     };
-    const auto boxes = [](const Prediction &of) {
-        return static_cast<double>(of.detections.value_or(Detections{}).found);
-    };
-    return isNear(one.accuracy, other.accuracy) && isNear(boxes(one), boxes(other)) &&
-           (!comparesLoss || isNear(one.loss, other.loss));
+    return isNear(figure::Accuracy) && isNear(figure::Boxes) && (!comparesLoss || isNear(figure::Loss));
 }
 
 /// Of one attack: a sweep makes many.
@@ -71,37 +69,31 @@ QString stepsCell(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (spec.attack.method == Method::Overlay)
         return Unknown;
-    if (spec.dataSet)
+    if (spec.isOnDataSet())
         return QString::number(spec.attack.steps * spec.attack.restarts);
     return QString::number(run.steps.size()) + (run.hasFinished() ? "" : QString(" of %1").arg(spec.stepCount()));
 }
 
-QStringList metricHeader(Metric metric) {
-    const std::array<QStringList, 5> headers{
-        {{}, {"Boxes lost", "Gained"}, {"Accuracy"}, {"Changed", "mIoU"}, {"Changed"}}};
-    return headers.at(static_cast<size_t>(metric));
-}
-
-QStringList metricCells(Metric metric, const Prediction &clean, const Prediction &attacked) {
-    const Detections boxes = attacked.detections.value_or(Detections{});
-    switch (metric) {
-    case Metric::Boxes:
-        return {QString("%1 of %2").arg(boxes.lost).arg(clean.detections.value_or(Detections{}).found),
-                QString::number(boxes.gained)};
-    case Metric::Accuracy:
-        return {percent(clean.accuracy.value_or(NAN)) + " → " + percent(attacked.accuracy.value_or(NAN))};
-    case Metric::Miou:
-        return {percent(attacked.changedShare), fixed(clean.miou, 3) + " → " + fixed(attacked.miou, 3)};
-    case Metric::ChangedShare:
-        return {percent(attacked.changedShare)};
-    case Metric::Loss:
-        break;
-    }
-    return {};
+/// The columns after the loss, each as its heading and its cell.
+QList<std::pair<QString, QString>> effectCells(const Figure &lead, const Prediction &clean,
+                                               const Prediction &attacked) {
+    if (lead == figure::BoxesLost)
+        return {
+            {"Boxes lost", QString("%1 of %2").arg(attacked.count(figure::BoxesLost)).arg(clean.count(figure::Boxes))},
+            {"Gained", QString::number(attacked.count(figure::BoxesGained))}};
+    QList<std::pair<QString, QString>> cells;
+    if (lead == figure::ChangedShare || lead == figure::Miou)
+        cells += {"Changed", percent(attacked[figure::ChangedShare])};
+    const auto cell = [&](const Prediction &of) {
+        return of.has(lead.key) ? toQt(cellText(lead, of[lead.key])) : Unknown;
+    };
+    if (lead != figure::ChangedShare && lead != figure::Loss)
+        cells += {lead.label, cell(clean) + " → " + cell(attacked)};
+    return cells;
 }
 
 /// A sweep gets a row for each eps.
-void addRows(Table &table, Metric metric, const ListedRun &listed, bool isSubject) {
+void addRows(Table &table, const Figure &lead, const ListedRun &listed, bool isSubject) {
     const Run &run = listed.run;
     const auto add = [&](const Job &job, const Prediction &clean, const Prediction &attacked) {
         const bool namesReference = !job.spec.loss.target && !referenceText(run).empty();
@@ -109,16 +101,17 @@ void addRows(Table &table, Metric metric, const ListedRun &listed, bool isSubjec
                              shortened(jobText(job) + (namesReference ? ", against " + referenceText(run) : "")) +
                              (isSubject ? " (this report)" : "");
         table.rows += QStringList{QString::number(listed.id), what, stepsCell(run),
-                                  number(clean.loss) + " → " + number(attacked.loss)} +
-                      metricCells(metric, clean, attacked);
+                                  number(clean.loss) + " → " + number(attacked.loss)};
+        for (const auto &[heading, cell] : effectCells(lead, clean, attacked))
+            table.rows.last() += cell;
         table.swatches += runColour(listed.id);
     };
     for (const CurvePoint &point : run.curve()) {
         Job job = run.job;
         job.spec.attack = job.spec.attack.withEps(point.eps);
-        if (job.spec.dataSet)
-            job.spec.dataSet->epsList = {point.eps};
-        add(job, point.clean.figures(), point.attacked.figures());
+        if (auto *sweep = std::get_if<task::Sweep>(&job.spec.task))
+            sweep->epsList = {point.eps};
+        add(job, predictionOf(point.clean), predictionOf(point.attacked));
     }
     if (const auto effect = run.effect(); effect && run.curve().empty())
         add(run.job, effect->first, effect->second);
@@ -150,10 +143,12 @@ std::optional<Table> comparisonTable(const std::vector<ListedRun> &runs) {
     }
     if (!effect || attacks.size() < 2)
         return {};
-    const Metric metric = metricOf(subject.run, effect->second);
-    Table table{.header = QStringList{"Run", "Attack", "Steps", "Loss"} + metricHeader(metric), .textColumns = 2};
+    const Figure &lead = leadFigure(subject.run, effect->second);
+    Table table{.header = {"Run", "Attack", "Steps", "Loss"}, .textColumns = 2};
+    for (const auto &[heading, cell] : effectCells(lead, {}, {}))
+        table.header += heading;
     for (const auto &[id, listed] : attacks)
-        addRows(table, metric, *listed, id == subject.id);
+        addRows(table, lead, *listed, id == subject.id);
     return table;
 }
 

@@ -29,7 +29,7 @@ struct Table {
     QList<QColor> swatches; ///< One before each row, or none.
 };
 
-struct Figure {
+struct Illustration {
     QString caption;
     QImage image;
     bool isPhoto = false; ///< If not, it is flat colours, and is kept without loss.
@@ -47,7 +47,7 @@ struct Scale {
 struct Gallery {
     QString caption;
     int columns = 3;
-    QList<Figure> figures;
+    QList<Illustration> figures;
     QList<Legend::Entry> legend;
     std::optional<Scale> scale;
 };

@@ -1,9 +1,9 @@
 #include "report/finding.h"
 
 #include "core/text.h"
-#include "jobs/moment.h"
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
+#include "jobs/replay/moment.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "report/tables.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
@@ -27,7 +27,7 @@ QString perturbationText(const Job &job) {
     const bool isWhole =
         std::ranges::all_of(views, [&](const std::string &camera) { return job.spec.selection.hasWholeView(camera); });
     QString pixels = selectedPixelsText(job);
-    if (views.size() < ownViewCount(job.frame))
+    if (views.size() < job.frame.ownViewCount())
         pixels = toQt((isWhole ? "" : "part of ") +
                       (views.size() > MostNamed ? counted(views.size(), "view") : joined(views))) +
                  " (" + pixels + ")";
@@ -40,33 +40,27 @@ QString perturbationText(const Job &job) {
 }
 
 QString outcomeText(const Run &run, const Prediction &clean, const Prediction &attacked) {
-    const auto fromTo = [](QString (*format)(double), std::optional<double> before, std::optional<double> after) {
-        return " from " + format(before.value_or(NAN)) + " to " + format(after.value_or(NAN));
-    };
-    switch (metricOf(run, attacked)) {
-    case Metric::Loss:
+    const Figure &lead = leadFigure(run, attacked);
+    const QString fromTo = toQt(" from " + valueInSentence(lead, clean) + " to " + valueInSentence(lead, attacked));
+    const QString changed = "changed " + percent(attacked[figure::ChangedShare]);
+    if (lead == figure::Loss)
         return (run.job.spec.card.output.isLoss() ? "took the model's own loss" : "took the distance of its features") +
-               fromTo(number, clean.loss, attacked.loss);
-    case Metric::Boxes: {
-        const Detections boxes = attacked.detections.value_or(Detections{});
-        return toQt("made the model lose " + std::to_string(boxes.lost) + " of its " +
-                    boxesText(clean.detections.value_or(Detections{}).found) + ", and gain " +
-                    std::to_string(boxes.gained));
-    }
-    case Metric::Accuracy: {
+               fromTo;
+    if (lead == figure::BoxesLost)
+        return toQt("made the model lose " + std::to_string(attacked.count(figure::BoxesLost)) + " of its " +
+                    boxesText(clean.count(figure::Boxes)) + ", and gain " +
+                    std::to_string(attacked.count(figure::BoxesGained)));
+    if (lead == figure::ChangedShare)
+        return changed + " of the model's prediction";
+    const QString took = toQt("took the model's " + nameInSentence(lead.label));
+    if (lead == figure::Accuracy) {
         const std::vector<double> labelled =
-            run.curve().empty() ? std::vector<double>() : run.curve().back().clean.classTrue;
+            run.curve().empty() ? std::vector<double>() : run.curve().back().clean.perClass(total::ClassTrue);
         const auto images = static_cast<size_t>(std::accumulate(labelled.begin(), labelled.end(), 0.0));
-        return toQt("took the model's accuracy" + (images > 0 ? " on " + counted(images, "image") : "")) +
-               fromTo(percent, clean.accuracy, attacked.accuracy);
+        return took + toQt(images > 0 ? " on " + counted(images, "image") : "") + fromTo;
     }
-    case Metric::Miou:
-        return toQt("took the model's mIoU" + miouClassesText(attacked)) + fromTo(number, clean.miou, attacked.miou) +
-               ", and changed " + percent(attacked.changedShare) + " of its prediction";
-    case Metric::ChangedShare:
-        break;
-    }
-    return "changed " + percent(attacked.changedShare) + " of the model's prediction";
+    return took + toQt(lead == figure::Miou ? miouClassesText(attacked) : "") + fromTo +
+           (attacked.has(figure::ChangedShare) ? ", and " + changed + " of its prediction" : "");
 }
 
 /// How much of the output had the class before and after, where the run knows.
@@ -75,13 +69,13 @@ QString classCountText(const Run &run, const Prediction &clean, const Prediction
         return index >= 0 && index < std::ssize(counts) ? static_cast<double>(counts[static_cast<size_t>(index)]) : 0.0;
     };
     const bool isOfFrames = !run.curve().empty();
-    const double before =
-        isOfFrames ? countIn(run.curve().back().clean.classSaid) : countIn(clean.classCells.elements());
-    const double after =
-        isOfFrames ? countIn(run.curve().back().attacked.classSaid) : countIn(attacked.classCells.elements());
+    const double before = isOfFrames ? countIn(run.curve().back().clean.perClass(total::ClassPredicted))
+                                     : countIn(clean.classCells.elements());
+    const double after = isOfFrames ? countIn(run.curve().back().attacked.perClass(total::ClassPredicted))
+                                    : countIn(attacked.classCells.elements());
     // Over frames only labelled cells are counted, and among those never the void class.
     const bool isCounted =
-        isOfFrames ? before + after > 0 || metricOf(run, attacked) == Metric::Accuracy : !attacked.classCells.empty();
+        isOfFrames ? before + after > 0 || leadFigure(run, attacked) == figure::Accuracy : !attacked.classCells.empty();
     if (!isCounted)
         return {};
     return toQt(std::string(": its ") + (isOfFrames ? "labelled " : "") + unitsOf(run)) +
@@ -147,7 +141,7 @@ QString findingText(const Run &run) {
     QString text = perturbationText(run.job);
     if (const std::string frames = scoredFramesText(run); !frames.empty())
         text += ", in " + shortened(frames) +
-                (spec.dataSet && run.isAttack() ? " that the one perturbation was not trained on," : ",");
+                (spec.is<task::Universal>() ? " that the one perturbation was not trained on," : ",");
     text += ' ' + outcomeText(run, clean, attacked) + '.';
     if (const std::optional<int> named = spec.loss.target ? spec.loss.target : spec.loss.vanishing)
         text += (spec.loss.target ? " The target class was " : " The vanishing class was ") +
@@ -155,7 +149,7 @@ QString findingText(const Run &run) {
     if (spec.aim) {
         text += " The loss was aimed at " + aimText(run, *spec.aim) + '.';
         const Prediction *pictured = Moment{&run}.attacked();
-        if (!spec.dataSet && !clean.classes.empty() && pictured != nullptr && !pictured->classes.empty())
+        if (!spec.isOnDataSet() && !clean.classes.empty() && pictured != nullptr && !pictured->classes.empty())
             text += " There the model saw " + contentsText(run, *spec.aim, clean) + " before, and " +
                     contentsText(run, *spec.aim, *pictured) + " after.";
     }
@@ -165,9 +159,9 @@ QString findingText(const Run &run) {
 /// Which of the points that the attack went through the figures are of.
 QString resultText(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    if (spec.attack.method == Method::Overlay || (spec.dataSet && run.isAttack()))
+    if (spec.attack.method == Method::Overlay || (spec.is<task::Universal>()))
         return {};
-    if (!spec.dataSet && run.keptPrediction() == nullptr)
+    if (!spec.isOnDataSet() && run.keptPrediction() == nullptr)
         return "The attacked figures are those before the last update.";
     if (rulesOf(run) >= 1)
         return "The result is each sample's worst point, over all steps and starts.";
@@ -180,7 +174,7 @@ QString basisText(const Run &run) {
     if (const std::string reference = referenceText(run); !reference.empty())
         sentences += "The loss is against " + shortened(reference) +
                      (spec.loss.target ? ", and is negated so that the attack raises it." : ".");
-    const bool isPartial = std::cmp_less(run.job.selectedViewCount(), ownViewCount(run.job.frame));
+    const bool isPartial = std::cmp_less(run.job.selectedViewCount(), run.job.frame.ownViewCount());
     if (spec.aim)
         sentences += "The table's other figures are of the whole output.";
     else if (isPartial && !spec.card.output.isBirdsEye())
@@ -191,7 +185,7 @@ QString basisText(const Run &run) {
     sentences += resultText(run);
     sentences +=
         QString(spec.attack.method == Method::Overlay ? "This is one stored perturbation" : "This is one attack") +
-        (spec.dataSet ? "." : " on one frame.") +
+        (spec.isOnDataSet() ? "." : " on one frame.") +
         " A stronger attack may do more harm, so the figures bound the model's robustness there from above.";
     sentences.removeAll(QString());
     return sentences.join(' ');
@@ -203,7 +197,7 @@ QString earlierRulesText(const Run &run) {
     if (run.job.spec.attack.method != Method::Overlay)
         text += " Its gradient was not checked against PyTorch's plain kernels, and its result need not be the worst "
                 "point that it reached.";
-    if (effect && effect->second.miou)
+    if (effect && effect->second.has(figure::Miou))
         text += " Its mIoU may count empty and void classes, and other classes when clean than when attacked.";
     return text + " Make it again before you publish its figures or compare them with newer ones.";
 }

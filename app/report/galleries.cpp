@@ -2,7 +2,7 @@
 
 #include "core/attacked_pixels.h"
 #include "core/text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
@@ -35,7 +35,7 @@ std::vector<size_t> mapsToShow(const Job &job, const Prediction &clean, const Pr
             const bool hasChanged = clean.classes.slice(view) != attacked.classes.slice(view) ||
                                     (!clean.boxes.empty() && !attacked.boxes.empty() &&
                                      clean.boxes.slice(view) != attacked.boxes.slice(view));
-            if (view < ownViewCount(job.frame) && (isAttacked(job, view) || isAimedAt(view) || hasChanged))
+            if (view < job.frame.ownViewCount() && (isAttacked(job, view) || isAimedAt(view) || hasChanged))
                 maps.push_back(view);
         }
         return maps;
@@ -50,7 +50,7 @@ std::vector<size_t> mapsToShow(const Job &job, const Prediction &clean, const Pr
 /// A sentence after a space, or nothing.
 QString viewsLeftOutText(const Job &job) {
     std::vector<std::string> others;
-    for (size_t view = 0; view < ownViewCount(job.frame); ++view) {
+    for (size_t view = 0; view < job.frame.ownViewCount(); ++view) {
         if (!isAttacked(job, view))
             others.push_back(job.frame.cameras[view]);
     }
@@ -62,8 +62,8 @@ QString gradientCaption(const Run &run, const Step &step) {
         return "The gradient with the overlay added. It had no part in making the overlay.";
     return QString("The gradient in step %1%2: where the loss is most sensitive to the selected pixels.%3")
         .arg(step.index + 1)
-        .arg(run.job.spec.dataSet ? ", over that step's training frames" : "",
-             step.restingViews > 0 ? " Views that were fooled already have none." : "");
+        .arg(run.job.spec.isOnDataSet() ? ", over that step's training frames" : "",
+             step.finishedViews > 0 ? " Views that were fooled already have none." : "");
 }
 
 Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, bool showsSelection,
@@ -119,9 +119,9 @@ QImage drawn(const PredictionView::Content &content) {
 QString predictionCaption(const Run &run, const Prediction &clean, size_t shownMaps) {
     const Card &card = run.job.spec.card;
     const bool isOfViews = isPerView(clean, card);
-    const size_t count = isOfViews ? ownViewCount(run.job.frame) : static_cast<size_t>(clean.classes.shape().front());
+    const size_t count = isOfViews ? run.job.frame.ownViewCount() : static_cast<size_t>(clean.classes.shape().front());
     QString caption = "The prediction before and after the attack, and what changed." + shownFrameText(run) +
-                      (kindOf(clean, card) == OutputKind::Voxels ? " Voxels are seen from above." : "") +
+                      (drawingOf(clean, card) == Drawing::Voxels ? " Voxels are seen from above." : "") +
                       (run.job.spec.aim ? " The outline is where the loss was aimed." : "");
     if (shownMaps >= count)
         return caption;
@@ -137,8 +137,8 @@ std::optional<Gallery> predictionGallery(const Run &run) {
     if (!run.clean || run.clean->classes.empty() || moment.attacked() == nullptr || moment.attacked()->classes.empty())
         return {};
     const Prediction &clean = *run.clean;
-    const OutputKind kind = kindOf(clean, card);
-    if (kind == OutputKind::Classes)
+    const Drawing kind = drawingOf(clean, card);
+    if (kind == Drawing::Classes)
         return {};
     const bool isOfViews = isPerView(clean, card);
     const auto count = static_cast<size_t>(clean.classes.shape().front());
@@ -156,7 +156,7 @@ std::optional<Gallery> predictionGallery(const Run &run) {
         PredictionView::Content content{.prediction = clean, .card = card, .map = map, .aim = run.job.spec.aim};
         if (isOfViews)
             content.image = run.job.frame.pixels.slice(map);
-        if (kind == OutputKind::Voxels)
+        if (kind == Drawing::Voxels)
             content.cut.emptyClass = emptyClassOf(clean, card.output);
         const QString whose = isOfViews ? ", " + toQt(shortCameraName(card.cameras[map]))
                                         : (count > 1 ? QString(", output %1").arg(map) : QString());

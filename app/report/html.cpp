@@ -40,7 +40,7 @@ QString element(const char *name, const QString &text, const QString &attributes
     return QString("<") + name + attributes + '>' + text.toHtmlEscaped() + "</" + name + '>';
 }
 
-QString imageTag(const Figure &figure, const QString &description) {
+QString imageTag(const Illustration &figure, const QString &description) {
     QBuffer bytes;
     // Qt names its own font, which a browser may not know.
     bytes.setData(
@@ -93,7 +93,7 @@ QString htmlOf(const Gallery &gallery) {
     QString html = "<section>" + element("p", gallery.caption) +
                    QString(R"html(<div class="figures" style="grid-template-columns:repeat(%1,minmax(0,1fr))">)html")
                        .arg(gallery.columns);
-    for (const Figure &figure : gallery.figures)
+    for (const Illustration &figure : gallery.figures)
         html += "\n<figure>" + imageTag(figure, figure.caption.isEmpty() ? gallery.caption : figure.caption) +
                 (figure.caption.isEmpty() ? "" : element("figcaption", figure.caption)) + "</figure>";
     html += "</div>";

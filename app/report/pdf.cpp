@@ -111,10 +111,10 @@ public:
     void set(const Gallery &gallery) {
         const double cell = (width_ - (gallery.columns - 1) * CellPadding) / gallery.columns;
         const Text caption(gallery.caption, fontOf(12), width_);
-        const auto pictureOf = [&](const Figure &figure) {
+        const auto pictureOf = [&](const Illustration &figure) {
             return QSizeF(figure.size).scaled(cell, bottom_ * 0.6, Qt::KeepAspectRatio);
         };
-        const Figure &first = gallery.figures.first();
+        const Illustration &first = gallery.figures.first();
         const double rowHeight = pictureOf(first).height() + (first.caption.isEmpty() ? CellPadding : 18);
         const qsizetype rows = (gallery.figures.size() - 1) / gallery.columns + 1;
         const double whole = caption.height() + static_cast<double>(rows) * rowHeight +
@@ -124,7 +124,8 @@ public:
         y_ += 3;
         for (qsizetype row = 0; row < rows; ++row) {
             makeRoom(rowHeight);
-            for (double x = 0; const Figure &figure : gallery.figures.mid(row * gallery.columns, gallery.columns)) {
+            for (double x = 0;
+                 const Illustration &figure : gallery.figures.mid(row * gallery.columns, gallery.columns)) {
                 drawFigure(figure, {{x, y_}, pictureOf(figure)});
                 x += cell + CellPadding;
             }
@@ -236,7 +237,7 @@ private:
         painter_.drawRect(QRectF(topLeft, QSizeF(8, 8)));
     }
 
-    void drawFigure(const Figure &figure, const QRectF &place) {
+    void drawFigure(const Illustration &figure, const QRectF &place) {
         painter_.save();
         painter_.setRenderHint(QPainter::LosslessImageRendering, !figure.isPhoto);
         if (figure.svg.isEmpty()) {

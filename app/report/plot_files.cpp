@@ -7,7 +7,7 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
-#include "widgets/plots/sweep_plot.h"
+#include "widgets/plots/series_plot.h"
 
 #include <QSvgGenerator>
 #include <qcustomplot.h>
@@ -63,18 +63,18 @@ std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &r
         plot->showRuns(subject, {});
         return plot;
     }
-    if (kind == PlotKind::Sweep && subject.job.spec.task == Task::Sweep) {
-        auto plot = std::make_unique<SweepPlot>();
+    if (kind == PlotKind::Series && subject.job.spec.is<task::Sweep>()) {
+        auto plot = std::make_unique<SeriesPlot>();
         plot->showCurve(subject);
         return plot;
     }
-    if (kind == PlotKind::Sweep && subject.label.sweep != 0) {
+    if (kind == PlotKind::Series && subject.label.series != 0) {
         auto swept = among(runs, [&](const Run &run) {
-            return &run == &subject || (run.label.sweep == subject.label.sweep && areComparable(subject, run));
+            return &run == &subject || (run.label.series == subject.label.series && areComparable(subject, run));
         });
         std::ranges::sort(swept, {}, &ListedRun::id);
-        auto plot = std::make_unique<SweepPlot>();
-        plot->showSweep(swept);
+        auto plot = std::make_unique<SeriesPlot>();
+        plot->showSeries(swept);
         return plot;
     }
     if (kind == PlotKind::Plan && subject.breakdown) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/job_queue.h"
+#include "jobs/queue/job_queue.h"
 
 #include <QWidget>
 
@@ -9,10 +9,10 @@
 // Plots as they are printed: in light colours, with their legends. All of this is for the GUI thread.
 namespace blindspot::report {
 
-enum class PlotKind : uint8_t { Loss, Memory, Sweep, Plan };
+enum class PlotKind : uint8_t { Loss, Memory, Series, Plan };
 constexpr std::array<std::string_view, 4> PlotNames{"loss", "memory", "sweep", "plan"};
 
-/// The first of `runs` is the subject. Those with a comparable loss are laid over its own, and those of its sweep make
+/// The first of `runs` is the subject. Those with a comparable loss are laid over its own, and those of its series make
 /// that plot. Null if there is nothing to draw.
 std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &runs);
 

@@ -2,10 +2,10 @@
 
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/command_text.h"
-#include "jobs/inputs.h"
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
+#include "jobs/options/inputs.h"
+#include "jobs/wording/command_text.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
 #include "report/comparison.h"
@@ -65,12 +65,13 @@ std::vector<Block> reproducingBlocks(const ListedRun &listed, const std::string 
     if (!command.caveat.empty())
         blocks.emplace_back(Paragraph{toQt(command.caveat)});
     if (isCurrent)
-        blocks.insert(blocks.end(), {Paragraph{QString("This needs %1, and compares every step with what is stored:")
-                                                   .arg(run.job.spec.dataSet ? "the project, the model and the data set"
-                                                                             : "only the project and the model")},
-                                     Paragraph{toQt("blindspot replay " + shellWord(path) + " --run " +
-                                                    std::to_string(listed.id) + " --verify"),
-                                               Style::Code}});
+        blocks.insert(blocks.end(),
+                      {Paragraph{QString("This needs %1, and compares every step with what is stored:")
+                                     .arg(run.job.spec.isOnDataSet() ? "the project, the model and the data set"
+                                                                     : "only the project and the model")},
+                       Paragraph{toQt("blindspot replay " + shellWord(path) + " --run " + std::to_string(listed.id) +
+                                      " --verify"),
+                                 Style::Code}});
     return blocks;
 }
 
@@ -101,15 +102,15 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
     const bool isOverlay = spec.attack.method == Method::Overlay;
     if (!isOverlay)
         loss_ = plotGallery(PlotKind::Loss, {runs_.front()},
-                            spec.dataSet ? "The loss on each step's batch of training frames."
-                                         : "The loss, as the attack went on.");
+                            spec.isOnDataSet() ? "The loss on each step's batch of training frames."
+                                               : "The loss, as the attack went on.");
     memory_ = plotGallery(PlotKind::Memory, runs_,
                           toQt("The worker's " + deviceLabel(run.device()) +
                                " memory. A limit far above the curves is named, but not drawn."));
-    if (!spec.dataSet)
-        sweep_ = plotGallery(PlotKind::Sweep, runs_, "The sweep that this run is part of.");
+    if (!spec.isOnDataSet())
+        series_ = plotGallery(PlotKind::Series, runs_, "The series that this run is part of.");
     else if (!isOverlay && !spec.attack.isPatch) // These two have no eps to plot.
-        sweep_ = plotGallery(PlotKind::Sweep, runs_, toQt("Over " + scoredFramesText(run) + ", by eps."));
+        series_ = plotGallery(PlotKind::Series, runs_, toQt("Over " + scoredFramesText(run) + ", by eps."));
     if (std::any_of(runs_.begin() + 1, runs_.end(),
                     [&](const ListedRun &other) { return hasComparableLoss(run, other.run); }))
         overlaidLosses_ = plotGallery(PlotKind::Loss, runs_, "This run beside the newest of those with the same loss.");
@@ -136,14 +137,14 @@ Document Report::document() const {
                 blocks.push_back(*part);
         }
     };
-    const bool isSweep = run.job.spec.task == Task::Sweep;
-    addSection("By eps", {isSweep ? sweep_ : std::nullopt});
+    const bool isSweep = run.job.spec.is<task::Sweep>();
+    addSection("By eps", {isSweep ? series_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
     addSection("Predictions", {predictions_});
     if (const Table likeliest = likeliestClassesTable(run); !likeliest.rows.isEmpty()) {
         addSection("Predictions", {likeliest});
-        if (run.job.spec.dataSet)
+        if (run.job.spec.isOnDataSet())
             blocks.emplace_back(Paragraph{shownFrameText(run).trimmed(), Style::Quiet});
     }
     if (!isSweep) {
@@ -158,11 +159,12 @@ Document Report::document() const {
     }
     std::ranges::move(caveatBlocks(warnings, run.notes), std::back_inserter(blocks));
     if (const std::optional<Table> comparison = comparisonTable(runs_)) {
-        const Paragraph scope{toQt("These attacks are on the same model, under the same rules, and are scored on " +
-                                   (run.job.spec.dataSet ? "the same " + scoredFramesText(run) : "the same frame") +
-                                   ". Losses of different kinds cannot be compared."),
-                              Style::Quiet};
-        addSection("Comparison", {comparison, scope, overlaidLosses_, isSweep ? std::nullopt : sweep_});
+        const Paragraph scope{
+            toQt("These attacks are on the same model, under the same rules, and are scored on " +
+                 (run.job.spec.isOnDataSet() ? "the same " + scoredFramesText(run) : "the same frame") +
+                 ". Losses of different kinds cannot be compared."),
+            Style::Quiet};
+        addSection("Comparison", {comparison, scope, overlaidLosses_, isSweep ? std::nullopt : series_});
     }
     std::ranges::move(reproducingBlocks(runs_.front(), project_), std::back_inserter(blocks));
     return document;

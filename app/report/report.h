@@ -24,7 +24,7 @@ private:
     std::optional<Gallery> loss_;
     std::optional<Gallery> memory_;
     std::optional<Gallery> overlaidLosses_;
-    std::optional<Gallery> sweep_;
+    std::optional<Gallery> series_;
 };
 
 } // namespace blindspot::report

@@ -1,10 +1,10 @@
 #include "report/tables.h"
 
 #include "core/text.h"
-#include "jobs/figure_table.h"
-#include "jobs/moment.h"
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
+#include "jobs/replay/moment.h"
+#include "jobs/wording/figure_table.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
 #include "widgets/prediction/class_rows.h"
@@ -16,7 +16,7 @@ namespace blindspot::report {
 namespace {
 
 QString likeliestText(const Prediction &prediction, size_t row, const OutputCard &card) {
-    if (prediction.topClasses.empty()) // Early projects have the winner alone.
+    if (prediction.topClasses.empty()) // A stored prediction may have the winner alone.
         return className(card, prediction.classes.data()[row]);
     const Array<int32_t> classes = prediction.topClasses.slice(row);
     QStringList lines;
@@ -39,15 +39,15 @@ Table dataSetClassTable(const Run &run) {
     Table table{isOfImages ? QStringList{"Class", "Images", "Accuracy before", "Accuracy after", "With noise"}
                            : QStringList{"Class", "Labelled cells", "IoU before", "IoU after", "With noise"}};
     const std::array tallies{&point.clean, &point.attacked, &point.noise};
-    const std::array all{point.clean.figures(), point.attacked.figures(), point.noise.figures()};
-    for (int index = 0; const double labelled : point.clean.classTrue) {
+    const std::array all{predictionOf(point.clean), predictionOf(point.attacked), predictionOf(point.noise)};
+    for (int index = 0; const double labelled : point.clean.perClass(total::ClassTrue)) {
         const int own = index++;
         const auto counts = [&](const Prediction &of) { return !std::isnan(iouOf(of, own).value_or(NAN)); };
         if (labelled == 0 && (isOfImages || std::ranges::none_of(all, counts)))
             continue;
         QStringList row{classLabel(card, own), fixed(labelled, 0)};
         for (size_t stage = 0; stage < all.size(); ++stage) {
-            const std::vector<double> &right = tallies.at(stage)->classRight;
+            const std::vector<double> &right = tallies.at(stage)->perClass(total::ClassRight);
             row += isOfImages ? percent(own < std::ssize(right) ? right[static_cast<size_t>(own)] / labelled : NAN)
                               : fixed(iouOf(all.at(stage), own), 2);
         }
@@ -62,7 +62,7 @@ QString frameRow(const Job &job) {
     const bool hasOwnName = !frame.name.empty() && toQt(frame.name) != fileName(job.spec.scene);
     return fileName(job.spec.scene) + QString(", frame %1").arg(job.spec.frame) +
            (hasOwnName ? " (" + shortened(frame.name) + ")" : QString()) + ": " +
-           toQt(counted(ownViewCount(frame), "view")) + QString(" of %1×%2").arg(frame.width()).arg(frame.height());
+           toQt(counted(frame.ownViewCount(), "view")) + QString(" of %1×%2").arg(frame.width()).arg(frame.height());
 }
 
 QString framesRow(const Run &run, const DataSet &set) {
@@ -103,8 +103,8 @@ Table setupTable(const Run &run) {
     table.rows +=
         {"Model", spec.card.name.empty() ? fileName(spec.model) : shortModelName(spec) + ", " + fileName(spec.model)};
     table.rows += {"SHA-256", run.provenance.empty() ? "Not recorded" : shortened(run.modelSha256())};
-    table.rows +=
-        spec.dataSet ? QStringList{"Frames", framesRow(run, *spec.dataSet)} : QStringList{"Frame", frameRow(run.job)};
+    table.rows += spec.isOnDataSet() ? QStringList{"Frames", framesRow(run, *spec.dataSet())}
+                                     : QStringList{"Frame", frameRow(run.job)};
     if (!spec.split.empty())
         table.rows += {"Split", shortened(spec.split)};
     for (const Provenance &with : run.provenance)
@@ -152,9 +152,9 @@ Table classTable(const Run &run) {
 QString classTableCaption(const Run &run, const Table &table) {
     const JobSpec &spec = run.job.spec;
     QStringList sentences;
-    if (spec.dataSet)
+    if (spec.isOnDataSet())
         sentences += toQt("Of " + scoredFramesText(run)) +
-                     (spec.dataSet->epsList.size() > 1 ? ", at ε " + epsText(spec.attack) : QString()) + '.';
+                     (spec.epsList().size() > 1 ? ", at ε " + epsText(spec.attack) : QString()) + '.';
     if (table.header.contains("Kept"))
         sentences += toQt("Kept is the share of a class's " + unitsOf(run) +
                           " in the clean prediction that still have it after the attack.");
@@ -170,16 +170,16 @@ Table likeliestClassesTable(const Run &run) {
     const Frame &frame = run.job.frame;
     const Prediction *attacked = Moment{&run}.attacked();
     if (!run.clean || attacked == nullptr || attacked->classes.empty() ||
-        kindOf(*run.clean, card) != OutputKind::Classes)
+        drawingOf(*run.clean, card) != Drawing::Classes)
         return {};
     const Prediction &clean = *run.clean;
     const bool isOfViews = isPerView(clean, card);
-    const bool hasTruth = clean.accuracy && frame.viewClasses.shape() == clean.classes.shape();
+    const bool hasTruth = clean.has(figure::Accuracy) && frame.viewClasses.shape() == clean.classes.shape();
     Table table{.header = {isOfViews ? "View" : "Output", "Likeliest when clean", "When attacked", "Changed"},
                 .textColumns = hasTruth ? 5 : 4};
     if (hasTruth)
         table.header.insert(1, "True class");
-    const size_t count = isOfViews ? ownViewCount(frame) : clean.classes.elements().size();
+    const size_t count = isOfViews ? frame.ownViewCount() : clean.classes.elements().size();
     for (size_t row = 0; row < std::min(count, MostRows); ++row) {
         QStringList cells{isOfViews ? toQt(card.cameras[row]) + (isAttacked(run.job, row) ? "" : " (not attacked)")
                                     : QString::number(row),

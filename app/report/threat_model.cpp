@@ -1,9 +1,9 @@
 #include "report/threat_model.h"
 
 #include "core/text.h"
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
 
@@ -12,9 +12,8 @@ namespace {
 
 /// One amount for each of a sweep's eps: "1/255, 2/255 or 4/255".
 QString amountsText(const JobSpec &spec, double AttackSettings::*amount) {
-    const bool isSweep = spec.dataSet && !spec.dataSet->epsList.empty();
     QStringList amounts;
-    for (const double eps : isSweep ? spec.dataSet->epsList : std::vector{spec.attack.eps}) {
+    for (const double eps : spec.is<task::Sweep>() ? spec.epsList() : std::span(&spec.attack.eps, 1)) {
         // Scaling leaves its rounding in the last digits.
         const double value = spec.attack.withEps(eps).*amount;
         amounts += spec.attack.norm == Norm::L2 ? QString::number(value) : QString::number(value * 255) + "/255";
@@ -27,7 +26,7 @@ QString knowledgeRow(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (spec.attack.method == Method::Overlay)
         return "None in this run: the overlay was made beforehand, and the model only scored it";
-    const QString box = spec.dataSet && run.isAttack() ? "White box on the training frames" : "White box";
+    const QString box = spec.is<task::Universal>() ? "White box on the training frames" : "White box";
     if (spec.precision == Precision::Float32)
         return box + (rulesOf(run) < CurrentRules ? ", with" : ", with exact") + " gradients of the unchanged model";
     return box + ", with inexact gradients. " +
@@ -98,7 +97,7 @@ QString goalRow(const Run &run) {
 QString stepsText(const JobSpec &spec) {
     const AttackSettings &attack = spec.attack;
     QString text = toQt(methodName(attack) + ", " + counted(static_cast<size_t>(attack.steps), "step"));
-    if (attack.method != Method::Apgd)
+    if (infoOf(attack.method).hasStepSize())
         text += " of " + amountsText(spec, &AttackSettings::stepSize);
     if (attack.method == Method::Mifgsm)
         text += " with momentum " + number(attack.momentum);
@@ -114,15 +113,14 @@ QString searchRow(const Run &run) {
     if (spec.attack.method == Method::Overlay)
         return "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
     QString text = stepsText(spec) + QString(". Seed %1").arg(spec.attack.seed);
-    if (const std::optional<DataSet> &set = spec.dataSet) {
-        if (run.isAttack())
-            return text + QString(". One perturbation for all frames, trained on %1 of them, %2 a step")
-                              .arg(set->count - set->heldOut)
-                              .arg(set->batch);
-        return text + (set->epsList.size() > 1 ? ". Each frame is attacked anew at each eps, with its own step size"
-                                               : ". Each frame is attacked anew");
-    }
-    if (!spec.continuations.empty())
+    if (const auto *universal = spec.as<task::Universal>())
+        return text + QString(". One perturbation for all frames, trained on %1 of them, %2 a step")
+                          .arg(universal->frames.count - universal->heldOut)
+                          .arg(universal->batch);
+    if (spec.is<task::Sweep>())
+        return text + (spec.epsList().size() > 1 ? ". Each frame is attacked anew at each eps, with its own step size"
+                                                 : ". Each frame is attacked anew");
+    if (!spec.continuations().empty())
         return text + QString(". Continued from its result after step %1, to %2 steps in all")
                           .arg(spec.ownStepCount())
                           .arg(run.steps.size());

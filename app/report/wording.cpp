@@ -1,8 +1,8 @@
 #include "report/wording.h"
 
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/prediction/class_maps.h"
 
@@ -40,16 +40,12 @@ std::string unitsOf(const Run &run) {
     return isClassifier(run) ? "images" : "cells";
 }
 
-size_t ownViewCount(const Frame &frame) {
-    return frame.cameras.size() - std::min(static_cast<size_t>(frame.fillerViews), frame.cameras.size());
-}
-
 bool isAttacked(const Job &job, size_t view) {
-    return view < ownViewCount(job.frame) && job.spec.selection.touches(job.frame.cameras[view]);
+    return view < job.frame.ownViewCount() && job.spec.selection.touches(job.frame.cameras[view]);
 }
 
 QString selectedPixelsText(const Job &job) {
-    const size_t count = ownViewCount(job.frame);
+    const size_t count = job.frame.ownViewCount();
     double views = 0;
     for (const std::string &camera : std::span(job.frame.cameras).first(count))
         views += selectedShare(job.spec.selection, job.frame, camera);
@@ -58,7 +54,7 @@ QString selectedPixelsText(const Job &job) {
 }
 
 QString shownFrameText(const Run &run) {
-    if (!run.job.spec.dataSet)
+    if (!run.job.spec.isOnDataSet())
         return {};
     const int frame = run.job.spec.frame;
     const bool isHeldOut =

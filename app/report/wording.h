@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/run.h"
+#include "jobs/run/run.h"
 
 #include <QString>
 
@@ -21,8 +21,6 @@ QString epsText(const AttackSettings &attack);
 /// What the model gives a class to: "boxes", "images", "points" or "cells".
 std::string unitsOf(const Run &run);
 
-/// Without those that only fill a short batch.
-size_t ownViewCount(const Frame &frame);
 bool isAttacked(const Job &job, size_t view);
 /// "all pixels" or "20% of all pixels".
 QString selectedPixelsText(const Job &job);

@@ -26,29 +26,28 @@ Frame frameFor(const InputPaths &paths, const Frame &otherwise) {
 
 } // namespace
 
-void editCard(Workspace &workspace, const InputPaths &paths, QWidget *window) {
+void editCard(OpenInputs &open, Background &background, const InputPaths &paths, QWidget *window) {
     const std::string model = paths.model.empty() ? demoPaths().model : paths.model;
-    const auto read = [model, paths, open = workspace.inputs().job.frame] {
+    const auto read = [model, paths, open = open.inputs().job.frame] {
         if (!paths.host.empty())
             throw BadInput("The model's card lies on the server, beside the model or inside it; edit it there.");
         requireReadableFile(model, "model file");
         return Subject{readCardText(model).value_or("{}"), frameFor(paths, open)};
     };
-    workspace.background().run(read, [&workspace, model, paths, window](const Subject &subject) {
+    background.run(read, [&open, model, paths, window](const Subject &subject) {
         auto *dialog = new CardDialog(toQt(cardPathOf(model)), subject.text, subject.frame, window);
         dialog->setAttribute(Qt::WA_DeleteOnClose);
-        QObject::connect(dialog, &CardDialog::saveRequested, dialog,
-                         [&workspace, model, paths, dialog](const Card &card) {
-                             try {
-                                 requireOutputPlace(cardPathOf(model));
-                                 writeAtomically(cardPathOf(model), cardText(card));
-                             } catch (const std::exception &error) {
-                                 dialog->showProblem(error.what());
-                                 return;
-                             }
-                             dialog->accept();
-                             workspace.openInputs(paths);
-                         });
+        QObject::connect(dialog, &CardDialog::saveRequested, dialog, [&open, model, paths, dialog](const Card &card) {
+            try {
+                requireOutputPlace(cardPathOf(model));
+                writeAtomically(cardPathOf(model), cardText(card));
+            } catch (const std::exception &error) {
+                dialog->showProblem(error.what());
+                return;
+            }
+            dialog->accept();
+            open.openInputs(paths);
+        });
         dialog->open();
     });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/open_inputs.h"
 
 class QWidget;
 
@@ -8,6 +8,6 @@ namespace blindspot {
 
 /// Shows the dialog for a model's card, which need not be sound, on a frame of the scene or else on the open frame.
 /// Saving writes the card beside the model, and opens the two.
-void editCard(Workspace &workspace, const InputPaths &paths, QWidget *window);
+void editCard(OpenInputs &open, Background &background, const InputPaths &paths, QWidget *window);
 
 } // namespace blindspot

@@ -15,8 +15,8 @@ Docks::Docks(QMainWindow &window, const std::array<QWidget *, Count> &contents, 
     window.setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
     const std::array names{"setupDock", "runsDock",   "predictionDock", "classesDock", "lossDock",
                            "sweepDock", "memoryDock", "planDock",       "figuresDock"};
-    const std::array titles{tr("Setup"), tr("Runs"),   tr("Prediction"), tr("Classes"), tr("Loss"),
-                            tr("Sweep"), tr("Memory"), tr("Plan"),       tr("Figures")};
+    const std::array titles{tr("Setup"),  tr("Runs"),   tr("Prediction"), tr("Classes"), tr("Loss"),
+                            tr("Series"), tr("Memory"), tr("Plan"),       tr("Figures")};
     for (size_t place = 0; place < Count; ++place) {
         auto *dock = docks_[place] = new QDockWidget(titles[place], &window);
         dock->setObjectName(names[place]);

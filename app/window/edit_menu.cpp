@@ -14,8 +14,10 @@
 
 namespace blindspot {
 
-EditMenu::EditMenu(Workspace &workspace, ViewsPane &views, Launcher &launcher, QToolBar &toolBar, QWidget *window)
-    : QMenu(tr("&Edit"), window), workspace_(workspace), views_(views) {
+EditMenu::EditMenu(SelectionDocument &selection, OpenInputs &open, Background &background, Messages &messages,
+                   ViewsPane &views, Launcher &launcher, QToolBar &toolBar, QWidget *window)
+    : QMenu(tr("&Edit"), window), selection_(selection), open_(open), background_(background), messages_(messages),
+      views_(views) {
     addHistory(toolBar);
     addSeparator();
     toolBar.addSeparator();
@@ -27,7 +29,7 @@ EditMenu::EditMenu(Workspace &workspace, ViewsPane &views, Launcher &launcher, Q
 size_t EditMenu::activeView() const { return views_.grid().activeView()->index(); }
 
 void EditMenu::addHistory(QToolBar &toolBar) {
-    const QUndoGroup &history = workspace_.selection().history();
+    const QUndoGroup &history = selection_.history();
     QAction *undo = history.createUndoAction(this, tr("&Undo"));
     QAction *redo = history.createRedoAction(this, tr("&Redo"));
     undo->setShortcuts(QKeySequence::Undo);
@@ -67,8 +69,8 @@ void EditMenu::addTools(QToolBar &toolBar) {
                               tr("Click one of the data set's boxes to select it in every view that sees it. "
                                  "Hold Ctrl to subtract."));
     object->setEnabled(false);
-    connect(&workspace_, &Workspace::inputsChanged, this, [this, object, rectangle] {
-        const bool hasObjects = !workspace_.inputs().job.frame.objects.empty();
+    connect(&open_, &OpenInputs::inputsChanged, this, [this, object, rectangle] {
+        const bool hasObjects = !open_.inputs().job.frame.objects.empty();
         if (object->isChecked() && !hasObjects)
             rectangle->trigger();
         object->setEnabled(hasObjects);
@@ -88,14 +90,13 @@ void EditMenu::addTools(QToolBar &toolBar) {
 }
 
 void EditMenu::addCommands(Launcher &launcher) {
-    SelectionDocument &selection = workspace_.selection();
     const qsizetype firstCommand = actions().size();
     SelectionPanel::Actions shared;
     shared.all =
-        addCommand(*this, "selectAll", tr("Select &all"), {QKeySequence::SelectAll}, [&] { selection.selectAll(); });
+        addCommand(*this, "selectAll", tr("Select &all"), {QKeySequence::SelectAll}, [&] { selection_.selectAll(); });
     shared.none = addCommand(*this, "selectNone", tr("Select &none"), {Qt::CTRL | Qt::SHIFT | Qt::Key_A},
-                             [&] { selection.selectNone(); });
-    shared.invert = addCommand(*this, "invert", tr("&Invert"), {Qt::CTRL | Qt::Key_I}, [&] { selection.invert(); });
+                             [&] { selection_.selectNone(); });
+    shared.invert = addCommand(*this, "invert", tr("&Invert"), {Qt::CTRL | Qt::Key_I}, [&] { selection_.invert(); });
     shared.strongest =
         addCommand(*this, "selectStrongest", tr("Select the top pixels by &gradient"), {Qt::CTRL | Qt::Key_T},
                    [this, &launcher] { launcher.selectStrongest(panel->strongestShare()); });
@@ -110,28 +111,28 @@ void EditMenu::addCommands(Launcher &launcher) {
                                                 [this] { views_.tools().removePicked(); }),
                                      addCommand(*this, "copyToOthers", tr("&Copy this view's selection to the others"),
                                                 {Qt::CTRL | Qt::SHIFT | Qt::Key_D},
-                                                [this, &selection] { selection.copyToOtherViews(activeView()); }),
+                                                [this] { selection_.copyToOtherViews(activeView()); }),
                                      addCommand(*this, "importMask", tr("Import a mas&k into this view…"),
                                                 {Qt::CTRL | Qt::SHIFT | Qt::Key_I}, [this] { askForMask(); })};
     views_.grid().setContextMenuPolicy(Qt::ActionsContextMenu);
     views_.grid().addActions(ofOneView);
     addSeparator();
     shared.clearAim =
-        addCommand(*this, "clearAim", tr("Take the loss over the &whole output"), {}, [&] { selection.setAim({}); });
-    panel = new SelectionPanel(selection, shared);
+        addCommand(*this, "clearAim", tr("Take the loss over the &whole output"), {}, [&] { selection_.setAim({}); });
+    panel = new SelectionPanel(selection_, shared);
 
     const auto updateActions = [this, firstCommand, toggles, shared, deleteShape = ofOneView.first()] {
-        const SelectionDocument &document = workspace_.selection();
+        const SelectionDocument &document = selection_;
         for (QAction *command : actions().mid(firstCommand)) {
             if (command != deleteShape && command != shared.clearAim)
-                command->setEnabled(workspace_.hasInputs());
+                command->setEnabled(open_.hasInputs());
         }
         for (size_t place = 0; QAction *toggle : toggles->actions())
             toggle->setVisible(place++ < document.viewCount());
         deleteShape->setEnabled(views_.tools().hasPicked());
         shared.clearAim->setEnabled(document.state().aim.has_value());
     };
-    connect(&workspace_, &Workspace::inputsChanged, this, updateActions);
+    connect(&open_, &OpenInputs::inputsChanged, this, updateActions);
     connect(&views_.tools(), &SelectionTools::changed, this, updateActions);
     updateActions();
 }
@@ -139,7 +140,7 @@ void EditMenu::addCommands(Launcher &launcher) {
 void EditMenu::askForMask() {
     const size_t view = activeView();
     QFileDialog *dialog =
-        pathDialog(parentWidget(), tr("Import a mask into %1").arg(toQt(workspace_.inputs().job.frame.cameras[view])),
+        pathDialog(parentWidget(), tr("Import a mask into %1").arg(toQt(open_.inputs().job.frame.cameras[view])),
                    [this, view](const std::string &path) { importMask(path, view); });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(imageFilter());
@@ -147,21 +148,20 @@ void EditMenu::askForMask() {
 }
 
 void EditMenu::importMask(const std::string &path, size_t view) {
-    const Frame &frame = workspace_.inputs().job.frame;
-    workspace_.background().run(
-        [path, frame] { return Piece::ofMask(readMaskImage(path, frame.height(), frame.width())); },
-        [this, view, path, shape = frame.pixels.shape()](const Piece &mask) {
-            SelectionDocument &selection = workspace_.selection();
-            if (shape != workspace_.inputs().job.frame.pixels.shape())
-                return;
-            if (mask.bitmap.empty()) {
-                Q_EMIT workspace_.problem(tr("The mask '%1' is black or transparent all over.").arg(toQt(path)));
-                return;
-            }
-            SelectionDocument::State state = selection.with(view, mask);
-            state.views[view] = {mask};
-            selection.change(tr("import mask"), state);
-        });
+    const Frame &frame = open_.inputs().job.frame;
+    background_.run([path, frame] { return Piece::ofMask(readMaskImage(path, frame.height(), frame.width())); },
+                    [this, view, path, shape = frame.pixels.shape()](const Piece &mask) {
+                        if (shape != open_.inputs().job.frame.pixels.shape())
+                            return;
+                        if (mask.bitmap.empty()) {
+                            Q_EMIT messages_.problem(
+                                tr("The mask '%1' is black or transparent all over.").arg(toQt(path)));
+                            return;
+                        }
+                        SelectionDocument::State state = selection_.with(view, mask);
+                        state.views[view] = {mask};
+                        selection_.change(tr("import mask"), state);
+                    });
 }
 
 } // namespace blindspot

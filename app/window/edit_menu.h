@@ -16,7 +16,8 @@ class EditMenu : public QMenu {
     Q_OBJECT
 
 public:
-    EditMenu(Workspace &workspace, ViewsPane &views, Launcher &launcher, QToolBar &toolBar, QWidget *window);
+    EditMenu(SelectionDocument &selection, OpenInputs &open, Background &background, Messages &messages,
+             ViewsPane &views, Launcher &launcher, QToolBar &toolBar, QWidget *window);
 
     /// For the caller to place.
     SelectionPanel *panel = nullptr;
@@ -31,7 +32,10 @@ private:
     void askForMask();
     size_t activeView() const;
 
-    Workspace &workspace_;
+    SelectionDocument &selection_;
+    OpenInputs &open_;
+    Background &background_;
+    Messages &messages_;
     ViewsPane &views_;
 };
 

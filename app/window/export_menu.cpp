@@ -1,7 +1,7 @@
 #include "window/export_menu.h"
 
-#include "jobs/command_text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/command_text.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
@@ -12,7 +12,7 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
-#include "widgets/plots/sweep_plot.h"
+#include "widgets/plots/series_plot.h"
 #include "window/result_panes.h"
 
 #include <QClipboard>
@@ -29,8 +29,10 @@ QString wroteText(const QString &what, const std::string &path) {
 
 } // namespace
 
-ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *window)
-    : QMenu(tr("&Export"), window), workspace_(workspace), results_(results), window_(window) {
+ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer,
+                       Background &background, Messages &messages, ResultPanes &results, QWidget *window)
+    : QMenu(tr("&Export"), window), queue_(queue), project_(project), open_(open), viewer_(viewer),
+      background_(background), messages_(messages), results_(results), window_(window) {
     QAction *report = addCommand(*this, "exportReport", tr("&Report…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_E},
                                  [this] { exportReport(); });
     QAction *images = addCommand(*this, "exportImages", tr("Attacked &images…"), {Qt::CTRL | Qt::Key_E},
@@ -42,7 +44,7 @@ ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *wind
     const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
         {{results.loss, tr("&Loss plot…")},
          {results.memory, tr("&Memory plot…")},
-         {results.sweep, tr("&Sweep plot…")},
+         {results.series, tr("&Series plot…")},
          {results.plan, tr("&Plan chart…")}}};
     for (size_t kind = 0; kind < plots.size(); ++kind) {
         const QString name = toQt(std::string(report::PlotNames.at(kind)));
@@ -56,15 +58,15 @@ ExportMenu::ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *wind
                                   [this] { copyCommand(); });
 
     const auto updateActions = [=, this] {
-        const Run &run = workspace_.shown() != nullptr ? workspace_.shown()->run : workspace_.run();
+        const Run &run = viewer_.shown() != nullptr ? viewer_.shown()->run : viewer_.run();
         report->setEnabled(run.effect().has_value());
-        gradient->setEnabled(run.job.spec.task == Task::Gradient && run.result);
+        gradient->setEnabled(run.job.spec.isGradient() && run.result);
         images->setEnabled(run.isAttack() && (run.result || (run.ended && run.checkpoint && run.isAttackOnFrame()) ||
-                                              workspace_.moment().rebuilt != nullptr));
-        figures->setEnabled(!workspace_.queue().runs().empty());
-        command->setEnabled(workspace_.hasInputs());
+                                              viewer_.moment().rebuilt != nullptr));
+        figures->setEnabled(!queue_.runs().empty());
+        command->setEnabled(open_.hasInputs());
     };
-    connect(&workspace, &Workspace::changed, this, updateActions);
+    connect(&viewer_, &RunViewer::changed, this, updateActions);
     updateActions();
 }
 
@@ -74,7 +76,7 @@ void ExportMenu::askWhere(const QString &title, const QString &name, const QStri
         try {
             then(path);
         } catch (const BadInput &refusal) {
-            Q_EMIT workspace_.problem(QString::fromUtf8(refusal.what()));
+            Q_EMIT messages_.problem(QString::fromUtf8(refusal.what()));
         }
     });
     dialog->setAcceptMode(QFileDialog::AcceptSave);
@@ -82,27 +84,27 @@ void ExportMenu::askWhere(const QString &title, const QString &name, const QStri
     dialog->setDefaultSuffix(endingOf(filters.first()));
     connect(dialog, &QFileDialog::filterSelected, dialog,
             [dialog](const QString &filter) { dialog->setDefaultSuffix(endingOf(filter)); });
-    if (const std::string &project = workspace_.project().path(); !project.empty())
+    if (const std::string &project = project_.path(); !project.empty())
         dialog->setDirectory(QFileInfo(toQt(project)).path());
     dialog->selectFile(name);
     dialog->open();
 }
 
 void ExportMenu::inBackground(const std::function<QString()> &write) {
-    workspace_.background().run(write, [this](const QString &message) { Q_EMIT workspace_.notice(message); });
+    background_.run(write, [this](const QString &message) { Q_EMIT messages_.notice(message); });
 }
 
 // Each takes what it needs at once, since the list may have changed by the time that the user has chosen a place.
 void ExportMenu::exportReport() {
-    std::vector<ListedRun> runs{*workspace_.shown()};
-    for (const auto &[id, listed] : workspace_.queue().runs()) {
-        if (&listed != workspace_.shown())
+    std::vector<ListedRun> runs{*viewer_.shown()};
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (&listed != viewer_.shown())
             runs.push_back({id, listed.run});
     }
     askWhere(tr("Export a report"), tr("run-%1").arg(runs.front().id), {"PDF (*.pdf)", "HTML (*.html)"},
              [this, runs](const std::string &path) {
                  report::Report::checkName(path);
-                 inBackground([path, report = report::Report(runs, workspace_.project().path())] {
+                 inBackground([path, report = report::Report(runs, project_.path())] {
                      report.write(path);
                      return wroteText(tr("the report"), path);
                  });
@@ -110,9 +112,9 @@ void ExportMenu::exportReport() {
 }
 
 void ExportMenu::exportAttackedImages() {
-    Run run = workspace_.shown()->run;
+    Run run = viewer_.shown()->run;
     QString what = tr("the attacked images and delta.npy");
-    if (const RebuiltStep *rebuilt = workspace_.moment().rebuilt) {
+    if (const RebuiltStep *rebuilt = viewer_.moment().rebuilt) {
         run = {
             .job = run.job, .result = rebuilt->result, .rounded = rebuilt->rounded, .ended = Ended{Outcome::Finished}};
         what = tr("the images and delta.npy after step %1").arg(rebuilt->step.index + 1);
@@ -136,7 +138,7 @@ void ExportMenu::exportAttackedImages() {
 
 void ExportMenu::exportGradientArrays() {
     askWhere(tr("Export the gradient"), tr("gradient"), {"NumPy (*.npz)"},
-             [this, run = workspace_.shown()->run](const std::string &path) {
+             [this, run = viewer_.shown()->run](const std::string &path) {
                  inBackground([path, run] {
                      exportGradient(run, path);
                      return wroteText(tr("the gradient"), path);
@@ -147,7 +149,7 @@ void ExportMenu::exportGradientArrays() {
 void ExportMenu::exportFigures() {
     askWhere(
         tr("Export the figures"), tr("figures"), {"CSV (*.csv)", "JSON (*.json)"}, [this](const std::string &path) {
-            workspace_.project().withAllFigures([this, path](const std::map<RunId, Run> &runs) {
+            project_.withAllFigures([this, path](const std::map<RunId, Run> &runs) {
                 inBackground([path, runs] {
                     writeAtomically(path, lowerCase(path).ends_with(".json") ? figuresJson(runs) : figuresCsv(runs));
                     return wroteText(tr("the figures"), path);
@@ -168,19 +170,18 @@ void ExportMenu::exportPlot(QWidget &plot, const QString &name) {
 
 /// Of the shown run, or else of the one that is set up.
 void ExportMenu::copyCommand() {
-    const ListedRun *shown = workspace_.shown();
-    const ProjectDocument &project = workspace_.project();
-    const Run run = shown != nullptr ? shown->run : Run{project.setup().value_or(Job{})};
+    const ListedRun *shown = viewer_.shown();
+    const Run run = shown != nullptr ? shown->run : Run{project_.setup().value_or(Job{})};
     const RunId id = shown != nullptr ? shown->id : 0;
     if (run.job.spec.selection.empty()) {
-        Q_EMIT workspace_.problem(tr("Select some pixels to attack."));
-    } else if (!run.job.spec.selection.masks.empty() && (id == 0 || !project.holds(id) || !isWorthStoring(run))) {
-        Q_EMIT workspace_.problem(
+        Q_EMIT messages_.problem(tr("Select some pixels to attack."));
+    } else if (!run.job.spec.selection.masks.empty() && (id == 0 || !project_.holds(id) || !isWorthStoring(run))) {
+        Q_EMIT messages_.problem(
             tr("A command takes painted pixels from a stored run. Run the attack and save the project first."));
     } else {
-        const CommandText command = commandFor(run, project.path(), id);
+        const CommandText command = commandFor(run, project_.path(), id);
         QGuiApplication::clipboard()->setText(toQt(command.line()));
-        Q_EMIT workspace_.notice(
+        Q_EMIT messages_.notice(
             ((id != 0 ? tr("Copied the command for run %1. ").arg(id) : tr("Copied the command for the next run. ")) +
              toQt(command.caveat))
                 .trimmed());

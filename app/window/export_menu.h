@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/run_viewer.h"
 
 #include <QMenu>
 
@@ -13,7 +13,8 @@ class ExportMenu : public QMenu {
     Q_OBJECT
 
 public:
-    ExportMenu(Workspace &workspace, ResultPanes &results, QWidget *window);
+    ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer, Background &background,
+               Messages &messages, ResultPanes &results, QWidget *window);
 
 private:
     /// `filters` are such as "PDF (*.pdf)". A name with no ending gets that of the chosen one.
@@ -28,7 +29,12 @@ private:
     void exportPlot(QWidget &plot, const QString &name);
     void copyCommand();
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    ProjectDocument &project_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
+    Background &background_;
+    Messages &messages_;
     ResultPanes &results_;
     QWidget *window_;
 };

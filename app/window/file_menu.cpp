@@ -44,56 +44,59 @@ QString describe(const RecoveryFile &file) {
 
 } // namespace
 
-FileMenu::FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QMenu *exports, QWidget *window)
-    : QMenu(tr("&File"), window), workspace_(workspace), banner_(banner),
+FileMenu::FileMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer,
+                   ProjectOpener &opener, Background &background, Messages &messages, QSettings &settings,
+                   Banner &banner, QMenu *exports, QWidget *window)
+    : QMenu(tr("&File"), window), queue_(queue), project_(project), open_(open), viewer_(viewer), opener_(opener),
+      background_(background), messages_(messages), banner_(banner),
       recover_(new QMenu(tr("Reco&ver unsaved work"), this)) {
     addCommand(*this, "newProject", tr("&New project"), {Qt::CTRL | Qt::Key_N}, [this] {
         askToLeave([this] {
             banner_.dismiss();
-            workspace_.closeProject();
+            opener_.closeProject();
         });
     });
     addCommand(*this, "openInputs", tr("Open &model and scene…"), {QKeySequence::Open}, [this] { askForInputs(); });
     QAction *card = addCommand(*this, "editCard", tr("Ed&it the model’s card…"), {Qt::CTRL | Qt::Key_K}, [this] {
-        const JobSpec &spec = workspace_.inputs().job.spec;
-        editCard(workspace_, {spec.model, spec.scene, spec.frame, spec.host}, parentWidget());
+        const JobSpec &spec = open_.inputs().job.spec;
+        editCard(open_, background_, {spec.model, spec.scene, spec.frame, spec.host}, parentWidget());
     });
     addCommand(*this, "openProject", tr("Open &project…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O},
                [this] { askForProject(); });
-    auto *recent = new RecentFiles(workspace, settings, this);
+    auto *recent = new RecentFiles(project_, open_, settings, this);
     addMenu(recent);
     addMenu(recover_)->setEnabled(false);
-    addCommand(*this, "openDemo", tr("Open the &demo"), {}, [this] { workspace_.openInputs({}); });
+    addCommand(*this, "openDemo", tr("Open the &demo"), {}, [this] { open_.openInputs({}); });
     addSeparator();
     QAction *inPlace = addCommand(*this, "save", tr("&Save"), {QKeySequence::Save}, [this] { save(); });
     QAction *elsewhere =
         addCommand(*this, "saveAs", tr("Save &as…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_S}, [this] { askWhereToSave(); });
     addSeparator();
     addMenu(exports);
-    screenshots_ = new Screenshots(workspace, *this);
+    screenshots_ = new Screenshots(background_, messages_, *this);
     addSeparator();
     addCommand(*this, "quit", tr("&Quit"), {Qt::CTRL | Qt::Key_Q}, [window] { window->close(); });
 
     const auto updateActions = [this, card, inPlace, elsewhere] {
-        card->setEnabled(workspace_.hasInputs());
+        card->setEnabled(open_.hasInputs());
         for (QAction *saving : {inPlace, elsewhere})
-            saving->setEnabled(workspace_.hasInputs() && !workspace_.project().isReading());
+            saving->setEnabled(open_.hasInputs() && !project_.isReading());
     };
-    connect(&workspace, &Workspace::changed, this, updateActions);
-    connect(&workspace, &Workspace::openingFailed, this, &FileMenu::showRefusal);
+    connect(&viewer_, &RunViewer::changed, this, updateActions);
+    connect(&messages_, &Messages::openingFailed, this, &FileMenu::showRefusal);
     connect(recent, &RecentFiles::projectChosen, this, &FileMenu::openProject);
-    connect(&workspace.project(), &ProjectDocument::storingFailed, this, [this](const QString &message) {
+    connect(&project_, &ProjectDocument::storingFailed, this, [this](const QString &message) {
         banner_.showProblem(message, {tr("Save as…"), [this] { askWhereToSave(); }});
     });
     connect(this, &QMenu::aboutToShow, this, [this] { listRecoveryFiles(/*offersNewest=*/false); });
     connect(
-        &workspace, &Workspace::inputsOpened, this, [this] { listRecoveryFiles(/*offersNewest=*/true); },
+        &open_, &OpenInputs::inputsOpened, this, [this] { listRecoveryFiles(/*offersNewest=*/true); },
         Qt::SingleShotConnection);
     updateActions();
 }
 
 void FileMenu::listRecoveryFiles(bool offersNewest) {
-    workspace_.project().findRecoveryFiles([this, offersNewest](const std::vector<RecoveryFile> &files) {
+    project_.findRecoveryFiles([this, offersNewest](const std::vector<RecoveryFile> &files) {
         recover_->clear();
         recover_->menuAction()->setEnabled(!files.empty());
         for (const RecoveryFile &file : files)
@@ -106,24 +109,25 @@ void FileMenu::listRecoveryFiles(bool offersNewest) {
 }
 
 void FileMenu::openProject(const std::string &path) {
-    askToLeave([this, path] { workspace_.openProject(path); });
+    askToLeave([this, path] { opener_.openProject(path); });
 }
 
 void FileMenu::askForInputs() {
-    const JobSpec &spec = workspace_.inputs().job.spec;
+    const JobSpec &spec = open_.inputs().job.spec;
     auto *dialog = new OpenDialog({spec.model, spec.scene, 0, spec.isHostChosen ? spec.host : ""}, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, dialog] { workspace_.openInputs(dialog->paths()); });
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { open_.openInputs(dialog->paths()); });
     connect(dialog, &OpenDialog::cardRequested, this,
-            [this, dialog] { editCard(workspace_, dialog->paths(), parentWidget()); });
+            [this, dialog] { editCard(open_, background_, dialog->paths(), parentWidget()); });
     dialog->open();
 }
 
 void FileMenu::showRefusal(const QString &message) {
-    const std::optional<InputPaths> &paths = workspace_.lastAskedFor();
+    const std::optional<InputPaths> &paths = open_.lastAskedFor();
     if (paths && QString(message).remove(toQt(paths->model)).remove(toQt(paths->scene)).contains(" card"))
-        banner_.showProblem(message, {tr("Edit the card…"),
-                                      [this, refused = *paths] { editCard(workspace_, refused, parentWidget()); }});
+        banner_.showProblem(message, {tr("Edit the card…"), [this, refused = *paths] {
+                                          editCard(open_, background_, refused, parentWidget());
+                                      }});
     else
         banner_.showProblem(message, {tr("Open other files…"), [this] { askForInputs(); }});
 }
@@ -133,9 +137,9 @@ void FileMenu::openDropped(const QStringList &paths) {
         openProject(project->toStdString());
         return;
     }
-    const JobSpec &open = workspace_.inputs().job.spec;
+    const JobSpec &open = open_.inputs().job.spec;
     InputPaths inputs = open.host.empty() ? InputPaths{open.model, open.scene} : InputPaths();
-    const std::vector<std::string> &cameras = workspace_.inputs().job.frame.cameras;
+    const std::vector<std::string> &cameras = open_.inputs().job.frame.cameras;
     const auto images = std::ranges::count_if(paths, hasImageExtension, &QString::toStdString);
     for (const QString &path : paths) {
         const QFileInfo file(path);
@@ -146,7 +150,7 @@ void FileMenu::openDropped(const QStringList &paths) {
         else if (file.suffix() != "json" || paths.size() == 1) // A card is found by its model.
             inputs.model = path.toStdString();
     }
-    workspace_.openInputs(inputs);
+    open_.openInputs(inputs);
 }
 
 void FileMenu::askForProject() {
@@ -158,15 +162,15 @@ void FileMenu::askForProject() {
 }
 
 void FileMenu::save(const std::function<void()> &then) {
-    if (workspace_.project().canSaveInPlace())
-        workspace_.project().save({}, then);
+    if (project_.canSaveInPlace())
+        project_.save({}, then);
     else
         askWhereToSave(then);
 }
 
 void FileMenu::askWhereToSave(const std::function<void()> &then) {
     QFileDialog *dialog = pathDialog(parentWidget(), tr("Save the project"), [this, then](const std::string &path) {
-        workspace_.project().save(path, [this, then, path] {
+        project_.save(path, [this, then, path] {
             banner_.showNotice(tr("Saved as '%1'. Runs are now stored there, step by step.").arg(toQt(path)));
             if (then)
                 then();
@@ -175,25 +179,25 @@ void FileMenu::askWhereToSave(const std::function<void()> &then) {
     dialog->setAcceptMode(QFileDialog::AcceptSave);
     dialog->setDefaultSuffix("blindspot");
     dialog->setNameFilter(projectFilter());
-    if (const std::string &path = workspace_.project().path(); !path.empty())
+    if (const std::string &path = project_.path(); !path.empty())
         dialog->setDirectory(QFileInfo(toQt(path)).path());
     dialog->open();
 }
 
 void FileMenu::askToLeave(const std::function<void()> &leave) {
-    const ProjectDocument &project = workspace_.project();
-    const bool isBusy = workspace_.queue().hasRunsToDo();
-    if (!project.isModified() && !isBusy) {
+    const bool isBusy = queue_.hasRunsToDo();
+    if (!project_.isModified() && !isBusy) {
         leave();
         return;
     }
-    auto *question = new QMessageBox(QMessageBox::NoIcon, tr("Close the project"),
-                                     project.isModified() ? tr("Save the project first?") : tr("A run is still going."),
-                                     QMessageBox::Cancel, parentWidget());
+    auto *question =
+        new QMessageBox(QMessageBox::NoIcon, tr("Close the project"),
+                        project_.isModified() ? tr("Save the project first?") : tr("A run is still going."),
+                        QMessageBox::Cancel, parentWidget());
     question->setAttribute(Qt::WA_DeleteOnClose);
     QStringList consequences;
-    if (project.isModified())
-        consequences += project.canSaveInPlace() && project.holdsAllRuns()
+    if (project_.isModified())
+        consequences += project_.canSaveInPlace() && project_.holdsAllRuns()
                             ? tr("Its runs are stored, but other changes would be lost.")
                             : tr("Runs and changes that are not saved would be lost.");
     if (isBusy)
@@ -204,15 +208,15 @@ void FileMenu::askToLeave(const std::function<void()> &leave) {
         connect(button, &QPushButton::clicked, this, act, Qt::QueuedConnection);
         return button;
     };
-    addAnswer(project.isModified() ? tr("&Don't save") : tr("&Stop it"), QMessageBox::DestructiveRole, leave);
-    if (project.isModified())
+    addAnswer(project_.isModified() ? tr("&Don't save") : tr("&Stop it"), QMessageBox::DestructiveRole, leave);
+    if (project_.isModified())
         question->setDefaultButton(addAnswer(tr("&Save"), QMessageBox::AcceptRole, [this, leave] { save(leave); }));
     question->open();
 }
 
 bool FileMenu::mayQuit() {
-    if (isQuitAgreed_ || (!workspace_.project().isModified() && !workspace_.queue().hasRunsToDo())) {
-        workspace_.closeProject();
+    if (isQuitAgreed_ || (!project_.isModified() && !queue_.hasRunsToDo())) {
+        opener_.closeProject();
         return true;
     }
     askToLeave([this] {

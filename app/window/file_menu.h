@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/project_opener.h"
 
 #include <QMenu>
 
@@ -16,7 +16,9 @@ class FileMenu : public QMenu {
     Q_OBJECT
 
 public:
-    FileMenu(Workspace &workspace, QSettings &settings, Banner &banner, QMenu *exports, QWidget *window);
+    FileMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer, ProjectOpener &opener,
+             Background &background, Messages &messages, QSettings &settings, Banner &banner, QMenu *exports,
+             QWidget *window);
 
     void askForInputs();
     /// A project; or a model, a scene or both, with the one that is open for whichever is missing.
@@ -36,7 +38,13 @@ private:
     void askWhereToSave(const std::function<void()> &then = {});
     void listRecoveryFiles(bool offersNewest);
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    ProjectDocument &project_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
+    ProjectOpener &opener_;
+    Background &background_;
+    Messages &messages_;
     Banner &banner_;
     QMenu *recover_;
     Screenshots *screenshots_ = nullptr;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "widgets/common/banner.h"
-#include "window/workspace.h"
+#include "window/project_opener.h"
 
 namespace blindspot {
 
@@ -12,16 +12,19 @@ class Launcher : public QObject {
     Q_OBJECT
 
 public:
-    Launcher(Workspace &workspace, AttackPanel &settings, Banner &banner);
+    Launcher(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project, SelectionDocument &selection,
+             OpenInputs &open, RunViewer &viewer, ProjectOpener &opener, Background &background, AttackPanel &settings,
+             Banner &banner);
 
     /// Nothing, with a banner that says why, if a setting makes no sense.
     std::optional<Job> attackJob();
     void startAttack();
-    void startSweep(const std::vector<SweepJob> &jobs);
+    void startSeries(const std::vector<SeriesJob> &jobs);
     /// `makeJob` reads files, and is called off the GUI thread.
     void startWhenMade(const std::function<Job()> &makeJob);
     /// Of the whole of each view that has selected pixels, or of all views if none has.
     void startGradient();
+    void resume(RunId id);
     void continueRun(RunId id, int steps);
     /// Makes the run's selection and settings those of the next.
     void duplicate(RunId id);
@@ -34,8 +37,8 @@ public:
     const QString &obstacle() const { return obstacle_; }
 
 Q_SIGNALS:
-    void started(blindspot::Task task);
-    void sweepStarted();
+    void started(const blindspot::JobSpec &spec);
+    void seriesStarted();
     void dataSetStarted();
     /// The settings are about to be given the keyboard.
     void settingsWanted();
@@ -49,7 +52,7 @@ private:
 
     std::optional<Job> jobOn(Selection selection, Task task);
     RunId start(Job job);
-    void prepareToStart(Task task);
+    void prepareToStart(const JobSpec &spec);
     void editSettings();
     void updateCost();
     const Run *knownGradient() const;
@@ -57,7 +60,14 @@ private:
     Banner::Remedy remedyOnThisMachine(RunId id, const QString &label, const std::function<void(JobSpec &)> &change);
     void offerRemedy(RunId id, const Ended &ended);
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    BackgroundRequests &requests_;
+    ProjectDocument &project_;
+    SelectionDocument &selection_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
+    ProjectOpener &opener_;
+    Background &background_;
     AttackPanel &settings_;
     Banner &banner_;
     JobSpec costedSpec_;

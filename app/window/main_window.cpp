@@ -12,7 +12,7 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
-#include "widgets/plots/sweep_plot.h"
+#include "widgets/plots/series_plot.h"
 #include "widgets/prediction/prediction_panel.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
@@ -75,15 +75,23 @@ QStringList localPaths(const QMimeData &dropped) {
 
 MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     : workspace_(workspace), settings_(settings), banner_(new Banner), inputPanel_(new InputPanel),
-      attackPanel_(new AttackPanel), views_(new ViewsPane(workspace, *banner_)),
-      launcher_(workspace, *attackPanel_, *banner_), setup_(workspace, *attackPanel_),
-      results_(workspace, views_->pictures()),
-      files_(new FileMenu(workspace, settings, *banner_, new ExportMenu(workspace, results_, this), this)) {
+      attackPanel_(new AttackPanel),
+      views_(new ViewsPane(workspace.selection, workspace.open, workspace.viewer, *banner_)),
+      launcher_(workspace.queue, workspace.requests, workspace.project, workspace.selection, workspace.open,
+                workspace.viewer, workspace.opener, workspace.background, *attackPanel_, *banner_),
+      setup_(workspace.project, workspace.selection, workspace.open, workspace.opener, *attackPanel_),
+      results_(workspace.queue, workspace.requests, workspace.project, workspace.selection, workspace.open,
+               workspace.viewer, views_->pictures()),
+      files_(new FileMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer, workspace.opener,
+                          workspace.background, workspace.messages, settings, *banner_,
+                          new ExportMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer,
+                                         workspace.background, workspace.messages, results_, this),
+                          this)) {
     showTitle();
     setWindowIcon(QIcon(":/icons/blindspot.png"));
     setAcceptDrops(true);
     setCentralWidget(views_);
-    auto *status = new StatusLine(workspace);
+    auto *status = new StatusLine(workspace.queue, workspace.open, workspace.viewer);
     setStatusBar(status);
     connect(views_, &ViewsPane::readoutChanged, status, &StatusLine::showReadout);
 
@@ -92,18 +100,23 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     toolBar->setMovable(false);
     toolBar->setIconSize({18, 18});
     toolBar->toggleViewAction()->setVisible(false);
-    edits_ = new EditMenu(workspace, *views_, launcher_, *toolBar, this);
-    auto *runs = new RunMenu(workspace, launcher_, this);
-    auto *replays = new ReplayMenu(workspace, *banner_, this);
+    edits_ = new EditMenu(workspace.selection, workspace.open, workspace.background, workspace.messages, *views_,
+                          launcher_, *toolBar, this);
+    auto *runs = new RunMenu(workspace.queue, workspace.requests, workspace.project, workspace.selection,
+                             workspace.open, workspace.viewer, launcher_, this);
+    auto *replays = new ReplayMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer,
+                                   workspace.opener, workspace.background, *banner_, this);
     connect(&launcher_, &Launcher::modelWanted, replays, &ReplayMenu::askForModel);
+    connect(replays, &ReplayMenu::resumeWanted, &launcher_, &Launcher::resume);
     auto *panels = new QMenu(tr("&Panels"), this);
     for (QMenu *menu : std::initializer_list<QMenu *>{
              files_, edits_, new ViewMenu(*views_, *inputPanel_, *toolBar, settings, this), runs, replays, panels})
         menuBar()->addMenu(menu);
     docks_ = new Docks(*this,
                        {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
-                        new RunsPane(workspace, *runs), results_.prediction, results_.classes, results_.loss,
-                        results_.sweep, results_.memory, results_.plan, results_.figures},
+                        new RunsPane(workspace.queue, workspace.project, workspace.open, workspace.viewer, *runs),
+                        results_.prediction, results_.classes, results_.loss, results_.series, results_.memory,
+                        results_.plan, results_.figures},
                        *panels);
     connectParts();
     offerScreenshots();
@@ -117,14 +130,16 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
 // Widgets that go can send signals, which must not reach the members that have gone before them.
 MainWindow::~MainWindow() {
     docks_->disconnect();
-    workspace_.disconnect();
-    workspace_.project().disconnect();
+    for (const QObject *part : std::initializer_list<QObject *>{
+             &workspace_.messages, &workspace_.project, &workspace_.open, &workspace_.viewer, &workspace_.opener})
+        part->disconnect();
+    workspace_.queue.disconnect(&launcher_);
 }
 
-bool MainWindow::isSettled() const { return !workspace_.isOpening() && !views_->isAwaitingPictures(); }
+bool MainWindow::isSettled() const { return !workspace_.open.isOpening() && !views_->isAwaitingPictures(); }
 
 void MainWindow::showTitle() {
-    const ProjectDocument &project = workspace_.project();
+    const ProjectDocument &project = workspace_.project;
     QString name = project.path().empty() ? tr("Untitled") : fileName(project.path()).replace("[*]", "[*][*]");
     if (!project.path().empty() && !project.canSaveInPlace())
         name += tr(" (read-only)");
@@ -133,40 +148,40 @@ void MainWindow::showTitle() {
 }
 
 void MainWindow::connectParts() {
-    connect(&workspace_.project(), &ProjectDocument::changed, this, &MainWindow::showTitle);
-    connect(&workspace_, &Workspace::problem, banner_,
+    connect(&workspace_.project, &ProjectDocument::changed, this, &MainWindow::showTitle);
+    connect(&workspace_.messages, &Messages::problem, banner_,
             [this](const QString &message) { banner_->showProblem(message); });
-    connect(&workspace_, &Workspace::warning, banner_,
+    connect(&workspace_.messages, &Messages::warning, banner_,
             [this](const QString &message) { banner_->showWarning(message); });
-    connect(&workspace_, &Workspace::runWarning, banner_, &Banner::showRunWarning);
-    connect(&workspace_, &Workspace::resumed, banner_, &Banner::dismiss);
-    connect(&workspace_, &Workspace::notice, banner_, &Banner::showNotice);
-    for (const auto signal : {&Workspace::inputsChanged, &Workspace::sceneFound})
-        connect(&workspace_, signal, this, [this] {
-            const JobSpec &open = workspace_.inputs().job.spec;
+    connect(&workspace_.messages, &Messages::runWarning, banner_, &Banner::showRunWarning);
+    connect(&workspace_.messages, &Messages::notice, banner_, &Banner::showNotice);
+    for (const auto signal : {&OpenInputs::inputsChanged, &OpenInputs::sceneFound})
+        connect(&workspace_.open, signal, this, [this] {
+            const JobSpec &open = workspace_.open.inputs().job.spec;
             attackPanel_->setHost(open.isHostChosen ? open.host : "");
-            if (workspace_.hasInputs())
-                inputPanel_->showInputs(workspace_.inputs());
+            if (workspace_.open.hasInputs())
+                inputPanel_->showInputs(workspace_.open.inputs());
         });
     const auto startAfresh = [this](Layer layer) {
         banner_->dismiss();
         views_->layerBar().setLayer(layer);
-        if (workspace_.hasInputs()) // So that the keys for tools and views work at once.
+        if (workspace_.open.hasInputs()) // So that the keys for tools and views work at once.
             views_->grid().activeView()->setFocus();
     };
-    connect(&workspace_, &Workspace::inputsOpened, this, [startAfresh] { startAfresh(Layer::Clean); });
-    connect(&workspace_, &Workspace::projectOpened, this,
-            [this, startAfresh] { startAfresh(workspace_.shown() != nullptr ? Layer::Gradient : Layer::Clean); });
+    connect(&workspace_.open, &OpenInputs::inputsOpened, this, [startAfresh] { startAfresh(Layer::Clean); });
+    connect(&workspace_.opener, &ProjectOpener::projectOpened, this, [this, startAfresh] {
+        startAfresh(workspace_.viewer.shown() != nullptr ? Layer::Gradient : Layer::Clean);
+    });
     connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
-    connect(inputPanel_, &InputPanel::frameChosen, &workspace_, &Workspace::openFrame);
+    connect(inputPanel_, &InputPanel::frameChosen, &workspace_.open, &OpenInputs::openFrame);
 
-    connect(&launcher_, &Launcher::started, this, [this](Task task) {
-        if (task == Task::Sweep)
+    connect(&launcher_, &Launcher::started, this, [this](const JobSpec &spec) {
+        if (spec.is<task::Sweep>())
             views_->layerBar().setLayer(Layer::Clean);
-        else if (task == Task::Gradient || views_->layerBar().look().layer == Layer::Clean)
+        else if (spec.isGradient() || views_->layerBar().look().layer == Layer::Clean)
             views_->layerBar().setLayer(Layer::Gradient);
     });
-    connect(&launcher_, &Launcher::sweepStarted, this, [this] { docks_->bringUp(Docks::Sweep); });
+    connect(&launcher_, &Launcher::seriesStarted, this, [this] { docks_->bringUp(Docks::Series); });
     connect(&launcher_, &Launcher::dataSetStarted, this, [this] { docks_->bringUp(Docks::Figures); });
     connect(&launcher_, &Launcher::settingsWanted, this, [this] { docks_->bringUp(Docks::Setup); });
     connect(docks_, &Docks::visibilityChanged, &results_, [this] { results_.refresh(); });
@@ -182,7 +197,7 @@ void MainWindow::offerScreenshots() {
         {{"prediction", Docks::Prediction, results_.prediction},
          {"classes", Docks::Classes, results_.classes},
          {"loss", Docks::Loss, results_.loss},
-         {"sweep", Docks::Sweep, results_.sweep},
+         {"series", Docks::Series, results_.series},
          {"memory", Docks::Memory, results_.memory},
          {"plan", Docks::Plan, results_.plan},
          {"figures", Docks::Figures, results_.figures}}};
@@ -215,7 +230,7 @@ void MainWindow::dropEvent(QDropEvent *event) {
         return;
     const auto *view = qobject_cast<const CameraView *>(childAt(event->position().toPoint()));
     // Where the scene is a photograph that fills the window, the next one is more likely than a mask for it.
-    const bool takesMasks = workspace_.inputs().job.frame.cameras != std::vector{std::string(LoneView)};
+    const bool takesMasks = workspace_.open.inputs().job.frame.cameras != std::vector{std::string(LoneView)};
     if (view != nullptr && takesMasks && paths.size() == 1 && hasImageExtension(paths.first().toStdString()))
         edits_->importMask(paths.first().toStdString(), view->index());
     else

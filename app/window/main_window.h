@@ -3,6 +3,7 @@
 #include "window/launcher.h"
 #include "window/result_panes.h"
 #include "window/setup_watcher.h"
+#include "window/workspace.h"
 
 #include <QMainWindow>
 

@@ -19,10 +19,8 @@ void Playback::start(const ListedRun &listed, int speed) {
                 .notes = run.notes},
                RunState::Running};
     toCome_.clear();
-    for (double seconds = 0; const Step &step : run.steps) {
-        seconds = step.endedAt > 0 ? step.endedAt : seconds + step.seconds; // Format 1 has durations only.
-        toCome_.emplace(seconds, step);
-    }
+    for (const Step &step : run.steps)
+        toCome_.emplace(step.endedAt, step);
     for (const MemorySample &sample : run.memory)
         toCome_.emplace(sample.seconds, sample);
     speed_ = speed;

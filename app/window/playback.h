@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/job_queue.h"
+#include "jobs/queue/job_queue.h"
 
 #include <QElapsedTimer>
 

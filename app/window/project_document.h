@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/text.h"
-#include "jobs/job_queue.h"
+#include "jobs/queue/job_queue.h"
 #include "project/working_project.h"
 #include "widgets/common/background.h"
 

@@ -15,21 +15,21 @@ QImage pictureOfProject(const std::string &path, RunId shown) {
     Workspace workspace({});
     MainWindow window(workspace, none, {1600, 960});
     QString refusal;
-    QObject::connect(&workspace, &Workspace::openingFailed, &window,
+    QObject::connect(&workspace.messages, &Messages::openingFailed, &window,
                      [&](const QString &message) { refusal = message; });
     window.show();
-    workspace.openProject(path);
+    workspace.opener.openProject(path);
     const auto settle = [&] {
         while (!window.isSettled())
             QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
     };
     settle();
     if (shown != 0)
-        workspace.project().withArrays(shown, [&] {
-            workspace.show(shown);
-            if (workspace.shown() != nullptr)
-                Q_EMIT workspace.setupOpened(workspace.run().job, /*isSaved=*/true);
-            Q_EMIT workspace.projectOpened();
+        workspace.project.withArrays(shown, [&] {
+            workspace.viewer.show(shown);
+            if (workspace.viewer.shown() != nullptr)
+                Q_EMIT workspace.opener.setupOpened(workspace.viewer.run().job, /*isSaved=*/true);
+            Q_EMIT workspace.opener.projectOpened();
         });
     settle();
     if (!refusal.isEmpty())

@@ -18,14 +18,14 @@ QString shortName(const QString &path) {
 
 } // namespace
 
-RecentFiles::RecentFiles(Workspace &workspace, QSettings &settings, QWidget *parent)
-    : QMenu(tr("Open &recent"), parent), workspace_(workspace), settings_(settings) {
+RecentFiles::RecentFiles(ProjectDocument &project, OpenInputs &open, QSettings &settings, QWidget *parent)
+    : QMenu(tr("Open &recent"), parent), project_(project), open_(open), settings_(settings) {
     setToolTipsVisible(true);
-    connect(&workspace.project(), &ProjectDocument::changed, this, [this, last = std::string()]() mutable {
-        if (const std::string &path = workspace_.project().path(); std::exchange(last, path) != path && !path.empty())
+    connect(&project_, &ProjectDocument::changed, this, [this, last = std::string()]() mutable {
+        if (const std::string &path = project_.path(); std::exchange(last, path) != path && !path.empty())
             remember({toQt(path)});
     });
-    connect(&workspace, &Workspace::inputsOpened, this, [this](const InputPaths &paths) {
+    connect(&open_, &OpenInputs::inputsOpened, this, [this](const InputPaths &paths) {
         if (!paths.host.empty())
             remember({toQt(paths.model), toQt(paths.scene), toQt(paths.host)});
         else if (!paths.model.empty() || !paths.scene.empty())
@@ -60,7 +60,7 @@ void RecentFiles::rebuild() {
             if (paths.size() == 1)
                 Q_EMIT projectChosen(paths[0].toStdString());
             else
-                workspace_.openInputs(
+                open_.openInputs(
                     {paths[0].toStdString(), paths[1].toStdString(), 0, paths.value(HostPlace).toStdString()});
         });
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/open_inputs.h"
 
 #include <QMenu>
 
@@ -13,7 +13,7 @@ class RecentFiles : public QMenu {
     Q_OBJECT
 
 public:
-    RecentFiles(Workspace &workspace, QSettings &settings, QWidget *parent);
+    RecentFiles(ProjectDocument &project, OpenInputs &open, QSettings &settings, QWidget *parent);
 
 Q_SIGNALS:
     void projectChosen(const std::string &path);
@@ -23,7 +23,8 @@ private:
     void remember(QStringList paths);
     void rebuild();
 
-    Workspace &workspace_;
+    ProjectDocument &project_;
+    OpenInputs &open_;
     QSettings &settings_;
 };
 

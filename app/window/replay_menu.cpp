@@ -11,42 +11,44 @@
 
 namespace blindspot {
 
-ReplayMenu::ReplayMenu(Workspace &workspace, Banner &banner, QWidget *window)
-    : QMenu(tr("Rep&lay"), window), workspace_(workspace), banner_(banner) {
-    const auto play = [&](int speed) { return [&workspace, speed] { workspace.play(speed); }; };
+ReplayMenu::ReplayMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer,
+                       ProjectOpener &opener, Background &background, Banner &banner, QWidget *window)
+    : QMenu(tr("Rep&lay"), window), queue_(queue), project_(project), open_(open), viewer_(viewer), opener_(opener),
+      background_(background), banner_(banner) {
+    const auto play = [&](int speed) { return [this, speed] { viewer_.play(speed); }; };
     const QList<QAction *> ofSteps{
         addCommand(*this, "playInRealTime", tr("&Play as it happened"), {Qt::SHIFT | Qt::Key_K}, play(1)),
         addCommand(*this, "playTenfold", tr("Play &10 times as fast"), {}, play(10)),
         addCommand(*this, "playHundredfold", tr("Play 1&00 times as fast"), {}, play(100))};
-    QAction *stop = addCommand(*this, "stopPlaying", tr("&Stop playing"), {}, [&] { workspace.playback().stop(); });
+    QAction *stop = addCommand(*this, "stopPlaying", tr("&Stop playing"), {}, [&] { viewer_.playback().stop(); });
     addSeparator();
     QAction *rebuild = addCommand(*this, "rebuild", tr("Re&build a step at full resolution…"), {Qt::CTRL | Qt::Key_B},
                                   [this] { askForStep(); });
     QAction *verify = addCommand(*this, "verify", tr("&Verify by computing it again"), {}, [this] {
         banner_.dismiss();
-        workspace_.queue().replay(workspace_.shown()->id, Replay::toVerify(workspace_.shown()->run));
+        queue_.replay(viewer_.shown()->id, Replay::toVerify(viewer_.shown()->run));
     });
     QAction *locate = addCommand(*this, "locateModel", tr("Locate the run's &model…"), {},
-                                 [this] { askForModel(workspace_.shown()->id); });
+                                 [this] { askForModel(viewer_.shown()->id); });
 
     const auto updateActions = [=, this] {
-        const ListedRun *shown = workspace_.shown();
+        const ListedRun *shown = viewer_.shown();
         const bool canReplay = shown != nullptr && shown->canReplay();
         for (QAction *action : ofSteps + QList{verify})
             action->setEnabled(canReplay);
         rebuild->setEnabled(canReplay && shown->run.isAttackOnFrame());
-        stop->setEnabled(workspace_.playback().current() != nullptr);
+        stop->setEnabled(viewer_.playback().current() != nullptr);
         locate->setEnabled(shown != nullptr && shown->state == RunState::Ended && shown->run.job.spec.host.empty());
     };
-    connect(&workspace, &Workspace::changed, this, updateActions);
-    connect(&workspace.queue(), &JobQueue::replayEnded, this, &ReplayMenu::announce);
+    connect(&viewer_, &RunViewer::changed, this, updateActions);
+    connect(&queue_, &JobQueue::replayEnded, this, &ReplayMenu::announce);
     // After the banner has been cleared for the new project.
-    connect(&workspace, &Workspace::projectOpened, this, &ReplayMenu::checkOpenedProject, Qt::QueuedConnection);
+    connect(&opener_, &ProjectOpener::projectOpened, this, &ReplayMenu::checkOpenedProject, Qt::QueuedConnection);
     updateActions();
 }
 
 void ReplayMenu::askForStep() {
-    const ListedRun &shown = *workspace_.shown();
+    const ListedRun &shown = *viewer_.shown();
     const auto steps = static_cast<int>(shown.run.steps.size());
     auto *dialog = new QInputDialog(parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
@@ -54,10 +56,10 @@ void ReplayMenu::askForStep() {
     dialog->setLabelText(tr("Which &step? Those that lead to it are computed again, at about %1 each.")
                              .arg(toQt(formatDuration(shown.run.recentStepSeconds()))));
     dialog->setIntRange(1, steps);
-    dialog->setIntValue(workspace_.moment().stepIndex.value_or(steps - 1) + 1);
+    dialog->setIntValue(viewer_.moment().stepIndex.value_or(steps - 1) + 1);
     connect(dialog, &QInputDialog::intValueSelected, this, [this, id = shown.id](int step) {
         banner_.dismiss();
-        workspace_.rebuild(id, step);
+        viewer_.rebuild(id, step);
     });
     dialog->open();
 }
@@ -77,35 +79,34 @@ void ReplayMenu::announce(RunId id, const Replay &replay) {
 }
 
 void ReplayMenu::checkOpenedProject() {
-    if (workspace_.project().isViewer())
+    if (project_.isViewer())
         return;
-    if (const std::string host = workspace_.inputs().job.spec.host;
-        !host.empty() && !workspace_.inputs().job.spec.isHostChosen) {
+    if (const std::string host = open_.inputs().job.spec.host; !host.empty() && !open_.inputs().job.spec.isHostChosen) {
         banner_.showWarning(toQt(unchosenHostText(host)) + tr(" Runs can be looked at and exported without it."),
-                            connectingRemedy(workspace_, host, [this] { offerToResume(); }));
+                            connectingRemedy(open_, host, [this] { offerToResume(); }));
         return;
     }
     offerToResume();
-    if (const ListedRun *shown = workspace_.shown(); shown != nullptr && shown->run.job.spec.host.empty())
-        workspace_.background().run([path = shown->run.job.spec.model,
-                                     sha256 = shown->run.modelSha256()] { return modelProblem(path, sha256); },
-                                    [this, id = shown->id](const std::string &problem) {
-                                        if (!problem.empty())
-                                            banner_.showWarning(
-                                                toQt(problem) + tr(" Runs can be looked at and exported without it."),
-                                                {tr("Locate the model…"), [this, id] { askForModel(id); }});
-                                    });
+    if (const ListedRun *shown = viewer_.shown(); shown != nullptr && shown->run.job.spec.host.empty())
+        background_.run([path = shown->run.job.spec.model,
+                         sha256 = shown->run.modelSha256()] { return modelProblem(path, sha256); },
+                        [this, id = shown->id](const std::string &problem) {
+                            if (!problem.empty())
+                                banner_.showWarning(toQt(problem) +
+                                                        tr(" Runs can be looked at and exported without it."),
+                                                    {tr("Locate the model…"), [this, id] { askForModel(id); }});
+                        });
 }
 
 void ReplayMenu::offerToResume() {
     std::vector<RunId> unfinished;
-    for (const auto &[id, listed] : workspace_.queue().runs()) {
+    for (const auto &[id, listed] : queue_.runs()) {
         if (listed.canResume())
             unfinished.push_back(id);
     }
-    if (unfinished.empty() || (!workspace_.project().canSaveInPlace() && !workspace_.project().path().empty()))
+    if (unfinished.empty() || (!project_.canSaveInPlace() && !project_.path().empty()))
         return;
-    const Run &first = workspace_.queue().find(unfinished.front())->run;
+    const Run &first = queue_.find(unfinished.front())->run;
     banner_.showWarning(unfinished.size() > 1 ? tr("%1 runs are unfinished.").arg(unfinished.size())
                                               : tr("Run %1 stopped after %2 of its %3 steps.")
                                                     .arg(unfinished.front())
@@ -113,25 +114,25 @@ void ReplayMenu::offerToResume() {
                                                     .arg(first.job.spec.stepCount()),
                         {tr("Resume"), [this, unfinished] {
                              for (const RunId id : unfinished)
-                                 workspace_.resume(id);
+                                 Q_EMIT resumeWanted(id);
                          }});
 }
 
 void ReplayMenu::askForModel(RunId id) {
-    const ListedRun *listed = workspace_.queue().find(id);
+    const ListedRun *listed = queue_.find(id);
     if (listed == nullptr)
         return;
     const std::string from = listed->run.job.spec.model;
-    const std::string sha256 = expectedModel(workspace_.queue().runs(), id, &ListedRun::run);
+    const std::string sha256 = expectedModel(queue_.runs(), id, &ListedRun::run);
     const auto check = [this, id, from, sha256](const std::string &to) {
-        workspace_.background().run(
-            [to, sha256] { return modelProblem(to, sha256); },
-            [this, id, from, sha256, to](const std::string &problem) {
-                if (problem.empty())
-                    relink(from, sha256, to);
-                else
-                    banner_.showProblem(toQt(problem), {tr("Locate the model…"), [this, id] { askForModel(id); }});
-            });
+        background_.run([to, sha256] { return modelProblem(to, sha256); },
+                        [this, id, from, sha256, to](const std::string &problem) {
+                            if (problem.empty())
+                                relink(from, sha256, to);
+                            else
+                                banner_.showProblem(toQt(problem),
+                                                    {tr("Locate the model…"), [this, id] { askForModel(id); }});
+                        });
     };
     QFileDialog *dialog = pathDialog(parentWidget(), tr("Locate %1").arg(fileName(from)), check);
     dialog->setFileMode(QFileDialog::ExistingFile);
@@ -139,7 +140,7 @@ void ReplayMenu::askForModel(RunId id) {
 }
 
 void ReplayMenu::relink(const std::string &from, const std::string &sha256, const std::string &to) {
-    workspace_.relinkModel(from, sha256, to);
+    open_.relinkModel(from, sha256, to);
     banner_.showNotice(tr("The runs now use '%1'.").arg(toQt(to)));
     offerToResume();
 }

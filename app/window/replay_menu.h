@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/project_opener.h"
 
 #include <QMenu>
 
@@ -13,9 +13,13 @@ class ReplayMenu : public QMenu {
     Q_OBJECT
 
 public:
-    ReplayMenu(Workspace &workspace, Banner &banner, QWidget *window);
+    ReplayMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer, ProjectOpener &opener,
+               Background &background, Banner &banner, QWidget *window);
 
     void askForModel(RunId id);
+
+Q_SIGNALS:
+    void resumeWanted(blindspot::RunId id);
 
 private:
     void askForStep();
@@ -24,7 +28,12 @@ private:
     void offerToResume();
     void relink(const std::string &from, const std::string &sha256, const std::string &to);
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    ProjectDocument &project_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
+    ProjectOpener &opener_;
+    Background &background_;
     Banner &banner_;
 };
 

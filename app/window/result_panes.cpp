@@ -1,12 +1,12 @@
 #include "window/result_panes.h"
 
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
 #include "widgets/common/captioned.h"
 #include "widgets/common/labels.h"
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
-#include "widgets/plots/sweep_plot.h"
+#include "widgets/plots/series_plot.h"
 #include "widgets/prediction/class_table.h"
 #include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
@@ -24,55 +24,55 @@ bool isInSight(const QWidget &pane) {
 
 } // namespace
 
-ResultPanes::ResultPanes(Workspace &workspace, ResultPictures &pictures)
-    : prediction(new PredictionPanel), loss(new LossPlot), sweep(new SweepPlot), memory(new MemoryPlot),
+ResultPanes::ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project,
+                         SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, ResultPictures &pictures)
+    : prediction(new PredictionPanel), loss(new LossPlot), series(new SeriesPlot), memory(new MemoryPlot),
       plan(new PlanChart), classTable(new ClassTable), figureTable(new FigurePanel),
       classes(new Captioned(classTable, "classesCaption")), figures(new Captioned(figureTable, "figuresCaption")),
-      workspace_(workspace), pictures_(pictures) {
-    const SelectionDocument &selection = workspace.selection();
-    connect(&workspace, &Workspace::changed, this, [this] { refresh(); });
-    connect(&workspace.errands(), &Errands::costChanged, this, &ResultPanes::showPlan);
-    connect(&selection, &SelectionDocument::changed, this, [this] {
+      queue_(queue), requests_(requests), project_(project), selection_(selection), open_(open), viewer_(viewer),
+      pictures_(pictures) {
+    connect(&viewer_, &RunViewer::changed, this, [this] { refresh(); });
+    connect(&requests_, &BackgroundRequests::costChanged, this, &ResultPanes::showPlan);
+    connect(&selection_, &SelectionDocument::changed, this, [this] {
         showsNextPlan_ = true;
         showPlan();
     });
-    connect(&workspace.drawnSelection(), &DrawnSelection::changed, this, &ResultPanes::showPrediction);
+    connect(&viewer_.drawnSelection(), &DrawnSelection::changed, this, &ResultPanes::showPrediction);
     connect(&pictures, &ResultPictures::ready, this, &ResultPanes::showPrediction);
     // Another project numbers its runs from 1 again.
-    connect(&workspace.project(), &ProjectDocument::aboutToForgetRuns, this,
-            [this] { refresh(/*includesHidden=*/true); });
-    connect(prediction, &PredictionPanel::aimed, &selection, &SelectionDocument::setAim);
-    connect(loss, &LossPlot::stepClicked, &workspace, &Workspace::setStep);
+    connect(&project_, &ProjectDocument::aboutToForgetRuns, this, [this] { refresh(/*includesHidden=*/true); });
+    connect(prediction, &PredictionPanel::aimed, &selection_, &SelectionDocument::setAim);
+    connect(loss, &LossPlot::stepClicked, &viewer_, &RunViewer::setStep);
 }
 
 std::vector<const ListedRun *> ResultPanes::otherRuns() const {
     std::vector<const ListedRun *> runs;
-    for (const auto &[id, listed] : workspace_.queue().runs()) {
-        if (&listed != workspace_.shown() && (workspace_.overlaid().contains(id) || &listed == workspace_.compared()))
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (&listed != viewer_.shown() && (viewer_.overlaid().contains(id) || &listed == viewer_.compared()))
             runs.push_back(&listed);
     }
     return runs;
 }
 
-/// Those of the shown run's sweep.
-std::vector<const ListedRun *> ResultPanes::sweptRuns() const {
-    const RunId chosen = workspace_.run().label.sweep;
+/// Those of the shown run's series.
+std::vector<const ListedRun *> ResultPanes::seriesRuns() const {
+    const RunId chosen = viewer_.run().label.series;
     std::vector<const ListedRun *> runs;
-    for (const auto &[id, listed] : workspace_.queue().runs()) {
-        if (chosen != 0 && listed.run.label.sweep == chosen)
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (chosen != 0 && listed.run.label.series == chosen)
             runs.push_back(&listed);
     }
     return runs;
 }
 
 void ResultPanes::showPrediction() {
-    const NamedMoment shown = workspace_.namedMoment();
+    const NamedMoment shown = viewer_.namedMoment();
     const Moment &moment = shown.moment;
-    const OutputKind kind =
-        moment.attacked() != nullptr ? kindOf(*moment.attacked(), moment.run->job.spec.card) : OutputKind::None;
+    const Drawing kind =
+        moment.attacked() != nullptr ? drawingOf(*moment.attacked(), moment.run->job.spec.card) : Drawing::None;
     const bool isOverPixels =
-        (kind == OutputKind::Boxes || kind == OutputKind::ViewMaps) && moment.predictedStep() == nullptr;
-    prediction->showMoment(shown, workspace_.drawnSelection().aim(),
+        (kind == Drawing::Boxes || kind == Drawing::ViewMaps) && moment.predictedStep() == nullptr;
+    prediction->showMoment(shown, viewer_.drawnSelection().aim(),
                            isOverPixels ? pictures_.get(moment, ResultPictures::Kind::Attacked).pixels
                                         : Array<uint8_t>());
 }
@@ -81,43 +81,43 @@ void ResultPanes::showClasses(const NamedMoment &shown) const {
     const Run &run = *shown.moment.run;
     classTable->showMoment(shown.moment);
     QString caption = shown.frameCaption();
-    if (run.job.spec.task == Task::Sweep)
+    if (run.job.spec.is<task::Sweep>())
         caption = shown.dataSetCaption() +
                   (run.curve().size() > 1
                        ? tr(", at ε %1").arg(toQt(formatEps(run.curve().back().eps, run.job.spec.attack.norm)))
                        : QString());
-    classes->setCaption(workspace_.hasInputs() ? caption : QString());
+    classes->setCaption(open_.hasInputs() ? caption : QString());
 }
 
 void ResultPanes::showFigures(const NamedMoment &shown) const {
     const Run &run = *shown.moment.run;
     const std::optional<Run> ofStep = shown.moment.stepAsRun();
     figureTable->showRun(ofStep ? *ofStep : run);
-    QStringList lines{run.job.spec.dataSet ? shown.dataSetCaption() : shown.frameCaption()};
+    QStringList lines{run.job.spec.isOnDataSet() ? shown.dataSetCaption() : shown.frameCaption()};
     for (const Note &note : run.notes)
         lines += toQt(note.message);
     for (const Warning &warning : run.warnings) // The banner has them only as they come.
         lines += tr("Warning: %1").arg(toQt(warning.message));
-    figures->setCaption(workspace_.hasInputs() ? lines.join('\n') : QString());
+    figures->setCaption(open_.hasInputs() ? lines.join('\n') : QString());
 }
 
 void ResultPanes::showLoss(const Moment &moment) const {
     std::vector<const ListedRun *> attacks = otherRuns();
-    if (workspace_.shown() != nullptr)
-        attacks.insert(attacks.begin(), workspace_.drawn());
+    if (viewer_.shown() != nullptr)
+        attacks.insert(attacks.begin(), viewer_.drawn());
     std::erase_if(attacks,
                   [](const ListedRun *of) { return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty()); });
     std::optional<int> stepsTaken;
     if (moment.stepIndex && moment.step() != nullptr) // A rebuilt step's prediction is from after its update.
         stepsTaken = moment.step()->index + (moment.rebuilt != nullptr ? 1 : 0);
-    loss->showRuns(attacks, stepsTaken, /*isFirstShown=*/!attacks.empty() && attacks.front() == workspace_.drawn());
+    loss->showRuns(attacks, stepsTaken, /*isFirstShown=*/!attacks.empty() && attacks.front() == viewer_.drawn());
 }
 
 void ResultPanes::showPlan() {
-    const ListedRun *shown = workspace_.shown();
+    const ListedRun *shown = viewer_.shown();
     if (const RunId id = shown != nullptr ? shown->id : 0; std::exchange(lastShown_, id) != id)
         showsNextPlan_ = false;
-    const CostEstimate *next = workspace_.errands().cost();
+    const CostEstimate *next = requests_.cost();
     const bool hasShownPlan = shown != nullptr && shown->run.breakdown;
     if (next != nullptr && next->breakdown && (showsNextPlan_ || !hasShownPlan))
         plan->showPlan(tr("Next run"), next->breakdown->modules);
@@ -130,7 +130,7 @@ void ResultPanes::showPlan() {
 void ResultPanes::refresh(bool includesHidden) {
     const Run noRun;
     const auto isSeen = [&](const QWidget *pane) { return includesHidden || isInSight(*pane); };
-    const NamedMoment shown = workspace_.namedMoment();
+    const NamedMoment shown = viewer_.namedMoment();
     const Moment &moment = shown.moment;
     showPrediction();
     if (isSeen(classes))
@@ -139,12 +139,12 @@ void ResultPanes::refresh(bool includesHidden) {
         showFigures(shown);
     if (isSeen(loss))
         showLoss(moment);
-    if (isSeen(sweep) && moment.run->job.spec.task == Task::Sweep)
-        sweep->showCurve(*moment.run);
-    else if (isSeen(sweep))
-        sweep->showSweep(sweptRuns());
+    if (isSeen(series) && moment.run->job.spec.is<task::Sweep>())
+        series->showCurve(*moment.run);
+    else if (isSeen(series))
+        series->showSeries(seriesRuns());
     if (isSeen(memory)) // The clean prediction's own job has a budget that the user did not choose.
-        memory->showRuns(workspace_.shown() != nullptr ? *moment.run : noRun, otherRuns());
+        memory->showRuns(viewer_.shown() != nullptr ? *moment.run : noRun, otherRuns());
     showPlan();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/run_viewer.h"
 
 namespace blindspot {
 
@@ -12,21 +12,22 @@ class MemoryPlot;
 class PlanChart;
 class PredictionPanel;
 class ResultPictures;
-class SweepPlot;
+class SeriesPlot;
 
-/// Keeps the prediction, the table and the plots in step with a Workspace. Their docks own them.
+/// Keeps the prediction, the table and the plots in step with the run that is shown. Their docks own them.
 class ResultPanes : public QObject {
     Q_OBJECT
 
 public:
-    ResultPanes(Workspace &workspace, ResultPictures &pictures);
+    ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project, SelectionDocument &selection,
+                OpenInputs &open, RunViewer &viewer, ResultPictures &pictures);
 
     /// Those that cannot be seen are left until they can, unless `includesHidden`.
     void refresh(bool includesHidden = false);
 
     PredictionPanel *const prediction;
     LossPlot *const loss;
-    SweepPlot *const sweep;
+    SeriesPlot *const series;
     MemoryPlot *const memory;
     PlanChart *const plan;
     ClassTable *const classTable;
@@ -36,14 +37,19 @@ public:
 
 private:
     std::vector<const ListedRun *> otherRuns() const;
-    std::vector<const ListedRun *> sweptRuns() const;
+    std::vector<const ListedRun *> seriesRuns() const;
     void showPrediction();
     void showClasses(const NamedMoment &shown) const;
     void showFigures(const NamedMoment &shown) const;
     void showLoss(const Moment &moment) const;
     void showPlan();
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    BackgroundRequests &requests_;
+    ProjectDocument &project_;
+    SelectionDocument &selection_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
     ResultPictures &pictures_;
     bool showsNextPlan_ = true; ///< Or the shown run's: whichever the user has touched last.
     RunId lastShown_ = 0;

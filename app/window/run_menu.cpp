@@ -1,35 +1,37 @@
 #include "window/run_menu.h"
 
-#include "jobs/data_set_jobs.h"
+#include "jobs/options/data_set_jobs.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/path_dialog.h"
 #include "widgets/panels/data_set_dialog.h"
 #include "widgets/panels/label_dialog.h"
 #include "widgets/panels/launch_panel.h"
-#include "widgets/panels/sweep_dialog.h"
+#include "widgets/panels/series_dialog.h"
 
 #include <QInputDialog>
 
 namespace blindspot {
 
-RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
-    : QMenu(tr("&Run"), window), workspace_(workspace), launcher_(launcher) {
-    JobQueue &queue = workspace.queue();
+RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project, SelectionDocument &selection,
+                 OpenInputs &open, RunViewer &viewer, Launcher &launcher, QWidget *window)
+    : QMenu(tr("&Run"), window), queue_(queue), requests_(requests), project_(project), selection_(selection),
+      open_(open), viewer_(viewer), launcher_(launcher) {
     run_ = addCommand(*this, "run", tr("&Run the attack"), {Qt::CTRL | Qt::Key_R}, [&] { launcher.startAttack(); });
     gradient_ =
         addCommand(*this, "gradient", tr("&Gradient"), {Qt::CTRL | Qt::Key_G}, [&] { launcher.startGradient(); });
-    sweep_ = addCommand(*this, "sweep", tr("&Sweep…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSweep(); });
+    series_ =
+        addCommand(*this, "series", tr("&Series…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSeries(); });
     dataSet_ = addCommand(*this, "dataSet", tr("The &whole data set…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_W},
                           [this] { askForDataSet(); });
     overlay_ = addCommand(*this, "applyOverlay", tr("Apply an over&lay…"), {}, [this] { askForOverlay(); });
-    check_ = addCommand(*this, "checkModel", tr("Chec&k the model"), {}, [&] { workspace.checkModel(); });
+    check_ = addCommand(*this, "checkModel", tr("Chec&k the model"), {}, [&] { open_.checkModel(); });
     addSeparator();
-    pause = addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_P}, [&](bool isOn) { queue.setPaused(isOn); });
+    pause = addSwitch(*this, "pause", tr("&Pause"), {Qt::CTRL | Qt::Key_P}, [&](bool isOn) { queue_.setPaused(isOn); });
     cancel = addCommand(*this, "cancel", tr("&Cancel"), {Qt::Key_Escape}, [this] { cancelRun(); });
     cancelAll_ = addCommand(*this, "cancelAll", tr("Cancel &all"), {Qt::SHIFT | Qt::Key_Escape}, [this] {
         if (!isRepeatedPress())
-            workspace_.queue().cancelAll();
+            queue_.cancelAll();
     });
     cancelShown = new QAction(tr("Cancel this run"), this);
     cancelShown->setObjectName("cancelShown");
@@ -39,23 +41,23 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
     connect(&launcher, &Launcher::started, this, [this] { repeatsEnd_ = {}; });
     addSeparator();
     resume = addCommand(*this, "resume", tr("Resume where it st&opped"), {Qt::CTRL | Qt::SHIFT | Qt::Key_P},
-                        [&] { workspace.resume(workspace.shown()->id); });
+                        [&] { launcher_.resume(viewer_.shown()->id); });
     more = addCommand(*this, "continue", tr("Continue for &more steps…"), {Qt::CTRL | Qt::Key_M},
                       [this] { askForMoreSteps(); });
     duplicate = addCommand(*this, "duplicate", tr("&Duplicate and edit"), {Qt::CTRL | Qt::Key_D},
-                           [&] { launcher.duplicate(workspace.shown()->id); });
+                           [&] { launcher.duplicate(viewer_.shown()->id); });
     rename = addCommand(*this, "rename", tr("&Name and notes…"), {Qt::Key_F2}, [this] { askForLabel(); });
     remove = addCommand(*this, "remove", tr("Remove from the pro&ject"), {}, [&] {
-        workspace.playback().stop();
-        queue.remove(workspace.shown()->id);
+        viewer_.playback().stop();
+        queue_.remove(viewer_.shown()->id);
     });
     explain(*resume, tr("Takes the steps that are left. On the CPU it ends as an unbroken run would, bit for bit."));
     explain(*run_, tr("If another is running, it waits its turn."));
     explain(*gradient_,
             tr("Shows where the model is sensitive, without attacking: in all of each view that has selected pixels."));
-    explain(*sweep_, tr("Attacks at several eps, or each camera in turn, and plots the results."));
+    explain(*series_, tr("Attacks at several eps, or each camera in turn, and plots the results."));
     explain(*pause, tr("Holds the run where it is, with its memory, and those that wait."));
-    explain(*cancel, tr("Stops the run, and the rest of its sweep. The steps so far are kept."));
+    explain(*cancel, tr("Stops the run, and the rest of its series. The steps so far are kept."));
     explain(*duplicate, tr("Takes the shown run's selection and settings for the next run."));
     for (const auto &[action, glyph] :
          {std::pair(cancel, Glyph::Stop), std::pair(more, Glyph::More), std::pair(duplicate, Glyph::Copy),
@@ -66,42 +68,41 @@ RunMenu::RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window)
         pause->setIconText(isPaused ? tr("Resume") : tr("Pause"));
     });
 
-    panel = new LaunchPanel(*gradient_, *sweep_, *run_);
-    connect(&workspace, &Workspace::changed, this, &RunMenu::updateActions);
-    connect(&workspace.selection(), &SelectionDocument::changed, this, &RunMenu::updateActions);
-    connect(&workspace, &Workspace::sceneFound, this, &RunMenu::updateActions);
-    connect(&workspace.errands(), &Errands::costChanged, this, &RunMenu::showCost);
-    connect(&queue, &JobQueue::listChanged, this, &RunMenu::showCost);
+    panel = new LaunchPanel(*gradient_, *series_, *run_);
+    connect(&viewer_, &RunViewer::changed, this, &RunMenu::updateActions);
+    connect(&selection_, &SelectionDocument::changed, this, &RunMenu::updateActions);
+    connect(&open_, &OpenInputs::sceneFound, this, &RunMenu::updateActions);
+    connect(&requests_, &BackgroundRequests::costChanged, this, &RunMenu::showCost);
+    connect(&queue_, &JobQueue::listChanged, this, &RunMenu::showCost);
     updateActions();
 }
 
 void RunMenu::updateActions() {
-    const JobQueue &queue = workspace_.queue();
-    const ListedRun *shown = workspace_.shown();
-    const bool isReady = workspace_.hasInputs() && !workspace_.isOpening();
+    const ListedRun *shown = viewer_.shown();
+    const bool isReady = open_.hasInputs() && !open_.isOpening();
     for (QAction *ofModel : {gradient_, check_})
         ofModel->setEnabled(isReady);
-    for (QAction *attack : {run_, sweep_, overlay_})
-        attack->setEnabled(isReady && workspace_.selection().share() > 0);
-    dataSet_->setEnabled(run_->isEnabled() && workspace_.inputs().frameCount() > 0);
+    for (QAction *attack : {run_, series_, overlay_})
+        attack->setEnabled(isReady && selection_.share() > 0);
+    dataSet_->setEnabled(run_->isEnabled() && open_.inputs().frameCount() > 0);
     for (QAction *stop : {pause, cancelAll_})
-        stop->setEnabled(queue.hasRunsToDo());
-    cancel->setEnabled(queue.hasRunsToDo() || workspace_.playback().current() != nullptr);
+        stop->setEnabled(queue_.hasRunsToDo());
+    cancel->setEnabled(queue_.hasRunsToDo() || viewer_.playback().current() != nullptr);
     resume->setEnabled(shown != nullptr && shown->canResume());
     rename->setEnabled(shown != nullptr);
-    pause->setChecked(queue.isPaused());
+    pause->setChecked(queue_.isPaused());
     cancelShown->setEnabled(shown != nullptr && shown->state != RunState::Ended);
     more->setEnabled(shown != nullptr && shown->canContinue());
     duplicate->setEnabled(shown != nullptr);
-    remove->setEnabled(shown != nullptr && !queue.isAtWorker(shown->id));
+    remove->setEnabled(shown != nullptr && !queue_.isAtWorker(shown->id));
 }
 
 void RunMenu::showCost() {
-    if (const CostEstimate *cost = workspace_.errands().cost())
+    if (const CostEstimate *cost = requests_.cost())
         panel->showCost(*cost, launcher_.costedSpec());
-    else if (!workspace_.errands().isEstimating())
+    else if (!requests_.isEstimating())
         panel->showNoCost(launcher_.obstacle());
-    else if (workspace_.queue().hasRunsToDo())
+    else if (queue_.hasRunsToDo())
         panel->showNoCost(tr("What this will cost is worked out once the worker is free."));
     else
         panel->showNoCost(tr("Working out what this will cost…"));
@@ -117,40 +118,39 @@ bool RunMenu::isRepeatedPress() {
 
 /// The shown run if that has not ended, and otherwise the oldest at a worker.
 void RunMenu::cancelRun() {
-    if (workspace_.playback().current() != nullptr) {
-        workspace_.playback().stop();
+    if (viewer_.playback().current() != nullptr) {
+        viewer_.playback().stop();
         return;
     }
-    JobQueue &queue = workspace_.queue();
-    const ListedRun *shown = workspace_.shown();
+    const ListedRun *shown = viewer_.shown();
     if (shown != nullptr && shown->state == RunState::Waiting) {
-        queue.cancel(shown->id);
+        queue_.cancel(shown->id);
         return;
     }
     if (isRepeatedPress())
         return;
-    if (const ListedRun *current = shown != nullptr && queue.isAtWorker(shown->id) ? shown : queue.current()) {
-        const RunId sweep = current->replay ? 0 : current->run.label.sweep;
+    if (const ListedRun *current = shown != nullptr && queue_.isAtWorker(shown->id) ? shown : queue_.current()) {
+        const RunId series = current->replay ? 0 : current->run.label.series;
         // Those that wait go first, or they would take the workers that come free.
         for (const RunState state : {RunState::Waiting, RunState::Running, RunState::Paused}) {
-            for (const auto &[id, listed] : queue.runs()) {
-                if (sweep != 0 && listed.run.label.sweep == sweep && listed.state == state && &listed != current)
-                    queue.cancel(id);
+            for (const auto &[id, listed] : queue_.runs()) {
+                if (series != 0 && listed.run.label.series == series && listed.state == state && &listed != current)
+                    queue_.cancel(id);
             }
         }
-        queue.cancel(current->id);
+        queue_.cancel(current->id);
     } else {
-        queue.cancelAll(); // They are all held by a pause.
+        queue_.cancelAll(); // They are all held by a pause.
     }
 }
 
-void RunMenu::askForSweep() {
+void RunMenu::askForSeries() {
     const std::optional<Job> job = launcher_.attackJob();
     if (!job)
         return;
-    auto *dialog = new SweepDialog(*job, parentWidget());
+    auto *dialog = new SeriesDialog(*job, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startSweep(dialog->jobs()); });
+    connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startSeries(dialog->jobs()); });
     dialog->open();
 }
 
@@ -158,7 +158,7 @@ void RunMenu::askForDataSet() {
     const std::optional<Job> job = launcher_.attackJob();
     if (!job)
         return;
-    auto *dialog = new DataSetDialog(*job, workspace_.inputs().scene, parentWidget());
+    auto *dialog = new DataSetDialog(*job, open_.inputs().scene, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startWhenMade(dialog->makeJob()); });
     dialog->open();
@@ -178,12 +178,12 @@ void RunMenu::askForOverlay() {
 }
 
 void RunMenu::askForLabel() {
-    const ListedRun &shown = *workspace_.shown();
+    const ListedRun &shown = *viewer_.shown();
     auto *dialog = new LabelDialog(shown.id, shown.run.label, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog, id = shown.id, before = shown.run.label] {
         if (dialog->name() != before.name || dialog->notes() != before.notes)
-            workspace_.project().edit(id, [&](Run &run) {
+            project_.edit(id, [&](Run &run) {
                 run.label.name = dialog->name();
                 run.label.notes = dialog->notes();
             });
@@ -192,7 +192,7 @@ void RunMenu::askForLabel() {
 }
 
 void RunMenu::askForMoreSteps() {
-    const ListedRun &shown = *workspace_.shown();
+    const ListedRun &shown = *viewer_.shown();
     auto *dialog = new QInputDialog(parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     dialog->setWindowTitle(tr("Continue run %1").arg(shown.id));

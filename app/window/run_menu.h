@@ -14,7 +14,8 @@ class RunMenu : public QMenu {
     Q_OBJECT
 
 public:
-    RunMenu(Workspace &workspace, Launcher &launcher, QWidget *window);
+    RunMenu(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project, SelectionDocument &selection,
+            OpenInputs &open, RunViewer &viewer, Launcher &launcher, QWidget *window);
 
     /// For the caller to place.
     LaunchPanel *panel = nullptr;
@@ -28,7 +29,7 @@ public:
     QAction *remove = nullptr;
 
 private:
-    void askForSweep();
+    void askForSeries();
     void askForDataSet();
     void askForOverlay();
     void askForMoreSteps();
@@ -38,11 +39,16 @@ private:
     void updateActions();
     void showCost();
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    BackgroundRequests &requests_;
+    ProjectDocument &project_;
+    SelectionDocument &selection_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
     Launcher &launcher_;
     QAction *run_ = nullptr;
     QAction *gradient_ = nullptr;
-    QAction *sweep_ = nullptr;
+    QAction *series_ = nullptr;
     QAction *dataSet_ = nullptr;
     QAction *overlay_ = nullptr;
     QAction *check_ = nullptr;

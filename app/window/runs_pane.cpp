@@ -1,6 +1,6 @@
 #include "window/runs_pane.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/panels/run_list.h"
@@ -12,8 +12,9 @@
 
 namespace blindspot {
 
-RunsPane::RunsPane(Workspace &workspace, const RunMenu &commands)
-    : workspace_(workspace), list_(new RunList), compare_(new QComboBox) {
+RunsPane::RunsPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer,
+                   const RunMenu &commands)
+    : queue_(queue), project_(project), open_(open), viewer_(viewer), list_(new RunList), compare_(new QComboBox) {
     describe(*compare_, "compare", tr("Compare with"), tr("Shows another run of this frame on the left of a wipe."));
     compare_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     list_->setContextMenuPolicy(Qt::ActionsContextMenu);
@@ -34,35 +35,34 @@ RunsPane::RunsPane(Workspace &workspace, const RunMenu &commands)
     resume->hide();
     connect(commands.resume, &QAction::enabledChanged, resume, &QWidget::setVisible);
 
-    connect(&workspace, &Workspace::changed, this, &RunsPane::showRuns);
-    connect(list_, &RunList::runChosen, &workspace, &Workspace::show);
+    connect(&viewer_, &RunViewer::changed, this, &RunsPane::showRuns);
+    connect(list_, &RunList::runChosen, &viewer_, &RunViewer::show);
     connect(list_, &QListWidget::doubleClicked, commands.rename, &QAction::trigger);
-    connect(&workspace.project(), &ProjectDocument::aboutToForgetRuns, this, [this] { comparable_.clear(); });
-    connect(list_, &RunList::overlayChosen, &workspace, &Workspace::setOverlaid);
-    connect(compare_, &QComboBox::activated, this, [this] { workspace_.compareWith(compare_->currentData().toInt()); });
+    connect(&project_, &ProjectDocument::aboutToForgetRuns, this, [this] { comparable_.clear(); });
+    connect(list_, &RunList::overlayChosen, &viewer_, &RunViewer::setOverlaid);
+    connect(compare_, &QComboBox::activated, this, [this] { viewer_.compareWith(compare_->currentData().toInt()); });
     showRuns();
 }
 
 void RunsPane::showRuns() {
-    const ListedRun *shown = workspace_.shown();
-    list_->showRuns(workspace_.queue(), shown != nullptr ? shown->id : 0, workspace_.overlaid());
+    const ListedRun *shown = viewer_.shown();
+    list_->showRuns(queue_, shown != nullptr ? shown->id : 0, viewer_.overlaid());
 
     std::vector<RunId> comparable{0};
-    for (const auto &[id, listed] : workspace_.queue().runs()) {
-        if (shown != nullptr && &listed != shown && !listed.run.steps.empty() && workspace_.isOnOpenFrame(listed.run))
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (shown != nullptr && &listed != shown && !listed.run.steps.empty() && open_.isOnOpenFrame(listed.run))
             comparable.push_back(id);
     }
     if (std::exchange(comparable_, comparable) != comparable) {
         compare_->clear();
         for (const RunId id : comparable)
-            compare_->addItem(
-                id == 0 ? tr("Compare with no run")
-                        : tr("Compare with %1: %2").arg(id).arg(toQt(jobText(workspace_.queue().find(id)->run.job))),
-                id);
+            compare_->addItem(id == 0 ? tr("Compare with no run")
+                                      : tr("Compare with %1: %2").arg(id).arg(toQt(jobText(queue_.find(id)->run.job))),
+                              id);
     }
     compare_->setEnabled(comparable.size() > 1);
     compare_->setCurrentIndex(
-        std::max(compare_->findData(workspace_.compared() != nullptr ? workspace_.compared()->id : 0), 0));
+        std::max(compare_->findData(viewer_.compared() != nullptr ? viewer_.compared()->id : 0), 0));
 }
 
 } // namespace blindspot

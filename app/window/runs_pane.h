@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/run_viewer.h"
 
 #include <QWidget>
 
@@ -16,12 +16,15 @@ class RunsPane : public QWidget {
     Q_OBJECT
 
 public:
-    RunsPane(Workspace &workspace, const RunMenu &commands);
+    RunsPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer, const RunMenu &commands);
 
 private:
     void showRuns();
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    ProjectDocument &project_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
     RunList *list_;
     QComboBox *compare_;
     std::vector<RunId> comparable_;

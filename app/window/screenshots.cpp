@@ -17,8 +17,8 @@ void writePng(const std::filesystem::path &path, const QImage &image) {
     writeAtomically(path, png.data().toStdString());
 }
 
-Screenshots::Screenshots(Workspace &workspace, QMenu &fileMenu)
-    : QObject(&fileMenu), workspace_(workspace), window_(fileMenu.parentWidget()),
+Screenshots::Screenshots(Background &background, Messages &messages, QMenu &fileMenu)
+    : QObject(&fileMenu), background_(background), messages_(messages), window_(fileMenu.parentWidget()),
       save_(fileMenu.addMenu(tr("Save a screensho&t of"))), copy_(fileMenu.addMenu(tr("&Copy a screenshot of"))) {}
 
 void Screenshots::offer(const QString &name, const QString &title, const std::function<QWidget *()> &bringUp,
@@ -46,12 +46,12 @@ void Screenshots::offer(const QString &name, const QString &title, const std::fu
 
 void Screenshots::askWhereToSave(const QString &name, const QImage &image) {
     const auto save = [this, image](const std::string &path) {
-        workspace_.background().run(
+        background_.run(
             [path, image] {
                 writePng(path, image);
                 return tr("Saved the screenshot as '%1'.").arg(toQt(path));
             },
-            [this](const QString &message) { Q_EMIT workspace_.notice(message); });
+            [this](const QString &message) { Q_EMIT messages_.notice(message); });
     };
     QFileDialog *dialog = pathDialog(window_, tr("Save the screenshot"), save);
     dialog->setAcceptMode(QFileDialog::AcceptSave);

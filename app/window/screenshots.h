@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/open_inputs.h"
 
 #include <QMenu>
 
@@ -16,7 +16,7 @@ class Screenshots : public QObject {
     Q_OBJECT
 
 public:
-    Screenshots(Workspace &workspace, QMenu &fileMenu);
+    Screenshots(Background &background, Messages &messages, QMenu &fileMenu);
 
     /// `bringUp` makes the part ready to be seen, and gives it, or null if there is none.
     /// The commands are also put into the context menu of `host`, if there is one.
@@ -25,7 +25,8 @@ public:
 private:
     void askWhereToSave(const QString &name, const QImage &image);
 
-    Workspace &workspace_;
+    Background &background_;
+    Messages &messages_;
     QWidget *window_;
     QMenu *save_;
     QMenu *copy_;

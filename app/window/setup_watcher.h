@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/project_opener.h"
 
 namespace blindspot {
 
@@ -11,7 +11,8 @@ class SetupWatcher : public QObject {
     Q_OBJECT
 
 public:
-    SetupWatcher(Workspace &workspace, AttackPanel &settings);
+    SetupWatcher(ProjectDocument &project, SelectionDocument &selection, OpenInputs &open, ProjectOpener &opener,
+                 AttackPanel &settings);
     ~SetupWatcher() override;
 
 private:
@@ -26,7 +27,10 @@ private:
     void takeAsStored();
     void compare();
 
-    Workspace &workspace_;
+    ProjectDocument &project_;
+    SelectionDocument &selection_;
+    OpenInputs &open_;
+    ProjectOpener &opener_;
     AttackPanel &settings_;
     JobSpec validSettings_;
     Snapshot stored_;

@@ -1,6 +1,6 @@
 #include "window/status_line.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/labels.h"
@@ -12,9 +12,9 @@
 
 namespace blindspot {
 
-StatusLine::StatusLine(Workspace &workspace)
-    : workspace_(workspace), progress_(new QProgressBar), stopIndexing_(new QToolButton), status_(new ElidedLabel),
-      effect_(new ElidedLabel), readout_(new ElidedLabel) {
+StatusLine::StatusLine(JobQueue &queue, OpenInputs &open, RunViewer &viewer)
+    : queue_(queue), open_(open), viewer_(viewer), progress_(new QProgressBar), stopIndexing_(new QToolButton),
+      status_(new ElidedLabel), effect_(new ElidedLabel), readout_(new ElidedLabel) {
     status_->setObjectName("status");
     effect_->setObjectName("effect");
     readout_->setObjectName("readout");
@@ -26,7 +26,7 @@ StatusLine::StatusLine(Workspace &workspace)
     stopIndexing_->setIcon(iconOf(Glyph::Stop));
     stopIndexing_->setAutoRaise(true);
     stopIndexing_->setFixedHeight(fontMetrics().height());
-    connect(stopIndexing_, &QToolButton::clicked, &workspace.indexing(), &Indexing::cancel);
+    connect(stopIndexing_, &QToolButton::clicked, &open_.indexing(), &Indexing::cancel);
     // One widget, whose size does not follow its texts, so that the window is not laid out anew as the mouse moves.
     auto *line = new QWidget;
     auto *layout = new QHBoxLayout(line);
@@ -40,7 +40,7 @@ StatusLine::StatusLine(Workspace &workspace)
     addPermanentWidget(line, 1);
     setSizeGripEnabled(false);
     showReadout({});
-    connect(&workspace, &Workspace::changed, this, &StatusLine::showState);
+    connect(&viewer_, &RunViewer::changed, this, &StatusLine::showState);
     showState();
 }
 
@@ -52,11 +52,10 @@ void StatusLine::showReadout(const QString &text) {
 }
 
 void StatusLine::showState() {
-    const JobQueue &queue = workspace_.queue();
-    const ListedRun *chosen = workspace_.shown();
-    const ListedRun *current = chosen != nullptr && queue.isAtWorker(chosen->id) ? chosen : queue.current();
-    const Run &shown = workspace_.run();
-    const std::optional<int> indexed = workspace_.indexing().percent();
+    const ListedRun *chosen = viewer_.shown();
+    const ListedRun *current = chosen != nullptr && queue_.isAtWorker(chosen->id) ? chosen : queue_.current();
+    const Run &shown = viewer_.run();
+    const std::optional<int> indexed = open_.indexing().percent();
     progress_->setVisible(current != nullptr || indexed);
     stopIndexing_->setVisible(indexed.has_value());
     if (indexed) {
@@ -68,24 +67,24 @@ void StatusLine::showState() {
         progress_->setRange(0, work.job.spec.stepCount());
         progress_->setValue(static_cast<int>(work.steps.size()));
         const bool isPlain = current->state == RunState::Running && !current->replay && !work.ended;
-        const size_t others = queue.countAtWorkers() - 1;
+        const size_t others = queue_.countAtWorkers() - 1;
         status_->setText((chosen != nullptr && current != chosen ? tr("Run %1: ").arg(current->id) : "") +
                          (isPlain ? toQt(progressText(work)) : stateText(*current)) +
                          (others > 0 ? tr(", and %1 more running").arg(others) : ""));
-    } else if (const ListedRun *played = workspace_.playback().current()) {
+    } else if (const ListedRun *played = viewer_.playback().current()) {
         status_->setText(tr("Playing run %1 at %2×, step %3 of %4. Esc stops")
                              .arg(played->id)
-                             .arg(workspace_.playback().speed())
+                             .arg(viewer_.playback().speed())
                              .arg(shown.steps.size())
                              .arg(shown.job.spec.stepCount()));
-    } else if (workspace_.isOpening()) {
+    } else if (open_.isOpening()) {
         status_->setText(tr("Opening"));
-    } else if (workspace_.queue().hasRunsToDo()) {
-        status_->setText(workspace_.queue().isPaused() ? tr("Paused") : tr("Starting"));
+    } else if (queue_.hasRunsToDo()) {
+        status_->setText(queue_.isPaused() ? tr("Paused") : tr("Starting"));
     } else {
-        status_->setText(workspace_.hasInputs() ? toQt(progressText(shown)) : QString());
+        status_->setText(open_.hasInputs() ? toQt(progressText(shown)) : QString());
     }
-    const NamedMoment named = workspace_.namedMoment();
+    const NamedMoment named = viewer_.namedMoment();
     const std::optional<Run> ofStep = named.moment.stepAsRun();
     const QString effect = ofStep ? named.place() + ": " + toQt(effectText(*ofStep)) : toQt(effectText(shown));
     effect_->setText(joinedParts({effect.left(1).toUpper() + effect.mid(1), toQt(precisionText(shown))}, ". "));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "window/workspace.h"
+#include "window/run_viewer.h"
 
 #include <QStatusBar>
 
@@ -15,14 +15,16 @@ class StatusLine : public QStatusBar {
     Q_OBJECT
 
 public:
-    explicit StatusLine(Workspace &workspace);
+    StatusLine(JobQueue &queue, OpenInputs &open, RunViewer &viewer);
 
     void showReadout(const QString &text);
 
 private:
     void showState();
 
-    Workspace &workspace_;
+    JobQueue &queue_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
     QProgressBar *progress_;
     QToolButton *stopIndexing_;
     QLabel *status_;

@@ -13,9 +13,9 @@
 
 namespace blindspot {
 
-ViewsPane::ViewsPane(Workspace &workspace, Banner &banner)
-    : workspace_(workspace), tools_(new SelectionTools(workspace.selection())),
-      grid_(new CameraGrid(workspace.selection(), workspace.drawnSelection(), *tools_)), layerBar_(new LayerBar),
+ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, Banner &banner)
+    : selection_(selection), open_(open), viewer_(viewer), tools_(new SelectionTools(selection_)),
+      grid_(new CameraGrid(selection_, viewer_.drawnSelection(), *tools_)), layerBar_(new LayerBar),
       play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox) {
     play_->setObjectName("play");
     play_->setCheckable(true);
@@ -38,23 +38,23 @@ ViewsPane::ViewsPane(Workspace &workspace, Banner &banner)
     layout->addLayout(foot);
     tools_->setParent(this); // After the grid, so that it outlives the views that use it.
 
-    connect(&workspace, &Workspace::inputsChanged, this, [this] {
+    connect(&open_, &OpenInputs::inputsChanged, this, [this] {
         pointedPixel_.reset();
-        if (workspace_.hasInputs())
-            grid_->setFrame(workspace_.inputs().job.frame);
+        if (open_.hasInputs())
+            grid_->setFrame(open_.inputs().job.frame);
     });
-    connect(&workspace, &Workspace::changed, this, &ViewsPane::showMoment);
+    connect(&viewer_, &RunViewer::changed, this, &ViewsPane::showMoment);
     connect(&pictures_, &ResultPictures::ready, this, &ViewsPane::showMoment);
     connect(layerBar_, &LayerBar::lookChanged, this, &ViewsPane::showMoment);
     connect(layerBar_, &LayerBar::wipeMoved, grid_, &CameraGrid::setWipe);
     connect(grid_, &CameraGrid::wipeMoved, layerBar_, &LayerBar::showWipe);
-    connect(timeline_, &Timeline::stepChosen, &workspace, &Workspace::setStep);
+    connect(timeline_, &Timeline::stepChosen, &viewer_, &RunViewer::setStep);
     connect(grid_, &CameraGrid::pointedAt, this, [this](size_t view, std::optional<QPoint> pixel) {
         pointedView_ = view;
         pointedPixel_ = pixel;
         showReadout();
     });
-    DrawnSelection &drawn = workspace.drawnSelection();
+    DrawnSelection &drawn = viewer_.drawnSelection();
     connect(&drawn, &DrawnSelection::changed, this, &ViewsPane::showWhoseSelection);
     connect(whoseSelection_, &QComboBox::activated, this,
             [&drawn](int index) { index == 0 ? drawn.chooseRun() : drawn.chooseNext(); });
@@ -63,22 +63,22 @@ ViewsPane::ViewsPane(Workspace &workspace, Banner &banner)
 }
 
 void ViewsPane::showWhoseSelection() {
-    const DrawnSelection &drawn = workspace_.drawnSelection();
-    whoseSelection_->setItemText(0, tr("%1's selection").arg(workspace_.namedMoment().name));
+    const DrawnSelection &drawn = viewer_.drawnSelection();
+    whoseSelection_->setItemText(0, tr("%1's selection").arg(viewer_.namedMoment().name));
     whoseSelection_->setCurrentIndex(drawn.isOfRun() ? 0 : 1);
     whoseSelection_->setVisible(drawn.differs());
 }
 
 void ViewsPane::showMoment() {
-    const Moment moment = workspace_.moment();
+    const Moment moment = viewer_.moment();
     timeline_->showMoment(moment);
-    if (!workspace_.hasInputs())
+    if (!open_.hasInputs())
         return;
     std::optional<NamedMoment> compared;
-    if (const ListedRun *other = workspace_.compared())
+    if (const ListedRun *other = viewer_.compared())
         compared = {{&other->run, moment.stepIndex}, tr("Run %1").arg(other->id)};
     const Look look = layerBar_->look();
-    const LayerContent content = layerContent(look, workspace_.namedMoment(), compared, pictures_);
+    const LayerContent content = layerContent(look, viewer_.namedMoment(), compared, pictures_);
     const JobSpec &spec = moment.run->job.spec;
     layerBar_->showContent(content,
                            !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
@@ -88,7 +88,7 @@ void ViewsPane::showMoment() {
 }
 
 void ViewsPane::showReadout() {
-    Q_EMIT readoutChanged(pointedPixel_ ? readoutText(workspace_.moment(), pointedView_, *pointedPixel_) : QString());
+    Q_EMIT readoutChanged(pointedPixel_ ? readoutText(viewer_.moment(), pointedView_, *pointedPixel_) : QString());
 }
 
 } // namespace blindspot

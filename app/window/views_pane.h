@@ -1,7 +1,7 @@
 #pragma once
 
 #include "widgets/views/result_pictures.h"
-#include "window/workspace.h"
+#include "window/run_viewer.h"
 
 #include <QWidget>
 
@@ -20,7 +20,7 @@ class ViewsPane : public QWidget {
     Q_OBJECT
 
 public:
-    ViewsPane(Workspace &workspace, Banner &banner);
+    ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, Banner &banner);
 
     SelectionTools &tools() const { return *tools_; }
     CameraGrid &grid() const { return *grid_; }
@@ -40,7 +40,9 @@ private:
     void showReadout();
     void showWhoseSelection();
 
-    Workspace &workspace_;
+    SelectionDocument &selection_;
+    OpenInputs &open_;
+    RunViewer &viewer_;
     SelectionTools *tools_;
     CameraGrid *grid_;
     LayerBar *layerBar_;

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "attack/loaded_model.h"
 #include "engine/device.h"
+#include "protocol/transport.h"
 
 namespace blindspot {
+
+class LoadedModel;
 
 /// What a job runs with.
 struct JobContext {
@@ -11,8 +13,8 @@ struct JobContext {
     Device &device;
     LoadedModel &model;
     EventSink report;
-    std::function<double()> seconds;          ///< A clock that stands still during pauses.
-    std::function<Array<uint8_t>(int)> fetch; ///< A part of the job's checkpoint.
+    std::function<double()> seconds; ///< A clock that stands still during pauses.
+    std::function<RealArray(const FetchTensor &)> fetch;
     std::function<FetchedFrame(int)> fetchFrame;
     std::function<Claimed()> claim;
 

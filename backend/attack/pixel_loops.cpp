@@ -112,17 +112,17 @@ void stepUpInOnePass(const at::Tensor &pixels, const at::Tensor &gradient, const
                      float eps, const at::Tensor &cells, int64_t cellPixels) {
     const int64_t count = 3 * pixels.size(3);
     auto *values = pixels.data_ptr<float>();
-    const auto *slopes = gradient.const_data_ptr<float>();
+    const auto *gradients = gradient.const_data_ptr<float>();
     const auto *bytes = view.bytes.const_data_ptr<uint8_t>();
     if (pixels.is_cuda()) {
         cudaModule().launch(
-            threads::StepUp{cellsOver(pixels, cells, cellPixels), values, slopes, bytes, stepSize, eps});
+            threads::StepUp{cellsOver(pixels, cells, cellPixels), values, gradients, bytes, stepSize, eps});
         return;
     }
     byRowsOfCells(
         pixels, cells, cellPixels,
         [&](int64_t row, float *sums) {
-            stepRow(values + row * count, slopes + row * count, bytes + row * count, sums, count, stepSize, eps);
+            stepRow(values + row * count, gradients + row * count, bytes + row * count, sums, count, stepSize, eps);
         },
         [](const float *sums, int64_t across, int64_t down) {
             std::array<float, 3> channels{};

@@ -54,6 +54,18 @@ std::vector<Screening> screenGradients(std::span<at::Tensor> gradients, std::spa
     return screenings;
 }
 
+std::vector<Screening> recordGradients(Tensors &gradients, const std::vector<SelectedView> &views, const Frame &frame,
+                                       at::Device device, Step &step) {
+    const HeatmapBuilder heatmap(frame, device);
+    std::vector<Screening> screenings = screenGradients(gradients, views, heatmap);
+    step.cameras = frame.cameras;
+    step.gradientByView.assign(frame.cameras.size(), 0);
+    for (size_t view = 0; view < views.size(); ++view)
+        step.gradientByView[views[view].index] = screenings[view].magnitudeSum;
+    step.gradient = heatmap.finishWideRange();
+    return screenings;
+}
+
 void drawPerturbation(const at::Tensor &pixels, const SelectedView &view, const HeatmapBuilder &heatmap) {
     const int cell = heatmap.cellPixels();
     const at::Tensor means = at::avg_pool2d(changeOf(pixels, view), cell, cell, 0, /*ceil_mode=*/true, false);

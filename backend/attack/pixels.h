@@ -22,6 +22,10 @@ struct Screening {
 std::vector<Screening> screenGradients(std::span<at::Tensor> gradients, std::span<const SelectedView> views,
                                        const HeatmapBuilder &heatmap);
 
+/// Screens the gradients, and gives the step their heatmap and their sums by view.
+std::vector<Screening> recordGradients(Tensors &gradients, const std::vector<SelectedView> &views, const Frame &frame,
+                                       at::Device device, Step &step);
+
 /// Each cell of the heatmap gets the magnitude of the perturbation's mean in it: an L-infinity attack soon has every
 /// pixel at the bound, so what there is to see is where they push the same way.
 void drawPerturbation(const at::Tensor &pixels, const SelectedView &view, const HeatmapBuilder &heatmap);

@@ -16,8 +16,8 @@ std::vector<SelectedView> selectedViews(const Frame &frame, const Selection &sel
         if (!selection.touches(frame.cameras[index]))
             continue;
         const at::Tensor mask = toTensor(selectionMask(selection, frame, frame.cameras[index]));
-        views.push_back({index, viewBytes(frame, index, device), mask.to(device, at::kBool).unsqueeze(0).unsqueeze(0),
-                         !frame.viewClasses.empty()});
+        views.push_back({index, frame.cameras[index], viewBytes(frame, index, device),
+                         mask.to(device, at::kBool).unsqueeze(0).unsqueeze(0), !frame.viewClasses.empty()});
     }
     return views;
 }
@@ -28,6 +28,19 @@ at::Tensor overAllViews(const Frame &frame, const std::vector<SelectedView> &vie
     for (size_t view = 0; view < views.size(); ++view)
         all[static_cast<int64_t>(views[view].index)].copy_(ofSelectedView(view)[0]);
     return all;
+}
+
+std::vector<std::string> camerasOf(const std::vector<SelectedView> &views) {
+    std::vector<std::string> cameras;
+    std::ranges::transform(views, std::back_inserter(cameras), &SelectedView::camera);
+    return cameras;
+}
+
+Tensors cleanPixels(const std::vector<SelectedView> &views, at::ScalarType type) {
+    Tensors pixels;
+    for (const SelectedView &view : views)
+        pixels.push_back(toPixels(view.bytes, type));
+    return pixels;
 }
 
 at::Tensor divideLevels(const at::Tensor &levels) { return levels.div_(levels.new_full({}, 255)); }

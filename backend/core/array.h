@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace blindspot {
@@ -59,6 +60,9 @@ private:
     Shape shape_;
     std::shared_ptr<const T> first_;
 };
+
+/// In the precision that the model computes in.
+using RealArray = std::variant<Array<float>, Array<double>>;
 
 struct NamedArray {
     std::string name;

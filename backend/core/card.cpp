@@ -5,6 +5,18 @@
 
 namespace blindspot {
 
+std::vector<std::string> outputKindWords() {
+    std::vector<std::string> words;
+    std::ranges::transform(OutputKinds, std::back_inserter(words),
+                           [](const OutputKind &of) { return std::string(of.word); });
+    return words;
+}
+
+OutputKind OutputCard::kindInfo() const {
+    const auto *found = std::ranges::find(OutputKinds, kind, &OutputKind::word);
+    return found != OutputKinds.end() ? *found : OutputKind();
+}
+
 bool areCameraNames(const std::vector<std::string> &names) {
     const auto isPlain = [](const std::string &name) {
         return !name.empty() && name[0] != '.' && name.find_first_of(std::string("/\\,:\0", 5)) == std::string::npos;

@@ -48,8 +48,26 @@ struct GridCard {
     bool operator==(const GridCard &) const = default;
 };
 
+/// A value of a card's "output.kind". attack/heads has the code that reads each.
+struct OutputKind {
+    std::string_view word;
+    /// For an output that has no classes: its one loss, as exports name it and as reports do.
+    std::string_view lossWord;
+    std::string_view lossLabel;
+};
+
+constexpr auto OutputKinds = std::to_array<OutputKind>({
+    {"birds-eye"},
+    {"boxes"},
+    {"points"},
+    {"loss", "own", "loss that the model returns"},
+    {"features", "feature", "feature distance"},
+});
+
+std::vector<std::string> outputKindWords();
+
 struct OutputCard {
-    std::string kind;
+    std::string kind;         ///< One of OutputKinds, or empty for classes that are read by their shape.
     std::string logits = "0"; ///< Which output: its place among them, or its name.
     std::string boxes = "1";
     std::optional<int> classAxis;
@@ -63,11 +81,12 @@ struct OutputCard {
     std::string scores;    ///< "logits", or for probabilities "softmax" or "sigmoid". Empty if the card does not say.
 
     bool operator==(const OutputCard &) const = default;
+    OutputKind kindInfo() const;
+    bool hasClasses() const { return kindInfo().lossWord.empty(); }
     bool isBirdsEye() const { return kind == "birds-eye" || isPoints() || grid.has_value(); }
     bool isBoxes() const { return kind == "boxes"; }
     bool isPoints() const { return kind == "points"; }
     bool isLoss() const { return kind == "loss"; }
-    bool isFeatures() const { return kind == "features"; }
     /// The area over which points are drawn.
     GridCard pointGrid() const { return grid.value_or(GridCard{.range = {-50, -50, -5, 50, 50, 5}}); }
 };

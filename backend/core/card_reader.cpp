@@ -203,7 +203,7 @@ OutputCard readOutput(const json &object) {
     const auto isClass = [](int index) { return index >= 0; };
     OutputCard output;
     Section section(object, "output.");
-    section.choose("kind", output.kind, {"birds-eye", "boxes", "points", "loss", "features"});
+    section.choose("kind", output.kind, outputKindWords());
     readOutputKey(section, "logits", output.logits);
     readOutputKey(section, "boxes", output.boxes);
     section.readOptional("class_axis", output.classAxis, "a whole number", [](int) { return true; });

@@ -41,6 +41,8 @@ struct Frame {
     int unmatchedClasses = 0;
 
     bool operator==(const Frame &) const = default;
+    /// Without the fillers.
+    size_t ownViewCount() const { return cameras.size() - std::min(static_cast<size_t>(fillerViews), cameras.size()); }
     int height() const { return static_cast<int>(pixels.shape().at(1)); }
     int width() const { return static_cast<int>(pixels.shape().at(2)); }
     /// That of its gradients and perturbations.

@@ -13,7 +13,7 @@ namespace {
 Graph optimised(Graph graph, const EngineOptions &options) {
     if (options.kernels != KernelSet::Autograd) {
         foldBatchNorm(graph);
-        fuseRectifiers(graph);
+        fuseRelus(graph);
     }
     splitViews(graph);
     // What follows makes calls and shapes that splitViews could not see through.
@@ -54,18 +54,17 @@ Plan Engine::planWithin(std::optional<int64_t> stepBytes) const {
     for (const ValueId input : graph.inputs)
         unselectedBytes += program_.varies(input) ? 0 : graph[input].bytes();
 
-    const int64_t heldBytes = surroundings_.fixedBytes + once.remainingBytes;
-    const int64_t floorBytes =
-        std::max({surroundings_.peakSoFarBytes, surroundings_.fixedBytes + unselectedBytes + once.peakBytes,
-                  heldBytes + surroundings_.betweenStepsBytes});
-    const int64_t allowedBytes = std::max(surroundings_.prefersLeanest ? 0 : surroundings_.budgetBytes, floorBytes);
+    const int64_t heldBytes = memory_.fixedBytes + once.remainingBytes;
+    const int64_t floorBytes = std::max({memory_.peakSoFarBytes, memory_.fixedBytes + unselectedBytes + once.peakBytes,
+                                         heldBytes + memory_.betweenStepsBytes});
+    const int64_t allowedBytes = std::max(memory_.prefersLeanest ? 0 : memory_.budgetBytes, floorBytes);
     const auto scaled = [](int64_t bytes, double factor) {
         return static_cast<int64_t>(std::min(static_cast<double>(bytes) * factor, 1e18));
     };
-    const double swelling = 1 + surroundings_.slackShare;
+    const double swelling = 1 + memory_.slackShare;
     Plan plan;
     plan.step =
-        planStep(program_, surroundings_.lossBytes, stepBytes.value_or(scaled(allowedBytes - heldBytes, 1 / swelling)));
+        planStep(program_, memory_.lossBytes, stepBytes.value_or(scaled(allowedBytes - heldBytes, 1 / swelling)));
     plan.peakBytes = std::max(floorBytes, heldBytes + scaled(plan.step.forecast.peakBytes, swelling));
     plan.cachedBytes = once.remainingBytes;
     const double forwardSeconds = NominalSpeed.secondsFor(simulate(program_, forwardSchedule(program_), 0).work);
@@ -74,13 +73,13 @@ Plan Engine::planWithin(std::optional<int64_t> stepBytes) const {
     return plan;
 }
 
-const Plan &Engine::makePlan(const Surroundings &surroundings) {
-    surroundings_ = surroundings;
+const Plan &Engine::makePlan(const MemoryBudget &memory) {
+    memory_ = memory;
     plan_ = planWithin({});
-    if (plan_.peakBytes > surroundings.budgetBytes) {
+    if (plan_.peakBytes > memory.budgetBytes) {
         // Rounded up with room to spare, since the fixed part is measured and differs a little from run to run.
         const int64_t enough = (plan_.peakBytes / (8 * MiB) + 2) * 8;
-        throw OverBudget("No plan fits a budget of " + formatBytes(surroundings.budgetBytes) +
+        throw OverBudget("No plan fits a budget of " + formatBytes(memory.budgetBytes) +
                              "; the smallest that surely would is --budget " + std::to_string(enough) + "MiB.",
                          enough * MiB);
     }

@@ -6,7 +6,7 @@
 namespace blindspot {
 
 /// What the engine must know of the memory around it.
-struct Surroundings {
+struct MemoryBudget {
     int64_t budgetBytes = INT64_MAX; ///< For everything, the rest of this struct included.
     int64_t fixedBytes = 0;          ///< Held throughout: libraries, weights, and the caller's tensors.
     int64_t lossBytes = 0;           ///< What the loss needs beside the logits and their gradient.
@@ -45,7 +45,7 @@ public:
 
     /// Chooses the fastest plan within the budget, before anything is allocated.
     /// Throws OverBudget, naming the smallest budget that would do, if there is none.
-    const Plan &makePlan(const Surroundings &surroundings);
+    const Plan &makePlan(const MemoryBudget &memory);
     /// After an allocation has failed: chooses a plan that needs less memory. Returns false if there is none.
     bool tightenPlan();
     const Plan &plan() const { return plan_; }
@@ -70,7 +70,7 @@ private:
 
     Program program_;
     StopCheck checkStop_;
-    Surroundings surroundings_;
+    MemoryBudget memory_;
     Plan plan_;
     Tensors cached_;
 };

@@ -23,7 +23,7 @@ bool picksAmongEquals(const Node &node) {
 
 std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node) {
     for (const auto make :
-         {makeRectifierKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel, makeSliceKernel}) {
+         {makeReluKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel, makeSliceKernel}) {
         if (auto kernel = make(program, node))
             return kernel;
     }

@@ -113,4 +113,11 @@ Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame
     }
 }
 
+std::vector<OutputPart> outputParts(const OutputCard &card, int64_t channels) {
+    constexpr int64_t BoxNumbers = 4;
+    if (!card.isBoxes())
+        return {{"logits", 0, channels}};
+    return {{"logits", 0, channels - BoxNumbers}, {"boxes", channels - BoxNumbers, BoxNumbers}};
+}
+
 } // namespace blindspot

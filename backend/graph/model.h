@@ -18,4 +18,14 @@ namespace blindspot {
 /// Throws BadInput, naming the file, if it cannot be run or does not take this frame.
 Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights = false);
 
+/// A named stretch of axis 1 of the graph's output.
+struct OutputPart {
+    std::string name;
+    int64_t first = 0;
+    int64_t size = 0;
+};
+
+/// By the card's keys for them: "logits", and for a detector "boxes". `channels` is the size of that axis.
+std::vector<OutputPart> outputParts(const OutputCard &card, int64_t channels);
+
 } // namespace blindspot

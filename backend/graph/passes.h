@@ -15,7 +15,7 @@ void canonicalise(Graph &graph);
 void foldBatchNorm(Graph &graph);
 
 /// Joins a sum with the ReLU after it, and moves a ReLU behind the max-pool that follows it, where it has less to do.
-void fuseRectifiers(Graph &graph);
+void fuseRelus(Graph &graph);
 
 /// Turns bilinear grid_sample, with the weighting and summing after it, into blindspot::sample_sum.
 void fuseSamplers(Graph &graph);

@@ -1,7 +1,7 @@
 #include "project/about.h"
 
 #include "core/json.h"
-#include "jobs/inputs.h"
+#include "jobs/options/inputs.h"
 #include "protocol/message.h"
 
 namespace blindspot {
@@ -47,9 +47,9 @@ std::string aboutText(const Run &run, const fs::path &project) {
                {"notes", label.notes},
                {"model", placeOf(run.job.spec.model, demoPaths().model, project)},
                {"scene", placeOf(run.job.spec.scene, demoPaths().scene, project)}};
-    if (label.sweep != 0)
-        about["sweep"] = {{"first_run", label.sweep},
-                          {"axis", label.point.axis == SweepPoint::Axis::Eps ? "eps" : "camera"},
+    if (label.series != 0)
+        about["sweep"] = {{"first_run", label.series},
+                          {"axis", label.point.axis == SeriesPoint::Axis::Eps ? "eps" : "camera"},
                           {"value", label.point.value},
                           {"label", label.point.label}};
     return about.dump(-1, ' ', false, json::error_handler_t::replace);
@@ -61,7 +61,7 @@ void applyAbout(const std::string &about, const fs::path &project, Run &run) try
     run.label = {stored.value("name", ""),
                  stored.value("notes", ""),
                  sweep.value("first_run", 0),
-                 {sweep.value("axis", "eps") == "eps" ? SweepPoint::Axis::Eps : SweepPoint::Axis::Camera,
+                 {sweep.value("axis", "eps") == "eps" ? SeriesPoint::Axis::Eps : SeriesPoint::Axis::Camera,
                   sweep.value("value", 0.0), sweep.value("label", "")}};
     JobSpec &spec = run.job.spec;
     if (!spec.host.empty()) // Files of this machine have no bearing on it.

@@ -3,8 +3,8 @@
 #include "core/attacked_pixels.h"
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/camera_order.h"
-#include "jobs/run_text.h"
+#include "jobs/options/camera_order.h"
+#include "jobs/wording/run_text.h"
 #include "project/numpy_output.h"
 #include "scene/folders.h"
 #include "scene/image_file.h"
@@ -29,22 +29,14 @@ void requireNoScene(const fs::path &folder, const Job &job) {
                        " holds camera images that were not exported; export to another.");
 }
 
-/// For the selected view at that place, as a worker chooses when it is cancelled.
-bool takesWorstPoint(const Checkpoint &checkpoint, size_t place) {
-    const std::vector<Damage> &worst = checkpoint.worst;
-    return checkpoint.best ||
-           (!worst.empty() && (checkpoint.start > 0 || worst[std::min(place, worst.size() - 1)].isFooled));
-}
-
 /// From [height, width, 3] pixels to [3, height, width] changes, as a worker makes a result.
 template <class Real>
-void subtractClean(const Array<uint8_t> &part, const Array<uint8_t> &clean, double eps, float *delta) {
-    const auto *pixels = reinterpret_cast<const Real *>(part.data());
+void subtractClean(const Array<Real> &pixels, const Array<uint8_t> &clean, double eps, float *delta) {
     const size_t count = clean.elements().size();
     const float bound = largestChangeWithin(eps);
     for (size_t at = 0; at < count; ++at)
-        delta[at % 3 * (count / 3) + at / 3] =
-            std::clamp(static_cast<float>(pixels[at] - static_cast<Real>(clean.data()[at]) / 255), -bound, bound);
+        delta[at % 3 * (count / 3) + at / 3] = std::clamp(
+            static_cast<float>(pixels.data()[at] - static_cast<Real>(clean.data()[at]) / 255), -bound, bound);
 }
 
 /// One view needs no list, since it is never put in order.
@@ -64,7 +56,7 @@ void exportPixelGradient(const Job &job, const Array<float> &gradient, const fs:
 }
 
 void exportGradient(const Run &run, const fs::path &path) {
-    if (run.job.spec.task != Task::Gradient || !run.result)
+    if (!run.job.spec.isGradient() || !run.result)
         throw BadInput("The run is not a gradient that has a result, so there is none to export.");
     std::vector<NamedArray> arrays = run.result->arrays;
     OutputFiles files;
@@ -78,7 +70,7 @@ void exportGradient(const Run &run, const fs::path &path) {
 }
 
 Array<float> perturbationSoFar(const Run &run) {
-    if (run.result || !run.checkpoint || run.job.spec.dataSet)
+    if (run.result || !run.checkpoint || run.job.spec.isOnDataSet())
         return run.result && run.isAttack() ? run.result->values : Array<float>();
     const Frame &frame = run.job.frame;
     const size_t count = frame.pixels.slice(0).elements().size();
@@ -86,16 +78,19 @@ Array<float> perturbationSoFar(const Run &run) {
     for (size_t view = 0, place = 0; view < frame.cameras.size(); ++view) {
         if (!run.job.spec.selection.touches(frame.cameras[view]))
             continue;
-        const size_t skipped =
-            takesWorstPoint(*run.checkpoint, place) ? static_cast<size_t>(run.job.selectedViewCount()) : 0;
-        const Array<uint8_t> &part = run.checkpoint->parts.at(skipped + place++);
+        const Checkpoint &checkpoint = *run.checkpoint;
+        const std::string &camera = frame.cameras[view];
         float *changes = delta.data() + view * count;
-        if (run.checkpoint->isPerturbation)
-            std::memcpy(changes, part.data(), count * sizeof(float));
-        else if (part.elements().size() == count * sizeof(float))
-            subtractClean<float>(part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
+        const bool takesWorst = checkpoint.prefersWorst(place++) && checkpoint.has(StateTensor::Worst);
+        if (checkpoint.has(StateTensor::Difference))
+            std::visit([&](const auto &values) { std::ranges::copy(values.elements(), changes); },
+                       checkpoint.find(StateTensor::Difference, camera));
         else
-            subtractClean<double>(part, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
+            std::visit(
+                [&](const auto &pixels) {
+                    subtractClean(pixels, frame.pixels.slice(view), run.job.spec.attack.eps, changes);
+                },
+                checkpoint.find(takesWorst ? StateTensor::Worst : StateTensor::Parameters, camera));
     }
     return {frame.planarShape(), std::move(delta)};
 }
@@ -126,13 +121,14 @@ std::vector<Warning> exportWarnings(const Run &run) {
     std::vector<Warning> warnings;
     if (!run.hasFinished())
         warnings.push_back(
-            {"run-unfinished", (spec.dataSet ? "The run is not finished: " + lowerCase(progressText(run)) + "."
-                                             : "The run has taken " + std::to_string(run.steps.size()) + " of its " +
-                                                   std::to_string(spec.stepCount()) + " steps and is not finished.") +
-                                   (!run.result && run.checkpoint && run.isAttackOnFrame()
-                                        ? " Its perturbation is that at its checkpoint, after step " +
-                                              std::to_string(run.checkpoint->steps) + "."
-                                        : "")});
+            {"run-unfinished",
+             (spec.isOnDataSet() ? "The run is not finished: " + lowerCase(progressText(run)) + "."
+                                 : "The run has taken " + std::to_string(run.steps.size()) + " of its " +
+                                       std::to_string(spec.stepCount()) + " steps and is not finished.") +
+                 (!run.result && run.checkpoint && run.isAttackOnFrame()
+                      ? " Its perturbation is that at its checkpoint, after step " +
+                            std::to_string(run.checkpoint->steps) + "."
+                      : "")});
     if (run.isAttack() && spec.attack.eps > 0 && wholeLevelsWithin(spec.attack.eps) == 0)
         warnings.push_back(
             {"eps-below-8-bits",

@@ -2,9 +2,9 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "jobs/run_basis.h"
-#include "jobs/run_text.h"
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "project/figure_json.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
@@ -93,7 +93,7 @@ Json jsonOf(RunId id, const Run &run) {
                      {"seconds", step.seconds},
                      {"ended_at", step.endedAt},
                      {"gradient_by_view", step.gradientByView}};
-        figures.update(figuresOf(step.prediction.figures()));
+        figures.update(figuresOf(step.prediction.withoutArrays()));
         object["steps"].push_back(figures);
     }
     object["memory"] = listOf(run.memory);
@@ -103,18 +103,9 @@ Json jsonOf(RunId id, const Run &run) {
 /// Each column's name, and a row's cell in it. Scripts may read columns by their place, so new ones go at the end.
 using Cells = std::vector<std::pair<const char *, std::string>>;
 
-std::string taskCell(const JobSpec &spec) {
-    if (spec.task == Task::Sweep)
-        return "sweep";
-    if (spec.task == Task::Attack)
-        return spec.dataSet ? "universal" : "attack";
-    return spec.dataSet ? "mean-gradient" : "gradient";
-}
-
 std::string lossKindCell(const JobSpec &spec) {
     const OutputCard &output = spec.card.output;
-    const LossKind kind = output.isFeatures() ? LossKind::Feature : spec.loss.kind;
-    return output.isLoss() ? "own" : std::string(choiceOf(kind).word);
+    return std::string(output.hasClasses() ? choiceOf(spec.loss.kind).word : output.kindInfo().lossWord);
 }
 
 std::string selectionCell(const Selection &selection) {
@@ -138,9 +129,9 @@ std::string aimCell(const std::optional<Aim> &aim) {
 Cells runCells(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const AttackSettings &attack = spec.attack;
-    const DataSet set = spec.dataSet.value_or(DataSet{});
-    const bool isAttack = spec.task != Task::Gradient;
-    const bool searches = isAttack && attack.method != Method::Overlay;
+    const DataSet set = spec.isOnDataSet() ? *spec.dataSet() : DataSet();
+    const bool isAttack = !spec.isGradient();
+    const bool searches = isAttack && infoOf(attack.method).searches;
     const auto only = [](bool applies, std::string_view cell) { return applies ? std::string(cell) : ""; };
     const auto classCell = [&](std::optional<int> index) {
         return index ? textCell(classText(spec.card.output, *index)) : "";
@@ -149,7 +140,7 @@ Cells runCells(const Run &run) {
             {"model_sha256", textCell(run.modelSha256())},
             {"scene", textCell(spec.scene)},
             {"split", textCell(spec.split)},
-            {"task", taskCell(spec)},
+            {"task", commandOf(spec.task)},
             {"attack", only(isAttack, choiceOf(attack.method).word)},
             {"norm", only(searches && !attack.isPatch, choiceOf(attack.norm).word)},
             {"patch", only(searches, flagCell(attack.isPatch))},
@@ -188,7 +179,7 @@ public:
         const Place own{run_.job.spec.attack.eps, run_.job.spec.frame};
         add("clean", run_.clean, own);
         for (const Step &step : run_.steps)
-            addStep(step, run_.job.spec.dataSet ? Place{own.eps} : own);
+            addStep(step, run_.job.spec.isOnDataSet() ? Place{own.eps} : own);
         add("result", run_.result ? run_.result->prediction : std::nullopt, own);
         add("rounded", run_.rounded, own);
         add("noise", run_.noise, own);
@@ -196,7 +187,7 @@ public:
             for (const auto &[stage, tally] :
                  {std::pair("all-clean", &point.clean), std::pair("all-attacked", &point.attacked),
                   std::pair("all-noise", &point.noise)})
-                add(stage, tally->frames > 0 ? std::optional(tally->figures()) : std::nullopt,
+                add(stage, tally->frames() > 0 ? std::optional(predictionOf(*tally)) : std::nullopt,
                     {.eps = point.eps, .tally = tally});
         }
         return text_;
@@ -232,23 +223,18 @@ private:
 
     Cells cellsOf(const char *stage, const Prediction &of, const Place &place) {
         const JobSpec &spec = run_.job.spec;
-        const bool isAttack = spec.task != Task::Gradient;
-        const bool hasStepSize =
-            isAttack && spec.attack.method != Method::Apgd && spec.attack.method != Method::Overlay;
+        const bool isAttack = !spec.isGradient();
+        const bool hasStepSize = isAttack && infoOf(spec.attack.method).hasStepSize();
         const Step *step = place.step;
-        const std::optional<PerturbationSize> &size = of.size;
-        const auto boxes = [&](int64_t Detections::*count) {
-            return of.detections ? std::to_string(*of.detections.*count) : "";
-        };
-        const auto frames = [&](double Tally::*count) {
-            return place.tally != nullptr ? countCell(place.tally->*count) : "";
+        const auto frames = [&](const char *key) {
+            return place.tally != nullptr ? countCell((*place.tally)[key]) : "";
         };
         Cells cells{{"run", std::to_string(id_)},
                     {"stage", stage},
                     {"step", step != nullptr ? std::to_string(step->index + 1) : ""},
-                    {"loss", numberCell(of.loss)},
-                    {"miou", numberCell(of.miou)},
-                    {"changed_share", numberCell(of.changedShare)},
+                    {"loss", ""},
+                    {"miou", ""},
+                    {"changed_share", ""},
                     {"seconds", step != nullptr ? numberCell(step->seconds) : ""},
                     {"eps", isAttack ? numberCell(place.eps) : ""},
                     {"step_size", hasStepSize ? numberCell(spec.attack.withEps(place.eps).stepSize) : ""},
@@ -259,20 +245,27 @@ private:
                     {"outcome", outcomeName(run_)},
                     {"name", textCell(run_.label.name)},
                     {"notes", std::exchange(notes_, {})},
-                    {"accuracy", numberCell(of.accuracy)},
-                    {"detections_lost", boxes(&Detections::lost)},
-                    {"detections_gained", boxes(&Detections::gained)},
-                    {"linf", size ? numberCell(size->linf) : ""},
-                    {"l2", size ? numberCell(size->l2) : ""},
-                    {"psnr", size ? numberCell(size->psnr()) : ""},
-                    {"detections", boxes(&Detections::found)},
+                    {"accuracy", ""},
+                    {"detections_lost", ""},
+                    {"detections_gained", ""},
+                    {"linf", ""},
+                    {"l2", ""},
+                    {"psnr", ""},
+                    {"detections", ""},
                     {"against",
                      referenceName(place.tally != nullptr ? referenceOf(spec, *place.tally) : referenceOf(spec, of))},
-                    {"miou_classes", countCell(of.miouClasses)},
-                    {"frames", frames(&Tally::frames)},
-                    {"labelled_frames", frames(&Tally::labelledFrames)},
-                    {"frames_against_labels", frames(&Tally::framesAgainstLabels)}};
+                    {"miou_classes", ""},
+                    {"frames", frames(total::Frames)},
+                    {"labelled_frames", frames(total::LabelledFrames)},
+                    {"frames_against_labels", frames(total::FramesAgainstLabels)}};
         cells.insert(cells.end(), runCells_.begin(), runCells_.end());
+        for (const Figure &row : figureRows()) { // One that has no column above gets the next.
+            auto cell = std::ranges::find(cells, std::string_view(row.key), &Cells::value_type::first);
+            if (cell == cells.end())
+                cell = cells.emplace(cell, row.key, "");
+            if (of.has(row.key))
+                cell->second = row.unit == Unit::Count ? std::to_string(of.count(row.key)) : numberCell(of[row.key]);
+        }
         return cells;
     }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/run.h"
+#include "jobs/run/run.h"
 
 #include <map>
 

@@ -20,26 +20,20 @@ Json frameFigures(const FrameScore &scored, const Prediction &reached) {
     return object;
 }
 
-/// Null for a run of format 2, which did not count them.
+/// Null if there were some, and they were not counted.
 Json labelledFrames(const Tally &tally) {
-    return tally.labelledFrames > 0 || tally.classTrue.empty() ? Json(std::lround(tally.labelledFrames)) : Json();
+    return tally.has(total::LabelledFrames) || tally.byClass.empty() ? Json(std::lround(tally[total::LabelledFrames]))
+                                                                     : Json();
 }
 
 } // namespace
 
 Json figuresOf(const Prediction &prediction) {
-    Json object{{"loss", prediction.loss}, {"changed_share", prediction.changedShare}};
-    if (prediction.miou)
-        object["miou"] = *prediction.miou;
-    if (prediction.miouClasses > 0)
-        object["miou_classes"] = prediction.miouClasses;
-    if (prediction.accuracy)
-        object["accuracy"] = *prediction.accuracy;
-    if (const std::optional<Detections> &boxes = prediction.detections)
-        object.update(
-            {{"detections", boxes->found}, {"detections_lost", boxes->lost}, {"detections_gained", boxes->gained}});
-    if (const std::optional<PerturbationSize> &size = prediction.size)
-        object.update({{"linf", size->linf}, {"l2", size->l2}, {"psnr", size->psnr()}});
+    Json object{{figure::Loss, nullptr}, {figure::ChangedShare, nullptr}}; // Scripts may count on these two.
+    for (const Figure &row : figureRows()) {
+        if (prediction.has(row.key))
+            object[row.key] = row.unit == Unit::Count ? Json(prediction.count(row.key)) : Json(prediction[row.key]);
+    }
     const auto addList = [&](const char *key, const auto &array) {
         if (!array.empty())
             object[key] = std::vector(array.elements().begin(), array.elements().end());
@@ -51,7 +45,7 @@ Json figuresOf(const Prediction &prediction) {
 }
 
 Json dataSetFigures(const Run &run) {
-    if (!run.job.spec.dataSet)
+    if (!run.job.spec.isOnDataSet())
         return Json::object();
     Json object{{"frames", Json::array()}, {"skipped_frames", Json::array()}};
     for (const Step &step : run.steps) {
@@ -61,13 +55,13 @@ Json dataSetFigures(const Run &run) {
             object["skipped_frames"].push_back({{"frame", step.scored->frame}, {"error", step.scored->problem}});
     }
     for (const CurvePoint &point : run.curve()) {
-        if (point.attacked.frames > 0)
+        if (point.attacked.frames() > 0)
             object["curve"].push_back({{"eps", point.eps},
-                                       {"frames", std::lround(point.attacked.frames)},
+                                       {"frames", std::lround(point.attacked.frames())},
                                        {"labelled_frames", labelledFrames(point.attacked)},
-                                       {"clean", figuresOf(point.clean.figures())},
-                                       {"attacked", figuresOf(point.attacked.figures())},
-                                       {"noise", figuresOf(point.noise.figures())}});
+                                       {"clean", figuresOf(predictionOf(point.clean))},
+                                       {"attacked", figuresOf(predictionOf(point.attacked))},
+                                       {"noise", figuresOf(predictionOf(point.noise))}});
     }
     if (run.result) {
         for (const WeightGradient &weight : run.result->weights)

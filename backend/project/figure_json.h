@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/json.h"
-#include "jobs/run.h"
+#include "jobs/run/run.h"
 
 // Figures under the keys that scripts know them by.
 namespace blindspot {

@@ -3,12 +3,12 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "project/about.h"
+#include "project/migration.h"
 #include "project/packing.h"
 #include "project/stored_run_check.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>
-#include <nlohmann/json.hpp>
 
 namespace blindspot {
 namespace {
@@ -60,8 +60,6 @@ void Project::write(const std::function<void(SQLite::Database &)> &action) {
 std::map<RunId, std::string> Project::creationTimes() const {
     std::map<RunId, std::string> times;
     file_.read([&](SQLite::Database &database) {
-        if (file_.format() == 0)
-            return;
         for (SQLite::Statement rows(database, "SELECT id, created FROM runs"); rows.executeStep();) {
             const int64_t id = rows.getColumn(0).getInt64();
             if (id < 1 || id > INT_MAX / 2)
@@ -80,46 +78,42 @@ std::vector<RunId> Project::runs() const {
 }
 
 Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const {
-    Run run{.job = {decode<JobSpec>({row.getColumn(0).getString(), {}})}, .hasArrays = arrays == Arrays::Read};
-    if (!nlohmann::json::parse(row.getColumn(0).getString()).contains("loss")) // Format 1 had only this one.
-        run.job.spec.loss.against = Reference::Clean;
-    applyAbout(row.getColumn(1).getString(), path(), run);
-    const int64_t frameId = row.getColumn(2).getInt64();
-    if (run.hasArrays && frameId == lastFrame_.first) {
-        run.job.frame = lastFrame_.second;
-        return run;
-    }
-    SQLite::Statement frame = query(database, messageColumns(arrays) + " FROM frames WHERE id = ?", frameId);
-    if (!frame.executeStep())
+    const int64_t frameId = row.getColumn("frame_id").getInt64();
+    const bool isFrameKnown = arrays == Arrays::Read && frameId == lastFrame_.first;
+    const Arrays frameArrays = isFrameKnown ? Arrays::Skip : arrays;
+    SQLite::Statement frameRow = query(database, messageColumns(frameArrays) + " FROM frames WHERE id = ?", frameId);
+    if (!frameRow.executeStep())
         throw MalformedMessage("a run has no frame");
-    run.job.frame = decode<Frame>(messageIn(frame, arrays), arrays);
+    const Message frame = messageIn(frameRow, frameArrays);
+    const CurrentJson current(database, row.getColumn("spec").getString(), frame.json);
+
+    Run run{.job = {decode<JobSpec>({current.spec, {}}),
+                    isFrameKnown ? lastFrame_.second : decode<Frame>({current.frame, frame.payload}, arrays)},
+            .created = row.getColumn("created").getString(),
+            .hasArrays = arrays == Arrays::Read};
+    applyAbout(row.getColumn("about").getString(), path(), run);
     if (run.hasArrays)
         lastFrame_ = {frameId, run.job.frame};
+    for (const char *table : {"events", "checkpoints"}) {
+        SQLite::Statement rows =
+            query(database, messageColumns(arrays) + " FROM " + table + " WHERE run_id = ? ORDER BY id",
+                  row.getColumn("id").getInt64());
+        while (rows.executeStep()) {
+            Message message = messageIn(rows, arrays);
+            run.apply(decode<Event>({current.event(std::move(message.json)), message.payload}, arrays));
+        }
+    }
+    checkStoredRun(run);
     return run;
 }
 
 Run Project::loadRun(RunId id, Arrays arrays) const {
     Run run;
     file_.read([&](SQLite::Database &database) {
-        const bool isFirstFormat = file_.format() == 1;
-        SQLite::Statement row = query(database,
-                                      std::string("SELECT spec, ") + (isFirstFormat ? "'{}'" : "about") +
-                                          ", frame_id, created FROM runs WHERE id = ?",
-                                      id);
+        SQLite::Statement row = query(database, "SELECT id, frame_id, spec, about, created FROM runs WHERE id = ?", id);
         if (!row.executeStep())
             throw BadInput("The project " + inQuotes(path().string()) + " has no run " + std::to_string(id) + ".");
         run = runIn(database, row, arrays);
-        run.created = row.getColumn(3).getString();
-        const auto applyAll = [&](const std::string &table) {
-            SQLite::Statement rows =
-                query(database, messageColumns(arrays) + " FROM " + table + " WHERE run_id = ? ORDER BY id", id);
-            while (rows.executeStep())
-                run.apply(decode<Event>(messageIn(rows, arrays), arrays));
-        };
-        applyAll("events");
-        if (!isFirstFormat)
-            applyAll("checkpoints");
-        checkStoredRun(run);
     });
     if (!run.ended)
         run.ended = Ended{Outcome::Interrupted};
@@ -181,13 +175,9 @@ void Project::removeRun(RunId id) {
 std::optional<Job> Project::setup() const {
     std::optional<Job> job;
     file_.read([&](SQLite::Database &database) {
-        if (file_.format() < 2)
-            return;
-        if (SQLite::Statement row(database, "SELECT spec, about, frame_id FROM setup"); row.executeStep()) {
-            const Run run = runIn(database, row, Arrays::Read);
-            checkStoredRun(run);
-            job = run.job;
-        }
+        SQLite::Statement row(database, "SELECT 0 AS id, frame_id, spec, about, '' AS created FROM setup");
+        if (row.executeStep())
+            job = runIn(database, row, Arrays::Read).job;
     });
     return job;
 }
@@ -216,8 +206,7 @@ void Project::putSetup(const std::optional<Job> &job) {
 std::string Project::recoveryText() const {
     std::string text;
     file_.read([&](SQLite::Database &database) {
-        if (file_.format() >= 2)
-            text = database.execAndGet("SELECT coalesce(max(json), '') FROM recovery").getString();
+        text = database.execAndGet("SELECT coalesce(max(json), '') FROM recovery").getString();
     });
     return text;
 }

@@ -43,7 +43,7 @@ public:
 private:
     void write(const std::function<void(SQLite::Database &)> &action);
     void writeEvents(SQLite::Database &database, RunId id, const std::vector<Event> &events);
-    /// From a row of spec, about and frame_id.
+    /// From a row with the columns of `runs`.
     Run runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const;
 
     ProjectFile file_;

@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/text.h"
+#include "project/migration.h"
 #include "project/output_file.h"
 #include "project/project_lock.h"
 #include "protocol/message.h"
@@ -10,36 +11,13 @@
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <sqlite3.h>
 
-#include <array>
-
 namespace blindspot {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int ApplicationId = 0x42535054; // "BSPT"
 constexpr int BusyMilliseconds = 10000;
 constexpr int PageBytes = 16384;
-
-/// Each brings a project from the format of its index to the next. They are never changed, only added to.
-constexpr std::array<const char *, ProjectFile::NewestFormat> Migrations{
-    R"(
-    CREATE TABLE frames (id INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, json TEXT NOT NULL, payload BLOB NOT NULL);
-    CREATE TABLE runs (id INTEGER PRIMARY KEY, frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL,
-                       created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')));
-    CREATE TABLE events (id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL REFERENCES runs,
-                         json TEXT NOT NULL, payload BLOB NOT NULL);
-    CREATE INDEX events_by_run ON events (run_id);
-)",
-    R"(
-    ALTER TABLE runs ADD COLUMN about TEXT NOT NULL DEFAULT '{}';
-    CREATE TABLE checkpoints (id INTEGER PRIMARY KEY, run_id INTEGER NOT NULL REFERENCES runs,
-                              json TEXT NOT NULL, payload BLOB NOT NULL);
-    CREATE TABLE setup (frame_id INTEGER NOT NULL REFERENCES frames, spec TEXT NOT NULL, about TEXT NOT NULL);
-    CREATE TABLE recovery (json TEXT NOT NULL);
-)",
-    "" // The same tables, with events and settings that a reader of format 2 would misread or take for damage.
-};
 
 /// A project may come from anywhere, so its triggers and views must not run.
 void distrustSchema(SQLite::Database &database) {
@@ -68,14 +46,18 @@ ProjectFile::ProjectFile(fs::path path, Mode mode) : path_(std::move(path)) {
         database_ =
             std::make_unique<SQLite::Database>(fs::absolute(path_).string(), SQLite::OPEN_READWRITE, BusyMilliseconds);
         distrustSchema(*database_);
+        database_->exec("PRAGMA temp_store = MEMORY");
         database_->exec("PRAGMA secure_delete = OFF"); // Debian's default writes each old checkpoint twice more.
     });
-    read([&](SQLite::Database &) { checkFormat(mode); });
+    explainingFailure([&] {
+        const SQLite::Transaction snapshot(*database_);
+        checkFormat(mode);
+    });
 }
 
 ProjectFile::~ProjectFile() = default;
 
-int ProjectFile::format() const { return database_->execAndGet("PRAGMA user_version").getInt(); }
+int ProjectFile::format() const { return formatOf(*database_); }
 
 void ProjectFile::checkFormat(Mode mode) const {
     const auto number = [&](const char *query) { return database_->execAndGet(query).getInt64(); };
@@ -141,6 +123,7 @@ void ProjectFile::explainingFailure(const std::function<void()> &action) const {
 void ProjectFile::read(const std::function<void(SQLite::Database &)> &action) const {
     explainingFailure([&] {
         const SQLite::Transaction snapshot(*database_);
+        standInForMissingTables(*database_);
         action(*database_);
     });
 }
@@ -158,11 +141,7 @@ void ProjectFile::write(const std::function<void(SQLite::Database &)> &action) {
         SQLite::Transaction transaction(*database_, isNew ? DEFERRED : IMMEDIATE);
         if (isNew)
             database_->exec("PRAGMA auto_vacuum = INCREMENTAL");
-        for (int from = format(); from < NewestFormat; ++from) {
-            database_->exec(Migrations.at(static_cast<size_t>(from)));
-            database_->exec("PRAGMA application_id = " + std::to_string(ApplicationId) +
-                            "; PRAGMA user_version = " + std::to_string(from + 1));
-        }
+        migrate(*database_);
         action(*database_);
         transaction.commit();
     });

@@ -25,7 +25,6 @@ public:
 class ProjectFile {
 public:
     enum class Mode : uint8_t { Read, Write };
-    static constexpr int NewestFormat = 3;
 
     /// Mode::Write keeps other writers out while this lives, and changes nothing until write() is called.
     ProjectFile(std::filesystem::path path, Mode mode);
@@ -34,10 +33,8 @@ public:
     ~ProjectFile();
 
     const std::filesystem::path &path() const { return path_; }
-    /// 0 for a new project that nothing has been written to.
-    int format() const;
 
-    /// Each is one transaction. A write first brings the file up to the newest format.
+    /// Each is one transaction. Both find the newest format's tables, since a write migrates the file first.
     void read(const std::function<void(SQLite::Database &)> &action) const;
     void write(const std::function<void(SQLite::Database &)> &action);
     /// Gives back the room of what was deleted, if the disk lets it.
@@ -45,6 +42,7 @@ public:
 
 private:
     void explainingFailure(const std::function<void()> &action) const;
+    int format() const;
     void checkFormat(Mode mode) const;
 
     std::filesystem::path path_;

@@ -9,6 +9,7 @@ class RunRecorder {
 public:
     /// For a new run. Throws at once if the project could not be written.
     RunRecorder(std::filesystem::path path, Run run);
+    RunRecorder(std::shared_ptr<Project> project, Run run) : unstored_(std::move(run)), project_(std::move(project)) {}
     /// For a run that is in the project.
     RunRecorder(std::shared_ptr<Project> project, RunId id) : project_(std::move(project)), id_(id) {}
 

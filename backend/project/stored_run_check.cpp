@@ -42,45 +42,51 @@ bool listsItsFrames(const DataSet &set) {
                                   std::ranges::is_sorted(set.listed) && set.listed.back() < INT_MAX);
 }
 
+bool hasCountableFrames(const DataSet &set, const JobSpec &spec) {
+    if (set.first < 0 || set.count < 1 || set.stride < 1 || set.count - 1 > (INT_MAX - 1 - set.first) / set.stride ||
+        set.shard < 0 || set.shardCount < 0 || set.shard >= std::max(set.shardCount, 1))
+        return false;
+    if (const auto *universal = spec.as<task::Universal>())
+        return set.shardCount == 0 && universal->batch > 0 && universal->heldOut >= 0 &&
+               universal->heldOut < set.count && spec.attack.steps <= INT_MAX - universal->heldOut;
+    if (spec.is<task::Sweep>())
+        return !spec.epsList().empty() && std::ssize(spec.epsList()) <= INT_MAX / set.count;
+    return set.shardCount == 0;
+}
+
 bool hasCountableSteps(const JobSpec &spec) {
     const auto fits = [](const Continuation &more) {
         return more.firstStep >= 0 && more.steps > 0 && more.steps <= INT_MAX - more.firstStep;
     };
     const AttackSettings &attack = spec.attack;
-    const DataSet set = spec.dataSet.value_or(DataSet{});
-    const bool hasCountableFrames = set.first >= 0 && set.count > 0 && set.stride > 0 && set.batch > 0 &&
-                                    set.count - 1 <= (INT_MAX - 1 - set.first) / set.stride && set.heldOut >= 0 &&
-                                    set.heldOut < set.count && attack.steps <= INT_MAX - set.heldOut &&
-                                    std::ssize(set.epsList) <= INT_MAX / set.count &&
-                                    set.epsList.empty() != (spec.task == Task::Sweep) && set.shard >= 0 &&
-                                    set.shard < std::max(set.shardCount, 1) && set.shardCount >= 0 &&
-                                    (set.shardCount == 0 || spec.task == Task::Sweep);
-    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts && hasCountableFrames &&
-           spec.loss.passes > 0 && std::ranges::all_of(spec.continuations, fits);
+    return attack.steps > 0 && attack.restarts > 0 && attack.steps <= INT_MAX / attack.restarts &&
+           (!spec.isOnDataSet() || hasCountableFrames(*spec.dataSet(), spec)) && spec.loss.passes > 0 &&
+           std::ranges::all_of(spec.continuations(), fits);
 }
 
+/// An export reads an attack's pixels. Only a worker reads the other tensors, and checks them.
 bool fitsTheFrame(const Checkpoint &checkpoint, const Run &run) {
-    if (run.job.spec.dataSet) // Only a worker reads its parts, and checks them.
-        return checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps);
-    const int64_t copies = checkpoint.isPerturbation ? 1
-                                                     : (checkpoint.best || !checkpoint.worst.empty() ? 2 : 1) +
-                                                           run.job.spec.attack.memoryCopies();
-    const size_t values = run.job.frame.pixels.slice(0).elements().size();
-    const auto holdsAView = [&](const Array<uint8_t> &part) {
-        const size_t bytes = part.elements().size();
-        return bytes == values * sizeof(float) || (bytes == values * sizeof(double) && !checkpoint.isPerturbation);
+    const Frame &frame = run.job.frame;
+    const auto holdsEveryView = [&](const char *name) {
+        return std::ranges::all_of(frame.cameras, [&](const std::string &camera) {
+            const auto countOf = [](const auto &values) { return values.elements().size(); };
+            return !run.job.spec.selection.touches(camera) ||
+                   std::visit(countOf, checkpoint.find(name, camera)) == countOf(frame.pixels.slice(0));
+        });
     };
-    return checkpoint.hasPixels && checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps) &&
-           std::ssize(checkpoint.parts) == run.job.selectedViewCount() * copies &&
-           (!checkpoint.isPerturbation || !checkpoint.best) && std::ranges::all_of(checkpoint.parts, holdsAView);
+    const bool hasPixels =
+        holdsEveryView(checkpoint.has(StateTensor::Difference) ? StateTensor::Difference : StateTensor::Parameters) &&
+        (!checkpoint.has(StateTensor::Worst) || holdsEveryView(StateTensor::Worst));
+    return checkpoint.steps >= 0 && checkpoint.steps <= std::ssize(run.steps) &&
+           (run.job.spec.isOnDataSet() || hasPixels);
 }
 
 bool isValidEps(double eps, Norm norm) { return eps >= 0 && eps <= (norm == Norm::L2 ? 1e5 : 1); }
 
 bool hasValidAmounts(const JobSpec &spec) {
     const auto isValid = [&](double eps) { return isValidEps(eps, spec.attack.norm); };
-    return isValid(spec.attack.eps) && (!spec.dataSet || std::ranges::all_of(spec.dataSet->epsList, isValid)) &&
-           spec.loss.hardestShare > 0 && spec.loss.hardestShare <= 1;
+    return isValid(spec.attack.eps) && std::ranges::all_of(spec.epsList(), isValid) && spec.loss.hardestShare > 0 &&
+           spec.loss.hardestShare <= 1;
 }
 
 bool fillsItsShape(const NamedArray &array) {
@@ -91,10 +97,11 @@ bool fillsItsShape(const NamedArray &array) {
 }
 
 bool fitsTheJob(const Result &result, const Job &job) {
-    const bool hasPixels = job.spec.task != Task::Sweep && !(job.spec.dataSet && job.spec.dataSet->isOfWeights);
+    const bool hasPixels = !job.spec.is<task::Sweep>() && !job.spec.isOfWeights();
     const Shape pixels = job.frame.planarShape();
     return result.values.shape() == (hasPixels ? pixels : Shape()) &&
-           std::ranges::all_of(result.arrays, fillsItsShape) && result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
+           (!hasPixels || result.cameras == job.frame.cameras) && std::ranges::all_of(result.arrays, fillsItsShape) &&
+           result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
 }
 
 } // namespace
@@ -110,7 +117,7 @@ void checkStoredRun(const Run &run) {
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card), "its card is not valid");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
-    require(listsItsFrames(run.job.spec.dataSet.value_or(DataSet{})), "its list of frames is not valid");
+    require(!run.job.spec.isOnDataSet() || listsItsFrames(*run.job.spec.dataSet()), "its list of frames is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
     for (int index = 0; const Step &step : run.steps) {
         require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");
@@ -137,7 +144,8 @@ void checkStoredRun(const Run &run) {
     };
     for (const Step &step : run.steps) {
         require(fits(step.gradient) && fits(step.perturbation), "a heatmap does not match its images");
-        require(step.gradientByView.empty() || std::ssize(step.gradientByView) == views,
+        require((step.cameras.empty() || step.cameras == frame.cameras) &&
+                    (step.gradientByView.empty() || std::ssize(step.gradientByView) == views),
                 "the gradient's shares do not match its cameras");
     }
     const auto fitsTheRun = [&](const Prediction &prediction) {

@@ -34,7 +34,7 @@ std::optional<Message> Channel::receiveMessage(std::chrono::milliseconds patienc
     return {};
 }
 
-void Channel::send(const Event &event) { send(encode(event)); }
+void Channel::send(const WorkerMessage &message) { send(encode(message)); }
 
 void Channel::send(const Message &message) {
     const std::string header = streamHeader(message);

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "protocol/events.h"
-#include "protocol/job.h"
 #include "protocol/message.h"
+#include "protocol/transport.h"
 
 #include <atomic>
 #include <chrono>
@@ -21,7 +20,7 @@ public:
     std::optional<Request> receive(std::chrono::milliseconds patience);
     std::optional<Message> receiveMessage(std::chrono::milliseconds patience);
     /// These may be called from any thread.
-    void send(const Event &event);
+    void send(const WorkerMessage &message);
     void send(const Message &message);
     /// Whether receive() has met the end of the input, or the output is no longer read.
     bool isClosed() const { return hasInputEnded_ || isBroken_; }

@@ -15,6 +15,19 @@ using nlohmann::json;
 constexpr size_t ArrayAlignment = 8;
 constexpr std::array<std::byte, ArrayAlignment> Padding{};
 
+template <class T> constexpr std::string_view TypeName{};
+template <> constexpr std::string_view TypeName<uint8_t> = "uint8";
+template <> constexpr std::string_view TypeName<int32_t> = "int32";
+template <> constexpr std::string_view TypeName<float> = "float32";
+template <> constexpr std::string_view TypeName<double> = "float64";
+
+template <class T> using ByName = std::map<std::string, T, std::less<>>;
+
+template <class T>
+concept Tagged = requires(T variant) {
+    { protocol::tagsOf(variant) } -> std::same_as<protocol::Tags<T>>;
+};
+
 class Writer {
 public:
     template <class T> Message message(T value) {
@@ -24,19 +37,25 @@ public:
     }
 
 private:
+    template <class T> json writeFields(T &value) {
+        json object = json::object();
+        if constexpr (!std::is_empty_v<T>)
+            protocol::fields(value, [&](const char *name, auto &&member) { object[name] = this->write(member); });
+        return object;
+    }
+
     template <class T> json write(T &value) {
-        if constexpr (std::is_enum_v<T>) {
+        if constexpr (std::is_enum_v<T>)
             return protocol::namesOf(value).at(static_cast<size_t>(value));
-        } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+        else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>)
             return value;
-        } else {
-            json object = json::object();
-            protocol::fields(value, [&](const char *name, auto &member) { object[name] = this->write(member); });
-            return object;
-        }
+        else
+            return writeFields(value);
     }
 
     template <class T> json write(std::optional<T> &value) { return value ? write(*value) : json(); }
+
+    template <class T> json write(ByName<T> &values) { return values; }
 
     template <class T> json write(std::vector<T> &values) {
         json list = json::array();
@@ -50,29 +69,62 @@ private:
             return {};
         const size_t gap = -message_.payloadSize() % ArrayAlignment;
         message_.payload.push_back({std::span(Padding).first(gap), nullptr});
-        json place = {{"shape", array.shape()}, {"offset", message_.payloadSize()}};
+        json place = {{"type", TypeName<T>}, {"shape", array.shape()}, {"offset", message_.payloadSize()}};
         message_.payload.push_back({std::as_bytes(array.elements()), std::make_shared<Array<T>>(array)});
         return place;
     }
 
-    json write(Event &event) {
-        json object = std::visit([this](auto &alternative) { return this->write(alternative); }, event);
-        object["event"] = protocol::EventNames.at(event.index());
+    json write(protocol::Cameras &cameras) { return cameras_ = cameras.names; }
+
+    template <class T> json write(protocol::ByCamera<T> &array) {
+        if (array.views.empty())
+            return {};
+        if (array.views.shape().at(0) != std::ssize(cameras_))
+            throw std::logic_error("An array's views are not those of its message's cameras.");
+        json place = write(array.views);
+        place["shape"].erase(0);
+        json views;
+        for (const std::string &camera : cameras_) {
+            views[camera] = place;
+            place["offset"] = place["offset"].get<size_t>() + array.views.slice(0).elements().size_bytes();
+        }
+        return views;
+    }
+
+    template <class... Alternatives> json write(std::variant<Alternatives...> &value) {
+        json object = std::visit([this](auto &alternative) { return this->write(alternative); }, value);
+        if constexpr (Tagged<std::variant<Alternatives...>>)
+            object[protocol::tagsOf(value).key] = protocol::tagsOf(value).names.at(value.index());
         return object;
     }
 
-    json write(Request &request) {
-        return std::visit([this](auto &alternative) { return this->write(alternative); }, request);
+    json write(JobSpec &spec) {
+        json object = write(spec.task);
+        if (spec.isOnDataSet()) {
+            const json name = object["task"];
+            object.erase("task");
+            object = {{"task", name}, {"data_set", object}};
+        }
+        object.emplace("data_set", nullptr);
+        object.update(writeFields(spec));
+        return object;
     }
 
     Message message_;
+    std::vector<std::string> cameras_;
 };
 
-size_t indexOfName(std::span<const std::string_view> names, const std::string &name) {
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end())
-        throw MalformedMessage("the name '" + name + "' is not known to this version");
-    return static_cast<size_t>(found - names.begin());
+MalformedMessage unknownName(const std::string &name) {
+    return MalformedMessage("the name '" + name + "' is not known to this version");
+}
+
+/// Makes the variant the first of its alternatives that `isWanted`, and returns false if none is.
+template <size_t Index = 0, class Variant> bool choose(Variant &value, const auto &isWanted) {
+    if constexpr (Index < std::variant_size_v<Variant>) {
+        value.template emplace<Index>();
+        return isWanted() || choose<Index + 1>(value, isWanted);
+    }
+    return false;
 }
 
 class Reader {
@@ -81,16 +133,17 @@ public:
 
     template <class T> void read(const json &stored, T &value) {
         if constexpr (std::is_enum_v<T>) {
-            value = static_cast<T>(indexOfName(protocol::namesOf(value), stored.get<std::string>()));
+            const auto names = protocol::namesOf(value);
+            const auto found = std::ranges::find(names, stored.get<std::string>());
+            if (found == names.end())
+                throw unknownName(stored);
+            value = static_cast<T>(found - names.begin());
         } else if constexpr (std::is_floating_point_v<T>) {
             value = stored.is_null() ? NAN : stored.get<T>(); // JSON has only null for what is not finite.
         } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
             stored.get_to(value);
         } else {
-            protocol::fields(value, [&](const char *name, auto &member) {
-                if (stored.contains(name))
-                    this->read(stored[name], member);
-            });
+            readFields(stored, value);
         }
     }
 
@@ -99,49 +152,103 @@ public:
             read(stored, value.emplace());
     }
 
+    template <class T> void read(const json &stored, ByName<T> &values) {
+        for (const auto &[name, element] : stored.get_ref<const json::object_t &>())
+            read(element, values[name]);
+    }
+
     template <class T> void read(const json &stored, std::vector<T> &values) {
+        if (++depth_ > MostDepth)
+            throw MalformedMessage("its lists are nested too deeply");
         values.clear();
         for (const json &element : stored)
             read(element, values.emplace_back());
+        --depth_;
     }
 
     template <class T> void read(const json &stored, Array<T> &array) {
         if (stored.is_null() || arrays_ == Arrays::Skip)
             return;
+        if (const auto type = stored.at("type").get<std::string>(); type != TypeName<T>)
+            throw MalformedMessage("an array is " + type + ", not " + std::string(TypeName<T>));
         const auto shape = stored.at("shape").get<Shape>();
         const auto offset = stored.at("offset").get<size_t>();
         size_t room = offset <= payload_.bytes.size() ? (payload_.bytes.size() - offset) / sizeof(T) : 0;
         for (const int64_t size : shape)
             room = size > 0 ? room / static_cast<size_t>(size) : 0;
-        if (room == 0 || offset % ArrayAlignment != 0)
+        if (room == 0 || offset % sizeof(T) != 0)
             throw MalformedMessage("an array lies outside its message");
         const auto *first = reinterpret_cast<const T *>(payload_.bytes.data() + offset);
         array = Array<T>(shape, std::shared_ptr<const T>(payload_.owner, first));
     }
 
-    template <size_t Index = 0> void read(const json &stored, Event &event) {
-        if (indexOfName(protocol::EventNames, stored.at("event").get<std::string>()) == Index)
-            read(stored, event.emplace<Index>());
-        else if constexpr (Index + 1 < std::variant_size_v<Event>)
-            read<Index + 1>(stored, event);
+    void read(const json &stored, RealArray &array) {
+        if (stored.is_object() && stored.at("type").get<std::string>() == TypeName<double>)
+            array.emplace<Array<double>>();
+        std::visit([&](auto &typed) { this->read(stored, typed); }, array);
     }
 
-    void read(const json &stored, Request &request) {
-        if (stored.is_string())
-            read(stored, request.emplace<Control>());
-        else if (stored.contains("part"))
-            read(stored, request.emplace<Part>());
-        else if (stored.contains("fetched"))
-            read(stored, request.emplace<FetchedFrame>());
-        else if (stored.contains("end_step"))
-            read(stored, request.emplace<Claimed>());
-        else
-            read(stored, request.emplace<Job>());
+    void read(const json &stored, protocol::Cameras &cameras) { cameras.names = stored.get_to(cameras_); }
+
+    /// Views that follow one another in the payload, as the writer leaves them, are one array without a copy.
+    template <class T> void read(const json &stored, protocol::ByCamera<T> &array) {
+        if (stored.is_null() || arrays_ == Arrays::Skip)
+            return;
+        Array<T> first;
+        read(stored.at(cameras_.empty() ? "" : cameras_.front()), first);
+        for (size_t index = 0; index < cameras_.size(); ++index) {
+            Array<T> view;
+            read(stored.at(cameras_[index]), view);
+            if (view.empty() || view.shape() != first.shape() ||
+                view.data() != first.data() + index * first.elements().size())
+                throw MalformedMessage("its views differ in size, or are not in their cameras' order");
+        }
+        Shape shape = first.shape();
+        shape.insert(shape.begin(), std::ssize(cameras_));
+        array.views = Array<T>(shape, std::shared_ptr<const T>(payload_.owner, first.data()));
+    }
+
+    template <Tagged Variant> void read(const json &stored, Variant &value) {
+        readVariant(stored, stored, value, [] { return true; });
+    }
+
+    void read(const json &stored, WorkerMessage &message) {
+        if (stored.contains("query"))
+            message.emplace<Query>();
+        std::visit([&](auto &kind) { this->read(stored, kind); }, message);
+    }
+
+    void read(const json &stored, JobSpec &spec) {
+        readFields(stored, spec);
+        const bool hasFrames = stored.contains("data_set") && !stored["data_set"].is_null();
+        if (stored.contains("task"))
+            readVariant(stored, hasFrames ? stored["data_set"] : stored, spec.task,
+                        [&] { return spec.isOnDataSet() == hasFrames; });
     }
 
 private:
+    static constexpr int MostDepth = 8;
+
+    template <class T> void readFields(const json &stored, T &value) {
+        if constexpr (!std::is_empty_v<T>)
+            protocol::fields(value, [&](const char *name, auto &&member) {
+                if (stored.contains(name))
+                    this->read(stored[name], member);
+            });
+    }
+
+    template <class Variant> void readVariant(const json &tagged, const json &members, Variant &value, auto fits) {
+        const auto tags = protocol::tagsOf(value);
+        const auto name = tagged.at(tags.key).template get<std::string>();
+        if (!choose(value, [&] { return tags.names.at(value.index()) == name && fits(); }))
+            throw unknownName(name);
+        std::visit([&](auto &alternative) { this->read(members, alternative); }, value);
+    }
+
     SharedBytes payload_;
     Arrays arrays_;
+    std::vector<std::string> cameras_;
+    int depth_ = 0;
 };
 
 } // namespace
@@ -170,6 +277,8 @@ template Message encode(const Request &);
 template Message encode(const JobSpec &);
 template Message encode(const Frame &);
 template Message encode(const Event &);
+template Message encode(const WorkerMessage &);
+template WorkerMessage decode(const Message &, Arrays);
 template Message encode(const DeviceList &);
 template DeviceList decode(const Message &, Arrays);
 template Request decode(const Message &, Arrays);

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "protocol/events.h"
-#include "protocol/job.h"
 #include "protocol/message.h"
+#include "protocol/transport.h"
 
 namespace blindspot {
 
-/// Defined for Request, JobSpec, Frame, Event and DeviceList. Projects store these messages too, so names must stay as
-/// they are.
+/// Defined for Request, WorkerMessage, DeviceList, and what projects store: JobSpec, Frame and Event. Renaming a key of
+/// those three takes a migration.
 template <class T> Message encode(const T &value);
 
 enum class Arrays : uint8_t { Read, Skip };

@@ -69,10 +69,10 @@ struct PrecisionCheck {
     double signAgreement = 0; ///< The share of float32's non-zero gradient values whose sign it finds too.
 };
 
-/// What is left of a check besides its warnings.
+/// What a check found, besides its warnings.
 struct Checked {
     /// How far finite differences are from the gradient, as a share of it. None if there was no gradient to compare.
-    std::optional<double> slopeError;
+    std::optional<double> finiteDifferenceError;
 };
 
 struct CleanPass {
@@ -88,7 +88,8 @@ struct Step {
     Heatmap perturbation;               ///< After the update.
     std::vector<double> gradientByView; ///< The sum of the gradient's magnitudes in each view.
     double endedAt = 0;                 ///< On the clock of the memory samples.
-    int restingViews = 0;               ///< Those that were fooled already, and are left as they are.
+    int finishedViews = 0;              ///< Those that were fooled already, and are left as they are.
+    std::vector<std::string> cameras;   ///< The views of the heatmaps and of gradientByView.
     std::optional<FrameScore> scored;   ///< For a frame of a data set. The prediction is then that of its result.
 
     bool hasPictures() const { return !gradient.levels.empty(); }
@@ -105,7 +106,7 @@ struct MemorySample {
 };
 
 struct Warning {
-    /// It is of a result, and goes when that does.
+    /// This one is about a result, and is deleted with it.
     static constexpr const char *NoBetterThanNoise = "no-better-than-noise";
 
     std::string code;
@@ -116,6 +117,9 @@ struct Warning {
 
 /// What was assumed or done for the user, and needs no remedy.
 struct Note {
+    /// Another run has taken this one's place, so it is not resumed.
+    static constexpr const char *Restarted = "restarted";
+
     std::string code;
     std::string message;
 
@@ -132,11 +136,12 @@ constexpr const char *ProductPrefix = "hvp.";
 struct Result {
     Array<float> values;                  ///< The perturbation, or the pixels' gradient, as [views, 3, height, width].
     std::optional<Prediction> prediction; ///< Of the attacked pixels; a cancelled attack has none.
-    int start = -1;                       ///< Which of an attack's starts it comes from. Format 1 does not say.
+    int start = 0;                        ///< Which of an attack's starts it comes from, or BestOfAllStarts.
     float roundsUpFrom = 1;               ///< For an L2 ball; see Rounding.
     std::vector<CurvePoint> curve;        ///< A sweep's, or a universal perturbation's on the held-out frames.
-    std::vector<NamedArray> arrays;       ///< The weights' gradients, and Hessian-vector products.
+    std::vector<NamedArray> arrays; ///< Weights' gradients, Hessian-vector products, or parameters other than `values`.
     std::vector<WeightGradient> weights;
+    std::vector<std::string> cameras; ///< The views of `values`.
 };
 
 /// Random noise as large as the result.
@@ -159,19 +164,6 @@ struct AuditPass {
     Prediction prediction;
 };
 
-/// Of a view that no other affects, or else of the whole frame.
-struct SampleState {
-    bool isResting = false;
-    // APGD's.
-    bool hasPeak = false;
-    double stepSize = 0;
-    double peakLoss = 0;
-    double lastLoss = 0;
-    int rises = 0;
-    double peakAtCheck = 0;
-    bool wasHalved = true;
-};
-
 /// How badly a sample fares at one point. Of two, the greater is the worse.
 struct Damage {
     bool isFooled = false;
@@ -181,44 +173,54 @@ struct Damage {
     auto operator<=>(const Damage &) const = default;
 };
 
-/// All that an attack needs to go on from between two steps, bit for bit.
+/// One of the tensors that a job must remember to go on.
+struct StateTensor {
+    // The names that the attack's loop gives. Images are [height, width, 3].
+    static constexpr const char *Parameters = "parameters";
+    static constexpr const char *Worst = "worst";           ///< The parameters at each sample's worst point.
+    static constexpr const char *Difference = "difference"; ///< A view of a Result, in place of all the others.
+
+    std::string name;   ///< An attack's own begin with "attack.".
+    std::string camera; ///< Empty unless it belongs to one view.
+    RealArray values;
+};
+
+/// Everything that a job needs to go on from between two steps, bit for bit.
 struct Checkpoint {
     int steps = 0;
-    int start = 0;          ///< The one that the pixels come from.
-    bool hasPixels = false; ///< If not, a start begins here, and those before it do not count.
-    /// Whether a start or a continuation that begins here has been set up already.
-    bool hasBegun = false;
-    /// The bytes of each selected view's pixels as [height, width, 3], then those of its worst point if there is one,
-    /// then what the method remembers. For a mean gradient, its sums.
-    std::vector<Array<uint8_t>> parts;
-    /// The parts are those of a Result instead: float32 changes as [3, height, width].
-    bool isPerturbation = false;
-    std::optional<Prediction> best; ///< At the worst points, once a start has ended and if it is known.
-    std::vector<SampleState> samples;
-    std::vector<CurvePoint> curve; ///< Of a data set, so far.
-    std::vector<Damage> worst;     ///< By sample, at its worst point. Format 2 has that point only with `best`.
+    int start = 0;         ///< The random start that the parameters come from.
+    bool hasBegun = false; ///< Whether a start or a continuation that begins here has been set up already.
+    /// If an attack has none, a start begins here, and those before it do not count.
+    std::vector<StateTensor> tensors;
+    /// The attack's own, by name and sample.
+    std::map<std::string, std::vector<double>, std::less<>> numbers;
+    std::vector<int> finishedSamples; ///< Those that are fooled, and no longer attacked.
+    std::vector<Damage> worst;        ///< By sample, at its worst point. Empty if that is yet to be scored.
+    std::optional<Prediction> best;   ///< At the worst points, once a start has ended and if it is known.
+    std::vector<CurvePoint> curve;    ///< Of a data set, so far.
+
+    bool has(std::string_view name) const { return std::ranges::count(tensors, name, &StateTensor::name) > 0; }
+    /// Empty if there is none.
+    RealArray find(std::string_view name, std::string_view camera) const {
+        const auto found = std::ranges::find_if(
+            tensors, [&](const StateTensor &tensor) { return tensor.name == name && tensor.camera == camera; });
+        return found != tensors.end() ? found->values : RealArray();
+    }
+    /// Whether the result of an attack that is cut short here is the sample's worst point, and not its latest. In the
+    /// first start, a sample that is not yet fooled is left as far as it has got.
+    bool prefersWorst(size_t sample) const {
+        return start > 0 || (!worst.empty() && worst[std::min(sample, worst.size() - 1)].isFooled);
+    }
+    /// Keeps the tensors' names.
+    void dropValues() {
+        for (StateTensor &tensor : tensors)
+            tensor.values = {};
+    }
 };
-
-/// The worker asks for one part of its job's checkpoint. They come one at a time, so that they add little to its peak.
-struct Fetch {
-    int part = 0;
-};
-
-/// The worker asks for a frame of its job's scene. A server asks for the job's own by OwnFrame.
-struct FetchFrame {
-    static constexpr int OwnFrame = -1;
-    int frame = 0;
-};
-
-/// A server says that the link is still there.
-struct Heartbeat {};
-
-/// A worker that shares a sweep asks for more of it.
-struct Claim {};
 
 /// One selected view's gradient in the step that a job rebuilds.
 struct ViewGradient {
-    int view = 0;
+    std::string camera;
     Array<float> values; ///< [3, height, width]
 };
 
@@ -226,7 +228,7 @@ struct ViewGradient {
 struct Continuation {
     int firstStep = 0;
     int steps = 0;
-    int start = -1; ///< That of the result.
+    int start = 0; ///< That of the result.
 };
 
 /// A run that had ended goes on, and its result and end no longer hold. No worker sends this.
@@ -241,7 +243,7 @@ struct Reopened {
 enum class Outcome : uint8_t { Finished, Cancelled, Failed, BadInput, OverBudget, Interrupted };
 
 /// A failure that is not the job's doing, and that a new worker may get past.
-enum class Mishap : uint8_t { None, DeviceFault, LinkLost };
+enum class TransientFault : uint8_t { None, DeviceFault, LinkLost };
 
 /// The last event of every job.
 struct Ended {
@@ -249,12 +251,13 @@ struct Ended {
     std::string message;
     int64_t peakBytes = 0;
     int64_t enoughBytes = 0; ///< After OverBudget, the smallest budget that would do, if that is known.
-    Mishap mishap = Mishap::None;
+    TransientFault fault = TransientFault::None;
 };
 
-using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Result, Ended,
-                           Provenance, RoundedPass, Checkpoint, Fetch, ViewGradient, Reopened, AuditPass, NoisePass,
-                           Given, FetchFrame, Checked, Claim, Heartbeat, Note>;
+/// What happens in a run. Projects store these; what only passes between processes is in transport.h.
+using Event =
+    std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Note, Result, Ended,
+                 Provenance, RoundedPass, NoisePass, AuditPass, Checkpoint, ViewGradient, Reopened, Given, Checked>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

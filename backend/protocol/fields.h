@@ -1,18 +1,14 @@
 #pragma once
 
 #include "protocol/devices.h"
-#include "protocol/events.h"
 #include "protocol/setting_table.h"
+#include "protocol/transport.h"
 
 #include <array>
 #include <string_view>
 
 // The stored name of each member, given once for both writing and reading.
 namespace blindspot::protocol {
-
-constexpr auto namesOf(Task /*unused*/) {
-    return std::to_array<std::string_view>({"predict", "plan", "gradient", "attack", "sweep", "check"});
-}
 
 constexpr auto namesOf(Precision /*unused*/) {
     return std::to_array<std::string_view>({"float32", "bfloat16", "tf32"});
@@ -39,18 +35,44 @@ constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
 }
 
-constexpr auto namesOf(Control /*unused*/) {
-    return std::to_array<std::string_view>({"cancel", "pause", "resume", "heartbeat"});
-}
-
-constexpr auto namesOf(Mishap /*unused*/) {
+constexpr auto namesOf(TransientFault /*unused*/) {
     return std::to_array<std::string_view>({"none", "device-fault", "link-lost"});
 }
 
-constexpr std::array<std::string_view, std::variant_size_v<Event>> EventNames{
-    "planned", "breakdown",  "precision",   "clean",      "step",  "memory",        "warning",  "result",
-    "ended",   "provenance", "rounded",     "checkpoint", "fetch", "view-gradient", "reopened", "audit",
-    "noise",   "given",      "fetch-frame", "checked",    "claim", "heartbeat",     "note"};
+/// The key that says which alternative of a variant an object is, and each alternative's name.
+template <class Variant> struct Tags {
+    const char *key;
+    std::array<std::string_view, std::variant_size_v<Variant>> names;
+};
+
+constexpr Tags<Event> tagsOf(const Event & /*unused*/) {
+    return {"event",
+            {"planned", "breakdown", "precision", "clean", "step", "memory", "warning", "note", "result", "ended",
+             "provenance", "rounded", "noise", "audit", "checkpoint", "view-gradient", "reopened", "given", "checked"}};
+}
+
+constexpr Tags<Request> tagsOf(const Request & /*unused*/) {
+    return {"request", {"job", "cancel", "pause", "heartbeat", "tensor", "frame", "claimed"}};
+}
+
+constexpr Tags<Query> tagsOf(const Query & /*unused*/) { return {"query", {"tensor", "frame", "claim", "heartbeat"}}; }
+
+/// Two kinds may share a name, if only one has a "data_set".
+constexpr Tags<Task> tagsOf(const Task & /*unused*/) {
+    return {"task", {"predict", "plan", "check", "gradient", "attack", "sweep", "attack", "gradient"}};
+}
+
+/// Names the views of the ByCamera arrays that follow it.
+struct Cameras {
+    std::vector<std::string> &names;
+};
+
+/// An array whose first axis is the views. Each view is stored by itself, under its camera's name.
+template <class T> struct ByCamera {
+    Array<T> &views;
+};
+
+template <class T> ByCamera(Array<T> &) -> ByCamera<T>;
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
@@ -150,11 +172,6 @@ void fields(DataSet &set, auto &&field) {
     field("first", set.first);
     field("count", set.count);
     field("stride", set.stride);
-    field("eps_list", set.epsList);
-    field("held_out", set.heldOut);
-    field("batch", set.batch);
-    field("of_weights", set.isOfWeights);
-    field("vector", set.vector);
     field("in_class_order", set.isInClassOrder);
     field("sha256", set.sha256);
     field("content_sha256", set.contentSha256);
@@ -163,8 +180,29 @@ void fields(DataSet &set, auto &&field) {
     field("shard_count", set.shardCount);
 }
 
+void fields(task::Gradient &task, auto &&field) { field("repeat", task.repeat); }
+
+void fields(task::Attack &task, auto &&field) { field("continuations", task.continuations); }
+
+void fields(task::Sweep &task, auto &&field) {
+    fields(task.frames, field);
+    field("eps_list", task.epsList);
+}
+
+void fields(task::Universal &task, auto &&field) {
+    fields(task.frames, field);
+    field("held_out", task.heldOut);
+    field("batch", task.batch);
+}
+
+void fields(task::MeanGradient &task, auto &&field) {
+    fields(task.frames, field);
+    field("of_weights", task.isOfWeights);
+    field("vector", task.vector);
+}
+
+/// The codec adds the task's, under "data_set" if it has frames.
 void fields(JobSpec &spec, auto &&field) {
-    field("task", spec.task);
     field("model", spec.model);
     field("scene", spec.scene);
     field("frame", spec.frame);
@@ -172,13 +210,10 @@ void fields(JobSpec &spec, auto &&field) {
     field("selection", spec.selection);
     field("aim", spec.aim);
     field("attack", spec.attack);
-    field("continuations", spec.continuations);
-    field("repeat", spec.repeat);
     field("device", spec.device);
     field("precision", spec.precision);
     field("budget_bytes", spec.budgetBytes);
     field("loss", spec.loss);
-    field("data_set", spec.dataSet);
     field("host", spec.host);
     field("split", spec.split);
 }
@@ -195,8 +230,8 @@ void fields(SceneObject &object, auto &&field) {
 }
 
 void fields(Frame &frame, auto &&field) {
-    field("cameras", frame.cameras);
-    field("pixels", frame.pixels);
+    field("cameras", Cameras{frame.cameras});
+    field("pixels", ByCamera{frame.pixels});
     field("labels", frame.labels);
     field("name", frame.name);
     field("calibration", frame.calibration);
@@ -221,32 +256,22 @@ void fields(Job &job, auto &&field) {
     field("claims_frames", job.claimsFrames);
     field("worker_count", job.workerCount);
     field("frame_sha256", job.frameSha256);
+    field("step_limit", job.stepLimit);
 }
 
-void fields(Part &part, auto &&field) { field("part", part.bytes); }
+void fields(Pause &pause, auto &&field) { field("paused", pause.isPaused); }
+
+void fields(FetchedTensor &answer, auto &&field) { field("values", answer.values); }
 
 void fields(FetchedFrame &answer, auto &&field) {
-    field("fetched", answer.frame);
+    field("frame", answer.frame);
     field("problem", answer.problem);
     field("scene_lost", answer.isSceneLost);
 }
 
-void fields(Detections &detections, auto &&field) {
-    field("found", detections.found);
-    field("lost", detections.lost);
-    field("gained", detections.gained);
-}
-
-void fields(PerturbationSize &size, auto &&field) {
-    field("linf", size.linf);
-    field("l2", size.l2);
-    field("values", size.values);
-}
-
 void fields(Prediction &prediction, auto &&field) {
     field("loss", prediction.loss);
-    field("changed_share", prediction.changedShare);
-    field("miou", prediction.miou);
+    field("figures", prediction.figures);
     field("classes", prediction.classes);
     field("cell_stride", prediction.cellStride);
     field("confidence", prediction.confidence);
@@ -256,28 +281,16 @@ void fields(Prediction &prediction, auto &&field) {
     field("class_cells", prediction.classCells);
     field("class_kept", prediction.classKept);
     field("class_iou", prediction.classIou);
-    field("accuracy", prediction.accuracy);
-    field("detections", prediction.detections);
-    field("size", prediction.size);
-    field("miou_classes", prediction.miouClasses);
+    field("head", prediction.head);
+    field("other_heads", prediction.otherHeads);
     field("against_labels", prediction.isAgainstLabels);
 }
 
 void fields(Tally &tally, auto &&field) {
-    field("frames", tally.frames);
-    field("fooled_frames", tally.fooledFrames);
-    field("loss_sum", tally.lossSum);
-    field("loss_cells", tally.lossCells);
-    field("cells", tally.cells);
-    field("changed_cells", tally.changedCells);
-    field("class_true", tally.classTrue);
-    field("class_said", tally.classSaid);
-    field("class_right", tally.classRight);
-    field("detections", tally.detections);
-    field("size", tally.size);
-    field("class_counted", tally.classCounted);
-    field("labelled_frames", tally.labelledFrames);
-    field("frames_against_labels", tally.framesAgainstLabels);
+    field("totals", tally.totals);
+    field("by_class", tally.byClass);
+    field("head", tally.head);
+    field("other_heads", tally.otherHeads);
 }
 
 void fields(FrameScore &score, auto &&field) {
@@ -287,7 +300,6 @@ void fields(FrameScore &score, auto &&field) {
     field("problem", score.problem);
     field("clean", score.clean);
     field("noise", score.noise);
-    field("loss_cells", score.lossCells);
     field("tallies", score.tallies);
 }
 
@@ -311,7 +323,7 @@ void fields(WeightGradient &weight, auto &&field) {
 }
 
 void fields(Heatmap &heatmap, auto &&field) {
-    field("levels", heatmap.levels);
+    field("levels", ByCamera{heatmap.levels});
     field("cell_pixels", heatmap.cellPixels);
     field("top", heatmap.top);
     field("power", heatmap.power);
@@ -359,6 +371,7 @@ void fields(PrecisionCheck &check, auto &&field) { field("sign_agreement", check
 void fields(CleanPass &clean, auto &&field) { field("prediction", clean.prediction); }
 
 void fields(Step &step, auto &&field) {
+    field("cameras", Cameras{step.cameras});
     field("index", step.index);
     field("seconds", step.seconds);
     field("prediction", step.prediction);
@@ -366,7 +379,7 @@ void fields(Step &step, auto &&field) {
     field("perturbation", step.perturbation);
     field("gradient_by_view", step.gradientByView);
     field("ended_at", step.endedAt);
-    field("resting_views", step.restingViews);
+    field("finished_views", step.finishedViews);
     field("scored", step.scored);
 }
 
@@ -391,7 +404,8 @@ void fields(Note &note, auto &&field) {
 }
 
 void fields(Result &result, auto &&field) {
-    field("values", result.values);
+    field("cameras", Cameras{result.cameras});
+    field("values", ByCamera{result.values});
     field("prediction", result.prediction);
     field("start", result.start);
     field("rounds_up_from", result.roundsUpFrom);
@@ -408,19 +422,14 @@ void fields(NoisePass &noise, auto &&field) { field("prediction", noise.predicti
 
 void fields(Given &given, auto &&field) { field("arrays", given.arrays); }
 
-void fields(Checked &checked, auto &&field) { field("slope_error", checked.slopeError); }
+void fields(Checked &checked, auto &&field) { field("finite_difference_error", checked.finiteDifferenceError); }
 
 void fields(FetchFrame &fetch, auto &&field) { field("frame", fetch.frame); }
 
-void fields(SampleState &sample, auto &&field) {
-    field("resting", sample.isResting);
-    field("has_peak", sample.hasPeak);
-    field("step_size", sample.stepSize);
-    field("peak_loss", sample.peakLoss);
-    field("last_loss", sample.lastLoss);
-    field("rises", sample.rises);
-    field("peak_at_check", sample.peakAtCheck);
-    field("halved", sample.wasHalved);
+void fields(StateTensor &tensor, auto &&field) {
+    field("name", tensor.name);
+    field("camera", tensor.camera);
+    field("values", tensor.values);
 }
 
 void fields(Damage &damage, auto &&field) {
@@ -432,20 +441,22 @@ void fields(Damage &damage, auto &&field) {
 void fields(Checkpoint &checkpoint, auto &&field) {
     field("steps", checkpoint.steps);
     field("start", checkpoint.start);
-    field("has_pixels", checkpoint.hasPixels);
     field("has_begun", checkpoint.hasBegun);
-    field("parts", checkpoint.parts);
-    field("is_perturbation", checkpoint.isPerturbation);
+    field("tensors", checkpoint.tensors);
+    field("numbers", checkpoint.numbers);
     field("best", checkpoint.best);
-    field("samples", checkpoint.samples);
+    field("finished_samples", checkpoint.finishedSamples);
     field("curve", checkpoint.curve);
     field("worst", checkpoint.worst);
 }
 
-void fields(Fetch &fetch, auto &&field) { field("part", fetch.part); }
+void fields(FetchTensor &fetch, auto &&field) {
+    field("name", fetch.name);
+    field("camera", fetch.camera);
+}
 
 void fields(ViewGradient &gradient, auto &&field) {
-    field("view", gradient.view);
+    field("camera", gradient.camera);
     field("values", gradient.values);
 }
 
@@ -461,12 +472,8 @@ void fields(Ended &ended, auto &&field) {
     field("message", ended.message);
     field("peak_bytes", ended.peakBytes);
     field("enough_bytes", ended.enoughBytes);
-    field("mishap", ended.mishap);
+    field("fault", ended.fault);
 }
-
-void fields(Claim & /*claim*/, auto && /*field*/) {}
-
-void fields(Heartbeat & /*heartbeat*/, auto && /*field*/) {}
 
 void fields(Claimed &claimed, auto &&field) {
     field("first_step", claimed.firstStep);

@@ -3,15 +3,13 @@
 #include "core/card.h"
 #include "core/frame.h"
 #include "core/selection.h"
-#include "protocol/events.h"
+#include "protocol/methods.h"
+#include "protocol/tasks.h"
 
 #include <optional>
 #include <variant>
 
 namespace blindspot {
-
-/// Overlay applies a stored perturbation, and searches for nothing.
-enum class Method : uint8_t { Pgd, Fgsm, Mifgsm, Apgd, Overlay };
 
 enum class Norm : uint8_t { Linf, L2 };
 
@@ -30,9 +28,7 @@ struct AttackSettings {
     bool stopsEarly = false;
     std::string overlay; ///< The file that Job::given came from.
 
-    /// How many tensors of the pixels' size the method remembers between steps.
-    int memoryCopies() const { return method == Method::Apgd ? 3 : (method == Method::Mifgsm ? 1 : 0); }
-    /// The same attack at another eps. The step size keeps its ratio to it.
+    /// The same attack at another eps. The step size keeps its ratio to eps.
     AttackSettings withEps(double other) const {
         AttackSettings scaled = *this;
         scaled.eps = other;
@@ -56,34 +52,7 @@ struct LossSettings {
     int passes = 1; ///< Of a randomised model, over which the loss and its gradient are averaged.
 
     bool operator==(const LossSettings &) const = default;
-    /// Whether each row of the output adds its own part.
-    bool isSumOverRows() const { return kind != LossKind::Lovasz && kind != LossKind::Hardest; }
-};
-
-/// The frames that a job goes through, and what it needs to know only then.
-struct DataSet {
-    int first = 0;
-    int count = 1;
-    int stride = 1;
-    std::vector<double> epsList; ///< A sweep's.
-    int heldOut = 0;             ///< The frames on which a universal perturbation is scored and not trained.
-    int batch = 1;               ///< Frames in each of its steps.
-    bool isOfWeights = false;    ///< A mean gradient's.
-    std::string vector;          ///< For a Hessian-vector product, the file that Job::given came from.
-    bool isInClassOrder = false; ///< Then the frames that are held out are evenly spread, and otherwise the last.
-    std::string sha256;          ///< Of the names of all the scene's frames, since these go by their numbers.
-    std::string contentSha256;   ///< Tells other pixels or labels under those names. Format 2 has none.
-    std::vector<int> listed;     ///< The frames, if they are not evenly spaced. Then `stride` is the slice's.
-
-    int shard = 0;
-    int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th of the frames, from the place `shard`.
-
-    /// How many frames the job takes.
-    int size() const { return shardCount == 0 ? count : count / shardCount + (shard < count % shardCount ? 1 : 0); }
-    int frameAt(int place) const {
-        const int ofAll = place * std::max(shardCount, 1) + shard;
-        return listed.empty() ? first + ofAll * stride : listed.at(static_cast<size_t>(ofAll));
-    }
+    bool namesClasses() const { return target || vanishing || against == Reference::Truth; }
 };
 
 /// The part of the output that the loss is taken over. Edges are shares of a map's width and height, and a cell, or a
@@ -98,48 +67,51 @@ struct Aim {
     bool operator==(const Aim &) const = default;
 };
 
-/// With a data set, a Gradient is the mean over its frames, and an Attack is universal. A Sweep attacks each frame.
-enum class Task : uint8_t { Predict, Plan, Gradient, Attack, Sweep, Check };
-
 enum class Precision : uint8_t { Float32, Bfloat16, Tf32 };
 
 /// Everything that decides a job's result, apart from the pixels and the model's bytes.
 struct JobSpec {
-    Task task = Task::Predict;
+    Task task;
     std::string model;
     std::string scene;
-    int frame = 0;
+    int frame = 0; ///< On a data set, the one that is shown.
     Card card;
     Selection selection;
     std::optional<Aim> aim;
-    AttackSettings attack;
-    std::vector<Continuation> continuations;
-    int repeat = 1; ///< How many times a gradient is taken.
+    AttackSettings attack; ///< Every task takes its seed, and a Plan is for this attack.
     /// Of several, with commas, a sweep takes all and any other job the first that is free. A worker is given one.
     std::string device = "cpu";
     Precision precision = Precision::Float32;
     std::optional<int64_t> budgetBytes;
     LossSettings loss;
-    std::optional<DataSet> dataSet; ///< `frame` is then the one that is shown.
-    std::string host;               ///< The name of the server that has the model and the scene, if one has.
-    std::string split;              ///< nuScenes' name for the part that its frames are from, if they are of nuScenes.
-    bool isHostChosen = false;      ///< By the user. It is never stored, so no project leads to a connection.
+    std::string host;          ///< The name of the server that has the model and the scene, if one has.
+    std::string split;         ///< nuScenes' name for the part that its frames are from, if they are of nuScenes.
+    bool isHostChosen = false; ///< By the user. It is never stored, so no project leads to a connection.
 
+    template <class... Kinds> bool is() const { return (std::holds_alternative<Kinds>(task) || ...); }
+    /// These are null for a task of another kind.
+    template <class Kind> const Kind *as() const { return std::get_if<Kind>(&task); }
+    const DataSet *dataSet() const { return framesOf(task); }
+    /// The next two are empty for any task but an Attack and a Sweep.
+    std::span<const Continuation> continuations() const {
+        return is<task::Attack>() ? as<task::Attack>()->continuations : std::span<const Continuation>();
+    }
+    std::span<const double> epsList() const {
+        return is<task::Sweep>() ? as<task::Sweep>()->epsList : std::span<const double>();
+    }
+
+    bool isGradient() const { return is<task::Gradient, task::MeanGradient>(); }
+    bool isOnDataSet() const { return dataSet() != nullptr; }
+    bool isOfWeights() const { return is<task::MeanGradient>() && as<task::MeanGradient>()->isOfWeights; }
     int stepCount() const {
-        if (!continuations.empty())
-            return continuations.back().firstStep + continuations.back().steps;
-        if (dataSet && task == Task::Sweep)
-            return dataSet->size() * static_cast<int>(dataSet->epsList.size());
-        if (dataSet)
-            return task == Task::Attack ? attack.steps + dataSet->heldOut : dataSet->count;
-        return task == Task::Attack ? attack.steps * attack.restarts : (task == Task::Gradient ? repeat : 0);
+        return std::visit([this](const auto &kind) { return kind.stepCount(attack.steps, attack.restarts); }, task);
     }
     bool hasInputsOf(const JobSpec &other) const { return hasFilesOf(other) && frame == other.frame; }
     bool hasFilesOf(const JobSpec &other) const {
         return model == other.model && scene == other.scene && host == other.host;
     }
     /// How many of an attack's steps come before any continuation.
-    int ownStepCount() const { return continuations.empty() ? stepCount() : continuations.front().firstStep; }
+    int ownStepCount() const { return continuations().empty() ? stepCount() : continuations().front().firstStep; }
 };
 
 /// What an attack is run for.
@@ -156,9 +128,9 @@ struct Job {
     /// The worker holds on to what later jobs could use, and reports a Breakdown with every plan.
     bool isOneOfMany = false;
     Purpose purpose = Purpose::Keep;
-    /// Where an attack goes on from. On its way to a worker it has no parts; those are fetched.
+    /// Where an attack goes on from. On its way to a worker its tensors have no values; those are fetched.
     std::optional<Checkpoint> start;
-    /// A stored perturbation, to be scored at the end. Its parts are fetched too, so it does not go with `start`.
+    /// A stored perturbation, to be scored at the end. Its values are fetched too, so it does not go with `start`.
     std::optional<Checkpoint> audited;
     std::string modelSha256;       ///< If there is one, a model file with another is refused.
     std::vector<NamedArray> given; ///< An overlay, or the vector of a Hessian-vector product.
@@ -166,35 +138,13 @@ struct Job {
     int workerCount = 1;           ///< How many may be at work on the machine at once, and so share its memory.
     /// On its way to a server, this stands for the frame. It is fetched only if the server's own is another.
     std::string frameSha256;
+    std::optional<int> stepLimit; ///< On a data set: the job ends after this many, to verify a run that was cut short.
 
+    int stepCount() const { return stepLimit.value_or(spec.stepCount()); }
     int64_t selectedViewCount() const {
         return std::ranges::count_if(frame.cameras,
                                      [this](const std::string &of) { return spec.selection.touches(of); });
     }
 };
-
-/// Heartbeat tells a server that the link is still there.
-enum class Control : uint8_t { Cancel, Pause, Resume, Heartbeat };
-
-/// The answer to a Fetch.
-struct Part {
-    Array<uint8_t> bytes;
-};
-
-/// The answer to a FetchFrame.
-struct FetchedFrame {
-    Frame frame;
-    std::string problem;      ///< A sentence, if it cannot be read.
-    bool isSceneLost = false; ///< Nor can any other, so the job must stop rather than pass over them all.
-};
-
-/// The answer to a Claim: steps of one frame, or none if the sweep has no more.
-struct Claimed {
-    int firstStep = 0;
-    int endStep = 0;
-};
-
-/// What a worker is sent. All but a Job apply to the job that is running, if there is one.
-using Request = std::variant<Job, Control, Part, FetchedFrame, Claimed>;
 
 } // namespace blindspot

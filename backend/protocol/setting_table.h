@@ -18,8 +18,10 @@ struct Choice {
 };
 
 constexpr auto choicesOf(Method /*unused*/) {
-    return std::to_array<Choice>(
-        {{"pgd", "PGD"}, {"fgsm", "FGSM"}, {"mifgsm", "MI-FGSM"}, {"apgd", "APGD"}, {"overlay", "Overlay", false}});
+    std::array<Choice, Methods.size()> choices;
+    std::ranges::transform(Methods, choices.begin(),
+                           [](const MethodInfo &info) { return Choice{info.word, info.label, info.searches}; });
+    return choices;
 }
 
 constexpr auto choicesOf(Norm /*unused*/) { return std::to_array<Choice>({{"linf", "L∞"}, {"l2", "L2"}}); }
@@ -64,12 +66,12 @@ template <class Part, class Value, class... More> Declared(Value Part::*, More..
 
 namespace used {
 
-template <Method... Methods> bool by(const JobSpec &spec) { return ((spec.attack.method == Methods) || ...); }
 inline bool unlessPatch(const JobSpec &spec) { return !spec.attack.isPatch; }
-inline bool inSteps(const JobSpec &spec) { return by<Method::Pgd, Method::Mifgsm, Method::Apgd>(spec); }
-inline bool inRandomStarts(const JobSpec &spec) {
-    return by<Method::Pgd, Method::Apgd>(spec) && spec.attack.randomStart;
-}
+inline bool inSteps(const JobSpec &spec) { return infoOf(spec.attack.method).isIterative; }
+inline bool inFixedSteps(const JobSpec &spec) { return inSteps(spec) && infoOf(spec.attack.method).hasStepSize(); }
+inline bool forStarting(const JobSpec &spec) { return infoOf(spec.attack.method).startsRandomly; }
+inline bool inRandomStarts(const JobSpec &spec) { return forStarting(spec) && spec.attack.randomStart; }
+inline bool byMomentum(const JobSpec &spec) { return spec.attack.method == Method::Mifgsm; }
 inline bool byHardest(const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; }
 
 } // namespace used
@@ -89,16 +91,15 @@ constexpr auto tableOf(const AttackSettings & /*unused*/) {
                  used::unlessPatch},
         Declared{&A::stepSize, "step_size", "--step-size", "Step size",
                  "The change in one step. If left out, a quarter of eps, or more if the steps are too few for that.",
-                 used::by<Method::Pgd, Method::Mifgsm>},
+                 used::inFixedSteps},
         Declared{&A::steps, "steps", "--steps", "Steps", "How many steps to take in each start.", used::inSteps},
         Declared{&A::randomStart, "random_start", "--no-random-start", "Random start",
-                 "Without a random start within eps, the attack starts from the clean frame.",
-                 used::by<Method::Pgd, Method::Apgd>},
+                 "Without a random start within eps, the attack starts from the clean frame.", used::forStarting},
         Declared{&A::restarts, "restarts", "--restarts", "Restarts",
                  "How many random starts to make. What is fooled is not attacked again.", used::inRandomStarts},
         Declared{&A::seed, "seed", "--seed", "Seed", "The same seed gives the same result."},
         Declared{&A::momentum, "momentum", "--momentum", "Momentum", "How much of MI-FGSM's earlier gradients stays.",
-                 used::by<Method::Mifgsm>, Scale::Factor},
+                 used::byMomentum, Scale::Factor},
         Declared{&A::stopsEarly, "early_stop", "--early-stop", "Stop early",
                  "Save time: leave a sample as it is once every cell that counts is fooled.", used::inSteps}};
 }

@@ -4,11 +4,11 @@ namespace blindspot {
 
 void compareWithNoise(const CurvePoint &scores, const EventSink &report) {
     constexpr double LeastLead = 1.1;
-    const double clean = scores.clean.figures().loss;
-    const double byAttack = scores.attacked.figures().loss - clean;
-    const double byNoise = scores.noise.figures().loss - clean;
+    const double clean = predictionOf(scores.clean).loss;
+    const double byAttack = predictionOf(scores.attacked).loss - clean;
+    const double byNoise = predictionOf(scores.noise).loss - clean;
     // Noise lowers a loss as readily as it raises it.
-    if (scores.eps > 0 && scores.attacked.fooledFrames < scores.attacked.frames &&
+    if (scores.eps > 0 && scores.attacked[total::FooledFrames] < scores.attacked.frames() &&
         byAttack <= LeastLead * std::abs(byNoise))
         report(Warning{Warning::NoBetterThanNoise,
                        "The attack did no better than random noise of its size, so its figures say little about "

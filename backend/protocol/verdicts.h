@@ -2,7 +2,7 @@
 
 #include "protocol/events.h"
 
-// What is said of a result: by its worker, or by whoever joins the work of several.
+// Warnings about a result. A worker gives them, or the parent if it has joined the work of several.
 namespace blindspot {
 
 /// Warns if the attack raised the loss hardly more than noise moved it, unless it has fooled all there is.

@@ -26,7 +26,7 @@ std::optional<Job> JobControl::nextJob() {
     isCancelled_ = isPaused_ = false;
     phase_ = Phase::Other;
     while (!mustStop()) {
-        // A Control that comes now was meant for a job that has ended.
+        // A request that comes now was meant for a job that has ended.
         std::optional<Request> request = channel_.receive(IdlePatience);
         if (request && std::holds_alternative<Job>(*request)) {
             origin_ = now();
@@ -39,9 +39,11 @@ std::optional<Job> JobControl::nextJob() {
 bool JobControl::mustStop() const { return isCancelled_ || wasTerminated || channel_.isClosed(); }
 
 void JobControl::obey(const std::optional<Request> &request) {
-    if (const Control *control = request ? std::get_if<Control>(&*request) : nullptr) {
-        isCancelled_ = isCancelled_ || *control == Control::Cancel;
-        isPaused_ = *control == Control::Pause;
+    if (request && std::holds_alternative<Cancel>(*request)) {
+        isCancelled_ = true;
+        isPaused_ = false;
+    } else if (const Pause *pause = request ? std::get_if<Pause>(&*request) : nullptr) {
+        isPaused_ = pause->isPaused;
     }
 }
 
@@ -58,8 +60,8 @@ void JobControl::check(Phase next) {
     phase_ = next;
 }
 
-template <class Answer> Answer JobControl::ask(const Event &question) {
-    channel_.send(question);
+template <class Answer> Answer JobControl::ask(const Query &query) {
+    channel_.send(query);
     while (!mustStop()) {
         const std::optional<Request> request = channel_.receive(IdlePatience);
         if (request && std::holds_alternative<Answer>(*request))
@@ -69,7 +71,7 @@ template <class Answer> Answer JobControl::ask(const Event &question) {
     throw Cancelled();
 }
 
-Array<uint8_t> JobControl::fetch(int part) { return ask<Part>(Fetch{part}).bytes; }
+RealArray JobControl::fetch(const FetchTensor &tensor) { return ask<FetchedTensor>(tensor).values; }
 
 FetchedFrame JobControl::fetchFrame(int frame) { return ask<FetchedFrame>(FetchFrame{frame}); }
 

@@ -14,9 +14,9 @@ public:
     std::optional<Job> nextJob();
     /// Throws Cancelled if the job is to stop, and does not return while it is paused.
     void check(Phase next);
-    /// These ask for a part of the job's checkpoint, a frame of its scene, or more of a shared sweep, and wait.
+    /// These ask for a tensor of the job's checkpoint, a frame of its scene, or more of a shared sweep, and wait.
     /// They throw as check() does.
-    Array<uint8_t> fetch(int part);
+    RealArray fetch(const FetchTensor &tensor);
     FetchedFrame fetchFrame(int frame);
     Claimed claim();
     /// After Cancelled: whether it was SIGTERM alone that stopped the job.
@@ -29,7 +29,7 @@ public:
     double seconds() const;
 
 private:
-    template <class Answer> Answer ask(const Event &question);
+    template <class Answer> Answer ask(const Query &query);
     void obey(const std::optional<Request> &request);
     bool mustStop() const;
 

@@ -1,4 +1,5 @@
-#include "attack/tasks.h"
+#include "attack/model/loaded_model.h"
+#include "attack/tasks/tasks.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "engine/out_of_memory.h"
@@ -6,7 +7,7 @@
 #include "worker/chosen_device.h"
 #include "worker/device_list.h"
 #include "worker/memory_sampler.h"
-#include "worker/witness.h"
+#include "worker/provenance_cache.h"
 
 #include <unistd.h>
 
@@ -40,53 +41,53 @@ Ended endOf(JobControl &control) {
 }
 
 /// What lasts from one job to the next.
-struct Bench {
+struct WorkerState {
     Channel channel;
     JobControl control{channel};
     ChosenDevice chosen;
     LoadedModel model{[this](Phase next) { control.check(next); }};
-    Witness witness;
+    ProvenanceCache provenance;
 };
 
-void runOn(Device &device, Job job, Bench &bench) {
-    JobControl &control = bench.control;
+void runOn(Device &device, Job job, WorkerState &worker) {
+    JobControl &control = worker.control;
     const JobContext context{job,
                              device,
-                             bench.model,
-                             [&](const Event &event) { bench.channel.send(event); },
+                             worker.model,
+                             [&](const Event &event) { worker.channel.send(event); },
                              [&] { return control.seconds(); },
-                             [&](int part) { return control.fetch(part); },
+                             [&](const FetchTensor &tensor) { return control.fetch(tensor); },
                              [&](int frame) { return control.fetchFrame(frame); },
                              [&] { return control.claim(); }};
-    for (const Caution &caution : bench.chosen.cautions())
+    for (const Caution &caution : worker.chosen.cautions())
         context.report(Warning{caution.code, caution.message});
-    if (job.spec.stepCount() > 0 || job.spec.dataSet || !job.modelSha256.empty()) {
-        const Provenance made = bench.witness.provenanceOf(job, device);
+    if (job.spec.stepCount() > 0 || job.spec.isOnDataSet() || !job.modelSha256.empty()) {
+        const Provenance made = worker.provenance.provenanceOf(job, device);
         job.modelSha256 = made.modelSha256; // A job that reads the file again must find the same.
         context.report(made);
     }
-    bench.model.makeRoomFor(job, device.torchDevice(), job.spec.precision, context.budgetBytes());
+    worker.model.makeRoomFor(job, device.torchDevice(), job.spec.precision, context.budgetBytes());
     device.trim();
     device.restartPeak();
-    const MemorySampler sampler(device, control, bench.channel);
+    const MemorySampler sampler(device, control, worker.channel);
     runTask(context);
 }
 
-Ended runJob(const Job &job, Bench &bench) {
+Ended runJob(const Job &job, WorkerState &worker) {
     Device *device = nullptr;
     Ended ended{Outcome::Finished};
     try {
-        device = &bench.chosen.open(job.spec.device);
-        runOn(*device, job, bench);
+        device = &worker.chosen.open(job.spec.device);
+        runOn(*device, job, worker);
     } catch (const std::exception &) {
-        ended = endOf(bench.control);
+        ended = endOf(worker.control);
     }
     if (device == nullptr)
         return ended;
     ended.peakBytes = device->peakBytes();
     // A GPU reports its errors late, so whatever was thrown may be only a symptom.
     if (const std::string fault = device->stickyError(); !fault.empty())
-        return {Outcome::Failed, "The GPU failed: " + fault + ".", ended.peakBytes, 0, Mishap::DeviceFault};
+        return {Outcome::Failed, "The GPU failed: " + fault + ".", ended.peakBytes, 0, TransientFault::DeviceFault};
     device->enforceBudget(INT64_MAX);
     if (job.isOneOfMany && ended.outcome != Outcome::Failed)
         device->trim(); // An idle worker should hold little.
@@ -94,13 +95,13 @@ Ended runJob(const Job &job, Bench &bench) {
 }
 
 [[noreturn]] void serve() {
-    Bench bench;
+    WorkerState worker;
     Frame frame;
-    while (std::optional<Job> job = bench.control.nextJob()) {
+    while (std::optional<Job> job = worker.control.nextJob()) {
         if (!job->frame.pixels.empty())
             frame = job->frame;
         job->frame = frame;
-        bench.channel.send(runJob(*job, bench));
+        worker.channel.send(runJob(*job, worker));
     }
     _exit(0); // Unloading LibTorch takes a noticeable time, and nothing is left to flush.
 }

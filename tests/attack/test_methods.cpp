@@ -1,8 +1,9 @@
-#include "attack/tasks.h"
+#include "attack/model/loaded_model.h"
+#include "attack/tasks/tasks.h"
 #include "core/attacked_pixels.h"
 #include "graph/tensor_array.h"
-#include "jobs/run.h"
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
+#include "jobs/run/run.h"
 #include "support.h"
 
 #include <QRandomGenerator>
@@ -29,7 +30,7 @@ class MethodsTest : public QObject {
     Q_OBJECT
 
     Run attack(const std::string &model, const SettingTexts &texts) {
-        Run run{{{.task = Task::Attack, .model = TEST_MODELS "/" + model}, frame_}};
+        Run run{{{.task = task::Attack{}, .model = TEST_MODELS "/" + model}, frame_}};
         run.job.spec.selection = {{"CAM_BACK"}, {{"CAM_FRONT", 5, 3, 20, 11}}};
         applySettings(run.job.spec, texts, Naming::ByOption);
         const Job job = run.job;
@@ -85,8 +86,7 @@ private Q_SLOTS:
                                        .sub(clean);
         QVERIFY(sizeOf(rounded, run) <= eps + 1e-12);
         const Prediction ofRounded = run.rounded.value_or(Prediction{});
-        QVERIFY(std::abs(ofRounded.size.value_or(PerturbationSize{}).l2 -
-                         rounded.square().sum().sqrt().item<double>()) < 1e-5);
+        QVERIFY(std::abs(ofRounded["l2"] - rounded.square().sum().sqrt().item<double>()) < 1e-5);
 
         QVERIFY(deltaOf(attack(model.toStdString(), texts)).equal(delta));
         if (run.job.spec.attack.randomStart) {
@@ -97,7 +97,7 @@ private Q_SLOTS:
         const Run idle = attack(model.toStdString(), texts);
         QVERIFY(!deltaOf(idle).any().item<bool>());
         QVERIFY(idle.clean && idle.keptPrediction()->loss == idle.clean->loss &&
-                idle.keptPrediction()->changedShare == 0);
+                (*idle.keptPrediction())[figure::ChangedShare] == 0);
     }
 };
 

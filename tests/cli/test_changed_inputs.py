@@ -115,7 +115,7 @@ class ChangedInputsTest(MachineTest):
         shutil.copytree(root, copy, copy_function=shutil.copyfile, dirs_exist_ok=True)
         self.assertEqual(len(self.succeed(*self.merging(MODELS / "ranker.pt2", root, copy))["frames"]), 5)
 
-    def test_figures_under_other_rules_are_neither_merged_nor_resumed(self):
+    def test_figures_under_other_rules_are_never_added_to_todays(self):
         merge = self.merging(self.model, self.frames, self.frames)
         provenance = "WHERE json_extract(json, '$.event') = 'provenance'"
         set_rules = f"UPDATE events SET json = json_set(json, '$.rules', ?) {provenance}"
@@ -128,9 +128,13 @@ class ChangedInputsTest(MachineTest):
             " OR json_extract(json, '$.index') > 0"
         )
         stored = self.sql("SELECT * FROM events")
-        self.assertIn("computes other figures", self.refusal(2, "resume", self.project))
-        self.assertEqual(self.sql("SELECT * FROM events"), stored)
+        resumed = self.succeed("resume", self.project)
+        self.assertEqual(([run["run"] for run in resumed["runs"]], len(resumed["frames"])), ([2], 3))
+        self.assertEqual(self.sql("SELECT * FROM events WHERE run_id = 1")[:-1], stored)
+        self.assertEqual(self.succeed("resume", self.project)["runs"], [])
 
+        self.sql("DELETE FROM events WHERE run_id = 2 OR json_extract(json, '$.code') = 'restarted'")
+        self.sql("DELETE FROM runs WHERE id = 2")
         self.sql(set_rules, current)
         self.sql("UPDATE runs SET spec = json_remove(spec, '$.data_set.content_sha256')")
         self.assertEqual(len(self.succeed("resume", self.project)["frames"]), 3)

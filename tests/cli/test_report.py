@@ -191,7 +191,7 @@ class BasisTest(WordsTest):
         self.say("attack", "--views", "CAM_BACK", "--steps", 1)
         self.store_split("mini_val")
         self.store("provenance", "$.rules", 1)
-        self.store("result", "$.prediction.miou_classes", 5)
+        self.store("result", "$.prediction.figures.miou_classes", 5)
         self.sql(
             "UPDATE events SET json = json_set(json, '$.prediction.against_labels', json('true'))"
             " WHERE json_extract(json, '$.event') IN ('clean', 'result')"
@@ -215,7 +215,7 @@ class BasisTest(WordsTest):
         self.say("sweep", *self.labelled()[:4], "--attack", "fgsm")
         self.store_split("val")
         for count in ("labelled_frames", "frames_against_labels"):
-            self.store("result", f"$.curve[0].clean.{count}", 1)
+            self.store("result", f"$.curve[0].clean.totals.{count}", 1)
         page = self.report()
         self.assertIn("in 2 frames (1 labelled) of the val split", page.finding)
         self.assertIn("against the labels in 1 frame and the clean prediction in the rest", page.prose)

@@ -97,6 +97,7 @@ class SplitTest(CommandTest):
         self.assertEqual(repeated(), [2, 6])
         self.taken("--split", "all", "--frames", "1:3")
         self.sql("UPDATE runs SET spec = json_remove(spec, '$.split', '$.data_set.content_sha256')")  # As in format 2.
+        self.sql("UPDATE events SET json = json_remove(json, '$.rules')")
         self.assertEqual(repeated(), [1, 2])
 
     def test_the_split_holds_through_a_slurm_array_resume_and_merge(self):

@@ -20,8 +20,8 @@ constexpr FrameSize Small{6, 27, 38};
 constexpr FrameSize Large{6, 180, 320};
 
 /// An engine with random pixels, ready to take gradients.
-struct Bench {
-    Bench(const std::string &model, FrameSize size, size_t selected, KernelSet kernels = KernelSet::Fastest)
+struct PlannedEngine {
+    PlannedEngine(const std::string &model, FrameSize size, size_t selected, KernelSet kernels = KernelSet::Fastest)
         : engine(loadModel(TEST_MODELS "/" + model + ".pt2", {}, blackFrame(size.views, size.height, size.width)),
                  firstOfSix(selected), {.kernels = kernels}, [](Phase) {}) {
         const auto pixels = [&](size_t) {
@@ -77,14 +77,14 @@ private Q_SLOTS:
 
     static void unselectedViewsAreComputedOnce() {
         QFETCH(const QString, model);
-        const int64_t one = Bench(model.toStdString(), Small, 1).callsPerStep("conv2d");
+        const int64_t one = PlannedEngine(model.toStdString(), Small, 1).callsPerStep("conv2d");
         QVERIFY(one > 0);
-        QCOMPARE(Bench(model.toStdString(), Small, 6).callsPerStep("conv2d"), 6 * one);
+        QCOMPARE(PlannedEngine(model.toStdString(), Small, 6).callsPerStep("conv2d"), 6 * one);
     }
 
     static void viewsRunOneAtATime() {
-        const Bench bench("residual", Small, 6);
-        const Graph &graph = bench.engine.program().graph();
+        const PlannedEngine planned("residual", Small, 6);
+        const Graph &graph = planned.engine.program().graph();
         std::vector<size_t> viewOf(graph.values.size());
         for (size_t view = 0; view < graph.inputs.size(); ++view)
             viewOf[graph.inputs[view]] = view;
@@ -111,73 +111,73 @@ private Q_SLOTS:
     static void samplingIsFused() {
         QFETCH(const QString, model);
         QFETCH(const int, reads);
-        const Bench bench(model.toStdString(), Small, 6);
-        QCOMPARE(bench.callsPerStep("grid_sampler"), 0);
-        QCOMPARE(bench.callsPerStep("sample_sum"), reads);
-        for (const Node &node : bench.engine.program().graph().nodes)
+        const PlannedEngine planned(model.toStdString(), Small, 6);
+        QCOMPARE(planned.callsPerStep("grid_sampler"), 0);
+        QCOMPARE(planned.callsPerStep("sample_sum"), reads);
+        for (const Node &node : planned.engine.program().graph().nodes)
             QVERIFY(!node.is({"sample_sum"}) || node.tensor("weights") != NoValue);
     }
 
     static void leanRulesKeepFarLessThanAutograd() {
-        QVERIFY(Bench("deep-relu", Large, 6).measuredPeak() * 8 <
-                Bench("deep-relu", Large, 6, KernelSet::Autograd).measuredPeak());
+        QVERIFY(PlannedEngine("deep-relu", Large, 6).measuredPeak() * 8 <
+                PlannedEngine("deep-relu", Large, 6, KernelSet::Autograd).measuredPeak());
     }
 
     static void checkpointingSavesWhatItForecasts() {
-        Bench bench("deep-silu", Large, 6);
-        const double keepingAll = bench.measuredPeak();
-        const Tensors expected = bench.gradient();
-        QCOMPARE(bench.engine.plan().recomputedShare, 0);
-        for (bool hasPlan = true; hasPlan; hasPlan = bench.engine.tightenPlan()) {
+        PlannedEngine planned("deep-silu", Large, 6);
+        const double keepingAll = planned.measuredPeak();
+        const Tensors expected = planned.gradient();
+        QCOMPARE(planned.engine.plan().recomputedShare, 0);
+        for (bool hasPlan = true; hasPlan; hasPlan = planned.engine.tightenPlan()) {
             const double ratio =
-                bench.measuredPeak() / static_cast<double>(bench.engine.plan().step.forecast.peakBytes);
+                planned.measuredPeak() / static_cast<double>(planned.engine.plan().step.forecast.peakBytes);
             QVERIFY2(ratio > 0.9 && ratio < 1.1, qPrintable(QString::number(ratio)));
         }
-        QVERIFY(bench.measuredPeak() * 4 < keepingAll);
-        QVERIFY(bench.engine.plan().recomputedShare > 0.5 && bench.engine.plan().recomputedShare <= 1);
-        QVERIFY(bench.gradient()[3].equal(expected[3]));
+        QVERIFY(planned.measuredPeak() * 4 < keepingAll);
+        QVERIFY(planned.engine.plan().recomputedShare > 0.5 && planned.engine.plan().recomputedShare <= 1);
+        QVERIFY(planned.gradient()[3].equal(expected[3]));
     }
 
     static void aLargerBudgetNeverRecomputesMore() {
-        Bench bench("deep-silu", Large, 6);
+        PlannedEngine planned("deep-silu", Large, 6);
         double share = 1;
         for (int64_t budget = 80 * MiB; budget < 400 * MiB; budget += 20 * MiB) {
-            const Plan &plan = bench.engine.makePlan({.budgetBytes = budget});
+            const Plan &plan = planned.engine.makePlan({.budgetBytes = budget});
             QVERIFY(plan.peakBytes <= budget && plan.recomputedShare <= share);
             share = plan.recomputedShare;
         }
         QCOMPARE(share, 0);
-        QVERIFY_THROWS_EXCEPTION(OverBudget, bench.engine.makePlan({.budgetBytes = MiB}));
+        QVERIFY_THROWS_EXCEPTION(OverBudget, planned.engine.makePlan({.budgetBytes = MiB}));
     }
 
     static void noGraphOutlivesItsStep() {
         for (const char *model : {"attention", "deformable-stacked", "write-through-views"}) {
-            const Bench bench(model, Small, 6);
-            bench.gradient();
+            const PlannedEngine planned(model, Small, 6);
+            planned.gradient();
             const int64_t before = cpu_allocator::tensorBytes();
-            QVERIFY(!bench.gradient().front().requires_grad());
+            QVERIFY(!planned.gradient().front().requires_grad());
             QVERIFY_THROWS_EXCEPTION(
                 Cancelled,
-                bench.engine.gradient(bench.views, 0, [](const at::Tensor &) -> at::Tensor { throw Cancelled(); }));
+                planned.engine.gradient(planned.views, 0, [](const at::Tensor &) -> at::Tensor { throw Cancelled(); }));
             QCOMPARE(cpu_allocator::tensorBytes(), before);
         }
     }
 
     static void randomOperatorsDrawTheSameWhenRecomputed() {
-        const Bench bench("dropout", Small, 6);
-        const Program &program = bench.engine.program();
+        const PlannedEngine planned("dropout", Small, 6);
+        const Program &program = planned.engine.program();
         Tensors values;
         for (const Value &value : program.graph().values)
             values.push_back(value.constant);
-        for (size_t view = 0; view < bench.views.size(); ++view)
-            values[program.selectedInputs()[view]] = bench.views[view];
+        for (size_t view = 0; view < planned.views.size(); ++view)
+            values[program.selectedInputs()[view]] = planned.views[view];
         Executor recomputing(program, values, 7);
         recomputing.run(
             gradientSchedule(program, {{program.stepNodes().size(), true}}),
             [](const at::Tensor &logits) { return at::ones_like(logits); }, [](Phase) {});
         const at::Tensor gradient = recomputing.takeGradient(program.selectedInputs().front());
-        QVERIFY(gradient.equal(bench.gradient(7).front()));
-        QVERIFY(!gradient.equal(bench.gradient(8).front()));
+        QVERIFY(gradient.equal(planned.gradient(7).front()));
+        QVERIFY(!gradient.equal(planned.gradient(8).front()));
     }
 };
 

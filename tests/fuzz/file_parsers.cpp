@@ -2,11 +2,11 @@
 
 #include "core/card_text.h"
 #include "core/errors.h"
-#include "jobs/command_text.h"
-#include "jobs/figure_table.h"
-#include "jobs/replay.h"
-#include "jobs/run_text.h"
-#include "jobs/shards.h"
+#include "jobs/merge/shards.h"
+#include "jobs/replay/replay.h"
+#include "jobs/wording/command_text.h"
+#include "jobs/wording/figure_table.h"
+#include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/project.h"
@@ -73,7 +73,7 @@ bool feedStream(std::string_view left) try {
         if (!reader.advance(count))
             continue;
         const Message message = reader.take();
-        isUnderstood = std::ranges::count(std::array{decodesAs<Event>(message), decodesAs<Request>(message),
+        isUnderstood = std::ranges::count(std::array{decodesAs<WorkerMessage>(message), decodesAs<Request>(message),
                                                      decodesAs<DeviceList>(message)},
                                           true) > 0;
     }

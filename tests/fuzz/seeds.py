@@ -77,11 +77,10 @@ def messages(database):
     for (text,) in database.execute("SELECT max(json) FROM events GROUP BY json_extract(json, '$.event')"):
         yield text.encode() + b"\n" + bytes(8192)
     for (spec,) in database.execute("SELECT spec FROM runs"):
-        yield (
-            b'{"spec":%b,"start":{"steps":1},"frame":{"pixels":{"offset":0,"shape":[1,2,2,3]}}}\n' % spec.encode()
-            + bytes(16)
-        )
-    yield from (b'"cancel"', b'{"first_step":0,"end_step":2}', b'{"devices":[{"device":"cpu","free_bytes":1}]}')
+        frame = b'{"cameras":["a"],"pixels":{"a":{"type":"uint8","offset":0,"shape":[2,2,3]}}}'
+        yield b'{"request":"job","spec":%b,"start":{"steps":1},"frame":%b}\n' % (spec.encode(), frame) + bytes(16)
+    yield from (b'{"request":"pause","paused":false}', b'{"request":"claimed","first_step":0,"end_step":2}')
+    yield from (b'{"query":"tensor","name":"worst"}', b'{"devices":[{"device":"cpu","free_bytes":1}]}')
 
 
 def main():

@@ -8,7 +8,7 @@ class CollatorTest : public QObject {
 
     /// Four frames at two eps, with both lanes planned.
     static SweepCollator collatorFrom(int firstStep) {
-        Job job{{.task = Task::Sweep, .dataSet = DataSet{.count = 4, .epsList = {0.1, 0.2}}}};
+        Job job{{.task = task::Sweep{{.count = 4}, {0.1, 0.2}}}};
         job.start = Checkpoint{.steps = firstStep};
         SweepCollator collator(job, 2);
         for (const size_t lane : {0, 1})
@@ -45,7 +45,7 @@ private Q_SLOTS:
     }
 
     static void workersThatFindTwoModelsNeverBegin() {
-        SweepCollator collator({{.task = Task::Sweep, .dataSet = DataSet{.count = 4, .epsList = {0.1}}}}, 2);
+        SweepCollator collator({{.task = task::Sweep{{.count = 4}, {0.1}}}}, 2);
         for (const size_t lane : {0, 1}) {
             QVERIFY(collator.take(lane, Provenance{lane == 0 ? "first" : "second"}).empty());
             QVERIFY(collator.take(lane, Planned{"cpu"}).empty());

@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "jobs/options.h"
+#include "jobs/options/options.h"
 #include "support.h"
 
 namespace blindspot {

@@ -1,6 +1,9 @@
+#include "core/sha256.h"
 #include "core/text.h"
-#include "jobs/inputs.h"
-#include "jobs/job_queue.h"
+#include "jobs/options/frame_choice.h"
+#include "jobs/options/inputs.h"
+#include "jobs/options/restart.h"
+#include "jobs/queue/job_queue.h"
 #include "support.h"
 
 #include <QElapsedTimer>
@@ -17,7 +20,7 @@ class QueueTest : public QObject {
 
     static Job demoAttack(std::vector<std::string> views, int frame = 0) {
         Job job = loadInputs({.frame = frame}).job;
-        job.spec.task = Task::Attack;
+        job.spec.task = task::Attack{};
         job.spec.attack.steps = 2;
         job.spec.selection.views = std::move(views);
         return job;
@@ -73,7 +76,7 @@ private Q_SLOTS:
         QCOMPARE(finished(queue, queue.add(job)).ended.value_or(Ended{}).outcome, Outcome::BadInput);
     }
 
-    static void aSweepOfRunsKeepsToOneModel() {
+    static void aSeriesKeepsToOneModel() {
         const QTemporaryDir folder;
         const std::filesystem::path model = folder.filePath("model.pt2").toStdString();
         Job job = demoAttack({"CAM_FRONT"});
@@ -84,7 +87,7 @@ private Q_SLOTS:
             if (id == 1)
                 writeFile(model, first + '\0');
         });
-        queue.addSweep(sweepEps(job, "1/255, 2/255"));
+        queue.addSeries(epsSeries(job, "1/255, 2/255"));
         const Run second = finished(queue, 2);
         VERIFY_CONTAINS(QString::fromStdString(second.ended.value_or(Ended{}).message), "has changed");
         writeFile(model, first);
@@ -92,26 +95,30 @@ private Q_SLOTS:
         QVERIFY(finished(queue, 2).hasFinished());
     }
 
-    static void aJobOverADataSetIsNotResumedUnderOtherRules() {
-        const Run stopped{.job = {{.task = Task::Gradient, .dataSet = DataSet{}}},
-                          .provenance = {{.rules = CurrentRules - 1}},
-                          .ended = Ended{Outcome::Cancelled}};
+    static void aJobOverADataSetThatBeganUnderOtherRulesIsMadeAnew() {
+        Run stopped{.job = demoAttack({"CAM_BACK"}),
+                    .provenance = {{sha256OfFile(demoPaths().model, "model")}},
+                    .steps = {Step{}},
+                    .ended = Ended{Outcome::Cancelled}};
+        const Catalogue scene = loadInputs({}).scene->catalogue();
+        stopped.job.spec.task = task::MeanGradient{chooseFrames("Frames", "0:2", "", scene).frames};
         JobQueue queue;
-        QString said;
-        connect(&queue, &JobQueue::turnEnded, &queue,
-                [&](RunId, const Ended &ended) { said = QString::fromStdString(ended.message); });
         queue.reset({{1, stopped}});
         queue.resume(1);
-        QVERIFY(queue.isIdle() && said.contains("computes other figures"));
+        QVERIFY(queue.isIdle());
+        queue.restart(1, restarted(stopped));
+        const Run anew = finished(queue, 2);
+        QVERIFY(anew.hasFinished() && anew.steps.size() == 2 && !anew.job.spec.dataSet()->contentSha256.empty());
+        QVERIFY(!queue.find(1)->canResume() && queue.find(1)->run.steps.size() == 1);
     }
 
     static void eachJobHasAPeakAndABudgetOfItsOwn() {
         JobQueue queue;
         const Run large = finished(queue, queue.add(demoAttack(Card().cameras)));
         Job job = demoAttack({"CAM_FRONT"});
-        job.spec.task = Task::Plan;
+        job.spec.task = task::Plan{};
         finished(queue, queue.add(job)); // Measuring the speed takes more than any of these.
-        job.spec.task = Task::Attack;
+        job.spec.task = task::Attack{};
         job.spec.budgetBytes = MiB;
         job.spec.budgetBytes = finished(queue, queue.add(job)).ended.value_or(Ended{}).enoughBytes;
         for (int again = 0; again < 3; ++again) {

@@ -158,7 +158,7 @@ class GpuTest(MachineTest):
             """From the first kernel of the second step to that of the third."""
             log = self.logged("attack", *self.inputs("deep-relu.pt2", height=180, width=320), "--steps", 3, *words)
             text = "\n".join(line for line in log if not line.startswith("operator"))
-            passes = re.split(r"(?<=\d)\n(?=launch rectify)", text)
+            passes = re.split(r"(?<=\d)\n(?=launch relu)", text)
             return [part for part in passes if "launch mask" in part][-2].splitlines()
 
         usual = one_step("--views", "CAM_FRONT")

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 namespace {
 
 Job tinyJob(int steps = 2) {
-    Job job{{.task = Task::Attack, .model = "it's; \"a\" model.pt2"},
+    Job job{{.task = task::Attack{}, .model = "it's; \"a\" model.pt2"},
             {{"front"}, {{1, 1, 2, 3}, std::vector<uint8_t>{0, 100, 255, 1, 100, 254}}, {}}};
     job.spec.card.cameras = job.frame.cameras;
     job.spec.attack.steps = steps;
@@ -27,7 +27,10 @@ Job tinyJob(int steps = 2) {
 }
 
 Step stepAt(int index) {
-    return {.index = index, .prediction = {.loss = index * 0.5}, .gradient = {{{1, 1, 1}, std::vector<uint8_t>{9}}, 2}};
+    return {.index = index,
+            .prediction = {.loss = index * 0.5},
+            .gradient = {{{1, 1, 1}, std::vector<uint8_t>{9}}, 2},
+            .cameras = {"front"}};
 }
 
 std::string asSent(const Event &event) {
@@ -55,6 +58,17 @@ class ProjectTest : public QObject {
         return project.loadRun(project.runs().at(0));
     }
 
+    void killWhileWriting(int bytes) const {
+        const pid_t child = fork();
+        if (child == 0) {
+            ProjectFile(path_, ProjectFile::Mode::Write).write([&](SQLite::Database &database) {
+                database.exec("INSERT INTO frames VALUES (99, '', '', zeroblob(" + std::to_string(bytes) + "))");
+                (void)raise(SIGKILL);
+            });
+        }
+        QCOMPARE(waitpid(child, nullptr, 0), child);
+    }
+
 private Q_SLOTS:
     void init() {
         temporary_ = std::make_unique<QTemporaryDir>();
@@ -77,9 +91,9 @@ private Q_SLOTS:
 
     void longRunsKeepEveryFigureAndEvenlySpreadPictures() {
         Project(path_, Project::Mode::Write).putRun({tinyJob(100000)});
-        for (int sitting = 0; sitting < 6; ++sitting) {
+        for (int attempt = 0; attempt < 6; ++attempt) {
             std::vector<Event> steps;
-            for (int index = 100 * sitting; index < 100 * (sitting + 1); ++index)
+            for (int index = 100 * attempt; index < 100 * (attempt + 1); ++index)
                 steps.emplace_back(stepAt(index));
             Project(path_, Project::Mode::Write).addEvents(1, steps);
         }
@@ -97,19 +111,27 @@ private Q_SLOTS:
             random.fillRange(reinterpret_cast<quint32 *>(values.data()), std::ssize(values) * qsizetype{sizeof(T)} / 4);
             return Array<T>(shape, std::move(values));
         };
-        Job job{{.task = Task::Attack, .attack = {.steps = 100}},
+        Job job{{.task = task::Attack{}, .attack = {.steps = 100}},
                 {Card().cameras, noise({6, 900, 1600, 3}, uint8_t{})}};
         job.spec.selection.views = job.frame.cameras;
-        const Checkpoint checkpoint{.hasPixels = true, .parts = std::vector(6, noise({900, 1600, 3}, float{}).bytes())};
+        const std::vector<std::string> &cameras = job.frame.cameras;
+        Checkpoint checkpoint;
+        for (const std::string &camera : cameras)
+            checkpoint.tensors.push_back({StateTensor::Parameters, camera, noise({900, 1600, 3}, float{})});
         Project project(path_, Project::Mode::Write);
         project.putRun({job});
         for (int index = 0; index < 100; ++index) {
             const auto heatmap = [&] { return Heatmap{noise({6, 225, 400}, uint8_t{}), 4}; };
-            project.addEvents(1, {Step{index, 1, {.classes = noise({200, 200}, int32_t{})}, heatmap(), heatmap()}});
+            project.addEvents(1, {Step{.index = index,
+                                       .prediction = {.classes = noise({200, 200}, int32_t{})},
+                                       .gradient = heatmap(),
+                                       .perturbation = heatmap(),
+                                       .cameras = cameras}});
             if (index % 50 == 0)
                 project.addEvents(1, {checkpoint});
         }
-        project.addEvents(1, {Result{noise({6, 3, 900, 1600}, float{})}, Ended{Outcome::Finished}});
+        project.addEvents(
+            1, {Result{.values = noise({6, 3, 900, 1600}, float{}), .cameras = cameras}, Ended{Outcome::Finished}});
         QVERIFY2(fs::file_size(path_) <= 250'000'000, std::to_string(fs::file_size(path_)).c_str());
         QCOMPARE(std::ranges::count_if(firstRun().steps, &Step::hasPictures), 51);
     }
@@ -162,14 +184,7 @@ private Q_SLOTS:
     void aKillDuringTheFirstWriteBlocksNoRetry() {
         for (const int bytes : {10, 20'000'000}) { // The second is more than SQLite holds back.
             fs::remove(path_);
-            const pid_t child = fork();
-            if (child == 0) {
-                ProjectFile(path_, ProjectFile::Mode::Write).write([&](SQLite::Database &database) {
-                    database.exec("INSERT INTO frames VALUES (1, '', '', zeroblob(" + std::to_string(bytes) + "))");
-                    (void)raise(SIGKILL);
-                });
-            }
-            QCOMPARE(waitpid(child, nullptr, 0), child);
+            killWhileWriting(bytes);
             QCOMPARE(fs::file_size(path_) > 0, bytes > 10);
             VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "give that command again");
             QCOMPARE(fs::file_size(path_), 0U);
@@ -203,7 +218,7 @@ private Q_SLOTS:
             verifyRefused("not a Blindspot project");
         }
         Project(path_, Project::Mode::Write).putRun({tinyJob()});
-        execute("PRAGMA user_version = 4");
+        execute("PRAGMA user_version = 5");
         verifyRefused("newer Blindspot");
         Project(path_, Project::Mode::Write).putRun({tinyJob()});
         fs::resize_file(path_, fs::file_size(path_) / 2);
@@ -215,7 +230,8 @@ private Q_SLOTS:
 
     void aRunWhosePartsDoNotFitIsRefused() {
         Project(path_, Project::Mode::Write)
-            .putRun({.job = tinyJob(), .result = Result{{{1, 3, 1, 1}, std::vector<float>(3)}}});
+            .putRun({.job = tinyJob(),
+                     .result = Result{.values = {{1, 3, 1, 1}, std::vector<float>(3)}, .cameras = {"front"}}});
         VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "result does not match");
         execute("UPDATE frames SET json = replace(json, 'front', '../front')");
         VERIFY_CONTAINS(refusalOf([&] { firstRun(); }), "names are not valid");
@@ -254,9 +270,20 @@ private Q_SLOTS:
         QVERIFY(!project.setup());
         QCOMPARE(contentsOf(path_), contentsOf(SOURCE_ROOT "/tests/project/format-1.blindspot"));
         QCOMPARE(project.putRun(before), 2);
-        QCOMPARE(number("PRAGMA user_version"), 3);
+        QCOMPARE(number("PRAGMA user_version"), 4);
         for (const RunId id : {1, 2})
             QVERIFY(std::ranges::equal(project.loadRun(id).events(), before.events(), {}, asSent, asSent));
+    }
+
+    void aKillDuringAMigrationLeavesTheOldFile() {
+        for (const char *old :
+             {SOURCE_ROOT "/tests/project/format-1.blindspot", SOURCE_ROOT "/tests/project/format-2.blindspot"}) {
+            fs::copy_file(old, path_, fs::copy_options::overwrite_existing);
+            killWhileWriting(20'000'000);
+            QVERIFY(contentsOf(path_) != contentsOf(old));
+            QVERIFY(firstRun().hasFinished());
+            QCOMPARE(contentsOf(path_), contentsOf(old));
+        }
     }
 
     /// And this one.

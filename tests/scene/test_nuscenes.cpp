@@ -1,5 +1,5 @@
 #include "core/frame_check.h"
-#include "core/geometry.h"
+#include "scene/geometry.h"
 #include "scene/scene.h"
 #include "support.h"
 

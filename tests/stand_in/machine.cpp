@@ -85,7 +85,7 @@ void requireOnDevice(std::initializer_list<const void *> pointers) {
 template <class Kernel> const char *checkedName(const Kernel &kernel) {
     if constexpr (requires { kernel.words; }) {
         requireOnDevice({kernel.input, kernel.output, kernel.words});
-        return requires { kernel.addend; } ? "rectify" : "mask";
+        return requires { kernel.addend; } ? "relu" : "mask";
     } else if constexpr (requires { kernel.points; }) {
         requireOnDevice({kernel.points.image.data, kernel.points.grid.data, kernel.points.weights.data});
         return "sample";

@@ -50,7 +50,7 @@ private Q_SLOTS:
         QVERIFY(std::ranges::equal(changedMap(clean, attacked, 0, {}).elements(), std::array{2, 2, 2, NoClass}));
         QVERIFY(std::ranges::equal(changedMap(clean, attacked, 0, {.height = 2}).elements(),
                                    std::array{NoClass, 3, NoClass, NoClass}));
-        const Prediction counted{.changedShare = 0.01,
+        const Prediction counted{.figures = {{figure::ChangedShare, 0.01}},
                                  .classCells = {{2}, std::vector<int32_t>{990, 10}},
                                  .classKept = {{2}, std::vector<int32_t>{980, 10}}};
         QCOMPARE(changeText(counted, {.emptyClass = 0}), "50% of occupied");
@@ -81,7 +81,8 @@ private Q_SLOTS:
         QCOMPARE(changedBoxes(clean, attacked).isGained, (std::vector{false, true, false}));
         QCOMPARE(classFigures(clean, attacked).size(), 1U);
         QCOMPARE(classFigures(clean, attacked).at(0).keptShare, 0.5);
-        QCOMPARE(changeText({.changedShare = 0.1, .detections = Detections{45, 18, 2}}, {}), "18 of 61 lost, 2 new");
+        QCOMPARE(changeText({.figures = {{figure::Boxes, 45}, {figure::BoxesLost, 18}, {figure::BoxesGained, 2}}}, {}),
+                 "18 of 61 lost, 2 new");
     }
 
     static void rigsOfAnySizeFillTheRoomWithoutOverlap() {

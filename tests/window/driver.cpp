@@ -51,7 +51,7 @@ void WindowDriver::closeWindow() {
 void WindowDriver::init() {
     folder = std::make_unique<QTemporaryDir>();
     openWindow();
-    workspace->openInputs({});
+    workspace->open.openInputs({});
     waitFor([this] { return textOf("status") == "Ready"; }, "the demo to open");
 }
 
@@ -286,7 +286,7 @@ void WindowDriver::reopen(const QString &name) {
     openWindow();
     press(Qt::CTRL | Qt::SHIFT | Qt::Key_O);
     chooseFile(pathOf(name));
-    waitFor([this] { return !workspace->isOpening() && !workspace->background().isBusy(); }, "the project to open");
+    waitFor([this] { return !workspace->open.isOpening() && !workspace->background.isBusy(); }, "the project to open");
     QCoreApplication::processEvents();
 }
 
@@ -295,7 +295,7 @@ void WindowDriver::waitForDisk() const {
     int idleTurns = 0;
     const auto isWritten = [&] {
         QCoreApplication::processEvents();
-        idleTurns = workspace->project().isIdle() ? idleTurns + 1 : 0;
+        idleTurns = workspace->project.isIdle() ? idleTurns + 1 : 0;
         return idleTurns >= 2;
     };
     waitFor(isWritten, "the project to be written");
@@ -307,21 +307,21 @@ void WindowDriver::waitForBanner(const QString &part) const {
 }
 
 void WindowDriver::waitForRuns() const {
-    waitFor([this] { return !workspace->queue().hasRunsToDo(); }, "the runs to end");
+    waitFor([this] { return !workspace->queue.hasRunsToDo(); }, "the runs to end");
 }
 
 void WindowDriver::attack(int steps) const {
     type("steps", QString::number(steps));
     click("run");
     waitForRuns();
-    require(endedAs(run(), Outcome::Finished) && run().job.spec.task == Task::Attack && banner().isEmpty(),
+    require(endedAs(run(), Outcome::Finished) && run().isAttack() && banner().isEmpty(),
             "a finished attack, but: " + banner());
 }
 
 void WindowDriver::takeGradient() const {
     click("gradient");
     waitForRuns();
-    require(endedAs(run(), Outcome::Finished) && run().job.spec.task == Task::Gradient, "a gradient, but: " + banner());
+    require(endedAs(run(), Outcome::Finished) && run().job.spec.isGradient(), "a gradient, but: " + banner());
 }
 
 void WindowDriver::startEndlessRun() const {

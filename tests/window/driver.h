@@ -32,13 +32,13 @@ public:
     QStringList legendOf(const char *pane) const;
     QString textOf(const char *label) const;
     QString banner() const;
-    SelectionDocument &selection() const { return workspace->selection(); }
+    SelectionDocument &selection() const { return workspace->selection; }
     const Array<uint8_t> &maskOf(const char *camera) const { return selection().mask(view(camera)->index()); }
     int64_t selectedIn(const char *camera) const { return std::ranges::count(maskOf(camera).elements(), 1); }
     bool isSelected(const char *camera, QPoint pixel) const;
 
-    const Run &run() const { return workspace->run(); }
-    const Run &runOf(RunId id) const { return workspace->queue().runs().at(id).run; }
+    const Run &run() const { return workspace->viewer.run(); }
+    const Run &runOf(RunId id) const { return workspace->queue.runs().at(id).run; }
     /// These throw if the run has none.
     static const Array<float> &resultOf(const Run &run);
     static const Prediction &finalPrediction(const Run &run);

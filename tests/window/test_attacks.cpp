@@ -1,8 +1,8 @@
-#include "jobs/run_text.h"
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/panels/data_set_dialog.h"
-#include "widgets/panels/sweep_dialog.h"
+#include "widgets/panels/series_dialog.h"
 #include "window/driver.h"
 
 #include <QClipboard>
@@ -41,8 +41,8 @@ class AttacksTest : public WindowDriver {
     }
 
     void waitForRun(RunId id) const {
-        QTRY_VERIFY_WITH_TIMEOUT(workspace->shown() != nullptr && workspace->shown()->id == id && run().ended,
-                                 Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            workspace->viewer.shown() != nullptr && workspace->viewer.shown()->id == id && run().ended, Patience);
         QVERIFY2(run().hasFinished(), qPrintable(banner()));
     }
 
@@ -155,7 +155,7 @@ private Q_SLOTS:
 
     void theFiguresAreThoseOfTheStepShownAndSayWhatTheyRestOn() {
         attack(3);
-        workspace->queue().edit(1, [](Run &run) {
+        workspace->queue.edit(1, [](Run &run) {
             run.job.spec.split = "val";
             run.apply(Note{"output-read", "The <b>output</b> is read as logits."});
         });
@@ -178,10 +178,10 @@ private Q_SLOTS:
         openTestModel("segmenter", {136, 130, 100});
         attack(1);
         choose("precision", 1);
-        click("sweep");
-        QVERIFY(comesUp(find<SweepDialog>()));
+        click("series");
+        QVERIFY(comesUp(find<SeriesDialog>()));
         find<QLineEdit>("epsList")->setText("4/255, 8/255");
-        finishDialog(find<SweepDialog>());
+        finishDialog(find<SeriesDialog>());
         waitForRun(3);
         VERIFY_CONTAINS(banner(), "Runs 2, 3: Only GPUs have TF32");
         clickTab("Figures");
@@ -209,7 +209,7 @@ private Q_SLOTS:
         QCOMPARE(figureColumn(4).first(), "Noise of that size");
         QCOMPARE(figureColumn(2).at(figureColumn(0).indexOf("L2")), "12");
 
-        workspace->queue().continueRun(1, 2);
+        workspace->queue.continueRun(1, 2);
         waitForRuns();
         saveAs("apgd.blindspot");
         reopen("apgd.blindspot");
@@ -239,13 +239,13 @@ private Q_SLOTS:
         finishDialog(dialog);
         waitForRun(1);
         QCOMPARE(run().steps.size(), 6U);
-        QTRY_COMPARE_WITH_TIMEOUT(legendOf("sweepPlot"), (QStringList{"Final loss", "mIoU", "With noise"}), Patience);
+        QTRY_COMPARE_WITH_TIMEOUT(legendOf("seriesPlot"), (QStringList{"Final loss", "mIoU", "With noise"}), Patience);
         QCOMPARE(figureColumn(0),
                  (QStringList{"", "Clean", "ε 2/255", "Noise of that size", "ε 8/255", "Noise of that size"}));
         clickTab("Classes"); // Not those of the one frame that is shown.
         const auto *classes = find<QTreeWidget>("classes");
         QCOMPARE(classes->topLevelItem(1)->text(5),
-                 QString::number(run().curve().back().attacked.figures().classIou.data()[1], 'f', 2));
+                 QString::number(predictionOf(run().curve().back().attacked).classIou.data()[1], 'f', 2));
         QCOMPARE(textOf("classesCaption"), "Run 1, 3 frames, at ε 8/255");
         saveAs("sweep.blindspot");
         reopen("sweep.blindspot");
@@ -259,7 +259,7 @@ private Q_SLOTS:
         type("steps", "2");
         finishDialog(askForDataSet(2));
         waitForRun(1);
-        QCOMPARE(run().curve().at(0).attacked.frames, 1);
+        QCOMPARE(run().curve().at(0).attacked.frames(), 1);
         trigger("exportImages");
         QDir().mkdir(pathOf("universal"));
         chooseFile(pathOf("universal"));
@@ -277,7 +277,7 @@ private Q_SLOTS:
         const QImage clean = picture(view("CAM_FRONT"));
         finishDialog(askForDataSet(3));
         waitForRun(1);
-        QVERIFY(picture(view("CAM_FRONT")) != clean && !workspace->moment().gradient().empty());
+        QVERIFY(picture(view("CAM_FRONT")) != clean && !workspace->viewer.moment().gradient().empty());
         finishDialog(askForDataSet(4));
         waitForRun(2);
         QCOMPARE(figureColumn(0).first(), "Layer");

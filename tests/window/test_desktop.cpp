@@ -51,7 +51,7 @@ private Q_SLOTS:
                 press(action->shortcut()[0]);
             QVERIFY2(find<QDialog>() == nullptr, qPrintable(action->text()));
         }
-        QVERIFY(workspace->queue().runs().empty());
+        QVERIFY(workspace->queue.runs().empty());
         for (QWidget *pane : std::initializer_list<QWidget *>{find<CameraGrid>(), find<QListWidget>("runs")->viewport(),
                                                               &plot("lossPlot"), &plot("memoryPlot"),
                                                               find<QWidget>("attackedPrediction")}) {
@@ -77,7 +77,7 @@ private Q_SLOTS:
         drop({folder->filePath("R&D.study")}, find<CameraGrid>());
         QTRY_COMPARE_WITH_TIMEOUT(run().steps.size(), 2U, Patience);
         QTest::qWait(400);
-        QVERIFY(workspace->queue().workerProcessIds().empty()); // Looking at a project loads no model.
+        QVERIFY(workspace->queue.workerProcessIds().empty()); // Looking at a project loads no model.
         choose(Qt::Key_F, {Qt::Key_R, Qt::Key_3});
         QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.model.ends_with("ranker.pt2") && run().clean, Patience);
     }
@@ -144,7 +144,7 @@ private Q_SLOTS:
         type("device", "cuda:63");
         click("run");
         QTRY_VERIFY_WITH_TIMEOUT(banner().contains("cannot be used"), Patience);
-        QCOMPARE(workspace->shown()->id, 1);
+        QCOMPARE(workspace->viewer.shown()->id, 1);
         press(Qt::ALT | Qt::Key_Right); // A device that failed does not block other frames.
         QTRY_VERIFY_WITH_TIMEOUT(run().job.spec.frame == 1 && run().clean, Patience);
     }

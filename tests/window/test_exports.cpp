@@ -1,4 +1,4 @@
-#include "widgets/panels/sweep_dialog.h"
+#include "widgets/panels/series_dialog.h"
 #include "window/driver.h"
 
 #include <QClipboard>
@@ -18,14 +18,14 @@ class ExportsTest : public WindowDriver {
     }
 
 private Q_SLOTS:
-    void aSweepGivesReportsFiguresAndPlots() {
+    void aSeriesGivesReportsFiguresAndPlots() {
         type("steps", "1");
-        click("sweep");
-        QVERIFY(comesUp(find<SweepDialog>()));
-        finishDialog(find<SweepDialog>());
+        click("series");
+        QVERIFY(comesUp(find<SeriesDialog>()));
+        finishDialog(find<SeriesDialog>());
         waitForRuns();
         const QByteArray html = exported("exportReport", "report.html");
-        QVERIFY(html.contains("at most 16/255") && html.contains("The sweep that this run is part of"));
+        QVERIFY(html.contains("at most 16/255") && html.contains("The series that this run is part of"));
         QVERIFY(exported("exportReport", "report.pdf").startsWith("%PDF"));
         saveAs("study.blindspot");
         reopen("study.blindspot");

@@ -34,7 +34,7 @@ private Q_SLOTS:
     void aProjectOfTheFirstFormatOpensInEveryLayer() {
         QVERIFY(QFile::copy(SOURCE_ROOT "/tests/project/format-1.blindspot", folder->filePath("old.blindspot")));
         drop({folder->filePath("old.blindspot")}, find<CameraGrid>());
-        QTRY_VERIFY_WITH_TIMEOUT(workspace->shown() != nullptr, Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->viewer.shown() != nullptr, Patience);
         QList<QImage> drawn;
         for (const Qt::Key layer : {Qt::Key_1, Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5, Qt::Key_6}) {
             press(Qt::ALT | layer);

@@ -1,6 +1,6 @@
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/panels/run_list.h"
-#include "widgets/panels/sweep_dialog.h"
+#include "widgets/panels/series_dialog.h"
 #include "widgets/prediction/prediction_view.h"
 #include "window/driver.h"
 
@@ -16,11 +16,11 @@ class JobsTest : public WindowDriver {
     QString stateOf(int row) const {
         return find<RunList>()->item(row)->data(Qt::AccessibleDescriptionRole).toString();
     }
-    pid_t worker() const { return static_cast<pid_t>(workspace->queue().workerProcessIds().at(0)); }
+    pid_t worker() const { return static_cast<pid_t>(workspace->queue.workerProcessIds().at(0)); }
 
-    SweepDialog *openSweep() const {
-        click("sweep");
-        return comesUp(find<SweepDialog>()) ? find<SweepDialog>() : nullptr;
+    SeriesDialog *openSeries() const {
+        click("series");
+        return comesUp(find<SeriesDialog>()) ? find<SeriesDialog>() : nullptr;
     }
 
 private Q_SLOTS:
@@ -83,7 +83,7 @@ private Q_SLOTS:
         QVERIFY(comesUp(find<QInputDialog>()));
         finishDialog(find<QInputDialog>());
         waitForRuns();
-        QCOMPARE(workspace->queue().runs().size(), 2U);
+        QCOMPARE(workspace->queue.runs().size(), 2U);
         QCOMPARE(run().steps.size(), 6U);
         QVERIFY(std::abs(run().steps[3].prediction.loss / reached - 1) < 1e-4);
         QVERIFY(std::abs(finalPrediction(run()).loss / finalPrediction(runOf(1)).loss - 1) < 0.01);
@@ -108,10 +108,10 @@ private Q_SLOTS:
         QVERIFY(copy.attack.seed == 7 && copy.attack.eps == 3.0 / 255);
     }
 
-    void aSweepOverEpsGivesItsCurve() {
+    void aSeriesOverEpsGivesItsCurve() {
         type("steps", "3");
         type("stepSize", "2/255");
-        SweepDialog *dialog = openSweep();
+        SeriesDialog *dialog = openSeries();
         auto *list = dialog->findChild<QLineEdit *>("epsList");
         list->setText("8/255, 2");
         QTest::keyClick(list, Qt::Key_Return);
@@ -119,7 +119,7 @@ private Q_SLOTS:
         list->setText("8 / 255;2/255 4/255");
         finishDialog(dialog);
         waitForRuns();
-        const QCPGraph *curve = plot("sweepPlot").graph(0);
+        const QCPGraph *curve = plot("seriesPlot").graph(0);
         QCOMPARE(curve->dataCount(), 3);
         for (int index = 0; index < 3; ++index) {
             QCOMPARE(curve->dataMainKey(index), 2 << index);
@@ -134,30 +134,30 @@ private Q_SLOTS:
         finishDialog(find<QInputDialog>());
         waitForRuns();
         QVERIFY(finalPrediction(runOf(3)).loss > afterThreeSteps);
-        QCOMPARE(plot("sweepPlot").graph(0)->dataMainValue(2), afterThreeSteps);
+        QCOMPARE(plot("seriesPlot").graph(0)->dataMainValue(2), afterThreeSteps);
 
-        attack(1); // It is no part of the sweep.
-        QCOMPARE(plot("sweepPlot").graphCount(), 0);
+        attack(1); // It is no part of the series.
+        QCOMPARE(plot("seriesPlot").graphCount(), 0);
         clickRun(0);
-        QCOMPARE(plot("sweepPlot").graph(0)->dataCount(), 3);
+        QCOMPARE(plot("seriesPlot").graph(0)->dataCount(), 3);
 
         type("steps", "100000");
-        finishDialog(openSweep());
-        press(Qt::Key_Escape); // It stops the whole sweep.
+        finishDialog(openSeries());
+        press(Qt::Key_Escape); // It stops the whole series.
         waitForRuns();
         QVERIFY(endedAs(runOf(9), Outcome::Cancelled));
     }
 
-    void aSweepOverCamerasAttacksEachAlone() {
+    void aSeriesOverCamerasAttacksEachAlone() {
         press(Qt::Key_1);
         type("steps", "1");
-        SweepDialog *dialog = openSweep();
+        SeriesDialog *dialog = openSeries();
         QTest::mouseClick(dialog->findChild<QRadioButton *>("byCamera"), Qt::LeftButton, {}, {8, 8});
         finishDialog(dialog);
         waitForRuns();
-        QCOMPARE(plot("sweepPlot").graph(0)->dataCount(), 5);
+        QCOMPARE(plot("seriesPlot").graph(0)->dataCount(), 5);
         QCOMPARE(runOf(3).job.spec.selection, Selection{{"CAM_BACK"}});
-        QCOMPARE(plot("sweepPlot").xAxis->tickVectorLabels().at(2), "back");
+        QCOMPARE(plot("seriesPlot").xAxis->tickVectorLabels().at(2), "back");
     }
 
     void runsAreOverlaidAndCompared() {
@@ -167,7 +167,7 @@ private Q_SLOTS:
         type("eps", "4/255");
         attack(10);
         clickRun(0, /*onItsTick=*/true);
-        QCOMPARE(workspace->shown()->id, 2);
+        QCOMPARE(workspace->viewer.shown()->id, 2);
         QCOMPARE(legendOf("lossPlot").mid(2), (QStringList{"Run 2", "Run 1"}));
         QCOMPARE(plot("lossPlot").graph(2)->dataMainValue(10), finalPrediction(runOf(1)).loss);
         QVERIFY(legendOf("memoryPlot").contains("Run 1"));
@@ -220,7 +220,7 @@ private Q_SLOTS:
 
         attack(4);
         QStringList played;
-        connect(workspace.get(), &Workspace::changed, find<QSlider>("timeline"), [&] {
+        connect(&workspace->viewer, &RunViewer::changed, find<QSlider>("timeline"), [&] {
             if (find<QAction>("play")->isChecked() || !played.isEmpty()) // The run's last redraw may still be due.
                 played += textOf("place");
         });
@@ -228,7 +228,7 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(!find<QAction>("play")->isChecked(), Patience);
         played.removeDuplicates();
         QCOMPARE(played, (QStringList{"Step 1 of 4", "Step 2 of 4", "Step 3 of 4", "Step 4 of 4", "Result"}));
-        workspace->disconnect(find<QSlider>("timeline"));
+        workspace->viewer.disconnect(find<QSlider>("timeline"));
     }
 
     void worksOnWhileTheWorkerHangs() {

@@ -78,7 +78,7 @@ private Q_SLOTS:
             qunsetenv("STAND_IN_BUSY_CARD");
         });
         openWindow();
-        workspace->openInputs({});
+        workspace->open.openInputs({});
         QTRY_VERIFY_WITH_TIMEOUT(textOf("cost").contains("of GPU cuda:1 memory"), Patience);
         QCOMPARE(find<QLineEdit>("device")->placeholderText(), "cuda:1");
         QVERIFY(!window->isWindowModified());
@@ -103,7 +103,7 @@ private Q_SLOTS:
         click("run");
         waitForBanner("Run 2: --device cuda:0 cannot be used");
         QVERIFY(runOf(2).steps.empty());
-        workspace->resume(1);
+        click("resume");
         waitForBanner("Run 1: --device cuda:0 cannot be used");
         QCOMPARE(find<QPushButton>("remedy")->text(), "Use the CPU");
         click("remedy");
@@ -119,11 +119,11 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(textOf("status").contains("and 1 more running"), Patience);
         type("steps", "1");
         click("run");
-        QCOMPARE(workspace->queue().find(3)->state, RunState::Waiting);
+        QCOMPARE(workspace->queue.find(3)->state, RunState::Waiting);
         press(Qt::Key_Escape); // The one that is shown.
         QTRY_VERIFY_WITH_TIMEOUT(runOf(3).hasFinished(), Patience);
         QVERIFY(endedAs(runOf(2), Outcome::Cancelled) && !runOf(1).ended);
-        QCOMPARE(workspace->queue().workerProcessIds().size(), 2);
+        QCOMPARE(workspace->queue.workerProcessIds().size(), 2);
         QCOMPARE(runOf(3).steps.at(0).prediction.loss, runOf(1).steps.at(0).prediction.loss);
     }
 
@@ -146,7 +146,7 @@ private Q_SLOTS:
         addServer(open);
         open->findChild<QLineEdit *>("model")->setFocus();
         finishDialog(open);
-        QTRY_VERIFY_WITH_TIMEOUT(workspace->inputs().job.spec.host == "big" && run().clean, Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->open.inputs().job.spec.host == "big" && run().clean, Patience);
         QMenu *menu = openDeviceMenu();
         QVERIFY(!menu->actions().at(1)->text().contains("Stand-in")); // The server has no stand-in.
         QTest::keyClick(menu, Qt::Key_Escape);
@@ -167,9 +167,9 @@ private Q_SLOTS:
         waitForBanner("does not connect to one by itself");
         click("run");
         waitForBanner("Run 3: The model and the scene are on the server 'big'");
-        QVERIFY(workspace->queue().workerProcessIds().empty() && workspace->inputs().frameCount() == 0);
+        QVERIFY(workspace->queue.workerProcessIds().empty() && workspace->open.inputs().frameCount() == 0);
         click("remedy");
-        QTRY_COMPARE_WITH_TIMEOUT(workspace->inputs().frameCount(), 3, Patience);
+        QTRY_COMPARE_WITH_TIMEOUT(workspace->open.inputs().frameCount(), 3, Patience);
         attack(1);
         QCOMPARE(run().job.spec.host, "big");
     }

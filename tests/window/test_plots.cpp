@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/plots/plot.h"
 #include "window/driver.h"
 
@@ -30,7 +30,7 @@ private Q_SLOTS:
         const QCustomPlot &canvas = plot("lossPlot");
         for (const Step &step : run().steps) {
             QCOMPARE(canvas.graph(0)->data()->findBegin(step.index, false)->value, step.prediction.loss);
-            QCOMPARE(canvas.graph(1)->data()->findBegin(step.index, false)->value, step.prediction.miou.value_or(-1));
+            QCOMPARE(canvas.graph(1)->data()->findBegin(step.index, false)->value, step.prediction[figure::Miou]);
         }
         QList<double> marks;
         for (int index = 0; index < canvas.itemCount(); ++index) {
@@ -101,7 +101,10 @@ private Q_SLOTS:
     void aResultFromAnEarlierStepStandsApartAndAnotherRunsCurveIsNamed() {
         attack(3);
         takeGradient();
-        workspace->queue().edit(1, [](Run &run) { run.result = Result{resultOf(run), run.steps[1].prediction}; });
+        workspace->queue.edit(1, [](Run &run) {
+            run.result = Result{
+                .values = resultOf(run), .prediction = run.steps[1].prediction, .cameras = run.job.frame.cameras};
+        });
         clickRun(0, /*onItsTick=*/true);
         QCOMPARE(legendOf("lossPlot").last(), "Run 1");
         QCustomPlot &canvas = plot("lossPlot");
@@ -109,7 +112,7 @@ private Q_SLOTS:
         QVERIFY(std::isnan(canvas.graph(0)->dataMainValue(3)));
         QCOMPARE(canvas.graph(0)->dataMainValue(4), runOf(1).steps[1].prediction.loss);
         click(&canvas, placeOn(canvas, 0));
-        QVERIFY(workspace->moment().isAtResult());
+        QVERIFY(workspace->viewer.moment().isAtResult());
     }
 
     void theCostAndTheBannerAgreeAboutTheBudget() {
@@ -120,13 +123,13 @@ private Q_SLOTS:
         type("budget", "10MiB");
         QVERIFY(comesToCost("This does not fit"));
         // As if it had been estimated while there was more room.
-        Run earlier{.job = workspace->inputs().job,
+        Run earlier{.job = workspace->open.inputs().job,
                     .plan = Planned{"cpu", 10 * MiB, 9 * MiB},
                     .ended = Ended{Outcome::Finished}};
-        earlier.job.spec.task = Task::Plan;
+        earlier.job.spec.task = task::Plan{};
         earlier.job.spec.selection = selection().touchedViews();
         earlier.job.spec.budgetBytes = 10 * MiB;
-        Q_EMIT workspace->queue().errandAdvanced(earlier, Ended{Outcome::Finished});
+        Q_EMIT workspace->queue.backgroundJobAdvanced(earlier, Ended{Outcome::Finished});
         VERIFY_CONTAINS(textOf("cost"), "MiB of CPU memory");
         click("run");
         waitForBanner("No plan fits");

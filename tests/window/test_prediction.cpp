@@ -62,7 +62,7 @@ private Q_SLOTS:
                              100 * kept / row->text(ClassTable::CleanCells).toInt()) <= 0.5);
             iouSum += row->text(ClassTable::AttackedIou).toDouble();
         }
-        QVERIFY(std::abs(iouSum / 7 - finalPrediction(run()).miou.value_or(-1)) < 0.005);
+        QVERIFY(std::abs(iouSum / 7 - finalPrediction(run())[figure::Miou]) < 0.005);
         click(table->header()->viewport(),
               QPoint(table->header()->sectionViewportPosition(ClassTable::CleanCells) + 15, 8));
         QCOMPARE(table->topLevelItem(0)->text(ClassTable::Name), "pedestrian");

@@ -1,5 +1,5 @@
 #include "widgets/panels/label_dialog.h"
-#include "widgets/panels/sweep_dialog.h"
+#include "widgets/panels/series_dialog.h"
 #include "widgets/prediction/prediction_view.h"
 #include "window/driver.h"
 
@@ -57,7 +57,7 @@ private Q_SLOTS:
         QCOMPARE(find<QLineEdit>("eps")->text(), "4/255");
         QCOMPARE(picture(view("CAM_BACK")), shown);
         QVERIFY(legendOf("memoryPlot").last().startsWith("Plain autograd"));
-        QVERIFY(!isMarked() && banner().isEmpty() && workspace->queue().workerProcessIds().empty());
+        QVERIFY(!isMarked() && banner().isEmpty() && workspace->queue.workerProcessIds().empty());
         clickRun(0);
         QTRY_VERIFY_WITH_TIMEOUT(run().result && resultOf(run()) == gradient, Patience);
         attack(3);
@@ -92,7 +92,7 @@ private Q_SLOTS:
 
         const Selection drawn = selection().selection();
         reopen("study.blindspot");
-        QCOMPARE(workspace->queue().runs().size(), 1U);
+        QCOMPARE(workspace->queue.runs().size(), 1U);
         QCOMPARE(runOf(2).label, (RunLabel{"<b>bold</b>", "Two\nlines"}));
         QVERIFY(selection().selection() == drawn && drawn.regions.size() == 1 && !isMarked());
         QCOMPARE(find<QLineEdit>("eps")->text(), "3/255");
@@ -110,7 +110,7 @@ private Q_SLOTS:
         press(Qt::CTRL | Qt::Key_S);
         waitForDisk();
         reopen("empty.blindspot");
-        QVERIFY(selection().selection() == drawn && workspace->queue().runs().empty());
+        QVERIFY(selection().selection() == drawn && workspace->queue.runs().empty());
     }
 
     void aRunThatWasCancelledWhileItWaitedIsStoredOnceItIsResumed() {
@@ -129,16 +129,16 @@ private Q_SLOTS:
 
     void saveAsCopiesEveryRunAndTakesTheLiveOneAlong() {
         type("steps", "1");
-        click("sweep");
-        QVERIFY(comesUp(find<SweepDialog>()));
-        finishDialog(find<SweepDialog>());
+        click("series");
+        QVERIFY(comesUp(find<SeriesDialog>()));
+        finishDialog(find<SeriesDialog>());
         waitForRuns();
         const Array<float> first = resultOf(runOf(1));
         saveAs("one.blindspot");
         reopen("one.blindspot");
         QVERIFY(!runOf(1).hasArrays);
-        clickTab("Sweep");
-        QTRY_COMPARE_WITH_TIMEOUT(plot("sweepPlot").graph(0)->dataCount(), 5, Patience);
+        clickTab("Series");
+        QTRY_COMPARE_WITH_TIMEOUT(plot("seriesPlot").graph(0)->dataCount(), 5, Patience);
 
         startEndlessRun();
         saveAs("two.blindspot");
@@ -152,7 +152,7 @@ private Q_SLOTS:
     }
 
     void runsOutOfSightGiveUpTheirMemoryAndComeBack() {
-        workspace->project().mostArrayBytes = 1;
+        workspace->project.mostArrayBytes = 1;
         attack(2);
         const Array<float> first = resultOf(run());
         attack(1);
@@ -166,10 +166,10 @@ private Q_SLOTS:
         attack(1);
         press(Qt::CTRL | Qt::Key_N);
         answer("Cancel");
-        QCOMPARE(workspace->queue().runs().size(), 1U);
+        QCOMPARE(workspace->queue.runs().size(), 1U);
         press(Qt::CTRL | Qt::Key_N);
         answer("Don't save");
-        QVERIFY(workspace->queue().runs().empty() && !isMarked() && QDir(pathOf("unsaved")).isEmpty());
+        QVERIFY(workspace->queue.runs().empty() && !isMarked() && QDir(pathOf("unsaved")).isEmpty());
 
         attack(2);
         press(Qt::CTRL | Qt::Key_Q);
@@ -200,7 +200,7 @@ private Q_SLOTS:
         click("run");
         waitForRuns();
         waitForBanner("Run 2 is not being stored");
-        workspace->project().save(pathOf("busy.blindspot").toStdString());
+        workspace->project.save(pathOf("busy.blindspot").toStdString());
         waitForBanner("choose another name");
         click("remedy");
         chooseFile(pathOf("mine.blindspot"));
@@ -241,7 +241,7 @@ private Q_SLOTS:
         answer("Don't save");
         waitForBanner("not a Blindspot project");
         QVERIFY(run().result && isMarked());
-        workspace->project().save(pathOf("thesis.blindspot").toStdString());
+        workspace->project.save(pathOf("thesis.blindspot").toStdString());
         waitForBanner("The project was not saved");
         QCOMPARE(contentsOf(pathOf("thesis.blindspot").toStdString()), "The only copy.");
     }

@@ -23,20 +23,20 @@ int workUntilKilled(int count, char **words) {
     WindowDriver driver;
     QFile::link(unsaved, driver.pathOf("unsaved"));
     driver.openWindow();
-    driver.workspace->openInputs({});
+    driver.workspace->open.openInputs({});
     (void)QTest::qWaitFor([&] { return driver.textOf("status") == "Ready"; }, WindowDriver::Patience);
     driver.attack(1);
     if (!project.isEmpty())
-        driver.workspace->project().save(project.toStdString());
+        driver.workspace->project.save(project.toStdString());
     driver.waitForDisk();
-    driver.workspace->project().edit(1, [](Run &run) { run.label.name = "Not saved"; });
+    driver.workspace->project.edit(1, [](Run &run) { run.label.name = "Not saved"; });
     driver.dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
     driver.type("eps", "3/255");
     driver.type("steps", QString::number(Steps));
     driver.click("run");
     driver.click("run");
     (void)QTest::qWaitFor([&] { return driver.runOf(2).steps.size() > 3; }, WindowDriver::Patience);
-    driver.workspace->queue().setPaused(true);
+    driver.workspace->queue.setPaused(true);
     driver.type("eps", "5/255");
     driver.waitForDisk();
     std::cout << driver.runOf(2).steps.size() << ' ' << driver.folder->path().toStdString() << '\n' << std::flush;
@@ -84,7 +84,7 @@ private Q_SLOTS:
     void aProjectWithNoNameIsOfferedAtTheNextStart() {
         const size_t steps = crashAnotherWindow({});
         openWindow();
-        workspace->openInputs({});
+        workspace->open.openInputs({});
         waitForBanner("did not close properly, and has kept what was unsaved: 3 runs");
         click("remedy");
         verifyRecovered(steps);
@@ -116,12 +116,12 @@ private Q_SLOTS:
         QVERIFY(QFile::remove(pathOf("study.blindspot")));
         Project(pathOf("study.blindspot").toStdString(), Project::Mode::Write).putRun(other);
         reopen("study.blindspot");
-        QCOMPARE(workspace->queue().runs().size(), 1U);
+        QCOMPARE(workspace->queue.runs().size(), 1U);
 
         closeWindow();
         QVERIFY(QFile::remove(pathOf("study.blindspot")));
         openWindow();
-        workspace->openInputs({});
+        workspace->open.openInputs({});
         waitForBanner("changes to study.blindspot");
         click("remedy");
         waitForBanner("is no longer there");
@@ -133,7 +133,7 @@ private Q_SLOTS:
         attack(Steps);
         click("run");
         QTRY_VERIFY_WITH_TIMEOUT(runOf(2).steps.size() > 3, Patience);
-        QCOMPARE(kill(static_cast<pid_t>(workspace->queue().workerProcessIds().at(0)), SIGKILL), 0);
+        QCOMPARE(kill(static_cast<pid_t>(workspace->queue.workerProcessIds().at(0)), SIGKILL), 0);
         waitForBanner("killed");
         const size_t taken = runOf(2).steps.size();
         click("remedy");

@@ -36,7 +36,7 @@ private Q_SLOTS:
         QElapsedTimer clock;
         bool isEverAhead = false;
         size_t mostPlayed = 0;
-        connect(workspace.get(), &Workspace::changed, window.get(), [&] {
+        connect(&workspace->viewer, &RunViewer::changed, window.get(), [&] {
             const double now = static_cast<double>(clock.elapsed()) / 1000;
             const bool isPlotted =
                 plot("lossPlot").graph(0)->dataCount() == std::ssize(run().steps) + (run().result ? 1 : 0);
@@ -52,8 +52,8 @@ private Q_SLOTS:
         QVERIFY(!isEverAhead && mostPlayed == 12);
         press(Qt::SHIFT | Qt::Key_K);
         press(Qt::Key_Escape);
-        QVERIFY(run().result && workspace->queue().workerProcessIds().empty());
-        workspace->disconnect(window.get());
+        QVERIFY(run().result && workspace->queue.workerProcessIds().empty());
+        workspace->viewer.disconnect(window.get());
     }
 
     void aRebuiltStepLooksAsTheEndOfAShorterRunDoes() {
@@ -67,7 +67,7 @@ private Q_SLOTS:
         rebuild("2");
         waitForBanner("Rebuilt step 2 of run 2");
         QCOMPARE(textOf("place"), "Step 2, rebuilt");
-        QVERIFY(workspace->moment().perturbation() == resultOf(runOf(1)));
+        QVERIFY(workspace->viewer.moment().perturbation() == resultOf(runOf(1)));
         press(Qt::ALT | Qt::Key_6);
         picture(view("CAM_FRONT"));
         QVERIFY(find<QCheckBox>("signed")->isEnabled());
@@ -85,7 +85,7 @@ private Q_SLOTS:
         attack(3);
         trigger("verify");
         waitForBanner("Run 1 is bit-identical in 3 steps and its result");
-        workspace->queue().edit(1, [](Run &run) { run.steps[1].prediction.loss += 1e-12; });
+        workspace->queue.edit(1, [](Run &run) { run.steps[1].prediction.loss += 1e-12; });
         trigger("verify");
         waitForBanner("Run 1 differs first at step 2");
         QVERIFY(run().hasFinished());
@@ -119,7 +119,7 @@ private Q_SLOTS:
         writeFile(pathOf("models/m.pt2").toStdString(), contentsOf(TEST_MODELS "/dropout.pt2"));
         reopen("study.blindspot");
         waitForBanner("has changed since the run was made");
-        QVERIFY(workspace->queue().workerProcessIds().empty());
+        QVERIFY(workspace->queue.workerProcessIds().empty());
     }
 };
 

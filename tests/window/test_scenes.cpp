@@ -88,8 +88,8 @@ private Q_SLOTS:
         QVERIFY(dialog != nullptr && QTest::qWaitForWindowExposed(dialog));
         QCOMPARE(find<QComboBox>("split")->currentText(), "val: 2 frames");
         finishDialog(dialog);
-        QTRY_VERIFY_WITH_TIMEOUT(workspace->queue().find(1) != nullptr && runOf(1).hasFinished(), Patience);
-        const DataSet set = runOf(1).job.spec.dataSet.value_or(DataSet{});
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->queue.find(1) != nullptr && runOf(1).hasFinished(), Patience);
+        const DataSet set = *runOf(1).job.spec.dataSet();
         QVERIFY(set.first == 3 && set.count == 2 && !set.contentSha256.empty());
         QCOMPARE(runOf(1).job.spec.split, "val");
 
@@ -181,7 +181,7 @@ private Q_SLOTS:
         const QString photos = writeScene(Qt::darkRed, {64, 36}, {"cat", "dog", "fox"});
         drop({pathOf("cardless.pt2"), photos + "/dog.png"}, find<CameraGrid>());
         QTRY_VERIFY_WITH_TIMEOUT(view("image") != nullptr && run().clean, Patience);
-        QCOMPARE(workspace->inputs().frameCount(), 1);
+        QCOMPARE(workspace->open.inputs().frameCount(), 1);
         drop({photos + "/fox.png"}, view("image"));
         QTRY_VERIFY_WITH_TIMEOUT(run().job.frame.name == "fox.png" && run().clean, Patience);
         drop({photos}, view("image"));
@@ -189,7 +189,7 @@ private Q_SLOTS:
         attackInVain();
         saveAs("photos.blindspot");
         reopen("photos.blindspot");
-        QTRY_COMPARE_WITH_TIMEOUT(workspace->inputs().frameCount(), 3, Patience);
+        QTRY_COMPARE_WITH_TIMEOUT(workspace->open.inputs().frameCount(), 3, Patience);
         SceneBrowser *browser = browse();
         QTest::keyClicks(browser->focusWidget(), "fox");
         finishDialog(browser);

@@ -223,7 +223,7 @@ private Q_SLOTS:
         type("strongestPercent", "10");
         click("selectStrongest");
         QTRY_COMPARE_WITH_TIMEOUT(selection().share(), 0.1, Patience);
-        QCOMPARE(workspace->queue().runs().size(), 1U); // The one gradient serves.
+        QCOMPARE(workspace->queue.runs().size(), 1U); // The one gradient serves.
         press(Qt::CTRL | Qt::Key_Z);
         QCOMPARE(selection().share(), 0.02);
         attack(1);
@@ -232,8 +232,8 @@ private Q_SLOTS:
 
     void theCostFollowsTheSelectionBeforeAnythingRuns() {
         const auto settledCost = [&] {
-            const bool isKnown = QTest::qWaitFor([&] { return workspace->errands().cost() != nullptr; }, Patience);
-            return isKnown ? *workspace->errands().cost() : CostEstimate();
+            const bool isKnown = QTest::qWaitFor([&] { return workspace->requests.cost() != nullptr; }, Patience);
+            return isKnown ? *workspace->requests.cost() : CostEstimate();
         };
         const CostEstimate six = settledCost();
         const QString sixText = textOf("cost");
@@ -243,7 +243,7 @@ private Q_SLOTS:
                 textOf("selectedShare").startsWith("7.0% of pixels"));
         const CostEstimate one = settledCost();
         QVERIFY(one.plan.value_or(Planned{}).peakBytes < six.plan.value_or(Planned{}).peakBytes);
-        QVERIFY(textOf("cost") != sixText && workspace->queue().runs().empty());
+        QVERIFY(textOf("cost") != sixText && workspace->queue.runs().empty());
         press(Qt::Key_5); // However fast the machine is, each view adds the same time.
         const double forEachView = settledCost().stepSeconds - one.stepSeconds;
         QVERIFY(forEachView > 0);

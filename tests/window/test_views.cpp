@@ -91,7 +91,7 @@ private Q_SLOTS:
         VERIFY_CONTAINS(readout(), QString("clean %1 %2 %3").arg(clean.red()).arg(clean.green()).arg(clean.blue()));
         takeGradient();
         VERIFY_CONTAINS(readout(), QString::asprintf("gradient %+.2e", static_cast<double>(red())));
-        workspace->show(0);
+        workspace->viewer.show(0);
         QVERIFY(!readout().contains("gradient"));
         attack(2);
         VERIFY_CONTAINS(readout(), QString("attacked %1 ").arg(qRound(clean.red() + 255.0 * red())));

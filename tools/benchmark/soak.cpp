@@ -55,7 +55,7 @@ class Soak : public WindowDriver {
 public:
     void run(int rounds) {
         openWindow();
-        workspace->openInputs({});
+        workspace->open.openInputs({});
         waitUntil([this] { return textOf("status") == "Ready"; });
         for (int round = 1; round <= rounds; ++round) {
             if (round % RoundsPerProject == 1)
@@ -64,9 +64,9 @@ public:
             if (round % RoundsPerProject != 0)
                 continue;
             // A project's runs are meant to take memory, so it is read between projects.
-            workspace->closeProject();
+            workspace->opener.closeProject();
             attack(1);
-            waitUntil([this] { return workspace->queue().isIdle(); });
+            waitUntil([this] { return workspace->queue.isIdle(); });
             report(round);
         }
         closeWindow();
@@ -81,15 +81,15 @@ private:
 
     void stopEndlessRun(bool killsWorker) const {
         startEndlessRun();
-        workspace->queue().cancelAll();
+        workspace->queue.cancelAll();
         if (killsWorker)
-            workspace->queue().cancelAll();
+            workspace->queue.cancelAll();
         waitForRuns();
     }
 
     void takeRound() {
-        selection().load({{.selection = {{workspace->inputs().job.frame.cameras.at(random_.bounded(6U))}}},
-                          workspace->inputs().job.frame});
+        selection().load({{.selection = {{workspace->open.inputs().job.frame.cameras.at(random_.bounded(6U))}}},
+                          workspace->open.inputs().job.frame});
         switch (random_.bounded(6)) {
         case 0:
             takeGradient();
@@ -99,14 +99,14 @@ private:
             stopEndlessRun(random_.bounded(2) == 0);
             break;
         case 3:
-            workspace->openFrame(random_.bounded(3));
-            waitUntil([this] { return !workspace->isOpening(); });
+            workspace->open.openFrame(random_.bounded(3));
+            waitUntil([this] { return !workspace->open.isOpening(); });
             attack(1);
             break;
         case 4:
             startEndlessRun();
-            workspace->openProject(pathOf(project_).toStdString());
-            waitUntil([this] { return !workspace->isOpening() && !workspace->background().isBusy(); });
+            workspace->opener.openProject(pathOf(project_).toStdString());
+            waitUntil([this] { return !workspace->open.isOpening() && !workspace->background.isBusy(); });
             break;
         default:
             attack(3);

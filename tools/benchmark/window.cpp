@@ -114,14 +114,14 @@ void Benchmark::timeCancels() {
                 waitSeconds(0.01);
                 press(Qt::CTRL | Qt::Key_R);
                 waitUntil(
-                    [&] { return workspace->queue().current() != nullptr && workspace->queue().current()->run.clean; });
+                    [&] { return workspace->queue.current() != nullptr && workspace->queue.current()->run.clean; });
                 waitSeconds(stepSeconds * (moment - 0.5) / 4);
             }
             const double start = now();
             press(Qt::Key_Escape);
             waitUntil([&] { return textOf("status").startsWith("Cancel"); });
             acknowledged = std::max(acknowledged, now() - start);
-            waitUntil([&] { return !workspace->queue().hasRunsToDo(); });
+            waitUntil([&] { return !workspace->queue.hasRunsToDo(); });
             stopped = std::max(stopped, now() - start);
         });
     }
@@ -140,7 +140,7 @@ void Benchmark::showLayer(Qt::Key digit) {
 void Benchmark::timeResults() {
     watch("gradient", [&] {
         press(Qt::CTRL | Qt::Key_G);
-        waitUntil([&] { return !workspace->queue().hasRunsToDo() && window->isSettled(); });
+        waitUntil([&] { return !workspace->queue.hasRunsToDo() && window->isSettled(); });
     });
     watch("selecting by gradient", [&] {
         press(Qt::CTRL | Qt::Key_T);
@@ -148,10 +148,10 @@ void Benchmark::timeResults() {
     });
     watch("starting on that selection", [&] {
         press(Qt::CTRL | Qt::Key_R);
-        waitUntil([&] { return run().job.spec.task == Task::Attack; });
+        waitUntil([&] { return run().job.spec.is<task::Attack>(); });
     });
     watch("changing layers", [&] {
-        workspace->show(1);
+        workspace->viewer.show(1);
         for (const Qt::Key digit : {Qt::Key_2, Qt::Key_3, Qt::Key_4, Qt::Key_5, Qt::Key_6})
             showLayer(digit);
     });
@@ -169,13 +169,13 @@ void Benchmark::timeLongCurve() {
         Step step = pictures;
         step.index = index;
         step.prediction.loss = std::log(2.0 + index) + random.generateDouble();
-        step.prediction.changedShare = 0.7 + 0.2 * random.generateDouble();
+        step.prediction.figures[figure::ChangedShare] = 0.7 + 0.2 * random.generateDouble();
         longRun.apply(step);
         const int64_t tensors = random.bounded(1 << 30);
         longRun.apply(MemorySample{1.0 * index, tensors, int64_t{3} << 29U, 1 << 30, 0, static_cast<Phase>(index % 4)});
     }
-    workspace->queue().edit(1, [&](Run &run) { run = longRun; });
-    workspace->show(1);
+    workspace->queue.edit(1, [&](Run &run) { run = longRun; });
+    workspace->viewer.show(1);
     QCustomPlot &canvas = plot("lossPlot");
     const QPoint middle = canvas.rect().center();
     timeFrames("10,000 steps: hover", [&](int frame) { hover(&canvas, middle + QPoint(frame % 100 - 50, 0)); });
@@ -187,8 +187,8 @@ QJsonObject Benchmark::measure(const InputPaths &paths, double started) {
     openWindow({1920, 1050});
     figures_["window_shown"] = now() - started;
     watch("opening", [&] {
-        workspace->openInputs(paths);
-        waitUntil([&] { return workspace->hasInputs(); });
+        workspace->open.openInputs(paths);
+        waitUntil([&] { return workspace->open.hasInputs(); });
         QCoreApplication::processEvents();
         figures_["views_shown"] = now() - started;
     });
@@ -214,7 +214,7 @@ QJsonObject Benchmark::measureOpening(const std::string &project, double started
     openWindow({1920, 1050});
     const double asked = now();
     watch("opening", [&] {
-        workspace->openProject(project);
+        workspace->opener.openProject(project);
         waitUntil([&] { return window->isSettled(); });
         QCoreApplication::processEvents();
         QGuiApplication::sync();

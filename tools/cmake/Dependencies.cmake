@@ -19,7 +19,7 @@ endif()
 
 find_package(Qt6 6.2 REQUIRED COMPONENTS Core)
 if(BLINDSPOT_WINDOW)
-    find_package(Qt6 6.2 REQUIRED COMPONENTS Widgets PrintSupport Svg Test)
+    find_package(Qt6 6.2 REQUIRED COMPONENTS Concurrent Widgets PrintSupport Svg Test)
     find_library(QCUSTOMPLOT_LIBRARY NAMES QCustomPlotQt6 qcustomplot-qt6)
 endif()
 find_package(nlohmann_json 3.10 REQUIRED)

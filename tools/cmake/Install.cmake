@@ -26,7 +26,7 @@ install(FILES ${desktop}.xml DESTINATION share/mime/packages)
 install(FILES resources/icons/blindspot.png DESTINATION share/icons/hicolor/128x128/apps)
 install(FILES ${generated}/blindspot.1 DESTINATION share/man/man1)
 install(FILES ${generated}/blindspot.bash DESTINATION share/bash-completion/completions RENAME blindspot)
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/blindspot)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/blindspot)
 install(DIRECTORY docs DESTINATION share/doc/blindspot)
 
 # A build runs with the PyTorch that it was made with. An installation gets a copy of what the CPU needs of that, so

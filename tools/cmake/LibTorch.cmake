@@ -2,15 +2,16 @@
 # that demands a CUDA toolkit and links the CUDA libraries, which the worker loads only on demand.
 set(BLINDSPOT_PYTHON ${PROJECT_SOURCE_DIR}/.venv/bin/python CACHE FILEPATH "A Python that has PyTorch")
 
-execute_process(
-    COMMAND ${BLINDSPOT_PYTHON} -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
-    OUTPUT_VARIABLE torch_root OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+set(find_torch_file ${CMAKE_CURRENT_LIST_DIR}/../setup/find_torch.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${find_torch_file})
+file(READ ${find_torch_file} find_torch)
+execute_process(COMMAND ${BLINDSPOT_PYTHON} -c "${find_torch}" OUTPUT_VARIABLE found_torch ERROR_QUIET)
+string(REGEX MATCH "^([^\n]*)\n([0-9]+\\.[0-9]+)" found_torch "${found_torch}")
+set(torch_root "${CMAKE_MATCH_1}")
+set(torch_release "${CMAKE_MATCH_2}")
 if(NOT EXISTS "${torch_root}/lib/libtorch_cpu.so")
     message(FATAL_ERROR "'${BLINDSPOT_PYTHON}' has no PyTorch. Use ./run, or set BLINDSPOT_PYTHON to a Python that has.")
 endif()
-
-file(STRINGS ${torch_root}/version.py torch_release REGEX "^__version__")
-string(REGEX MATCH "[0-9]+\\.[0-9]+" torch_release "${torch_release}")
 
 add_library(libtorch INTERFACE)
 target_include_directories(libtorch SYSTEM INTERFACE ${torch_root}/include)
@@ -23,6 +24,6 @@ set(openmp $<IF:$<CXX_COMPILER_ID:GNU>,-fopenmp,-fopenmp-simd>)
 function(compile_loops_for_speed backend)
     set(kernels ${backend}/engine/kernels)
     file(GLOB loops CONFIGURE_DEPENDS ${kernels}/*_loops.cpp ${backend}/attack/*_loops.cpp)
-    set_source_files_properties(${loops} ${kernels}/rectifier_kernel.cpp ${kernels}/max_pool_kernel.cpp PROPERTIES
+    set_source_files_properties(${loops} ${kernels}/relu_kernel.cpp ${kernels}/max_pool_kernel.cpp PROPERTIES
         COMPILE_OPTIONS "${openmp};$<$<NOT:$<BOOL:${BLINDSPOT_SANITIZE}>>:-O3>;-fno-trapping-math")
 endfunction()

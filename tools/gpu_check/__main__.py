@@ -14,7 +14,7 @@ import torch
 
 from tools.gpu_check import correctness, speed
 from tools.gpu_check.results import Results
-from tools.gpu_check.subject import Bench
+from tools.gpu_check.subject import Setup
 
 PARTS = {
     "kernels": correctness.kernels,
@@ -25,21 +25,21 @@ PARTS = {
 }
 
 
-def run_part(name: str, bench: Bench) -> None:
+def run_part(name: str, setup: Setup) -> None:
     os.setpgrp()
     warnings.simplefilter("ignore")  # Exporting warns of much that does not matter here.
-    with bench.results.attempt(name):
-        if bench.device != "cpu" and torch.cuda.is_available():
-            bench.results.set(gpu=torch.cuda.get_device_name(bench.device))
-        PARTS[name](bench)
+    with setup.results.attempt(name):
+        if setup.device != "cpu" and torch.cuda.is_available():
+            setup.results.set(gpu=torch.cuda.get_device_name(setup.device))
+        PARTS[name](setup)
 
 
-def supervise(name: str, bench: Bench, seconds: float) -> bool:
+def supervise(name: str, setup: Setup, seconds: float) -> bool:
     """In a process of its own, so that a crash or a hang costs only this part."""
     print(f"\n{name}", flush=True)
-    results, start = bench.results, time.perf_counter()
-    results.set(device=bench.device, torch=torch.__version__, small=bench.is_small, checks=[], figures={})
-    process = multiprocessing.get_context("fork").Process(target=run_part, args=(name, bench))
+    results, start = setup.results, time.perf_counter()
+    results.set(device=setup.device, torch=torch.__version__, small=setup.is_small, checks=[], figures={})
+    process = multiprocessing.get_context("fork").Process(target=run_part, args=(name, setup))
     process.start()
     try:
         process.join(seconds)
@@ -75,8 +75,8 @@ def main() -> None:
     for name in arguments.parts or [name for name in PARTS if name not in left_out]:
         with tempfile.TemporaryDirectory() as folder:
             results = Results(arguments.out, name)
-            bench = Bench(arguments.programs, arguments.device, Path(folder), results, arguments.small)
-            failed += [] if supervise(name, bench, arguments.seconds) else [name]
+            setup = Setup(arguments.programs, arguments.device, Path(folder), results, arguments.small)
+            failed += [] if supervise(name, setup, arguments.seconds) else [name]
     verdict = f"FAILED in {', '.join(failed)}" if failed else "passed"
     print(f"\ngpu-check {verdict}, on {arguments.device} with PyTorch {torch.__version__}. See {arguments.out}.")
     raise SystemExit(1 if failed else 0)

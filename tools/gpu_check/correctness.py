@@ -12,7 +12,7 @@ import torch
 from torch.nn import functional
 
 from tools.gpu_check.models import SMALL, Classifier, Fusion, as_images, synthetic_levels
-from tools.gpu_check.subject import FLOAT32_TOLERANCE, FLOAT64_TOLERANCE, Bench, Subject, figures_of
+from tools.gpu_check.subject import FLOAT32_TOLERANCE, FLOAT64_TOLERANCE, Setup, Subject, figures_of
 from tools.gpu_check.worker import Event
 
 WAYS = {
@@ -23,14 +23,14 @@ WAYS = {
 }
 
 
-def kernels(bench: Bench) -> None:
-    if bench.device != "cpu":
-        done = subprocess.run([bench.programs / "blindspot-gpu-check", bench.device], capture_output=True, text=True)
+def kernels(setup: Setup) -> None:
+    if setup.device != "cpu":
+        done = subprocess.run([setup.programs / "blindspot-gpu-check", setup.device], capture_output=True, text=True)
         for verdict, what in re.findall(r"^(ok|FAILED) +(.*)$", done.stdout, re.MULTILINE):
-            bench.results.check(verdict == "ok", what)
+            setup.results.check(verdict == "ok", what)
         if done.returncode not in (0, 1):
-            bench.results.check(False, f"the kernels' checks ended with {done.returncode}: {done.stderr.strip()}")
-    subject = Subject(bench, synthetic_levels(*SMALL))
+            setup.results.check(False, f"the kernels' checks ended with {done.returncode}: {done.stderr.strip()}")
+    subject = Subject(setup, synthetic_levels(*SMALL))
     for make in (Classifier, Fusion):
         for dtype, tolerance in ((torch.float64, FLOAT64_TOLERANCE), (torch.float32, FLOAT32_TOLERANCE)):
             torch.manual_seed(0)
@@ -39,49 +39,49 @@ def kernels(bench: Bench) -> None:
             logits = model(images.requires_grad_())
             (eager,) = torch.autograd.grad(functional.cross_entropy(logits, logits.argmax(1)), images)
             for way, variables in WAYS.items():
-                with bench.results.attempt(what := f"{make.__name__}'s gradient, {dtype}, {way}"):
-                    bench.agree(what, subject.gradient(variables).values(), eager, tolerance)
+                with setup.results.attempt(what := f"{make.__name__}'s gradient, {dtype}, {way}"):
+                    setup.agree(what, subject.gradient(variables).values(), eager, tolerance)
 
 
-def operators(bench: Bench) -> None:
+def operators(setup: Setup) -> None:
     """A process to a core. With few cores it takes a share of the samples, so as to end in time."""
-    count = 1 if bench.is_small else min(len(os.sched_getaffinity(0)), 16)
+    count = 1 if setup.is_small else min(len(os.sched_getaffinity(0)), 16)
     share = min(1, count / 16)
-    options = ["--only", "nn.functional.avg_pool2d", "special.i1"] if bench.is_small else []
-    table = [sys.executable, "-m", "tools.operator_table", str(bench.programs / "blindspot-operator-table")]
+    options = ["--only", "nn.functional.avg_pool2d", "special.i1"] if setup.is_small else []
+    table = [sys.executable, "-m", "tools.operator_table", str(setup.programs / "blindspot-operator-table")]
     shards = []
     for index in range(count):
-        words = [*table, "--device", bench.device, "--share", str(share), "--shard", str(index), str(count), *options]
-        with (bench.folder / f"shard-{index}").open("w") as log:
+        words = [*table, "--device", setup.device, "--share", str(share), "--shard", str(index), str(count), *options]
+        with (setup.folder / f"shard-{index}").open("w") as log:
             shards.append(subprocess.Popen(words, stdout=log, stderr=log, env=os.environ | {"OMP_NUM_THREADS": "1"}))
     cases: Counter[str] = Counter()
     for index, shard in enumerate(shards):
         status = shard.wait()
-        said = (bench.folder / f"shard-{index}").read_text(errors="replace")
+        said = (setup.folder / f"shard-{index}").read_text(errors="replace")
         for failure in re.findall(r"^FAILED (.*)$", said, re.MULTILINE):
-            bench.results.check(False, failure)
+            setup.results.check(False, failure)
         if row := re.search(r"^\| Cases \| (.*) \|$", said, re.MULTILINE):
             kinds = "all", "failed", "refused", "passed", "not applicable"
             cases.update(dict(zip(kinds, map(int, row[1].split(" | ")), strict=True)))
-        bench.results.check(
+        setup.results.check(
             status == 0, f"operators, shard {index + 1} of {count}" + ("" if row else f": {said[-300:]}")
         )
-    bench.results.figure("cases", {"share_of_samples": share, **cases})
+    setup.results.figure("cases", {"share_of_samples": share, **cases})
 
 
-def budget(bench: Bench, subject: Subject) -> None:
+def budget(setup: Setup, subject: Subject) -> None:
     free = subject.gradient()
     smallest = subject.gradient(budget_bytes=1 << 20).ended["enough_bytes"]
     tight = subject.gradient(budget_bytes=smallest, repeat=2)
-    bench.results.figure("with no budget", figures_of(free))
-    bench.results.figure(f"with the smallest budget, {smallest} bytes", figures_of(tight))
-    bench.agree(
+    setup.results.figure("with no budget", figures_of(free))
+    setup.results.figure(f"with the smallest budget, {smallest} bytes", figures_of(tight))
+    setup.agree(
         "the gradient in the smallest budget", tight.values(), torch.from_numpy(free.values()), FLOAT32_TOLERANCE
     )
-    bench.results.check(tight.ended["peak_bytes"] <= smallest, "the smallest budget is kept")
+    setup.results.check(tight.ended["peak_bytes"] <= smallest, "the smallest budget is kept")
 
 
-def cancel_and_resume(bench: Bench, subject: Subject) -> None:
+def cancel_and_resume(setup: Setup, subject: Subject) -> None:
     steps = 12
     job = subject.job("attack", attack={"steps": steps, "step_size": 1 / 255})
     asked: list[float] = []
@@ -93,21 +93,21 @@ def cancel_and_resume(bench: Bench, subject: Subject) -> None:
         return True
 
     whole, stopped = subject.run(job), subject.run(job, cancels=after_two_steps)
-    bench.results.figure("seconds from a cancel to the worker's end", time.perf_counter() - asked[0])
-    bench.results.check(stopped.ended["outcome"] == "cancelled", f"a cancel ends as {stopped.ended['outcome']}")
+    setup.results.figure("seconds from a cancel to the worker's end", time.perf_counter() - asked[0])
+    setup.results.check(stopped.ended["outcome"] == "cancelled", f"a cancel ends as {stopped.ended['outcome']}")
     checkpoint = stopped.last("checkpoint")
     resumed = subject.run(job, start=checkpoint)
     taken = [step["index"] for step in resumed.all("step")]
-    bench.results.check(taken == list(range(checkpoint.fields["steps"], steps)), f"a resume takes the steps {taken}")
+    setup.results.check(taken == list(range(checkpoint.fields["steps"], steps)), f"a resume takes the steps {taken}")
     # A GPU does not repeat its sums exactly, and a sign that flips stays flipped. The model is float64, so few do.
     alike = float(np.mean(resumed.values() == whole.values()))
-    bench.results.check(alike >= 0.999, f"{alike:.2%} of a resumed attack's perturbation is an unbroken one's")
+    setup.results.check(alike >= 0.999, f"{alike:.2%} of a resumed attack's perturbation is an unbroken one's")
 
 
-def jobs(bench: Bench) -> None:
+def jobs(setup: Setup) -> None:
     torch.manual_seed(0)
-    subject = Subject(bench, synthetic_levels(*((180, 320) if bench.is_small else (450, 800))))
+    subject = Subject(setup, synthetic_levels(*((180, 320) if setup.is_small else (450, 800))))
     for check, dtype in ((budget, torch.float32), (cancel_and_resume, torch.float64)):
-        with bench.results.attempt(check.__name__):
+        with setup.results.attempt(check.__name__):
             subject.save(Classifier().eval().to(dtype), as_images(subject.levels, dtype))
-            check(bench, subject)
+            check(setup, subject)

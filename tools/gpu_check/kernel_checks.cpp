@@ -53,7 +53,7 @@ public:
 };
 
 /// Its size is no multiple of a mask's block.
-Computation rectifier(at::ScalarType type, bool hasAddend) {
+Computation reluComputation(at::ScalarType type, bool hasAddend) {
     const Shape sizes{2, 37, 61, 53};
     const auto drawn = [&] { return at::randn(sizes).to(type).contiguous(at::MemoryFormat::ChannelsLast); };
     Tensors inputs{drawn()};
@@ -129,8 +129,8 @@ void checkKernels(const Device &gpu, Checks &checks) {
         return;
     for (const at::ScalarType type : {at::kFloat, at::kDouble, at::kBFloat16}) {
         const std::string name = lowerCase(c10::toString(type));
-        compare("ReLU, " + name, rectifier(type, false), 0, gpu, checks);
-        compare("add and ReLU, " + name, rectifier(type, true), 0, gpu, checks);
+        compare("ReLU, " + name, reluComputation(type, false), 0, gpu, checks);
+        compare("add and ReLU, " + name, reluComputation(type, true), 0, gpu, checks);
         for (const int64_t channels : type != at::kBFloat16 ? Shape{32, 7} : Shape())
             compare("sampler, " + name + ", " + std::to_string(channels) + " channels",
                     sampler(type, channels, channels == 32), type == at::kFloat ? 2e-5 : 1e-12, gpu, checks);

@@ -11,7 +11,7 @@ from blindspot_export.tpvformer import CONFIGS, TPVFormer, make_card, randomise
 from blindspot_export.tpvformer.card import FULL_SIZE, camera_ring
 from tools.gpu_check import peers
 from tools.gpu_check.models import VIEWS, as_images, synthetic_levels
-from tools.gpu_check.subject import FLOAT32_TOLERANCE, Bench, Subject, figures_of
+from tools.gpu_check.subject import FLOAT32_TOLERANCE, Setup, Subject, figures_of
 from tools.gpu_check.worker import Json, Run
 
 GIB = 1 << 30
@@ -24,14 +24,14 @@ VARIANTS: dict[str, Json] = {
 }
 
 
-def peers_device(bench: Bench) -> str:
+def peers_device(setup: Setup) -> str:
     """On the stand-in, PyTorch has no GPU."""
-    return bench.device if torch.cuda.is_available() else "cpu"
+    return setup.device if torch.cuda.is_available() else "cpu"
 
 
-def compare(bench: Bench, subject: Subject, budget: int, expert: Callable[[], peers.Step]) -> None:
+def compare(setup: Setup, subject: Subject, budget: int, expert: Callable[[], peers.Step]) -> None:
     """What matters most comes first, in case the time runs out."""
-    results, repeat = bench.results, 1 if bench.device == "cpu" else 3
+    results, repeat = setup.results, 1 if setup.device == "cpu" else 3
 
     def ours(name: str, **options: object) -> Run:
         run = subject.gradient(repeat=repeat, **options)  # type: ignore[arg-type]
@@ -46,12 +46,12 @@ def compare(bench: Bench, subject: Subject, budget: int, expert: Callable[[], pe
                 runs[name] = run
                 results.check(not limit or run.ended["peak_bytes"] <= limit, f"the budget is kept: {name}")
     with results.attempt("the expert"):
-        figures, reference = peers.measure(expert, peers_device(bench), repeat)
+        figures, reference = peers.measure(expert, peers_device(setup), repeat)
         results.figure("Expert", figures)
         for name, run in runs.items():
             with results.attempt(name):
-                bench.agree(f"the gradient with {name}", run.values(), reference, FLOAT32_TOLERANCE)
-                if figures["device"] == bench.device:
+                setup.agree(f"the gradient with {name}", run.values(), reference, FLOAT32_TOLERANCE)
+                if figures["device"] == setup.device:
                     ratio = figures_of(run)["step_seconds"] / figures["step_seconds"]
                     results.figure(f"time with {name}, as a share of the expert's", round(ratio, 3))
     if torch.cuda.is_initialized():
@@ -60,17 +60,17 @@ def compare(bench: Bench, subject: Subject, budget: int, expert: Callable[[], pe
         results.figure(
             "profile", subject.profile(repeat=min(repeat, 2), budget_bytes=budget if len(runs) > 1 else None)
         )
-    for name, options in VARIANTS.items() if bench.device != "cpu" else ():
+    for name, options in VARIANTS.items() if setup.device != "cpu" else ():
         with results.attempt(name):
             ours(name, **options).values()
 
 
-def yardstick(bench: Bench) -> None:
-    subject = Subject(bench, synthetic_levels(*FULL_SIZE))
+def yardstick(setup: Setup) -> None:
+    subject = Subject(setup, synthetic_levels(*FULL_SIZE))
     subject.save(peers.yardstick(), as_images(subject.levels))
-    device = peers_device(bench)
+    device = peers_device(setup)
     step = partial(peers.yardstick_step, images=as_images(subject.levels).to(device))
-    compare(bench, subject, 3 * GIB, partial(step, "expert"))
+    compare(setup, subject, 3 * GIB, partial(step, "expert"))
     others = {
         "Expert, TF32": (partial(step, "expert"), True),
         "Expert, one view": (partial(step, "expert", views=1), False),
@@ -78,25 +78,25 @@ def yardstick(bench: Bench) -> None:
         "Plain autograd": (partial(step, "plain"), False),
     }
     for name, (make, allows_tf32) in others.items() if device != "cpu" else ():
-        with bench.results.attempt(name), suppress(torch.OutOfMemoryError):
-            bench.results.figure(name, "out of memory")
-            bench.results.figure(name, peers.measure(make, device, 3, allows_tf32)[0])
+        with setup.results.attempt(name), suppress(torch.OutOfMemoryError):
+            setup.results.figure(name, "out of memory")
+            setup.results.figure(name, peers.measure(make, device, 3, allows_tf32)[0])
 
 
-def tpvformer(bench: Bench) -> None:
-    config = CONFIGS["occupancy"].reduced() if bench.is_small else CONFIGS["occupancy"]
-    size = (60, 96) if bench.is_small else FULL_SIZE
+def tpvformer(setup: Setup) -> None:
+    config = CONFIGS["occupancy"].reduced() if setup.is_small else CONFIGS["occupancy"]
+    size = (60, 96) if setup.is_small else FULL_SIZE
     model, lidar2img = randomise(TPVFormer(config)), camera_ring(*size)
-    card = make_card(config, "Random weights", size if bench.is_small else None)
+    card = make_card(config, "Random weights", size if setup.is_small else None)
     card |= {"arguments": [{"from": name} for name in card["arguments"]]}
     calibration = {
         "intrinsics": np.tile(np.eye(3), (VIEWS, 1, 1)),
         "lidar_to_camera": lidar2img.double().numpy(),
         "lidar_to_ego": np.eye(4),
     }
-    subject = Subject(bench, synthetic_levels(*size), card, calibration)
+    subject = Subject(setup, synthetic_levels(*size), card, calibration)
     images = as_images(subject.levels)
     subject.save(model, peers.tpvformer_input(images), lidar2img[None])
     compare(
-        bench, subject, 4 * GIB, partial(peers.tpvformer_expert_step, model, images.to(peers_device(bench)), lidar2img)
+        setup, subject, 4 * GIB, partial(peers.tpvformer_expert_step, model, images.to(peers_device(setup)), lidar2img)
     )

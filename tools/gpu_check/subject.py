@@ -20,7 +20,7 @@ FLOAT64_TOLERANCE, FLOAT32_TOLERANCE = 1e-6, 0.02
 
 
 @dataclass(frozen=True)
-class Bench:
+class Setup:
     programs: Path
     device: str
     folder: Path
@@ -35,28 +35,29 @@ class Bench:
 
 @dataclass
 class Subject:
-    bench: Bench
+    setup: Setup
     levels: Tensor
     card: Json = field(default_factory=lambda: {"input": {"batch_axis": True}, "output": {"class_axis": 1}})
     calibration: Json = field(default_factory=dict)
 
     @property
     def file(self) -> Path:
-        return self.bench.folder / "model.pt2"
+        return self.setup.folder / "model.pt2"
 
     def save(self, model: nn.Module, *arguments: Tensor) -> None:
         torch.export.save(torch.export.export(model, arguments), self.file)
 
     def job(self, task: str, views: int = len(NUSCENES_CAMERAS), **spec: Any) -> Json:
         cameras = list(NUSCENES_CAMERAS)
-        usual = {"task": task, "model": str(self.file), "card": self.card, "device": self.bench.device}
+        pixels = dict(zip(cameras, self.levels.numpy(), strict=True))
+        usual = {"task": task, "model": str(self.file), "card": self.card, "device": self.setup.device}
         return {
             "spec": usual | {"selection": {"views": cameras[:views]}} | spec,
-            "frame": {"cameras": cameras, "pixels": self.levels.numpy(), "calibration": self.calibration},
+            "frame": {"cameras": cameras, "pixels": pixels, "calibration": self.calibration},
         }
 
     def run(self, job: Json, **options: Any) -> Run:
-        return run_job(self.bench.programs / "blindspot-worker", job, **options)
+        return run_job(self.setup.programs / "blindspot-worker", job, **options)
 
     def gradient(self, variables: dict[str, str] | None = None, **spec: Any) -> Run:
         return self.run(self.job("gradient", **spec), variables=variables)

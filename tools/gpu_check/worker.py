@@ -21,9 +21,9 @@ class Event:
     fields: Json
     payload: bytes
 
-    def array(self, place: Json, dtype: type[np.generic]) -> NDArray[Any]:
+    def array(self, place: Json) -> NDArray[Any]:
         count = int(np.prod(place["shape"]))
-        return np.frombuffer(self.payload, dtype, count, place["offset"]).reshape(place["shape"]).copy()
+        return np.frombuffer(self.payload, place["type"], count, place["offset"]).reshape(place["shape"]).copy()
 
 
 @dataclass
@@ -45,15 +45,15 @@ class Run:
         if self.ended["outcome"] != "finished":
             raise RuntimeError(f"{self.ended['outcome']}: {self.ended['message']}")
         result = self.last("result")
-        return result.array(result.fields["values"], np.float32)
+        return np.stack([result.array(result.fields["values"][camera]) for camera in result.fields["cameras"]])
 
 
 def encode(request: Any) -> bytes:
     payload = bytearray()
 
     def place(array: NDArray[Any]) -> Json:
-        payload.extend(bytes(-len(payload) % 8))
-        where = {"shape": array.shape, "offset": len(payload)}
+        payload.extend(bytes(-len(payload) % array.itemsize))
+        where = {"type": array.dtype.name, "shape": array.shape, "offset": len(payload)}
         payload.extend(array.tobytes())
         return where
 
@@ -80,16 +80,20 @@ def run_job(
             worker.stdin.flush()
 
         assert worker.stdout
-        send(job | {"start": start and start.fields | {"parts": []}})
+        tensors = start.fields["tensors"] if start else []
+        names = [tensor | {"values": None} for tensor in tensors]
+        send(job | {"request": "job", "start": start and start.fields | {"tensors": names}})
         while not run.all("ended"):
             prefix = worker.stdout.read(PREFIX.size)
             if len(prefix) < PREFIX.size:
                 raise RuntimeError(f"the worker ended with status {worker.wait()}")
             _, text_size, payload_size = PREFIX.unpack(prefix)
             event = Event(json.loads(worker.stdout.read(text_size)), worker.stdout.read(payload_size))
+            if start and event.fields.get("query") == "tensor":
+                (wanted,) = (one for one in tensors if all(one[key] == event.fields[key] for key in ("name", "camera")))
+                send({"request": "tensor", "values": start.array(wanted["values"])})
+                continue
             run.events.append(event)
-            if start and event.fields["event"] == "fetch":
-                send({"part": start.array(start.fields["parts"][event.fields["part"]], np.uint8)})
             if cancels(event):
-                send("cancel")
+                send({"request": "cancel"})
     return run

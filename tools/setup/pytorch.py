@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import runpy
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -36,14 +35,11 @@ RELEASES = Release("2.13.0", "13.0", "0.28.0", 2_800_000_000), Release("2.10.0",
 
 
 def torch_of(python: Path) -> Torch | None:
-    """PyTorch is not imported, which takes seconds."""
-    folder = output(
-        python, "-c", "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
-    )
-    if folder is None or not Path(folder, "version.py").is_file():
+    found = output(python, "-c", Path(__file__).with_name("find_torch.py").read_text())
+    if found is None:
         return None
-    values = runpy.run_path(f"{folder}/version.py")
-    return Torch(values["__version__"], values.get("cuda"))
+    _, version, *cuda = found.splitlines()
+    return Torch(version, cuda[0] if cuda else None)
 
 
 def users_torch(python: Path) -> Torch:

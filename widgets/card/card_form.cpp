@@ -47,7 +47,7 @@ constexpr auto Fields = std::to_array<Field>({
     {"&Model", "arguments", "Arguments", Entry::Values,
      "One a line: images, points, lidar2img, ego2img, intrinsics, lidar2cam, cam2lidar, cam2ego, lidar2ego, or "
      R"({"constant": 1}. If empty, images.)"},
-    {"&Output", "output.kind", "Kind", Entry::Choice, "by its shape|birds-eye|boxes|points|loss|features"},
+    {"&Output", "output.kind", "Kind", Entry::Choice, "by its shape"},
     {"&Output", "output.logits", "Logits", Entry::Key, "0; an output's place or name"},
     {"&Output", "output.boxes", "Boxes", Entry::Key, "1"},
     {"&Output", "output.class_axis", "Class axis", Entry::Numbers, "1; the last for boxes"},
@@ -114,6 +114,9 @@ std::pair<QWidget *, std::function<QString()>> editorFor(const Field &field, con
     if (field.entry == Entry::Choice) {
         auto *box = new QComboBox;
         box->addItems(QString(field.hint).split('|'));
+        for (const std::string &kind :
+             field.key == std::string_view("output.kind") ? outputKindWords() : std::vector<std::string>())
+            box->addItem(QString::fromStdString(kind));
         box->setCurrentText(textOf(value, ""));
         QObject::connect(box, &QComboBox::currentIndexChanged, form, &CardForm::edited);
         return {box, [box] { return box->currentIndex() > 0 ? box->currentText() : QString(); }};

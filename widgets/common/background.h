@@ -1,7 +1,7 @@
 #pragma once
 
-#include <QObject>
-#include <QThreadPool>
+#include <QFutureWatcher>
+#include <QtConcurrentRun>
 
 #include <sys/resource.h>
 
@@ -17,16 +17,19 @@ public:
 
     /// `then` gets what `work` returns, on the GUI thread. What `work` throws becomes failed().
     template <class Work, class Then> void run(const Work &work, const Then &then) {
+        auto *watcher = new QFutureWatcher<std::invoke_result_t<Work>>(this);
         ++pending_;
-        pool_.start([this, work, then] {
+        connect(watcher, &QFutureWatcherBase::finished, this, [this, watcher, then] {
+            --pending_;
+            watcher->deleteLater();
+            if (hasSucceeded(*watcher))
+                then(watcher->future().takeResult());
+        });
+        watcher->setFuture(QtConcurrent::run(&pool_, [work] {
             // On Linux this is of the thread alone: below the GUI's, and above the worker's.
             setpriority(PRIO_PROCESS, 0, 5);
-            try {
-                deliver([then, result = work()] { then(result); });
-            } catch (const std::exception &error) {
-                deliver([this, message = QString::fromUtf8(error.what())] { Q_EMIT failed(message); });
-            }
-        });
+            return work();
+        }));
     }
 
     bool isBusy() const { return pending_ > 0; }
@@ -35,11 +38,18 @@ Q_SIGNALS:
     void failed(const QString &message);
 
 private:
-    template <class Action> void deliver(Action action) {
-        QMetaObject::invokeMethod(this, [this, action = std::move(action)] {
-            --pending_;
-            action();
-        });
+    bool hasSucceeded(QFutureWatcherBase &watcher) {
+        try {
+            watcher.waitForFinished();
+            return true;
+        } catch (const QUnhandledException &wrapper) {
+            try {
+                std::rethrow_exception(wrapper.exception());
+            } catch (const std::exception &error) {
+                Q_EMIT failed(QString::fromUtf8(error.what()));
+            }
+        }
+        return false;
     }
 
     QThreadPool pool_;

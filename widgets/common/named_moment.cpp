@@ -1,6 +1,6 @@
 #include "widgets/common/named_moment.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 
 #include <QObject>
@@ -16,7 +16,7 @@ QString NamedMoment::place() const {
         return QObject::tr("before step %1").arg(step->index + 1);
     if (moment.rebuilt != nullptr)
         return QObject::tr("after step %1").arg(moment.rebuilt->step.index + 1);
-    if (moment.run->job.spec.dataSet)
+    if (moment.run->job.spec.isOnDataSet())
         return QObject::tr("result on this frame");
     return moment.isAtResult() ? QObject::tr("result") : QObject::tr("worst point so far");
 }
@@ -24,12 +24,13 @@ QString NamedMoment::place() const {
 QString NamedMoment::frameCaption() const {
     const JobSpec &spec = moment.run->job.spec;
     // The frame that a run on a data set is shown on need not be of its split.
-    return joinedParts({name.isEmpty() ? QObject::tr("No run") : name, place(), spec.dataSet ? "" : splitLabel(spec)});
+    return joinedParts(
+        {name.isEmpty() ? QObject::tr("No run") : name, place(), spec.isOnDataSet() ? "" : splitLabel(spec)});
 }
 
 QString NamedMoment::dataSetCaption() const {
     const Run &run = *moment.run;
-    const int64_t frames = run.curve().empty() ? 0 : std::lround(run.curve().back().attacked.frames);
+    const int64_t frames = run.curve().empty() ? 0 : std::lround(run.curve().back().attacked.frames());
     return joinedParts({name,
                         frames > 0 ? toQt(framesText(frames)) + (run.isAttack() ? QObject::tr(" held out") : "") : "",
                         splitLabel(run.job.spec)});

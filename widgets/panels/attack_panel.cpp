@@ -1,8 +1,8 @@
 #include "widgets/panels/attack_panel.h"
 
 #include "core/text.h"
-#include "jobs/options.h"
-#include "jobs/run_text.h"
+#include "jobs/options/options.h"
+#include "jobs/wording/run_text.h"
 #include "protocol/setting_table.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
@@ -54,7 +54,7 @@ QString usualStepText(SettingTexts typed) try {
     JobSpec spec;
     applySettings(spec, typed, Naming::ByLabel);
     const AttackSettings &attack = spec.attack;
-    if (attack.method == Method::Apgd)
+    if (!infoOf(attack.method).hasStepSize())
         return {};
     return attack.norm == Norm::L2 ? toQt(formatNumber(attack.stepSize))
                                    : toQt(formatNumber(attack.stepSize * 255)) + "/255";
@@ -197,7 +197,7 @@ void AttackPanel::showSettings(const JobSpec &spec) {
             showMore_->setChecked(true);
     }
     if (spec.attack.stepSize == usualStepSize(spec.attack) ||
-        !used::by<Method::Pgd, Method::Mifgsm>(spec)) // It then follows eps and the steps.
+        !used::inFixedSteps(spec)) // It then follows eps and the steps.
         fields_.at("--step-size")->setProperty("text", QString());
     precision_->setCurrentIndex(precision_->findData(static_cast<int>(spec.precision)));
     device_->setText(toQt(spec.device));

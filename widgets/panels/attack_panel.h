@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
 
 #include <QWidget>
 

@@ -1,9 +1,9 @@
 #include "widgets/panels/data_set_dialog.h"
 
-#include "jobs/data_set_jobs.h"
-#include "jobs/fingerprint.h"
-#include "jobs/frame_choice.h"
-#include "jobs/settings.h"
+#include "jobs/options/data_set_jobs.h"
+#include "jobs/options/fingerprint.h"
+#include "jobs/options/frame_choice.h"
+#include "jobs/options/settings.h"
 #include "scene/nuscenes_splits.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"

@@ -1,6 +1,6 @@
 #include "widgets/panels/input_panel.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/labels.h"

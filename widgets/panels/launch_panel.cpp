@@ -1,7 +1,7 @@
 #include "widgets/panels/launch_panel.h"
 
 #include "core/text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
@@ -11,7 +11,7 @@
 
 namespace blindspot {
 
-LaunchPanel::LaunchPanel(QAction &gradient, QAction &sweep, QAction &run) : cost_(plainLabel()) {
+LaunchPanel::LaunchPanel(QAction &gradient, QAction &series, QAction &run) : cost_(plainLabel()) {
     cost_->setObjectName("cost");
     cost_->setWordWrap(true);
     cost_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
@@ -23,7 +23,7 @@ LaunchPanel::LaunchPanel(QAction &gradient, QAction &sweep, QAction &run) : cost
     layout->addWidget(cost_, 0, 0, 1, 3);
     QToolButton *runButton = buttonFor(run, tr("Run"));
     for (int column = 0;
-         QToolButton *button : {buttonFor(gradient, tr("Gradient")), buttonFor(sweep, tr("Sweep…")), runButton}) {
+         QToolButton *button : {buttonFor(gradient, tr("Gradient")), buttonFor(series, tr("Series…")), runButton}) {
         button->setMinimumHeight(2 * fontMetrics().height());
         layout->addWidget(button, 1, column);
         layout->setColumnStretch(column++, 1);

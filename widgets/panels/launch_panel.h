@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/cost_estimates.h"
+#include "jobs/queue/cost_estimates.h"
 
 #include <QWidget>
 
@@ -13,7 +13,7 @@ class LaunchPanel : public QWidget {
     Q_OBJECT
 
 public:
-    LaunchPanel(QAction &gradient, QAction &sweep, QAction &run);
+    LaunchPanel(QAction &gradient, QAction &series, QAction &run);
 
     void showCost(const CostEstimate &cost, const JobSpec &spec);
     /// Says why there is no cost to show.

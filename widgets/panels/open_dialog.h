@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/inputs.h"
+#include "jobs/options/inputs.h"
 
 #include <QDialog>
 

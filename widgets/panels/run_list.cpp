@@ -1,11 +1,11 @@
 #include "widgets/panels/run_list.h"
 
 #include "core/text.h"
-#include "jobs/run_text.h"
-#include "jobs/settings.h"
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
-#include "widgets/plots/task_metric.h"
 
 #include <QPainter>
 #include <QScopedValueRollback>
@@ -68,7 +68,7 @@ QString doneText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (run.curve().size() > 1)
         return RunList::tr("At ε %1").arg(toQt(formatEps(run.curve().back().eps, spec.attack.norm)));
-    return toQt(counted(spec.dataSet ? static_cast<size_t>(spec.attack.steps) : run.steps.size(), "step"));
+    return toQt(counted(spec.isOnDataSet() ? static_cast<size_t>(spec.attack.steps) : run.steps.size(), "step"));
 }
 
 QString outcomeText(const Run &run) {
@@ -84,14 +84,14 @@ QString outcomeText(const Run &run) {
         return RunList::tr("Took %1").arg(toQt(formatDuration(run.seconds())));
     reached = &effect->second;
     const QString steps = doneText(run);
-    if (reached->isLossAlone())
-        return steps + RunList::tr(", loss %1").arg(toQt(formatNumber(reached->loss)));
-    if (const std::optional<Detections> &boxes = reached->detections)
-        return steps + RunList::tr(", %1 of %2 boxes lost").arg(boxes->lost).arg(cleanBoxCount(*boxes));
-    if (metricOf(run, *reached) == Metric::Accuracy)
-        return steps + RunList::tr(", accuracy %1").arg(toQt(formatPercent(reached->accuracy.value_or(0))));
-    return steps + (reached->miou ? RunList::tr(", mIoU %1").arg(*reached->miou, 0, 'f', 2)
-                                  : RunList::tr(", %1 changed").arg(toQt(formatPercent(reached->changedShare))));
+    const Figure &lead = leadFigure(run, *reached);
+    const double value = (*reached)[lead.key];
+    if (lead == figure::BoxesLost)
+        return steps + RunList::tr(", %1 of %2 boxes lost").arg(reached->count(lead.key)).arg(cleanBoxCount(*reached));
+    if (lead == figure::ChangedShare)
+        return steps + RunList::tr(", %1 changed").arg(toQt(formatPercent(value)));
+    return steps + toQt(", " + nameInSentence(lead.label) + ' ') +
+           (lead.unit == Unit::Score ? QString::number(value, 'f', 2) : toQt(cellText(lead, value)));
 }
 
 } // namespace

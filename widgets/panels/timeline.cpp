@@ -40,7 +40,7 @@ Timeline::Timeline(QAction &play) : play_(play), slider_(new QSlider(Qt::Horizon
 
 void Timeline::showMoment(const Moment &moment) {
     const Run &run = *moment.run;
-    const bool hasSteps = run.job.spec.task == Task::Attack && !run.steps.empty();
+    const bool hasSteps = run.isAttack() && !run.steps.empty();
     setEnabled(hasSteps);
     play_.setEnabled(hasSteps);
     if (!slider_->isSliderDown()) { // Or the steps would slide away under the mouse.

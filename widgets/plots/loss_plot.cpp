@@ -1,6 +1,6 @@
 #include "widgets/plots/loss_plot.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/named_moment.h"
 #include "widgets/common/theme.h"
@@ -48,7 +48,7 @@ void LossPlot::addRun(const ListedRun &listed, Extent &extent) {
         scores.append({step, metric_.of(prediction)});
         extent.include(prediction.loss);
     };
-    const auto addGap = [&](double step) { addPoint(step - 0.5, {.loss = NAN, .changedShare = NAN}); };
+    const auto addGap = [&](double step) { addPoint(step - 0.5, {.loss = NAN}); };
     const std::vector<int> restarts = run.restartSteps();
     for (const Step &step : run.steps) {
         if (step.scored) // Held-out frames are not steps of the training.
@@ -117,8 +117,8 @@ void LossPlot::showRuns(const std::vector<const ListedRun *> &runs, std::optiona
     }
 
     const Run &first = runs.front()->run;
-    metric_ = TaskMetric::suiting(
-        first, first.clean ? *first.clean : (first.steps.empty() ? Prediction() : first.steps.front().prediction));
+    metric_ = TaskMetric(first, first.clean ? *first.clean
+                                            : (first.steps.empty() ? Prediction() : first.steps.front().prediction));
     Extent extent;
     for (const ListedRun *listed : runs)
         addRun(*listed, extent);
@@ -149,7 +149,7 @@ Plot::Hover LossPlot::hoverAt(double x) const {
             hover.text += '\n' + (namesRuns() ? tr("Run %1: ").arg(curves.id) : QString()) +
                           tr("loss %1, %2 %3")
                               .arg(toQt(formatNumber(curves.loss->dataMainValue(index))),
-                                   metric_.kind == TaskMetric::Kind::Miou ? metric_.name() : metric_.name().toLower(),
+                                   toQt(nameInSentence(metric_.name().toStdString())),
                                    QString::number(curves.metric->dataMainValue(index), 'f', 2)) +
                           (hover.x == curves.resultAt ? tr(" (result)") : QString());
     }

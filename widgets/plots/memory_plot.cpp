@@ -1,7 +1,7 @@
 #include "widgets/plots/memory_plot.h"
 
 #include "core/text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 
@@ -138,7 +138,7 @@ void MemoryPlot::showRuns(const Run &run, const std::vector<const ListedRun *> &
     }
     if (run.plan)
         addLimit(tr("Budget"), run.plan->budgetBytes, {{}, colours::Selection, Legend::Mark::Dashes}, extent, legend);
-    if (run.breakdown && run.job.spec.task != Task::Predict)
+    if (run.breakdown && !run.job.spec.is<task::Predict>())
         addLimit(tr("Plain autograd"), run.breakdown->plainPeakBytes(), {{}, colours::Attack, Legend::Mark::Dots},
                  extent, legend);
     redraw(extent, tr("%1 peak %2").arg(toQt(deviceLabel(run.device())), toQt(formatBytes(peak))), legend);

@@ -1,7 +1,7 @@
 #include "widgets/plots/plan_chart.h"
 
 #include "core/text.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 #include "widgets/plots/plot.h"

@@ -1,43 +1,34 @@
 #pragma once
 
-#include "jobs/run_basis.h"
+#include "jobs/wording/run_basis.h"
 
 #include <QCoreApplication>
 
 namespace blindspot {
 
-inline int64_t cleanBoxCount(const Detections &boxes) { return boxes.found - boxes.gained + boxes.lost; }
-
-/// What is plotted beside the loss: the share of a detector's boxes that are lost, a classifier's accuracy or mIoU
-/// where the scene has labels, or else the share of the prediction that changed.
-struct TaskMetric {
-    enum class Kind : uint8_t { Changed, Miou, Accuracy, BoxesLost };
-
-    Kind kind = Kind::Changed;
-
-    static TaskMetric suiting(const Run &run, const Prediction &prediction) {
-        if (metricOf(run, prediction) == Metric::Accuracy)
-            return {Kind::Accuracy};
-        return {prediction.detections ? Kind::BoxesLost : (prediction.miou ? Kind::Miou : Kind::Changed)};
+/// What is plotted beside the loss: the run's lead figure, with lost boxes as a share of the clean ones.
+class TaskMetric {
+public:
+    TaskMetric() = default;
+    TaskMetric(const Run &run, const Prediction &prediction) {
+        if (const Figure &lead = leadFigure(run, prediction); lead != figure::Loss)
+            figure_ = &lead;
     }
 
     QString name() const {
-        if (kind == Kind::Accuracy)
-            return QCoreApplication::translate("TaskMetric", "Accuracy");
-        if (kind == Kind::BoxesLost)
-            return QCoreApplication::translate("TaskMetric", "Boxes lost");
-        return kind == Kind::Miou ? "mIoU" : QCoreApplication::translate("TaskMetric", "Share changed");
+        if (key() == figure::ChangedShare)
+            return QCoreApplication::translate("TaskMetric", "Share changed");
+        return key() == figure::BoxesLost ? QCoreApplication::translate("TaskMetric", "Boxes lost") : figure_->label;
     }
 
     double of(const Prediction &prediction) const {
-        if (kind == Kind::Accuracy)
-            return prediction.accuracy.value_or(qQNaN());
-        if (kind != Kind::BoxesLost)
-            return kind == Kind::Miou ? prediction.miou.value_or(qQNaN()) : prediction.changedShare;
-        const Detections boxes = prediction.detections.value_or(Detections{});
-        return cleanBoxCount(boxes) > 0 ? static_cast<double>(boxes.lost) / static_cast<double>(cleanBoxCount(boxes))
-                                        : qQNaN();
+        return prediction[key()] / (key() == figure::BoxesLost ? static_cast<double>(cleanBoxCount(prediction)) : 1);
     }
+
+private:
+    std::string_view key() const { return figure_ != nullptr ? figure_->key : figure::ChangedShare; }
+
+    const Figure *figure_ = nullptr;
 };
 
 } // namespace blindspot

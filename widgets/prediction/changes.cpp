@@ -1,8 +1,8 @@
 #include "widgets/prediction/changes.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
-#include "widgets/plots/task_metric.h"
 
 #include <QHash>
 #include <QObject>
@@ -98,10 +98,13 @@ BoxMatches changedBoxes(const Prediction &clean, const Prediction &attacked) {
 }
 
 QString changeText(const Prediction &attacked, const OutputCard &card) {
-    if (const std::optional<Detections> &boxes = attacked.detections)
-        return QObject::tr("%1 of %2 lost, %3 new").arg(boxes->lost).arg(cleanBoxCount(*boxes)).arg(boxes->gained);
+    if (attacked.has(figure::Boxes))
+        return QObject::tr("%1 of %2 lost, %3 new")
+            .arg(attacked.count(figure::BoxesLost))
+            .arg(cleanBoxCount(attacked))
+            .arg(attacked.count(figure::BoxesGained));
     if (card.emptyClass < 0 || card.emptyClass >= std::ssize(attacked.classKept.elements()))
-        return toQt(formatPercent(attacked.changedShare));
+        return toQt(formatPercent(attacked[figure::ChangedShare]));
     // Most of a volume is air, beside which any change is small.
     const double cells = sumOf(attacked.classCells);
     const double occupied = cells - attacked.classKept.data()[card.emptyClass];

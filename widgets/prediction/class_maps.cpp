@@ -7,21 +7,21 @@
 
 namespace blindspot {
 
-OutputKind kindOf(const Prediction &prediction, const Card &card) {
+Drawing drawingOf(const Prediction &prediction, const Card &card) {
     const Shape &shape = prediction.classes.shape();
     if (shape.size() <= 1)
-        return shape.empty() ? OutputKind::None : OutputKind::Classes;
+        return shape.empty() ? Drawing::None : Drawing::Classes;
     if (!prediction.boxes.empty())
-        return OutputKind::Boxes;
+        return Drawing::Boxes;
     if (shape.size() > 3)
-        return OutputKind::Voxels;
+        return Drawing::Voxels;
     const bool isOfViews = shape.size() == 3 && shape[0] == std::ssize(card.cameras) && !card.output.isBirdsEye();
-    return isOfViews ? OutputKind::ViewMaps : OutputKind::Maps;
+    return isOfViews ? Drawing::ViewMaps : Drawing::Maps;
 }
 
 bool isPerView(const Prediction &prediction, const Card &card) {
-    const OutputKind kind = kindOf(prediction, card);
-    return (kind == OutputKind::Classes || kind == OutputKind::Boxes || kind == OutputKind::ViewMaps) &&
+    const Drawing kind = drawingOf(prediction, card);
+    return (kind == Drawing::Classes || kind == Drawing::Boxes || kind == Drawing::ViewMaps) &&
            prediction.classes.shape()[0] == std::ssize(card.cameras);
 }
 

@@ -8,9 +8,9 @@
 namespace blindspot {
 
 /// What a model's output is, as far as drawing it goes.
-enum class OutputKind : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels };
+enum class Drawing : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels };
 
-OutputKind kindOf(const Prediction &prediction, const Card &card);
+Drawing drawingOf(const Prediction &prediction, const Card &card);
 /// Whether each camera has a prediction of its own.
 bool isPerView(const Prediction &prediction, const Card &card);
 

@@ -45,15 +45,15 @@ std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction
 }
 
 QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &attacked, const Card &card) {
-    const OutputKind kind = kindOf(clean, card);
+    const Drawing kind = drawingOf(clean, card);
     const auto has = [](const Prediction &prediction, size_t index) {
         return index < prediction.classCells.elements().size() && prediction.classCells.data()[index] > 0;
     };
     const bool isCounted = !clean.classCells.empty();
-    const size_t count = isCounted ? clean.classCells.elements().size() - (kind == OutputKind::Boxes ? 1 : 0)
-                                   : card.output.classes.size();
+    const size_t count =
+        isCounted ? clean.classCells.elements().size() - (kind == Drawing::Boxes ? 1 : 0) : card.output.classes.size();
     QList<Legend::Entry> entries;
-    for (size_t index = 0; index < count && kind != OutputKind::None && kind != OutputKind::Classes; ++index) {
+    for (size_t index = 0; index < count && kind != Drawing::None && kind != Drawing::Classes; ++index) {
         if (!isCounted || has(clean, index) || has(attacked, index))
             entries +=
                 {className(card.output, static_cast<int>(index)), classColour(card.output, static_cast<int>(index))};

@@ -1,6 +1,6 @@
 #include "widgets/prediction/class_table.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/prediction/class_rows.h"
@@ -61,14 +61,14 @@ ClassTable::ClassTable() {
 void ClassTable::showMoment(const Moment &moment) {
     const Run &run = *moment.run;
     const OutputCard &card = run.job.spec.card.output;
-    const bool isSweep = run.job.spec.task == Task::Sweep;
+    const bool isSweep = run.job.spec.is<task::Sweep>();
     const QString emptyText = isSweep ? tr("A sweep's classes are listed once it has scored a frame that has labels.")
                                       : tr("Each class that the model predicts will be listed here.");
     if (std::exchange(emptyText_, emptyText) != emptyText)
         viewport()->update();
     if (isSweep) {
         const CurvePoint largest = run.curve().empty() ? CurvePoint() : run.curve().back();
-        showRows(card, largest.clean.figures(), largest.attacked.figures(), largest.noise.figures());
+        showRows(card, predictionOf(largest.clean), predictionOf(largest.attacked), predictionOf(largest.noise));
         return;
     }
     showRows(card, moment.clean() != nullptr ? *moment.clean() : Prediction(),

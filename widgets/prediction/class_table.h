@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/moment.h"
+#include "jobs/replay/moment.h"
 
 #include <QTreeWidget>
 

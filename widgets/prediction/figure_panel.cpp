@@ -1,6 +1,6 @@
 #include "widgets/prediction/figure_panel.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/figure_table.h"
+#include "jobs/wording/figure_table.h"
 
 #include <QTreeWidget>
 

@@ -1,7 +1,7 @@
 #include "widgets/prediction/prediction_drawing.h"
 
 #include "core/input_geometry.h"
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 
 namespace blindspot {
@@ -51,13 +51,13 @@ void drawDetection(QPainter &painter, const Detection &detection, const QRectF &
 void drawOverView(QPainter &painter, const Prediction &prediction, const Card &card, size_t view,
                   const QTransform &imageToScreen, QSize image, const QRectF &visible) {
     const QRectF area = imageToScreen.mapRect(inputArea(card, image));
-    const OutputKind kind = kindOf(prediction, card);
+    const Drawing kind = drawingOf(prediction, card);
     painter.save();
-    if (kind == OutputKind::ViewMaps) {
+    if (kind == Drawing::ViewMaps) {
         painter.setClipRect(imageToScreen.mapRect(QRectF({}, image)), Qt::IntersectClip);
         painter.setOpacity(0.5);
         painter.drawImage(area, mapImage(flatMap(prediction, view), card.output));
-    } else if (kind == OutputKind::Boxes) {
+    } else if (kind == Drawing::Boxes) {
         for (size_t query = 0; query < prediction.classes.slice(view).elements().size(); ++query) {
             if (const std::optional<Detection> found = detectionOf(prediction, view, query))
                 drawDetection(painter, *found, area, labelOf(card.output, found->classIndex, found->confidence),

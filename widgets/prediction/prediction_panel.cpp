@@ -1,6 +1,6 @@
 #include "widgets/prediction/prediction_panel.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/prediction/changes.h"
@@ -14,20 +14,21 @@ namespace blindspot {
 namespace {
 
 QString scoreText(const Prediction &prediction) {
-    if (const std::optional<Detections> &boxes = prediction.detections)
-        return boxes->found == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes->found);
-    if (prediction.accuracy && prediction.classes.shape().size() == 1)
-        return PredictionPanel::tr("Accuracy %1").arg(toQt(formatPercent(*prediction.accuracy)));
-    return prediction.miou ? PredictionPanel::tr("mIoU %1").arg(*prediction.miou, 0, 'f', 2) : QString();
+    if (const int64_t boxes = prediction.count(figure::Boxes); prediction.has(figure::Boxes))
+        return boxes == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes);
+    if (prediction.has(figure::Accuracy) && prediction.classes.shape().size() == 1)
+        return PredictionPanel::tr("Accuracy %1").arg(toQt(formatPercent(prediction[figure::Accuracy])));
+    return prediction.has(figure::Miou) ? PredictionPanel::tr("mIoU %1").arg(prediction[figure::Miou], 0, 'f', 2)
+                                        : QString();
 }
 
 QString whyNotAttacked(const Moment &moment) {
     const Run &run = *moment.run;
-    if (run.job.spec.task == Task::Sweep)
+    if (run.job.spec.is<task::Sweep>())
         return PredictionPanel::tr("A sweep over frames keeps figures only");
     if (!run.isAttack())
         return PredictionPanel::tr("Press Run to attack");
-    if (run.job.spec.dataSet)
+    if (run.job.spec.isOnDataSet())
         return PredictionPanel::tr("Only the finished perturbation is tried on this frame");
     return run.ended ? PredictionPanel::tr("The run took no step") : PredictionPanel::tr("Not there yet");
 }
@@ -120,14 +121,14 @@ void PredictionPanel::turnToAttackedView(const JobSpec &spec) {
 }
 
 QString PredictionPanel::remarkOnMaps() const {
-    const OutputKind kind = kindOf(clean_, card_);
+    const Drawing kind = drawingOf(clean_, card_);
     QStringList undrawn;
-    if (!attacked_.classes.empty() && kind != OutputKind::Classes && kind != OutputKind::Boxes) {
-        const int empty = kind == OutputKind::Voxels ? emptyClassOf(clean_, card_.output) : card_.output.emptyClass;
+    if (!attacked_.classes.empty() && kind != Drawing::Classes && kind != Drawing::Boxes) {
+        const int empty = kind == Drawing::Voxels ? emptyClassOf(clean_, card_.output) : card_.output.emptyClass;
         for (const int index : undrawnLosses(clean_, attacked_, empty))
             undrawn += className(card_.output, index);
     }
-    const bool hasSeveral = kind != OutputKind::None && kind != OutputKind::Classes && clean_.classes.shape()[0] > 1;
+    const bool hasSeveral = kind != Drawing::None && kind != Drawing::Classes && clean_.classes.shape()[0] > 1;
     return joinedParts(
         {undrawn.isEmpty() ? QString() : tr("Changed too, but hidden or too small to draw: %1").arg(undrawn.join(", ")),
          hasSeveral ? tr("Figures are of all %1").arg(isPerView(clean_, card_) ? tr("views") : tr("outputs")) : "",
@@ -147,7 +148,7 @@ void PredictionPanel::showChoices() {
     }
     map_->setVisible(names.size() > 1);
 
-    const bool isVolume = kindOf(clean_, card_) == OutputKind::Voxels;
+    const bool isVolume = drawingOf(clean_, card_) == Drawing::Voxels;
     height_->setVisible(isVolume);
     heightName_->setVisible(isVolume);
     if (!isVolume)
@@ -166,7 +167,7 @@ void PredictionPanel::redraw() {
     if (isPerView(clean_, card_) && content.map < frame_.cameras.size())
         content.image = frame_.pixels.slice(content.map);
     const bool isFromAbove = height_->value() == height_->maximum();
-    if (kindOf(clean_, card_) == OutputKind::Voxels)
+    if (drawingOf(clean_, card_) == Drawing::Voxels)
         content.cut = {isFromAbove ? std::nullopt : std::optional(height_->value()),
                        emptyClassOf(clean_, card_.output)};
     heightName_->setText(isFromAbove ? tr("From above")

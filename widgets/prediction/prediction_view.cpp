@@ -1,6 +1,6 @@
 #include "widgets/prediction/prediction_view.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
@@ -31,23 +31,23 @@ void PredictionView::showContent(Content content) {
         thumbnail_ = {};
     content_ = std::move(content);
     cells_ = changes_ = {};
-    if (kind() == OutputKind::Maps || kind() == OutputKind::Voxels || kind() == OutputKind::ViewMaps) {
+    if (kind() == Drawing::Maps || kind() == Drawing::Voxels || kind() == Drawing::ViewMaps) {
         cells_ = flatMap(content_.changedFrom.value_or(content_.prediction), content_.map, content_.cut);
         const VoxelCut cut =
-            kind() == OutputKind::Voxels ? content_.cut : VoxelCut{.emptyClass = content_.card.output.emptyClass};
+            kind() == Drawing::Voxels ? content_.cut : VoxelCut{.emptyClass = content_.card.output.emptyClass};
         if (content_.changedFrom)
             changes_ = changedMap(*content_.changedFrom, content_.prediction, content_.map, cut);
     }
     QStringList spoken;
     for (const Row &row : listRows())
         spoken += row.name + ' ' + row.figure;
-    setAccessibleDescription(kind() == OutputKind::None ? placeholder_ : spoken.join(", "));
-    setCursor(kind() == OutputKind::None ? Qt::ArrowCursor : Qt::CrossCursor);
+    setAccessibleDescription(kind() == Drawing::None ? placeholder_ : spoken.join(", "));
+    setCursor(kind() == Drawing::None ? Qt::ArrowCursor : Qt::CrossCursor);
     update();
 }
 
 void PredictionView::setPlaceholder(const QString &text) {
-    if (std::exchange(placeholder_, text) == text || kind() != OutputKind::None)
+    if (std::exchange(placeholder_, text) == text || kind() != Drawing::None)
         return;
     setAccessibleDescription(text);
     update();
@@ -66,11 +66,11 @@ QSize PredictionView::imageSize() const {
 QSize PredictionView::cellCounts() const {
     if (!cells_.empty())
         return {static_cast<int>(cells_.shape()[1]), static_cast<int>(cells_.shape()[0])};
-    return kind() == OutputKind::Boxes && !content_.image.empty() ? imageSize() : QSize(1, 1);
+    return kind() == Drawing::Boxes && !content_.image.empty() ? imageSize() : QSize(1, 1);
 }
 
 QRectF PredictionView::mapRect() const {
-    if (kind() == OutputKind::None || kind() == OutputKind::Classes)
+    if (kind() == Drawing::None || kind() == Drawing::Classes)
         return rect();
     QSizeF proportions = content_.image.empty() ? cellCounts() : inputArea(content_.card, imageSize()).size();
     if (proportions.height() == 1)
@@ -84,7 +84,7 @@ QList<PredictionView::Row> PredictionView::listRows() const {
     const Prediction &now = content_.prediction;
     const Card &card = content_.card;
     QList<Row> rows;
-    if (kind() != OutputKind::Classes)
+    if (kind() != Drawing::Classes)
         return rows;
     if (content_.changedFrom) {
         for (size_t map = 0; const int32_t winner : now.classes.elements()) {
@@ -105,14 +105,14 @@ QList<PredictionView::Row> PredictionView::listRows() const {
 }
 
 void PredictionView::paintEvent(QPaintEvent * /*event*/) {
-    if (kind() == OutputKind::None) {
+    if (kind() == Drawing::None) {
         drawEmptyState(*this, content_.card.output.isLoss() ? tr("This model returns only its loss") : placeholder_);
         return;
     }
     QPainter painter(this);
     painter.setClipRect(mapRect());
     painter.fillRect(rect(), palette().base());
-    if (kind() == OutputKind::Classes) {
+    if (kind() == Drawing::Classes) {
         paintList(painter);
     } else if (!content_.image.empty()) {
         paintOverImage(painter);
@@ -163,7 +163,7 @@ void PredictionView::paintOverImage(QPainter &painter) {
     }
     if (!content_.changedFrom) {
         drawOverView(painter, content_.prediction, content_.card, content_.map, toScreen, imageSize(), area);
-    } else if (kind() == OutputKind::Boxes) {
+    } else if (kind() == Drawing::Boxes) {
         painter.fillRect(place, QColor(0, 0, 0, 130));
         paintChangedBoxes(painter, *content_.changedFrom);
     } else {
@@ -213,7 +213,7 @@ Aim PredictionView::aimBetween(QPointF from, QPointF to) const {
 }
 
 void PredictionView::mousePressEvent(QMouseEvent *event) {
-    if (event->button() == Qt::LeftButton && kind() != OutputKind::None)
+    if (event->button() == Qt::LeftButton && kind() != Drawing::None)
         drag_ = QLineF(event->position(), event->position());
 }
 
@@ -232,7 +232,7 @@ void PredictionView::mouseReleaseEvent(QMouseEvent *event) {
 }
 
 bool PredictionView::event(QEvent *event) {
-    if (event->type() != QEvent::ToolTip || kind() == OutputKind::None)
+    if (event->type() != QEvent::ToolTip || kind() == Drawing::None)
         return QWidget::event(event);
     const auto *help = static_cast<QHelpEvent *>(event);
     QString text = tr("Drag to aim the loss here.");

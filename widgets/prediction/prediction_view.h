@@ -50,7 +50,7 @@ private:
         bool isMarked = false;
     };
 
-    OutputKind kind() const { return kindOf(content_.prediction, content_.card); }
+    Drawing kind() const { return drawingOf(content_.prediction, content_.card); }
     QImage cellImage() const;
     QSize imageSize() const;
     QSize cellCounts() const;

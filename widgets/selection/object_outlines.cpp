@@ -1,6 +1,6 @@
 #include "widgets/selection/object_outlines.h"
 
-#include "core/geometry.h"
+#include "scene/geometry.h"
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 

@@ -31,7 +31,7 @@ QString stepOf(Layer layer, const Moment &moment) {
 QString whyAbsent(Layer layer, const Moment &moment) {
     const Run &run = *moment.run;
     const JobSpec &spec = run.job.spec;
-    if (spec.task == Task::Sweep || (spec.dataSet && spec.dataSet->isOfWeights))
+    if (spec.is<task::Sweep>() || spec.isOfWeights())
         return QObject::tr("This run keeps no pictures; see the Figures panel.");
     if (layer == Layer::Gradient && spec.stepCount() == 0)
         return QObject::tr("Press Gradient to see where the model is sensitive.");

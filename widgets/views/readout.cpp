@@ -34,7 +34,7 @@ QString readoutText(const Moment &moment, size_t view, QPoint pixel) {
         toQt(frame.cameras[view]) + QString(" (%1, %2)").arg(pixel.x()).arg(pixel.y()),
         QObject::tr("clean %1").arg(threeOf([&](size_t channel) { return QString::number(clean.data()[channel]); }))};
 
-    const Step *step = run.job.spec.task == Task::Attack ? moment.step() : nullptr;
+    const Step *step = run.isAttack() ? moment.step() : nullptr;
     if (const Array<float> delta = moment.perturbation(); !delta.empty()) {
         const auto change = [&](size_t channel) { return pixelValue(delta, view, channel, pixel); };
         parts += QObject::tr("attacked %1").arg(threeOf([&](size_t channel) {

@@ -1,6 +1,6 @@
 #include "widgets/views/view_marks.h"
 
-#include "jobs/run_text.h"
+#include "jobs/wording/run_text.h"
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 

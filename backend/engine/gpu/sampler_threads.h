@@ -82,9 +82,9 @@ template <class T, size_t Width> struct DifferentiatePoints {
             T dot = 0;
             for (int64_t channel = 0; channel < points.channels(); channel += int64_t{Width}) {
                 const auto values = Pack<T, Width>::at(pixel + channel);
-                const auto slopes = Pack<T, Width>::at(gradient + channel);
+                const auto gradients = Pack<T, Width>::at(gradient + channel);
                 for (size_t lane = 0; lane < Width; ++lane)
-                    dot += values.lanes[lane] * slopes.lanes[lane];
+                    dot += values.lanes[lane] * gradients.lanes[lane];
             }
             return dot;
         };

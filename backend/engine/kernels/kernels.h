@@ -19,8 +19,8 @@ std::unique_ptr<Kernel> makePreparedConvolutionKernel(const Program &program, co
                                                       const at::Tensor &weight);
 
 /// relu and _add_relu. They keep one bit an element, or one byte where the kernels are portable.
-std::unique_ptr<Kernel> makeRectifierKernel(const Program &program, const Node &node);
-std::unique_ptr<Kernel> makePortableRectifierKernel(const Program &program, const Node &node);
+std::unique_ptr<Kernel> makeReluKernel(const Program &program, const Node &node);
+std::unique_ptr<Kernel> makePortableReluKernel(const Program &program, const Node &node);
 
 /// max_pool2d. It keeps each winner's place in its window.
 std::unique_ptr<Kernel> makeMaxPoolKernel(const Program &program, const Node &node);

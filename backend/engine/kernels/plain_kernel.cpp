@@ -65,7 +65,7 @@ private:
 /// Autograd has no derivative for the first of these fused calls, and would keep every sample of the second.
 std::unique_ptr<Kernel> makeAtenKernel(const Program &program, const Node &node) {
     if (node.is({"_add_relu"}))
-        return makePortableRectifierKernel(program, node);
+        return makePortableReluKernel(program, node);
     if (node.is({"sample_sum"}))
         return makePortableSamplerKernel(program, node);
     return makeAutogradKernel(program, node);

@@ -98,7 +98,7 @@ at::Tensor logitsAmong(const std::vector<NamedOutput> &outputs, const OutputCard
     const bool isFraction = chosen.is_floating_point() && chosen.numel() > 0;
     if (card.isLoss() && isFraction)
         return chosen.mean().reshape({1, 1});
-    if (card.isFeatures() && isFraction)
+    if (!card.hasClasses() && isFraction)
         return chosen.dim() < 2 ? chosen.reshape({1, -1}) : chosen;
     const int64_t views = std::ssize(frame.cameras);
     at::Tensor logits = isFraction ? withClassesSecond(asLogits(chosen, card), card, frame) : at::Tensor();

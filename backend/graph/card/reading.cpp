@@ -126,7 +126,7 @@ std::string readShapes(const std::vector<OutputShape> &outputs, const Card &card
 }
 
 std::string uncoverLogits(Graph &graph, const OutputCard &card, const Frame &frame) {
-    if (card.scores == "logits" || card.isLoss() || card.isFeatures())
+    if (card.scores == "logits" || !card.hasClasses())
         return {};
     Node *last = lastComputation(graph, /*mayBlend=*/false);
     if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && card.scores != "sigmoid") {

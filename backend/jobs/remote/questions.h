@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/channel.h"
 #include "protocol/devices.h"
+#include "protocol/job.h"
 #include "scene/scene.h"
 
 // What is asked of a server about its files and devices. Each question has a link of its own, so any thread may ask,
@@ -15,8 +15,5 @@ std::shared_ptr<const Scene> askForScene(const JobSpec &spec, const IndexProgres
 /// For DataSet::contentSha256.
 std::string askForContentSha256(const JobSpec &spec);
 DeviceList askForDevices(const std::string &host);
-
-/// The server's side: answers one.
-void answerQuestion(Channel &channel);
 
 } // namespace blindspot

@@ -2,7 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
-#include "jobs/options.h"
+#include "jobs/options/options.h"
 #include "jobs/remote/link.h"
 #include "jobs/remote/questions.h"
 #include "jobs/workers/libtorch.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/fingerprint.h"
+#include "jobs/options/fingerprint.h"
 
 namespace blindspot {
 

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "find_torch.h"
 
 #include <QCoreApplication>
 #include <QDir>
@@ -12,21 +13,15 @@
 namespace blindspot {
 namespace {
 
-/// As in "2.13". LibTorch's binary interface changes from one to the next.
-constexpr const char *Release = BLINDSPOT_TORCH_RELEASE;
-
-/// Empty if it has none. PyTorch is not imported, and a folder named torch in the working directory is not taken for
-/// it.
+/// Empty if it has none.
 QString torchFolderOf(const QString &python) {
     QProcess asking;
-    asking.start(python, {"-c", "import sys; sys.path[:] = filter(None, sys.path); import importlib.util as u;"
-                                "print(u.find_spec('torch').submodule_search_locations[0])"});
-    return asking.waitForFinished() && asking.exitCode() == 0
-               ? QString::fromLocal8Bit(asking.readAllStandardOutput().trimmed())
-               : QString();
+    asking.start(python, {"-c", FindTorch});
+    return asking.waitForFinished() && asking.exitCode() == 0 ? QString::fromLocal8Bit(asking.readLine().trimmed())
+                                                              : QString();
 }
 
-/// A value of its version.py.
+/// A value of its version.py. An installation's own copy must be read without a Python.
 QString valueIn(const QString &folder, const QString &name) {
     QFile file(folder + "/version.py");
     if (folder.isEmpty() || !QFile::exists(folder + "/lib/libtorch_cpu.so") || !file.open(QIODevice::ReadOnly))
@@ -53,17 +48,18 @@ LibTorch search() {
     for (const auto &[origin, find] : places) {
         const QString folder = find();
         const QString version = valueIn(folder, "__version__");
-        if (version.startsWith(Release + QString('.')))
+        // LibTorch's binary interface changes from one release to the next.
+        if (version.startsWith(TorchRelease + QString('.')))
             return {QFileInfo(folder + "/lib").canonicalFilePath(), version.toStdString(),
                     valueIn(folder, "cuda").toStdString(), origin.toStdString()};
         if (!folder.startsWith(own))
             tried += (tried.empty() ? "" : ", ") + origin.toStdString() + " has " +
                      (version.isEmpty() ? "none" : version.toStdString());
     }
-    throw BadInput("Running a model needs PyTorch " + std::string(Release) + ", and " + tried +
+    throw BadInput("Running a model needs PyTorch " + std::string(TorchRelease) + ", and " + tried +
                    ". Set BLINDSPOT_PYTHON to a Python that has it, or leave that unset and run: python3 -m venv " +
                    inQuotes(venv.toStdString()) + " && " + inQuotes(venv.toStdString() + "/bin/pip") +
-                   " install 'torch==" + Release + ".*'. Projects open and export without it.");
+                   " install 'torch==" + TorchRelease + ".*'. Projects open and export without it.");
 }
 
 } // namespace

@@ -14,15 +14,14 @@ constexpr double SecondsBetweenCheckpoints = 0.1;
 } // namespace
 
 SweepCollator::SweepCollator(const Job &job, size_t laneCount)
-    : stepCount_(job.spec.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep), model_(job.spec.model),
+    : stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep), model_(job.spec.model),
       state_(job.start.value_or(Checkpoint{})), unclaimed_(state_.steps), lanes_(laneCount) {
-    const DataSet set = job.spec.dataSet.value_or(DataSet{});
-    stepsPerFrame_ = static_cast<int>(set.epsList.size());
-    isShard_ = set.shardCount > 0;
-    state_.hasPixels = true;
-    state_.curve.resize(set.epsList.size());
-    for (size_t place = 0; place < set.epsList.size(); ++place)
-        state_.curve[place].eps = set.epsList[place];
+    const std::span<const double> epsList = job.spec.epsList();
+    stepsPerFrame_ = static_cast<int>(epsList.size());
+    isShard_ = job.spec.dataSet()->shardCount > 0;
+    state_.curve.resize(epsList.size());
+    for (size_t place = 0; place < epsList.size(); ++place)
+        state_.curve[place].eps = epsList[place];
 }
 
 Job SweepCollator::laneJob(Job job) {
@@ -107,7 +106,7 @@ void SweepCollator::passOnStepsInOrder() {
         Step &step = next.mapped();
         if (std::optional<FrameScore> &scored = step.scored) {
             state_.curve[static_cast<size_t>(step.index % stepsPerFrame_)] +=
-                std::exchange(scored->tallies, {}).value_or(CurvePoint{});
+                std::exchange(scored->tallies, scored->tallies.totals());
             if (!scored->problem.empty() && firstProblem_.empty()) {
                 firstProblem_ = scored->problem;
                 warn(skippedFrameWarning(*scored));
@@ -133,7 +132,7 @@ Ended SweepCollator::outcome() const {
         if (ended.outcome != Outcome::Finished && whole.message.empty())
             whole = ended;
     }
-    const bool hasNoFrame = state_.curve.front().clean.frames == 0 && !firstProblem_.empty() && !isShard_;
+    const bool hasNoFrame = state_.curve.front().clean.frames() == 0 && !firstProblem_.empty() && !isShard_;
     if (whole.outcome == Outcome::Finished && hasNoFrame)
         whole = {Outcome::BadInput, noUsableFrameText(firstProblem_)};
     whole.peakBytes = peakBytes;

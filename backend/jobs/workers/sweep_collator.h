@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/job.h"
+#include "protocol/transport.h"
 
 #include <map>
 #include <set>

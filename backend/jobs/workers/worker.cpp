@@ -15,6 +15,7 @@ Worker::Worker() {
     nextAttempt_.setSingleShot(true);
     nextAttempt_.callOnTimeout(this, &Worker::startAttempt);
     connect(&process_, &WorkerProcess::eventReceived, this, &Worker::receive);
+    connect(&process_, &WorkerProcess::queryReceived, this, &Worker::receiveQuery);
 }
 
 void Worker::run(Job job) {
@@ -30,12 +31,12 @@ void Worker::startAttempt() {
     }
     Job job = *job_;
     if (std::optional<Checkpoint> &fetched = job.start ? job.start : job.audited)
-        fetched->parts.clear();
+        fetched->dropValues();
     progress_.earlierSeconds = progress_.seconds;
     progress_.isRecovering = progress_.hasPlanned;
     process_.run(std::move(job));
     if (progress_.isPaused)
-        process_.send(Control::Pause);
+        process_.send(Pause{});
 }
 
 bool Worker::stopBetweenAttempts() {
@@ -52,7 +53,7 @@ void Worker::cancel() {
 
 void Worker::dismiss() {
     if (!stopBetweenAttempts())
-        process_.send(Control::Cancel);
+        process_.send(Cancel{});
 }
 
 void Worker::abandon() {
@@ -63,21 +64,24 @@ void Worker::abandon() {
 
 void Worker::setPaused(bool isPaused) {
     progress_.isPaused = isPaused;
-    process_.send(isPaused ? Control::Pause : Control::Resume);
+    process_.send(Pause{isPaused});
+}
+
+void Worker::receiveQuery(const Query &query) {
+    if (const auto *fetch = std::get_if<FetchTensor>(&query); fetch != nullptr && job_) {
+        const std::optional<Checkpoint> &held = job_->start ? job_->start : job_->audited;
+        process_.send(FetchedTensor{held ? held->find(fetch->name, fetch->camera) : RealArray()});
+    } else if (std::holds_alternative<Claim>(query)) {
+        Q_EMIT claiming();
+    }
 }
 
 bool Worker::follow(Event &event) {
     if (!job_)
         return false;
     progress_.wasReached = true;
-    if (const auto *fetch = std::get_if<Fetch>(&event)) {
-        const std::optional<Checkpoint> &held = job_->start ? job_->start : job_->audited;
-        const auto part = static_cast<size_t>(fetch->part);
-        process_.send(Part{held && part < held->parts.size() ? held->parts[part] : Array<uint8_t>()});
-        return false;
-    }
     if (auto *step = std::get_if<Step>(&event)) {
-        if (step->index < progress_.nextStep) // It lies between the checkpoint and the mishap.
+        if (step->index < progress_.nextStep) // It lies between the checkpoint and the transient fault.
             return false;
         progress_.nextStep = step->index + 1;
         progress_.reconnections = 0;
@@ -89,7 +93,7 @@ bool Worker::follow(Event &event) {
     } else if (std::holds_alternative<Planned>(event)) {
         progress_.hasPlanned = true;
         progress_.isRecovering = false;
-    } else if (const auto *note = std::get_if<Note>(&event); note != nullptr && job_->spec.dataSet) {
+    } else if (const auto *note = std::get_if<Note>(&event); note != nullptr && job_->spec.isOnDataSet()) {
         return progress_.notedCodes.insert(note->code).second; // The frame that is shown has its say before the others.
     } else if (const auto *made = std::get_if<Provenance>(&event)) {
         job_->modelSha256 = made->modelSha256;
@@ -113,13 +117,14 @@ void Worker::receive(Event event) {
 bool Worker::recoverFrom(const Ended &ended) {
     if (!job_ || progress_.isStopping)
         return false;
-    if (ended.mishap == Mishap::DeviceFault && !std::exchange(progress_.hasRestarted, true)) {
+    if (ended.fault == TransientFault::DeviceFault && !std::exchange(progress_.hasRestarted, true)) {
         nextAttempt_.start(0);
         Q_EMIT eventReceived(
             Warning{"worker-restarted", ended.message + " The job goes on in a new worker, which is done once."});
         return true;
     }
-    if (ended.mishap != Mishap::LinkLost || !progress_.wasReached || progress_.reconnections == MostReconnections)
+    if (ended.fault != TransientFault::LinkLost || !progress_.wasReached ||
+        progress_.reconnections == MostReconnections)
         return false;
     const int earlier = progress_.reconnections++;
     nextAttempt_.start(std::min(std::chrono::seconds((1 << earlier) / 2), LongestWait));

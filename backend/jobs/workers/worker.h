@@ -6,8 +6,8 @@
 
 namespace blindspot {
 
-/// Sees one job after another through on one device. After a mishap it takes the job up again in a new process, from
-/// its last checkpoint, and its events go on as if nothing but a warning had come between.
+/// Sees one job after another through on one device. After a transient fault it takes the job up again in a new
+/// process, from its last checkpoint, and its events go on as if nothing but a warning had come between.
 class Worker : public QObject {
     Q_OBJECT
 
@@ -29,6 +29,8 @@ public:
 
 Q_SIGNALS:
     void eventReceived(const blindspot::Event &event);
+    /// It has finished its part of a shared sweep, and waits for answer().
+    void claiming();
 
 private:
     /// What has come of the job so far.
@@ -42,13 +44,14 @@ private:
         std::set<std::string> notedCodes;
         bool wasReached = false;
         bool hasPlanned = false;
-        bool isRecovering = false; ///< It had a plan before a mishap, and the new process has none yet.
+        bool isRecovering = false; ///< It had a plan before a transient fault, and the new process has none yet.
         bool isPaused = false;
         bool isStopping = false;
     };
 
     void startAttempt();
     void receive(Event event);
+    void receiveQuery(const Query &query);
     /// Returns false if the event is not to be passed on.
     bool follow(Event &event);
     bool recoverFrom(const Ended &ended);

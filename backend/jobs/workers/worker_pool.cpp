@@ -4,39 +4,39 @@
 
 namespace blindspot {
 
-std::vector<WorkerPool::Seat> WorkerPool::seatsOf(const JobSpec &spec) {
-    std::vector<Seat> seats;
+std::vector<WorkerPool::WorkerSlot> WorkerPool::slotsOf(const JobSpec &spec) {
+    std::vector<WorkerSlot> found;
     const std::vector<std::string> devices = devicesIn(spec.device); // A project may name any number.
     for (const std::string &device : std::span(devices).first(std::min(devices.size(), MostDevices)))
-        seats.push_back({spec.host, device, std::ranges::count(seats, device, &Seat::device)});
-    return seats;
+        found.push_back({spec.host, device, std::ranges::count(found, device, &WorkerSlot::device)});
+    return found;
 }
 
-std::vector<WorkerPool::Seat> WorkerPool::freeSeatsFor(const JobSpec &spec) const {
-    std::vector<Seat> seats = seatsOf(spec);
+std::vector<WorkerPool::WorkerSlot> WorkerPool::freeSlotsFor(const JobSpec &spec) const {
+    std::vector<WorkerSlot> found = slotsOf(spec);
     const size_t taken = std::erase_if(
-        seats, [this](const Seat &seat) { return workers_.contains(seat) && workers_.at(seat).isRunning(); });
-    if (spec.task == Task::Sweep)
-        return taken == 0 ? seats : std::vector<Seat>();
-    seats.resize(std::min<size_t>(seats.size(), 1));
-    return seats;
+        found, [this](const WorkerSlot &slot) { return workers_.contains(slot) && workers_.at(slot).isRunning(); });
+    if (spec.is<task::Sweep>())
+        return taken == 0 ? found : std::vector<WorkerSlot>();
+    found.resize(std::min<size_t>(found.size(), 1));
+    return found;
 }
 
-Shift &WorkerPool::start(const Job &job) {
-    const std::vector<Seat> named = seatsOf(job.spec);
-    for (auto &[seat, worker] : workers_) {
-        if (!worker.isRunning() && std::ranges::count(named, seat) == 0)
+RunningJob &WorkerPool::start(const Job &job) {
+    const std::vector<WorkerSlot> named = slotsOf(job.spec);
+    for (auto &[slot, worker] : workers_) {
+        if (!worker.isRunning() && std::ranges::count(named, slot) == 0)
             worker.retire();
     }
-    std::vector<Shift::Place> places;
-    for (const Seat &seat : freeSeatsFor(job.spec))
-        places.push_back({&workers_[seat], seat.device});
-    return *new Shift(job, std::move(places), this);
+    std::vector<RunningJob::Place> places;
+    for (const WorkerSlot &slot : freeSlotsFor(job.spec))
+        places.push_back({&workers_[slot], slot.device});
+    return *new RunningJob(job, std::move(places), this);
 }
 
 std::vector<qint64> WorkerPool::processIds() const {
     std::vector<qint64> ids;
-    for (const auto &[seat, worker] : workers_) {
+    for (const auto &[slot, worker] : workers_) {
         if (worker.processId() != 0)
             ids.push_back(worker.processId());
     }

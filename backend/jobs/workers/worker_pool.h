@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/workers/shift.h"
+#include "jobs/workers/running_job.h"
 
 namespace blindspot {
 
@@ -8,26 +8,26 @@ namespace blindspot {
 class WorkerPool : public QObject {
 public:
     /// Whether one of the job's devices is free, or for a sweep, all.
-    bool canStart(const JobSpec &spec) const { return !freeSeatsFor(spec).empty(); }
+    bool canStart(const JobSpec &spec) const { return !freeSlotsFor(spec).empty(); }
     /// Only if it can. Idle workers of other devices give up their memory.
-    Shift &start(const Job &job);
+    RunningJob &start(const Job &job);
 
     /// Those that have a process.
     std::vector<qint64> processIds() const;
 
 private:
-    struct Seat {
+    struct WorkerSlot {
         std::string host;
         std::string device;
         int64_t repeat = 0;
 
-        auto operator<=>(const Seat &) const = default;
+        auto operator<=>(const WorkerSlot &) const = default;
     };
 
-    static std::vector<Seat> seatsOf(const JobSpec &spec);
-    std::vector<Seat> freeSeatsFor(const JobSpec &spec) const;
+    static std::vector<WorkerSlot> slotsOf(const JobSpec &spec);
+    std::vector<WorkerSlot> freeSlotsFor(const JobSpec &spec) const;
 
-    std::map<Seat, Worker> workers_;
+    std::map<WorkerSlot, Worker> workers_;
 };
 
 } // namespace blindspot

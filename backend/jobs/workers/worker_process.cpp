@@ -45,7 +45,7 @@ WorkerProcess::WorkerProcess() {
         killProcess();
         end({Outcome::Cancelled});
     });
-    heartbeat_.callOnTimeout(this, [this] { write(Control::Heartbeat); });
+    heartbeat_.callOnTimeout(this, [this] { write(Heartbeat{}); });
     silence_.callOnTimeout(this, &WorkerProcess::onSilence);
     refusal_.setSingleShot(true);
     refusal_.callOnTimeout(this, [this] { end({Outcome::BadInput, whyRefused_}); });
@@ -128,7 +128,7 @@ void WorkerProcess::killProcess() {
 void WorkerProcess::run(Job job) {
     isRunning_ = true;
     hasPlanned_ = false;
-    feeder_ = job.spec.dataSet && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
+    feeder_ = job.spec.isOnDataSet() && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
     if (job.spec.host.empty() && job.workerCount > 1 && !sharesCores_)
         killProcess();
     try {
@@ -160,7 +160,7 @@ void WorkerProcess::cancel() {
         return;
     cancelDeadline_.start(cancelDeadline_.isActive() ? std::chrono::milliseconds(0)
                                                      : (hasPlanned_ ? CancelGrace : CancelGraceWhileLoading));
-    send(Control::Cancel);
+    send(Cancel{});
 }
 
 void WorkerProcess::send(const Request &request) {
@@ -208,15 +208,15 @@ void WorkerProcess::readEvents() {
     while (process_ != nullptr && !awaitsGreeting_ && process_->bytesAvailable() > 0) {
         const std::span<std::byte> space = reader_.space();
         const qint64 count = process_->read(reinterpret_cast<char *>(space.data()), std::ssize(space));
-        Event event;
+        WorkerMessage message;
         try {
             if (!reader_.advance(static_cast<size_t>(std::max<qint64>(count, 0))))
                 continue;
-            event = decode<Event>(reader_.take());
+            message = decode<WorkerMessage>(reader_.take());
         } catch (const std::exception &error) {
-            event = Ended{Outcome::Failed, std::string("The worker's answer cannot be read: ") + error.what() + "."};
+            message = Ended{Outcome::Failed, std::string("The worker's answer cannot be read: ") + error.what() + "."};
         }
-        dispatch(event);
+        std::visit([this](const auto &kind) { dispatch(kind); }, message);
     }
 }
 
@@ -226,13 +226,19 @@ void WorkerProcess::dispatch(const Event &event) {
         if (ended->outcome == Outcome::Failed) // Its state, or its GPU's, can no longer be trusted.
             killProcess();
         end(*ended);
-    } else if (const auto *wanted = std::get_if<FetchFrame>(&event)) {
+    } else if (isRunning_) {
+        Q_EMIT eventReceived(event);
+    }
+}
+
+void WorkerProcess::dispatch(const Query &query) {
+    if (const auto *wanted = std::get_if<FetchFrame>(&query)) {
         if (wanted->frame == FetchFrame::OwnFrame)
             send(FetchedFrame{sentFrame_});
         else if (feeder_)
             feed(wanted->frame);
-    } else if (isRunning_ && !std::holds_alternative<Heartbeat>(event)) {
-        Q_EMIT eventReceived(event);
+    } else if (isRunning_ && !std::holds_alternative<Heartbeat>(query)) {
+        Q_EMIT queryReceived(query);
     }
 }
 
@@ -255,9 +261,9 @@ void WorkerProcess::onExit() {
     Ended ended{Outcome::Failed,
                 host_.empty() ? describeDeath(code, exited->exitStatus(), said) : linkEndText(host_, *exited, said)};
     if (!host_.empty() && isLinkFailure(code, exited->exitStatus()))
-        ended.mishap = Mishap::LinkLost;
+        ended.fault = TransientFault::LinkLost;
     else if (said.contains("CUDA error")) // Met in a destructor, it aborts the process.
-        ended.mishap = Mishap::DeviceFault;
+        ended.fault = TransientFault::DeviceFault;
     killProcess();
     end(cancelDeadline_.isActive() ? Ended{Outcome::Cancelled} : ended);
 }
@@ -267,7 +273,7 @@ void WorkerProcess::onSilence() {
     if (process_->waitForReadyRead(1) || process_ == nullptr)
         return;
     const Ended ended{
-        .outcome = Outcome::Failed, .message = linkEndText(host_, *process_, {}), .mishap = Mishap::LinkLost};
+        .outcome = Outcome::Failed, .message = linkEndText(host_, *process_, {}), .fault = TransientFault::LinkLost};
     killProcess();
     end(ended);
 }

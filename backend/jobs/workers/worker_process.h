@@ -1,8 +1,7 @@
 #pragma once
 
-#include "protocol/events.h"
-#include "protocol/job.h"
 #include "protocol/message.h"
+#include "protocol/transport.h"
 
 #include <QProcess>
 #include <QThreadPool>
@@ -36,6 +35,8 @@ public:
 
 Q_SIGNALS:
     void eventReceived(const blindspot::Event &event);
+    /// One that this process cannot answer by itself.
+    void queryReceived(const blindspot::Query &query);
 
 private:
     /// Throws BadInput if the job's host is not known, or there is no LibTorch here.
@@ -46,6 +47,7 @@ private:
     void writeMore();
     void readEvents();
     void dispatch(const Event &event);
+    void dispatch(const Query &query);
     void feed(int frame);
     void onExit();
     void onSilence();

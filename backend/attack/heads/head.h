@@ -1,0 +1,49 @@
+#pragma once
+
+#include "attack/outputs.h"
+#include "attack/score.h"
+#include "protocol/job.h"
+
+namespace blindspot {
+
+/// Reads one kind of output: its losses, what "fooled" means, its truth, its figures, and the arrays to draw.
+///
+///     const auto head = makeHead({spec, frame, model.info().outputs, report});
+///     head->evaluate(cleanOutputs, nullptr, 0);                   // the first outputs are the clean ones
+///     Score score = head->evaluate(outputs, &gradients, 0);
+class Head {
+public:
+    struct Setup {
+        const JobSpec &spec;
+        const Frame &frame;
+        OutputShapes shapes;
+        EventSink report;
+    };
+
+    struct Memory {
+        int64_t heldBytes = 0;    ///< From the first evaluate() on.
+        int64_t workingBytes = 0; ///< During one, besides the outputs and their gradients.
+    };
+
+    virtual ~Head() = default;
+
+    /// Gives the rows' losses, which rows are fooled, the tally and the arrays; the figures follow from the tally.
+    /// Adds the loss's gradients to `*gradients`, unless that is null. `progress` is the share of its start's steps
+    /// that an attack has taken. Throws BadInput if the loss has nothing to be taken over.
+    virtual Score evaluate(const Outputs &outputs, Outputs *gradients, double progress) = 0;
+    /// The loss through calls that autograd can follow. Only after evaluate().
+    virtual at::Tensor recordedLoss(const Outputs &outputs) const = 0;
+    /// `cellBytes` are those of an int64 for each cell of the output.
+    virtual Memory memory(int64_t outputBytes, int64_t cellBytes) const = 0;
+    /// Whether each row of the output adds its own part of the loss.
+    virtual bool isSumOverRows() const { return true; }
+};
+
+/// The one for the card's kind of output. Each throws BadInput if the job's loss cannot be taken of it.
+std::unique_ptr<Head> makeHead(const Head::Setup &setup);
+
+std::unique_ptr<Head> makeBoxHead(const Head::Setup &setup);
+std::unique_ptr<Head> makeFeatureHead(const Head::Setup &setup);
+std::unique_ptr<Head> makeLossHead(const Head::Setup &setup);
+
+} // namespace blindspot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "attack/loop/objective.h"
+
+namespace blindspot {
+
+struct AttackScores {
+    Score clean;
+    Score attacked;
+    Score noise;
+
+    CurvePoint tallies(double eps) const { return {eps, clean.tally, attacked.tally, noise.tally}; }
+};
+
+/// How many tensors of the parameters' size the loop holds: the point, the worst point, and the attack's state.
+inline int attackCopies(const AttackSettings &attack) {
+    return (infoOf(attack.method).searches ? 2 : 1) + infoOf(attack.method).stateImages;
+}
+
+/// Runs the job's attack through its starts and continuations, from the beginning or from its checkpoint.
+/// If it is cancelled, it reports what it has before it passes that on.
+AttackScores runAttack(const JobContext &context, Objective &objective);
+
+} // namespace blindspot

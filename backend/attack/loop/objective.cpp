@@ -1,0 +1,137 @@
+#include "attack/loop/objective.h"
+
+#include "attack/model/soundness.h"
+#include "attack/pixels.h"
+#include "core/errors.h"
+#include "engine/seed.h"
+
+namespace blindspot {
+namespace {
+
+/// The loss becomes the mean of the passes so far. The other figures stay those of the first.
+void average(Score &mean, const Score &next, int earlierPasses) {
+    if (earlierPasses == 0) {
+        mean = next;
+        return;
+    }
+    std::vector<double> byRow = mean.rowLosses;
+    for (size_t row = 0; row < byRow.size(); ++row)
+        byRow[row] += (next.rowLosses[row] - byRow[row]) / (earlierPasses + 1);
+    mean.setLosses(byRow, mean.tally[total::LossCells]);
+}
+
+} // namespace
+
+Objective::Objective(JobContext context, const Model::Options &options, int inputCopies) try
+    : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
+      model_(makeModel(context_, options)), info_(model_->info()),
+      head_(makeHead({spec_, frame_, info_.outputs, context_.report})),
+      views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())), isSkipped_(frame_.cameras.size()) {
+    for (SelectedView &view : views_) {
+        if (view.index >= frame_.ownViewCount()) // A filler would take its share of an L2 ball.
+            view.mask = view.mask.new_zeros(view.mask.sizes());
+    }
+    model_->plan(memoryFor(inputCopies));
+} catch (const c10::OutOfMemoryError &) {
+    throw OverBudget("The model's weights do not fit in the memory that is free, so no budget would do.");
+}
+
+Model::CallerMemory Objective::memoryFor(int inputCopies) const {
+    const Shape &logits = info_.outputs.at(Logits);
+    const Head::Memory head =
+        head_->memory(info_.outputBytes, elementCount(logits) / logits[1] * int64_t{sizeof(int64_t)});
+    const bool maySkipViews = hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly);
+    // Between steps come the gradients, or the result for all views, and a little to work them out in.
+    const int64_t resultBytes = info_.viewBytes * (std::ssize(frame_.cameras) + 2) +
+                                (spec_.isGradient() || infoOf(spec_.attack.method).needsCopy ? info_.inputBytes : 0);
+    return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
+                         (maySkipViews ? info_.outputBytes : 0),
+            .lossBytes = head.workingBytes,
+            .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes};
+}
+
+uint64_t Objective::seedOf(int pass, int repeat) const {
+    const uint64_t seed = deriveSeed(~static_cast<uint64_t>(spec_.attack.seed), static_cast<uint64_t>(pass));
+    return repeat == 0 ? seed : deriveSeed(seed, static_cast<uint64_t>(repeat));
+}
+
+Score Objective::evaluate(const Outputs &outputs, Outputs *gradients, double progress) {
+    Score score = head_->evaluate(outputs, gradients, progress);
+    score.tally.totals[total::FooledFrames] = score.isFooled() ? 1 : 0;
+    score.prediction.setFigures(score.tally);
+    return score;
+}
+
+Score Objective::predict(const Tensors &pixels, int pass) {
+    Score score;
+    for (int repeat = 0; repeat < spec_.loss.passes; ++repeat)
+        model_->predict(pixels, seedOf(pass, repeat),
+                        [&](const Outputs &outputs) { average(score, evaluate(outputs, nullptr, 0), repeat); });
+    return score;
+}
+
+void Objective::skipViews(const Tensors &pixels, const std::vector<bool> &isSkipped) {
+    for (size_t view = 0; view < views_.size(); ++view)
+        isSkipped_[views_[view].index] = isSkipped[view];
+    model_->skipViews(pixels, seedOf(0), isSkipped_);
+}
+
+Objective::Gradient Objective::rawGradient(const Tensors &inputs, const Pass &pass) {
+    Gradient mean;
+    for (int repeat = 0; repeat < spec_.loss.passes; ++repeat) {
+        Score score;
+        Tensors gradients = model_->pullBack(inputs, seedOf(pass.number, repeat), [&](const Outputs &outputs) {
+            Outputs ofOutputs;
+            score = evaluate(outputs, &ofOutputs, pass.progress);
+            for (const auto &[name, gradient] : spec_.loss.passes > 1 ? ofOutputs : Outputs())
+                gradient.div_(spec_.loss.passes);
+            return ofOutputs;
+        });
+        average(mean.score, score, repeat);
+        for (size_t index = 0; index < mean.views.size(); ++index)
+            gradients[index] = gradients[index].add(std::exchange(mean.views[index], {}));
+        mean.views = std::move(gradients);
+    }
+    return mean;
+}
+
+Objective::Gradient Objective::gradient(const Tensors &pixels, const Pass &pass, Step &step) {
+    Gradient found = rawGradient(pixels, pass);
+    step.prediction = found.score.prediction;
+    int64_t nonFinite = 0;
+    std::vector<size_t> zeroViews;
+    const std::vector<Screening> screenings =
+        recordGradients(found.views, views_, frame_, context_.device.torchDevice(), step);
+    for (size_t view = 0; view < views_.size(); ++view) {
+        const size_t index = views_[view].index;
+        const Screening &screening = screenings[view];
+        nonFinite += hasWarnedOfNonFinite_ ? 0 : screening.nonFinite;
+        // A fooled view needs no gradient. One outside the aim counts as fooled too, but its user should hear of it.
+        const bool isFooled = hasIndependentViews() && found.score.isRowFooled[index] && !spec_.aim;
+        const bool isDone = index >= frame_.ownViewCount() || isSkipped_[index] || isFooled;
+        if (!hasTakenGradient_ && screening.magnitudeSum == 0 && screening.nonFinite == 0 && !isDone)
+            zeroViews.push_back(index);
+    }
+    hasTakenGradient_ = true;
+    if (nonFinite == 0 && zeroViews.empty())
+        return found;
+    found = {}; // The plan has no room for two.
+    explain(pixels, pass, nonFinite, zeroViews);
+    return gradient(pixels, pass, step);
+}
+
+void Objective::explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite,
+                        const std::vector<size_t> &zeroViews) {
+    const Model::Causes causes = model_->diagnose([&] { rawGradient(pixels, pass); }, zeroViews);
+    if (nonFinite > 0) {
+        hasWarnedOfNonFinite_ = true;
+        context_.report(nonFiniteGradientWarning(nonFinite, causes.ofNonFinite));
+    }
+    std::map<std::string, std::vector<std::string>> camerasByCause;
+    for (size_t place = 0; place < zeroViews.size(); ++place)
+        camerasByCause[causes.ofZero[place]].push_back(frame_.cameras[zeroViews[place]]);
+    for (const auto &[cause, cameras] : camerasByCause)
+        context_.report(zeroGradientWarning(cameras, cause));
+}
+
+} // namespace blindspot

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "attack/heads/head.h"
+#include "attack/model/model.h"
+#include "attack/view.h"
+
+namespace blindspot {
+
+/// A model and its head on one frame: selected pixels go in; loss and gradient come out, within the budget.
+///
+///     Objective objective(context, {});
+///     objective.model().prepare();
+///     auto [gradient, score] = objective.gradient(objective.cleanPixels(), {}, step);
+class Objective {
+public:
+    struct Pass {
+        int number = 0;      ///< The same number gives a randomised model the same draws.
+        double progress = 0; ///< The share of its start's steps that an attack has taken.
+    };
+
+    struct Gradient {
+        Tensors views;
+        Score score;
+    };
+
+    /// Loads the model, unless it is loaded, and plans for a caller that holds `inputCopies` of the selected views, or
+    /// of the weights. Throws OverBudget if either does not fit.
+    Objective(JobContext context, const Model::Options &options, int inputCopies = 1);
+
+    Model &model() const { return *model_; }
+    const Model::Info &info() const { return info_; }
+    const Head &head() const { return *head_; }
+    const std::vector<SelectedView> &views() const { return views_; }
+    /// Whether each view has a row of the output, and a part of the loss, to itself.
+    bool hasIndependentViews() const { return info_.hasIndependentRows && head_->isSumOverRows(); }
+    Tensors cleanPixels() const { return blindspot::cleanPixels(views_, info_.pixelType); }
+    uint64_t seedOf(int pass, int repeat = 0) const;
+
+    /// The first pixels given to any of these three are taken for the clean ones.
+    Score predict(const Tensors &pixels, int pass);
+    /// Finite, and zero outside the selection. Fills in the step's prediction and gradient heatmap.
+    Gradient gradient(const Tensors &pixels, const Pass &pass, Step &step);
+    /// As the model gives it, also for a job whose inputs are the weights.
+    Gradient rawGradient(const Tensors &inputs, const Pass &pass);
+    /// From now on gradients skip these of the independent views, whose pixels will stay as they are.
+    void skipViews(const Tensors &pixels, const std::vector<bool> &isSkipped);
+
+private:
+    Model::CallerMemory memoryFor(int inputCopies) const;
+    Score evaluate(const Outputs &outputs, Outputs *gradients, double progress);
+    void explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &zeroViews);
+
+    JobContext context_;
+    const JobSpec &spec_;
+    const Frame &frame_;
+    std::unique_ptr<Model> model_;
+    Model::Info info_;
+    std::unique_ptr<Head> head_;
+    std::vector<SelectedView> views_;
+    std::vector<bool> isSkipped_; ///< By view of the frame.
+    bool hasTakenGradient_ = false;
+    bool hasWarnedOfNonFinite_ = false;
+};
+
+} // namespace blindspot

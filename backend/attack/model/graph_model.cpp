@@ -1,0 +1,279 @@
+#include "attack/model/diagnosis.h"
+#include "attack/model/loaded_model.h"
+#include "attack/model/model.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "engine/out_of_memory.h"
+#include "graph/unsupported.h"
+
+#include <ATen/ops/constant_pad_nd.h>
+#include <c10/util/ScopeExit.h>
+
+namespace blindspot {
+namespace {
+
+/// Lean plans, which hold many small tensors among large gaps, were measured to lose about 3%.
+constexpr double SlackShare = 0.04;
+
+std::string someOf(const CallNames &calls) {
+    constexpr size_t MostNamed = 3;
+    std::vector<std::string> names(calls.begin(), calls.end());
+    names.resize(std::min(names.size(), MostNamed));
+    return joined(names) +
+           (calls.size() > MostNamed ? " and " + std::to_string(calls.size() - MostNamed) + " more" : "");
+}
+
+/// A budget below what the worker holds already cannot be kept. It is refused once the model has been loaded within
+/// what is free, so that the refusal can name the smallest budget that would do.
+Engine &loadWithinBudget(const JobContext &context, int64_t budgetBytes) {
+    context.device.trim();
+    const int64_t freeBytes = context.device.defaultBudgetBytes();
+    const bool isKept = context.job.spec.budgetBytes && budgetBytes > context.device.use().totalBytes;
+    context.device.enforceBudget(isKept ? budgetBytes : std::max(budgetBytes, freeBytes));
+    try {
+        Engine &engine = context.model.engine(context.job);
+        context.device.enforceBudget(std::max(budgetBytes, freeBytes)); // From here the plan gives the refusal.
+        return engine;
+    } catch (const c10::OutOfMemoryError &) {
+        if (!isKept || budgetBytes >= freeBytes)
+            throw;
+        throw OverBudget("Loading the model takes more than the budget of " + formatBytes(budgetBytes) +
+                         "; raise it, or give --budget 1MiB, which loads the model regardless and names the smallest "
+                         "budget that would do.");
+    }
+}
+
+/// A model file, run by the engine.
+class GraphModel : public Model {
+public:
+    GraphModel(JobContext context, const Options &options)
+        : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame), options_(options),
+          budgetBytes_(context_.budgetBytes()), engine_(load()),
+          parts_(outputParts(spec_.card.output, output().size(1))) {}
+
+    Info info() const override {
+        Info info{.pixelType = engine_.pixelType(),
+                  .viewBytes = graph()[graph().inputs.front()].bytes(),
+                  .outputBytes = output().bytes(),
+                  .hasIndependentRows = engine_.program().hasIndependentRows(),
+                  .isRandomised = std::ranges::any_of(graph().nodes, &Node::isRandom)};
+        for (const OutputPart &part : parts_)
+            (info.outputs[part.name] = output().sizes)[1] = part.size;
+        for (const ValueId input : engine_.program().selectedInputs())
+            info.inputBytes += graph()[input].bytes();
+        return info;
+    }
+
+    std::vector<Weight> weights() const override { return graph().weights; }
+
+    void plan(const CallerMemory &caller) override {
+        caller_ = caller;
+        Device &device = context_.device;
+        const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
+        if (spec_.budgetBytes > budgetBytes_)
+            context_.report(Warning{"budget-lowered", "The GPU has less free than the budget of " +
+                                                          formatBytes(spec_.budgetBytes.value_or(0)) +
+                                                          ", so the plan keeps to what it has."});
+        device.trim();
+        const MemoryUse now = device.use();
+        fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes();
+        fixed_.pixelBytes = frameBytes + caller.heldBytes;
+        fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
+                                                            device.runtimeBytes(engine_.program()));
+        // The calls are checked before any pixels are held.
+        const int64_t checkBytes =
+            context_.model.isCheckDue()
+                ? fixed_.weightBytes + fixed_.overheadBytes + frameBytes + CallCheck::peakBytes(engine_.program())
+                : 0;
+        const int64_t earlierBytes =
+            options_.followsOtherFrames ? 0 : std::max(device.peakBytes(), options_.earlierPeakBytes);
+        engine_.makePlan({.budgetBytes = budgetBytes_,
+                          .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
+                          .lossBytes = caller.lossBytes,
+                          .betweenStepsBytes = caller.betweenStepsBytes,
+                          .peakSoFarBytes = std::max(earlierBytes, checkBytes),
+                          .slackShare = SlackShare,
+                          .prefersLeanest = options_.prefersLeanest});
+        reportPlan();
+    }
+
+    int64_t plannedPeakBytes() const override { return engine_.plan().peakBytes; }
+
+    Breakdown breakdown() const override {
+        const Plan &plan = engine_.plan();
+        Breakdown breakdown = fixed_;
+        if (const std::optional<PlainAutograd> &plain = context_.model.plainAutograd()) {
+            breakdown.modules = memoryByModule(*plain, engine_);
+            breakdown.plainStepBytes = plain->stepBytes;
+        }
+        breakdown.cachedBytes = plan.cachedBytes;
+        breakdown.stepBytes =
+            plan.peakBytes - plan.cachedBytes - fixed_.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
+        const at::ScalarType type = spec_.precision == Precision::Bfloat16 ? at::kBFloat16 : engine_.pixelType();
+        if (spec_.is<task::Plan>()) {
+            const int64_t roomBytes =
+                (budgetBytes_ - fixed_.weightBytes - fixed_.overheadBytes - breakdown.cachedBytes) / 2;
+            breakdown.stepSeconds =
+                context_.model.speed(type, roomBytes).secondsFor(plan.step.forecast.work) * spec_.loss.passes;
+        }
+        return breakdown;
+    }
+
+    void verify() override {
+        LoadedModel &model = context_.model;
+        context_.device.enforceBudget(budgetBytes_);
+        if (model.isCheckDue()) {
+            if (model.checkCalls(context_.job))
+                plan(caller_);
+            context_.device.trim(); // The plan has no room for what the trials leave in the heap.
+        }
+        if (options_.followsOtherFrames)
+            return;
+        if (!model.wrongCalls().empty())
+            context_.report(
+                Note{"plain-route", "On this device, Blindspot's fast route for " + someOf(model.wrongCalls()) +
+                                        " disagrees with PyTorch's plain one, so the plain one is used. The "
+                                        "fault is not the model's, and the results are right."});
+        if (!model.uncheckedCalls().empty())
+            context_.report(
+                Warning{"calls-unchecked", "Memory ran out while " + someOf(model.uncheckedCalls()) +
+                                               " was compared with PyTorch's plain route; raise --budget."});
+    }
+
+    void prepare() override {
+        verify();
+        context_.model.prepare(frame_);
+    }
+
+    void predict(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) override {
+        engine_.predict(inputs, seed, [&](const at::Tensor &packed) {
+            use(unpack(packed));
+            return at::Tensor();
+        });
+    }
+
+    Tensors pullBack(const Tensors &inputs, uint64_t seed,
+                     const std::function<Outputs(const Outputs &)> &lossGradients) override {
+        const auto onOutput = [&](const at::Tensor &packed) { return pack(lossGradients(unpack(packed))); };
+        while (true) {
+            try {
+                return engine_.gradient(inputs, seed, onOutput, {knownRows_, probe_});
+            } catch (const c10::Error &error) {
+                if (!isOutOfMemory(error) || !engine_.tightenPlan())
+                    throw;
+                context_.device.trim();
+                context_.report(Warning{"replanned", "Memory ran out (" + firstLine(error.msg()) +
+                                                         "), so the job goes on with a plan of " +
+                                                         formatBytes(plannedPeakBytes()) + " that recomputes more."});
+                reportPlan();
+            }
+        }
+    }
+
+    Outputs recordedOutputs(const Tensors &inputs, uint64_t seed) const override {
+        return unpack(engine_.recordedLogits(inputs, seed));
+    }
+
+    void skipViews(const Tensors &pixels, uint64_t seed, const std::vector<bool> &isSkipped) override {
+        knownRows_.resize(std::ranges::count(isSkipped, true) > 0 ? isSkipped.size() : 0);
+        if (knownRows_.empty())
+            return;
+        Shape row = output().sizes;
+        row[0] = 1;
+        PassOptions onlyNew{Tensors(knownRows_.size(), pixels.front().new_zeros({}, output().dtype).expand(row))};
+        std::vector<size_t> newViews;
+        for (size_t view = 0; view < isSkipped.size(); ++view) {
+            if (isSkipped[view] && !knownRows_[view].defined())
+                onlyNew.knownRows[newViews.emplace_back(view)].reset();
+            else if (!isSkipped[view])
+                knownRows_[view].reset();
+        }
+        const auto keepRows = [&](const at::Tensor &packed) {
+            for (const size_t view : newViews)
+                knownRows_[view] = packed.narrow(0, static_cast<int64_t>(view), 1).clone();
+            return at::Tensor();
+        };
+        if (!newViews.empty())
+            engine_.predict(pixels, seed, keepRows, onlyNew);
+    }
+
+    Causes diagnose(const std::function<void()> &repeatPass, const std::vector<size_t> &zeroViews) override {
+        Diagnosis diagnosis(engine_.program());
+        probe_ = &diagnosis;
+        const auto detach = c10::make_scope_exit([this] { probe_ = nullptr; });
+        repeatPass();
+        Causes causes{diagnosis.originOfNonFinite()};
+        for (const size_t view : zeroViews)
+            causes.ofZero.push_back(diagnosis.causeOfZero(view));
+        return causes;
+    }
+
+    std::string causeOfMismatch() const override { return blindspot::causeOfMismatch(engine_.program()); }
+
+    std::string placeOfRandomness() const override {
+        const auto random = std::ranges::find_if(
+            graph().nodes, [](const Node &node) { return node.isRandom() && !node.is({"run_plainly"}); });
+        const bool isTraining = std::ranges::count(context_.model.warnings(), "training-mode", &Warning::code) > 0;
+        return random == graph().nodes.end() || isTraining ? "" : placeOf(random->module);
+    }
+
+private:
+    const Graph &graph() const { return engine_.program().graph(); }
+    const Value &output() const { return graph()[graph().output]; }
+
+    Engine &load() {
+        context_.device.allowTf32(options_.precision == Precision::Tf32);
+        context_.model.makeRoomFor(context_.job, context_.device.torchDevice(), options_.precision, budgetBytes_);
+        Engine &engine = loadWithinBudget(context_, budgetBytes_);
+        for (const Warning &warning : context_.model.warnings())
+            context_.report(warning);
+        if (const std::string &reading = engine.program().graph().reading; !reading.empty())
+            context_.report(Note{"output", reading});
+        return engine;
+    }
+
+    void reportPlan() const {
+        context_.report(Planned{context_.device.torchDevice().str(), budgetBytes_, plannedPeakBytes(),
+                                engine_.plan().recomputedShare});
+    }
+
+    /// The engine has one output, in which the named ones lie side by side.
+    Outputs unpack(const at::Tensor &packed) const {
+        Outputs outputs;
+        for (const OutputPart &part : parts_)
+            outputs[part.name] = packed.narrow(1, part.first, part.size);
+        return outputs;
+    }
+
+    at::Tensor pack(const Outputs &gradients) const {
+        at::Tensor packed;
+        for (const auto &[name, gradient] : gradients) {
+            const OutputPart &part = *std::ranges::find(parts_, name, &OutputPart::name);
+            Shape padding(static_cast<size_t>(2 * (gradient.dim() - 2)));
+            padding.insert(padding.end(), {part.first, output().size(1) - part.first - part.size});
+            const at::Tensor whole = parts_.size() == 1 ? gradient : at::constant_pad_nd(gradient, padding);
+            packed = packed.defined() ? packed.add_(whole) : whole;
+        }
+        return packed;
+    }
+
+    JobContext context_;
+    const JobSpec &spec_;
+    const Frame &frame_;
+    Options options_;
+    int64_t budgetBytes_;
+    Engine &engine_;
+    std::vector<OutputPart> parts_;
+    CallerMemory caller_;
+    Breakdown fixed_;
+    Tensors knownRows_; ///< By view of the frame, those that are skipped. Empty if none is.
+    Probe *probe_ = nullptr;
+};
+
+} // namespace
+
+std::unique_ptr<Model> makeModel(const JobContext &context, const Model::Options &options) {
+    return std::make_unique<GraphModel>(context, options);
+}
+
+} // namespace blindspot

@@ -1,0 +1,144 @@
+#include "attack/model/loaded_model.h"
+
+#include "attack/model/soundness.h"
+#include "attack/view.h"
+
+namespace blindspot {
+namespace {
+
+/// A spare copy of the weights may take this part of a budget.
+constexpr int64_t BudgetsPerSpare = 16;
+
+int64_t weightBytes(const Graph &graph) {
+    int64_t bytes = 0;
+    for (const Value &value : graph.values)
+        bytes += value.constant.defined() ? value.bytes() : 0;
+    return bytes;
+}
+
+} // namespace
+
+LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
+    const Card &card = job.spec.card;
+    const auto isFromFrame = [](const ArgumentCard &given) {
+        return given.from != "images" && given.from != "constant";
+    };
+    const bool readsFrame = std::ranges::any_of(card.arguments, isFromFrame) || card.output.isPoints();
+    const Calibration &calibration = job.frame.calibration; // Copied, since it shares its memory with the pixels.
+    std::error_code reportedOnLoading;
+    return {job.spec.model,
+            std::filesystem::last_write_time(job.spec.model, reportedOnLoading),
+            std::filesystem::file_size(job.spec.model, reportedOnLoading),
+            card.input,
+            card.arguments,
+            card.output,
+            job.frame.pixels.shape(),
+            readsFrame ? Calibration{calibration.intrinsics.copy(), calibration.lidarToCamera.copy(),
+                                     calibration.lidarToEgo.copy()}
+                       : Calibration(),
+            readsFrame ? job.frame.points.copy() : Array<float>(),
+            job.spec.isOfWeights()};
+}
+
+void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes) {
+    const Source source = sourceOf(job);
+    if (source.model() != source_.model() || device != options_.device)
+        checks_.clear();
+    if (source != source_) {
+        engine_.reset();
+        spare_.reset();
+        plain_.reset();
+        source_ = source;
+    }
+    // Our own kernels give neither the weights' gradients nor second derivatives.
+    const auto *mean = job.spec.as<task::MeanGradient>();
+    const bool needsAutograd = mean != nullptr && (mean->isOfWeights || !mean->vector.empty());
+    EngineOptions options{.device = device,
+                          .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
+                          .usesBfloat16 = precision == Precision::Bfloat16,
+                          .usesTf32 = precision == Precision::Tf32};
+    options.plainCalls = checks_[keyOf(options)].findings.wrong;
+    if (options.device != options_.device) {
+        speeds_.clear();
+        firstOverheadBytes_.reset();
+    }
+    std::vector<bool> isViewSelected;
+    isViewSelected.reserve(job.frame.cameras.size());
+    for (const std::string &camera : job.frame.cameras)
+        isViewSelected.push_back(job.spec.selection.touches(camera));
+    if (options != options_ || isViewSelected != isViewSelected_)
+        engine_.reset();
+    options_ = options;
+    isViewSelected_ = isViewSelected;
+
+    if (!engine_ || preparedFor_ != job.frame.pixels)
+        preparedFor_ = {};
+    if (engine_ && preparedFor_.empty())
+        engine_->unprepare();
+    mostSpareBytes_ = job.isOneOfMany ? budgetBytes / BudgetsPerSpare : -1;
+    if (spare_ && weightBytes(*spare_) > mostSpareBytes_)
+        spare_.reset();
+}
+
+Graph LoadedModel::graph(const Job &job) {
+    if (spare_)
+        return *spare_;
+    Graph graph = loadModel(source_.path, job.spec.card, job.frame, source_.namesWeights);
+    warnings_ = inspectGraph(graph);
+    if (!plain_ && !source_.namesWeights && (job.isOneOfMany || job.spec.is<task::Plan>()))
+        plain_.emplace(graph);
+    if (weightBytes(graph) <= mostSpareBytes_)
+        spare_ = graph;
+    return graph;
+}
+
+Engine &LoadedModel::engine(const Job &job) {
+    if (!engine_)
+        engine_.emplace(graph(job), isViewSelected_, options_, checkStop_);
+    return *engine_;
+}
+
+bool LoadedModel::isCheckDue() const { return !checks_.at(keyOf(options_)).selections.contains(isViewSelected_); }
+
+bool LoadedModel::checkCalls(const Job &job) {
+    Check &check = checks_.at(keyOf(options_));
+    const size_t knownWrong = check.findings.wrong.size();
+    // A call on the plain route gives its neighbours other layouts, so the new engine is checked in its turn.
+    while (isCheckDue()) {
+        CallCheck::Findings found = check.trials.run(engine(job).program(), options_.usesTf32, checkStop_);
+        check.findings.unchecked.merge(found.unchecked);
+        if (found.wrong.empty()) {
+            check.selections.insert(isViewSelected_);
+        } else {
+            check.findings.wrong.merge(found.wrong);
+            options_.plainCalls = check.findings.wrong;
+            preparedFor_ = {};
+            engine_.reset();
+        }
+    }
+    return check.findings.wrong.size() > knownWrong;
+}
+
+void LoadedModel::prepare(const Frame &frame) {
+    if (!engine_)
+        throw std::logic_error("No engine has been made to prepare.");
+    if (preparedFor_.empty())
+        engine_->prepare([&, type = engine_->pixelType()](size_t view) {
+            return toPixels(viewBytes(frame, view, options_.device), type);
+        });
+    preparedFor_ = frame.pixels;
+}
+
+int64_t LoadedModel::overheadBytes(int64_t bytesNow, int64_t runtimeBytes) {
+    if (!firstOverheadBytes_)
+        firstOverheadBytes_ = bytesNow;
+    return std::max(bytesNow, *firstOverheadBytes_ + runtimeBytes);
+}
+
+Speed LoadedModel::speed(at::ScalarType type, int64_t roomBytes) {
+    if (!speeds_.contains(type))
+        speeds_[type] = measureSpeed(options_.device, type, roomBytes);
+    return speeds_[type];
+}
+
+} // namespace blindspot

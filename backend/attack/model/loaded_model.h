@@ -1,0 +1,95 @@
+#pragma once
+
+#include "attack/model/breakdown.h"
+#include "engine/call_check.h"
+#include "engine/speed.h"
+#include "graph/model.h"
+#include "protocol/job.h"
+
+namespace blindspot {
+
+/// What a worker keeps of a model from one job to the next.
+///
+/// The engine serves jobs that select the same views, and what it has computed once serves those on the same frame.
+/// Other views need a new engine. That is made from a spare copy of the weights if the budget has room to keep one,
+/// and otherwise from the file.
+class LoadedModel {
+public:
+    explicit LoadedModel(StopCheck checkStop) : checkStop_(std::move(checkStop)) {}
+
+    /// Frees whatever the job cannot use, so that it does not count against the job's budget.
+    void makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes);
+    /// For the job that room was last made for. It lasts until room is made again.
+    Engine &engine(const Job &job);
+    /// Whether the engine's calls have yet to be compared with the plain ones. Another frame does not make them so.
+    bool isCheckDue() const;
+    /// Compares them if that is due. Returns true if some were wrong: the engine has then been made again, in the same
+    /// place, with the plain route for those, and needs a plan.
+    bool checkCalls(const Job &job);
+    /// Has the engine compute what the selected pixels do not affect, unless it has done so for this frame.
+    void prepare(const Frame &frame);
+
+    /// These describe the model once engine() has been called.
+    const std::vector<Warning> &warnings() const { return warnings_; }
+    const std::optional<PlainAutograd> &plainAutograd() const { return plain_; }
+    /// These hold what checkCalls() has found so far.
+    const CallNames &wrongCalls() const { return options_.plainCalls; }
+    const CallNames &uncheckedCalls() const { return checks_.at(keyOf(options_)).findings.unchecked; }
+    /// What prepare() has left in memory.
+    int64_t preparedBytes() const { return engine_ && !preparedFor_.empty() ? engine_->plan().cachedBytes : 0; }
+
+    /// What a job will need besides tensors. `bytesNow` counts code that earlier jobs paged in, and `runtimeBytes`
+    /// allows for the same code, so the two are added for a worker's first job only.
+    int64_t overheadBytes(int64_t bytesNow, int64_t runtimeBytes);
+    /// Measured the first time that it is asked for, within `roomBytes`.
+    Speed speed(at::ScalarType type, int64_t roomBytes);
+
+private:
+    struct Source {
+        std::string path;
+        std::filesystem::file_time_type modified;
+        uintmax_t size = 0;
+        InputCard input;
+        std::vector<ArgumentCard> arguments;
+        OutputCard output;
+        Shape pixelShape;
+        Calibration calibration; ///< These two are constants of the graph, if the model takes them.
+        Array<float> points;
+        bool namesWeights = false;
+
+        bool operator==(const Source &) const = default;
+        /// All but what comes from the frame.
+        auto model() const { return std::tie(path, modified, size, input, arguments, output, namesWeights); }
+    };
+
+    /// For one model and device, and one choice of kernels and precision.
+    struct Check {
+        CallCheck trials;
+        CallCheck::Findings findings;
+        std::set<std::vector<bool>> selections; ///< Of views, whose engines have been checked.
+    };
+    using CheckKey = std::tuple<KernelSet, bool, bool>;
+
+    static Source sourceOf(const Job &job);
+    static CheckKey keyOf(const EngineOptions &options) {
+        return {options.kernels, options.usesBfloat16, options.usesTf32};
+    }
+    Graph graph(const Job &job);
+
+    StopCheck checkStop_;
+    Source source_;
+    std::vector<Warning> warnings_;
+    std::optional<PlainAutograd> plain_;
+    std::optional<Graph> spare_;
+    int64_t mostSpareBytes_ = 0;
+    std::optional<int64_t> firstOverheadBytes_;
+
+    std::vector<bool> isViewSelected_;
+    EngineOptions options_;
+    std::optional<Engine> engine_;
+    std::map<CheckKey, Check> checks_;
+    Array<uint8_t> preparedFor_;
+    std::map<at::ScalarType, Speed> speeds_;
+};
+
+} // namespace blindspot

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/array.h"
+
+#include <ATen/core/Tensor.h>
+
+#include <map>
+
+namespace blindspot {
+
+/// A model's outputs, or the gradients for them, by the card's keys: "logits", and for a detector "boxes".
+/// Each has its rows on axis 0, and its classes or other numbers on axis 1.
+using Outputs = std::map<std::string, at::Tensor>;
+using OutputShapes = std::map<std::string, Shape>;
+
+constexpr const char *Logits = "logits";
+
+} // namespace blindspot

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "attack/loop/attack_loop.h"
+#include "attack/loop/checkpoints.h"
+#include "attack/model/model_guard.h"
+
+#include <set>
+
+namespace blindspot {
+
+/// What jobs on a data set share: steps with checkpoints between them, and an Objective for each frame in turn.
+class FrameLoop {
+public:
+    using Visit = std::function<void(const JobContext &, Objective &)>;
+
+    explicit FrameLoop(const JobContext &context);
+
+    /// Restores `tensors`, takes the steps that are left, and calls `finish`, which reports the result.
+    /// A step must change `state` and `tensors` only after its last pass, so that a cancelled one leaves no trace.
+    void run(const NamedTensors &tensors, const std::function<void(Step &)> &takeStep,
+             const std::function<void(bool isWhole)> &finish);
+
+    /// A frame that cannot be read, or that `work` refuses, is skipped with a warning, and its problem is set.
+    /// Any other failure stops the job, so that it can be resumed. `inputCopies` are those that `work` will make.
+    FrameScore visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work);
+    /// On the job's own frame. Throws BadInput.
+    void visitShownFrame(const Visit &work);
+    /// Throws BadInput if frames have been visited, and all were skipped, unless others may have more.
+    void requireSomeFrame() const;
+
+    Checkpoint state;
+
+private:
+    /// Calls `work` with the model set up for the job's frame. `report` hears what is found on the way.
+    void withObjective(Job job, int inputCopies, const EventSink &report, const Visit &work);
+    void visit(const Job &job, int inputCopies, const Visit &work);
+    void requireModelToLoad();
+    void passOnOnce(const Event &event);
+    bool findNextStep();
+
+    const JobContext &context_;
+    Checkpoints checkpoints_;
+    ModelGuard model_;
+    std::pair<int, FetchedFrame> fetched_{-1, {}};
+    Claimed claimed_;
+    std::set<std::string> reportedCodes_; ///< Of warnings and notes.
+    std::string firstProblem_;
+    bool hasUsedFrame_;
+    int64_t shareBytes_;
+};
+
+/// Makes the step that of a frame with these scores. A frame that was skipped has none.
+void recordFrame(Step &step, FrameScore frame, const std::optional<AttackScores> &scores);
+
+} // namespace blindspot

@@ -1,0 +1,131 @@
+#include "attack/tasks/tasks.h"
+
+#include "attack/loop/attack_loop.h"
+#include "attack/tasks/tasks.h"
+#include "core/errors.h"
+#include "engine/kernels/filter.h"
+#include "graph/tensor_array.h"
+
+namespace blindspot {
+namespace {
+
+/// The signs of the gradient at the clean frame, one tensor of bytes for each selected view.
+Tensors gradientSigns(Objective &objective) {
+    Step ignored;
+    Tensors signs = objective.gradient(objective.cleanPixels(), {}, ignored).views;
+    for (at::Tensor &view : signs)
+        view = view.sign().to(at::kChar);
+    return signs;
+}
+
+struct Float32Pass {
+    Tensors signs; ///< None if float32 does not fit the budget, which may be why another precision was chosen.
+    int64_t plannedPeakBytes = 0;
+};
+
+/// Takes the leanest plan, to add as little as possible to the job's peak.
+Float32Pass float32Pass(const JobContext &context) {
+    try {
+        JobContext silent = context;
+        silent.report = [](const Event &) {};
+        Objective objective(silent, {.prefersLeanest = true});
+        if (context.job.spec.is<task::Plan>())
+            return {{}, objective.model().plannedPeakBytes()};
+        objective.model().prepare();
+        return {gradientSigns(objective), objective.model().plannedPeakBytes()};
+    } catch (const OverBudget &) {
+        context.report(Warning{"precision-unchecked",
+                               "float32 does not fit the budget, so the inexact gradient is not compared with it."});
+        return {};
+    }
+}
+
+void compareSigns(const JobContext &context, Objective &objective, const Tensors &exact) {
+    const Tensors signs = gradientSigns(objective);
+    double agreeing = 0;
+    double compared = 0;
+    for (size_t view = 0; view < signs.size(); ++view) {
+        agreeing += signs[view].mul(exact[view]).gt(0).sum().item<double>();
+        compared += exact[view].count_nonzero().item<double>();
+    }
+    if (compared > 0)
+        context.report(PrecisionCheck{agreeing / compared});
+}
+
+/// How many copies of the selected pixels, or of the weights, the task holds. A data set's next frame counts as one.
+int inputCopies(const JobSpec &spec) {
+    constexpr int ForFiniteDifferences = 4;
+    if (spec.is<task::Check>())
+        return ForFiniteDifferences;
+    if (const auto *mean = spec.as<task::MeanGradient>()) // It is summed in double precision.
+        return mean->vector.empty() ? 4 : 11;
+    if (spec.is<task::Universal>())
+        return 4 + infoOf(spec.attack.method).stateImages;
+    return spec.is<task::Gradient>() ? 1 : attackCopies(spec.attack) + (spec.is<task::Sweep>() ? 1 : 0);
+}
+
+} // namespace
+
+void runOnFrame(const task::Predict & /*task*/, const JobContext &context, Objective &objective) {
+    context.report(CleanPass{objective.predict(objective.cleanPixels(), 0).prediction});
+}
+
+void runOnFrame(const task::Attack & /*task*/, const JobContext &context, Objective &objective) {
+    runAttack(context, objective);
+}
+
+void runOnFrame(const task::Gradient &task, const JobContext &context, Objective &objective) {
+    const Tensors pixels = objective.cleanPixels();
+    Tensors gradients;
+    for (int index = 0; index < task.repeat; ++index) {
+        const double start = context.seconds();
+        Step step{.index = index};
+        gradients.clear();
+        gradients = objective.gradient(pixels, {}, step).views;
+        step.endedAt = context.seconds();
+        step.seconds = step.endedAt - start;
+        if (index == 0)
+            context.report(CleanPass{step.prediction});
+        context.report(step);
+    }
+    const Frame &frame = context.job.frame;
+    const at::Tensor all = overAllViews(frame, objective.views(), [&](size_t index) { return gradients[index]; });
+    context.report(Result{.values = toArray<float>(all), .cameras = frame.cameras});
+}
+
+void runTask(const JobContext &context) {
+    const JobSpec &spec = context.job.spec;
+    const bool isInexact = spec.precision != Precision::Float32 && !spec.is<task::Predict>();
+    const bool isOnCpu = context.device.torchDevice().is_cpu();
+    Float32Pass exact = isInexact && !context.job.start ? float32Pass(context) : Float32Pass();
+    auto objective = std::make_unique<Objective>(
+        context, Model::Options{.precision = spec.precision, .earlierPeakBytes = exact.plannedPeakBytes},
+        inputCopies(spec));
+    if (isInexact && isOnCpu && spec.precision == Precision::Tf32)
+        context.report(Warning{"tf32-unused", "Only GPUs have TF32, so the job runs in float32."});
+    else if (isInexact && isOnCpu && !cpuConvolvesBfloat16())
+        context.report(
+            Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
+    if (spec.is<task::Plan>() || context.job.isOneOfMany)
+        context.report(objective->model().breakdown());
+    if (spec.is<task::Plan>())
+        return;
+    if (!spec.isOnDataSet() || !exact.signs.empty())
+        objective->model().prepare();
+    else
+        objective->model().verify();
+    if (!exact.signs.empty())
+        compareSigns(context, *objective, std::exchange(exact.signs, {}));
+    std::visit(
+        [&]<class Kind>(const Kind &task) {
+            if constexpr (requires { task.frames; }) {
+                objective.reset(); // Each frame has its own.
+                runOnDataSet(task, context);
+            } else if constexpr (!std::is_same_v<Kind, task::Plan>) {
+                runOnFrame(task, context, *objective);
+            }
+        },
+        spec.task);
+}
+
+} // namespace blindspot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "attack/loop/objective.h"
+
+namespace blindspot {
+
+/// Runs a job, reporting all but its memory samples and its end.
+/// Throws BadInput, OverBudget, what the stop check throws, or std::exception if it fails.
+void runTask(const JobContext &context);
+
+// The function of each kind of task. A Plan has none, since every job begins with its plan.
+void runOnFrame(const task::Predict &task, const JobContext &context, Objective &objective);
+void runOnFrame(const task::Gradient &task, const JobContext &context, Objective &objective);
+void runOnFrame(const task::Attack &task, const JobContext &context, Objective &objective);
+/// Takes a gradient, which warns of what is wrong with it, and compares the model's derivative with finite differences.
+void runOnFrame(const task::Check &task, const JobContext &context, Objective &objective);
+
+// These go through a data set, in the memory of one frame. Each resumes from its checkpoint, and if it is cancelled,
+// reports what it has before it passes that on.
+void runOnDataSet(const task::Sweep &task, const JobContext &context);
+void runOnDataSet(const task::Universal &task, const JobContext &context);
+void runOnDataSet(const task::MeanGradient &task, const JobContext &context);
+
+} // namespace blindspot

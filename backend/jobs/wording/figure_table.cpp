@@ -1,0 +1,100 @@
+#include "jobs/wording/figure_table.h"
+
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_basis.h"
+#include "jobs/wording/run_text.h"
+
+#include <QString>
+
+namespace blindspot {
+namespace {
+
+using Column = std::pair<std::string, Prediction>;
+
+std::vector<Column> columnsOf(const Run &run) {
+    std::vector<Column> columns;
+    for (const CurvePoint &point : run.curve()) {
+        if (columns.empty() && point.clean.frames() > 0)
+            columns.emplace_back("Clean", predictionOf(point.clean));
+        if (point.attacked.frames() == 0)
+            continue;
+        columns.emplace_back(run.curve().size() > 1 ? "ε " + formatEps(point.eps, run.job.spec.attack.norm)
+                                                    : "Attacked",
+                             predictionOf(point.attacked));
+        columns.emplace_back("Noise of that size", predictionOf(point.noise));
+    }
+    if (run.job.spec.isOnDataSet() || !run.clean)
+        return columns;
+    columns.emplace_back("Clean", *run.clean);
+    if (run.isAttack() && run.latestPrediction() != nullptr)
+        columns.emplace_back("Attacked", *run.latestPrediction());
+    if (run.rounded)
+        columns.emplace_back("Rounded to 8 bits", *run.rounded);
+    if (run.noise)
+        columns.emplace_back("Noise of that size", *run.noise);
+    return columns;
+}
+
+FigureTable transposed(const FigureTable &table) {
+    FigureTable turned{{""}};
+    for (const std::vector<std::string> &row : table.rows)
+        turned.header.push_back(row.front());
+    for (size_t column = 1; column < table.header.size(); ++column) {
+        turned.rows.push_back({table.header[column]});
+        for (const std::vector<std::string> &row : table.rows)
+            turned.rows.back().push_back(row[column]);
+    }
+    return turned;
+}
+
+} // namespace
+
+FigureTable attackFigures(const Run &run) {
+    FigureTable table{{""}};
+    const std::vector<Column> columns = columnsOf(run);
+    for (const auto &[name, prediction] : columns)
+        table.header.push_back(name);
+    for (const Figure &row : figureRows()) {
+        table.rows.push_back({row.label != nullptr ? row.label : ""});
+        for (const auto &[name, prediction] : columns)
+            table.rows.back().push_back(isShown(row, run, prediction) ? cellText(row, prediction[row.key]) : "");
+    }
+    std::erase_if(table.rows,
+                  [](const auto &row) { return std::count(row.begin() + 1, row.end(), "") + 1 == std::ssize(row); });
+    return run.curve().size() > 1 ? transposed(table) : table;
+}
+
+std::vector<WeightGradient> gradientsByLayer(const Run &run) {
+    std::vector<WeightGradient> layers;
+    if (!run.result)
+        return layers;
+    for (const WeightGradient &weight : run.result->weights) {
+        const std::string layer = weight.name.substr(0, weight.name.rfind('.'));
+        if (layers.empty() || layers.back().name != layer)
+            layers.push_back({layer});
+        layers.back().count += weight.count;
+        layers.back().l2 = std::hypot(layers.back().l2, weight.l2);
+    }
+    return layers;
+}
+
+std::string plainText(const FigureTable &table) {
+    std::vector<std::vector<std::string>> lines = table.rows;
+    lines.insert(lines.begin(), table.header);
+    std::vector<QString> texts(lines.size());
+    for (size_t column = 0; column < table.header.size(); ++column) {
+        qsizetype width = 0;
+        for (const std::vector<std::string> &line : lines)
+            width = std::max(width, QString::fromStdString(line[column]).size());
+        for (size_t row = 0; row < lines.size(); ++row) {
+            const QString cell = QString::fromStdString(lines[row][column]);
+            texts[row] += column == 0 ? cell.leftJustified(width) : cell.rightJustified(width + 3);
+        }
+    }
+    std::string text;
+    for (const QString &line : texts)
+        text += line.toStdString() + '\n';
+    return table.rows.empty() ? "" : text;
+}
+
+} // namespace blindspot

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "jobs/run/run.h"
+
+// A run's figures as rows of text, the same in the terminal, the window and a report.
+namespace blindspot {
+
+struct FigureTable {
+    std::vector<std::string> header;
+    std::vector<std::vector<std::string>> rows;
+};
+
+/// Each figure when clean, attacked and under noise; for a data set, over its frames. No rows if there are none yet.
+FigureTable attackFigures(const Run &run);
+
+/// The weights' gradients, with those of one layer as one.
+std::vector<WeightGradient> gradientsByLayer(const Run &run);
+
+/// With its columns lined up.
+std::string plainText(const FigureTable &table);
+
+} // namespace blindspot

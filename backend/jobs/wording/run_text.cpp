@@ -1,0 +1,242 @@
+#include "jobs/wording/run_text.h"
+
+#include "core/text.h"
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_basis.h"
+
+#include <QString>
+
+#include <filesystem>
+
+namespace blindspot {
+namespace {
+
+/// On a data set, a run's steps are frames, or in a sweep whole attacks.
+std::string doneText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const size_t done = run.steps.size();
+    if (!spec.isOnDataSet())
+        return counted(done, "step");
+    if (spec.is<task::Universal>()) {
+        const size_t trained = std::min(done, static_cast<size_t>(spec.attack.steps));
+        return counted(trained, "step") + (done > trained ? " and " + counted(done - trained, "held-out frame") : "");
+    }
+    const size_t amounts = std::max<size_t>(spec.epsList().size(), 1);
+    return counted(done / amounts, "frame") + (amounts > 1 ? " at " + std::to_string(amounts) + " values of eps" : "");
+}
+
+std::string underWayText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    const size_t done = run.steps.size();
+    const auto place = [](const char *noun, size_t before, int total) {
+        return noun + (' ' + std::to_string(before + 1)) + " of " + std::to_string(total);
+    };
+    const auto *universal = spec.as<task::Universal>();
+    if (!spec.isOnDataSet() || (universal != nullptr && std::cmp_less(done, spec.attack.steps)))
+        return place("Step", done, universal != nullptr ? spec.attack.steps : spec.stepCount()) +
+               (done > 0 ? ", loss " + formatNumber(run.steps.back().prediction.loss) : "");
+    if (universal != nullptr)
+        return place("Held-out frame", done - static_cast<size_t>(spec.attack.steps), universal->heldOut);
+    const std::span<const double> amounts = spec.epsList();
+    return place("Frame", done / std::max<size_t>(amounts.size(), 1), spec.dataSet()->size()) +
+           (amounts.size() > 1 ? " at ε " + formatEps(amounts[done % amounts.size()], spec.attack.norm) : "");
+}
+
+std::string endText(const Run &run, const Ended &ended) {
+    const std::string done = doneText(run);
+    if (ended.outcome == Outcome::Finished)
+        return run.job.spec.stepCount() == 0 ? "Ready" : "Finished " + done + " in " + formatDuration(run.seconds());
+    if (ended.outcome == Outcome::Interrupted)
+        return "Interrupted after " + done;
+    return (ended.outcome == Outcome::Cancelled ? "Cancelled after " : "Failed after ") + done;
+}
+
+bool hasSeveralEps(const JobSpec &spec) { return spec.epsList().size() > 1; }
+
+std::string attackText(const JobSpec &spec) {
+    const AttackSettings &attack = spec.attack;
+    if (attack.isPatch || attack.method == Method::Overlay)
+        return methodName(attack);
+    const bool isUsual = attack.method == Method::Pgd && attack.norm == Norm::Linf;
+    return (isUsual ? "" : methodName(attack) + ", ") + "ε " +
+           (hasSeveralEps(spec) ? formatEps(spec.epsList().front(), attack.norm) + " to " : "") +
+           formatEps(attack.eps, attack.norm);
+}
+
+std::string workText(const JobSpec &spec) {
+    if (!spec.isOnDataSet())
+        return spec.is<task::Attack>() ? attackText(spec) : "Gradient";
+    const std::string frames = framesText(spec.dataSet()->size()) +
+                               (spec.dataSet()->shardCount == 0 ? "" : " of shard " + shardText(*spec.dataSet()));
+    if (spec.isGradient())
+        return (spec.isOfWeights() ? "Weights' gradient, " : "Mean gradient, ") + frames;
+    return (spec.is<task::Universal>() ? "Universal, " : "") + frames + ", " + attackText(spec);
+}
+
+/// The loss and the figures that sum up the effect, each after the clean prediction's own if there is one.
+std::string figuresText(const Run &run, const Prediction &attacked, const std::optional<Prediction> &clean = {}) {
+    const Figure &lead = leadFigure(run, attacked);
+    std::string text = (clean ? formatNumber(clean->loss) + " → " : "") + formatNumber(attacked.loss);
+    if (const int64_t lost = attacked.count(figure::BoxesLost); lead == figure::BoxesLost)
+        return text + ", " +
+               (clean ? std::to_string(lost) + " of " + boxesText(clean->count(figure::Boxes)) : boxesText(lost)) +
+               " lost and " + std::to_string(attacked.count(figure::BoxesGained)) + " gained";
+    if (lead != figure::Loss && lead != figure::ChangedShare)
+        text += ", " + nameInSentence(lead.label) + ' ' + (clean ? valueInSentence(lead, *clean) + " → " : "") +
+                valueInSentence(lead, attacked) + (lead == figure::Miou ? miouClassesText(attacked) : "");
+    if (lead != figure::Accuracy && attacked.has(figure::ChangedShare))
+        text += ", " + formatPercent(attacked[figure::ChangedShare]) + " of the prediction changed";
+    return text;
+}
+
+std::string selectionText(const Selection &selection, const Frame &frame) {
+    std::vector<std::string> touched;
+    std::ranges::copy_if(frame.cameras, std::back_inserter(touched),
+                         [&](const std::string &camera) { return selection.touches(camera); });
+    const bool isWhole =
+        std::ranges::all_of(touched, [&](const std::string &camera) { return selection.hasWholeView(camera); });
+    const std::string prefix = isWhole ? "" : "part of ";
+    if (touched.size() == 1)
+        return prefix + shortCameraName(touched.front());
+    return isWhole && touched.size() == frame.cameras.size() ? "all views"
+                                                             : prefix + std::to_string(touched.size()) + " views";
+}
+
+} // namespace
+
+std::string modelName(const JobSpec &spec) {
+    return spec.card.name.empty() ? std::filesystem::path(spec.model).filename().string() : spec.card.name;
+}
+
+std::string framesText(int64_t count) { return counted(static_cast<size_t>(count), "frame"); }
+
+std::string deviceLabel(const std::string &device) {
+    if (!namesGpu(device))
+        return "CPU";
+    return device.find("cpu") != std::string::npos ? "CPU or GPU" : "GPU " + device;
+}
+
+std::string shardText(const DataSet &frames) {
+    return std::to_string(frames.shard) + '/' + std::to_string(frames.shardCount);
+}
+
+std::string precisionName(Precision precision) {
+    return precision == Precision::Tf32 ? "TF32" : (precision == Precision::Bfloat16 ? "bfloat16" : "float32");
+}
+
+std::string shortCameraName(const std::string &camera) {
+    if (!camera.starts_with("CAM_") || camera.size() == 4)
+        return camera;
+    std::string name = lowerCase(camera.substr(4));
+    std::ranges::replace(name, '_', ' ');
+    return name;
+}
+
+std::string jobText(const Job &job) {
+    const JobSpec &spec = job.spec;
+    const LossSettings &loss = spec.loss;
+    return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
+           (loss.kind != LossKind::CrossEntropy ? ", " + lossName(spec) : "") +
+           (loss.target ? ", to " + classText(spec.card.output, *loss.target) : "") +
+           (loss.vanishing ? ", hiding " + classText(spec.card.output, *loss.vanishing) : "") +
+           (spec.frame > 0 && !spec.isOnDataSet() ? ", frame " + std::to_string(spec.frame) : "") +
+           (spec.split.empty() ? "" : ", split " + spec.split);
+}
+
+std::string progressText(const Run &run) {
+    if (run.ended)
+        return endText(run, *run.ended);
+    if (!run.plan)
+        return run.job.spec.precision == Precision::Float32 || run.job.spec.stepCount() == 0
+                   ? "Loading the model"
+                   : "Taking a float32 gradient to compare with";
+    if (!run.clean && !run.job.spec.is<task::Gradient>() && !run.job.spec.isOnDataSet())
+        return "Predicting on the clean frame";
+    if (std::ssize(run.steps) == run.job.stepCount() || run.result)
+        return "Finishing";
+    const std::optional<double> seconds = run.secondsLeft();
+    return underWayText(run) + (seconds ? ", about " + formatDuration(*seconds) + " left" : "");
+}
+
+std::string costText(const Run &run) {
+    return progressText(run) + ", with a peak of " + formatBytes(run.peakBytes()) + " of " + deviceLabel(run.device()) +
+           " memory";
+}
+
+std::string effectText(const Run &run) {
+    const auto effect = run.effect();
+    if (!effect)
+        return {};
+    const auto &[clean, attacked] = *effect;
+    const JobSpec &spec = run.job.spec;
+    std::string text = "Loss " + figuresText(run, attacked, clean);
+    if (hasSeveralEps(spec))
+        text += ", at ε " + formatEps(run.curve().back().eps, spec.attack.norm);
+    if (const std::string frames = scoredFramesText(run); !frames.empty())
+        text += ", in " + frames + (spec.isOnDataSet() && run.isAttack() ? ", held out" : "");
+    if (!spec.isOnDataSet() && run.result && !run.result->prediction)
+        text += ", before the last update";
+    if (const std::string reference = referenceText(run); !reference.empty())
+        text += ". The loss is against " + reference;
+    return text + (rulesOf(run) < CurrentRules ? ". The run was made under earlier rules" : "");
+}
+
+std::string roundedText(const Run &run) {
+    return run.rounded ? "Rounded to 8 bits: loss " + figuresText(run, *run.rounded) : "";
+}
+
+std::string checkText(const Run &run) {
+    if (!run.warnings.empty())
+        return "The check has " + counted(run.warnings.size(), "warning") + ".";
+    const std::optional<double> error = run.checked ? run.checked->finiteDifferenceError : std::nullopt;
+    return "The model is sound to attack: it is in eval mode, and has a finite gradient in every selected view." +
+           (error ? " Finite differences are within " + formatPercent(std::max(*error, 0.001)) + " of it." : "");
+}
+
+std::string precisionText(const Run &run) {
+    return run.precisionCheck
+               ? "In " + precisionName(run.job.spec.precision) + ", " +
+                     formatPercent(run.precisionCheck->signAgreement) + " of the gradient's signs agree with float32's"
+               : "";
+}
+
+std::string cellText(const Figure &row, double value) {
+    const auto fixed = [&](int digits) { return QString::number(value, 'f', digits).toStdString(); };
+    if (std::isnan(value))
+        return {};
+    switch (row.unit) {
+    case Unit::Count:
+        return fixed(0);
+    case Unit::Share:
+        return formatPercent(value);
+    case Unit::Score:
+        return fixed(3);
+    case Unit::Levels:
+        return formatNumber(value * 255) + "/255";
+    case Unit::Decibels:
+        return std::isinf(value) ? "" : fixed(1) + " dB";
+    case Unit::Number:
+        break;
+    }
+    return formatNumber(value);
+}
+
+std::string nameInSentence(const std::string &label) {
+    return label.substr(1) == lowerCase(label.substr(1)) ? lowerCase(label) : label;
+}
+
+std::string valueInSentence(const Figure &row, const Prediction &of) {
+    return row.unit == Unit::Score ? formatNumber(of[row.key]) : cellText(row, of[row.key]);
+}
+
+std::string formatNumber(double value) { return QString::number(value, 'g', 3).toStdString(); }
+
+std::string formatPercent(double share) {
+    if (share > 0 && share < 0.0005)
+        return "<0.1%";
+    const bool isNearAnEnd = (share > 0 && share < 0.095) || (share > 0.99 && share < 1);
+    return QString::number((share < 1 ? std::min(share, 0.999) : share) * 100, 'f', isNearAnEnd ? 1 : 0).toStdString() +
+           "%";
+}
+
+} // namespace blindspot

@@ -1,0 +1,41 @@
+#include "protocol/tally.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace blindspot {
+
+double Tally::operator[](std::string_view key) const {
+    const auto found = totals.find(key);
+    return found != totals.end() ? found->second : 0;
+}
+
+const std::vector<double> &Tally::perClass(std::string_view key) const {
+    static const std::vector<double> none;
+    const auto found = byClass.find(key);
+    return found != byClass.end() ? found->second : none;
+}
+
+double Tally::frames() const { return (*this)[total::Frames]; }
+
+Tally &Tally::operator+=(const Tally &other) {
+    for (const auto &[key, more] : other.totals) {
+        double &own = totals[key];
+        if (key.starts_with("max."))
+            own = std::max(own, more);
+        else
+            own = key.starts_with("norm.") ? std::hypot(own, more) : own + more;
+    }
+    for (const auto &[key, more] : other.byClass) {
+        std::vector<double> &own = byClass[key];
+        own.resize(std::max(own.size(), more.size()));
+        std::ranges::transform(more, own, own.begin(), std::plus<>());
+    }
+    for (const Tally &more : other.otherHeads) {
+        const auto own = std::ranges::find(otherHeads, more.head, &Tally::head);
+        (own != otherHeads.end() ? *own : otherHeads.emplace_back(Tally{.head = more.head})) += more;
+    }
+    return *this;
+}
+
+} // namespace blindspot

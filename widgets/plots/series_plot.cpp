@@ -1,0 +1,134 @@
+#include "widgets/plots/series_plot.h"
+
+#include "jobs/options/settings.h"
+#include "jobs/wording/run_text.h"
+#include "widgets/common/labels.h"
+#include "widgets/common/named_moment.h"
+#include "widgets/common/theme.h"
+
+#include <qcustomplot.h>
+
+namespace blindspot {
+namespace {
+
+QString epsLabel(bool isInLevels) {
+    return isInLevels ? SeriesPlot::tr("Eps, in 255ths") : SeriesPlot::tr("Eps, in L2");
+}
+
+} // namespace
+
+SeriesPlot::SeriesPlot() : Plot("seriesPlot", tr("Series"), {}) { canvas().yAxis->setLabel(tr("Final loss")); }
+
+void SeriesPlot::showSeries(const std::vector<const ListedRun *> &runs) {
+    setEmptyText(tr("No run of a series is shown.\nPress Series to attack at several\neps, or each camera in turn"));
+    std::vector<double> shown;
+    for (const ListedRun *listed : runs) {
+        shown.insert(shown.end(), {1.0 * listed->id, listed->run.firstFigures ? listed->run.firstFigures->loss : -1});
+    }
+    if (std::exchange(shown_, shown) == shown)
+        return;
+    canvas().clearGraphs();
+    points_.clear();
+    if (runs.empty()) {
+        redraw({}, {}, {});
+        return;
+    }
+
+    const bool isByEps = runs.front()->run.label.point.axis == SeriesPoint::Axis::Eps;
+    const auto scored =
+        std::ranges::find_if(runs, [](const ListedRun *of) { return of->run.firstFigures.has_value(); });
+    const TaskMetric metric = scored != runs.end()
+                                  ? TaskMetric((*scored)->run, (*scored)->run.firstFigures.value_or(Prediction()))
+                                  : TaskMetric();
+    QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
+    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
+    losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
+    scores->setScatterStyle({QCPScatterStyle::ssSquare, colours::Memory, colours::Memory, 6});
+    if (!isByEps) { // Nothing lies between two cameras.
+        losses->setLineStyle(QCPGraph::lsImpulse);
+        scores->setLineStyle(QCPGraph::lsNone);
+    }
+    const bool isInLevels = isByEps && runs.front()->run.job.spec.attack.norm == Norm::Linf;
+    const double perUnit = isInLevels ? 255 : 1;
+    const double last = runs.back()->run.label.point.value * perUnit;
+    Extent extent{isByEps ? 0 : -0.5, isByEps ? last * 1.05 : last + 0.5};
+    const auto names = QSharedPointer<QCPAxisTickerText>::create();
+    for (const ListedRun *listed : runs) {
+        const double x = listed->run.label.point.value * perUnit;
+        names->addTick(x, toQt(shortCameraName(listed->run.label.point.label)).replace(' ', '\n'));
+        if (const std::optional<Prediction> &reached = listed->run.firstFigures) {
+            losses->addData(x, reached->loss);
+            scores->addData(x, metric.of(*reached));
+            extent.include(reached->loss);
+            points_.push_back({x, tr("Run %1: %2\nLoss %3\n%4 %5")
+                                      .arg(QString::number(listed->id), toQt(listed->run.label.point.label),
+                                           toQt(formatNumber(reached->loss)), metric.name(),
+                                           QString::number(metric.of(*reached), 'f', 2))});
+        }
+    }
+    canvas().xAxis->setTicker(isByEps ? QSharedPointer<QCPAxisTicker>::create() : names.staticCast<QCPAxisTicker>());
+    canvas().xAxis->ticker()->setTickCount(4);
+    canvas().xAxis->setLabel(
+        joinedParts({isByEps ? epsLabel(isInLevels) : QString(), splitLabel(runs.front()->run.job.spec)}, "; "));
+    redraw(extent, tr("%1 of %2 runs finished").arg(points_.size()).arg(runs.size()),
+           {{tr("Final loss"), colours::Attack, Legend::Mark::Line},
+            {metric.name(), colours::Memory, Legend::Mark::Dashes}});
+}
+
+void SeriesPlot::showCurve(const Run &run) {
+    setEmptyText(tr("No frame of this sweep\nhas been scored yet"));
+    std::vector<double> shown{-1};
+    for (const CurvePoint &point : run.curve())
+        shown.insert(shown.end(),
+                     {point.eps, point.attacked.frames(), point.attacked[total::LossSum], point.noise[total::LossSum]});
+    if (std::exchange(shown_, shown) == shown)
+        return;
+    canvas().clearGraphs();
+    points_.clear();
+    if (run.curve().empty() || run.curve().front().attacked.frames() == 0) {
+        redraw({}, {}, {});
+        return;
+    }
+
+    const Prediction clean = predictionOf(run.curve().front().clean);
+    const TaskMetric metric = TaskMetric(run, clean);
+    const bool isInLevels = run.job.spec.attack.norm == Norm::Linf;
+    QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
+    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
+    QCPGraph *noise = addCurve(colours::Memory, Legend::Mark::Dots, shareAxis(metric.name()));
+    losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
+    scores->setScatterStyle({QCPScatterStyle::ssSquare, colours::Memory, colours::Memory, 6});
+    Extent extent{0, 0};
+    const auto add = [&](double eps, const Prediction &attacked, const Prediction &noisy) {
+        const double x = eps * (isInLevels ? 255 : 1);
+        losses->addData(x, attacked.loss);
+        scores->addData(x, metric.of(attacked));
+        noise->addData(x, metric.of(noisy));
+        extent.include(attacked.loss);
+        extent.right = std::max(x * 1.05, 1e-6);
+        points_.push_back(
+            {x,
+             tr("Eps %1\nLoss %2\n%3 %4, with noise %5")
+                 .arg(toQt(formatEps(eps, run.job.spec.attack.norm)), toQt(formatNumber(attacked.loss)), metric.name(),
+                      QString::number(metric.of(attacked), 'f', 2), QString::number(metric.of(noisy), 'f', 2))});
+    };
+    add(0, clean, clean);
+    for (const CurvePoint &point : run.curve()) {
+        if (point.attacked.frames() > 0)
+            add(point.eps, predictionOf(point.attacked), predictionOf(point.noise));
+    }
+    canvas().xAxis->setTicker(QSharedPointer<QCPAxisTicker>::create());
+    canvas().xAxis->ticker()->setTickCount(4);
+    canvas().xAxis->setLabel(joinedParts({epsLabel(isInLevels), splitLabel(run.job.spec)}, "; "));
+    redraw(extent, tr("Over %1").arg(toQt(framesText(std::lround(run.curve().front().attacked.frames())))),
+           {{tr("Final loss"), colours::Attack, Legend::Mark::Line},
+            {metric.name(), colours::Memory, Legend::Mark::Dashes},
+            {tr("With noise"), colours::Memory, Legend::Mark::Dots}});
+}
+
+Plot::Hover SeriesPlot::hoverAt(double x) const {
+    return points_.empty() ? Hover()
+                           : std::ranges::min(points_, {}, [&](const Hover &point) { return std::abs(point.x - x); });
+}
+
+} // namespace blindspot

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "jobs/queue/job_queue.h"
+#include "widgets/plots/plot.h"
+#include "widgets/plots/task_metric.h"
+
+namespace blindspot {
+
+/// The final loss and metric of a series' runs, by eps or by camera.
+class SeriesPlot : public Plot {
+    Q_OBJECT
+
+public:
+    SeriesPlot();
+
+    /// All the runs of one series. Those that have not finished have no point yet.
+    void showSeries(const std::vector<const ListedRun *> &runs);
+    /// Of one run on a data set, from the clean frames up, beside noise.
+    void showCurve(const Run &run);
+
+protected:
+    Hover hoverAt(double x) const override;
+
+private:
+    std::vector<double> shown_; ///< Tells whether anything has changed.
+    std::vector<Hover> points_;
+};
+
+} // namespace blindspot
