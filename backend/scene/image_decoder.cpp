@@ -16,13 +16,6 @@ namespace {
 /// Sensors give up to 14 bits. Hardly any photograph that uses all 16 stays below this everywhere.
 constexpr int LargestOf14Bits = 16383;
 
-void requireModestSize(const std::string &subject, const ImageSize &size) {
-    if (std::max(size.width, size.height) > limits::ImageSide || size.width * size.height > limits::ImagePixels)
-        throw BadInput(subject + " is " + std::to_string(size.width) + "x" + std::to_string(size.height) +
-                       ", and the limits are " + std::to_string(limits::ImageSide) + " pixels a side and " +
-                       std::to_string(limits::ImagePixels / 1'000'000) + " million in all; scale it down.");
-}
-
 int largestIn(const cv::Mat &image) { return static_cast<int>(cv::norm(image, cv::NORM_INF)); }
 
 std::span<const uint16_t> valuesOf(const cv::Mat &samples) {
@@ -48,15 +41,12 @@ cv::Mat toEightBits(const cv::Mat &samples, int white) {
 } // namespace
 
 ImageDecoder::ImageDecoder(const std::filesystem::path &path)
-    : subject_("The image " + inQuotes(path.string())), bytes_(readWithin(path, "image", limits::ImageBytes)),
-      encoding_(declaredEncoding(bytes_)) {
-    if (isTorn(bytes_))
-        throw BadInput(subject_ + " is cut short; copy it again.");
-    disableTiffConversions(bytes_); // First, so that the size is read from the very bytes that are decoded.
-    const std::optional<ImageSize> size = declaredSize(bytes_);
-    if (!size)
-        throw BadInput(subject_ + " is not JPEG, PNG, BMP, TIFF or WebP, whatever its name says; convert it to one.");
-    requireModestSize(subject_, *size);
+    : subject_("The image " + inQuotes(path.string())), bytes_(readWithin(path, "image", limits::ImageBytes)) {
+    try {
+        encoding_ = readImageHeader(bytes_).encoding;
+    } catch (const BadInput &problem) {
+        throw BadInput(subject_ + ' ' + problem.what() + '.');
+    }
 }
 
 cv::Mat ImageDecoder::samples() { return decode(cv::IMREAD_UNCHANGED); }

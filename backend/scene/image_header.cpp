@@ -1,246 +1,220 @@
 #include "scene/image_header.h"
 
+#include "core/errors.h"
+#include "scene/limits.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
-#include <functional>
+#include <cstdio>
+#include <memory>
+#include <utility>
 #include <vector>
+
+#include <jpeglib.h>
+#include <libexif/exif-data.h>
+#include <tiffio.h>
+#include <webp/demux.h>
 
 namespace blindspot {
 namespace {
 
-/// Whole numbers at places in a file. Past its end are zeros.
-struct Numbers {
-    std::string_view bytes;
-    bool isBigEndian = false;
-
-    int64_t at(int64_t place, int64_t length) const {
-        uint64_t value = 0;
-        for (int64_t digit = 0; digit < length; ++digit) {
-            const auto index = static_cast<size_t>(place + (isBigEndian ? digit : length - 1 - digit));
-            value = value * 256 + (index < bytes.size() ? static_cast<uint8_t>(bytes[index]) : 0U);
-        }
-        return static_cast<int64_t>(std::min<uint64_t>(value, uint64_t{1} << 40U));
-    }
-
-    std::string_view text(int64_t place, int64_t length) const {
-        return bytes.substr(std::min(static_cast<size_t>(place), bytes.size()), static_cast<size_t>(length));
-    }
-};
-
-/// The place of the first marker that is wanted, or -1. Follows the segments, since a thumbnail has markers of its own
-/// and cameras append data after the end.
-int64_t findJpegMarker(std::string_view bytes, const std::function<bool(int64_t marker, int64_t place)> &isWanted) {
-    const Numbers numbers{bytes, true};
-    for (size_t at = bytes.find('\xFF', 2); at != std::string_view::npos; at = bytes.find('\xFF', at)) {
-        const auto place = static_cast<int64_t>(++at);
-        const int64_t marker = numbers.at(place, 1);
-        if (isWanted(marker, place))
-            return place;
-        if (marker >= 0xC0 && marker != 0xFF && (marker < 0xD0 || marker > 0xD8))
-            at += 1 + static_cast<size_t>(numbers.at(place + 1, 2));
-    }
-    return -1;
-}
-
-ImageSize jpegSize(std::string_view bytes) {
-    const int64_t frame = findJpegMarker(bytes, [](int64_t marker, int64_t /*place*/) {
-        return marker >= 0xC0 && marker <= 0xCF && marker != 0xC4 && marker != 0xC8 && marker != 0xCC;
-    });
-    const Numbers numbers{bytes, true};
-    return frame < 0 ? ImageSize() : ImageSize{numbers.at(frame + 6, 2), numbers.at(frame + 4, 2)};
-}
-
-ImageSize bmpSize(const Numbers &numbers) {
-    if (numbers.at(14, 4) == 12)
-        return {numbers.at(18, 2), numbers.at(20, 2)};
-    // The height is negative if the top row comes first.
-    return {numbers.at(18, 4), std::abs(int64_t{static_cast<int32_t>(numbers.at(22, 4))})};
-}
-
-ImageSize webpSize(const Numbers &numbers) {
-    constexpr int64_t Range = 16384;
-    const std::string_view chunk = numbers.bytes.substr(12, 4);
-    if (chunk == "VP8X")
-        return {numbers.at(24, 3) + 1, numbers.at(27, 3) + 1};
-    if (chunk == "VP8L")
-        return {numbers.at(21, 4) % Range + 1, numbers.at(21, 4) / Range % Range + 1};
-    return {numbers.at(26, 2) % Range, numbers.at(28, 2) % Range};
-}
-
-bool isJpeg(std::string_view bytes) { return bytes.starts_with("\xFF\xD8"); }
-bool isPng(std::string_view bytes) { return bytes.starts_with("\x89PNG"); }
-bool isTiff(std::string_view bytes) { return bytes.starts_with("II") || bytes.starts_with("MM"); }
-bool isWebp(std::string_view bytes) {
-    return bytes.starts_with("RIFF") && bytes.size() >= 16 && bytes.substr(8, 4) == "WEBP";
-}
-
-enum class Tag : uint16_t {
-    Width = 256,
-    Height = 257,
-    BitsPerSample = 258,
-    Photometric = 262,
-    Orientation = 274,
-    SamplesPerPixel = 277,
-    MaxSampleValue = 281,
-    PlanarConfiguration = 284,
-    ExtraSamples = 338,
-    SampleFormat = 339
-};
-
-/// The first value of a field, and where it lies.
-struct TiffField {
-    Tag tag;
-    int64_t value = 0;
-    int64_t place = 0;
-    int64_t length = 0;
-};
-
-/// Of a TIFF's first image, or of EXIF data, which is laid out alike. Only fields of whole numbers are listed.
-std::vector<TiffField> tiffFields(std::string_view bytes) {
-    // By type: unsigned and signed numbers of 8, 16, 32 and 64 bits.
-    constexpr auto Lengths = std::to_array<int64_t>({0, 1, 0, 2, 4, 0, 1, 0, 2, 4, 0, 0, 0, 0, 0, 0, 8, 8});
-    if (!isTiff(bytes))
-        return {};
-    const Numbers numbers{bytes, bytes.front() == 'M'};
-    const bool isBigTiff = numbers.at(2, 2) == 43;
-    const int64_t word = isBigTiff ? 8 : 4;
-    const int64_t countBytes = isBigTiff ? 8 : 2;
-    const int64_t directory = numbers.at(word, word);
-    std::vector<TiffField> fields;
-    for (int64_t index = 0; index < std::min<int64_t>(numbers.at(directory, countBytes), 65535); ++index) {
-        const int64_t entry = directory + countBytes + index * (4 + 2 * word);
-        const auto type = static_cast<size_t>(numbers.at(entry + 2, 2));
-        const int64_t length = type < Lengths.size() ? Lengths.at(type) : 0;
-        const bool isInline = numbers.at(entry + 4, word) * length <= word;
-        const int64_t place = isInline ? entry + 4 + word : numbers.at(entry + 4 + word, word);
-        if (length > 0 && place + length <= std::ssize(bytes))
-            fields.push_back({static_cast<Tag>(numbers.at(entry, 2)), numbers.at(place, length), place, length});
-    }
-    return fields;
-}
-
-/// Values past 16 bits mean nothing for the tags that this is used for.
-int shortValue(const std::vector<TiffField> &fields, Tag tag, int otherwise) {
-    const auto field = std::ranges::find(fields, tag, &TiffField::tag);
-    return field != fields.end() && field->value <= UINT16_MAX ? static_cast<int>(field->value) : otherwise;
-}
-
-ImageSize tiffSize(std::string_view bytes) {
-    ImageSize size;
-    for (const TiffField &field : tiffFields(bytes)) {
-        size.width = std::max(size.width, field.tag == Tag::Width ? field.value : 0);
-        size.height = std::max(size.height, field.tag == Tag::Height ? field.value : 0);
-    }
-    return size;
-}
-
 constexpr std::string_view ExifPrefix("Exif\0\0", 6);
-constexpr int PremultipliedAlpha = 1;
-constexpr int StraightAlpha = 2;
+
+template <class T> using Owned = std::unique_ptr<T, void (*)(T *)>;
+
+void require(bool isWhole) {
+    if (!isWhole)
+        throw BadInput("is damaged or cut short; copy it again");
+}
+
+void requireModestSize(const ImageSize &size) {
+    if (std::max(size.width, size.height) > limits::ImageSide || size.width * size.height > limits::ImagePixels)
+        throw BadInput("is " + std::to_string(size.width) + "x" + std::to_string(size.height) +
+                       ", and the limits are " + std::to_string(limits::ImageSide) + " pixels a side and " +
+                       std::to_string(limits::ImagePixels / 1'000'000) + " million in all; scale it down");
+}
+
+const uint8_t *dataOf(std::string_view bytes) { return reinterpret_cast<const uint8_t *>(bytes.data()); }
+std::string_view viewOf(const uint8_t *data, size_t size) { return {reinterpret_cast<const char *>(data), size}; }
 
 int orientationIn(std::string_view exif) {
-    const int orientation =
-        shortValue(tiffFields(exif.substr(exif.starts_with(ExifPrefix) ? ExifPrefix.size() : 0)), Tag::Orientation, 1);
+    const std::string block = std::string(exif.starts_with(ExifPrefix) ? "" : ExifPrefix).append(exif);
+    const Owned<ExifData> data(exif_data_new_from_data(dataOf(block), static_cast<unsigned>(block.size())),
+                               exif_data_unref);
+    const ExifEntry *entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+    const bool isThere = entry != nullptr && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2;
+    const int orientation = isThere ? exif_get_short(entry->data, exif_data_get_byte_order(data.get())) : 1;
     return orientation >= 1 && orientation <= 8 ? orientation : 1;
 }
 
-std::string_view jpegExif(std::string_view bytes) {
-    constexpr int64_t App1 = 0xE1;
-    constexpr int64_t StartOfScan = 0xDA;
-    const Numbers numbers{bytes, true};
-    const int64_t found = findJpegMarker(bytes, [&](int64_t marker, int64_t place) {
-        return marker == StartOfScan || (marker == App1 && numbers.text(place + 3, 6) == ExifPrefix);
-    });
-    return found >= 0 && numbers.at(found, 1) == App1 ? numbers.text(found + 3, numbers.at(found + 1, 2)) : "";
+ImageHeader jpegHeader(std::string_view bytes) {
+    jpeg_error_mgr errors{};
+    jpeg_decompress_struct jpeg{.err = jpeg_std_error(&errors)};
+    errors.error_exit = [](j_common_ptr) { require(false); };
+    errors.output_message = [](j_common_ptr) {};
+    const Owned<jpeg_decompress_struct> owner(&jpeg, jpeg_destroy_decompress);
+    jpeg_create_decompress(&jpeg);
+    jpeg_mem_src(&jpeg, dataOf(bytes), bytes.size());
+    jpeg_save_markers(&jpeg, JPEG_APP0 + 1, UINT16_MAX);
+    jpeg_read_header(&jpeg, TRUE);
+    // The decoder would fill in what is missing with grey. A thumbnail has an end marker too, but before this point.
+    const std::string_view scans = viewOf(jpeg.src->next_input_byte, jpeg.src->bytes_in_buffer);
+    require(scans.end() == bytes.end() && scans.find("\xFF\xD9") != std::string_view::npos);
+    for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+        if (const std::string_view exif = viewOf(marker->data, marker->data_length); exif.starts_with(ExifPrefix))
+            return {{jpeg.image_width, jpeg.image_height}, {orientationIn(exif)}};
+    }
+    return {{jpeg.image_width, jpeg.image_height}};
 }
 
+ImageHeader webpHeader(std::string_view bytes) {
+    const WebPData data{dataOf(bytes), bytes.size()};
+    const Owned<WebPDemuxer> webp(WebPDemux(&data), WebPDemuxDelete);
+    require(webp != nullptr);
+    WebPChunkIterator exif{};
+    WebPDemuxGetChunk(webp.get(), "EXIF", 1, &exif);
+    return {{WebPDemuxGetI(webp.get(), WEBP_FF_CANVAS_WIDTH), WebPDemuxGetI(webp.get(), WEBP_FF_CANVAS_HEIGHT)},
+            {orientationIn(viewOf(exif.chunk.bytes, exif.chunk.size))}};
+}
+
+/// Zero past the end.
+uint32_t numberAt(std::string_view bytes, size_t place, size_t length, std::endian order = std::endian::big) {
+    uint32_t value = 0;
+    for (size_t digit = 0; digit < length && place + length <= bytes.size(); ++digit)
+        value = value * 256 + dataOf(bytes)[place + (order == std::endian::big ? digit : length - 1 - digit)];
+    return value;
+}
+
+/// libpng gives the chunks after the pixels, where some programs put EXIF, only once it has decoded those.
 std::string_view pngChunk(std::string_view bytes, std::string_view name) {
-    const Numbers numbers{bytes, true};
-    for (int64_t at = 8; at < std::ssize(bytes); at += 12 + numbers.at(at, 4)) {
-        if (numbers.text(at + 4, 4) == name)
-            return numbers.text(at + 8, numbers.at(at, 4));
+    for (size_t at = 8; at + 8 <= bytes.size(); at += size_t{12} + numberAt(bytes, at, 4)) {
+        if (bytes.substr(at + 4, 4) == name)
+            return bytes.substr(at + 8, numberAt(bytes, at, 4));
     }
     return {};
 }
 
-std::string_view webpChunk(std::string_view bytes, std::string_view name) {
-    const Numbers numbers{bytes};
-    for (int64_t at = 12; at < std::ssize(bytes); at += 8 + (numbers.at(at + 4, 4) + 1) / 2 * 2) {
-        if (numbers.text(at, 4) == name)
-            return numbers.text(at + 8, numbers.at(at + 4, 4));
+ImageHeader pngHeader(std::string_view bytes) {
+    require(bytes.rfind("IEND\xAE\x42\x60\x82") != std::string_view::npos);
+    const uint32_t significant = numberAt(pngChunk(bytes, "sBIT"), 0, 1);
+    return {{numberAt(bytes, 16, 4), numberAt(bytes, 20, 4)},
+            {.orientation = orientationIn(pngChunk(bytes, "eXIf")),
+             .bits = static_cast<int>(numberAt(bytes, 24, 1)),
+             .white = significant <= 16 ? static_cast<int>((1U << significant) - 1) : 0,
+             .shouldBeSpread = true}};
+}
+
+ImageHeader bmpHeader(std::string_view bytes) {
+    const auto at = [&](size_t place, size_t length) { return numberAt(bytes, place, length, std::endian::little); };
+    // The oldest header has 12 bytes. In the others, the height is negative if the top row comes first.
+    return {at(14, 4) == 12 ? ImageSize{at(18, 2), at(20, 2)}
+                            : ImageSize{at(18, 4), std::abs(int64_t{static_cast<int32_t>(at(22, 4))})}};
+}
+
+/// A string as libtiff's file.
+struct MemoryFile {
+    std::string &bytes;
+    size_t place = 0;
+
+    static MemoryFile &of(thandle_t handle) { return *static_cast<MemoryFile *>(handle); }
+
+    static tmsize_t read(thandle_t handle, void *target, tmsize_t count) {
+        auto &[bytes, place] = of(handle);
+        const size_t copied = bytes.copy(static_cast<char *>(target), count, std::min(place, bytes.size()));
+        place += copied;
+        return static_cast<tmsize_t>(copied);
     }
-    return {};
+
+    static tmsize_t write(thandle_t handle, void *source, tmsize_t count) {
+        auto &[bytes, place] = of(handle);
+        bytes.resize(std::max(bytes.size(), place));
+        bytes.replace(std::exchange(place, place + count), count, static_cast<const char *>(source), count);
+        return count;
+    }
+
+    static toff_t seek(thandle_t handle, toff_t offset, int from) {
+        auto &[bytes, place] = of(handle);
+        return place = offset + (from == SEEK_SET ? 0 : (from == SEEK_CUR ? place : bytes.size()));
+    }
+
+    static toff_t size(thandle_t handle) { return of(handle).bytes.size(); }
+};
+
+/// Says that the image is upright, and that its alpha has been multiplied in already.
+void keepSamplesAsStored(TIFF *tiff, std::vector<uint16_t> extras, uint64_t size) {
+    // The new tags go at the end, where they would be taken for the pixels that a torn file lacks.
+    const uint32_t parts = TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+    for (uint32_t part = 0; part < parts; ++part) {
+        const uint64_t count = TIFFGetStrileByteCount(tiff, part);
+        require(count > 0 && count <= size && TIFFGetStrileOffset(tiff, part) <= size - count);
+    }
+    std::ranges::replace(extras, EXTRASAMPLE_UNASSALPHA, EXTRASAMPLE_ASSOCALPHA);
+    TIFFSetField(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+    if (!extras.empty())
+        TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, static_cast<int>(extras.size()), extras.data());
+    require(TIFFRewriteDirectory(tiff) == 1);
 }
 
-ImageEncoding pngEncoding(std::string_view bytes) {
-    const int64_t significant = Numbers{pngChunk(bytes, "sBIT")}.at(0, 1);
-    return {.orientation = orientationIn(pngChunk(bytes, "eXIf")),
-            .bits = static_cast<int>(Numbers{bytes}.at(24, 1)),
-            .white = significant <= 16 ? static_cast<int>((1U << static_cast<unsigned>(significant)) - 1) : 0,
-            .shouldBeSpread = true};
-}
-
-ImageEncoding tiffEncoding(std::string_view bytes) {
-    const std::vector<TiffField> fields = tiffFields(bytes);
-    const auto value = [&](Tag tag, int otherwise) { return shortValue(fields, tag, otherwise); };
-    const bool isGrey = value(Tag::Photometric, 1) == 1 && value(Tag::SamplesPerPixel, 1) == 1;
-    const bool isRgb = value(Tag::Photometric, 1) == 2 && value(Tag::PlanarConfiguration, 1) == 1;
+ImageHeader tiffHeader(std::string &bytes) {
+    [[maybe_unused]] static const std::array silenced{TIFFSetErrorHandler(nullptr), TIFFSetWarningHandler(nullptr)};
+    MemoryFile file{bytes};
+    const Owned<TIFF> tiff(TIFFClientOpen(
+                               "image", "r+cm", &file, MemoryFile::read, MemoryFile::write, MemoryFile::seek,
+                               [](thandle_t) { return 0; }, MemoryFile::size, nullptr, nullptr),
+                           TIFFClose);
+    require(tiff != nullptr);
+    const auto field = [&](uint32_t tag, auto otherwise) {
+        TIFFGetField(tiff.get(), tag, &otherwise);
+        return otherwise;
+    };
+    const auto value = [&](uint32_t tag, uint16_t otherwise = 1) -> int { return field(tag, otherwise); };
+    uint16_t extraCount = 0;
+    uint16_t *kinds = nullptr;
+    TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &extraCount, &kinds);
+    const std::vector<uint16_t> extras(kinds, kinds + extraCount);
+    const int alpha = extras.empty() ? EXTRASAMPLE_UNSPECIFIED : extras.front();
     // Writers also put the field's default here, or this image's brightest value. Neither tells a depth.
-    const int most = value(Tag::MaxSampleValue, 0);
+    const int most = value(TIFFTAG_MAXSAMPLEVALUE, 0);
     const bool isDepth = most < UINT16_MAX && std::has_single_bit(static_cast<unsigned>(most) + 1);
-    return {.orientation = orientationIn(bytes),
-            .bits = value(Tag::BitsPerSample, 1),
-            .white = isDepth ? most : 0,
-            .isFloat = value(Tag::SampleFormat, 1) == 3,
-            .isSigned = value(Tag::SampleFormat, 1) == 2,
-            .isPremultiplied = value(Tag::ExtraSamples, 0) == PremultipliedAlpha,
-            .isGreyOrRgb = isGrey || isRgb};
+    const ImageHeader header{{field(TIFFTAG_IMAGEWIDTH, 0U), field(TIFFTAG_IMAGELENGTH, 0U)},
+                             {.orientation = value(TIFFTAG_ORIENTATION),
+                              .bits = value(TIFFTAG_BITSPERSAMPLE),
+                              .white = isDepth ? most : 0,
+                              .isFloat = value(TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_IEEEFP,
+                              .isSigned = value(TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_INT,
+                              .isPremultiplied = alpha == EXTRASAMPLE_ASSOCALPHA,
+                              .isGreyOrRgb = value(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_RGB
+                                                 ? value(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG
+                                                 : value(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MINISBLACK &&
+                                                       value(TIFFTAG_SAMPLESPERPIXEL) == 1}};
+    requireModestSize(header.size);
+    if (header.encoding.orientation != ORIENTATION_TOPLEFT || alpha == EXTRASAMPLE_UNASSALPHA)
+        keepSamplesAsStored(tiff.get(), extras, bytes.size());
+    return header;
+}
+
+ImageHeader headerOf(std::string &bytes) {
+    require(!bytes.empty());
+    if (bytes.starts_with("\xFF\xD8"))
+        return jpegHeader(bytes);
+    if (bytes.starts_with("\x89PNG"))
+        return pngHeader(bytes);
+    if (bytes.starts_with("BM"))
+        return bmpHeader(bytes);
+    if (bytes.starts_with("RIFF") && bytes.find("WEBP") == 8)
+        return webpHeader(bytes);
+    if (bytes.starts_with("II") || bytes.starts_with("MM"))
+        return tiffHeader(bytes);
+    throw BadInput("is not JPEG, PNG, BMP, TIFF or WebP, whatever its name says; convert it to one");
 }
 
 } // namespace
 
-std::optional<ImageSize> declaredSize(std::string_view bytes) {
-    const Numbers bigEndian{bytes, true};
-    if (isJpeg(bytes))
-        return jpegSize(bytes);
-    if (isPng(bytes))
-        return ImageSize{bigEndian.at(16, 4), bigEndian.at(20, 4)};
-    if (bytes.starts_with("BM"))
-        return bmpSize({bytes});
-    if (isWebp(bytes))
-        return webpSize({bytes});
-    if (isTiff(bytes))
-        return tiffSize(bytes);
-    return {};
-}
-
-ImageEncoding declaredEncoding(std::string_view bytes) {
-    if (isJpeg(bytes))
-        return {.orientation = orientationIn(jpegExif(bytes))};
-    if (isPng(bytes))
-        return pngEncoding(bytes);
-    if (isWebp(bytes))
-        return {.orientation = orientationIn(webpChunk(bytes, "EXIF"))};
-    return isTiff(bytes) ? tiffEncoding(bytes) : ImageEncoding();
-}
-
-void disableTiffConversions(std::string &bytes) {
-    const bool isBigEndian = bytes.starts_with("MM");
-    for (const TiffField &field : tiffFields(bytes)) {
-        // Orientation 1 is upright, and alpha of kind 1 has been multiplied in already.
-        if (field.tag == Tag::Orientation || (field.tag == Tag::ExtraSamples && field.value == StraightAlpha)) {
-            std::fill_n(bytes.begin() + field.place, field.length, '\0');
-            bytes.at(static_cast<size_t>(field.place + (isBigEndian ? field.length - 1 : 0))) = 1;
-        }
-    }
-}
-
-bool isTorn(std::string_view bytes) {
-    if (isJpeg(bytes)) // A JPEG decoder fills in what is missing with grey and carries on.
-        return findJpegMarker(bytes, [](int64_t marker, int64_t /*place*/) { return marker == 0xD9; }) < 0;
-    return bytes.empty() || (isPng(bytes) && bytes.rfind("IEND\xAE\x42\x60\x82") == std::string_view::npos);
+ImageHeader readImageHeader(std::string &bytes) {
+    const ImageHeader header = headerOf(bytes);
+    requireModestSize(header.size);
+    return header;
 }
 
 } // namespace blindspot

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 
 // What can be told of an image file without decoding it, which OpenCV has no calls for.
 namespace blindspot {
@@ -25,16 +23,14 @@ struct ImageEncoding {
     bool isGreyOrRgb = true; ///< With black at 0, and a pixel's samples side by side. A TIFF has other layouts too.
 };
 
-/// None unless the bytes begin as a JPEG, PNG, BMP, TIFF or WebP file does.
-std::optional<ImageSize> declaredSize(std::string_view bytes);
+struct ImageHeader {
+    ImageSize size;
+    ImageEncoding encoding;
+};
 
-ImageEncoding declaredEncoding(std::string_view bytes);
-
-/// OpenCV turns a TIFF and multiplies its colours by alpha whatever it is asked, and does neither to other formats.
-/// This rewrites the two tags so that it leaves the samples as they are stored. Other formats stay unchanged.
-void disableTiffConversions(std::string &bytes);
-
-/// Whether it is empty, or is a JPEG or PNG file that stops before its end.
-bool isTorn(std::string_view bytes);
+/// Throws BadInput with the end of a sentence about the file, if it is damaged or past the limits.
+/// OpenCV turns a TIFF and multiplies its colours by alpha whatever it is asked, and does neither to other formats. So
+/// this rewrites a TIFF's two tags in `bytes`, after which OpenCV leaves its samples as they are stored.
+ImageHeader readImageHeader(std::string &bytes);
 
 } // namespace blindspot

@@ -79,7 +79,17 @@ def write_turns():
         photo.save(FOLDER / f"turn-{turn}.tif", tiffinfo={ORIENTATION: turn, 278: 3}, big_tiff=turn % 2 == 0)
         expect(f"turn-{turn}.tif", upright)
         tiff(f"turn-{turn}-deep.tif", np.asarray(photo, int) * 257, upright, tags={ORIENTATION: [turn]})
+    for compression in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg"):
+        name, options = f"turn-{compression}.tif", {"compression": compression, "save_all": True}
+        photo.save(FOLDER / name, **options)
+        upright = Image.open(FOLDER / name).transpose(Image.Transpose.ROTATE_270)
+        photo.save(FOLDER / name, tiffinfo={ORIENTATION: 6}, append_images=[ImageOps.invert(photo)], **options)
+        expect(name, upright)
+    by_pil("turn-progressive.jpg", photo, exif=exif_of(6), progressive=True, xmp=b"<x:xmpmeta/>")
     png("turn-after-pixels.png", deep, np.rot90(deep >> 8, -1), after=[b"eXIf" + exif_of(6)[6:]])
+    for turn in (6, 7):
+        (FOLDER / f"turn-{turn}-torn.tif").write_bytes((FOLDER / f"turn-{turn}.tif").read_bytes()[:-40])
+        expect(f"turn-{turn}-torn.tif", "cut short")
     png("turn-torn-exif.png", deep, deep >> 8, before=[b"eXIf" + exif_of(6)[6:20]])
     tiff("turn-huge.tif", deep, "is 40000x10, and the limits", tags={ORIENTATION: [6], 256: [40000]})
 

@@ -138,9 +138,12 @@ private Q_SLOTS:
             const std::string sound = contentsOf(encoded(name)).toStdString();
             for (size_t at = 0; at < sound.size(); ++at) {
                 for (std::string bytes : {sound.substr(0, at), std::string(sound).replace(at, 4, 4, '\xFF')}) {
-                    const int orientation = declaredEncoding(bytes).orientation;
-                    QVERIFY(orientation >= 1 && orientation <= 8);
-                    disableTiffConversions(bytes);
+                    try {
+                        const int orientation = readImageHeader(bytes).encoding.orientation;
+                        QVERIFY(orientation >= 1 && orientation <= 8);
+                    } catch (const BadInput &refusal) {
+                        QVERIFY(QString(refusal.what()).contains(QRegularExpression("cut short|is not JPEG|limits")));
+                    }
                 }
             }
         }
@@ -202,7 +205,8 @@ private Q_SLOTS:
                     std::vector<uint8_t> bytes;
                     cv::imencode(extension, cv::Mat(300, 517, CV_8UC(channels), cv::Scalar::all(99)), bytes,
                                  {cv::IMWRITE_WEBP_QUALITY, quality});
-                    const ImageSize size = declaredSize(std::string(bytes.begin(), bytes.end())).value_or(ImageSize());
+                    std::string file(bytes.begin(), bytes.end());
+                    const ImageSize size = readImageHeader(file).size;
                     QVERIFY2(size.width == 517 && size.height == 300, extension);
                 }
             }
@@ -296,4 +300,6 @@ private Q_SLOTS:
 
 const bool HasSceneTest = addSuite<SceneTest>("scene/scene");
 
+#include "core/errors.h"
 #include "test_scene.moc"
+#include <QRegularExpression>

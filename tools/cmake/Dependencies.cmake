@@ -39,13 +39,11 @@ foreach(module core imgproc imgcodecs)
     target_link_libraries(opencv INTERFACE ${OPENCV_${module}_LIBRARY})
 endforeach()
 
-find_library(ZSTD_LIBRARY zstd REQUIRED)
-add_library(zstd INTERFACE)
-target_link_libraries(zstd INTERFACE ${ZSTD_LIBRARY})
-
-find_library(ZIP_LIBRARY zip REQUIRED)
-add_library(zip INTERFACE)
-target_link_libraries(zip INTERFACE ${ZIP_LIBRARY})
+foreach(library exif jpeg tiff webpdemux zip zstd)
+    find_library(${library}_LIBRARY ${library} REQUIRED)
+    add_library(${library} INTERFACE)
+    target_link_libraries(${library} INTERFACE ${${library}_LIBRARY})
+endforeach()
 
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 add_library(rapidjson INTERFACE)
