@@ -34,8 +34,8 @@ void EditMenu::addHistory(QToolBar &toolBar) {
     QAction *redo = history.createRedoAction(this, tr("&Redo"));
     undo->setShortcuts(QKeySequence::Undo);
     redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
-    undo->setIcon(iconOf(Glyph::Undo));
-    redo->setIcon(iconOf(Glyph::Redo));
+    undo->setIcon(iconOf(glyph::Undo));
+    redo->setIcon(iconOf(glyph::Redo));
     addActions({undo, redo});
     toolBar.addActions({undo, redo});
 }
@@ -57,15 +57,15 @@ void EditMenu::addTools(QToolBar &toolBar) {
         toolBar.addAction(action);
         return action;
     };
-    addTool(Tool::Move, Glyph::Move, "moveTool", tr("&Move and resize"), Qt::Key_V,
+    addTool(Tool::Move, glyph::Move, "moveTool", tr("&Move and resize"), Qt::Key_V,
             tr("Drag a shape or its handles. Drag anywhere else to pan."));
-    QAction *rectangle = addTool(Tool::Rectangle, Glyph::Rectangle, "rectangleTool", tr("Rec&tangle"), Qt::Key_R,
+    QAction *rectangle = addTool(Tool::Rectangle, glyph::Rectangle, "rectangleTool", tr("Rec&tangle"), Qt::Key_R,
                                  tr("Hold Ctrl to subtract."));
-    addTool(Tool::Polygon, Glyph::Polygon, "polygonTool", tr("&Polygon"), Qt::Key_P,
+    addTool(Tool::Polygon, glyph::Polygon, "polygonTool", tr("&Polygon"), Qt::Key_P,
             tr("Click each corner, then double-click or press Enter. Hold Ctrl at the first to subtract."));
-    addTool(Tool::Brush, Glyph::Brush, "brushTool", tr("&Brush"), Qt::Key_B, tr("[ and ] change its size."));
-    addTool(Tool::Eraser, Glyph::Eraser, "eraserTool", tr("&Eraser"), Qt::Key_E, tr("[ and ] change its size."));
-    QAction *object = addTool(Tool::Object, Glyph::Box, "objectTool", tr("&Object"), Qt::Key_O,
+    addTool(Tool::Brush, glyph::Brush, "brushTool", tr("&Brush"), Qt::Key_B, tr("[ and ] change its size."));
+    addTool(Tool::Eraser, glyph::Eraser, "eraserTool", tr("&Eraser"), Qt::Key_E, tr("[ and ] change its size."));
+    QAction *object = addTool(Tool::Object, glyph::Box, "objectTool", tr("&Object"), Qt::Key_O,
                               tr("Click one of the data set's boxes to select it in every view that sees it. "
                                  "Hold Ctrl to subtract."));
     object->setEnabled(false);

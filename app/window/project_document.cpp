@@ -91,7 +91,7 @@ void ProjectDocument::receive(RunId id, const Event &event) {
     if (std::holds_alternative<Checkpoint>(event)) // A slow disk must not let them pile up.
         std::erase_if(events, [](const Event &earlier) { return std::holds_alternative<Checkpoint>(earlier); });
     events.push_back(event);
-    // Later, so that what a attempt hands over at once is one transaction: it takes out a result and puts in a
+    // Later, so that what an attempt hands over at once is one transaction: it takes out a result and puts in a
     // checkpoint.
     if (isWorthATransaction(event) && !std::exchange(wantsFlush_, true))
         QTimer::singleShot(0, this, [this] {

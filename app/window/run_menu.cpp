@@ -60,11 +60,11 @@ RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, ProjectDocument 
     explain(*cancel, tr("Stops the run, and the rest of its series. The steps so far are kept."));
     explain(*duplicate, tr("Takes the shown run's selection and settings for the next run."));
     for (const auto &[action, glyph] :
-         {std::pair(cancel, Glyph::Stop), std::pair(more, Glyph::More), std::pair(duplicate, Glyph::Copy),
-          std::pair(remove, Glyph::Remove), std::pair(pause, Glyph::Pause), std::pair(resume, Glyph::Play)})
+         {std::pair(cancel, glyph::Stop), std::pair(more, glyph::More), std::pair(duplicate, glyph::Copy),
+          std::pair(remove, glyph::Remove), std::pair(pause, glyph::Pause), std::pair(resume, glyph::Play)})
         action->setIcon(iconOf(glyph));
     connect(pause, &QAction::toggled, this, [this](bool isPaused) {
-        pause->setIcon(iconOf(isPaused ? Glyph::Play : Glyph::Pause));
+        pause->setIcon(iconOf(isPaused ? glyph::Play : glyph::Pause));
         pause->setIconText(isPaused ? tr("Resume") : tr("Pause"));
     });
 

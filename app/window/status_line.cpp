@@ -23,7 +23,7 @@ StatusLine::StatusLine(JobQueue &queue, OpenInputs &open, RunViewer &viewer)
     progress_->setFixedSize(120, 10);
     progress_->setTextVisible(false);
     describe(*stopIndexing_, "stopIndexing", tr("Stop indexing"));
-    stopIndexing_->setIcon(iconOf(Glyph::Stop));
+    stopIndexing_->setIcon(iconOf(glyph::Stop));
     stopIndexing_->setAutoRaise(true);
     stopIndexing_->setFixedHeight(fontMetrics().height());
     connect(stopIndexing_, &QToolButton::clicked, &open_.indexing(), &Indexing::cancel);

@@ -80,9 +80,9 @@ void ViewMenu::addZoom(CameraGrid &grid, QToolBar &toolBar) {
     QAction *maximise = addSwitch(*this, "maximise", tr("&Maximise this view"), {Qt::Key_F},
                                   [&](bool isOn) { grid.setMaximised(isOn); });
     link->setChecked(true);
-    fit->setIcon(iconOf(Glyph::Fit));
-    link->setIcon(iconOf(Glyph::Link));
-    maximise->setIcon(iconOf(Glyph::Maximise));
+    fit->setIcon(iconOf(glyph::Fit));
+    link->setIcon(iconOf(glyph::Link));
+    maximise->setIcon(iconOf(glyph::Maximise));
     grid.addAction(maximise);
     QLabel *zoom = plainLabel();
     describe(*zoom, "zoom", tr("Zoom"));

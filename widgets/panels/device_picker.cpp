@@ -17,7 +17,7 @@ QStringList devicesTyped(const QString &text) { return text.toLower().remove(' '
 
 DevicePicker::DevicePicker() : menu_(new QMenu(this)) {
     menu_->setObjectName("deviceMenu");
-    QAction *open = addAction(iconOf(Glyph::Search), TrailingPosition);
+    QAction *open = addAction(iconOf(glyph::Search), TrailingPosition);
     open->setText(tr("Choose devices"));
     open->setToolTip(tr("The devices, and what each has free (Down)"));
     connect(open, &QAction::triggered, this, &DevicePicker::openMenu);

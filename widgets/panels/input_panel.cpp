@@ -35,7 +35,7 @@ InputPanel::InputPanel()
     frameName_->setObjectName("frameName");
     frameName_->hide();
     describe(*browse_, "browse", tr("Choose a frame"), tr("Search the scene's frames (Ctrl+F)"));
-    browse_->setIcon(iconOf(Glyph::Search));
+    browse_->setIcon(iconOf(glyph::Search));
     browse_->setEnabled(false);
     connect(browse_, &QToolButton::clicked, this, &InputPanel::browse);
     auto *open = new QPushButton(tr("Open…"));

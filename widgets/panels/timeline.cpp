@@ -71,7 +71,7 @@ void Timeline::choose(int stop) {
 }
 
 void Timeline::setPlaying(bool isPlaying) {
-    play_.setIcon(iconOf(isPlaying ? Glyph::Pause : Glyph::Play));
+    play_.setIcon(iconOf(isPlaying ? glyph::Pause : glyph::Play));
     player_.stop();
     if (!isPlaying)
         return;
