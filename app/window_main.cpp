@@ -84,7 +84,7 @@ int runWindow(int count, char **words, const Arguments &arguments) {
     return QApplication::exec();
 }
 
-int runExport(int count, char **words, const Arguments &arguments) {
+int runExport(int count, char **words, Arguments arguments) {
     qputenv("QT_QPA_PLATFORM", "offscreen");
     // Qt warns of what a machine with no desktop lacks, none of which matters here.
     qInstallMessageHandler([](QtMsgType type, const QMessageLogContext &, const QString &message) {
@@ -93,7 +93,8 @@ int runExport(int count, char **words, const Arguments &arguments) {
     });
     const QApplication application(count, words);
     const WidgetDrawer drawer;
-    return exportCommand(arguments, &drawer);
+    arguments.drawer = &drawer;
+    return exportCommand(arguments);
 }
 
 int tryDisplay(int count, char **words) {
@@ -114,6 +115,6 @@ int main(int count, char **words) {
     if (count == 2 && std::string_view(words[1]) == TryDisplay)
         return tryDisplay(count, words);
     return runProgram(count, words, [&](const Arguments &arguments) {
-        return (arguments.command == Command::Window ? runWindow : runExport)(count, words, arguments);
+        return arguments.command == nullptr ? runWindow(count, words, arguments) : runExport(count, words, arguments);
     });
 }

@@ -248,33 +248,33 @@ void declare(CLI::App &program, Arguments &arguments) {
     program.require_subcommand(0, 1);
     program.add_option("project", arguments.project, "A project to open in the window")->type_name("FILE");
     addInputPaths(program, arguments.inputs);
-    const auto addCommand = [&](const char *name, Command command, const char *help) -> CLI::App & {
+    const auto addCommand = [&](const char *name, Command *command, const char *help) -> CLI::App & {
         CLI::App &added = *program.add_subcommand(name, help);
         added.callback([&arguments, &added, command] {
             const CLI::Option *frame = added.get_option_no_throw("--frame");
             arguments.command = command;
             arguments.hasFrame = frame != nullptr && frame->count() > 0;
-            if (command == Command::Sweep)
+            if (command == sweepCommand)
                 arguments.sweepWords = repeatedWords(added);
         });
         added.add_flag("--json")->description("Print the result as one JSON object");
         return added;
     };
 
-    addAttack(addCommand("attack", Command::Attack, "Attack a frame, and add the run to a project"), arguments,
+    addAttack(addCommand("attack", attackCommand, "Attack a frame, and add the run to a project"), arguments,
               /*takesOverlay=*/true);
 
-    addSweep(addCommand("sweep", Command::Sweep, "Attack every frame, and report the figures over all of them"),
+    addSweep(addCommand("sweep", sweepCommand, "Attack every frame, and report the figures over all of them"),
              arguments);
 
-    CLI::App &merge = addCommand("merge", Command::Merge, "Join the shards of a sweep into one run");
+    CLI::App &merge = addCommand("merge", mergeCommand, "Join the shards of a sweep into one run");
     merge.add_option("projects", arguments.mergedProjects, "The projects that hold the shards")
         ->type_name("FILE")
         ->required();
     addPath(merge, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 
     CLI::App &universal =
-        addCommand("universal", Command::Universal, "Train one perturbation for all frames, and score it on others");
+        addCommand("universal", universalCommand, "Train one perturbation for all frames, and score it on others");
     addAttack(universal, arguments, /*takesOverlay=*/false);
     addFrames(universal, arguments);
     universal.add_option("--held-out", arguments.heldOut, "How many frames to score it on, and not train it on")
@@ -282,39 +282,39 @@ void declare(CLI::App &program, Arguments &arguments) {
         ->capture_default_str();
     addWhole(universal, "--batch", arguments.batch, 1, "How many frames each step's gradient is the mean of");
 
-    CLI::App &gradient = addCommand("gradient", Command::Gradient, "Write the loss's gradient at the clean frame");
+    CLI::App &gradient = addCommand("gradient", gradientCommand, "Write the loss's gradient at the clean frame");
     addInput(gradient, arguments);
     addPath(gradient, "--out", "G.npy", arguments.out, "float32 [views, 3, height, width]")->required();
     addWhole(gradient, "--repeat", arguments.repeat, 1, "How many times to take it, for timing");
 
     addMeanGradient(
-        addCommand("mean-gradient", Command::MeanGradient, "Write the gradient of the mean loss over all frames"),
+        addCommand("mean-gradient", meanGradientCommand, "Write the gradient of the mean loss over all frames"),
         arguments);
 
-    CLI::App &plan = addCommand("plan", Command::Plan, "Predict memory and time, by module, without running");
+    CLI::App &plan = addCommand("plan", planCommand, "Predict memory and time, by module, without running");
     addInput(plan, arguments);
     addSettings(plan, arguments, Setting::Group::Attack);
-    addInput(addCommand("check", Command::Check, "Say whether the model is sound to attack"), arguments);
+    addInput(addCommand("check", checkCommand, "Say whether the model is sound to attack"), arguments);
 
-    CLI::App &scene = addCommand("scene", Command::Scene, "List a scene's frames, and say what one has and lacks");
+    CLI::App &scene = addCommand("scene", sceneCommand, "List a scene's frames, and say what one has and lacks");
     addInputPaths(scene, arguments.inputs);
     addSplit(scene, arguments, "List only this split of nuScenes, and without --frame describe its first frame");
     scene.get_option("--model")->description("The model whose card names the cameras and classes (default: none)");
 
-    addRerun(addCommand("resume", Command::Resume, "Finish a project's interrupted runs"), arguments,
+    addRerun(addCommand("resume", resumeCommand, "Finish a project's interrupted runs"), arguments,
              "all that are unfinished");
-    addReplay(addCommand("replay", Command::Replay, "Compute stored runs again, to verify them or rebuild a step"),
+    addReplay(addCommand("replay", replayCommand, "Compute stored runs again, to verify them or rebuild a step"),
               arguments);
-    addExport(addCommand("export", Command::Export,
-                         "Write out a report, images, plots or figures; needs no model or display"),
-              arguments);
+    addExport(
+        addCommand("export", exportCommand, "Write out a report, images, plots or figures; needs no model or display"),
+        arguments);
 
-    addHost(addCommand("devices", Command::Devices, "List the CPU and the GPUs, with the memory that each has free"),
+    addHost(addCommand("devices", devicesCommand, "List the CPU and the GPUs, with the memory that each has free"),
             arguments.inputs, "Those of this server");
-    addHosts(addCommand("hosts", Command::Hosts, "List, add or remove the servers that --host can name"), arguments);
-    addCommand("libtorch", Command::LibTorch, "Say which PyTorch runs the models, or how to provide one");
-    addCommand("doctor", Command::Doctor, "Check this machine, and say how to mend what is wrong");
-    addCommand("serve", Command::Serve, "What --host runs on the server")
+    addHosts(addCommand("hosts", hostsCommand, "List, add or remove the servers that --host can name"), arguments);
+    addCommand("libtorch", libTorchCommand, "Say which PyTorch runs the models, or how to provide one");
+    addCommand("doctor", doctorCommand, "Check this machine, and say how to mend what is wrong");
+    addCommand("serve", serveCommand, "What --host runs on the server")
         .group("")
         ->add_option("service", arguments.service)
         ->check(CLI::IsMember({"jobs", "answers"}))
@@ -324,22 +324,22 @@ void declare(CLI::App &program, Arguments &arguments) {
 /// Refuses options that would have no effect together, and commands that would do nothing.
 void requireNothingPassedOver(const CLI::App &program, const Arguments &arguments) {
     for (const std::string option : {"--model", "--scene", "--frame", "--host"}) {
-        if (program.count(option) > 0 && arguments.command != Command::Window)
+        if (program.count(option) > 0 && arguments.command != nullptr)
             throw BadInput(option + " goes after the command.");
         if (program.count(option) > 0 && !arguments.project.empty())
             throw BadInput("The window opens a project, or " + option + ", not both.");
     }
-    if (arguments.command == Command::Export && !arguments.gradient.empty() && arguments.run == 0 &&
+    if (arguments.command == exportCommand && !arguments.gradient.empty() && arguments.run == 0 &&
         (!arguments.images.empty() || arguments.draws()))
         throw BadInput(
             "--gradient is of another run than images, reports and plots; export it by itself, or give --run.");
-    constexpr std::array MaySpread{Command::Sweep, Command::Resume, Command::Replay};
+    constexpr std::array MaySpread{sweepCommand, resumeCommand, replayCommand};
     if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
         throw BadInput("Only a sweep is spread over several devices; give --device one.");
-    if (arguments.command == Command::Export && arguments.images.empty() && arguments.csv.empty() &&
+    if (arguments.command == exportCommand && arguments.images.empty() && arguments.csv.empty() &&
         arguments.gradient.empty() && arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
-    if (arguments.command == Command::Replay && !arguments.verifies && arguments.images.empty() &&
+    if (arguments.command == replayCommand && !arguments.verifies && arguments.images.empty() &&
         arguments.gradient.empty())
         throw BadInput("replay needs --verify, or --step with --images or --gradient; see 'blindspot replay --help'.");
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/commands.h"
 #include "jobs/options/data_set_jobs.h"
 #include "jobs/options/inputs.h"
 #include "jobs/options/settings.h"
@@ -8,36 +9,18 @@
 
 namespace blindspot {
 
-enum class Command : uint8_t {
-    Window,
-    Attack,
-    Gradient,
-    Plan,
-    Resume,
-    Replay,
-    Export,
-    Scene,
-    Check,
-    Sweep,
-    Universal,
-    MeanGradient,
-    Merge,
-    Devices,
-    Hosts,
-    LibTorch,
-    Doctor,
-    Serve
-};
+class Drawer;
 
 /// The command line as typed. Texts that need the frame to be understood are parsed by makeOrder().
 struct Arguments {
-    Command command = Command::Window;
+    Command *command = nullptr;     ///< Null for the window.
+    const Drawer *drawer = nullptr; ///< Null in the program that cannot draw.
     InputPaths inputs;
     std::vector<std::string> views;
     std::vector<std::string> regions;
     std::vector<std::string> masks;
     std::string masksFrom;
-    JobSpec spec; ///< Its aim, repeat, device, precision and budget.
+    JobSpec spec; ///< Its aim, device, precision and budget.
     SettingTexts settings;
     std::string overlay;
     bool hasDevice = false;
@@ -80,7 +63,7 @@ struct Arguments {
     bool json = false;
 
     bool isOnDataSet() const {
-        return command == Command::Sweep || command == Command::Universal || command == Command::MeanGradient;
+        return command == sweepCommand || command == universalCommand || command == meanGradientCommand;
     }
     bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty(); }
 };

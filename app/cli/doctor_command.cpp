@@ -66,7 +66,7 @@ Diagnosis ofMissingGpus(const DeviceList &list) {
 }
 
 Run gradientOfDemo(const std::string &device) {
-    Arguments demo{.command = Command::Gradient, .views = {"CAM_FRONT"}, .hasDevice = true};
+    Arguments demo{.command = gradientCommand, .views = {"CAM_FRONT"}, .hasDevice = true};
     demo.spec.device = device;
     Run run{makeOrder(demo, task::Gradient{}).job};
     runInTerminal(run);

@@ -18,12 +18,12 @@ namespace blindspot {
 namespace {
 
 /// So that one wrong name does not leave half of what was asked for.
-void checkPlaces(const Arguments &arguments, const Drawer *drawer) {
+void checkPlaces(const Arguments &arguments) {
     std::vector<std::string> files = arguments.reports;
     for (const std::string &report : arguments.reports)
-        drawer->checkReport(report);
+        arguments.drawer->checkReport(report);
     for (const std::string &plot : arguments.plots)
-        files.push_back(drawer->checkPlot(plot));
+        files.push_back(arguments.drawer->checkPlot(plot));
     for (const std::string &file : {arguments.screenshot, arguments.csv, arguments.figures, arguments.gradient}) {
         if (!file.empty())
             files.push_back(file);
@@ -33,8 +33,8 @@ void checkPlaces(const Arguments &arguments, const Drawer *drawer) {
 
 class Export {
 public:
-    Export(const Arguments &arguments, const Drawer *drawer)
-        : arguments_(arguments), drawer_(drawer), project_(arguments.project, Project::Mode::Read) {
+    explicit Export(const Arguments &arguments)
+        : arguments_(arguments), project_(arguments.project, Project::Mode::Read) {
         for (const RunId id : project_.runs()) {
             try {
                 outlines_[id] = project_.loadRun(id, Arrays::Skip);
@@ -68,7 +68,7 @@ public:
             say("the figures", arguments_.figures);
         }
         if (!arguments_.screenshot.empty()) {
-            drawer_->writeScreenshot(arguments_.project, arguments_.run, arguments_.screenshot);
+            arguments_.drawer->writeScreenshot(arguments_.project, arguments_.run, arguments_.screenshot);
             say("the window", arguments_.screenshot);
         }
         return finish();
@@ -138,11 +138,11 @@ private:
                 runs.push_back({id, outline});
         }
         for (const std::string &path : arguments_.reports) {
-            drawer_->writeReport(runs, arguments_.project, path);
+            arguments_.drawer->writeReport(runs, arguments_.project, path);
             say("the report on run " + std::to_string(subject_.id), path);
         }
         for (const std::string &plot : arguments_.plots)
-            say("the " + drawer_->writePlot(runs, plot) + " plot", drawer_->checkPlot(plot));
+            say("the " + arguments_.drawer->writePlot(runs, plot) + " plot", arguments_.drawer->checkPlot(plot));
     }
 
     int finish() {
@@ -164,7 +164,6 @@ private:
     }
 
     const Arguments &arguments_;
-    const Drawer *drawer_;
     Project project_;
     std::map<RunId, Run> outlines_;
     ListedRun subject_;
@@ -173,9 +172,9 @@ private:
 
 } // namespace
 
-int exportCommand(const Arguments &arguments, const Drawer *drawer) {
-    checkPlaces(arguments, drawer);
-    return Export(arguments, drawer).run();
+int exportCommand(const Arguments &arguments) {
+    checkPlaces(arguments);
+    return Export(arguments).run();
 }
 
 } // namespace blindspot

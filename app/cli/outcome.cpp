@@ -1,7 +1,6 @@
 #include "cli/outcome.h"
 
 #include "cli/run_json.h"
-#include "core/text.h"
 #include "jobs/wording/figure_table.h"
 #include "jobs/wording/run_text.h"
 
