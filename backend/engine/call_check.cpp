@@ -59,9 +59,9 @@ std::optional<Trial> attempt(const Program &program, const Node &node, const Ker
 } // namespace
 
 /// Follows the strides through one program, forwards and then backwards.
-class CallCheck::FrameLoop {
+class CallCheck::Traversal {
 public:
-    FrameLoop(CallCheck &check, const Program &program, bool usesTf32, const StopCheck &checkStop)
+    Traversal(CallCheck &check, const Program &program, bool usesTf32, const StopCheck &checkStop)
         : outcomes_(check.outcomes_), program_(program), graph_(program.graph()), usesTf32_(usesTf32),
           checkStop_(checkStop), values_(graph_.values.size()), gradients_(graph_.values.size()) {}
 
@@ -202,7 +202,7 @@ private:
 };
 
 CallCheck::Findings CallCheck::run(const Program &program, bool usesTf32, const StopCheck &checkStop) {
-    return FrameLoop(*this, program, usesTf32, checkStop).run();
+    return Traversal(*this, program, usesTf32, checkStop).run();
 }
 
 int64_t CallCheck::peakBytes(const Program &program) {

@@ -29,7 +29,7 @@ public:
     static int64_t peakBytes(const Program &program);
 
 private:
-    class FrameLoop;
+    class Traversal;
 
     enum class Verdict : uint8_t { Right, Wrong, Unchecked };
     struct Outcome {

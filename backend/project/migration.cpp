@@ -68,18 +68,18 @@ void upgradeRuns(SQLite::Database &database) {
     std::map<int64_t, std::string> upgradedFrames;
     for (const std::string owner : {"runs", "setup"}) {
         for (const auto &[row, spec] : textsOf(database, "SELECT rowid, spec FROM " + owner)) {
-            const std::string id = std::to_string(row);
             const int64_t frameId =
-                database.execAndGet("SELECT frame_id FROM " + owner + " WHERE rowid = " + id).getInt64();
+                database.execAndGet("SELECT frame_id FROM " + owner + " WHERE rowid = " + std::to_string(row))
+                    .getInt64();
             database.exec("SAVEPOINT one_run");
             try {
-                CurrentJson current(database, spec, frames.contains(frameId) ? frames.at(frameId) : "");
+                const CurrentJson current(database, spec, frames.contains(frameId) ? frames.at(frameId) : "");
                 update(database, owner + " SET spec", current.spec, row);
                 upgradedFrames[frameId] = current.frame;
                 for (const std::string table : {"events", "checkpoints"}) {
                     for (const auto &[event, text] :
                          textsOf(database, "SELECT id, json FROM " + table +
-                                               " WHERE run_id = " + (owner == "runs" ? id : "NULL")))
+                                               " WHERE run_id = " + (owner == "runs" ? std::to_string(row) : "NULL")))
                         update(database, table + " SET json", current.event(text), event);
                 }
             } catch (const MalformedMessage &) {

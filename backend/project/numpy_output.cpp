@@ -1,6 +1,5 @@
 #include "project/numpy_output.h"
 
-#include "core/text.h"
 #include "scene/zip_file.h"
 
 #include <array>

@@ -109,6 +109,33 @@ void upgradeNamedArrays(json &owner) {
         setType(array, "values", "float32");
 }
 
+/// A checkpoint had a part for each of these, and within each for every selected view or weight.
+std::vector<std::string> namesOfParts(json &checkpoint, const json &spec) {
+    const bool isMean = spec.at("task") == "gradient";
+    const bool isDifference = take(checkpoint, "is_perturbation") == true;
+    const std::string method = isDifference ? "" : spec.at("attack").value("method", "pgd");
+    std::vector<std::string> names{isDifference ? "difference" : (isMean ? "sum" : "parameters")};
+    if (holds(checkpoint, "best") || !checkpoint.value("worst", json::array()).empty())
+        names.emplace_back("worst");
+    if (isMean && !spec.at("data_set").at("vector").get<std::string>().empty())
+        names.emplace_back("product_sum");
+    if (method == "mifgsm")
+        names.emplace_back("attack.momentum");
+    if (method == "apgd")
+        names.insert(names.end(), {"attack.previous", "attack.peak", "attack.peak_gradient"});
+    return names;
+}
+
+void upgradeSamples(json &checkpoint, bool hasNumbers) {
+    for (int place = 0; json &sample : take(checkpoint, "samples")) {
+        if (take(sample, "resting") == true)
+            checkpoint["finished_samples"].push_back(place);
+        ++place;
+        for (const auto &[name, value] : hasNumbers ? sample.get<json::object_t>() : json::object_t())
+            checkpoint["numbers"][name].push_back(value.is_boolean() ? json(value.get<bool>() ? 1 : 0) : value);
+    }
+}
+
 /// Of a frame's totals, the two that depend on the order of a sum can be had from its figures.
 json totalsOf(const json &prediction, double lossCells) {
     json totals{{"loss_sum", real(prediction.at("loss")) * lossCells}};
@@ -187,22 +214,10 @@ std::vector<std::string> RunUpgrade::selectedCameras() const {
 
 /// Its parts were bytes, known by their place alone.
 void RunUpgrade::upgradeCheckpoint(json &checkpoint) const {
-    const json frames = spec_.value("data_set", json());
-    const bool isMean = spec_.at("task") == "gradient";
-    const bool isDifference = take(checkpoint, "is_perturbation") == true;
-    const std::string method = spec_.at("attack").value("method", "pgd");
-    std::vector<std::string> names{isDifference ? "difference" : (isMean ? "sum" : "parameters")};
-    if (holds(checkpoint, "best") || !checkpoint.value("worst", json::array()).empty())
-        names.emplace_back("worst");
-    if (isMean && frames.at("vector") != "")
-        names.emplace_back("product_sum");
-    if (!isDifference && method == "mifgsm")
-        names.emplace_back("attack.momentum");
-    if (!isDifference && method == "apgd")
-        names.insert(names.end(), {"attack.previous", "attack.peak", "attack.peak_gradient"});
-
+    const std::vector<std::string> names = namesOfParts(checkpoint, spec_);
     const json parts = take(checkpoint, "parts");
-    const bool isOfWeights = isMean && frames.at("of_weights") == true;
+    const bool isMean = names.front() == "sum";
+    const bool isOfWeights = isMean && spec_.at("data_set").at("of_weights") == true;
     const std::vector<std::string> cameras = selectedCameras();
     const size_t each = std::max<size_t>(isOfWeights ? parts.size() / names.size() : cameras.size(), 1);
     checkpoint["tensors"] = json::array();
@@ -218,13 +233,7 @@ void RunUpgrade::upgradeCheckpoint(json &checkpoint) const {
                                            {"offset", parts[place].at("offset")}}}});
     }
 
-    for (int place = 0; json &sample : take(checkpoint, "samples")) {
-        if (take(sample, "resting") == true)
-            checkpoint["finished_samples"].push_back(place);
-        ++place;
-        for (const auto &[name, value] : method == "apgd" ? sample.get<json::object_t>() : json::object_t())
-            checkpoint["numbers"][name].push_back(value.is_boolean() ? json(value.get<bool>() ? 1 : 0) : value);
-    }
+    upgradeSamples(checkpoint, spec_.at("attack").value("method", "pgd") == "apgd");
     checkpoint.erase("has_pixels");
     checkpoint.erase("best_start");
 }

@@ -105,7 +105,8 @@ private:
             object.erase("task");
             object = {{"task", name}, {"data_set", object}};
         }
-        object.emplace("data_set", nullptr);
+        object.emplace("data_set", nullptr); // Scripts may count on these two.
+        object.emplace("continuations", json::array());
         object.update(writeFields(spec));
         return object;
     }
@@ -114,8 +115,8 @@ private:
     std::vector<std::string> cameras_;
 };
 
-MalformedMessage unknownName(const std::string &name) {
-    return MalformedMessage("the name '" + name + "' is not known to this version");
+[[noreturn]] void rejectName(const std::string &name) {
+    throw MalformedMessage("the name '" + name + "' is not known to this version");
 }
 
 /// Makes the variant the first of its alternatives that `isWanted`, and returns false if none is.
@@ -136,7 +137,7 @@ public:
             const auto names = protocol::namesOf(value);
             const auto found = std::ranges::find(names, stored.get<std::string>());
             if (found == names.end())
-                throw unknownName(stored);
+                rejectName(stored);
             value = static_cast<T>(found - names.begin());
         } else if constexpr (std::is_floating_point_v<T>) {
             value = stored.is_null() ? NAN : stored.get<T>(); // JSON has only null for what is not finite.
@@ -241,7 +242,7 @@ private:
         const auto tags = protocol::tagsOf(value);
         const auto name = tagged.at(tags.key).template get<std::string>();
         if (!choose(value, [&] { return tags.names.at(value.index()) == name && fits(); }))
-            throw unknownName(name);
+            rejectName(name);
         std::visit([&](auto &alternative) { this->read(members, alternative); }, value);
     }
 

@@ -154,7 +154,7 @@ private Q_SLOTS:
         const torch::Library plant = planted(Fault::Backward);
         InlineWorker worker;
         worker.gradient(first);
-        Objective objective(worker.contextOf(later), {});
+        const Objective objective(worker.contextOf(later), {});
         worker.stopChecks = 0;
         objective.model().verify();
         QCOMPARE(worker.stopChecks, 0);

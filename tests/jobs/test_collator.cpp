@@ -55,10 +55,14 @@ private Q_SLOTS:
         VERIFY_CONTAINS(QString::fromStdString(std::get<Ended>(last.back()).message), "second, not first");
     }
 
-    static void aNoteOfAnyWorkerIsPassedOnOnceForItsCode() {
+    static void aRunKeepsTheFirstNoteOfEachCodeFromAnyWorker() {
         SweepCollator collator = collatorFrom(0);
-        QCOMPARE(collator.take(1, Note{"output", "Of one frame."}).size(), 1U);
-        QVERIFY(collator.take(0, Note{"output", "Of another."}).empty());
+        Run run{.job = {.spec = {.task = task::Sweep{}}}};
+        for (const auto &[lane, words] : {std::pair(1U, "Of one frame."), std::pair(0U, "Of another.")}) {
+            for (const Event &event : collator.take(lane, Note{"output", words}))
+                run.apply(event);
+        }
+        QCOMPARE(run.notes, std::vector({Note{"output", "Of one frame."}}));
     }
 
     static void aRestartedWorkerAndAResumedSweepGoOnWithinAFrame() {
@@ -74,4 +78,5 @@ const bool HasCollatorTest = addSuite<CollatorTest>("jobs/collator");
 
 } // namespace blindspot
 
+#include "jobs/run/run.h"
 #include "test_collator.moc"

@@ -44,6 +44,25 @@ private Q_SLOTS:
         QVERIFY(!window->isWindowModified());
     }
 
+    void anUnfinishedSweepOfTheSecondFormatIsKeptAndMadeAgain() {
+        std::filesystem::copy(SOURCE_ROOT "/tests/project/study", pathOf("study").toStdString(),
+                              std::filesystem::copy_options::recursive);
+        writeFile(pathOf("study/model.json").toStdString(), R"({"output": {"class_axis": 1}})");
+        reopen("study/format-2.blindspot");
+        const RunId old = 4;
+        const RunId next = workspace->queue.runs().rbegin()->first + 1;
+        const size_t taken = runOf(old).steps.size();
+        workspace->viewer.show(old);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->viewer.shown()->id == old, Patience);
+        trigger("resume");
+        waitForBanner("starts from the first frame");
+        waitForRuns();
+        waitForDisk();
+        const Project stored(pathOf("study/format-2.blindspot").toStdString(), Project::Mode::Read);
+        QVERIFY(stored.loadRun(next).hasFinished() && stored.loadRun(next).job.spec.is<task::Sweep>());
+        QVERIFY(stored.loadRun(old).steps.size() == taken && !stored.loadRun(old).canResume());
+    }
+
     void foolsAPretrainedModelOnARealFrame() {
         const QString model = folder->filePath("resnet18.pt2");
         const QString scene = qEnvironmentVariable("BLINDSPOT_TEST_DATA") + "/folder-0003";

@@ -11,7 +11,7 @@ class BoxHead : public ClassHead {
 public:
     using ClassHead::ClassHead;
 
-private:
+protected:
     void chooseLossCells(const Outputs &outputs) override {
         const at::Tensor &boxes = outputs.at("boxes");
         clean_ = {toArray<int32_t>(truth_.withoutFillers(cleanClasses_).squeeze(1)), boxesIn(outputs)};
@@ -37,6 +37,7 @@ private:
         totals[total::BoxesGained] = static_cast<double>(std::ranges::count(matches.isGained, true));
     }
 
+private:
     int32_t noObject() const { return static_cast<int32_t>(classCount_ - 1); }
     static Array<float> boxesIn(const Outputs &outputs) {
         return toArray<float>(outputs.at("boxes").transpose(1, 2).clone());

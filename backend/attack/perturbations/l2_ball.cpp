@@ -71,7 +71,7 @@ public:
         scatterOnSphere(point, NoiseStream, size.l2);
     }
 
-private:
+protected:
     /// In so many dimensions, nearly all of a ball lies at its surface.
     void scatter(const Tensors &point, uint64_t stream) const override { scatterOnSphere(point, stream, eps_); }
 
@@ -88,6 +88,7 @@ private:
         return wholeMagnitudes(levels, upFrom).copysign_(levels);
     }
 
+private:
     void scatterOnSphere(const Tensors &point, uint64_t stream, double radius) const {
         fillRandomly(point, stream, [](const auto &drawn, const auto &generator) { drawn.normal_(0, 1, generator); });
         const Tensors lengths = lengthsOf([&](size_t view) { return point[view].mul_(views_[view].mask); });

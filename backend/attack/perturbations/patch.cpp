@@ -12,7 +12,7 @@ public:
         scatter(point, NoiseStream);
     }
 
-private:
+protected:
     void scatter(const Tensors &point, uint64_t stream) const override {
         fillRandomly(point, stream, [](const auto &drawn, const auto &generator) { drawn.uniform_(0, 1, generator); });
         project(point);

@@ -164,10 +164,8 @@ Run mergedSweep(const std::vector<Shard> &shards) {
             if (warning.code != skippedFrameWarning({}).code)
                 merged.apply(warning);
         }
-        for (const Note &note : run.notes) {
-            if (std::ranges::count(merged.notes, note.code, &Note::code) == 0)
-                merged.apply(note);
-        }
+        for (const Note &note : run.notes)
+            merged.apply(note);
         for (const std::string &device : devicesIn(run.device()))
             devices.insert(device);
         ended.peakBytes = std::max(ended.peakBytes, run.peakBytes());

@@ -45,10 +45,16 @@ struct Applier {
     void operator()(const Given &event) const { run.job.given = event.arrays; }
     void operator()(const Checkpoint &event) const { run.checkpoint = event; }
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
-    void operator()(const Note &event) const { addOnce(run.notes, event); }
+
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
     void operator()(const AuditPass & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
+
+    /// Every frame and worker of a data set may give the same note in other words. The first stands for them all.
+    void operator()(const Note &event) const {
+        if (!run.job.spec.isOnDataSet() || std::ranges::count(run.notes, event.code, &Note::code) == 0)
+            addOnce(run.notes, event);
+    }
 
     void operator()(const Result &event) const {
         run.result = event;

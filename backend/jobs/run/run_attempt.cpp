@@ -14,8 +14,8 @@ bool bringsProgress(const Event &event) {
 
 RunAttempt::RunAttempt(const Run &run, int furtherSteps)
     : job_(run.jobAgain()), knownSteps_(static_cast<int>(run.steps.size())),
-      earlierSeconds_(std::max(run.memory.empty() ? 0 : run.memory.back().seconds,
-                               run.steps.empty() ? 0 : run.steps.back().endedAt)),
+      resumption_{knownSteps_, std::max(run.memory.empty() ? 0 : run.memory.back().seconds,
+                                        run.steps.empty() ? 0 : run.steps.back().endedAt)},
       earlierPeakBytes_(run.peakBytes()), earlierProvenance_(run.provenance) {
     job_.start = run.checkpoint;
     if (!run.ended)
@@ -29,13 +29,9 @@ RunAttempt::RunAttempt(const Run &run, int furtherSteps)
 }
 
 std::vector<Event> RunAttempt::take(Event event) {
-    if (auto *step = std::get_if<Step>(&event)) {
-        if (step->index < knownSteps_) // It lies between the checkpoint and the last stored step.
-            return {};
-        step->endedAt += earlierSeconds_;
-    } else if (auto *sample = std::get_if<MemorySample>(&event)) {
-        sample->seconds += earlierSeconds_;
-    } else if (auto *ended = std::get_if<Ended>(&event)) {
+    if (!resumption_.follow(event))
+        return {};
+    if (auto *ended = std::get_if<Ended>(&event)) {
         ended->peakBytes = std::max(ended->peakBytes, earlierPeakBytes_);
     } else if (const auto *now = std::get_if<Provenance>(&event); now != nullptr && knownSteps_ > 0 &&
                                                                   !earlierProvenance_.empty() &&

@@ -2,6 +2,8 @@
 
 #include "jobs/run/run.h"
 
+#include "jobs/run/resumption.h"
+
 namespace blindspot {
 
 /// One time that a run is given to a worker: the first, or to resume or continue it.
@@ -19,7 +21,7 @@ private:
     Job job_;
     std::vector<Event> held_; ///< Empty once the run is under way.
     int knownSteps_;
-    double earlierSeconds_;
+    Resumption resumption_;
     int64_t earlierPeakBytes_;
     std::vector<Provenance> earlierProvenance_;
 };

@@ -2,6 +2,8 @@
 
 #include "jobs/options/fingerprint.h"
 
+#include "protocol/transport.h"
+
 namespace blindspot {
 
 /// Reads the frames that a job on a data set asks for, as long as they are those that it began with.

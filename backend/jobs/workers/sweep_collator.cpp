@@ -53,12 +53,10 @@ std::vector<Event> SweepCollator::take(size_t lane, const Event &event) {
             warn(*warning);
     } else if (const auto *ended = std::get_if<Ended>(&event)) {
         from.ended = *ended;
-    } else if (const auto *note = std::get_if<Note>(&event)) {
-        if (notedCodes_.insert(note->code).second)
-            ready_.push_back(event);
+
     } else if (const auto *made = std::get_if<Provenance>(&event)) {
         takeProvenance(*made);
-    } else if (lane == 0 && !std::holds_alternative<Result>(event)) {
+    } else if ((lane == 0 && !std::holds_alternative<Result>(event)) || std::holds_alternative<Note>(event)) {
         ready_.push_back(event);
     }
     if (hasBegun_)

@@ -3,7 +3,6 @@
 #include "protocol/transport.h"
 
 #include <map>
-#include <set>
 
 namespace blindspot {
 
@@ -51,7 +50,6 @@ private:
     std::vector<Lane> lanes_;
     std::map<int, Step> early_;
     std::vector<Warning> warned_;
-    std::set<std::string> notedCodes_;
     std::string firstProblem_;
     bool hasBegun_ = false; ///< Until all have a plan nothing is passed on, so a refused sweep leaves nothing behind.
     std::vector<Event> ready_;

@@ -32,7 +32,7 @@ void Worker::startAttempt() {
     Job job = *job_;
     if (std::optional<Checkpoint> &fetched = job.start ? job.start : job.audited)
         fetched->dropValues();
-    progress_.earlierSeconds = progress_.seconds;
+    progress_.resumption.earlierSeconds = progress_.resumption.seconds;
     progress_.isRecovering = progress_.hasPlanned;
     process_.run(std::move(job));
     if (progress_.isPaused)
@@ -80,21 +80,13 @@ bool Worker::follow(Event &event) {
     if (!job_)
         return false;
     progress_.wasReached = true;
-    if (auto *step = std::get_if<Step>(&event)) {
-        if (step->index < progress_.nextStep) // It lies between the checkpoint and the transient fault.
-            return false;
-        progress_.nextStep = step->index + 1;
+    if (!progress_.resumption.follow(event))
+        return false;
+    if (std::holds_alternative<Step>(event)) {
         progress_.reconnections = 0;
-        step->endedAt += progress_.earlierSeconds;
-        progress_.seconds = std::max(progress_.seconds, step->endedAt);
-    } else if (auto *sample = std::get_if<MemorySample>(&event)) {
-        sample->seconds += progress_.earlierSeconds;
-        progress_.seconds = std::max(progress_.seconds, sample->seconds);
     } else if (std::holds_alternative<Planned>(event)) {
         progress_.hasPlanned = true;
         progress_.isRecovering = false;
-    } else if (const auto *note = std::get_if<Note>(&event); note != nullptr && job_->spec.isOnDataSet()) {
-        return progress_.notedCodes.insert(note->code).second; // The frame that is shown has its say before the others.
     } else if (const auto *made = std::get_if<Provenance>(&event)) {
         job_->modelSha256 = made->modelSha256;
     } else if (const auto *checkpoint = std::get_if<Checkpoint>(&event);

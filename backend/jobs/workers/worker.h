@@ -2,7 +2,7 @@
 
 #include "jobs/workers/worker_process.h"
 
-#include <set>
+#include "jobs/run/resumption.h"
 
 namespace blindspot {
 
@@ -35,13 +35,10 @@ Q_SIGNALS:
 private:
     /// What has come of the job so far.
     struct Progress {
-        int nextStep = 0;
-        double seconds = 0;
-        double earlierSeconds = 0; ///< In processes before this one.
+        Resumption resumption;
         int64_t peakBytes = 0;
         bool hasRestarted = false;
         int reconnections = 0; ///< Since the last new step.
-        std::set<std::string> notedCodes;
         bool wasReached = false;
         bool hasPlanned = false;
         bool isRecovering = false; ///< It had a plan before a transient fault, and the new process has none yet.
