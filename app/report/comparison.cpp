@@ -122,7 +122,7 @@ void addRows(Table &table, const Figure &lead, const ListedRun &listed, bool isS
 bool areComparable(const Run &one, const Run &other) {
     const auto own = one.effect();
     const auto others = other.effect();
-    return own && others && rulesOf(one) == rulesOf(other) && hasSameModel(one, other) && hasSameFrames(one, other) &&
+    return own && others && one.rules() == other.rules() && hasSameModel(one, other) && hasSameFrames(one, other) &&
            startsAlike(own->first, others->first, hasSameLoss(one, other));
 }
 

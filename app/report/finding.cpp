@@ -159,11 +159,11 @@ QString findingText(const Run &run) {
 /// Which of the points that the attack went through the figures are of.
 QString resultText(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    if (spec.attack.method == Method::Overlay || (spec.is<task::Universal>()))
+    if (spec.attack.method == Method::Overlay || spec.is<task::Universal>())
         return {};
     if (!spec.isOnDataSet() && run.keptPrediction() == nullptr)
         return "The attacked figures are those before the last update.";
-    if (rulesOf(run) >= 1)
+    if (run.rules() >= 1)
         return "The result is each sample's worst point, over all steps and starts.";
     return spec.attack.restarts > 1 ? "The result is that of the best start." : "";
 }
@@ -210,7 +210,7 @@ std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
     const auto caution = [&](const QString &text) { blocks.emplace_back(Paragraph{text, Style::Caution}); };
     if (!run.hasFinished())
         caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));
-    if (rulesOf(run) < CurrentRules)
+    if (run.rules() < CurrentRules)
         caution(earlierRulesText(run));
     if (warnings > 0)
         caution(warnings == 1 ? QString("There is a warning below that bears on this finding.")

@@ -55,7 +55,7 @@ std::vector<Block> reproducingBlocks(const ListedRun &listed, const std::string 
     const std::string project = projectPath.empty() ? "PROJECT" : fileName(projectPath).toStdString();
     const std::string path = project.starts_with('-') ? "./" + project : project;
     const CommandText command = commandFor(withPathsFrom(projectPath, run), path, listed.id);
-    const bool isCurrent = rulesOf(run) >= CurrentRules;
+    const bool isCurrent = run.rules() >= CurrentRules;
     std::vector<Block> blocks{
         Heading{"Reproducing it"},
         Paragraph{isCurrent ? "In the project's folder, this makes the run again:"

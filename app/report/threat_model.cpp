@@ -28,7 +28,7 @@ QString knowledgeRow(const Run &run) {
         return "None in this run: the overlay was made beforehand, and the model only scored it";
     const QString box = spec.is<task::Universal>() ? "White box on the training frames" : "White box";
     if (spec.precision == Precision::Float32)
-        return box + (rulesOf(run) < CurrentRules ? ", with" : ", with exact") + " gradients of the unchanged model";
+        return box + (run.rules() < CurrentRules ? ", with" : ", with exact") + " gradients of the unchanged model";
     return box + ", with inexact gradients. " +
            toQt(run.precisionCheck ? precisionText(run) : "They are taken in " + precisionName(spec.precision));
 }

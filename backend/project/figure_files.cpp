@@ -70,7 +70,7 @@ Json jsonOf(RunId id, const Run &run) {
                 {"model", modelName(run.job.spec)},
                 {"split", run.job.spec.split},
                 {"against", referenceName(referenceOf(run))},
-                {"rules", rulesOf(run)},
+                {"rules", run.rules()},
                 {"spec", Json::parse(encode(run.job.spec).json)},
                 {"provenance", listOf(run.provenance)},
                 {"peak_bytes", run.peakBytes()},
@@ -161,7 +161,7 @@ Cells runCells(const Run &run) {
             {"precision", lowerCase(precisionName(spec.precision))},
             {"shard", only(set.shardCount > 0, std::to_string(set.shard))},
             {"shard_count", countCell(set.shardCount)},
-            {"rules", std::to_string(rulesOf(run))}};
+            {"rules", std::to_string(run.rules())}};
 }
 
 class CsvRows {

@@ -34,7 +34,7 @@ std::vector<double> scoredIous(const Tally &tally) {
 
 Maybe meanIou(const Tally &tally) {
     const std::vector<double> ious = scoredIous(tally);
-    return ratio(std::accumulate(ious.begin(), ious.end(), 0.0), static_cast<double>(ious.size()));
+    return ratio(sumOf(ious), static_cast<double>(ious.size()));
 }
 
 Maybe meanIouClasses(const Tally &tally) {

@@ -51,4 +51,11 @@ CurvePoint &CurvePoint::operator+=(const CurvePoint &other) {
 
 CurvePoint CurvePoint::totals() const { return {eps, {clean.totals}, {attacked.totals}, {noise.totals}}; }
 
+std::vector<CurvePoint> curveOver(std::span<const double> epsList, std::vector<CurvePoint> soFar) {
+    soFar.resize(epsList.size());
+    for (size_t place = 0; place < epsList.size(); ++place)
+        soFar[place].eps = epsList[place];
+    return soFar;
+}
+
 } // namespace blindspot

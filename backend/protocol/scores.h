@@ -58,6 +58,9 @@ struct CurvePoint {
     CurvePoint totals() const;
 };
 
+/// A point for each eps, with what has been counted so far.
+std::vector<CurvePoint> curveOver(std::span<const double> epsList, std::vector<CurvePoint> soFar = {});
+
 /// One frame of a data set, in figures alone.
 struct FrameScore {
     int frame = 0;

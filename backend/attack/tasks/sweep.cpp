@@ -8,9 +8,7 @@ void runOnDataSet(const task::Sweep &task, const JobContext &context) {
     const AttackSettings &settings = context.job.spec.attack;
     FrameLoop frames(context);
     std::vector<CurvePoint> &curve = frames.state.curve;
-    curve.resize(task.epsList.size());
-    for (size_t place = 0; place < curve.size(); ++place)
-        curve[place].eps = task.epsList[place];
+    curve = curveOver(task.epsList, std::move(curve));
 
     const auto attackFrame = [&](Step &step) {
         const std::div_t at = std::div(step.index, static_cast<int>(curve.size()));

@@ -148,10 +148,7 @@ Run mergedSweep(const std::vector<Shard> &shards) {
     frames.shard = frames.shardCount = 0;
     addSteps(merged, byNumber, static_cast<int>(epsList.size()));
 
-    std::vector<CurvePoint> curve;
-    curve.reserve(epsList.size());
-    for (const double eps : epsList)
-        curve.push_back({eps});
+    std::vector<CurvePoint> curve = curveOver(epsList);
     Ended ended{Outcome::Finished};
     std::set<std::string> devices;
     for (const auto &[number, shard] : byNumber) {

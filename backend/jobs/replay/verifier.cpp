@@ -66,10 +66,6 @@ template <class T> bool isSameIfKept(const Array<T> &stored, const Array<T> &aga
     return stored.empty() || stored.bytes() == again.bytes();
 }
 
-bool followsEarlierRules(const Run &run) {
-    return run.provenance.empty() || run.provenance.front().rules < CurrentRules;
-}
-
 std::string whatDiffers(const Provenance &stored, const Provenance &now) {
     if (stored.device != "cpu" || now.device != "cpu")
         return "a GPU does not repeat its sums exactly";
@@ -158,7 +154,7 @@ void Verifier::audit(const Prediction &stored, const Prediction &scored) {
         deviationOf(stored.loss, scored.loss) <= std::max(onePassTolerance(), OnePassTolerance) &&
         (areSame(stored[figure::ChangedShare], scored[figure::ChangedShare]) ||
          std::abs(stored[figure::ChangedShare] - scored[figure::ChangedShare]) <= scoreTolerance) &&
-        (followsEarlierRules(stored_) || !(std::abs(stored[figure::Miou] - scored[figure::Miou]) > scoreTolerance));
+        (stored_.rules() < CurrentRules || !(std::abs(stored[figure::Miou] - scored[figure::Miou]) > scoreTolerance));
     if (!holds && !isIdentical_)
         difference_ = "the result: the stored perturbation gives a loss of " + formatNumber(scored.loss) +
                       " and changes " + formatPercent(scored[figure::ChangedShare]) +
@@ -197,7 +193,7 @@ std::string Verifier::verdict(RunId id) const {
     const std::string steps = counted(stored_.steps.size(), "step");
     if (hasDiffered())
         return run + " differs first at " + difference_ + "." +
-               (followsEarlierRules(stored_)
+               (stored_.rules() < CurrentRules
                     ? " It was made under an earlier release's rules for attacks and figures; run it again."
                     : "");
     if (isIdentical_)

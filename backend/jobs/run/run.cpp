@@ -128,8 +128,7 @@ Job Run::jobAgain() const {
               .frame = job.frame,
               .modelSha256 = provenance.empty() ? job.modelSha256 : modelSha256(),
               .given = job.given};
-    if (OutputCard &output = again.spec.card.output;
-        !steps.empty() && (provenance.empty() || provenance.front().rules == 0)) {
+    if (OutputCard &output = again.spec.card.output; !steps.empty() && rules() == 0) {
         // The first rules took any scores for logits, and axis 1 for the classes, where the card did not say.
         output.scores = "logits";
         if (!output.classAxis && (output.kind.empty() || output.kind == "birds-eye"))

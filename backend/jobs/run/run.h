@@ -3,6 +3,7 @@
 #include "core/attacked_pixels.h"
 #include "protocol/devices.h"
 #include "protocol/job.h"
+#include <algorithm>
 
 namespace blindspot {
 
@@ -79,6 +80,8 @@ struct Run {
     bool canResume() const;
     /// Empty if the run does not say.
     std::string modelSha256() const { return provenance.empty() ? "" : provenance.front().modelSha256; }
+    /// The earliest rules that any part of it was computed under.
+    int rules() const { return provenance.empty() ? 0 : std::ranges::min(provenance, {}, &Provenance::rules).rules; }
     /// What it was computed on, which need not be what was asked for.
     const std::string &device() const { return plan ? plan->device : job.spec.device; }
     double seconds() const;

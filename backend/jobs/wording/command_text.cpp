@@ -87,7 +87,7 @@ void addSettings(Words &words, const JobSpec &spec) {
 void addDataSet(Words &words, const Run &run, const DataSet &set) {
     const JobSpec &spec = run.job.spec;
     // Under earlier rules a run took every frame of its slice, whatever its split.
-    if (!spec.split.empty() || rulesOf(run) < CurrentRules)
+    if (!spec.split.empty() || run.rules() < CurrentRules)
         words.add("--split", spec.split.empty() ? AllSplits : spec.split);
     const int last = set.listed.empty() ? set.first + (set.count - 1) * set.stride : set.listed.back();
     words.add("--frames", std::to_string(set.first) + ':' + std::to_string(last + 1) +

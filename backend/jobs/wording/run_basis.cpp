@@ -87,10 +87,6 @@ std::string referenceText(const Run &run) {
     return {};
 }
 
-int rulesOf(const Run &run) {
-    return run.provenance.empty() ? 0 : std::ranges::min(run.provenance, {}, &Provenance::rules).rules;
-}
-
 std::string splitText(const JobSpec &spec) {
     if (spec.split.empty())
         return {};

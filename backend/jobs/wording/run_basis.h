@@ -21,9 +21,6 @@ LossReference referenceOf(const Run &run);
 /// "the labels", "the clean prediction" or "the target class car". Empty for None.
 std::string referenceText(const Run &run);
 
-/// The earliest rules that any part of it was computed under.
-int rulesOf(const Run &run);
-
 /// "the val split". Empty if the spec has none.
 std::string splitText(const JobSpec &spec);
 /// The frames that the effect is of: "20 frames (12 labelled) of the val split". Empty for one frame without a split.

@@ -178,7 +178,7 @@ std::string effectText(const Run &run) {
         text += ", before the last update";
     if (const std::string reference = referenceText(run); !reference.empty())
         text += ". The loss is against " + reference;
-    return text + (rulesOf(run) < CurrentRules ? ". The run was made under earlier rules" : "");
+    return text + (run.rules() < CurrentRules ? ". The run was made under earlier rules" : "");
 }
 
 std::string roundedText(const Run &run) {

@@ -19,9 +19,7 @@ SweepCollator::SweepCollator(const Job &job, size_t laneCount)
     const std::span<const double> epsList = job.spec.epsList();
     stepsPerFrame_ = static_cast<int>(epsList.size());
     isShard_ = job.spec.dataSet()->shardCount > 0;
-    state_.curve.resize(epsList.size());
-    for (size_t place = 0; place < epsList.size(); ++place)
-        state_.curve[place].eps = epsList[place];
+    state_.curve = curveOver(epsList, std::move(state_.curve));
 }
 
 Job SweepCollator::laneJob(Job job) {
@@ -53,7 +51,6 @@ std::vector<Event> SweepCollator::take(size_t lane, const Event &event) {
             warn(*warning);
     } else if (const auto *ended = std::get_if<Ended>(&event)) {
         from.ended = *ended;
-
     } else if (const auto *made = std::get_if<Provenance>(&event)) {
         takeProvenance(*made);
     } else if ((lane == 0 && !std::holds_alternative<Result>(event)) || std::holds_alternative<Note>(event)) {
