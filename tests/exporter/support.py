@@ -14,6 +14,28 @@ import torch
 FORMATS = ("pt2", "torchscript")
 
 
+class Function(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *arguments):
+        return self.function(*arguments)
+
+
+def scripted(model):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return torch.jit.script(model)
+
+
+def reversing(x):
+    x = x * 2
+    if x.requires_grad:
+        x.register_hook(torch.neg)
+    return x
+
+
 def record(path, ending):
     with zipfile.ZipFile(path) as archive:
         (name,) = (name for name in archive.namelist() if name.endswith(ending))

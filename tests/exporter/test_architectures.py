@@ -8,7 +8,7 @@ import torchvision
 from PIL import Image
 
 from blindspot_export import ExportError, export
-from blindspot_export.outputs import pick
+from blindspot_export.outputs import heads_of, pick
 from tests.cli.own_models import OwnModelTest
 from tests.exporter.architectures import ARCHITECTURES, IMAGENET
 from tests.exporter.support import FORMATS
@@ -34,7 +34,7 @@ class Architectures(OwnModelTest):
             scene, pixels = self.views(architecture.size)
 
             def logits_of(x, model=model, card=card):
-                logits = pick(card, model((x - MEAN) / STD))
+                logits = pick(heads_of(card)[0], model((x - MEAN) / STD))
                 return logits.transpose(1, 2) if card["output"].get("kind") == "boxes" else logits
 
             for format in FORMATS:

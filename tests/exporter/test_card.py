@@ -45,12 +45,25 @@ FULL = {
     },
 }
 
+HEADS = {
+    "input": {"channels": "grey", "mean": 0.5, "std": [2]},
+    "arguments": [{"image": "images", "rig": ["cam2img", {"from": "lidar2ego.rotation"}, {"one": {"constant": 1}}]}],
+    "heads": [
+        {"name": "cars", "activation": "sigmoid", "truth": "cvt", "min_visibility": 2, "grid": {"frame": "level"}},
+        {"name": "road", "weight": 0, "grid": {"frame": "camera", "axes": "zx", "reversed": "z"}},
+        {"name": "street", "activation": "softmax", "label_map": "cityscapes"},
+        {"name": "lanes", "label_map": [-1, 0, 1]},
+        {"name": "far", "kind": "depth", "encoding": "inverse", "align": "median", "depth_range": [0.1, 80]},
+        {"name": "plan", "kind": "trajectory", "encoding": "offsets", "frame": "ego", "seconds_per_step": 0.5},
+    ],
+}
+
 MALFORMED = [
     ({"inputs": {}}, "card has an unknown key 'inputs'; did you mean 'input'"),
     ({"output": {"colors": []}}, "card.output has an unknown key 'colors'; did you mean 'colours'"),
-    ({"output": {"grid": {"zzz": 1}}}, "choose from frame, axes, range"),
+    ({"output": {"grid": {"zzz": 1}}}, "choose from frame, axes, reversed, range"),
     ({"input": {"channels": "BGR"}}, "did you mean 'bgr'"),
-    ({"input": {"std": [1, 0, 1]}}, "card.input.std must be three numbers above 0"),
+    ({"input": {"std": [1, 0, 1]}}, "card.input.std must be one or three numbers above 0"),
     ({"input": {"mean": [0, float("nan"), 0]}}, "cannot be written as JSON"),
     ({"input": {"resize": [224.5, 224]}}, "card.input.resize must be"),
     ({"input": {"resize": True}}, "card.input.resize must be"),
@@ -61,7 +74,35 @@ MALFORMED = [
     ({"arguments": ["images", "lidar2image"]}, r"arguments\[1\] cannot be 'lidar2image'; did you mean 'lidar2img'"),
     ({"arguments": ["points"]}, "'images' exactly once"),
     ({"arguments": ["images", {"from": "ego2img", "columns": 3}]}, "only points have"),
-    ({"arguments": ["images", {"const": 1}]}, "needs the key 'from' or 'constant'"),
+    ({"arguments": ["images", {"const": 1}]}, r"\[1\].const must be .* the key 'from' or 'constant'"),
+    ({"arguments": ["images", "intrinsics.rotation"]}, "cannot be 'intrinsics.rotation'"),
+    ({"arguments": [{"a": ["images", "cam2frist"]}]}, r"arguments\[0\].a\[1\] cannot be .* did you mean 'cam2first'"),
+    ({"arguments": ["images", {"again": ["images"]}]}, "'images' exactly once"),
+    *(({"arguments": ["images", [empty]]}, r"arguments\[1\]\[0\] is empty") for empty in ([], {})),
+    *(({"arguments": [{key: "images"}]}, f"has the key '{key}'") for key in ("", "12", "-", 0)),
+    ({"input": {"mean": [1, 2]}}, "mean must be one or three numbers"),
+    ({"input": {"std": 0}}, "std must be one or three numbers above 0"),
+    ({"input": {"channels": "grey", "std": [1, 1, 1]}}, "std has three numbers, but grey"),
+    ({"output": {"name": "a=b"}}, "name must be text without , or ="),
+    ({"output": {"weight": -1}}, "weight must be a number, 0 or more"),
+    ({"output": {"kind": "points", "activation": "sigmoid"}}, "is for masks"),
+    ({"output": {"truth": "lift_splat"}}, "did you mean 'lift-splat'"),
+    ({"output": {"min_visibility": 5}}, "1, 2, 3 or 4"),
+    ({"output": {"label_map": [0, -2]}}, "label_map must be"),
+    ({"output": {"encoding": "metres"}}, "needs the kind 'depth' or 'trajectory'"),
+    ({"output": {"kind": "depth", "encoding": "offsets"}}, "choose from metres, inverse, log"),
+    ({"output": {"kind": "trajectory", "frame": "ego", "encoding": "log"}}, "choose from metres, offsets"),
+    ({"output": {"align": "median"}}, "needs the kind 'depth'"),
+    ({"output": {"kind": "depth", "depth_range": [0, 80]}}, "0 < near < far"),
+    ({"output": {"kind": "trajectory"}}, "needs a 'frame'"),
+    ({"output": {"seconds_per_step": 0}}, "seconds_per_step must be a number above 0"),
+    ({"output": {"grid": {"frame": "camera"}}}, "'xz' or 'zx' with the frame 'camera'"),
+    ({"output": {"grid": {"frame": "level", "axes": "zx"}}}, "'xz' or 'zx' with the frame 'camera'"),
+    *(({"output": {"grid": {"axes": "xy", "reversed": bad}}}, "some of the letters in 'xy'") for bad in ("z", "xx")),
+    ({"heads": [{"name": "a"}]}, "two or more"),
+    *(({"heads": [{"name": "a"}, head]}, r"heads\[1\] needs a 'name'") for head in ({}, {"name": "a"})),
+    ({"heads": [{"name": "a"}, {"name": "b", "kind": "dept"}]}, r"heads\[1\].kind cannot be"),
+    ({"heads": [{"name": "a"}, {"name": "b"}], "output": {}}, "both 'output' and 'heads'"),
     ({"output": {"grid": {"range": [0, 0, 0, 1, 0, 1]}}}, "each minimum below its maximum"),
     ({"output": {"colours": ["red"]}}, "like '#ff8000'"),
     ({"output": {"scores": "probabilities"}}, "scores cannot be 'probabilities'; choose from logits, softmax, sigmoid"),
@@ -73,6 +114,12 @@ WITH_MATRIX = {"arguments": ["images", "intrinsics"]}
 WRONG_FOR_THE_ARGUMENTS = [
     ({}, [(2, 8, 12, 3)], "set card.input.layout to 'channels-last'"),
     ({"input": {"layout": "channels-last"}}, [(2, 3, 8, 12)], "set card.input.layout to 'channels-first'"),
+    ({}, [(2, 8, 12, 1)], "set card.input.layout to 'channels-last'"),
+    ({"input": {"channels": "grey"}}, [(2, 3, 8, 12)], "reads as 3 channels.*one if card.input.channels is 'grey'"),
+    ({"input": {"channels": "bgr"}}, [(2, 1, 8, 12)], "reads as 1 channels.*one if card.input.channels is 'grey'"),
+    ({"input": {"mean": [1, 2, 3]}}, [(2, 1, 8, 12)], "mean has three numbers, but grey"),
+    ({"arguments": ["images", "cam2ego.translation"]}, [(2, 3, 8, 12), (2, 4, 4)], r"not \[2, 3\]"),
+    ({"arguments": ["images", "lidar2ego.rotation"]}, [(2, 3, 8, 12), (2, 3, 3)], r"not \[3, 3\]"),
     ({}, [(2, 6, 3, 8, 12)], r"asks for \[views, 3, height, width\] or \[1, views"),
     ({"input": {"batch_axis": True}}, [(2, 3, 8, 12)], r"asks for \[1, views"),
     ({"input": {"resize": [12, 8]}}, [(2, 3, 8, 12)], r"resize makes images of \[12, 8\]"),
@@ -112,6 +159,7 @@ class Segmenter(nn.Module):
 class Cards(ExporterTest):
     def test_every_key_is_accepted(self):
         self.assertEqual(validate_card(FULL), FULL)
+        self.assertEqual(validate_card(HEADS), HEADS)
 
     def test_tuples_arrays_and_tensors_become_lists(self):
         card = {"input": {"mean": np.array([1.0, 2, 3]), "std": torch.ones(3), "resize": (4, np.int64(5))}}

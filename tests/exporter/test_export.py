@@ -14,28 +14,13 @@ import torch
 from torch import nn
 
 from blindspot_export import CheckError, ExportError, export
-from tests.exporter.support import FORMATS, ExporterTest, card_in, load
+from tests.exporter.support import FORMATS, ExporterTest, Function, card_in, load, reversing, scripted
 
 SHAPE = (2, 3, 8, 12)
 
 
 def network():
     return nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Dropout(), nn.ReLU(), nn.Conv2d(4, 5, 1))
-
-
-def scripted(model):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return torch.jit.script(model)
-
-
-class Function(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, *arguments):
-        return self.function(*arguments)
 
 
 class Stateful(nn.Module):
@@ -64,13 +49,6 @@ class StraightThrough(torch.autograd.Function):
     @staticmethod
     def backward(context, gradient):
         return gradient
-
-
-def reversing(x):
-    x = x * 2
-    if x.requires_grad:
-        x.register_hook(torch.neg)
-    return x
 
 
 class Caching(nn.Module):
@@ -189,7 +167,7 @@ class Writing(ExporterTest):
         images = torch.rand(SHAPE)
         cases = [
             ((network().state_dict(), images, self.path), {}, "load_state_dict"),
-            ((network(), (images, [{"lidar2img": 1}]), self.path), {}, "argument 1 is a list.*wrapper"),
+            ((network(), (images, [{"k": np.eye(3)}]), self.path), {}, "argument 1.0.k is a ndarray.*wrapper"),
             ((network(), images.byte(), self.path), {}, "floating-point images"),
             ((network(), images, self.folder), {}, "is a folder"),
             ((network(), images, self.folder / "absent" / "m.pt2"), {}, "cannot write.*No such file"),

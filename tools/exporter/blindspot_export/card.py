@@ -2,41 +2,19 @@
 
 from __future__ import annotations
 
-import difflib
 import json
+import math
 import re
-from typing import Any, Callable, Iterable, Mapping
+from typing import Any, Mapping
 
 from .errors import CardError
+from .rules import Rule, is_list, is_number, is_text, is_whole, must_be, one_of, section
+from .sources import check_arguments
 
 Card = Mapping[str, Any]
-Rule = Callable[[Any, str], None]
 
 RECORD = "blindspot.json"
-MATRIX_SIDES = {"lidar2img": 4, "ego2img": 4, "intrinsics": 3, "lidar2cam": 4, "cam2lidar": 4, "cam2ego": 4}
-SOURCES = ("images", *MATRIX_SIDES, "lidar2ego", "points")
-
-
-def suggestion(word: object, known: Iterable[str]) -> str:
-    names = list(known)
-    close = difflib.get_close_matches(str(word).lower(), names, n=1)
-    return f"did you mean {close[0]!r}?" if close else "choose from " + ", ".join(names)
-
-
-def is_whole(value: Any, least: int = 0) -> bool:
-    return type(value) is int and value >= least
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
-
-
-def is_text(value: Any) -> bool:
-    return isinstance(value, str)
-
-
-def is_list(value: Any, test: Callable[[Any], bool], length: int | None = None) -> bool:
-    return isinstance(value, list) and all(map(test, value)) and length in (None, len(value))
+ENCODINGS = {"depth": ("metres", "inverse", "log"), "trajectory": ("metres", "offsets")}
 
 
 def is_size(value: Any) -> bool:
@@ -52,7 +30,20 @@ def is_range(value: Any) -> bool:
 
 
 def is_axes(value: Any) -> bool:
-    return is_text(value) and sorted(value) in (["x", "y"], ["x", "y", "z"])
+    return is_text(value) and sorted(value) in (["x", "y"], ["x", "y", "z"], ["x", "z"])
+
+
+def is_depth_range(value: Any) -> bool:
+    return is_list(value, is_number, 2) and 0 < value[0] < value[1]
+
+
+def is_label_map(value: Any) -> bool:
+    return value == "cityscapes" or (is_list(value, lambda label: is_whole(label, -1)) and len(value) > 0)
+
+
+def is_name(value: Any) -> bool:
+    """A head is named on the command line, as in name=weight,name=weight."""
+    return is_text(value) and re.fullmatch("[^,=]+", value) is not None
 
 
 def is_colour(value: Any) -> bool:
@@ -66,35 +57,12 @@ def are_cameras(value: Any) -> bool:
     return all(re.fullmatch(r"(?!\.)[^/\\,:\0]+", name) for name in value)
 
 
-def is_constant(value: Any) -> bool:
-    return isinstance(value, (int, float)) or is_list(value, is_constant)
+def per_channel(numbers: str, above: float) -> Rule:
+    def test(value: Any) -> bool:
+        listed = value if isinstance(value, list) else [value]
+        return len(listed) in (1, 3) and is_list(listed, is_number) and min(listed) > above
 
-
-def must_be(description: str, test: Callable[[Any], bool]) -> Rule:
-    def rule(value: Any, place: str) -> None:
-        if not test(value):
-            raise CardError(f"{place} must be {description}, not {json.dumps(value)[:80]}")
-
-    return rule
-
-
-def one_of(*words: str) -> Rule:
-    def rule(value: Any, place: str) -> None:
-        if value not in words:
-            raise CardError(f"{place} cannot be {value!r}; {suggestion(value, words)}")
-
-    return rule
-
-
-def section(**rules: Rule) -> Rule:
-    def rule(value: Any, place: str) -> None:
-        must_be("a dict", lambda given: isinstance(given, dict))(value, place)
-        for key, entry in value.items():
-            if key not in rules:
-                raise CardError(f"{place} has an unknown key {key!r}; {suggestion(key, rules)}")
-            rules[key](entry, f"{place}.{key}")
-
-    return rule
+    return must_be(f"one or three {numbers}", test)
 
 
 TEXT = must_be("text", is_text)
@@ -104,76 +72,103 @@ POSITIVE = must_be("a number above 0", lambda value: is_number(value) and value 
 NAMES = must_be("a list of names", lambda value: is_list(value, is_text))
 OUTPUT_NAME = must_be("an output's index or key", lambda value: is_whole(value) or is_text(value))
 
-CONSTANT = section(
-    constant=must_be("a number or nested lists of numbers", is_constant),
-    shape=must_be("a list of sizes", lambda value: is_list(value, is_whole)),
-    dtype=one_of("float32", "int64", "bool"),
-)
-FROM_SCENE = section(
-    **{"from": one_of(*SOURCES)}, columns=must_be("3, 4 or 5", lambda value: is_whole(value, 3) and value <= 5)
+INPUT = section(
+    resize=must_be("[height, width] or the shorter side", lambda value: is_size(value) or is_whole(value, 1)),
+    antialias=FLAG,
+    crop=must_be("[height, width] or [top, left, height, width]", is_crop),
+    channels=one_of("rgb", "bgr", "grey"),
+    scale=POSITIVE,
+    mean=per_channel("numbers", above=-math.inf),
+    std=per_channel("numbers above 0", above=0),
+    pad_to=must_be("[height, width]", is_size),
+    layout=one_of("channels-first", "channels-last"),
+    batch_axis=FLAG,
 )
 
 
-def check_arguments(entries: Any, place: str) -> None:
-    must_be("a list", lambda value: isinstance(value, list))(entries, place)
-    for index, entry in enumerate(entries):
-        here = f"{place}[{index}]"
-        if not isinstance(entry, dict):
-            one_of(*SOURCES)(entry, here)
-        elif "constant" in entry:
-            CONSTANT(entry, here)
-        elif "from" in entry:
-            FROM_SCENE(entry, here)
-            if "columns" in entry and entry["from"] != "points":
-                raise CardError(f"{here} has 'columns', which only points have")
-        else:
-            raise CardError(f"{here} needs the key 'from' or 'constant', and has {list(entry)}")
-    if sources({"arguments": entries}).count("images") != 1:
-        raise CardError(f"{place} must name 'images' exactly once")
+def check_input(steps: Any, place: str) -> None:
+    INPUT(steps, place)
+    for key in ("mean", "std"):
+        if steps.get("channels") == "grey" and is_list(steps.get(key), is_number, 3):
+            raise CardError(f"{place}.{key} has three numbers, but grey images have one channel; give one")
+
+
+GRID = section(
+    frame=one_of("lidar", "ego", "level", "camera"),
+    axes=must_be("x, y and perhaps z in some order, such as 'xyz' or 'yx', or x and z", is_axes),
+    reversed=TEXT,
+    range=must_be("[xmin, ymin, zmin, xmax, ymax, zmax], each minimum below its maximum", is_range),
+)
+
+
+def check_grid(grid: Any, place: str) -> None:
+    GRID(grid, place)
+    axes, letters = grid.get("axes", "xyz"), grid.get("reversed", "")
+    if (grid.get("frame") == "camera") != ("y" not in axes):
+        raise CardError(f"{place}.axes must be 'xz' or 'zx' with the frame 'camera', and with no other")
+    if len(set(letters) & set(axes)) != len(letters):
+        raise CardError(f"{place}.reversed must be some of the letters in {axes!r}, each once, not {letters!r}")
+
+
+OUTPUT = section(
+    name=must_be("text without , or =", is_name),
+    weight=must_be("a number, 0 or more", lambda value: is_number(value) and value >= 0),
+    kind=one_of("birds-eye", "boxes", "points", "depth", "trajectory", "loss", "features"),
+    logits=OUTPUT_NAME,
+    boxes=OUTPUT_NAME,
+    class_axis=INTEGER,
+    activation=one_of("softmax", "sigmoid"),
+    scores=one_of("logits", "softmax", "sigmoid"),
+    threshold=must_be("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1),
+    grid=check_grid,
+    metres_per_cell=POSITIVE,
+    classes=NAMES,
+    colours=must_be("a list of colours like '#ff8000'", lambda value: is_list(value, is_colour)),
+    empty_class=must_be("a class's index", is_whole),
+    ignored_label=INTEGER,
+    truth=one_of("lift-splat", "cvt", "simple-bev"),
+    min_visibility=must_be("1, 2, 3 or 4", lambda value: is_whole(value, 1) and value <= 4),
+    label_map=must_be("'cityscapes' or a list of whole numbers, -1 or more", is_label_map),
+    encoding=TEXT,
+    align=one_of("median", "least-squares"),
+    depth_range=must_be("[near, far], with 0 < near < far", is_depth_range),
+    frame=one_of("lidar", "ego"),
+    seconds_per_step=POSITIVE,
+)
+
+
+def check_output(output: Any, place: str) -> None:
+    OUTPUT(output, place)
+    kind = output.get("kind")
+    if output.get("activation") == "sigmoid" and kind not in (None, "birds-eye"):
+        raise CardError(f"{place}.activation 'sigmoid' is for masks, with the kind 'birds-eye' or none, not {kind!r}")
+    if "encoding" in output:
+        if kind not in ENCODINGS:
+            raise CardError(f"{place}.encoding needs the kind 'depth' or 'trajectory'")
+        one_of(*ENCODINGS[kind])(output["encoding"], f"{place}.encoding")
+    if "align" in output and kind != "depth":
+        raise CardError(f"{place}.align needs the kind 'depth'")
+    if kind == "trajectory" and "frame" not in output:
+        raise CardError(f"{place} is a trajectory, and needs a 'frame': 'lidar' or 'ego'")
+
+
+def check_heads(heads: Any, place: str) -> None:
+    must_be("a list of two or more outputs", lambda value: isinstance(value, list) and len(value) > 1)(heads, place)
+    for index, head in enumerate(heads):
+        check_output(head, f"{place}[{index}]")
+        if "name" not in head or any(head["name"] == earlier["name"] for earlier in heads[:index]):
+            raise CardError(f"{place}[{index}] needs a 'name' that no other head has")
 
 
 CARD = section(
     name=TEXT,
     note=TEXT,
     cameras=must_be("a list of different names without / \\ , or :", are_cameras),
-    input=section(
-        resize=must_be("[height, width] or the shorter side", lambda value: is_size(value) or is_whole(value, 1)),
-        antialias=FLAG,
-        crop=must_be("[height, width] or [top, left, height, width]", is_crop),
-        channels=one_of("rgb", "bgr"),
-        scale=POSITIVE,
-        mean=must_be("three numbers", lambda value: is_list(value, is_number, 3)),
-        std=must_be("three numbers above 0", lambda value: is_list(value, is_number, 3) and min(value) > 0),
-        pad_to=must_be("[height, width]", is_size),
-        layout=one_of("channels-first", "channels-last"),
-        batch_axis=FLAG,
-    ),
+    input=check_input,
     arguments=check_arguments,
-    output=section(
-        kind=one_of("birds-eye", "boxes", "points", "loss", "features"),
-        logits=OUTPUT_NAME,
-        boxes=OUTPUT_NAME,
-        class_axis=INTEGER,
-        scores=one_of("logits", "softmax", "sigmoid"),
-        threshold=must_be("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1),
-        grid=section(
-            frame=one_of("lidar", "ego"),
-            axes=must_be("x, y and perhaps z in some order, such as 'xyz' or 'yx'", is_axes),
-            range=must_be("[xmin, ymin, zmin, xmax, ymax, zmax], each minimum below its maximum", is_range),
-        ),
-        metres_per_cell=POSITIVE,
-        classes=NAMES,
-        colours=must_be("a list of colours like '#ff8000'", lambda value: is_list(value, is_colour)),
-        empty_class=must_be("a class's index", is_whole),
-        ignored_label=INTEGER,
-    ),
+    output=check_output,
+    heads=check_heads,
 )
-
-
-def sources(card: Card) -> list[str]:
-    """Where each argument comes from: one of SOURCES, or "constant"."""
-    entries = card.get("arguments", ["images"])
-    return [entry.get("from", "constant") if isinstance(entry, dict) else entry for entry in entries]
 
 
 def validate_card(card: Card) -> dict[str, Any]:
@@ -191,4 +186,6 @@ def validate_card(card: Card) -> dict[str, Any]:
     except (TypeError, ValueError) as error:
         raise CardError(f"the card cannot be written as JSON: {error}") from error
     CARD(copy, "card")
+    if "output" in copy and "heads" in copy:
+        raise CardError("the card has both 'output' and 'heads'; make the output one of the heads")
     return copy

@@ -5,17 +5,19 @@ from __future__ import annotations
 import math
 import warnings
 from contextlib import nullcontext
-from typing import NamedTuple, Sequence
+from typing import Container, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .arguments import fresh
+from .arguments import count_views, fresh_from, images_in
 from .borrowing import borrowed
-from .card import Card, sources
+from .card import Card
 from .custom_backward import custom_functions, watching
 from .errors import CheckError
-from .outputs import match_outputs, named_tensors, pick
+from .nesting import Arguments, Path, dotted
+from .outputs import heads_of, match_outputs, named_tensors, pick
+from .sources import sources
 
 CHECKS = ("gradient", "outputs", "none")
 
@@ -35,38 +37,44 @@ LOST_BACKWARD = (
 
 class Result(NamedTuple):
     outputs: list[Tensor]
-    gradient: Tensor | None
+    gradients: dict[str, Tensor]  # By what a message calls each.
     custom_backward: set[str]
 
 
-def evaluate(
-    model: nn.Module, arguments: Sequence[Tensor], card: Card, with_gradient: bool, watch: bool = False
-) -> Result:
-    """The gradient is that of a fixed random sum of the logits, so that every one of them counts.
+def evaluate(model: nn.Module, arguments: Arguments, card: Card, with_gradient: bool, watch: bool = False) -> Result:
+    """Each head has its own gradient, since in their sum a large one would hide a small one that is wrong.
 
-    In place of the gradient, `watch` finds the custom backward()s and hooks that it would go through.
+    In place of the gradients, `watch` finds the custom backward()s and hooks that they would go through.
     """
-    inputs = list(fresh(arguments))
-    index = sources(card).index("images")
-    pixels = inputs[index].requires_grad_(with_gradient or watch)
+    pixels = images_in(card, arguments).detach().requires_grad_(with_gradient or watch)
     unfused = torch.jit.optimized_execution(False)  # type: ignore[attr-defined]
+    heads = heads_of(card)
+    gradients: dict[str, Tensor] = {}
     custom: set[str] = set()
     with borrowed(model), torch.set_grad_enabled(pixels.requires_grad), unfused:
-        inputs[index] = pixels.clone()
+        inputs = fresh_from(pixels, card, arguments)
         with watching(model, custom) if watch else nullcontext():
             output = model(*inputs)
-        match_outputs(card, output)
-        logits = pick(card, output)
-        if watch:
-            custom |= custom_functions(logits)
-        elif logits.requires_grad:
-            weights = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
-            # Not autograd.grad(), which re-entrant checkpoints refuse.
-            logits.backward(weights.to(logits))
+        match_outputs(card, output, count_views(card, arguments))
+        for head in heads:
+            logits = pick(head, output)
+            if watch:
+                custom |= custom_functions(logits)
+            elif with_gradient:
+                name = "image gradient" + ("" if head.number is None else f" of the head {head.described['name']!r}")
+                gradients[name] = gradient_of(logits, pixels, keep_graph=head is not heads[-1])
         outputs = [tensor.detach().clone() for _, tensor in named_tensors(output)]
-    if not with_gradient:
-        return Result(outputs, None, custom)
-    return Result(outputs, torch.zeros_like(pixels) if pixels.grad is None else pixels.grad, custom)
+    return Result(outputs, gradients, custom)
+
+
+def gradient_of(logits: Tensor, pixels: Tensor, keep_graph: bool) -> Tensor:
+    """That of a fixed random sum of the logits, so that every one of them counts."""
+    pixels.grad = None
+    if logits.requires_grad:
+        weights = torch.randn(logits.shape, generator=torch.Generator().manual_seed(0))
+        # Not autograd.grad(), which re-entrant checkpoints refuse.
+        logits.backward(weights.to(logits), retain_graph=keep_graph)
+    return torch.zeros_like(pixels) if pixels.grad is None else pixels.grad
 
 
 def relative_error(actual: Tensor, expected: Tensor) -> float:
@@ -82,7 +90,7 @@ def relative_error(actual: Tensor, expected: Tensor) -> float:
 
 
 def compare(actual: Result, expected: Result) -> tuple[float, float | None]:
-    """The largest error of an output, and the gradient's. Raises CheckError if rounding cannot explain them."""
+    """The largest errors of an output and of a gradient. Raises CheckError if rounding cannot explain them."""
     if len(actual.outputs) != len(expected.outputs):
         raise CheckError(f"the file has {len(actual.outputs)} outputs, the model {len(expected.outputs)}. {BAKED_IN}")
     is_half = any(output.dtype in (torch.float16, torch.bfloat16) for output in expected.outputs)
@@ -98,26 +106,25 @@ def compare(actual: Result, expected: Result) -> tuple[float, float | None]:
             f"the model's gradient goes through {', '.join(sorted(expected.custom_backward))}, and only the check "
             f"'gradient' can tell whether the file's is the same. {LOST_BACKWARD}"
         )
-    if actual.gradient is None or expected.gradient is None:
-        return max(errors), None
-    gradient_error = relative_error(actual.gradient, expected.gradient)
-    if gradient_error > for_gradient:
-        raise CheckError(
-            f"the file's image gradient differs from the model's by {gradient_error:.2g} of its size. {LOST_BACKWARD}"
-        )
-    if not expected.gradient.isfinite().all():
-        warnings.warn("the model's image gradient is not finite, so an attack on it will fail", stacklevel=4)
-    elif not expected.gradient.any():
-        warnings.warn("the model's image gradient is zero; look for no_grad, detach() or rounding", stacklevel=4)
-    return max(errors), gradient_error
+    gradient_errors = []
+    for name, gradient in expected.gradients.items():
+        error = relative_error(actual.gradients[name], gradient)
+        if error > for_gradient:
+            raise CheckError(f"the file's {name} differs from the model's by {error:.2g} of its size. {LOST_BACKWARD}")
+        if not gradient.isfinite().all():
+            warnings.warn(f"the model's {name} is not finite, so an attack on it will fail", stacklevel=4)
+        elif not gradient.any():
+            warnings.warn(f"the model's {name} is zero; look for no_grad, detach() or rounding", stacklevel=4)
+        gradient_errors.append(error)
+    return max(errors), max(gradient_errors, default=None)
 
 
-def warn_of_unread(card: Card, is_read: Sequence[bool]) -> None:
+def warn_of_unread(card: Card, read: Container[Path]) -> None:
     """A model that has cached what it computed from an argument agrees with its file on every frame."""
-    for index, (name, read) in enumerate(zip(sources(card), is_read)):
-        if not read and name not in ("images", "constant"):
+    for path, name in sources(card).items():
+        if path not in read and name not in ("images", "constant"):
             warnings.warn(
-                f"the file never reads argument {index} ({name}). If the model has kept what it computed from an "
-                "earlier one, that is baked in; clear its cache and export it again",
+                f"the file never reads argument {dotted(path)} ({name}). If the model has kept what it computed from "
+                "an earlier one, that is baked in; clear its cache and export it again",
                 stacklevel=3,
             )

@@ -6,17 +6,25 @@ import os
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from . import formats
-from .arguments import as_tensors, describe_for_torchscript, match_arguments
+from .arguments import (
+    as_arguments,
+    describe_for_torchscript,
+    describe_grey,
+    images_in,
+    match_arguments,
+    match_structure,
+)
 from .borrowing import borrowed
 from .card import Card, validate_card
 from .checking import BAKED_IN, CHECKS, compare, evaluate, warn_of_unread
 from .errors import CheckError, ExportError, cause_of
+from .nesting import Arguments
 from .operators import require_known_operators
 from .other_frame import another_frame
 
@@ -38,7 +46,7 @@ class Report:
 
 def export(
     model: nn.Module,
-    example_args: Tensor | Sequence[Tensor],
+    example_args: Tensor | Sequence[Any] | dict[str, Any],
     path: str | os.PathLike[str],
     card: Card | None = None,
     *,
@@ -47,8 +55,9 @@ def export(
 ) -> Report:
     """Writes `model`, in eval mode and with `card` embedded, to `path`. The model is left as it was.
 
-    example_args: the tensors that forward() takes, one for each entry of the card's "arguments". The images are as
-        the model sees them, after the card's "input" steps. All sizes are fixed, but for the number of points.
+    example_args: the tensors that forward() takes, one for each entry of the card's "arguments", and in the same
+        lists, tuples and dicts. A lone tensor or dict is one argument. The images are as the model sees them, after
+        the card's "input" steps. All sizes are fixed, but for the number of points.
     format: "pt2", "torchscript", or "auto" for the first wherever Blindspot can read what this PyTorch writes.
     check: "gradient" reloads the file and compares its outputs and image gradient with the model's on another frame.
         "outputs" needs only the memory of inference, and refuses a model with a custom backward() or a gradient hook.
@@ -65,7 +74,9 @@ def export(
     if check not in CHECKS:
         raise ExportError(f"check cannot be {check!r}; choose from {', '.join(CHECKS)}")
     format = formats.choose_format(model, format)
-    arguments = as_tensors(example_args)
+    arguments = as_arguments(example_args)
+    match_structure(card.get("arguments", ["images"]), arguments)
+    describe_grey(card, images_in(card, arguments))
     if format == "torchscript":
         describe_for_torchscript(card, arguments)
     match_arguments(card, arguments)
@@ -76,12 +87,12 @@ def export(
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file, borrowed(model):
-            is_read = formats.write(format, model, arguments, card, file)
+            read = formats.write(format, model, arguments, card, file)
             file.flush()
             os.fsync(file.fileno())
         require_known_operators(draft)
         errors = () if check == "none" else verify(draft, format, model, arguments, card, check == "gradient")
-        warn_of_unread(card, is_read)
+        warn_of_unread(card, read)
         draft.replace(target)
     except OSError as error:
         raise ExportError(f"cannot write '{target}': {error.strerror or error}") from error
@@ -92,7 +103,7 @@ def export(
 
 
 def verify(
-    path: Path, format: str, model: nn.Module, arguments: Sequence[Tensor], card: Card, with_gradient: bool
+    path: Path, format: str, model: nn.Module, arguments: Arguments, card: Card, with_gradient: bool
 ) -> tuple[float, float | None]:
     frame = another_frame(card, arguments)
     try:

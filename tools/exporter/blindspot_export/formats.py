@@ -8,16 +8,19 @@ import re
 import sys
 import warnings
 from contextlib import ExitStack, contextmanager, redirect_stderr
-from typing import IO, Any, Iterator, Sequence
+from typing import IO, Any, Iterator
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from .arguments import fresh
+from .arguments import count_views, fresh, fresh_from, images_in
 from .borrowing import borrowed
-from .card import RECORD, Card, sources
+from .card import RECORD, Card
 from .errors import ExportError, cause_of
+from .nesting import Arguments, Path, tensors_in
 from .outputs import flattened, match_outputs
+from .rules import is_whole
+from .sources import sources
 
 FORMATS = ("pt2", "torchscript")
 FIRST_PICKLE_FREE_PT2 = (2, 9)
@@ -41,11 +44,11 @@ def choose_format(model: nn.Module, wanted: str) -> str:
 
 
 @contextmanager
-def recording(model: nn.Module, card: Card) -> Iterator[None]:
+def recording(model: nn.Module, card: Card, views: int) -> Iterator[None]:
     """Flattens the outputs with a hook, since a wrapper would rename every module in Blindspot's reports."""
 
     def flatten(_module: nn.Module, _arguments: Any, output: Any) -> Any:
-        match_outputs(card, output)
+        match_outputs(card, output, views)
         return flattened(output)
 
     with ExitStack() as undo:
@@ -65,45 +68,65 @@ def without_torchscript_notices() -> Iterator[None]:
         yield
 
 
-def write_pt2(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> list[bool]:
-    inputs = fresh(arguments)
+def write_pt2(model: nn.Module, arguments: Arguments, card: Card, file: IO[bytes]) -> set[Path]:
+    inputs, views = fresh(arguments), count_views(card, arguments)
     shapes: Any = torch.export.ShapesCollection()
-    for name, argument in zip(sources(card), inputs):
-        if name == "points":
+    for path, argument in tensors_in(inputs).items():
+        if sources(card)[path] == "points":
             shapes[argument] = {argument.dim() - 2: torch.export.Dim.DYNAMIC}
     # If it fails, PyTorch prints all the graph that it has so far.
-    with recording(model, card), torch.enable_grad(), redirect_stderr(io.StringIO()) as printed:
+    with recording(model, card, views), torch.enable_grad(), redirect_stderr(io.StringIO()) as printed:
         program = torch.export.export(model, inputs, dynamic_shapes=shapes if len(shapes) else None, strict=False)
     sys.stderr.write(printed.getvalue())
     program.example_inputs = None  # Six full views are 100 MB, and may be someone's licensed data.
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
     torch.export.save(program, file, extra_files={RECORD: json.dumps(card)})
-    return [bool(node.users) for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
+    nodes = [node for node in program.graph.nodes if node.name in program.graph_signature.user_inputs]
+    return {path for path, node in zip(tensors_in(arguments), nodes) if node.users}
 
 
-def trace(model: nn.Module, arguments: Sequence[Tensor], card: Card) -> Any:
-    inputs = list(fresh(arguments))
+def trace(model: nn.Module, arguments: Arguments, card: Card) -> Any:
     # Gradients cost memory, but before PyTorch had a switch they were the only way off attention's fast path.
     needs_gradient = not hasattr(torch.backends, "mha") and any(
         isinstance(module, nn.MultiheadAttention) for module in nn.Module.modules(model)
     )
+    pixels = images_in(card, arguments).detach().requires_grad_(needs_gradient)
     # The trace shares the buffers, which must be put back before it is saved.
-    with borrowed(model), recording(model, card), torch.set_grad_enabled(needs_gradient):
-        index = sources(card).index("images")
-        inputs[index] = inputs[index].requires_grad_(needs_gradient).clone()
-        return torch.jit.trace(model, tuple(inputs), strict=False, check_trace=False)
+    with borrowed(model), recording(model, card, count_views(card, arguments)), torch.set_grad_enabled(needs_gradient):
+        return torch.jit.trace(model, fresh_from(pixels, card, arguments), strict=False, check_trace=False)
 
 
-def write_torchscript(model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> list[bool]:
+def is_read(value: Any, path: Path) -> bool:
+    """Whether TorchScript may read what is at `path` in one of its values. To take it out is not yet to read it."""
+
+    def is_read_by(node: Any) -> bool:
+        if path and node.kind() in ("prim::TupleUnpack", "prim::ListUnpack"):
+            return is_read(list(node.outputs())[int(path[0])], path[1:])
+        if path and node.kind() in ("aten::__getitem__", "prim::TupleIndex"):
+            key = list(node.inputs())[1].toIValue()
+            if isinstance(key, str) or is_whole(key):
+                return key == path[0] and is_read(node.output(), path[1:])
+        return True
+
+    return any(is_read_by(use.user) for use in value.uses())
+
+
+def write_torchscript(model: nn.Module, arguments: Arguments, card: Card, file: IO[bytes]) -> set[Path]:
     with without_torchscript_notices():
         script = model if isinstance(model, torch.jit.ScriptModule) else trace(model, arguments, card)
         torch.jit.save(script, file, _extra_files={RECORD: json.dumps(card)})
-    return [bool(value.uses()) for value in script.graph.inputs()][1:]  # The first is the module.
+    values = list(script.graph.inputs())[1:]  # The first is the module.
+    return {
+        (index, *path)
+        for index, (value, argument) in enumerate(zip(values, arguments))
+        for path in tensors_in(argument)
+        if is_read(value, path)
+    }
 
 
-def write(format: str, model: nn.Module, arguments: Sequence[Tensor], card: Card, file: IO[bytes]) -> list[bool]:
-    """Returns whether the file reads each argument."""
+def write(format: str, model: nn.Module, arguments: Arguments, card: Card, file: IO[bytes]) -> set[Path]:
+    """Returns the paths of the tensors that the file reads."""
     try:
         return (write_pt2 if format == "pt2" else write_torchscript)(model, arguments, card, file)
     except (ExportError, OSError, MemoryError):
@@ -119,6 +142,9 @@ def write(format: str, model: nn.Module, arguments: Sequence[Tensor], card: Card
             mend = "compute with tensors, since whatever passes through NumPy would stay as it is for the example"
         elif "unordered_map::at" in cause:
             mend = "turn off activation checkpointing, such as mmcv's with_cp"
+        elif "Tracer cannot infer type" in cause:
+            cause = "the tracer needs all that one list or dict holds to be of one type"
+            mend = "pass a tuple in place of such a list, export a small wrapper, or choose the format 'pt2'"
         elif format == "pt2":
             mend = "if the model runs on these arguments, try the format 'torchscript'"
         else:

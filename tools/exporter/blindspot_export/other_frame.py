@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Any, Sequence
 
 import torch
 from torch import Tensor
 
 from .arguments import is_channels_last
-from .card import MATRIX_SIDES, Card, sources
+from .card import Card
+from .nesting import Arguments, Path, mapped
+from .sources import POSES, PROJECTIONS, entries, is_per_view, sources
 
 
-def another_frame(card: Card, arguments: Sequence[Tensor]) -> list[Tensor]:
+def another_frame(card: Card, arguments: Arguments) -> Arguments:
     generator = torch.Generator().manual_seed(0xB11D)
-    changed = []
-    for index, (name, argument) in enumerate(zip(sources(card), arguments)):
+
+    def change(path: Path, argument: Tensor) -> Tensor:
+        name = sources(card)[path]
         if name == "images":
             other = other_images(card, argument, generator)
         elif name == "points":
             other = other_points(argument.detach().cpu().double(), generator)
         elif name == "constant":  # Blindspot passes the card's values, whatever the example's were.
-            values = torch.tensor(card["arguments"][index]["constant"], dtype=torch.float64)
+            values = torch.tensor(entries(card)[path]["constant"], dtype=torch.float64)
             other = values.flatten().expand(argument.numel()).reshape(argument.shape)
         else:
-            other = other_matrices(name, argument.detach().cpu().double(), generator)
-        changed.append(other.to(argument).contiguous())
-    return changed
+            other = other_calibration(name, argument.detach().cpu().double(), generator)
+        return other.to(argument).contiguous()
+
+    return tuple(mapped(change, arguments))
 
 
 def between(low: float, high: float, shape: Sequence[int], generator: torch.Generator) -> Tensor:
@@ -35,9 +39,9 @@ def between(low: float, high: float, shape: Sequence[int], generator: torch.Gene
 def other_images(card: Card, like: Tensor, generator: torch.Generator) -> Tensor:
     """Noise that does not fill [0, 1]: an example is often noise that does, with the same mean and extremes."""
     steps = card.get("input", {})
-    per_channel = (3,) if is_channels_last(card) else (3, 1, 1)
-    mean = torch.tensor(steps.get("mean", [0, 0, 0])).view(per_channel)
-    deviation = torch.tensor(steps.get("std", [1, 1, 1])).view(per_channel)
+    per_channel = (-1,) if is_channels_last(card) else (-1, 1, 1)
+    mean = torch.tensor(steps.get("mean", 0)).view(per_channel)
+    deviation = torch.tensor(steps.get("std", 1)).view(per_channel)
     per_view = (*like.shape[:-3], 1, 1, 1)
     pixels = torch.rand(like.shape, generator=generator)
     pixels.mul_(between(0.6, 0.7, per_view, generator).float()).add_(between(0.02, 0.08, per_view, generator).float())
@@ -52,23 +56,44 @@ def other_points(points: Tensor, generator: torch.Generator) -> Tensor:
     return moved
 
 
+def other_calibration(source: str, given: Tensor, generator: torch.Generator) -> Tensor:
+    """A 3x3 matrix or a translation changes as the 4x4 matrix around it would."""
+    name, _, part = source.partition(".")
+    block: tuple[Any, ...]
+    if part == "translation":
+        each, block = given.shape[:-1], (..., slice(3), 3)
+    else:
+        each, block = given.shape[:-2], (..., slice(given.shape[-1]), slice(given.shape[-1]))
+    matrices = identities(each)
+    if given.any():  # Zeros would stay zeros, and have no inverse.
+        matrices[block] = given
+    return other_matrices(name, matrices, generator)[block]
+
+
+def identities(each: Sequence[int]) -> Tensor:
+    return torch.eye(4, dtype=torch.float64).repeat(*each, 1, 1)
+
+
 def other_matrices(name: str, matrices: Tensor, generator: torch.Generator) -> Tensor:
     """Each camera takes its neighbour's place, moves, and gets another lens. A pose stays a rotation and a shift."""
-    if name in MATRIX_SIDES:
+    if is_per_view(name):
         matrices = matrices.roll(1, -3)
-    each, side = matrices.shape[:-2], matrices.shape[-1]
-    identity = torch.eye(side, dtype=torch.float64)
-    if not matrices.any():
-        matrices = matrices + identity
-    if name != "intrinsics":
+    each = matrices.shape[:-2]
+    if name in (*POSES, *PROJECTIONS):
         turn = between(0.05, 0.15, (*each, 3, 3), generator).triu(1)
-        motion = identity.repeat(*each, 1, 1)
+        motion = identities(each)
         motion[..., :3, :3] = torch.matrix_exp(turn - turn.transpose(-1, -2))
         motion[..., :3, 3] = between(0.2, 0.6, (*each, 3), generator)
         matrices = matrices @ motion
-    if name in ("intrinsics", "lidar2img", "ego2img"):
-        lens = identity.repeat(*each, 1, 1)
+    if name not in POSES:
+        lens = identities(each)
         lens[..., :2, :2] *= between(0.7, 0.9, (*each, 2, 1), generator)
-        lens[..., :2, 2] = between(0.1, 0.3, (*each, 2), generator)
+        shift = between(0.1, 0.3, (*each, 2), generator)
+        if name == "source2img":  # A crop, which only moves pixels up and to the left.
+            lens[..., :2, 3] = -shift
+        else:
+            lens[..., :2, 2] = shift
         matrices = lens @ matrices
+    if name == "cam2first":  # On every rig, so a model may rely on it.
+        matrices[..., 0, :, :] = identities(())
     return matrices

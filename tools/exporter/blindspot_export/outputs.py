@@ -3,12 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping, NamedTuple
 
 from torch import Tensor
 
-from .card import Card, suggestion
+from .card import Card
 from .errors import CardError, ExportError
+from .rules import suggestion
+
+
+class Head(NamedTuple):
+    """The card's "output", or one of its "heads"."""
+
+    described: Card
+    number: int | None = None
+
+    @property
+    def place(self) -> str:
+        return "card.output" if self.number is None else f"card.heads[{self.number}]"
+
+
+def heads_of(card: Card) -> list[Head]:
+    return [Head(head, number) for number, head in enumerate(card.get("heads", ()))] or [Head(card.get("output", {}))]
 
 
 def fields_of(value: Any) -> Mapping[Any, Any] | None:
@@ -37,50 +53,84 @@ def flattened(output: Any) -> Tensor | tuple[Tensor, ...] | dict[str, Tensor]:
     return tuple(tensors.values()) if all(name.replace(".", "").isdecimal() for name in tensors) else tensors
 
 
-def pick(card: Card, output: Any, role: str = "logits") -> Tensor:
-    """The output that the card names as "logits" or "boxes"."""
-    flat = flattened(output)
+def pick(head: Head, output: Any, role: str = "logits") -> Tensor:
+    """The output that the head names as "logits" or "boxes"."""
+    flat, place = flattened(output), f"{head.place}.{role}"
     tensors = [tensor for _, tensor in named_tensors(flat)]
-    name = card.get("output", {}).get(role, 0 if role == "logits" else 1)
+    name = head.described.get(role, 0 if role == "logits" else 1)
+    if role == "logits" and role not in head.described and head.number is not None:
+        name = head.described["name"] if isinstance(flat, dict) else head.number
+        place += ", by default,"
     if isinstance(name, int):
         if name >= len(tensors):
-            raise CardError(f"card.output.{role} is {name}, but the model's last output is number {len(tensors) - 1}")
+            raise CardError(f"{place} is {name}, but the model's last output is number {len(tensors) - 1}")
         return tensors[name]
     if not isinstance(flat, dict):
-        raise CardError(f"card.output.{role} is the key {name!r}, but the model returns no dict; give an index")
+        raise CardError(f"{place} is the key {name!r}, but the model returns no dict; give an index")
     if name not in flat:
-        raise CardError(f"card.output.{role} is {name!r}, which the model does not return; {suggestion(name, flat)}")
+        raise CardError(f"{place} is {name!r}, which the model does not return; {suggestion(name, flat)}")
     return flat[name]
 
 
-def match_outputs(card: Card, output: Any) -> None:
+def shape_of(tensor: Tensor) -> list[int]:
+    """The tracer's sizes are tensors. Those of torch.export are left alone, since int() would fix a free one."""
+    return [int(size) if isinstance(size, Tensor) else size for size in tensor.shape]
+
+
+def match_outputs(card: Card, output: Any, views: int) -> None:
     """Raises CardError unless the card fits what the model returned. Reads shapes only."""
-    described, logits = card.get("output", {}), pick(card, output)
-    kind, shape = described.get("kind"), list(logits.shape)
+    for head in heads_of(card):
+        match_head(head, output, views)
+
+
+def match_head(head: Head, output: Any, views: int) -> None:
+    logits, place = pick(head, output), head.place
+    kind, shape = head.described.get("kind"), shape_of(logits)
     if not logits.is_floating_point():
-        raise CardError(
-            f"the output is {logits.dtype}, which has no gradient; return logits, or set card.output.logits"
-        )
+        raise CardError(f"the output is {logits.dtype}, which has no gradient; return logits, or set {place}.logits")
+    misfit = f"{place}.kind is {kind!r}, but the output is {shape}, not"
     if kind == "loss" and logits.numel() != 1:
-        raise CardError(f"card.output.kind is 'loss', but the output is {shape}, not one number")
-    if kind == "loss" or not shape:
+        raise CardError(f"{misfit} one number")
+    if kind == "depth" and shape[:-2] not in ([views], [views, 1], [1, views], [1, views, 1]):
+        raise CardError(f"{misfit} [{views}, H, W], [{views}, 1, H, W], [1, {views}, H, W] or [1, {views}, 1, H, W]")
+    if kind == "trajectory" and (len(shape) < 2 or shape[-1] < 2 or any(size != 1 for size in shape[:-2])):
+        raise CardError(f"{misfit} [steps, 2 or more], which may follow axes of 1")
+    if kind in ("loss", "depth", "trajectory") or not shape:
         return
     if kind == "boxes":
-        boxes = list(pick(card, output, "boxes").shape)
+        boxes = shape_of(pick(head, output, "boxes"))
         if len(boxes) < 3 or boxes[-1] != 4:
-            raise CardError(f"the boxes are {boxes}, not [views, queries, 4]; set card.output.boxes")
-    if not {"classes", "colours", "class_axis", "empty_class"} & set(described):
-        return
-    axis = described.get("class_axis", -1 if kind == "boxes" else 1)
-    if not -len(shape) <= axis < len(shape):
-        raise CardError(f"the logits are {shape}, and have no axis {axis}; set card.output.class_axis")
+            raise CardError(f"the boxes are {boxes}, not [views, queries, 4]; set {place}.boxes")
+    if {"classes", "colours", "class_axis", "empty_class"} & set(head.described):
+        match_classes(head, shape, views)
+
+
+def class_axis(described: Card, shape: list[int], views: int) -> int | None:
+    """None for a mask of one class, which needs no such axis."""
+    if "class_axis" in described:
+        return int(described["class_axis"])
+    if described.get("activation") == "sigmoid" and len(shape) == 3:
+        return None
+    if described.get("kind") == "boxes":
+        return -1
+    may_be_per_view = len(shape) == 5 and shape[:2] == [1, views] and not {"kind", "grid"} & set(described)
+    return 2 if may_be_per_view and len(described.get("classes", described.get("colours", ()))) != views else 1
+
+
+def match_classes(head: Head, shape: list[int], views: int) -> None:
+    described, place = head.described, head.place
+    axis = class_axis(described, shape, views)
+    if axis is not None and not -len(shape) <= axis < len(shape):
+        raise CardError(f"the logits are {shape}, and have no axis {axis}; set {place}.class_axis")
+    count = 1 if axis is None else shape[axis]
     # A detector's last class, "no object", needs no name.
-    unnamed = 1 if kind == "boxes" and "threshold" not in described else 0
+    unnamed = 1 if described.get("kind") == "boxes" and "threshold" not in described else 0
     for key in ("classes", "colours"):
-        if key in described and len(described[key]) not in (shape[axis], shape[axis] - unnamed):
+        if key in described and len(described[key]) not in (count, count - unnamed):
+            found = "are masks of one class" if axis is None else f"have {count} classes on axis {axis}"
             raise CardError(
-                f"card.output.{key} has {len(described[key])} entries, but the logits {shape} have {shape[axis]} "
-                f"classes on axis {axis}; mend the list or card.output.class_axis"
+                f"{place}.{key} has {len(described[key])} entries, but the logits {shape} {found}; "
+                f"mend the list or {place}.class_axis"
             )
-    if described.get("empty_class", 0) >= shape[axis]:
-        raise CardError(f"card.output.empty_class is {described['empty_class']}, but there are {shape[axis]} classes")
+    if described.get("empty_class", 0) >= count:
+        raise CardError(f"{place}.empty_class is {described['empty_class']}, but there are {count} classes")
