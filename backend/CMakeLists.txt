@@ -30,7 +30,7 @@ endif()
 
 # The window's and the command line's side: no LibTorch, and no Qt Widgets.
 add_backend_library(scene PUBLIC blindspot_core
-    PRIVATE opencv exif jpeg tiff webpdemux zip rapidjson nlohmann_json::nlohmann_json)
+    PRIVATE opencv exif jpeg png tiff webpdemux zip rapidjson nlohmann_json::nlohmann_json)
 if(BLINDSPOT_SANITIZE) # RapidJSON adds to a null pointer to learn that its stack is empty.
     set_source_files_properties(scene/json_table.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 endif()

@@ -7,7 +7,8 @@ wanted=("$@")
 ((${#wanted[@]} > 0)) || wanted=(
     g++ cmake ninja-build ccache python3-venv
     qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev fonts-dejavu-core libqcustomplot-dev libqcustomplot2.1-qt6
-    libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev libexif-dev libjpeg-dev libtiff-dev libwebp-dev
+    libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev
+    libexif-dev libjpeg-dev libpng-dev libtiff-dev libwebp-dev
     nlohmann-json3-dev rapidjson-dev libcli11-dev libsqlite3-dev libsqlitecpp-dev libzip-dev libzstd-dev libssl-dev
 
     xvfb xauth procps poppler-utils openssh-client openssh-server slurmctld slurmd slurm-client munge

@@ -23,7 +23,7 @@ std::vector<Mask> storedMasks(const std::string &text, const Frame &frame) {
     const Job stored = Project(text.substr(0, colon), Project::Mode::Read).loadRun(id).job;
     if (stored.spec.selection.masks.empty())
         throw BadInput("--masks-from " + inQuotes(text) + " names a run that has no masks.");
-    if (stored.frame.cameras != frame.cameras || stored.frame.pixels.shape() != frame.pixels.shape())
+    if (!stored.frame.hasRigOf(frame))
         throw BadInput("--masks-from " + inQuotes(text) +
                        " names a run with other cameras, or images of another size.");
     return stored.spec.selection.masks;

@@ -16,7 +16,7 @@ namespace {
 
 std::vector<Sequence> sequencesOf(const Catalogue &catalogue, const std::string &split) {
     std::vector<Sequence> sequences = catalogue.sequences;
-    std::erase_if(sequences, [&](const Sequence &one) { return !split.empty() && !isInSplit(one.name, split); });
+    std::erase_if(sequences, [&](const Sequence &one) { return !split.empty() && !isInSplit(catalogue, one, split); });
     return sequences;
 }
 
@@ -44,7 +44,7 @@ Json catalogueJson(const Catalogue &catalogue, const std::string &split) {
                {"frame_count", catalogue.frameCount()},
                {"notes", catalogue.notes},
                {"scenes", scenes}};
-    if (catalogue.kind == SceneKind::NuScenes) {
+    if (catalogue.hasSplits()) {
         found["splits"] = frameCountsBySplit(catalogue);
         found["default_split"] = defaultSplit(catalogue);
     }
@@ -83,6 +83,12 @@ Json partsOf(const Frame &frame) {
     };
     add("images", frame.pixels);
     add("labels", frame.labels);
+    if (const auto labels = std::ranges::find_if_not(frame.viewLabels, &Array<int32_t>::empty);
+        labels != frame.viewLabels.end())
+        add("view_labels", *labels);
+    if (!frame.boxMasks.empty())
+        add("box_masks", frame.boxMasks.front().cells);
+    add("next_poses", frame.nextPoses);
     if (!frame.calibration.empty())
         parts["calibration"] = true;
     add("points", frame.points);

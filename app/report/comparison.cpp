@@ -16,6 +16,8 @@ bool hasSameModel(const Run &one, const Run &other) {
     const auto reading = [](Card card) {
         card.name = card.note = "";
         card.output.colours.clear();
+        for (OutputCard &head : card.otherHeads)
+            head.colours.clear();
         return card;
     };
     // A run that does not know its model's hash goes by the path.

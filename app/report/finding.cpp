@@ -4,6 +4,7 @@
 #include "jobs/replay/moment.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
+#include "protocol/setting_table.h"
 #include "report/tables.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
@@ -40,11 +41,13 @@ QString perturbationText(const Job &job) {
 }
 
 QString outcomeText(const Run &run, const Prediction &clean, const Prediction &attacked) {
+    const OutputCard &head = run.job.spec.card.output;
     const Figure &lead = leadFigure(run, attacked);
     const QString fromTo = toQt(" from " + valueInSentence(lead, clean) + " to " + valueInSentence(lead, attacked));
     const QString changed = "changed " + percent(attacked[figure::ChangedShare]);
     if (lead == figure::Loss)
-        return (run.job.spec.card.output.isLoss() ? "took the model's own loss" : "took the distance of its features") +
+        return (head.isLoss() ? "took the model's own loss"
+                              : (head.isValues() ? "took its loss" : "took the distance of its features")) +
                fromTo;
     if (lead == figure::BoxesLost)
         return toQt("made the model lose " + std::to_string(attacked.count(figure::BoxesLost)) + " of its " +
@@ -135,6 +138,22 @@ QString contentsText(const Run &run, const Aim &aim, const Prediction &predictio
     return parts.isEmpty() ? "nothing" : parts.join(", ");
 }
 
+/// Of the heads other than the lead.
+QString otherHeadsText(const Run &whole) {
+    const std::vector<std::string> heads = whole.headNames();
+    const std::vector<HeadWeight> attackedHeads = whole.job.spec.attackedHeads();
+    QString text;
+    for (const std::string &head : std::span(heads).subspan(1)) {
+        const Run run = whole.ofHead(head);
+        const auto [clean, attacked] = run.effect().value_or(std::pair<Prediction, Prediction>());
+        text += " In the head " + shortened(head) +
+                (std::ranges::count(attackedHeads, head, &HeadWeight::head) > 0 ? "" : ", which was not attacked,") +
+                " it " + outcomeText(run, clean, attacked) + '.';
+    }
+    return text;
+}
+
+/// `run` is of the lead head alone.
 QString findingText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const auto [clean, attacked] = run.effect().value_or(std::pair<Prediction, Prediction>());
@@ -142,7 +161,11 @@ QString findingText(const Run &run) {
     if (const std::string frames = scoredFramesText(run); !frames.empty())
         text += ", in " + shortened(frames) +
                 (spec.is<task::Universal>() ? " that the one perturbation was not trained on," : ",");
-    text += ' ' + outcomeText(run, clean, attacked) + '.';
+    text += ' ' + outcomeText(run, clean, attacked) +
+            (attacked.head.empty() ? "" : ", in the head " + shortened(attacked.head)) + '.';
+    if (spec.loss.push != Push::None)
+        text +=
+            toQt(" The " + spec.card.output.kind + " was pushed " + std::string(choiceOf(spec.loss.push).word) + '.');
     if (const std::optional<int> named = spec.loss.target ? spec.loss.target : spec.loss.vanishing)
         text += (spec.loss.target ? " The target class was " : " The vanishing class was ") +
                 classLabel(spec.card.output, *named) + classCountText(run, clean, attacked, *named) + '.';
@@ -172,7 +195,8 @@ QString basisText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     QStringList sentences;
     if (const std::string reference = referenceText(run); !reference.empty())
-        sentences += "The loss is against " + shortened(reference) +
+        sentences += "The loss" + (spec.card.output.name.empty() ? "" : " of " + shortened(spec.card.output.name)) +
+                     " is against " + shortened(reference) +
                      (spec.loss.target ? ", and is negated so that the attack raises it." : ".");
     const bool isPartial = std::cmp_less(run.job.selectedViewCount(), run.job.frame.ownViewCount());
     if (spec.aim)
@@ -182,6 +206,16 @@ QString basisText(const Run &run) {
     if (spec.card.output.isBoxes())
         sentences += "Boxes are compared with the clean prediction's, not with true ones: one is kept if the attacked "
                      "prediction has a box of its class with an IoU of a half or more.";
+    if (spec.card.output.isMasks())
+        sentences +=
+            "A mask is on where its probability is above " + number(spec.card.output.threshold.value_or(0.5)) + '.';
+    if (const std::string &truth = spec.card.output.truth; !truth.empty())
+        sentences += toQt("True masks are drawn from the scene's boxes by the rules " + inQuotes(truth) + '.');
+    if (spec.card.output.isDepth())
+        sentences +=
+            "Depth's errors are means over the images, within " + number(spec.card.output.depthRange.at(0)) + " to " +
+            number(spec.card.output.depthRange.at(1)) + " m" +
+            toQt(spec.card.output.align.empty() ? "." : ", after each is aligned by " + spec.card.output.align + '.');
     sentences += resultText(run);
     sentences +=
         QString(spec.attack.method == Method::Overlay ? "This is one stored perturbation" : "This is one attack") +
@@ -205,8 +239,9 @@ QString earlierRulesText(const Run &run) {
 } // namespace
 
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
-    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(run), Style::Lead}, findingTable(run),
-                              Paragraph{basisText(run), Style::Quiet}};
+    const Run lead = run.ofHead(run.headNames().front());
+    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(lead) + otherHeadsText(run), Style::Lead},
+                              findingTable(run), Paragraph{basisText(lead), Style::Quiet}};
     const auto caution = [&](const QString &text) { blocks.emplace_back(Paragraph{text, Style::Caution}); };
     if (!run.hasFinished())
         caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));

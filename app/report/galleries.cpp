@@ -32,7 +32,8 @@ std::vector<size_t> mapsToShow(const Job &job, const Prediction &clean, const Pr
     std::vector<size_t> maps;
     if (isPerView(clean, job.spec.card)) {
         for (const size_t view : readingOrder(job.frame.cameras)) {
-            const bool hasChanged = clean.classes.slice(view) != attacked.classes.slice(view) ||
+            const bool hasChanged = (clean.values.empty() ? clean.classes.slice(view) != attacked.classes.slice(view)
+                                                          : clean.values.slice(view) != attacked.values.slice(view)) ||
                                     (!clean.boxes.empty() && !attacked.boxes.empty() &&
                                      clean.boxes.slice(view) != attacked.boxes.slice(view));
             if (view < job.frame.ownViewCount() && (isAttacked(job, view) || isAimedAt(view) || hasChanged))
@@ -40,7 +41,7 @@ std::vector<size_t> mapsToShow(const Job &job, const Prediction &clean, const Pr
         }
         return maps;
     }
-    for (size_t map = 0; std::cmp_less(map, clean.classes.shape().front()); ++map) {
+    for (size_t map = 0; map < mapCount(clean); ++map) {
         if (map < MostPredictionRows || isAimedAt(map))
             maps.push_back(map);
     }
@@ -69,13 +70,14 @@ QString gradientCaption(const Run &run, const Step &step) {
 Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, bool showsSelection,
                 const std::function<QString(size_t view)> &remark = {}) {
     const Frame &frame = run.job.frame;
-    const QSize image(frame.width(), frame.height());
-    const QSize size = image.scaled(ViewPixels, ViewPixels, Qt::KeepAspectRatio).expandedTo({1, 1});
+
     const std::vector<size_t> views = attackedViews(run.job);
     Gallery gallery{caption, views.size() == 4 || views.size() < 3 ? 2 : 3};
     for (const size_t view : views) {
+        const QSize image = toQt(frame.sizeOf(view));
+        const QSize size = image.scaled(ViewPixels, ViewPixels, Qt::KeepAspectRatio).expandedTo({1, 1});
         ViewRenderer renderer;
-        renderer.setPicture(picture, view);
+        renderer.setPicture(picture, view, image);
         if (const Selection &selection = run.job.spec.selection;
             showsSelection && !selection.hasWholeView(frame.cameras[view]))
             renderer.setMask(selectionMask(selection, frame, frame.cameras[view]), 0);
@@ -119,8 +121,9 @@ QImage drawn(const PredictionView::Content &content) {
 QString predictionCaption(const Run &run, const Prediction &clean, size_t shownMaps) {
     const Card &card = run.job.spec.card;
     const bool isOfViews = isPerView(clean, card);
-    const size_t count = isOfViews ? run.job.frame.ownViewCount() : static_cast<size_t>(clean.classes.shape().front());
-    QString caption = "The prediction before and after the attack, and what changed." + shownFrameText(run) +
+    const size_t count = isOfViews ? run.job.frame.ownViewCount() : mapCount(clean);
+    QString caption = (clean.head.empty() ? "The prediction" : "The head " + shortened(clean.head)) +
+                      " before and after the attack, and what changed." + shownFrameText(run) +
                       (drawingOf(clean, card) == Drawing::Voxels ? " Voxels are seen from above." : "") +
                       (run.job.spec.aim ? " The outline is where the loss was aimed." : "");
     if (shownMaps >= count)
@@ -131,21 +134,23 @@ QString predictionCaption(const Run &run, const Prediction &clean, size_t shownM
 
 } // namespace
 
-std::optional<Gallery> predictionGallery(const Run &run) {
+std::optional<Gallery> predictionGallery(const Run &whole, const std::string &head) {
+    const Run run = whole.ofHead(head);
     const Moment moment{&run};
     const Card &card = run.job.spec.card;
-    if (!run.clean || run.clean->classes.empty() || moment.attacked() == nullptr || moment.attacked()->classes.empty())
+    if (!run.clean || !run.clean->hasPicture() || moment.attacked() == nullptr || !moment.attacked()->hasPicture())
         return {};
     const Prediction &clean = *run.clean;
     const Drawing kind = drawingOf(clean, card);
     if (kind == Drawing::Classes)
         return {};
     const bool isOfViews = isPerView(clean, card);
-    const auto count = static_cast<size_t>(clean.classes.shape().front());
+    const size_t count = mapCount(clean);
     const std::vector<size_t> maps = mapsToShow(run.job, clean, *moment.attacked());
     if (maps.empty())
         return {};
 
+    const Prediction allClean = whole.clean.value_or(clean); // A plan is drawn on the map of another head.
     Gallery gallery{predictionCaption(run, clean, maps.size())};
     gallery.legend = classLegend(clean, *moment.attacked(), card);
     // An unfinished run's prediction may be of other pixels than those that it has kept.
@@ -153,9 +158,14 @@ std::optional<Gallery> predictionGallery(const Run &run) {
     const Array<uint8_t> attacked =
         hasPixels ? attackedPixels(run.job.frame, run.result->values, run.rounding()) : Array<uint8_t>();
     for (const size_t map : maps) {
-        PredictionView::Content content{.prediction = clean, .card = card, .map = map, .aim = run.job.spec.aim};
+        PredictionView::Content content{.prediction = allClean,
+                                        .card = whole.job.spec.card,
+                                        .map = map,
+                                        .aim = run.job.spec.aim,
+                                        .clean = allClean,
+                                        .head = head};
         if (isOfViews)
-            content.image = run.job.frame.pixels.slice(map);
+            content.image = run.job.frame.imageOf(map);
         if (kind == Drawing::Voxels)
             content.cut.emptyClass = emptyClassOf(clean, card.output);
         const QString whose = isOfViews ? ", " + toQt(shortCameraName(card.cameras[map]))
@@ -165,14 +175,14 @@ std::optional<Gallery> predictionGallery(const Run &run) {
             gallery.figures += {.caption = title + whose, .image = image, .isPhoto = isOfViews, .size = image.size()};
         };
         add("Clean");
-        content.prediction = *moment.attacked();
+        content.prediction = *Moment{&whole}.attacked();
         const Array<uint8_t> cleanImage = content.image;
-        content.image = hasPixels ? attacked.slice(map) : cleanImage;
+        content.image = hasPixels ? run.job.frame.imageOf(map, attacked) : cleanImage;
         content.lacksPixels = isOfViews && !hasPixels;
         add(!isOfViews || isAttacked(run.job, map) ? "Attacked" : "Others attacked");
         content.image = cleanImage;
         content.lacksPixels = false;
-        content.changedFrom = clean;
+        content.changedFrom = allClean;
         add("Changed");
     }
     return gallery;

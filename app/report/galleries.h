@@ -7,7 +7,7 @@ namespace blindspot::report {
 
 /// These two use widgets, so they are for the GUI thread. Each gives nothing where there is nothing to draw,
 /// as for a classifier.
-std::optional<Gallery> predictionGallery(const Run &run);
+std::optional<Gallery> predictionGallery(const Run &whole, const std::string &head);
 std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption);
 
 /// The views that were attacked: clean with the selection, attacked, and with both heatmaps. `delta` may be empty.

@@ -96,8 +96,8 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
     if (!run.effect())
         throw BadInput("Run " + std::to_string(runs_.front().id) +
                        " is not an attack that has taken a step or scored a frame, so there is nothing to report.");
-    if (run.clean)
-        predictions_ = predictionGallery(run);
+    for (const std::string &head : run.headNames())
+        predictions_[head] = predictionGallery(run, head);
     const JobSpec &spec = run.job.spec;
     const bool isOverlay = spec.attack.method == Method::Overlay;
     if (!isOverlay)
@@ -129,10 +129,10 @@ Document Report::document() const {
                           toQt(run.created.substr(0, 10)),
                       findingBlocks(run, warnings.size())};
     std::vector<Block> &blocks = document.blocks;
-    const auto addSection = [&](const char *title, std::initializer_list<std::optional<Block>> parts) {
+    const auto addSection = [&](QString title, std::initializer_list<std::optional<Block>> parts) {
         for (const std::optional<Block> &part : parts) {
-            if (part && title != nullptr)
-                blocks.emplace_back(Heading{std::exchange(title, nullptr)});
+            if (part && !title.isEmpty())
+                blocks.emplace_back(Heading{std::exchange(title, {})});
             if (part)
                 blocks.push_back(*part);
         }
@@ -141,21 +141,29 @@ Document Report::document() const {
     addSection("By eps", {isSweep ? series_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
-    addSection("Predictions", {predictions_});
-    if (const Table likeliest = likeliestClassesTable(run); !likeliest.rows.isEmpty()) {
-        addSection("Predictions", {likeliest});
-        if (run.job.spec.isOnDataSet())
-            blocks.emplace_back(Paragraph{shownFrameText(run).trimmed(), Style::Quiet});
+    const auto titled = [](const QString &title, const std::string &head) {
+        return head.empty() ? title : title + ": " + shortened(head);
+    };
+    for (const std::string &head : run.headNames()) {
+        addSection(titled("Predictions", head), {predictions_.at(head)});
+        if (const Table likeliest = likeliestClassesTable(run.ofHead(head)); !likeliest.rows.isEmpty()) {
+            addSection(titled("Predictions", head), {likeliest});
+            if (run.job.spec.isOnDataSet())
+                blocks.emplace_back(Paragraph{shownFrameText(run).trimmed(), Style::Quiet});
+        }
     }
     if (!isSweep) {
         blocks.emplace_back(Heading{"Views"});
         std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
     }
     addSection(loss_ ? "Loss and memory" : "Memory", {loss_, memory_});
-    if (const Table classes = classTable(run); !classes.rows.isEmpty()) {
-        addSection("By class", {classes});
-        if (const QString caption = classTableCaption(run, classes); !caption.isEmpty())
-            blocks.emplace_back(Paragraph{caption, Style::Quiet});
+    for (const std::string &head : run.headNames()) {
+        const Run alone = run.ofHead(head);
+        if (const Table classes = classTable(alone); !classes.rows.isEmpty()) {
+            addSection(titled("By class", head), {classes});
+            if (const QString caption = classTableCaption(alone, classes); !caption.isEmpty())
+                blocks.emplace_back(Paragraph{caption, Style::Quiet});
+        }
     }
     std::ranges::move(caveatBlocks(warnings, run.notes), std::back_inserter(blocks));
     if (const std::optional<Table> comparison = comparisonTable(runs_)) {

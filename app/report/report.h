@@ -20,7 +20,7 @@ private:
 
     std::vector<ListedRun> runs_;
     std::string project_;
-    std::optional<Gallery> predictions_;
+    std::map<std::string, std::optional<Gallery>> predictions_; ///< By head.
     std::optional<Gallery> loss_;
     std::optional<Gallery> memory_;
     std::optional<Gallery> overlaidLosses_;

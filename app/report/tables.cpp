@@ -62,7 +62,7 @@ QString frameRow(const Job &job) {
     const bool hasOwnName = !frame.name.empty() && toQt(frame.name) != fileName(job.spec.scene);
     return fileName(job.spec.scene) + QString(", frame %1").arg(job.spec.frame) +
            (hasOwnName ? " (" + shortened(frame.name) + ")" : QString()) + ": " +
-           toQt(counted(frame.ownViewCount(), "view")) + QString(" of %1×%2").arg(frame.width()).arg(frame.height());
+           toQt(counted(frame.ownViewCount(), "view")) + " of " + toQt(frame.sizesText()).replace('x', "×");
 }
 
 QString framesRow(const Run &run, const DataSet &set) {

@@ -67,7 +67,7 @@ QString lossText(const Run &run) {
         return "the loss that the model returns";
     QString name = loss.kind == LossKind::Hardest
                        ? "cross-entropy of the hardest " + percent(loss.hardestShare) + " of cells"
-                       : toQt(lossName(spec));
+                       : toQt(lossName(specAsRead(run)));
     if (loss.kind == LossKind::SegPgd || loss.kind == LossKind::CosPgd)
         name = "cross-entropy, its gradient weighted as in " + name + ",";
     QString text =
@@ -77,7 +77,7 @@ QString lossText(const Run &run) {
     return spec.aim ? text + ", within " + aimText(run, *spec.aim) : text;
 }
 
-QString goalRow(const Run &run) {
+QString goalOfHead(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const LossSettings &loss = spec.loss;
     const QString vanishing = loss.vanishing ? classLabel(spec.card.output, *loss.vanishing) : QString();
@@ -88,10 +88,21 @@ QString goalRow(const Run &run) {
         goal = "Raise ";
     else if (loss.target)
         goal = "Targeted: lower ";
+    else if (loss.push != Push::None)
+        goal = toQt("Push the " + spec.card.output.kind + ' ' + std::string(choiceOf(loss.push).word)) +
+               (loss.push == Push::Nearer && spec.card.output.isDepth() ? ": lower " : ": raise ");
     else if (loss.vanishing)
         goal = "Make " + vanishing + " vanish: raise ";
     return goal + lossText(run) + (loss.target ? ". The loss shown is its negative" : "") +
            (loss.passes > 1 ? QString(". Averaged over %1 passes").arg(loss.passes) : QString());
+}
+
+QString goalRow(const Run &run) {
+    QStringList goals;
+    for (const auto &[head, weight] : run.job.spec.attackedHeads())
+        goals += (head.empty() ? "" : shortened(head) + ", with weight " + number(weight) + ". ") +
+                 goalOfHead(run.ofHead(head));
+    return goals.join('\n');
 }
 
 QString stepsText(const JobSpec &spec) {

@@ -7,6 +7,7 @@
 #include "scene/card_file.h"
 #include "widgets/card/card_dialog.h"
 #include "widgets/common/labels.h"
+#include "window/card_trial.h"
 
 namespace blindspot {
 namespace {
@@ -37,6 +38,7 @@ void editCard(OpenInputs &open, Background &background, const InputPaths &paths,
     background.run(read, [&open, model, paths, window](const Subject &subject) {
         auto *dialog = new CardDialog(toQt(cardPathOf(model)), subject.text, subject.frame, window);
         dialog->setAttribute(Qt::WA_DeleteOnClose);
+        new CardTrial(dialog, paths);
         QObject::connect(dialog, &CardDialog::saveRequested, dialog, [&open, model, paths, dialog](const Card &card) {
             try {
                 requireOutputPlace(cardPathOf(model));

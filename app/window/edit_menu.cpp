@@ -149,7 +149,7 @@ void EditMenu::askForMask() {
 
 void EditMenu::importMask(const std::string &path, size_t view) {
     const Frame &frame = open_.inputs().job.frame;
-    background_.run([path, frame] { return Piece::ofMask(readMaskImage(path, frame.height(), frame.width())); },
+    background_.run([path, frame, view] { return Piece::ofMask(readMaskImage(path, frame, frame.cameras.at(view))); },
                     [this, view, path, shape = frame.pixels.shape()](const Piece &mask) {
                         if (shape != open_.inputs().job.frame.pixels.shape())
                             return;

@@ -159,6 +159,7 @@ void MainWindow::connectParts() {
         connect(&workspace_.open, signal, this, [this] {
             const JobSpec &open = workspace_.open.inputs().job.spec;
             attackPanel_->setHost(open.isHostChosen ? open.host : "");
+            attackPanel_->setCard(open.card);
             if (workspace_.open.hasInputs())
                 inputPanel_->showInputs(workspace_.open.inputs());
         });

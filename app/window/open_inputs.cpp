@@ -21,8 +21,10 @@ template <class Work> std::optional<std::invoke_result_t<Work>> unlessCancelled(
 /// A frame's name has no effect on its results.
 bool giveTheSameResults(const Frame &one, const Frame &other) {
     const auto parts = [](const Frame &frame) {
-        return std::tie(frame.cameras, frame.pixels, frame.labels, frame.calibration, frame.points, frame.pointLabels,
-                        frame.voxelLabels, frame.viewClasses);
+        const Calibration &of = frame.calibration; // Early projects lack the rest, which comes from the same tables.
+        return std::tie(frame.cameras, frame.pixels, frame.viewSizes, frame.labels, of.intrinsics, of.lidarToCamera,
+                        of.lidarToEgo, frame.points, frame.pointLabels, frame.voxelLabels, frame.viewClasses,
+                        frame.viewLabels, frame.boxMasks, frame.nextPoses);
     };
     return parts(one) == parts(other);
 }

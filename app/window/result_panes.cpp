@@ -42,6 +42,7 @@ ResultPanes::ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectD
     // Another project numbers its runs from 1 again.
     connect(&project_, &ProjectDocument::aboutToForgetRuns, this, [this] { refresh(/*includesHidden=*/true); });
     connect(prediction, &PredictionPanel::aimed, &selection_, &SelectionDocument::setAim);
+    connect(prediction, &PredictionPanel::headChosen, this, [this] { refresh(); });
     connect(loss, &LossPlot::stepClicked, &viewer_, &RunViewer::setStep);
 }
 
@@ -68,10 +69,10 @@ std::vector<const ListedRun *> ResultPanes::seriesRuns() const {
 void ResultPanes::showPrediction() {
     const NamedMoment shown = viewer_.namedMoment();
     const Moment &moment = shown.moment;
+    const Card &card = moment.run->job.spec.card;
     const Drawing kind =
-        moment.attacked() != nullptr ? drawingOf(*moment.attacked(), moment.run->job.spec.card) : Drawing::None;
-    const bool isOverPixels =
-        (kind == Drawing::Boxes || kind == Drawing::ViewMaps) && moment.predictedStep() == nullptr;
+        moment.attacked() != nullptr ? drawingOf(headOverViews(*moment.attacked(), card), card) : Drawing::None;
+    const bool isOverPixels = kind != Drawing::None && kind != Drawing::Classes && moment.predictedStep() == nullptr;
     prediction->showMoment(shown, viewer_.drawnSelection().aim(),
                            isOverPixels ? pictures_.get(moment, ResultPictures::Kind::Attacked).pixels
                                         : Array<uint8_t>());
@@ -79,7 +80,7 @@ void ResultPanes::showPrediction() {
 
 void ResultPanes::showClasses(const NamedMoment &shown) const {
     const Run &run = *shown.moment.run;
-    classTable->showMoment(shown.moment);
+    classTable->showMoment(shown.moment, prediction->head());
     QString caption = shown.frameCaption();
     if (run.job.spec.is<task::Sweep>())
         caption = shown.dataSetCaption() +

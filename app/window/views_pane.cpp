@@ -82,7 +82,7 @@ void ViewsPane::showMoment() {
     const JobSpec &spec = moment.run->job.spec;
     layerBar_->showContent(content,
                            !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
-                           moment.clean() != nullptr && isPerView(*moment.clean(), spec.card));
+                           moment.clean() != nullptr && headOverViews(*moment.clean(), spec.card).hasPicture());
     grid_->showContent(content);
     showReadout();
 }

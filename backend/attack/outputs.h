@@ -15,4 +15,7 @@ using OutputShapes = std::map<std::string, Shape>;
 
 constexpr const char *Logits = "logits";
 
+/// Among several heads, each one's keys begin with this.
+inline std::string keyPrefix(size_t head) { return std::to_string(head) + '.'; }
+
 } // namespace blindspot

@@ -18,9 +18,10 @@ struct PerturbationSize {
 struct Score {
     Prediction prediction;
     Tally tally{{{total::Frames, 1}}};
-    std::vector<double> rowLosses;     ///< What each row of the output adds to the loss.
-    std::vector<bool> isRowFooled;     ///< Whether every cell of it that counts is as the attack wants it.
-    std::vector<double> rowRightCells; ///< Empty where the accuracy says nothing of how far the attack has come.
+    std::vector<double> rowLosses; ///< What each row of the output adds to the loss.
+    std::vector<bool> isRowFooled; ///< Whether every cell of it that counts is as the attack wants it.
+    /// Or for masks, their IoU. Empty where the labels say nothing of how far the attack has come.
+    std::vector<double> rowRightCells;
 
     bool isFooled() const { return std::ranges::find(isRowFooled, false) == isRowFooled.end(); }
 

@@ -17,6 +17,34 @@ OutputKind OutputCard::kindInfo() const {
     return found != OutputKinds.end() ? *found : OutputKind();
 }
 
+std::array<GridAxis, 3> GridCard::facingUp() const {
+    // The lidar has x to the right and y ahead, a camera x to the right, y down and z ahead, and the car x ahead and y
+    // to the left.
+    if (frame == "lidar")
+        return {{{1, true}, {0, false}, {2, false}}};
+    if (frame == "camera")
+        return {{{2, true}, {0, false}, {1, true}}};
+    return {{{0, true}, {1, true}, {2, false}}};
+}
+
+std::vector<OutputCard> Card::heads() const {
+    std::vector<OutputCard> all = otherHeads;
+    all.insert(all.begin(), output);
+    return all;
+}
+
+const OutputCard &Card::head(std::string_view headName) const {
+    const auto found = std::ranges::find(otherHeads, headName, &OutputCard::name);
+    return found != otherHeads.end() ? *found : output;
+}
+
+Card Card::ofHead(std::string_view headName) const {
+    Card alone = *this;
+    alone.output = head(headName);
+    alone.otherHeads.clear();
+    return alone;
+}
+
 bool areCameraNames(const std::vector<std::string> &names) {
     const auto isPlain = [](const std::string &name) {
         return !name.empty() && name[0] != '.' && name.find_first_of(std::string("/\\,:\0", 5)) == std::string::npos;

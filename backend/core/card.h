@@ -12,10 +12,10 @@ namespace blindspot {
 struct InputCard {
     std::vector<int64_t> resize; ///< Height and width, the shorter side alone, or empty.
     bool antialias = false;
-    std::vector<int64_t> crop; ///< Top, left, height and width; height and width about the centre; or empty.
-    std::string channels = "rgb";
+    std::vector<int64_t> crop;    ///< Top, left, height and width; height and width about the centre; or empty.
+    std::string channels = "rgb"; ///< Or "bgr", or "grey".
     double scale = 1;
-    std::vector<double> mean;
+    std::vector<double> mean; ///< These two have a number for each channel, one for all, or none.
     std::vector<double> deviation;
     std::vector<int64_t> padTo; ///< Height and width, or empty.
     std::string layout = "channels-first";
@@ -23,29 +23,51 @@ struct InputCard {
 
     bool operator==(const InputCard &) const = default;
     bool isChannelsLast() const { return layout == "channels-last"; }
+    int64_t channelCount() const { return channels == "grey" ? 1 : 3; }
 };
 
 /// One of the values that a model is called with.
 struct ArgumentCard {
-    std::string from = "images"; ///< One of ArgumentSources, or "constant".
+    std::string from = "images"; ///< "images", "points", "constant", or one of MatrixSources.
     int columns = 3;             ///< Of points: x, y, z, intensity and ring, as far as this goes.
     std::vector<double> values;  ///< Of a constant, row by row. A single one fills the shape.
     std::vector<int64_t> shape;
     std::string type = "float32";
+    /// If any argument is nested: this one's place in the call, and then its keys and places, as in {"0", "image"}.
+    std::vector<std::string> path;
 
     bool operator==(const ArgumentCard &) const = default;
 };
 
-constexpr auto ArgumentSources = std::to_array<std::string_view>(
-    {"images", "points", "lidar2img", "ego2img", "intrinsics", "lidar2cam", "cam2lidar", "cam2ego", "lidar2ego"});
+/// Those that are 4x4 may be followed by ".rotation" or ".translation".
+constexpr auto MatrixSources = std::to_array<std::string_view>(
+    {"lidar2img", "ego2img", "intrinsics", "lidar2cam", "cam2lidar", "cam2ego", "lidar2ego", "cam2ego_static",
+     "ego2cam_static", "level2cam", "cam2first", "cam2img", "source_intrinsics", "source2img"});
+
+/// An axis of a grid's frame, from 0 for x.
+struct GridAxis {
+    size_t index = 0;
+    bool isReversed = false;
+
+    char letter() const { return static_cast<char>('x' + index); }
+};
 
 /// Where the cells of a map or a volume lie.
 struct GridCard {
-    std::string frame = "lidar"; ///< Or "ego".
+    std::string frame = "lidar"; ///< Or "ego", "level" (ego without pitch and roll), or "camera" (the card's first).
     std::string axes = "xyz";    ///< What the output's axes after the classes run along.
     std::vector<double> range;   ///< The least x, y and z, and then the greatest, in metres.
+    std::string reversed;        ///< The axes whose cells begin at the greatest.
 
     bool operator==(const GridCard &) const = default;
+    double span(size_t axis) const { return range.at(axis + 3) - range.at(axis); }
+    /// What runs from the car's front to its back, from its left to its right, and up.
+    std::array<GridAxis, 3> facingUp() const;
+    /// How far along that axis of the grid a coordinate lies, from 0 to 1.
+    double shareAlong(GridAxis axis, double metres) const {
+        return (metres - range.at(axis.index + (axis.isReversed ? 3 : 0))) /
+               (axis.isReversed ? -span(axis.index) : span(axis.index));
+    }
 };
 
 /// A value of a card's "output.kind". attack/heads has the code that reads each.
@@ -62,16 +84,20 @@ constexpr auto OutputKinds = std::to_array<OutputKind>({
     {"points"},
     {"loss", "own", "loss that the model returns"},
     {"features", "feature", "feature distance"},
+    {"depth", "abs-rel", "relative error of the depth"},
+    {"trajectory", "distance", "distance of the waypoints"},
 });
 
 std::vector<std::string> outputKindWords();
 
+/// One head: how to read one of the model's outputs.
 struct OutputCard {
     std::string kind;         ///< One of OutputKinds, or empty for classes that are read by their shape.
     std::string logits = "0"; ///< Which output: its place among them, or its name.
     std::string boxes = "1";
     std::optional<int> classAxis;
-    std::optional<double> threshold; ///< For scores with a sigmoid each: below it, a last class "no object" wins.
+    /// The probability above which a mask is on. For other sigmoid scores, below it a last class "no object" wins.
+    std::optional<double> threshold;
     std::optional<GridCard> grid;
     double metresPerCell = 0;
     std::vector<std::string> classes;
@@ -80,6 +106,20 @@ struct OutputCard {
     int ignoredLabel = -1; ///< A true class that is left out of the scores, or -1.
     std::string scores;    ///< "logits", or for probabilities "softmax" or "sigmoid". Empty if the card does not say.
 
+    std::string name;       ///< Each of several heads has one.
+    double weight = 1;      ///< Of its loss among several, unless a job says otherwise.
+    std::string activation; ///< "sigmoid" for masks, which may overlap, "softmax", or empty.
+
+    std::string truth; ///< Whose rules draw masks from the scene's boxes; see scene/box_masks.h.
+    std::optional<int> minVisibility;
+    std::vector<int> labelMap; ///< The class for each value of a label file, or -1 to leave it out.
+
+    std::string encoding = "metres"; ///< Of depth, or "inverse" or "log". Of a trajectory, or "offsets".
+    std::string align;               ///< For depth without a scale: "median" or "least-squares".
+    std::vector<double> depthRange = {0.1, 80};
+    std::string frame; ///< Of a trajectory: "lidar" or "ego".
+    double secondsPerStep = 0.5;
+
     bool operator==(const OutputCard &) const = default;
     OutputKind kindInfo() const;
     bool hasClasses() const { return kindInfo().lossWord.empty(); }
@@ -87,6 +127,12 @@ struct OutputCard {
     bool isBoxes() const { return kind == "boxes"; }
     bool isPoints() const { return kind == "points"; }
     bool isLoss() const { return kind == "loss"; }
+    bool isMasks() const { return activation == "sigmoid"; }
+    bool isDepth() const { return kind == "depth"; }
+    bool isTrajectory() const { return kind == "trajectory"; }
+    bool isValues() const { return isDepth() || isTrajectory(); }
+    /// Whether it is a map, a volume or a list of classes, which only the output's shape tells apart.
+    bool isReadByShape() const { return kind.empty() || kind == "birds-eye"; }
     /// The area over which points are drawn.
     GridCard pointGrid() const { return grid.value_or(GridCard{.range = {-50, -50, -5, 50, 50, 5}}); }
 };
@@ -100,9 +146,15 @@ struct Card {
     bool namesCameras = false; ///< If not, a scene whose images have no cameras may replace them.
     InputCard input;
     std::vector<ArgumentCard> arguments = {{}};
-    OutputCard output;
+    OutputCard output; ///< The first head.
+    std::vector<OutputCard> otherHeads;
 
     bool operator==(const Card &) const = default;
+    std::vector<OutputCard> heads() const;
+    /// The first, unless another has that name.
+    const OutputCard &head(std::string_view headName) const;
+    /// As if the model had only that head.
+    Card ofHead(std::string_view headName) const;
 };
 
 /// Whether they differ from one another, and are safe as file names, which they become on export.

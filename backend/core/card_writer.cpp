@@ -1,5 +1,6 @@
 #include "core/card_text.h"
 
+#include "core/cityscapes.h"
 #include "core/json.h"
 
 namespace blindspot {
@@ -37,32 +38,77 @@ Json jsonOf(const ArgumentCard &argument) {
             {"dtype", argument.type}};
 }
 
+Json jsonOf(const GridCard &grid) {
+    Json object{{"frame", grid.frame}, {"axes", grid.axes}, {"range", grid.range}};
+    if (!grid.reversed.empty())
+        object["reversed"] = grid.reversed;
+    return object;
+}
+
 Json jsonOf(const OutputCard &output) {
-    const std::optional<GridCard> &grid = output.grid;
-    return {{"kind", output.kind},
+    return {{"name", output.name},
+            {"weight", output.weight},
+            {"kind", output.kind},
             {"logits", outputKey(output.logits)},
             {"boxes", outputKey(output.boxes)},
             {"class_axis", orNull(output.classAxis)},
+            {"activation", output.activation},
             {"scores", output.scores},
             {"threshold", orNull(output.threshold)},
-            {"grid", grid ? Json{{"frame", grid->frame}, {"axes", grid->axes}, {"range", grid->range}} : Json()},
+            {"grid", output.grid ? jsonOf(*output.grid) : Json()},
             {"metres_per_cell", output.metresPerCell},
             {"classes", output.classes},
             {"colours", output.colours},
             {"empty_class", output.emptyClass},
-            {"ignored_label", output.ignoredLabel}};
+            {"ignored_label", output.ignoredLabel},
+            {"label_map", output.labelMap == cityscapesLabelMap() ? Json("cityscapes") : Json(output.labelMap)},
+            {"truth", output.truth},
+            {"min_visibility", orNull(output.minVisibility)},
+            {"encoding", output.encoding},
+            {"align", output.align},
+            {"depth_range", output.depthRange},
+            {"frame", output.frame},
+            {"seconds_per_step", output.secondsPerStep}};
+}
+
+Json jsonOf(const std::vector<ArgumentCard> &arguments) {
+    Json call = Json::array();
+    for (const ArgumentCard &argument : arguments) {
+        Json *place = argument.path.empty() ? &call[call.size()] : &call;
+        for (const std::string &key : argument.path) {
+            const bool isInList = outputKey(key).is_number();
+            if (!place->is_null() && (isInList ? !place->is_array() : !place->is_object()))
+                return "mixed up"; // Only a damaged project has such paths, and parseCard() refuses this.
+            place = isInList ? &(*place)[std::min(outputKey(key).get<size_t>(), place->size())] : &(*place)[key];
+        }
+        *place = jsonOf(argument);
+    }
+    return call;
+}
+
+/// Each with the keys that it needs.
+Json headList(const Card &card) {
+    Json list;
+    for (const OutputCard &head : card.otherHeads.empty() ? card.otherHeads : card.heads()) {
+        const Json all = jsonOf(head);
+        const Json usual = jsonOf(OutputCard{.logits = head.name});
+        Json &own = list[list.size()];
+        for (const auto &[key, value] : all.items()) {
+            if (value != usual[key])
+                own[key] = value;
+        }
+    }
+    return list;
 }
 
 Json jsonOf(const Card &card) {
-    Json arguments = Json::array();
-    for (const ArgumentCard &argument : card.arguments)
-        arguments.push_back(jsonOf(argument));
     return {{"name", card.name},
             {"note", card.note},
             {"cameras", card.namesCameras ? Json(card.cameras) : Json()},
             {"input", jsonOf(card.input)},
-            {"arguments", arguments},
-            {"output", jsonOf(card.output)}};
+            {"arguments", jsonOf(card.arguments)},
+            {"output", jsonOf(card.otherHeads.empty() ? card.output : OutputCard())},
+            {"heads", headList(card)}};
 }
 
 std::string oneLine(const Json &value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }

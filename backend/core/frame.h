@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "core/extent.h"
 
 #include <string>
 
@@ -11,8 +12,20 @@ struct Calibration {
     Array<double> intrinsics;    ///< [views, 3, 3], for the source images' pixels.
     Array<double> lidarToCamera; ///< [views, 4, 4], with the car's movement between the two sensors' moments.
     Array<double> lidarToEgo;    ///< [4, 4]
+    Array<double> egoToCamera;   ///< [views, 4, 4], as the cameras are mounted. Frames stored early lack these two.
+    Array<double> egoToLevel;    ///< [4, 4]: takes away the car's pitch and roll.
 
     bool operator==(const Calibration &) const = default;
+    /// With memory of its own.
+    Calibration copy() const {
+        return {intrinsics.copy(), lidarToCamera.copy(), lidarToEgo.copy(), egoToCamera.copy(), egoToLevel.copy()};
+    }
+    /// For a grid in the frame "level" or "camera", what follows `lidarToEgo`. Otherwise empty.
+    Array<double> egoTo(std::string_view frame) const {
+        if (frame == "camera" && !egoToCamera.empty())
+            return egoToCamera.slice(0);
+        return frame == "level" ? egoToLevel : Array<double>();
+    }
     bool empty() const { return intrinsics.empty(); }
 };
 
@@ -20,14 +33,28 @@ struct Calibration {
 struct SceneObject {
     std::string category;
     std::vector<double> corners; ///< x, y and z of each of the eight, in the lidar's frame.
+    int visibility = 0;          ///< nuScenes' level, from 1 for under 40% visible to 4, or 0 if the tables do not say.
 
     bool operator==(const SceneObject &) const = default;
 };
 
+/// The true masks of one of the card's heads, drawn from the frame's boxes.
+struct BoxMasks {
+    std::string head;
+    Array<uint8_t> cells;         ///< [classes, rows, columns] as the model has them: 0, 1 or IgnoredLabel.
+    bool lacksVisibility = false; ///< Hidden boxes were to be left out, but the tables do not say which are.
+
+    bool operator==(const BoxMasks &) const = default;
+};
+
+/// What the values of a data set's label files stand for.
+enum class LabelCode : uint8_t { Classes, CityscapesIds, CityscapesClasses };
+
 /// What every sensor of the rig saw at one moment. All after the pixels is empty where the scene lacks it.
 struct Frame {
     std::vector<std::string> cameras;
-    Array<uint8_t> pixels; ///< [views, height, width, 3], RGB.
+    /// [views, height, width, 3], RGB. A view that is smaller than the others lies at the top left, with black beyond.
+    Array<uint8_t> pixels;
     Array<uint8_t> labels; ///< The true class of each cell of a map as [rows, columns].
     std::string name;      ///< What the scene calls it.
     Calibration calibration;
@@ -40,14 +67,35 @@ struct Frame {
     /// If `viewClasses` are only places among the scene's class folders, how many those are. The model must agree.
     int unmatchedClasses = 0;
 
+    std::vector<Extent> viewSizes;          ///< Empty if all views have one size.
+    std::vector<Array<int32_t>> viewLabels; ///< By view, [rows, columns] as its file has them, or empty if it has none.
+    LabelCode labelCode = LabelCode::Classes;
+    std::vector<BoxMasks> boxMasks;
+    /// [keyframes, 4, 4]: from the lidar at each of the next keyframes, half a second apart, to the lidar now.
+    Array<double> nextPoses;
+
     bool operator==(const Frame &) const = default;
     /// Without the fillers.
     size_t ownViewCount() const { return cameras.size() - std::min(static_cast<size_t>(fillerViews), cameras.size()); }
     int height() const { return static_cast<int>(pixels.shape().at(1)); }
     int width() const { return static_cast<int>(pixels.shape().at(2)); }
+    Extent sizeOf(size_t view) const { return viewSizes.empty() ? Extent{height(), width()} : viewSizes.at(view); }
+    Extent sizeOf(const std::string &camera) const;
+    /// Whether the cameras and their images' sizes are the same.
+    bool hasRigOf(const Frame &other) const {
+        return cameras == other.cameras && pixels.shape() == other.pixels.shape() && viewSizes == other.viewSizes;
+    }
+    /// [height, width, 3] at the view's own size, of `views`, which are shaped as `pixels`.
+    Array<uint8_t> imageOf(size_t view, const Array<uint8_t> &views) const;
+    Array<uint8_t> imageOf(size_t view) const { return imageOf(view, pixels); }
+    /// "1600x900", or "1550x2048 and 2048x1550".
+    std::string sizesText() const;
     /// That of its gradients and perturbations.
     Shape planarShape() const { return {std::ssize(cameras), 3, height(), width()}; }
 };
+
+/// [rows, columns] or [rows, columns, channels] at another size: cut, or filled with zeros, at the bottom and right.
+Array<uint8_t> cutOrPadded(const Array<uint8_t> &image, Extent size);
 
 /// A cell with this label is left out of every score.
 constexpr uint8_t IgnoredLabel = 255;

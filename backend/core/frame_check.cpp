@@ -17,7 +17,9 @@ bool fits(const Calibration &calibration, int64_t views) {
     if (calibration.empty())
         return calibration.lidarToCamera.empty() && calibration.lidarToEgo.empty();
     return holds(calibration.intrinsics, {views, 3, 3}) && holds(calibration.lidarToCamera, {views, 4, 4}) &&
-           holds(calibration.lidarToEgo, {4, 4});
+           holds(calibration.lidarToEgo, {4, 4}) &&
+           ((calibration.egoToCamera.empty() && calibration.egoToLevel.empty()) ||
+            (holds(calibration.egoToCamera, {views, 4, 4}) && holds(calibration.egoToLevel, {4, 4})));
 }
 
 } // namespace
@@ -28,6 +30,21 @@ std::string misfitIn(const Frame &frame) {
     const Shape &points = frame.points.shape();
     if (pixels.size() != 4 || pixels[0] != views || pixels[3] != 3)
         return "its images do not match its cameras";
+    const auto isWithin = [&](Extent size) {
+        return size.height > 0 && size.height <= pixels[1] && size.width > 0 && size.width <= pixels[2];
+    };
+    if (!frame.viewSizes.empty() &&
+        (std::ssize(frame.viewSizes) != views || !std::ranges::all_of(frame.viewSizes, isWithin)))
+        return "its views' sizes do not match its images";
+    const auto isMap = [](const Array<int32_t> &labels) { return labels.empty() || labels.shape().size() == 2; };
+    if (!frame.viewLabels.empty() &&
+        (std::ssize(frame.viewLabels) != views || !std::ranges::all_of(frame.viewLabels, isMap)))
+        return "its views' labels do not match its cameras";
+    if (std::ranges::any_of(frame.boxMasks, [](const BoxMasks &masks) { return masks.cells.shape().size() != 3; }))
+        return "its masks have the wrong number of axes";
+    if (const Shape &poses = frame.nextPoses.shape();
+        !frame.nextPoses.empty() && (poses.size() != 3 || poses != Shape{poses[0], 4, 4}))
+        return "its next poses are not matrices";
     if (frame.fillerViews < 0 || frame.fillerViews >= views)
         return "it has no image of its own";
     if (!fits(frame.calibration, views))

@@ -1,19 +1,11 @@
 #pragma once
 
 #include "core/card.h"
+#include "core/extent.h"
 
 namespace blindspot {
 
 constexpr int64_t LongestInputSide = 16384;
-
-struct Extent {
-    int64_t height = 0;
-    int64_t width = 0;
-
-    bool operator==(const Extent &) const = default;
-    /// As "1600x900".
-    std::string text() const { return std::to_string(width) + "x" + std::to_string(height); }
-};
 
 /// What a card's resize, crop and padding make of an image's size.
 struct InputGeometry {

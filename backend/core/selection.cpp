@@ -42,7 +42,8 @@ bool Mask::liesInside(const Frame &frame) const {
 }
 
 bool Region::liesInside(const Frame &frame) const {
-    return x >= 0 && y >= 0 && width > 0 && height > 0 && width <= frame.width() - x && height <= frame.height() - y;
+    const Extent view = frame.sizeOf(camera);
+    return x >= 0 && y >= 0 && width > 0 && height > 0 && width <= view.width - x && height <= view.height - y;
 }
 
 bool Selection::hasWholeView(const std::string &camera) const {
@@ -68,12 +69,14 @@ Array<uint8_t> selectionMask(const Selection &selection, const Frame &frame, con
             readRuns(part.runs, std::ssize(mask),
                      [&](int64_t first, int64_t count) { std::fill_n(mask.begin() + first, count, 1); });
     }
-    return {{frame.height(), width}, std::move(mask)};
+    const Extent all{frame.height(), width};
+    return cutOrPadded(cutOrPadded({{all.height, all.width}, std::move(mask)}, frame.sizeOf(camera)), all);
 }
 
 double selectedShare(const Selection &selection, const Frame &frame, const std::string &camera) {
     const Array<uint8_t> mask = selectionMask(selection, frame, camera);
-    return static_cast<double>(std::ranges::count(mask.elements(), 1)) / static_cast<double>(mask.elements().size());
+    return static_cast<double>(std::ranges::count(mask.elements(), 1)) /
+           static_cast<double>(frame.sizeOf(camera).area());
 }
 
 } // namespace blindspot

@@ -41,7 +41,8 @@ struct Selection {
     bool touches(const std::string &camera) const;
 };
 
-/// [height, width]: 1 where a pixel of `camera` is selected, else 0. The selection must lie inside the frame.
+/// [height, width]: 1 where a pixel of `camera` is selected, else 0, as beyond the edge of a smaller view.
+/// The selection must lie inside the frame.
 Array<uint8_t> selectionMask(const Selection &selection, const Frame &frame, const std::string &camera);
 /// From 0 to 1.
 double selectedShare(const Selection &selection, const Frame &frame, const std::string &camera);

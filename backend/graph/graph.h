@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "core/card.h"
 
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
@@ -90,15 +91,23 @@ struct Weight {
     ValueId value = NoValue;
 };
 
+/// One head's part of a graph's output.
+struct HeadOutput {
+    OutputCard card; ///< With what the output's shape has settled.
+    Shape sizes;
+    bool hasOneLogit = false;
+};
+
 /// A flat list of ATen calls in an order that can be run.
 struct Graph {
     std::deque<Value> values; ///< Adding one leaves references to the others valid.
     std::vector<Node> nodes;
     std::vector<ValueId> inputs;
     ValueId output = NoValue;
-    bool wasWidened = false;     ///< The model computes in half precision somewhere, and the graph in float32.
-    std::vector<Weight> weights; ///< Only if the graph was made for their gradients.
-    std::string reading;         ///< Sentences on what was assumed of the model's outputs, if anything was.
+    bool wasWidened = false;       ///< The model computes in half precision somewhere, and the graph in float32.
+    std::vector<Weight> weights;   ///< Only if the graph was made for their gradients.
+    std::string reading;           ///< Sentences on what was assumed of the model's outputs, if anything was.
+    std::vector<HeadOutput> heads; ///< See loadModel().
 
     const Value &operator[](ValueId id) const { return values.at(id); }
 

@@ -17,7 +17,8 @@ struct Attempt {
     std::optional<Graph> graph;
     std::string problem;
     size_t callsMade = 0;
-    std::vector<OutputShape> outputs;
+    std::vector<OutputInfo> outputs;
+    InputShape input;
 };
 
 struct Subject {
@@ -45,7 +46,9 @@ Attempt attempt(const Subject &subject, const Card &card, bool hasBatchAxis) {
     const Binding binding = bind(subject.model, card, subject.frame, hasBatchAxis);
     Tracer tracer(binding.function);
     try {
-        return {.graph = graphOf(binding, subject, tracer), .outputs = *binding.outputs};
+        Graph graph = graphOf(binding, subject, tracer);
+        graph.heads = binding.found->heads;
+        return {.graph = std::move(graph), .outputs = binding.found->outputs, .input = binding.input};
     } catch (const c10::OutOfMemoryError &) {
         throw;
     } catch (const UnsupportedModel &problem) {
@@ -72,10 +75,25 @@ Attempt bestAttempt(const Subject &subject, const Card &card) {
     return rig.graph || (!views.graph && rig.callsMade > views.callsMade) ? std::move(rig) : std::move(views);
 }
 
-Attempt succeed(const Subject &subject, const Card &card) {
+bool mayBeGrey(const InputCard &input) {
+    return input.channels == "rgb" && input.mean.size() < 3 && input.deviation.size() < 3;
+}
+
+/// Makes the card's channels grey if only that will do.
+Attempt succeed(const Subject &subject, Card &card) {
+    if (mayBeGrey(card.input) && declaresGrey(*subject.model, card))
+        card.input.channels = "grey";
     Attempt best = bestAttempt(subject, card);
     if (best.graph)
         return best;
+    if (mayBeGrey(card.input) && !subject.model->parameters().front().sizes) {
+        Card grey = card;
+        grey.input.channels = "grey";
+        if (Attempt ofGrey = bestAttempt(subject, grey); ofGrey.graph) {
+            card = grey;
+            return ofGrey;
+        }
+    }
     Card turned = card;
     turned.input.layout = card.input.isChannelsLast() ? "channels-first" : "channels-last";
     if (!subject.model->parameters().front().sizes && bestAttempt(subject, turned).graph)
@@ -84,22 +102,55 @@ Attempt succeed(const Subject &subject, const Card &card) {
     throw UnsupportedModel(best.problem);
 }
 
+std::shared_ptr<SavedModel> openForCard(const std::filesystem::path &path, const Card &card) {
+    std::shared_ptr<SavedModel> model = openModel(path);
+    if (!card.arguments.front().path.empty()) {
+        std::vector<std::vector<std::string>> paths;
+        std::ranges::transform(card.arguments, std::back_inserter(paths), &ArgumentCard::path);
+        model->nestArguments(paths);
+    }
+    return model;
+}
+
+BadInput refusalOfFile(const std::filesystem::path &path, const UnsupportedModel &problem) {
+    return BadInput{"The model file " + inQuotes(path.string()) + " " + problem.what() + "."};
+}
+
 Graph readModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
-    const std::shared_ptr<SavedModel> model = openModel(path);
+    const std::shared_ptr<SavedModel> model = openForCard(path, card);
     const Subject subject{model, frame, namesWeights ? model->weights() : std::vector<Weight>()};
     if (namesWeights && subject.weights.empty())
         throw UnsupportedModel(
             "has no parameters to take a gradient of; if it is frozen TorchScript, save it unfrozen");
+
     // The logits before a last softmax or sigmoid are better than those that the card's steps would work back to.
-    Card asItComes = card;
-    asItComes.output.scores.clear();
-    Attempt best = succeed(subject, asItComes);
-    const std::string shapes = readShapes(best.outputs, card, frame);
+    const std::vector<OutputCard> said = card.heads();
+    Card traced = card;
+    const auto scoresOf = [&](size_t head) -> std::string & {
+        return (head == 0 ? traced.output : traced.otherHeads[head - 1]).scores;
+    };
+    for (size_t head = 0; head < said.size(); ++head)
+        scoresOf(head).clear();
+    Attempt best = succeed(subject, traced);
     Graph graph = std::move(best.graph).value_or(Graph());
-    const std::string scores = uncoverLogits(graph, card.output, frame);
-    if (scores.empty() && !card.output.scores.empty() && card.output.scores != "logits")
-        graph = succeed(subject, card).graph.value_or(Graph());
-    graph.reading = shapes + (shapes.empty() || scores.empty() ? "" : " ") + scores;
+    std::vector<std::string> sentences{traced.input == card.input ? "" : "The model takes grey images.",
+                                       readShapes(best.outputs, card, graph.heads, best.input)};
+    bool worksBack = false;
+    for (size_t head = 0; head < said.size(); ++head) {
+        const Uncovered found = uncoverLogits(graph, head, said[head].scores, frame);
+        sentences.push_back(found.sentence);
+        scoresOf(head) = found.scores;
+        worksBack = worksBack || !found.scores.empty();
+    }
+    if (worksBack)
+        graph = succeed(subject, traced).graph.value_or(Graph());
+    for (size_t head = 0; head < said.size(); ++head) {
+        if (worksBack && scoresOf(head).empty())
+            uncoverLogits(graph, head, said[head].scores, frame);
+        graph.heads[head].card.scores = sentences[head + 2].empty() ? said[head].scores : "logits";
+    }
+    std::erase(sentences, "");
+    graph.reading = joined(sentences, " ");
     return graph;
 }
 
@@ -109,15 +160,21 @@ Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame
     try {
         return readModel(path, card, frame, namesWeights);
     } catch (const UnsupportedModel &problem) {
-        throw BadInput("The model file " + inQuotes(path.string()) + " " + problem.what() + ".");
+        throw refusalOfFile(path, problem);
     }
 }
 
-std::vector<OutputPart> outputParts(const OutputCard &card, int64_t channels) {
-    constexpr int64_t BoxNumbers = 4;
-    if (!card.isBoxes())
-        return {{"logits", 0, channels}};
-    return {{"logits", 0, channels - BoxNumbers}, {"boxes", channels - BoxNumbers, BoxNumbers}};
+std::vector<OutputInfo> listOutputs(const std::filesystem::path &path, Card card, const Frame &frame) try {
+    card.output = {.kind = std::string(EveryOutput)};
+    card.otherHeads.clear();
+    Attempt best = succeed({openForCard(path, card), frame}, card);
+    Graph graph = std::move(best.graph).value_or(Graph());
+    for (size_t head = 0; head < graph.heads.size(); ++head)
+        best.outputs.at(placeOfOutput(graph.heads[head].card.logits, best.outputs)).endsInSigmoid =
+            endsInSigmoid(graph, head);
+    return best.outputs;
+} catch (const UnsupportedModel &problem) {
+    throw refusalOfFile(path, problem);
 }
 
 } // namespace blindspot

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/card.h"
 #include "core/frame.h"
+#include "core/head_proposal.h"
 #include "graph/graph.h"
 
 #include <filesystem>
@@ -13,19 +13,14 @@ namespace blindspot {
 /// in it is ever changed in place.
 ///
 /// A detector gives [views, classes + 4, queries]: its logits, and then its boxes. Points give [1, classes, points], a
-/// grid faces up, and a model's own loss is [1, 1].
+/// grid faces up, and a model's own loss is [1, 1]. Depth is [views, 1, rows, columns], and a trajectory [1, 2,
+/// waypoints]. Several heads lie flattened side by side on axis 1, in a row for each view if all have one, and
+/// otherwise in one.
 ///
 /// Throws BadInput, naming the file, if it cannot be run or does not take this frame.
 Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights = false);
 
-/// A named stretch of axis 1 of the graph's output.
-struct OutputPart {
-    std::string name;
-    int64_t first = 0;
-    int64_t size = 0;
-};
-
-/// By the card's keys for them: "logits", and for a detector "boxes". `channels` is the size of that axis.
-std::vector<OutputPart> outputParts(const OutputCard &card, int64_t channels);
+/// All that the model returns, whatever the card says of it. Throws as loadModel() does.
+std::vector<OutputInfo> listOutputs(const std::filesystem::path &path, Card card, const Frame &frame);
 
 } // namespace blindspot

@@ -1,4 +1,5 @@
 #include "graph/passes.h"
+#include "graph/trace/call_site.h"
 #include "graph/view_axis.h"
 
 #include <algorithm>
@@ -25,7 +26,7 @@ public:
             if (const auto &separation = separations_[index]) {
                 for (const ValueId output : nodes_[index].outputs)
                     markSplit(output, separation->outputAxis);
-            } else if (!pickViews(nodes_[index])) {
+            } else if (!pickViews(nodes_[index]) && !keepViewsApart(nodes_[index])) {
                 for (const ValueId input : nodes_[index].inputs())
                     join(input);
                 graph_.nodes.push_back(nodes_[index]);
@@ -85,6 +86,15 @@ private:
             graph_.addCall("aten::reshape", {Argument::tensor(part), Argument::of(graph_[output].sizes)}, output,
                            node.module);
         }
+        return true;
+    }
+
+    /// The card brings views of different sizes to one size, each by itself, and then makes a batch of them.
+    bool keepViewsApart(const Node &node) {
+        if (node.module != CardModule || !node.is({"cat"}) || node.literal("dim").toInt() != 0)
+            return false;
+        axes_[node.output()] = 0;
+        parts_[node.output()] = node.inputs();
         return true;
     }
 

@@ -110,7 +110,7 @@ void exportImages(const Job &job, const Array<float> &delta, const Rounding &rou
     addCameraList(files, folder / PerturbationFile, job.frame);
     const Array<uint8_t> pixels = attackedPixels(job.frame, delta, rounding);
     for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
-        const std::vector<uint8_t> png = encodePng(pixels.slice(view));
+        const std::vector<uint8_t> png = encodePng(job.frame.imageOf(view, pixels));
         files.add(folder / (job.frame.cameras[view] + ".png"), {std::as_bytes(std::span(png))});
     }
     files.commit();

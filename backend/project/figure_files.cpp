@@ -103,11 +103,6 @@ Json jsonOf(RunId id, const Run &run) {
 /// Each column's name, and a row's cell in it. Scripts may read columns by their place, so new ones go at the end.
 using Cells = std::vector<std::pair<const char *, std::string>>;
 
-std::string lossKindCell(const JobSpec &spec) {
-    const OutputCard &output = spec.card.output;
-    return std::string(output.hasClasses() ? choiceOf(spec.loss.kind).word : output.kindInfo().lossWord);
-}
-
 std::string selectionCell(const Selection &selection) {
     std::vector<std::string> parts = selection.views;
     for (const Region &region : selection.regions)
@@ -134,7 +129,7 @@ Cells runCells(const Run &run) {
     const bool searches = isAttack && infoOf(attack.method).searches;
     const auto only = [](bool applies, std::string_view cell) { return applies ? std::string(cell) : ""; };
     const auto classCell = [&](std::optional<int> index) {
-        return index ? textCell(classText(spec.card.output, *index)) : "";
+        return index ? textCell(classText(spec.leadHead(), *index)) : "";
     };
     return {{"model", textCell(modelName(spec))},
             {"model_sha256", textCell(run.modelSha256())},
@@ -151,7 +146,7 @@ Cells runCells(const Run &run) {
             {"random_start", only(searches, flagCell(attack.randomStart))},
             {"momentum", only(attack.method == Method::Mifgsm, numberCell(attack.momentum))},
             {"early_stop", only(searches, flagCell(attack.stopsEarly))},
-            {"loss_kind", lossKindCell(spec)},
+            {"loss_kind", std::string(lossOfLeadHead(specAsRead(run)).word)},
             {"hardest", only(spec.loss.kind == LossKind::Hardest, numberCell(spec.loss.hardestShare))},
             {"target", classCell(spec.loss.target)},
             {"vanish", classCell(spec.loss.vanishing)},
@@ -161,7 +156,9 @@ Cells runCells(const Run &run) {
             {"precision", lowerCase(precisionName(spec.precision))},
             {"shard", only(set.shardCount > 0, std::to_string(set.shard))},
             {"shard_count", countCell(set.shardCount)},
-            {"rules", std::to_string(run.rules())}};
+            {"rules", std::to_string(run.rules())},
+            {"push", only(spec.loss.push != Push::None, choiceOf(spec.loss.push).word)},
+            {"heads", only(!spec.card.otherHeads.empty(), textCell(headsText(spec.attackedHeads())))}};
 }
 
 class CsvRows {
@@ -219,16 +216,21 @@ private:
         for (auto &[name, cell] : cellsOf(stage, *of, place))
             row.push_back(std::move(cell));
         text_ += joined(row, ",") + "\r\n";
+        for (Prediction other : of->otherHeads) { // A row for each head, all with the one loss that was raised.
+            other.figures[figure::HeadLoss] = std::exchange(other.loss, of->loss);
+            add(stage, other, place);
+        }
     }
 
     Cells cellsOf(const char *stage, const Prediction &of, const Place &place) {
-        const JobSpec &spec = run_.job.spec;
+        const bool isOfOtherHead = !of.head.empty() && of.head != run_.job.spec.leadHead().name;
+        const JobSpec &spec = isOfOtherHead ? run_.job.spec.ofHead(of.head) : run_.job.spec;
+        const std::optional<Tally> tally =
+            place.tally != nullptr ? std::optional(tallyOfHead(*place.tally, of.head)) : std::nullopt;
         const bool isAttack = !spec.isGradient();
         const bool hasStepSize = isAttack && infoOf(spec.attack.method).hasStepSize();
         const Step *step = place.step;
-        const auto frames = [&](const char *key) {
-            return place.tally != nullptr ? countCell((*place.tally)[key]) : "";
-        };
+        const auto frames = [&](const char *key) { return tally ? countCell((*tally)[key]) : ""; };
         Cells cells{{"run", std::to_string(id_)},
                     {"stage", stage},
                     {"step", step != nullptr ? std::to_string(step->index + 1) : ""},
@@ -252,13 +254,13 @@ private:
                     {"l2", ""},
                     {"psnr", ""},
                     {"detections", ""},
-                    {"against",
-                     referenceName(place.tally != nullptr ? referenceOf(spec, *place.tally) : referenceOf(spec, of))},
+                    {"against", referenceName(tally ? referenceOf(spec, *tally) : referenceOf(spec, of))},
                     {"miou_classes", ""},
                     {"frames", frames(total::Frames)},
                     {"labelled_frames", frames(total::LabelledFrames)},
                     {"frames_against_labels", frames(total::FramesAgainstLabels)}};
         cells.insert(cells.end(), runCells_.begin(), runCells_.end());
+        cells.emplace_back("head", textCell(of.head));
         for (const Figure &row : figureRows()) { // One that has no column above gets the next.
             auto cell = std::ranges::find(cells, std::string_view(row.key), &Cells::value_type::first);
             if (cell == cells.end())

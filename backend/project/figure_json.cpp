@@ -41,6 +41,10 @@ Json figuresOf(const Prediction &prediction) {
     addList("class_cells", prediction.classCells);
     addList("class_kept", prediction.classKept);
     addList("class_iou", prediction.classIou);
+    if (!prediction.otherHeads.empty())
+        object["heads"][prediction.head] = figuresOf(prediction.ofHead(prediction.head));
+    for (const Prediction &other : prediction.otherHeads)
+        object["heads"][other.head] = figuresOf(other);
     return object;
 }
 

@@ -12,6 +12,8 @@ namespace blindspot {
 
 namespace {
 
+bool isPath(const Array<float> &path) { return path.empty() || (path.shape().size() == 2 && path.shape()[1] == 2); }
+
 bool hangsTogether(const Prediction &prediction) {
     const Shape &classes = prediction.classes.shape();
     const auto isAbsentOr = [](const auto &array, const Shape &shape) {
@@ -24,7 +26,28 @@ bool hangsTogether(const Prediction &prediction) {
            (prediction.boxes.empty() || (classes.size() == 2 && !prediction.confidence.empty() &&
                                          prediction.boxes.shape() == Shape{classes[0], classes[1], 4})) &&
            prediction.classKept.shape() == prediction.classCells.shape() &&
-           isAbsentOr(prediction.classIou, prediction.classCells.shape());
+           isAbsentOr(prediction.classIou, prediction.classCells.shape()) &&
+           isAbsentOr(prediction.trueClasses, classes) &&
+           (prediction.values.empty() || (prediction.values.shape().size() == 3 && prediction.classes.empty())) &&
+           isPath(prediction.path) && isPath(prediction.truePath) &&
+           std::ranges::all_of(prediction.otherHeads, hangsTogether);
+}
+
+/// Whether its pictures, if it has any, can be compared with the clean one's.
+bool isLike(const Prediction &prediction, const Prediction &clean) {
+    const auto isAsClean = [&](const auto member) {
+        return (prediction.*member).empty() || (prediction.*member).shape() == (clean.*member).shape();
+    };
+    const auto isOtherAsClean = [&](const Prediction &other) { return isLike(other, clean.ofHead(other.head)); };
+    return (!prediction.hasPicture() || prediction.head == clean.head) && isAsClean(&Prediction::classes) &&
+           isAsClean(&Prediction::values) && isAsClean(&Prediction::path) &&
+           std::ranges::all_of(prediction.otherHeads, isOtherAsClean);
+}
+
+bool attacksItsHeads(const JobSpec &spec) {
+    return std::ranges::all_of(spec.loss.heads, [&](const HeadWeight &chosen) {
+        return chosen.weight > 0 && spec.card.head(chosen.head).name == chosen.head;
+    });
 }
 
 /// A stored card must pass what a card in a file passes.
@@ -116,6 +139,7 @@ void checkStoredRun(const Run &run) {
     require(areCameraNames(frame.cameras), "its cameras' names are not valid");
     require(run.job.spec.card.cameras == frame.cameras, "its card names other cameras than its frame");
     require(isSound(run.job.spec.card), "its card is not valid");
+    require(attacksItsHeads(run.job.spec), "it attacks a head that its card lacks");
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
     require(!run.job.spec.isOnDataSet() || listsItsFrames(*run.job.spec.dataSet()), "its list of frames is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
@@ -149,8 +173,7 @@ void checkStoredRun(const Run &run) {
                 "the gradient's shares do not match its cameras");
     }
     const auto fitsTheRun = [&](const Prediction &prediction) {
-        return hangsTogether(prediction) &&
-               (prediction.classes.empty() || !run.clean || prediction.classes.shape() == run.clean->classes.shape());
+        return hangsTogether(prediction) && (!run.clean || isLike(prediction, *run.clean));
     };
     require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) && (!run.clean || fitsTheRun(*run.clean)) &&
                 (!run.checkpoint || !run.checkpoint->best || fitsTheRun(*run.checkpoint->best)) &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/head_proposal.h"
 #include "core/phase.h"
 #include "protocol/scores.h"
 
@@ -73,6 +74,11 @@ struct PrecisionCheck {
 struct Checked {
     /// How far finite differences are from the gradient, as a share of it. None if there was no gradient to compare.
     std::optional<double> finiteDifferenceError;
+};
+
+/// What a job that lists a model's outputs has found. Such a job is never stored.
+struct FoundOutputs {
+    std::vector<OutputInfo> outputs;
 };
 
 struct CleanPass {
@@ -255,9 +261,9 @@ struct Ended {
 };
 
 /// What happens in a run. Projects store these; what only passes between processes is in transport.h.
-using Event =
-    std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Note, Result, Ended,
-                 Provenance, RoundedPass, NoisePass, AuditPass, Checkpoint, ViewGradient, Reopened, Given, Checked>;
+using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Note, Result,
+                           Ended, Provenance, RoundedPass, NoisePass, AuditPass, Checkpoint, ViewGradient, Reopened,
+                           Given, Checked, FoundOutputs>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

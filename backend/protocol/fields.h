@@ -35,6 +35,9 @@ constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
 }
 
+constexpr auto namesOf(LabelCode /*unused*/) {
+    return std::to_array<std::string_view>({"classes", "cityscapes-ids", "cityscapes-classes"});
+}
 constexpr auto namesOf(TransientFault /*unused*/) {
     return std::to_array<std::string_view>({"none", "device-fault", "link-lost"});
 }
@@ -46,9 +49,9 @@ template <class Variant> struct Tags {
 };
 
 constexpr Tags<Event> tagsOf(const Event & /*unused*/) {
-    return {"event",
-            {"planned", "breakdown", "precision", "clean", "step", "memory", "warning", "note", "result", "ended",
-             "provenance", "rounded", "noise", "audit", "checkpoint", "view-gradient", "reopened", "given", "checked"}};
+    return {"event", {"planned",    "breakdown",     "precision", "clean",      "step",    "memory", "warning",
+                      "note",       "result",        "ended",     "provenance", "rounded", "noise",  "audit",
+                      "checkpoint", "view-gradient", "reopened",  "given",      "checked", "outputs"}};
 }
 
 constexpr Tags<Request> tagsOf(const Request & /*unused*/) {
@@ -59,7 +62,7 @@ constexpr Tags<Query> tagsOf(const Query & /*unused*/) { return {"query", {"tens
 
 /// Two kinds may share a name, if only one has a "data_set".
 constexpr Tags<Task> tagsOf(const Task & /*unused*/) {
-    return {"task", {"predict", "plan", "check", "gradient", "attack", "sweep", "attack", "gradient"}};
+    return {"task", {"predict", "plan", "check", "gradient", "attack", "sweep", "attack", "gradient", "outputs"}};
 }
 
 /// Names the views of the ByCamera arrays that follow it.
@@ -93,12 +96,14 @@ void fields(ArgumentCard &argument, auto &&field) {
     field("values", argument.values);
     field("shape", argument.shape);
     field("dtype", argument.type);
+    field("path", argument.path);
 }
 
 void fields(GridCard &grid, auto &&field) {
     field("frame", grid.frame);
     field("axes", grid.axes);
     field("range", grid.range);
+    field("reversed", grid.reversed);
 }
 
 void fields(OutputCard &output, auto &&field) {
@@ -114,6 +119,17 @@ void fields(OutputCard &output, auto &&field) {
     field("empty_class", output.emptyClass);
     field("ignored_label", output.ignoredLabel);
     field("scores", output.scores);
+    field("name", output.name);
+    field("weight", output.weight);
+    field("activation", output.activation);
+    field("truth", output.truth);
+    field("min_visibility", output.minVisibility);
+    field("label_map", output.labelMap);
+    field("encoding", output.encoding);
+    field("align", output.align);
+    field("depth_range", output.depthRange);
+    field("frame", output.frame);
+    field("seconds_per_step", output.secondsPerStep);
 }
 
 void fields(Card &card, auto &&field) {
@@ -124,6 +140,7 @@ void fields(Card &card, auto &&field) {
     field("input", card.input);
     field("arguments", card.arguments);
     field("output", card.output);
+    field("other_heads", card.otherHeads);
 }
 
 void fields(Region &region, auto &&field) {
@@ -162,6 +179,11 @@ void fields(Selection &selection, auto &&field) {
 void fields(AttackSettings &attack, auto &&field) {
     forEachDeclared(attack, [&](const auto &declared) { field(declared.key, attack.*declared.member); });
     field("overlay", attack.overlay);
+}
+
+void fields(HeadWeight &attacked, auto &&field) {
+    field("head", attacked.head);
+    field("weight", attacked.weight);
 }
 
 void fields(LossSettings &loss, auto &&field) {
@@ -222,11 +244,25 @@ void fields(Calibration &calibration, auto &&field) {
     field("intrinsics", calibration.intrinsics);
     field("lidar_to_camera", calibration.lidarToCamera);
     field("lidar_to_ego", calibration.lidarToEgo);
+    field("ego_to_camera", calibration.egoToCamera);
+    field("ego_to_level", calibration.egoToLevel);
 }
 
 void fields(SceneObject &object, auto &&field) {
     field("category", object.category);
     field("corners", object.corners);
+    field("visibility", object.visibility);
+}
+
+void fields(Extent &size, auto &&field) {
+    field("height", size.height);
+    field("width", size.width);
+}
+
+void fields(BoxMasks &masks, auto &&field) {
+    field("head", masks.head);
+    field("cells", masks.cells);
+    field("lacks_visibility", masks.lacksVisibility);
 }
 
 void fields(Frame &frame, auto &&field) {
@@ -242,6 +278,11 @@ void fields(Frame &frame, auto &&field) {
     field("objects", frame.objects);
     field("filler_views", frame.fillerViews);
     field("unmatched_classes", frame.unmatchedClasses);
+    field("view_sizes", frame.viewSizes);
+    field("view_labels", frame.viewLabels);
+    field("label_code", frame.labelCode);
+    field("box_masks", frame.boxMasks);
+    field("next_poses", frame.nextPoses);
 }
 
 void fields(Job &job, auto &&field) {
@@ -281,6 +322,10 @@ void fields(Prediction &prediction, auto &&field) {
     field("class_cells", prediction.classCells);
     field("class_kept", prediction.classKept);
     field("class_iou", prediction.classIou);
+    field("true_classes", prediction.trueClasses);
+    field("values", prediction.values);
+    field("path", prediction.path);
+    field("true_path", prediction.truePath);
     field("head", prediction.head);
     field("other_heads", prediction.otherHeads);
     field("against_labels", prediction.isAgainstLabels);
@@ -368,6 +413,14 @@ void fields(Breakdown &breakdown, auto &&field) {
 
 void fields(PrecisionCheck &check, auto &&field) { field("sign_agreement", check.signAgreement); }
 
+void fields(OutputInfo &output, auto &&field) {
+    field("name", output.name);
+    field("shape", output.sizes);
+    field("float", output.isFloat);
+    field("sigmoid", output.endsInSigmoid);
+}
+
+void fields(FoundOutputs &found, auto &&field) { field("outputs", found.outputs); }
 void fields(CleanPass &clean, auto &&field) { field("prediction", clean.prediction); }
 
 void fields(Step &step, auto &&field) {

@@ -14,7 +14,8 @@ enum class Unit : uint8_t {
     Share,  ///< From 0 to 1, shown as a percentage.
     Score,  ///< From 0 to 1, shown with three decimals.
     Levels, ///< A change of pixels, shown in 255ths.
-    Decibels
+    Decibels,
+    Metres
 };
 
 enum class Worse : uint8_t { Neither, Higher, Lower };
@@ -29,6 +30,7 @@ struct Figure {
     std::optional<double> (*of)(const Tally &);
     /// Of a prediction's figures, the one of the highest rank sums up an attack. Those of rank 0 never do.
     int rank = 0;
+    bool isOfPerturbation = false; ///< Its size, which belongs to no head.
 };
 
 /// In the order in which tables show them.
@@ -45,6 +47,13 @@ inline constexpr const char *ChangedShare = "changed_share"; ///< Of the output'
 inline constexpr const char *Accuracy = "accuracy";
 inline constexpr const char *Miou = "miou";
 inline constexpr const char *MiouClasses = "miou_classes";
+inline constexpr const char *HeadLoss = "head_loss"; ///< Of one among several. The loss is then their weighted sum.
+inline constexpr const char *Iou = "iou";
+inline constexpr const char *IouWithClean = "iou_with_clean"; ///< Masks always have it, and nothing else has.
+inline constexpr const char *AbsRel = "abs_rel";
+inline constexpr const char *L2ToTruth = "l2_3s";
+inline constexpr const char *L2ToClean = "l2_3s_to_clean";
+inline constexpr const char *AbsRelToClean = "abs_rel_to_clean";
 inline constexpr const char *Boxes = "detections";
 inline constexpr const char *BoxesLost = "detections_lost";
 inline constexpr const char *BoxesGained = "detections_gained";

@@ -38,7 +38,17 @@ struct AttackSettings {
     }
 };
 
-enum class LossKind : uint8_t { CrossEntropy, Margin, Dlr, SegPgd, CosPgd, Lovasz, Hardest, Feature };
+enum class LossKind : uint8_t { CrossEntropy, Margin, Dlr, SegPgd, CosPgd, Lovasz, Hardest, Feature, Bce };
+
+/// Which way values are led. With none, any way will do.
+enum class Push : uint8_t { None, Farther, Nearer, Left, Right };
+
+struct HeadWeight {
+    std::string head;
+    double weight = 1;
+
+    bool operator==(const HeadWeight &) const = default;
+};
 
 /// Whose classes the loss leads away from. Auto is the truth where there are labels and the loss can take them.
 enum class Reference : uint8_t { Auto, Clean, Truth };
@@ -50,6 +60,10 @@ struct LossSettings {
     std::optional<int> vanishing;
     double hardestShare = 0.1;
     int passes = 1; ///< Of a randomised model, over which the loss and its gradient are averaged.
+
+    Push push = Push::None;
+    /// The heads to attack, or none for the card's choice. The other settings, and the aim, are those of the first.
+    std::vector<HeadWeight> heads;
 
     bool operator==(const LossSettings &) const = default;
     bool namesClasses() const { return target || vanishing || against == Reference::Truth; }
@@ -99,6 +113,13 @@ struct JobSpec {
     std::span<const double> epsList() const {
         return is<task::Sweep>() ? as<task::Sweep>()->epsList : std::span<const double>();
     }
+
+    /// Never empty. A model's only head has no name here.
+    std::vector<HeadWeight> attackedHeads() const;
+    /// The first that is attacked. A prediction's own figures are of this head.
+    const OutputCard &leadHead() const { return card.head(attackedHeads().front().head); }
+    /// As if the model had only that head.
+    JobSpec ofHead(const std::string &name) const;
 
     bool isGradient() const { return is<task::Gradient, task::MeanGradient>(); }
     bool isOnDataSet() const { return dataSet() != nullptr; }

@@ -19,6 +19,27 @@ void Prediction::setFigures(const Tally &tally) {
         classIou = {{std::ssize(ious)}, std::vector<float>(ious.begin(), ious.end())};
 }
 
+Prediction Prediction::ofHead(const std::string &name) const {
+    const auto other = std::ranges::find(otherHeads, name, &Prediction::head);
+    Prediction alone = other != otherHeads.end() ? *other : *this;
+    alone.otherHeads.clear();
+    if (const auto own = alone.figures.extract(figure::HeadLoss))
+        alone.loss = own.mapped();
+    return alone;
+}
+
+Tally tallyOfHead(const Tally &tally, const std::string &name) {
+    const auto other = std::ranges::find(tally.otherHeads, name, &Tally::head);
+    Tally alone = other != tally.otherHeads.end() ? *other : tally;
+    alone.otherHeads.clear();
+    for (const auto &[own, whole] :
+         {std::pair(total::HeadLossSum, total::LossSum), std::pair(total::HeadLossCells, total::LossCells)}) {
+        if (const auto sum = alone.totals.extract(own))
+            alone.totals[whole] = sum.mapped();
+    }
+    return alone;
+}
+
 Prediction Prediction::withoutArrays() const {
     Prediction kept{loss, figures, isAgainstLabels};
     kept.head = head;
@@ -49,7 +70,9 @@ CurvePoint &CurvePoint::operator+=(const CurvePoint &other) {
     return *this;
 }
 
-CurvePoint CurvePoint::totals() const { return {eps, {clean.totals}, {attacked.totals}, {noise.totals}}; }
+CurvePoint CurvePoint::totals() const {
+    return {eps, clean.withoutClasses(), attacked.withoutClasses(), noise.withoutClasses()};
+}
 
 std::vector<CurvePoint> curveOver(std::span<const double> epsList, std::vector<CurvePoint> soFar) {
     soFar.resize(epsList.size());

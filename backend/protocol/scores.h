@@ -7,7 +7,7 @@
 
 namespace blindspot {
 
-/// In a map of lidar points, a cell that has none.
+/// In a map, a cell that no lidar point lies in, or that no mask covers.
 constexpr int32_t NoClass = -1;
 
 /// What the model said about one set of pixels: its figures, and the arrays that it is drawn from.
@@ -26,7 +26,13 @@ struct Prediction {
     Array<int32_t> classKept;  ///< By class, how many of the clean prediction's cells still have it.
     Array<float> classIou;     ///< See iouByClass().
 
-    std::string head; ///< The name of the head that it comes from, if the model has several.
+    Array<int32_t>
+        trueClasses;     ///< The true masks, drawn as `classes`. Only a clean prediction has this and `truePath`.
+    Array<float> values; ///< Depth as [views, rows, columns], thinned as `classes` would be.
+    Array<float> path;   ///< A trajectory as [waypoints, 2]: metres ahead, and to the left.
+    Array<float> truePath;
+
+    std::string head; ///< If the model has several, the name of the one that all but `loss` is of.
     std::vector<Prediction> otherHeads;
 
     bool has(std::string_view key) const { return key == figure::Loss || figures.contains(key); }
@@ -37,10 +43,18 @@ struct Prediction {
     /// Sets every figure that the tally gives, apart from the loss.
     void setFigures(const Tally &tally);
 
+    bool isOfMasks() const { return has(figure::IouWithClean); }
+    bool hasPicture() const { return !classes.empty() || !values.empty() || !path.empty(); }
+    /// As if the model had only that head, with its own loss. Itself, if the model has only one.
+    Prediction ofHead(const std::string &name) const;
+
     Prediction withoutArrays() const;
     /// Keeps the arrays by class. They are copied, since they share their memory with the pictures.
     Prediction withoutPictures() const;
 };
+
+/// As Prediction::ofHead().
+Tally tallyOfHead(const Tally &tally, const std::string &name);
 
 /// Over all the frames that were counted.
 Prediction predictionOf(const Tally &tally);

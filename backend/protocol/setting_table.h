@@ -34,11 +34,17 @@ constexpr auto choicesOf(LossKind /*unused*/) {
                                   {"cospgd", "CosPGD"},
                                   {"lovasz", "Lovász-softmax"},
                                   {"topk", "hardest cells"},
-                                  {"feature", "feature distance"}});
+                                  {"feature", "feature distance"},
+                                  {"bce", "binary cross-entropy"}});
 }
 
 constexpr auto choicesOf(Reference /*unused*/) {
     return std::to_array<Choice>({{"auto", "labels, if any"}, {"clean", "prediction"}, {"truth", "true labels"}});
+}
+
+constexpr auto choicesOf(Push /*unused*/) {
+    return std::to_array<Choice>(
+        {{"any", "any way"}, {"farther", "farther"}, {"nearer", "nearer"}, {"left", "left"}, {"right", "right"}});
 }
 
 template <class Enum> constexpr Choice choiceOf(Enum value) { return choicesOf(value).at(static_cast<size_t>(value)); }
@@ -51,7 +57,7 @@ enum class Scale : uint8_t {
 };
 
 /// A bool is a flag, an enumeration a choice, an int a count from 1, an int64_t any whole number, and an optional int
-/// one of the model's classes.
+/// one of the model's classes. A list of HeadWeight is typed as in "map,depth=0.5".
 template <class Part, class Value> struct Declared {
     Value Part::*member;
     const char *key;
@@ -74,6 +80,8 @@ inline bool inRandomStarts(const JobSpec &spec) { return forStarting(spec) && sp
 inline bool byMomentum(const JobSpec &spec) { return spec.attack.method == Method::Mifgsm; }
 inline bool byHardest(const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; }
 
+inline bool byValues(const JobSpec &spec) { return spec.leadHead().isValues(); }
+inline bool bySeveralHeads(const JobSpec &spec) { return !spec.card.otherHeads.empty(); }
 } // namespace used
 
 constexpr auto tableOf(const AttackSettings & /*unused*/) {
@@ -107,12 +115,17 @@ constexpr auto tableOf(const AttackSettings & /*unused*/) {
 constexpr auto tableOf(const LossSettings & /*unused*/) {
     using L = LossSettings;
     return std::tuple{
+        Declared{&L::heads, "heads", "--heads", "Heads",
+                 "Which of several heads to attack, with weights, as in map,depth=0.5. The loss's other settings are "
+                 "the first's.",
+                 used::bySeveralHeads},
         Declared{&L::kind, "kind", "--loss", "Loss", "What the attack raises."},
         Declared{&L::hardestShare, "hardest_share", "--hardest", "Hardest cells",
                  "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
                  used::byHardest, Scale::Share},
         Declared{&L::target, "target", "--target", "Target class", "Lead the cells to this class: its name or number."},
         Declared{&L::vanishing, "vanish", "--vanish", "Vanishing class", "Attack only the cells of this class."},
+        Declared{&L::push, "push", "--push", "Push", "Which way to lead a depth or a trajectory.", used::byValues},
         Declared{
             &L::against, "against", "--against", "Against",
             "Whose classes the loss leads away from: the labels' where a frame has some, or else the prediction's."},

@@ -18,7 +18,21 @@ const std::vector<double> &Tally::perClass(std::string_view key) const {
 
 double Tally::frames() const { return (*this)[total::Frames]; }
 
+Tally Tally::withoutClasses() const {
+    Tally kept{.totals = totals, .head = head};
+    std::ranges::transform(otherHeads, std::back_inserter(kept.otherHeads), &Tally::withoutClasses);
+    return kept;
+}
+
+std::string total::pathError(int second, bool isToTruth) {
+    return (isToTruth ? "path_error_" : "clean_path_error_") + std::to_string(second);
+}
+
+std::string total::pathFrames(int second, bool isToTruth) { return pathError(second, isToTruth) + "_frames"; }
+
 Tally &Tally::operator+=(const Tally &other) {
+    if (head.empty())
+        head = other.head;
     for (const auto &[key, more] : other.totals) {
         double &own = totals[key];
         if (key.starts_with("max."))

@@ -28,6 +28,8 @@ struct Tally {
     double frames() const;
 
     Tally &operator+=(const Tally &other);
+    /// Without the counts by class, which are too many to store for each frame.
+    Tally withoutClasses() const;
 };
 
 namespace total {
@@ -43,9 +45,28 @@ inline constexpr const char *ChangedCells = "changed_cells";
 inline constexpr const char *Boxes = "boxes";
 inline constexpr const char *BoxesLost = "boxes_lost";
 inline constexpr const char *BoxesGained = "boxes_gained";
+inline constexpr const char *HeadLossSum = "head_loss_sum"; ///< These two are a head's own, among several.
+inline constexpr const char *HeadLossCells = "head_loss_cells";
+inline constexpr const char *OnInBoth = "on_in_both"; ///< Of masks: in this prediction and the clean one.
+inline constexpr const char *OnInEither = "on_in_either";
 inline constexpr const char *Linf = "max.linf";
 inline constexpr const char *L2 = "norm.l2";
 inline constexpr const char *ColourValues = "colour_values"; ///< In the frame, selected or not.
+
+/// Depth's errors are summed over images, as the benchmarks average them.
+struct DepthErrors {
+    const char *images;
+    const char *absRel;
+    const char *rmse;
+    const char *within;
+};
+inline constexpr DepthErrors ToLidar{"lidar_images", "abs_rel_sum", "rmse_sum", "delta1_sum"};
+inline constexpr DepthErrors ToCleanDepth{"depth_images", "clean_abs_rel_sum", "clean_rmse_sum", "clean_delta1_sum"};
+inline constexpr const char *DepthRatio = "depth_ratio_sum";
+
+/// The sums of a trajectory's errors at a whole second, and the frames that have one.
+std::string pathError(int second, bool isToTruth);
+std::string pathFrames(int second, bool isToTruth);
 
 // By class, of the labelled cells.
 inline constexpr const char *ClassTrue = "true";

@@ -45,6 +45,10 @@ struct Check : Stepless {
     static constexpr std::string_view Command = "check";
 };
 
+struct ListOutputs : Stepless {
+    static constexpr std::string_view Command = "outputs";
+};
+
 struct Gradient {
     static constexpr std::string_view Command = "gradient";
     int repeat = 1;
@@ -92,7 +96,7 @@ struct MeanGradient {
 } // namespace task
 
 using Task = std::variant<task::Predict, task::Plan, task::Check, task::Gradient, task::Attack, task::Sweep,
-                          task::Universal, task::MeanGradient>;
+                          task::Universal, task::MeanGradient, task::ListOutputs>;
 
 inline std::string commandOf(const Task &task) {
     return std::visit([](const auto &kind) { return std::string(kind.Command); }, task);

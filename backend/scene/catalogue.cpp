@@ -17,12 +17,17 @@ constexpr auto Kinds = std::to_array<KindNames>({{"camera-images", "images named
                                                  {"nuscenes", "nuScenes tables"},
                                                  {"loose-images", "loose images"},
                                                  {"single-image", "a single image"},
-                                                 {"labelled-images", "a folder for each class"}});
+                                                 {"labelled-images", "a folder for each class"},
+                                                 {"segmentation", "images with a label file each"}});
 
 } // namespace
 
 const Sequence &Catalogue::sequenceOf(int frame) const {
     return *std::prev(std::ranges::upper_bound(sequences, frame, {}, &Sequence::firstFrame));
+}
+
+bool Catalogue::hasSplits() const {
+    return kind == SceneKind::NuScenes || std::ranges::count(sequences, "", &Sequence::split) < std::ssize(sequences);
 }
 
 int Catalogue::firstPresentFrame() const {

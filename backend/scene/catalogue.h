@@ -6,7 +6,15 @@
 
 namespace blindspot {
 
-enum class SceneKind : uint8_t { RigFolders, CameraTree, NuScenes, LooseImages, SingleImage, LabelledImages };
+enum class SceneKind : uint8_t {
+    RigFolders,
+    CameraTree,
+    NuScenes,
+    LooseImages,
+    SingleImage,
+    LabelledImages,
+    Segmentation
+};
 
 /// Frames that belong together: a scene of nuScenes, a drive, or a class of images.
 struct Sequence {
@@ -15,7 +23,7 @@ struct Sequence {
     int firstFrame = 0;
     int frameCount = 0;
     bool hasImages = true; ///< Tables often list more than was downloaded.
-    std::string split;     ///< Which of nuScenes' official lists has it, if any does.
+    std::string split;     ///< Which of the data set's own lists has it, if any does.
 };
 
 /// What a scene holds. Frames are numbered through all sequences, from 0.
@@ -25,6 +33,7 @@ struct Catalogue {
     std::vector<std::string> frameNames;
     std::vector<std::string> notes; ///< Sentences on choices that were made for the user.
 
+    bool hasSplits() const;
     int frameCount() const { return static_cast<int>(frameNames.size()); }
     const Sequence &sequenceOf(int frame) const;
     /// The first frame of the first sequence that has images, or 0.

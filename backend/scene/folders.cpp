@@ -51,6 +51,8 @@ fs::path Listing::folderOf(const std::string &sensor) const {
     return named != folders.end() ? *named : fs::path();
 }
 
+bool isMapOfFrame(const fs::path &image) { return lowerCase(image.filename().native()) == "labels.png"; }
+
 bool isThere(const fs::path &path) {
     std::error_code error;
     return fs::exists(path, error);
@@ -66,12 +68,11 @@ std::string lastPartOf(const fs::path &path) {
     return (fs::absolute(path) / "").lexically_normal().parent_path().filename().string();
 }
 
-std::string describeImages(const Paths &images, const fs::path &scene) {
-    constexpr size_t MostNamed = 3;
+std::string describeImages(const Paths &images, const fs::path &scene, size_t mostNamed) {
     std::vector<std::string> names;
-    for (size_t place = 0; place < std::min(images.size(), MostNamed); ++place)
+    for (size_t place = 0; place < std::min(images.size(), mostNamed); ++place)
         names.push_back(inQuotes(images[place].lexically_proximate(scene).string()));
-    return counted(images.size(), "image") + " (" + joined(names) + (images.size() > MostNamed ? ", ...)" : ")");
+    return counted(images.size(), "image") + " (" + joined(names) + (images.size() > mostNamed ? ", ...)" : ")");
 }
 
 const fs::path &onlyImage(const Paths &images, const std::string &camera, const std::string &subject,

@@ -31,6 +31,8 @@ struct Listing {
     std::filesystem::path folderOf(const std::string &sensor) const;
 };
 
+/// Whether it is labels.png, in any case.
+bool isMapOfFrame(const std::filesystem::path &image);
 bool isThere(const std::filesystem::path &path);
 bool isExport(const std::filesystem::path &folder);
 bool comesBefore(const std::string &name, const std::string &other);
@@ -38,7 +40,7 @@ bool comesBefore(const std::string &name, const std::string &other);
 std::string lastPartOf(const std::filesystem::path &path);
 
 /// Their count and the first few names, as in "2 images ('a.png', 'masks/b.png')".
-std::string describeImages(const Paths &images, const std::filesystem::path &scene);
+std::string describeImages(const Paths &images, const std::filesystem::path &scene, size_t mostNamed = 3);
 
 /// The only one of the images of a camera. Throws BadInput that begins with `subject` if there are more.
 const std::filesystem::path &onlyImage(const Paths &images, const std::string &camera, const std::string &subject,

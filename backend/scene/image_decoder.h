@@ -15,6 +15,7 @@ public:
     explicit ImageDecoder(const std::filesystem::path &path);
 
     const ImageEncoding &encoding() const { return encoding_; }
+    const std::string &bytes() const { return bytes_; }
     /// With the file's own channels and depth.
     cv::Mat samples();
     /// 8-bit BGR.

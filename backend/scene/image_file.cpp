@@ -44,14 +44,6 @@ Array<uint8_t> readImage(const std::filesystem::path &path, const std::optional<
     return toArray(image, {image.rows, image.cols, 3});
 }
 
-Array<uint8_t> readLabelImage(const std::filesystem::path &path) {
-    const cv::Mat image = uprightSamples(path);
-    if (image.type() != CV_8UC1)
-        throw BadInput("The labels " + inQuotes(path.string()) +
-                       " must be an 8-bit grey image whose values are classes.");
-    return toArray(image, {image.rows, image.cols});
-}
-
 Array<uint8_t> readMaskImage(const std::filesystem::path &path, int height, int width) {
     std::vector<cv::Mat> channels;
     cv::split(uprightSamples(path), channels);
@@ -77,6 +69,12 @@ Array<uint8_t> readMaskImage(const std::filesystem::path &path, int height, int 
     }
     cv::resize(mask / 255, mask, {width, height}, 0, 0, cv::INTER_NEAREST_EXACT);
     return toArray(mask, {height, width});
+}
+
+Array<uint8_t> readMaskImage(const std::filesystem::path &path, const Frame &frame, const std::string &camera) {
+    const auto [height, width] = frame.sizeOf(camera);
+    return cutOrPadded(readMaskImage(path, static_cast<int>(height), static_cast<int>(width)),
+                       {frame.height(), frame.width()});
 }
 
 std::vector<uint8_t> encodePng(const Array<uint8_t> &image) {

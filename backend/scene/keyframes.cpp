@@ -143,7 +143,8 @@ private:
     void readBoxes() {
         const ByToken<std::string> names = column("category", "name");
         const ByToken<std::string> categories = column("instance", "category_token");
-        read("sample_annotation", {"sample_token", "instance_token", "translation", "rotation", "size"},
+        read("sample_annotation",
+             {"sample_token", "instance_token", "translation", "rotation", "size", "visibility_token"},
              [&](const TableRow &row) {
                  const auto sample = samples_.find(row.text("sample_token"));
                  std::vector<double> box = poseOf(row);
@@ -154,6 +155,9 @@ private:
                  const std::string &name = linked(names, linked(categories, row.text("instance_token")));
                  frame.categories.push_back(name.empty() ? "object" : name);
                  frame.boxes.insert(frame.boxes.end(), box.begin(), box.end());
+                 const std::string &level = row.text("visibility_token");
+                 frame.visibilities.push_back(level.size() == 1 && level >= "1" && level <= "4" ? level[0] - '0' : 0);
+                 hasBoxes_ = true;
              });
     }
 
@@ -174,6 +178,8 @@ private:
             joined.firstImages.push_back(image != first.frame.captures.end() ? image->file : "");
             for (const auto &[key, sample] : samples) {
                 joined.catalogue.addFrame(name, key.second);
+                sample->frame.isAnnotated = hasBoxes_;
+                sample->frame.seconds = sample->moment / 1e6;
                 joined.frames.push_back(std::move(sample->frame));
             }
             joined.catalogue.sequences.back().description = linked(scenes, first.scene).description;
@@ -186,6 +192,7 @@ private:
     uintmax_t allBytes_;
     uintmax_t readBytes_ = 0;
     ByToken<Sample> samples_;
+    bool hasBoxes_ = false;
 };
 
 } // namespace

@@ -29,7 +29,10 @@ struct Keyframe {
 
     std::vector<Capture> captures;
     std::vector<std::string> categories;
-    std::vector<double> boxes; ///< For each category, a pose in the world, and then width, length and height.
+    std::vector<double> boxes;     ///< For each category, a pose in the world, and then width, length and height.
+    std::vector<int> visibilities; ///< For each category, as SceneObject has it.
+    bool isAnnotated = false;      ///< The tables have boxes, though this keyframe may have none.
+    double seconds = 0;
 };
 
 /// All that is needed of nuScenes' tables, joined.

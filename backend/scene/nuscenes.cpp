@@ -1,4 +1,5 @@
 #include "core/text.h"
+#include "scene/box_masks.h"
 #include "scene/camera_names.h"
 #include "scene/image_file.h"
 #include "scene/keyframe_index.h"
@@ -38,18 +39,33 @@ std::string gapInCalibration(const Captures &views, const Capture *lidar) {
     return {};
 }
 
+Array<double> arrayOf(const cv::Affine3d &transform) {
+    return {{4, 4}, std::vector(std::begin(transform.matrix.val), std::end(transform.matrix.val))};
+}
+
+/// With the heading that the devkit's quaternions give, as Cross-View Transformers take it.
+cv::Affine3d egoToLevel(const Capture &lidar) {
+    const cv::Matx33d turn = transformOf(lidar.ego).rotation();
+    const cv::Affine3d heading(cv::Vec3d(0, 0, std::atan2(-turn(0, 1), turn(0, 0))));
+    return {heading.rotation().t() * turn};
+}
+
 Calibration calibrationOf(const Captures &views, const Capture &lidar) {
+    std::vector<double> egoToCamera;
     std::vector<double> intrinsics;
     std::vector<double> lidarToCamera;
     for (const Capture *view : views) {
         const cv::Matx44d toCamera = (toWorld(*view).inv(cv::DECOMP_LU) * toWorld(lidar)).matrix;
         std::ranges::copy(view->intrinsics, std::back_inserter(intrinsics));
         std::ranges::copy(toCamera.val, std::back_inserter(lidarToCamera));
+        const cv::Matx44d mounted = transformOf(view->mount).inv(cv::DECOMP_LU).matrix;
+        std::ranges::copy(mounted.val, std::back_inserter(egoToCamera));
     }
-    const cv::Matx44d toEgo = transformOf(lidar.mount).matrix;
     return {{{std::ssize(views), 3, 3}, std::move(intrinsics)},
             {{std::ssize(views), 4, 4}, std::move(lidarToCamera)},
-            {{4, 4}, std::vector(std::begin(toEgo.val), std::end(toEgo.val))}};
+            arrayOf(transformOf(lidar.mount)),
+            {{std::ssize(views), 4, 4}, std::move(egoToCamera)},
+            arrayOf(egoToLevel(lidar))};
 }
 
 std::vector<SceneObject> objectsOf(const Keyframe &keyframe, const Capture &lidar) {
@@ -59,7 +75,8 @@ std::vector<SceneObject> objectsOf(const Keyframe &keyframe, const Capture &lida
         const auto box = std::span(keyframe.boxes).subspan(objects.size() * Keyframe::BoxSize, Keyframe::BoxSize);
         const cv::Affine3d toLidar = fromWorld * transformOf(box);
         const cv::Vec3d size(box[PoseSize + 1], box[PoseSize], box[PoseSize + 2]); // Its length lies along its x.
-        SceneObject &object = objects.emplace_back(SceneObject{category});
+        SceneObject &object = objects.emplace_back(
+            SceneObject{.category = category, .visibility = keyframe.visibilities.at(objects.size())});
         for (unsigned corner = 0; corner < 8; ++corner) {
             const auto side = [corner](unsigned bit) { return (corner & bit) != 0 ? 0.5 : -0.5; };
             const cv::Vec3d place = toLidar * size.mul({side(1), side(2), side(4)});
@@ -86,9 +103,8 @@ fs::path folderAbove(const fs::path &tables) {
 
 class NuScenes : public FrameSource {
 public:
-    NuScenes(fs::path tables, Cameras cameras, const IndexProgress &progress)
-        : tables_(std::move(tables)), root_(folderAbove(tables_)), cameras_(std::move(cameras)),
-          index_(tables_, progress) {
+    NuScenes(fs::path tables, Card card, const IndexProgress &progress)
+        : tables_(std::move(tables)), root_(folderAbove(tables_)), card_(std::move(card)), index_(tables_, progress) {
         catalogue = index_.contents().catalogue;
         assignSplits(catalogue, lastPartOf(tables_));
         const std::vector<std::string> &images = index_.contents().firstImages;
@@ -105,9 +121,9 @@ public:
     FrameOutline outline(size_t index, const IndexProgress &progress) override {
         const Keyframe keyframe = index_.keyframe(index, progress);
         const Capture *lidar = lidarOf(keyframe);
-        FrameOutline found{.frame = {.cameras = cameras_}};
+        FrameOutline found{.frame = {.cameras = card_.cameras}};
         Captures views;
-        for (const std::string &camera : cameras_) {
+        for (const std::string &camera : card_.cameras) {
             const Capture &view = *views.emplace_back(&captureOf(camera, keyframe, index));
             found.images.push_back(root_ / view.file);
             found.calibratedSizes.push_back(view.size);
@@ -118,6 +134,10 @@ public:
         } else {
             found.frame.calibration = calibrationOf(views, *lidar);
             found.frame.objects = objectsOf(keyframe, *lidar);
+            if (keyframe.isAnnotated)
+                found.frame.boxMasks = drawBoxMasks(found.frame, card_);
+            if (std::ranges::any_of(card_.heads(), &OutputCard::isTrajectory))
+                found.frame.nextPoses = posesAfter(index, keyframe.seconds, *lidar, progress);
             if (found.frame.objects.empty())
                 found.lacks.push_back({"objects", "The tables have no annotations for this keyframe."});
         }
@@ -130,6 +150,25 @@ public:
 
 private:
     static bool hasFile(const fs::path &root, const std::string &file) { return !file.empty() && isThere(root / file); }
+
+    /// For three seconds, or as far as the scene's keyframes follow one another at 2 Hz.
+    Array<double> posesAfter(size_t index, double seconds, const Capture &lidar, const IndexProgress &progress) {
+        const Sequence &scene = catalogue.sequenceOf(static_cast<int>(index));
+        const cv::Affine3d fromWorld = toWorld(lidar).inv(cv::DECOMP_LU);
+        std::vector<double> poses;
+        for (size_t ahead = 1; ahead <= 6 && std::cmp_less(index + ahead, scene.firstFrame + scene.frameCount);
+             ++ahead) {
+            const Keyframe next = index_.keyframe(index + ahead, progress);
+            const Capture *later = lidarOf(next);
+            if (!gapInCalibration({}, later).empty() ||
+                std::abs(next.seconds - seconds - 0.5 * static_cast<double>(ahead)) > 0.24)
+                break;
+            const cv::Matx44d pose = (fromWorld * toWorld(*later)).matrix;
+            std::ranges::copy(pose.val, std::back_inserter(poses));
+        }
+        const int64_t count = std::ssize(poses) / 16;
+        return count > 0 ? Array<double>({count, 4, 4}, std::move(poses)) : Array<double>();
+    }
 
     std::string subjectOf(size_t index) const {
         return "Frame " + std::to_string(index) + " of the tables " + inQuotes(tables_.string());
@@ -186,7 +225,7 @@ private:
 
     fs::path tables_;
     fs::path root_;
-    Cameras cameras_;
+    Card card_;
     KeyframeIndex index_;
 };
 
@@ -194,11 +233,11 @@ private:
 
 bool holdsTables(const fs::path &folder) { return isThere(tableFile(folder, TableNames.front())); }
 
-Source openNuScenes(const Paths &versions, const Cameras &cameras, const IndexProgress &progress) {
+Source openNuScenes(const Paths &versions, const Card &card, const IndexProgress &progress) {
     constexpr auto Preferred = std::to_array<std::string_view>({"v1.0-trainval", "v1.0-mini", "v1.0-test"});
     const fs::path chosen = std::ranges::min(
         versions, {}, [&](const fs::path &version) { return std::ranges::find(Preferred, lastPartOf(version)); });
-    Source source = std::make_unique<NuScenes>(chosen, cameras, progress);
+    Source source = std::make_unique<NuScenes>(chosen, card, progress);
     std::vector<std::string> others;
     for (const fs::path &version : versions) {
         if (version != chosen)

@@ -82,6 +82,11 @@ std::string splitOf(std::string_view scene, bool isMini) {
     return {};
 }
 
+bool isInSplit(const Catalogue &catalogue, const Sequence &sequence, std::string_view split) {
+    return catalogue.kind == SceneKind::NuScenes ? isInSplit(sequence.name, split)
+                                                 : split == AllSplits || split == sequence.split;
+}
+
 void assignSplits(Catalogue &catalogue, std::string_view version) {
     const auto isNamed = [name = lowerCase(version)](const char *word) { return name.find(word) != std::string::npos; };
     const auto isOfMini = [](const Sequence &scene) { return !splitOf(scene.name, /*isMini=*/true).empty(); };
@@ -97,14 +102,16 @@ void assignSplits(Catalogue &catalogue, std::string_view version) {
 }
 
 std::string defaultSplit(const Catalogue &catalogue) {
-    const auto isOfTrainval = [](const Sequence &scene) { return scene.split == "train" || scene.split == "val"; };
+    const auto isOfTrainval = [&](const Sequence &scene) {
+        return scene.split == "val" || (scene.split == "train" && catalogue.kind == SceneKind::NuScenes);
+    };
     return std::ranges::any_of(catalogue.sequences, isOfTrainval) ? "val" : AllSplits;
 }
 
 int frameCountOf(const Catalogue &catalogue, std::string_view split) {
     int count = 0;
     for (const Sequence &scene : catalogue.sequences)
-        count += isInSplit(scene.name, split) ? scene.frameCount : 0;
+        count += isInSplit(catalogue, scene, split) ? scene.frameCount : 0;
     return count;
 }
 

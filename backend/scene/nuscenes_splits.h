@@ -13,12 +13,15 @@ constexpr auto SplitNames =
 
 /// Of a scene such as "scene-0061". Every name is in "all".
 bool isInSplit(std::string_view scene, std::string_view split);
+bool isInSplit(const Catalogue &catalogue, const Sequence &sequence, std::string_view split);
+
 /// Empty if no list has the scene. Mini's ten scenes are trainval's too, and are split otherwise there.
 std::string splitOf(std::string_view scene, bool isMini);
 
 /// Gives each scene its split among those of the tables' version, whose folder has that name.
 void assignSplits(Catalogue &catalogue, std::string_view version);
-/// What a job over the data set takes: "val" of trainval, since models are trained on the rest, and otherwise "all".
+/// What a job over the data set takes: "val" where it has that, since models are trained on the rest, and otherwise
+/// "all".
 std::string defaultSplit(const Catalogue &catalogue);
 int frameCountOf(const Catalogue &catalogue, std::string_view split);
 

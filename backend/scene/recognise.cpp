@@ -83,7 +83,7 @@ Source openFrameFolders(const std::vector<Listing> &listings, const Cameras &cam
 Source openFile(const fs::path &file, const Card &card, const IndexProgress &progress) {
     const fs::path folder = fs::absolute(file).parent_path();
     if (file.extension() == ".json" && holdsTables(folder))
-        return openNuScenes({folder}, card.cameras, progress);
+        return openNuScenes({folder}, card, progress);
     if (!hasImageExtension(file))
         throw BadInput("The scene " + inQuotes(file.string()) +
                        " is a file, but not a JPEG, PNG, BMP, TIFF or WebP image; give an image, a folder of images or "
@@ -98,7 +98,7 @@ Source withNote(Source source, const std::string &note) {
 
 Source withNoteOnMaps(Source source, Paths maps, const fs::path &scene) {
     if (source->catalogue.kind == SceneKind::RigFolders) // That one is read.
-        std::erase_if(maps, [](const fs::path &map) { return map.filename() == "labels.png"; });
+        std::erase_if(maps, isMapOfFrame);
     return maps.empty() ? std::move(source) : withNote(std::move(source), describeLabelMaps(maps, scene));
 }
 
@@ -165,6 +165,29 @@ Source openRig(Listing rig, const Cameras &cameras) {
     return withNoteOnMaps(openRigFolders({rig.folder}, cameras, maps.taken()), maps.taken(), rig.folder);
 }
 
+/// Null unless the folder is a segmentation data set.
+Source openSegmentation(const fs::path &folder, const Card &card) {
+    std::vector<LabelledImage> images = findLabelledImages(folder);
+    const auto isInClassFolder = [isClass = classNameTest(card.output.classes), &folder](const LabelledImage &one) {
+        const fs::path place = fs::path(one.image).parent_path();
+        return fs::path(one.image).lexically_relative(folder).parent_path() == place.filename() &&
+               isClass(place.filename());
+    };
+    if (images.empty() || isInClassFolder(images.front()))
+        return nullptr;
+    const Listing first(fs::path(images.front().image).parent_path());
+    if (first.images.size() != images.size() || images.size() > card.cameras.size() || !isRig(first, card.cameras))
+        return openSegmentationSet(folder, std::move(images), viewsOfUnnamedImages(card));
+    std::vector<LabelledImage> rig;
+    for (const std::string &camera : card.cameras) {
+        const Paths own = first.imagesOf(camera);
+        if (own.size() != 1)
+            return nullptr; // It is refused as any rig would be.
+        rig.push_back(*std::ranges::find(images, own.front().native(), &LabelledImage::image));
+    }
+    return openSegmentationSet(folder, std::move(rig), card.cameras);
+}
+
 Source openFolder(const Listing &top, const Card &card, const IndexProgress &progress) {
     const Cameras &cameras = card.cameras;
     Paths tables;
@@ -172,9 +195,9 @@ Source openFolder(const Listing &top, const Card &card, const IndexProgress &pro
     const bool isDataRoot =
         std::ranges::any_of(tables, [](const fs::path &path) { return path.filename().native().starts_with("v1."); });
     if (holdsTables(top.folder))
-        return openNuScenes({top.folder}, cameras, progress);
+        return openNuScenes({top.folder}, card, progress);
     if (isDataRoot)
-        return openNuScenes(tables, cameras, progress);
+        return openNuScenes(tables, card, progress);
     for (const Listing &parent : {Listing(top.folder / "samples"), Listing(top.folder)}) {
         const bool isTree = hasCameraFolders(parent, cameras) || hasCameraFolders(parent, Card().cameras);
         if (isTree && !isRig(top, cameras) && tables.empty())
@@ -182,6 +205,8 @@ Source openFolder(const Listing &top, const Card &card, const IndexProgress &pro
     }
     if (isRig(top, cameras))
         return openRig(top, cameras);
+    if (Source labelled = openSegmentation(top.folder, card))
+        return labelled;
     std::vector<Listing> listings{top};
     std::vector<Listing> exports;
     for (const fs::path &folder : top.folders)
@@ -194,7 +219,7 @@ Source openFolder(const Listing &top, const Card &card, const IndexProgress &pro
     if (Source frames = openFrameFolders(listings, cameras, maps.taken()))
         return withNoteOnMaps(std::move(frames), maps.taken(), top.folder);
     if (!tables.empty())
-        return openNuScenes(tables, cameras, progress);
+        return openNuScenes(tables, card, progress);
     const fs::path deeper = deeperImagesIn(listings);
     Source source = openUnnamed(withoutMaps, std::move(listings), exports, card, maps);
     if (!deeper.empty())

@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "scene/image_file.h"
+#include "scene/label_file.h"
 #include "scene/sources.h"
 
 #include <set>
@@ -38,8 +38,8 @@ public:
                            "; add one named like " + missing.front() +
                            ".jpg, or name the model's \"cameras\" in its card.");
         }
-        if (const std::filesystem::path labels = listing.folder / "labels.png"; isThere(labels))
-            found.frame.labels = readLabelImage(labels);
+        if (const auto labels = std::ranges::find_if(all.images, isMapOfFrame); labels != all.images.end())
+            found.frame.labels = readLabelImage(*labels);
         return found;
     }
 

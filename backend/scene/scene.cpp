@@ -4,6 +4,7 @@
 #include "core/frame_check.h"
 #include "core/text.h"
 #include "scene/image_file.h"
+#include "scene/limits.h"
 #include "scene/sources.h"
 
 namespace blindspot {
@@ -11,36 +12,39 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string describeSize(const Shape &image) { return std::to_string(image[1]) + "x" + std::to_string(image[0]); }
-
-Array<uint8_t> readViews(const Paths &files, const std::vector<CalibratedSize> &calibratedSizes) {
-    Shape size;
-    std::vector<uint8_t> pixels;
-    for (size_t view = 0; const fs::path &file : files) {
-        const Array<uint8_t> image =
-            calibratedSizes.empty() ? readImage(file) : readImage(file, calibratedSizes.at(view++));
-        if (size.empty()) {
-            size = image.shape();
-            pixels.reserve(image.elements().size() * files.size());
-        }
-        if (image.shape() != size)
-            throw BadInput("The image " + inQuotes(file.string()) + " is " + describeSize(image.shape()) + ", but " +
-                           inQuotes(files.front().filename().string()) + " is " + describeSize(size) +
-                           "; all views must have one size.");
-        pixels.insert(pixels.end(), image.elements().begin(), image.elements().end());
+void readViews(Frame &frame, const Paths &files, const std::vector<CalibratedSize> &calibratedSizes) {
+    std::vector<Array<uint8_t>> images;
+    std::vector<Extent> sizes;
+    Extent all;
+    for (const fs::path &file : files) {
+        images.push_back(calibratedSizes.empty() ? readImage(file)
+                                                 : readImage(file, calibratedSizes.at(images.size())));
+        sizes.push_back({images.back().shape()[0], images.back().shape()[1]});
+        all = {std::max(all.height, sizes.back().height), std::max(all.width, sizes.back().width)};
     }
-    return {{std::ssize(files), size[0], size[1], 3}, std::move(pixels)};
+    if (all.area() > limits::ImagePixels)
+        throw BadInput("The views of " + inQuotes(files.front().string()) +
+                       " differ so much in shape that each would take " + all.text() + " pixels; resize them.");
+    std::vector<uint8_t> pixels;
+    pixels.reserve(static_cast<size_t>(3 * all.area()) * files.size());
+    for (Array<uint8_t> &image : images) {
+        const Array<uint8_t> whole = cutOrPadded(std::exchange(image, {}), all);
+        pixels.insert(pixels.end(), whole.elements().begin(), whole.elements().end());
+    }
+    frame.pixels = {{std::ssize(files), all.height, all.width, 3}, std::move(pixels)};
+    if (std::ranges::count(sizes, all) < std::ssize(sizes))
+        frame.viewSizes = std::move(sizes);
 }
 
 /// Copies of a data set often have smaller images and the original's tables.
 Array<double> scaledIntrinsics(const Frame &frame, const std::vector<std::array<int, 2>> &calibratedSizes) {
     const Array<double> &given = frame.calibration.intrinsics;
     std::vector<double> scaled(given.elements().begin(), given.elements().end());
-    const std::array actual{frame.width(), frame.height()};
     for (size_t view = 0; view < calibratedSizes.size(); ++view) {
+        const std::array actual{frame.sizeOf(view).width, frame.sizeOf(view).height};
         for (size_t cell = 0; cell < 6; ++cell) {
             if (const int calibrated = calibratedSizes[view].at(cell / 3); calibrated > 0)
-                scaled.at(view * 9 + cell) *= 1.0 * actual.at(cell / 3) / calibrated;
+                scaled.at(view * 9 + cell) *= static_cast<double>(actual.at(cell / 3)) / calibrated;
         }
     }
     return {given.shape(), std::move(scaled)};
@@ -53,7 +57,8 @@ Card partForScenes(const Card &card) {
         part.namesCameras = card.namesCameras || card.cameras != part.cameras;
         part.cameras = card.cameras;
     }
-    part.output.classes = card.output.classes;
+    part.output = card.output;
+    part.otherHeads = card.otherHeads;
     return part;
 }
 
@@ -64,7 +69,7 @@ Frame withPixels(const FrameOutline &outline) {
         throw BadInput(outline.whyNoImages);
     Frame frame = outline.frame;
     if (frame.pixels.empty())
-        frame.pixels = readViews(outline.images, outline.calibratedSizes);
+        readViews(frame, outline.images, outline.calibratedSizes);
     if (!frame.calibration.empty())
         frame.calibration.intrinsics = scaledIntrinsics(frame, outline.calibratedSizes);
     if (const std::string misfit = misfitIn(frame); !misfit.empty())

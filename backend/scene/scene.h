@@ -14,7 +14,7 @@ constexpr std::string_view LoneView = "image";
 
 /// Why a frame is without a part that its kind of scene can have.
 struct Lack {
-    std::string part;     ///< "calibration", "points", "point_labels", "voxel_labels", "view_classes" or "objects".
+    std::string part;     ///< Such as "calibration" or "point_labels".
     std::string reason;   ///< A sentence.
     bool isFault = false; ///< The part is there but cannot be used, which the user would not expect.
 };
@@ -29,7 +29,7 @@ struct FrameOutline {
     std::vector<Lack> lacks;
 };
 
-/// Throws BadInput, naming the file, unless all images are sound and have one size.
+/// Throws BadInput, naming the file, unless all images are sound.
 Frame withPixels(const FrameOutline &outline);
 
 class FrameSource;
@@ -37,7 +37,7 @@ class FrameSource;
 /// Frames on disk, in any of the layouts of docs/data.md. Frames may be read by one thread at a time.
 class Scene {
 public:
-    /// The card says which cameras are wanted, and what the classes are called. Throws BadInput if there are no frames.
+    /// The card says which cameras and which truth are wanted. Throws BadInput if there are no frames.
     Scene(std::filesystem::path path, const Card &card, const IndexProgress &progress = {});
     /// One that lies on another machine. Its source gives outlines that have their pixels.
     Scene(std::filesystem::path path, const Card &card, std::string host, std::shared_ptr<FrameSource> source);

@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "scene/folders.h"
 #include "scene/scene.h"
+#include "scene/segmentation_layout.h"
 
 // The kinds of scene, each in a file of its own. All throw BadInput.
 namespace blindspot {
@@ -32,8 +33,11 @@ Source openCameraTree(const std::filesystem::path &folder, const Cameras &camera
 Source openLooseImages(const std::filesystem::path &folder, Paths images, const Card &card);
 Source openSingleImage(const std::filesystem::path &image, const Card &card);
 Source openClassFolders(const std::filesystem::path &folder, std::vector<Listing> classes, const Card &card);
+/// A frame takes as many of the images as there are views, in turn.
+Source openSegmentationSet(const std::filesystem::path &folder, std::vector<LabelledImage> images,
+                           const Cameras &views);
 /// Each of `versions` holds tables, and one of them is chosen.
-Source openNuScenes(const Paths &versions, const Cameras &cameras, const IndexProgress &progress);
+Source openNuScenes(const Paths &versions, const Card &card, const IndexProgress &progress);
 
 bool holdsTables(const std::filesystem::path &folder);
 

@@ -39,7 +39,7 @@ foreach(module core imgproc imgcodecs)
     target_link_libraries(opencv INTERFACE ${OPENCV_${module}_LIBRARY})
 endforeach()
 
-foreach(library exif jpeg tiff webpdemux zip zstd)
+foreach(library exif jpeg png tiff webpdemux zip zstd)
     find_library(${library}_LIBRARY ${library} REQUIRED)
     add_library(${library} INTERFACE)
     target_link_libraries(${library} INTERFACE ${${library}_LIBRARY})

@@ -15,7 +15,7 @@ OLDEST_SYSTEM = {"__glibc": "2.31", "__linux": "4.15", "__unix": "0"}
 COMPILER = "gxx_impl_linux-64 13.*", "sysroot_linux-64 2.28.*", "binutils", "cmake", "ninja", "ccache"
 LIBRARIES = (
     *("qt6-main 6.12.*", "libgl-devel", "libopencv 4.* headless*", "_openmp_mutex * *gnu"),
-    *("libexif", "libjpeg-turbo", "libtiff", "libwebp-base"),
+    *("libexif", "libjpeg-turbo", "libpng", "libtiff", "libwebp-base"),
     *("cli11", "libzip", "nlohmann_json", "openssl", "rapidjson", "sqlitecpp", "zstd"),
 )
 # Locks that share a folder are solved together.

@@ -2,9 +2,11 @@
 
 #include "core/card_text.h"
 #include "core/errors.h"
+#include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
 
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QGridLayout>
 #include <QJsonDocument>
@@ -30,12 +32,23 @@ std::pair<QJsonObject, QString> salvage(const std::string &text) {
 } // namespace
 
 CardDialog::CardDialog(const QString &cardPath, const std::string &text, const Frame &frame, QWidget *parent)
-    : QDialog(parent), preview_(new InputPreview(frame)), summary_(hintLabel()) {
+    : QDialog(parent), preview_(new InputPreview(frame)), previews_(new QTabWidget), head_(new QComboBox),
+      summary_(hintLabel()) {
     setWindowTitle(tr("Model card"));
-    resize(1000, 560);
+    resize(1060, 620);
     const auto [stored, loss] = salvage(text);
     form_ = new CardForm(stored);
-    form_->setFixedWidth(420);
+    form_->setFixedWidth(460);
+    outputs_ = new OutputPreview(*form_);
+    previews_->setObjectName("cardPreviews");
+    previews_->setDocumentMode(true);
+    previews_->addTab(preview_, tr("What the model will see"));
+    previews_->addTab(outputs_, tr("What it returns"));
+    describe(*head_, "editedHead", tr("Which head to edit"));
+    connect(head_, &QComboBox::activated, this, [this](int head) { form_->setHeads(form_->heads(), head); });
+    connect(form_, &QTabWidget::currentChanged, this,
+            [this] { previews_->setCurrentIndex(form_->showsPageOfHead() ? 1 : 0); });
+    connect(previews_, &QTabWidget::currentChanged, this, &CardDialog::refresh);
     summary_->setObjectName("cardSummary");
     QLabel *place = hintLabel(
         loss.isEmpty()
@@ -51,9 +64,9 @@ CardDialog::CardDialog(const QString &cardPath, const std::string &text, const F
     connect(form_, &CardForm::edited, this, &CardDialog::refresh);
 
     auto *layout = new QGridLayout(this);
-    layout->addWidget(form_, 0, 0, 3, 1);
-    layout->addWidget(headingLabel(tr("What the model will see")), 0, 1);
-    layout->addWidget(preview_, 1, 1);
+    layout->addWidget(form_, 1, 0);
+    layout->addWidget(head_, 2, 0);
+    layout->addWidget(previews_, 1, 1);
     layout->addWidget(summary_, 2, 1);
     layout->addWidget(place, 3, 0);
     layout->addWidget(buttons, 3, 1);
@@ -69,8 +82,16 @@ void CardDialog::showProblem(const QString &message) {
 }
 
 void CardDialog::refresh() {
+    head_->clear();
+    for (const QJsonObject &head : form_->heads())
+        head_->addItem(tr("Head: %1").arg(head["name"].toString()));
+    head_->setCurrentIndex(static_cast<int>(form_->shownHead()));
+    head_->setVisible(head_->count() > 1);
     try {
-        preview_->showCard(form_->card());
+        const Card card = form_->card();
+        preview_->showCard(card);
+        if (previews_->currentWidget() == outputs_)
+            Q_EMIT trialWanted(card);
         summary_->setPalette(palette());
         summary_->setText(preview_->summary());
         save_->setEnabled(true);

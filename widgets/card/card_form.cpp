@@ -34,7 +34,7 @@ constexpr auto Fields = std::to_array<Field>({
     {"&Images", "input.resize", "Resize", Entry::Numbers, "height, width; or the shorter side"},
     {"&Images", "input.antialias", "Antialias", Entry::Choice, "false|true"},
     {"&Images", "input.crop", "Crop", Entry::Numbers, "height, width; or top, left, height, width"},
-    {"&Images", "input.channels", "Channels", Entry::Choice, "rgb|bgr"},
+    {"&Images", "input.channels", "Channels", Entry::Choice, "rgb|bgr|grey"},
     {"&Images", "input.scale", "Scale", Entry::Numbers, "1"},
     {"&Images", "input.mean", "Mean", Entry::Numbers, "0, 0, 0"},
     {"&Images", "input.std", "Deviation", Entry::Numbers, "1, 1, 1"},
@@ -45,22 +45,34 @@ constexpr auto Fields = std::to_array<Field>({
     {"&Model", "note", "Note", Entry::Text, "shown beside every result"},
     {"&Model", "cameras", "Cameras", Entry::Lines, "One a line, in the model's order. If empty, nuScenes' six."},
     {"&Model", "arguments", "Arguments", Entry::Values,
-     "One a line: images, points, lidar2img, ego2img, intrinsics, lidar2cam, cam2lidar, cam2ego, lidar2ego, or "
-     R"({"constant": 1}. If empty, images.)"},
+     "One a line: images, points, a matrix such as lidar2img or cam2ego_static.rotation, "
+     R"({"constant": 1}, or a dict or list of those, as {"image": "images"}. If empty, images.)"},
+    {"&Output", "output.name", "Head", Entry::Text, "its name, if there are several"},
+    {"&Output", "output.weight", "Weight", Entry::Numbers, "1; with 0 it is only scored"},
     {"&Output", "output.kind", "Kind", Entry::Choice, "by its shape"},
     {"&Output", "output.logits", "Logits", Entry::Key, "0; an output's place or name"},
     {"&Output", "output.boxes", "Boxes", Entry::Key, "1"},
     {"&Output", "output.class_axis", "Class axis", Entry::Numbers, "1; the last for boxes"},
+    {"&Output", "output.activation", "Activation", Entry::Choice, "by its shape|softmax|sigmoid"},
     {"&Output", "output.scores", "Scores", Entry::Choice, "as they look|logits|softmax|sigmoid"},
     {"&Output", "output.threshold", "Threshold", Entry::Numbers, "for sigmoid scores, such as 0.3"},
-    {"&Output", "output.metres_per_cell", "Metres a cell", Entry::Numbers, "for a map without a grid"},
-    {"&Output", "output.grid.range", "Grid range", Entry::Numbers, "least x, y, z, greatest x, y, z"},
-    {"&Output", "output.grid.axes", "Grid axes", Entry::Text, "xyz"},
-    {"&Output", "output.grid.frame", "Grid frame", Entry::Choice, "lidar|ego"},
+    {"&Grid", "output.metres_per_cell", "Metres a cell", Entry::Numbers, "for a map without a grid"},
+    {"&Grid", "output.grid.range", "Grid range", Entry::Numbers, "least x, y, z, greatest x, y, z"},
+    {"&Grid", "output.grid.axes", "Grid axes", Entry::Text, "xyz"},
+    {"&Grid", "output.grid.reversed", "Reversed axes", Entry::Text, "those that begin at the greatest"},
+    {"&Grid", "output.grid.frame", "Grid frame", Entry::Choice, "lidar|ego|level|camera"},
+    {"&Grid", "output.truth", "True masks as in", Entry::Choice, "no paper|lift-splat|cvt|simple-bev"},
+    {"&Grid", "output.min_visibility", "Least visibility", Entry::Numbers, "the paper's; 1 to 4"},
     {"C&lasses", "output.classes", "Names", Entry::Lines, "One a line, from class 0"},
     {"C&lasses", "output.colours", "Colours", Entry::Lines, "One a line, such as #3d9bf0"},
     {"C&lasses", "output.empty_class", "Empty class", Entry::Numbers, "of free voxels"},
     {"C&lasses", "output.ignored_label", "Ignored label", Entry::Numbers, "left out of mIoU"},
+    {"C&lasses", "output.label_map", "Label map", Entry::Numbers, "cityscapes; or each label's class"},
+    {"&Values", "output.encoding", "Encoding", Entry::Choice, "metres|inverse|log|offsets"},
+    {"&Values", "output.align", "Align depth", Entry::Choice, "it has a scale|median|least-squares"},
+    {"&Values", "output.depth_range", "Depth range", Entry::Numbers, "0.1, 80"},
+    {"&Values", "output.frame", "Trajectory's frame", Entry::Choice, "none|lidar|ego"},
+    {"&Values", "output.seconds_per_step", "Seconds a step", Entry::Numbers, "0.5"},
 });
 
 QJsonValue valueAtPath(QJsonValue value, const QStringList &path) {
@@ -83,7 +95,8 @@ QString textOf(const QJsonValue &value, const char *separator) {
         return value.toVariant().toString();
     QStringList items;
     for (const QJsonValue item : value.toArray())
-        items += textOf(item, separator);
+        items +=
+            item.isArray() ? QJsonDocument(item.toArray()).toJson(QJsonDocument::Compact) : textOf(item, separator);
     return items.join(separator);
 }
 
@@ -109,30 +122,48 @@ QJsonValue valueOf(const QString &text, Entry entry) {
     return entry == Entry::Numbers && list.size() == 1 ? list.first() : QJsonValue(list);
 }
 
-/// The widget, and how to ask it for its text. That is empty for the default.
-std::pair<QWidget *, std::function<QString()>> editorFor(const Field &field, const QJsonValue &value, CardForm *form) {
+QWidget *makeEditor(const Field &field, CardForm *form) {
     if (field.entry == Entry::Choice) {
         auto *box = new QComboBox;
         box->addItems(QString(field.hint).split('|'));
         for (const std::string &kind :
              field.key == std::string_view("output.kind") ? outputKindWords() : std::vector<std::string>())
             box->addItem(QString::fromStdString(kind));
-        box->setCurrentText(textOf(value, ""));
         QObject::connect(box, &QComboBox::currentIndexChanged, form, &CardForm::edited);
-        return {box, [box] { return box->currentIndex() > 0 ? box->currentText() : QString(); }};
+        return box;
     }
     if (field.entry == Entry::Lines || field.entry == Entry::Values) {
-        auto *lines = new QPlainTextEdit(textOf(value, "\n"));
+        auto *lines = new QPlainTextEdit;
         lines->setPlaceholderText(field.hint);
         lines->setTabChangesFocus(true);
         QObject::connect(lines, &QPlainTextEdit::textChanged, form, &CardForm::edited);
-        return {lines, [lines] { return lines->toPlainText().remove(QRegularExpression(R"(\s+$)")); }};
+        return lines;
     }
-    auto *line = new QLineEdit(textOf(value, ", "));
+    auto *line = new QLineEdit;
     line->setPlaceholderText(field.hint);
-    line->setCursorPosition(0);
     QObject::connect(line, &QLineEdit::textChanged, form, &CardForm::edited);
-    return {line, [line] { return line->text().trimmed(); }};
+    return line;
+}
+
+void showValue(QWidget *editor, const QJsonValue &value) {
+    const QSignalBlocker quiet(editor);
+    if (auto *box = qobject_cast<QComboBox *>(editor)) {
+        box->setCurrentIndex(std::max(box->findText(textOf(value, "")), 0));
+    } else if (auto *lines = qobject_cast<QPlainTextEdit *>(editor)) {
+        lines->setPlainText(textOf(value, "\n"));
+    } else if (auto *line = qobject_cast<QLineEdit *>(editor)) {
+        line->setText(textOf(value, ", "));
+        line->setCursorPosition(0);
+    }
+}
+
+/// Empty for the default.
+QString textIn(const QWidget *editor) {
+    if (const auto *box = qobject_cast<const QComboBox *>(editor))
+        return box->currentIndex() > 0 ? box->currentText() : QString();
+    if (const auto *lines = qobject_cast<const QPlainTextEdit *>(editor))
+        return lines->toPlainText().remove(QRegularExpression(R"(\s+$)"));
+    return editor->property("text").toString().trimmed();
 }
 
 } // namespace
@@ -143,22 +174,58 @@ CardForm::CardForm(const QJsonObject &card) {
     for (const Field &field : Fields) {
         if (page == nullptr || tabText(count() - 1) != field.page)
             page = new QFormLayout(widget(addTab(new QWidget, field.page)));
-        const QStringList path = QString(field.key).split('.');
-        const auto [editor, text] = editorFor(field, valueAtPath(card, path), this);
+        QWidget *editor = editors_.emplace_back(makeEditor(field, this));
         editor->setObjectName(field.key);
         editor->setToolTip(field.key);
         page->addRow(field.label, editor);
-        writers_ += [path, entry = field.entry, text = text](QJsonObject &object) {
-            if (!text().isEmpty())
-                setValueAt(object, path, valueOf(text(), entry));
-        };
+        showValue(editor, valueAtPath(card, QString(field.key).split('.')));
     }
+    QList<QJsonObject> heads;
+    for (const QJsonValue head : card["heads"].toArray())
+        heads += head.toObject();
+    setHeads(heads.isEmpty() ? QList{card["output"].toObject()} : heads, 0);
+}
+
+QJsonObject CardForm::typed() const {
+    QJsonObject object;
+    for (qsizetype place = 0; const Field &field : Fields) {
+        if (const QString text = textIn(editors_[place++]); !text.isEmpty())
+            setValueAt(object, QString(field.key).split('.'), valueOf(text, field.entry));
+    }
+    return object;
+}
+
+QList<QJsonObject> CardForm::heads() const {
+    QList<QJsonObject> all = heads_;
+    all[shownHead_] = typed().value("output").toObject();
+    return all;
+}
+
+void CardForm::setHeads(const QList<QJsonObject> &heads, qsizetype shown) {
+    heads_ = heads;
+    shownHead_ = shown;
+    for (qsizetype place = 0; const Field &field : Fields) {
+        QWidget *editor = editors_[place++];
+        if (const QStringList path = QString(field.key).split('.'); path.front() == "output")
+            showValue(editor, valueAtPath(heads[shown], path.mid(1)));
+    }
+    Q_EMIT edited();
+}
+
+bool CardForm::showsPageOfHead() const {
+    return currentWidget()->findChild<QWidget *>("input.resize") == nullptr &&
+           currentWidget()->findChild<QWidget *>("cameras") == nullptr;
 }
 
 Card CardForm::card() const {
-    QJsonObject object;
-    for (const auto &write : writers_)
-        write(object);
+    QJsonObject object = typed();
+    if (heads_.size() > 1) {
+        QJsonArray list;
+        for (const QJsonObject &head : heads())
+            list += head;
+        object.remove("output");
+        object["heads"] = list;
+    }
     return parseCard(QJsonDocument(object).toJson().toStdString());
 }
 

@@ -18,11 +18,21 @@ public:
     /// Throws BadInput as parseCard() does.
     Card card() const;
 
+    /// Never none. The fields of the output are those of the one that is shown.
+    QList<QJsonObject> heads() const;
+    qsizetype shownHead() const { return shownHead_; }
+    void setHeads(const QList<QJsonObject> &heads, qsizetype shown);
+    bool showsPageOfHead() const;
+
 Q_SIGNALS:
     void edited();
 
 private:
-    QList<std::function<void(QJsonObject &)>> writers_;
+    QJsonObject typed() const;
+
+    QList<QWidget *> editors_;
+    QList<QJsonObject> heads_; ///< The shown one is as it was before it was edited.
+    qsizetype shownHead_ = 0;
 };
 
 } // namespace blindspot

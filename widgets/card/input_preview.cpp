@@ -11,7 +11,9 @@ namespace {
 
 constexpr int ThumbnailSide = 640;
 
-double meanOf(const InputCard &input, size_t channel) { return input.mean.empty() ? 0 : input.mean[channel]; }
+double meanOf(const InputCard &input, size_t channel) {
+    return input.mean.empty() ? 0 : input.mean[channel % input.mean.size()];
+}
 
 /// Padding is zero after the mean is taken off, so it looks like the mean.
 QColor paddingColour(const InputCard &input) {
@@ -28,8 +30,9 @@ InputPreview::InputPreview(Frame frame) : frame_(std::move(frame)) {
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     setAccessibleName(tr("What the model will see"));
     for (size_t view = 0; view < frame_.cameras.size(); ++view) {
-        const QImage image(frame_.pixels.slice(view).data(), frame_.width(), frame_.height(),
-                           qsizetype{3} * frame_.width(), QImage::Format_RGB888);
+        const QSize size = toQt(frame_.sizeOf(view));
+        const QImage image(frame_.pixels.slice(view).data(), size.width(), size.height(), qsizetype{3} * frame_.width(),
+                           QImage::Format_RGB888);
         thumbnails_ += image.scaled(ThumbnailSide, ThumbnailSide, Qt::KeepAspectRatio).copy();
     }
 }
@@ -45,18 +48,24 @@ QString InputPreview::summary() const {
     if (frame_.cameras.empty())
         return {};
     const InputCard &input = card_.input;
-    const InputGeometry geometry(input, {frame_.height(), frame_.width()});
-    if (!geometry.problem().empty())
-        return tr("This is a card %1.").arg(toQt(geometry.problem()));
+    const InputGeometry geometry(input, frame_.sizeOf(0));
+    for (size_t view = 0; view < frame_.cameras.size(); ++view) {
+        const InputGeometry own(input, frame_.sizeOf(view));
+        if (!own.problem().empty())
+            return tr("This is a card %1.").arg(toQt(own.problem()));
+        if (own.padded != geometry.padded)
+            return tr("The views come to %1 and %2; resize, crop or pad them to one size.")
+                .arg(toQt(geometry.padded.text()), toQt(own.padded.text()));
+    }
     Shape shape{std::ssize(card_.cameras), geometry.padded.height, geometry.padded.width};
-    shape.insert(input.isChannelsLast() ? shape.end() : shape.begin() + 1, 3);
+    shape.insert(input.isChannelsLast() ? shape.end() : shape.begin() + 1, input.channelCount());
     if (input.hasBatchAxis.value_or(false))
         shape.insert(shape.begin(), 1);
     QStringList ranges;
-    for (size_t channel = 0; channel < 3; ++channel) {
-        const double deviation = input.deviation.empty() ? 1 : input.deviation[channel];
+    for (size_t channel = 0; std::cmp_less(channel, input.channelCount()); ++channel) {
+        const double deviation = input.deviation.empty() ? 1 : input.deviation[channel % input.deviation.size()];
         ranges += tr("%1 %2 to %3")
-                      .arg(QChar(input.channels[channel]).toUpper())
+                      .arg(input.channelCount() == 1 ? tr("grey") : QString(QChar(input.channels[channel]).toUpper()))
                       .arg((0 - meanOf(input, channel)) / deviation, 0, 'g', 4)
                       .arg((input.scale - meanOf(input, channel)) / deviation, 0, 'g', 4);
     }
@@ -69,7 +78,7 @@ QRectF InputPreview::placeOf(size_t view) const {
     const QSizeF cell(width() / static_cast<double>(columns),
                       height() / std::ceil(count / static_cast<double>(columns)));
     const std::div_t at = std::div(static_cast<int>(view), columns);
-    const Extent padded = InputGeometry(card_.input, {frame_.height(), frame_.width()}).padded;
+    const Extent padded = InputGeometry(card_.input, frame_.sizeOf(card_.cameras.at(view))).padded;
     const int caption = fontMetrics().height();
     return {QPointF(at.rem * cell.width(), at.quot * cell.height() + caption),
             QSizeF(static_cast<double>(padded.width), static_cast<double>(padded.height))
@@ -81,10 +90,12 @@ void InputPreview::paintEvent(QPaintEvent * /*event*/) {
         drawEmptyState(*this, tr("Open a scene to see it as the model will"));
         return;
     }
-    const InputGeometry geometry(card_.input, {frame_.height(), frame_.width()});
     QPainter painter(this);
     painter.setRenderHint(QPainter::SmoothPixmapTransform);
-    for (size_t view = 0; view < card_.cameras.size() && geometry.problem().empty(); ++view) {
+    for (size_t view = 0; view < card_.cameras.size(); ++view) {
+        const InputGeometry geometry(card_.input, frame_.sizeOf(card_.cameras[view]));
+        if (!geometry.problem().empty())
+            continue;
         const QRectF place = placeOf(view);
         const qsizetype source = std::ranges::find(frame_.cameras, card_.cameras[view]) - frame_.cameras.begin();
         painter.drawText(place.topLeft() - QPointF(0, fontMetrics().descent() + 1),
@@ -95,7 +106,9 @@ void InputPreview::paintEvent(QPaintEvent * /*event*/) {
             painter.drawText(place, Qt::AlignCenter, tr("Not in the open frame"));
             continue;
         }
-        const QImage image = card_.input.channels == "bgr" ? thumbnails_[source].rgbSwapped() : thumbnails_[source];
+        QImage image = card_.input.channels == "bgr" ? thumbnails_[source].rgbSwapped() : thumbnails_[source];
+        if (card_.input.channelCount() == 1)
+            image.convertTo(QImage::Format_Grayscale8);
         const auto share = [](int64_t part, int64_t whole) {
             return static_cast<double>(part) / static_cast<double>(whole);
         };

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "core/extent.h"
+
 #include <QLabel>
 
 namespace blindspot {
+
+inline QSize toQt(Extent size) { return {static_cast<int>(size.width), static_cast<int>(size.height)}; }
 
 /// Shows its text as it is. A plain QLabel would take a file name with tags in it for HTML.
 QLabel *plainLabel(const QString &text = {});

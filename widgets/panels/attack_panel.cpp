@@ -124,6 +124,14 @@ AttackPanel::AttackPanel()
 
 void AttackPanel::setHost(const std::string &host) { device_->setHost(host); }
 
+void AttackPanel::setCard(const Card &card) {
+    card_ = card;
+    fields_.at("--heads")->setProperty("placeholderText", card.otherHeads.empty()
+                                                              ? QString()
+                                                              : toQt(headsText(JobSpec{.card = card}.attackedHeads())));
+    enableWhatApplies();
+}
+
 bool AttackPanel::isLookingForDevice() const { return device_->isLooking(); }
 
 bool AttackPanel::hasDefaultDevice() const { return device_->text().isEmpty(); }
@@ -174,7 +182,11 @@ SettingTexts AttackPanel::texts() const {
 
 void AttackPanel::enableWhatApplies() {
     const SettingTexts typed = texts();
-    JobSpec chosen;
+    JobSpec chosen{.card = card_};
+    for (const OutputCard &head : card_.heads()) { // What is typed need not make sense yet.
+        if (toQt(typed.at("--heads")).section(',', 0, 0).section('=', 0, 0).trimmed() == toQt(head.name))
+            chosen.loss.heads = {{head.name}};
+    }
     for (const Setting &setting : settings()) {
         fields_.at(setting.option)->setEnabled(setting.appliesTo(chosen));
         if (setting.appliesTo(chosen) && (setting.isFlag() || setting.kind == Setting::Kind::Choice))

@@ -24,6 +24,8 @@ public:
     void readSettings(JobSpec &spec);
     /// Puts the cursor into the field that was last refused, or else into eps.
     void edit();
+    /// Its heads decide which of the loss's settings apply.
+    void setCard(const Card &card);
     /// Whose devices can be picked. Empty for this machine.
     void setHost(const std::string &host);
     /// Whether the user has named none.
@@ -40,6 +42,7 @@ private:
     void enableWhatApplies();
 
     std::map<std::string, QWidget *> fields_; ///< By option.
+    Card card_;
     DevicePicker *device_;
     QLineEdit *budget_;
     QComboBox *precision_;

@@ -68,10 +68,9 @@ void InputPanel::showInputs(const Inputs &inputs) {
     model_->setText(toQt(modelName(spec)));
     model_->setToolTip(plainToolTip(QString::fromStdString(spec.model)));
     scene_->setText(fileName(spec.scene) + (spec.host.empty() ? "" : tr(", on %1").arg(toQt(spec.host))) + "\n" +
-                    (frame.cameras.size() == 1 ? tr("%1 view of %2×%3") : tr("%1 views of %2×%3"))
+                    (frame.cameras.size() == 1 ? tr("%1 view of %2") : tr("%1 views of %2"))
                         .arg(frame.cameras.size())
-                        .arg(frame.width())
-                        .arg(frame.height()));
+                        .arg(toQt(frame.sizesText()).replace('x', "×")));
     scene_->setToolTip(plainToolTip(QString::fromStdString(spec.scene)));
     QString about = plainToolTip(toQt(frame.name));
     for (const Lack &lack : inputs.lacks)

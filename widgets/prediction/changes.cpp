@@ -15,7 +15,7 @@ namespace {
 int32_t changeIn(std::span<const int32_t> was, std::span<const int32_t> now, int emptyClass) {
     int32_t gained = NoClass;
     for (size_t height = was.size(); height-- > 0;) {
-        if (was[height] != now[height] && was[height] != emptyClass)
+        if (was[height] != now[height] && was[height] != emptyClass && was[height] != NoClass)
             return was[height];
         if (was[height] != now[height] && gained == NoClass)
             gained = now[height];
@@ -98,6 +98,14 @@ BoxMatches changedBoxes(const Prediction &clean, const Prediction &attacked) {
 }
 
 QString changeText(const Prediction &attacked, const OutputCard &card) {
+    if (attacked.isOfMasks())
+        return QObject::tr("IoU with clean %1").arg(attacked[figure::IouWithClean], 0, 'f', 2);
+    if (attacked.has(figure::AbsRelToClean))
+        return QObject::tr("AbsRel %1").arg(toQt(formatNumber(attacked[figure::AbsRelToClean])));
+    if (!attacked.path.empty())
+        return attacked.has(figure::L2ToClean)
+                   ? QObject::tr("%1 m at 3 s").arg(toQt(formatNumber(attacked[figure::L2ToClean])))
+                   : QString();
     if (attacked.has(figure::Boxes))
         return QObject::tr("%1 of %2 lost, %3 new")
             .arg(attacked.count(figure::BoxesLost))

@@ -8,6 +8,8 @@
 namespace blindspot {
 
 Drawing drawingOf(const Prediction &prediction, const Card &card) {
+    if (!prediction.values.empty() || !prediction.path.empty())
+        return prediction.path.empty() ? Drawing::Depth : Drawing::Path;
     const Shape &shape = prediction.classes.shape();
     if (shape.size() <= 1)
         return shape.empty() ? Drawing::None : Drawing::Classes;
@@ -15,19 +17,41 @@ Drawing drawingOf(const Prediction &prediction, const Card &card) {
         return Drawing::Boxes;
     if (shape.size() > 3)
         return Drawing::Voxels;
-    const bool isOfViews = shape.size() == 3 && shape[0] == std::ssize(card.cameras) && !card.output.isBirdsEye();
+    const bool isOfViews =
+        shape.size() == 3 && shape[0] == std::ssize(card.cameras) && !card.head(prediction.head).isBirdsEye();
     return isOfViews ? Drawing::ViewMaps : Drawing::Maps;
 }
 
 bool isPerView(const Prediction &prediction, const Card &card) {
     const Drawing kind = drawingOf(prediction, card);
-    return (kind == Drawing::Classes || kind == Drawing::Boxes || kind == Drawing::ViewMaps) &&
-           prediction.classes.shape()[0] == std::ssize(card.cameras);
+    return (kind == Drawing::Classes || kind == Drawing::Boxes || kind == Drawing::ViewMaps ||
+            kind == Drawing::Depth) &&
+           mapCount(prediction) == card.cameras.size();
+}
+
+Prediction headOverViews(const Prediction &prediction, const Card &card) {
+    if (isPerView(prediction, card))
+        return prediction;
+    const auto other =
+        std::ranges::find_if(prediction.otherHeads, [&](const Prediction &of) { return isPerView(of, card); });
+    return other != prediction.otherHeads.end() ? *other : Prediction();
+}
+
+size_t mapCount(const Prediction &prediction) {
+    const Shape &shape = prediction.values.empty() ? prediction.classes.shape() : prediction.values.shape();
+    return shape.empty() ? (prediction.path.empty() ? 0 : 1) : static_cast<size_t>(shape.front());
+}
+
+const void *pictureOf(const Prediction &prediction) {
+    if (!prediction.classes.empty())
+        return prediction.classes.data();
+    return prediction.values.empty() ? prediction.path.data() : prediction.values.data();
 }
 
 QString className(const OutputCard &card, int index) {
     if (index == NoClass)
-        return QCoreApplication::translate("Prediction", "no point");
+        return card.isPoints() ? QCoreApplication::translate("Prediction", "no point")
+                               : QCoreApplication::translate("Prediction", "no mask");
     if (card.threshold && index > 0 && index == std::ssize(card.classes))
         return QCoreApplication::translate("Prediction", "no object");
     const bool isNamed = index >= 0 && index < std::ssize(card.classes);
@@ -45,6 +69,8 @@ QColor classColour(const OutputCard &card, int index) {
 }
 
 int emptyClassOf(const Prediction &clean, const OutputCard &card) {
+    if (clean.isOfMasks())
+        return NoClass;
     const std::span<const int32_t> counts = clean.classCells.elements();
     return card.emptyClass >= 0 ? card.emptyClass : static_cast<int>(std::ranges::max_element(counts) - counts.begin());
 }

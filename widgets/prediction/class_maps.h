@@ -8,11 +8,19 @@
 namespace blindspot {
 
 /// What a model's output is, as far as drawing it goes.
-enum class Drawing : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels };
+enum class Drawing : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels, Depth, Path };
 
 Drawing drawingOf(const Prediction &prediction, const Card &card);
 /// Whether each camera has a prediction of its own.
 bool isPerView(const Prediction &prediction, const Card &card);
+
+/// The first of its heads that isPerView(), or an empty prediction.
+Prediction headOverViews(const Prediction &prediction, const Card &card);
+
+/// How many maps, lists or paths it has.
+size_t mapCount(const Prediction &prediction);
+/// Equal for predictions that share their picture.
+const void *pictureOf(const Prediction &prediction);
 
 QString className(const OutputCard &card, int index);
 QColor classColour(const OutputCard &card, int index);
@@ -25,7 +33,7 @@ struct VoxelCut {
     bool operator==(const VoxelCut &) const = default;
 };
 
-/// The card's, or else the commonest class of the clean prediction.
+/// The card's, or else the commonest class of the clean prediction. For masks, NoClass.
 int emptyClassOf(const Prediction &clean, const OutputCard &card);
 
 /// [rows, columns] of each of the prediction's maps. A line of cells is one row.

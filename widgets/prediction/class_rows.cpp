@@ -1,6 +1,7 @@
 #include "widgets/prediction/class_rows.h"
 
 #include "widgets/prediction/changes.h"
+#include "widgets/prediction/value_drawing.h"
 
 #include <cmath>
 
@@ -46,6 +47,8 @@ std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction
 
 QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &attacked, const Card &card) {
     const Drawing kind = drawingOf(clean, card);
+    if (kind == Drawing::Depth || kind == Drawing::Path)
+        return valueLegend(clean, card.output);
     const auto has = [](const Prediction &prediction, size_t index) {
         return index < prediction.classCells.elements().size() && prediction.classCells.data()[index] > 0;
     };
@@ -58,6 +61,8 @@ QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &atta
             entries +=
                 {className(card.output, static_cast<int>(index)), classColour(card.output, static_cast<int>(index))};
     }
+    if (!clean.trueClasses.empty())
+        entries += {QObject::tr("truth, outlined in white"), Qt::gray, Legend::Mark::Line};
     return entries;
 }
 

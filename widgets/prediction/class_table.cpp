@@ -58,22 +58,25 @@ ClassTable::ClassTable() {
     header()->setSectionResizeMode(QHeaderView::ResizeToContents);
 }
 
-void ClassTable::showMoment(const Moment &moment) {
+void ClassTable::showMoment(const Moment &moment, const std::string &head) {
     const Run &run = *moment.run;
-    const OutputCard &card = run.job.spec.card.output;
+    const OutputCard &card = run.job.spec.card.head(head);
     const bool isSweep = run.job.spec.is<task::Sweep>();
-    const QString emptyText = isSweep ? tr("A sweep's classes are listed once it has scored a frame that has labels.")
-                                      : tr("Each class that the model predicts will be listed here.");
+    QString emptyText = isSweep ? tr("A sweep's classes are listed once it has scored a frame that has labels.")
+                                : tr("Each class that the model predicts will be listed here.");
+    if (card.isValues())
+        emptyText = tr("This head has no classes; see the Figures panel.");
     if (std::exchange(emptyText_, emptyText) != emptyText)
         viewport()->update();
     if (isSweep) {
         const CurvePoint largest = run.curve().empty() ? CurvePoint() : run.curve().back();
-        showRows(card, predictionOf(largest.clean), predictionOf(largest.attacked), predictionOf(largest.noise));
+        showRows(card, predictionOf(largest.clean).ofHead(head), predictionOf(largest.attacked).ofHead(head),
+                 predictionOf(largest.noise).ofHead(head));
         return;
     }
-    showRows(card, moment.clean() != nullptr ? *moment.clean() : Prediction(),
-             moment.attacked() != nullptr ? *moment.attacked() : Prediction(),
-             moment.isAtResult() ? run.noise.value_or(Prediction()) : Prediction());
+    showRows(card, moment.clean() != nullptr ? moment.clean()->ofHead(head) : Prediction(),
+             moment.attacked() != nullptr ? moment.attacked()->ofHead(head) : Prediction(),
+             moment.isAtResult() ? run.noise.value_or(Prediction()).ofHead(head) : Prediction());
 }
 
 void ClassTable::showRows(const OutputCard &card, const Prediction &clean, const Prediction &attacked,

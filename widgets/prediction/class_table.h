@@ -16,7 +16,7 @@ public:
     ClassTable();
 
     /// Of a sweep over frames, it shows the IoU over all of them at the largest eps.
-    void showMoment(const Moment &moment);
+    void showMoment(const Moment &moment, const std::string &head = {});
 
 protected:
     void paintEvent(QPaintEvent *event) override;

@@ -3,6 +3,7 @@
 #include "core/input_geometry.h"
 #include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
+#include "widgets/prediction/value_drawing.h"
 
 namespace blindspot {
 namespace {
@@ -52,38 +53,63 @@ void drawOverView(QPainter &painter, const Prediction &prediction, const Card &c
                   const QTransform &imageToScreen, QSize image, const QRectF &visible) {
     const QRectF area = imageToScreen.mapRect(inputArea(card, image));
     const Drawing kind = drawingOf(prediction, card);
+    const OutputCard &head = card.head(prediction.head);
     painter.save();
-    if (kind == Drawing::ViewMaps) {
+    if (kind == Drawing::ViewMaps || kind == Drawing::Depth) {
         painter.setClipRect(imageToScreen.mapRect(QRectF({}, image)), Qt::IntersectClip);
-        painter.setOpacity(0.5);
-        painter.drawImage(area, mapImage(flatMap(prediction, view), card.output));
+        painter.setOpacity(kind == Drawing::Depth ? 0.8 : 0.5);
+        painter.drawImage(area, kind == Drawing::Depth ? depthImage(prediction, view, head)
+                                                       : mapImage(flatMap(prediction, view), head));
     } else if (kind == Drawing::Boxes) {
         for (size_t query = 0; query < prediction.classes.slice(view).elements().size(); ++query) {
             if (const std::optional<Detection> found = detectionOf(prediction, view, query))
-                drawDetection(painter, *found, area, labelOf(card.output, found->classIndex, found->confidence),
-                              QPen(classColour(card.output, found->classIndex), 2));
+                drawDetection(painter, *found, area, labelOf(head, found->classIndex, found->confidence),
+                              QPen(classColour(head, found->classIndex), 2));
         }
     } else if (!prediction.confidence.empty()) {
         drawTag(painter, visible.topLeft() + QPointF(4, painter.fontMetrics().height() + 16),
-                labelOf(card.output, prediction.classes.data()[view], prediction.confidence.data()[view]),
+                labelOf(head, prediction.classes.data()[view], prediction.confidence.data()[view]),
                 QColor(0, 0, 0, 170));
     }
     painter.restore();
 }
 
-void drawEgoCar(QPainter &painter, const QRectF &map, const OutputCard &card, int rows) {
-    constexpr double Length = 4.5;
-    double metresDown = card.metresPerCell * rows;
-    QPointF centre = map.center();
-    if (card.grid || card.isPoints()) {
-        const GridCard grid = card.pointGrid();
-        const auto span = [&](size_t axis) { return grid.range.at(axis + 3) - grid.range.at(axis); };
-        const bool isEgo = grid.frame == "ego";
-        metresDown = span(isEgo ? 0 : 1);
-        centre = map.topLeft() + QPointF(map.width() * (isEgo ? grid.range[4] / span(1) : -grid.range[0] / span(0)),
-                                         map.height() * grid.range[isEgo ? 3 : 4] / metresDown);
+std::optional<QTransform> metresToMap(const QRectF &map, const OutputCard &card, int rows) {
+    if (!card.grid && !card.isPoints()) {
+        const double scale = map.height() / (card.metresPerCell * rows);
+        return card.metresPerCell > 0
+                   ? std::optional(QTransform(0, -scale, -scale, 0, map.center().x(), map.center().y()))
+                   : std::nullopt;
     }
-    const double half = std::max(metresDown > 0 ? map.height() * Length / metresDown / 2 : 8, 5.0);
+    const GridCard grid = card.pointGrid();
+    const auto [down, across, up] = grid.facingUp();
+    return QTransform(0, -map.height() / grid.span(down.index), -map.width() / grid.span(across.index), 0,
+                      map.left() + map.width() * grid.shareAlong(across, 0),
+                      map.top() + map.height() * grid.shareAlong(down, 0));
+}
+
+void drawTruth(QPainter &painter, const Array<int32_t> &classes, const QRectF &map) {
+    const int64_t rows = classes.shape().at(0);
+    const int64_t columns = classes.shape().at(1);
+    const QTransform toScreen(map.width() / static_cast<double>(columns), 0, 0,
+                              map.height() / static_cast<double>(rows), map.left(), map.top());
+    QList<QLineF> edges;
+    for (int64_t cell = 0; cell < rows * columns; ++cell) {
+        const std::ldiv_t at = std::div(cell, columns);
+        const QPointF corner(static_cast<double>(at.rem), static_cast<double>(at.quot));
+        if (at.rem > 0 && classes.data()[cell] != classes.data()[cell - 1])
+            edges += toScreen.map(QLineF(corner, corner + QPointF(0, 1)));
+        if (at.quot > 0 && classes.data()[cell] != classes.data()[cell - columns])
+            edges += toScreen.map(QLineF(corner, corner + QPointF(1, 0)));
+    }
+    painter.setPen(QPen(Qt::white, 0));
+    painter.drawLines(edges);
+}
+
+void drawEgoCar(QPainter &painter, const QRectF &map, const std::optional<QTransform> &metresToScreen) {
+    constexpr double Length = 4.5;
+    const QPointF centre = metresToScreen ? metresToScreen->map(QPointF()) : map.center();
+    const double half = std::max(metresToScreen ? -metresToScreen->m12() * Length / 2 : 8, 5.0);
     const QPolygonF outline{{0, -half},
                             {0.42 * half, -0.55 * half},
                             {0.42 * half, half},

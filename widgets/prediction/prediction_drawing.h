@@ -24,7 +24,13 @@ void drawDetection(QPainter &painter, const Detection &detection, const QRectF &
 void drawOverView(QPainter &painter, const Prediction &prediction, const Card &card, size_t view,
                   const QTransform &imageToScreen, QSize image, const QRectF &visible);
 
-/// Facing up: at the origin of the card's grid, or else in the middle of a map of so many rows.
-void drawEgoCar(QPainter &painter, const QRectF &map, const OutputCard &card, int rows);
+/// From metres ahead and to the left to a bird's-eye map of so many rows. Nothing if its card gives it no scale.
+std::optional<QTransform> metresToMap(const QRectF &map, const OutputCard &card, int rows);
+
+/// The edges between the classes of [rows, columns].
+void drawTruth(QPainter &painter, const Array<int32_t> &classes, const QRectF &map);
+
+/// Facing up: at the origin, or else in the middle of the map.
+void drawEgoCar(QPainter &painter, const QRectF &map, const std::optional<QTransform> &metresToScreen);
 
 } // namespace blindspot

@@ -18,6 +18,12 @@ QString scoreText(const Prediction &prediction) {
         return boxes == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes);
     if (prediction.has(figure::Accuracy) && prediction.classes.shape().size() == 1)
         return PredictionPanel::tr("Accuracy %1").arg(toQt(formatPercent(prediction[figure::Accuracy])));
+    if (prediction.has(figure::Iou) && prediction.classCells.elements().size() == 1)
+        return PredictionPanel::tr("IoU %1").arg(prediction[figure::Iou], 0, 'f', 2);
+    if (prediction.has(figure::AbsRel))
+        return PredictionPanel::tr("AbsRel %1").arg(toQt(formatNumber(prediction[figure::AbsRel])));
+    if (prediction.has(figure::L2ToTruth))
+        return PredictionPanel::tr("%1 m off at 3 s").arg(toQt(formatNumber(prediction[figure::L2ToTruth])));
     return prediction.has(figure::Miou) ? PredictionPanel::tr("mIoU %1").arg(prediction[figure::Miou], 0, 'f', 2)
                                         : QString();
 }
@@ -36,11 +42,19 @@ QString whyNotAttacked(const Moment &moment) {
 } // namespace
 
 PredictionPanel::PredictionPanel()
-    : map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()), caption_(new ElidedLabel),
-      legend_(new Legend) {
+    : head_(new QComboBox), map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()),
+      caption_(new ElidedLabel), legend_(new Legend) {
     describe(*map_, "predictedView", tr("Whose prediction to show"));
     describe(*height_, "height", tr("Height"),
              tr("Which layer of voxels to show, or at the right, the view from above."));
+    describe(*head_, "predictedHead", tr("Which head to show"));
+    head_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    head_->hide();
+    connect(head_, &QComboBox::activated, this, [this] {
+        takeHead();
+        redraw();
+        Q_EMIT headChosen();
+    });
     height_->setPageStep(1);
     caption_->setObjectName("predictionCaption");
     caption_->setForegroundRole(QPalette::PlaceholderText);
@@ -71,6 +85,7 @@ PredictionPanel::PredictionPanel()
         layout->setColumnStretch(column, 1);
     }
     auto *choices = new QHBoxLayout;
+    choices->addWidget(head_);
     choices->addWidget(map_);
     choices->addWidget(heightName_);
     choices->addWidget(height_, 1);
@@ -89,23 +104,56 @@ void PredictionPanel::showMoment(const NamedMoment &shown, const std::optional<A
     const Prediction attacked =
         moment.clean() != nullptr && moment.attacked() != nullptr ? *moment.attacked() : Prediction();
     views_[1]->setPlaceholder(whyNotAttacked(moment));
-    if (clean.classes.data() != clean_.classes.data() || attacked.classes.data() != attacked_.classes.data() ||
-        aim != aim_ || job.spec.aim != runAim_ || job.spec.card != card_ ||
+    const auto picturesOf = [](const Prediction &prediction) {
+        std::vector pictures{pictureOf(prediction)};
+        std::ranges::transform(prediction.otherHeads, std::back_inserter(pictures), pictureOf);
+        return pictures;
+    };
+    frameCaption_ = shown.frameCaption();
+    if (picturesOf(clean) != picturesOf(allHeads_.first) || picturesOf(attacked) != picturesOf(allHeads_.second) ||
+        aim != aim_ || job.spec.aim != runAim_ || job.spec.card != wholeCard_ ||
         job.frame.pixels.data() != frame_.pixels.data() || attackedPixels.data() != attackedPixels_.data()) {
-        clean_ = clean;
-        attacked_ = attacked;
-        card_ = job.spec.card;
+        allHeads_ = {clean, attacked};
+        wholeCard_ = job.spec.card;
         frame_ = job.frame;
         attackedPixels_ = attackedPixels;
         aim_ = aim;
         runAim_ = job.spec.aim;
-        remark_ = remarkOnMaps();
-        showChoices();
-        if (!attacked.classes.empty() && std::exchange(runName_, shown.name) != shown.name)
+        showHeads(*moment.run);
+        takeHead();
+        if (attacked_.hasPicture() && std::exchange(runName_, shown.name) != shown.name)
             turnToAttackedView(job.spec);
         redraw();
     }
-    const QString caption = clean.classes.empty() ? QString() : joinedParts({shown.frameCaption(), remark_}, ". ");
+    showCaption();
+}
+
+std::string PredictionPanel::head() const { return head_->currentText().toStdString(); }
+
+/// The lead comes first, so a run that attacks another head turns to that one.
+void PredictionPanel::showHeads(const Run &run) {
+    QStringList names;
+    for (const std::string &name : run.headNames())
+        names += toQt(name);
+    if (head_->property("names") != names) {
+        head_->setProperty("names", names);
+        head_->clear();
+        head_->addItems(names);
+    }
+    head_->setVisible(names.size() > 1);
+}
+
+void PredictionPanel::takeHead() {
+    clean_ = allHeads_.first.ofHead(head());
+    attacked_ = allHeads_.second.ofHead(head());
+    card_ = wholeCard_.ofHead(head());
+    remark_ = remarkOnMaps();
+    showChoices();
+    showCaption();
+}
+
+void PredictionPanel::showCaption() {
+    const QString caption = clean_.hasPicture() ? joinedParts({frameCaption_, remark_}, ". ") : QString();
     caption_->setText(caption);
     caption_->setToolTip(caption.isEmpty() ? QString() : plainToolTip(caption));
 }
@@ -128,7 +176,7 @@ QString PredictionPanel::remarkOnMaps() const {
         for (const int index : undrawnLosses(clean_, attacked_, empty))
             undrawn += className(card_.output, index);
     }
-    const bool hasSeveral = kind != Drawing::None && kind != Drawing::Classes && clean_.classes.shape()[0] > 1;
+    const bool hasSeveral = kind != Drawing::None && kind != Drawing::Classes && mapCount(clean_) > 1;
     return joinedParts(
         {undrawn.isEmpty() ? QString() : tr("Changed too, but hidden or too small to draw: %1").arg(undrawn.join(", ")),
          hasSeveral ? tr("Figures are of all %1").arg(isPerView(clean_, card_) ? tr("views") : tr("outputs")) : "",
@@ -139,8 +187,8 @@ QString PredictionPanel::remarkOnMaps() const {
 void PredictionPanel::showChoices() {
     const Shape &shape = clean_.classes.shape();
     QStringList names;
-    for (int64_t map = 0; !shape.empty() && map < shape[0]; ++map)
-        names += isPerView(clean_, card_) ? toQt(card_.cameras[static_cast<size_t>(map)]) : tr("Output %1").arg(map);
+    for (size_t map = 0; map < mapCount(clean_); ++map)
+        names += isPerView(clean_, card_) ? toQt(card_.cameras[map]) : tr("Output %1").arg(map);
     if (!names.isEmpty() && map_->property("names") != names) {
         map_->setProperty("names", names);
         map_->clear();
@@ -162,10 +210,11 @@ void PredictionPanel::showChoices() {
 }
 
 void PredictionPanel::redraw() {
-    PredictionView::Content content{.prediction = clean_, .card = card_, .aim = aim_};
+    PredictionView::Content content{
+        .prediction = allHeads_.first, .card = wholeCard_, .aim = aim_, .clean = allHeads_.first, .head = head()};
     content.map = static_cast<size_t>(std::max(map_->currentIndex(), 0));
     if (isPerView(clean_, card_) && content.map < frame_.cameras.size())
-        content.image = frame_.pixels.slice(content.map);
+        content.image = frame_.imageOf(content.map);
     const bool isFromAbove = height_->value() == height_->maximum();
     if (drawingOf(clean_, card_) == Drawing::Voxels)
         content.cut = {isFromAbove ? std::nullopt : std::optional(height_->value()),
@@ -173,19 +222,19 @@ void PredictionPanel::redraw() {
     heightName_->setText(isFromAbove ? tr("From above")
                                      : tr("Height %1").arg(height_->value() * clean_.cellStride + 1));
     views_[0]->showContent(content);
-    content.prediction = attacked_;
-    content.aim = runAim_;
+    content.prediction = allHeads_.second;
+    content.aim = head_->currentIndex() > 0 ? std::nullopt : runAim_;
     PredictionView::Content attacked = content;
     attacked.lacksPixels = attackedPixels_.empty();
     if (!content.image.empty() && !attacked.lacksPixels)
-        attacked.image = attackedPixels_.slice(content.map);
+        attacked.image = frame_.imageOf(content.map, attackedPixels_);
     views_[1]->showContent(attacked);
-    content.changedFrom = clean_;
+    content.changedFrom = allHeads_.first;
     views_[2]->showContent(content);
 
     scores_[0]->setText(scoreText(clean_));
     scores_[1]->setText(scoreText(attacked_));
-    scores_[2]->setText(attacked_.classes.empty() ? QString() : changeText(attacked_, card_.output));
+    scores_[2]->setText(attacked_.hasPicture() ? changeText(attacked_, card_.output) : QString());
     scores_[2]->setToolTip(scores_[2]->text()); // A narrow panel cuts it short.
     legend_->setEntries(classLegend(clean_, attacked_, card_));
 }

@@ -24,26 +24,38 @@ public:
     /// Moment::attacked() was made from, shaped as Frame::pixels, or empty.
     void showMoment(const NamedMoment &shown, const std::optional<Aim> &aim, const Array<uint8_t> &attackedPixels);
 
+    /// The name of the head that is shown. Empty if the model has only one.
+    std::string head() const;
+
 Q_SIGNALS:
     void aimed(const blindspot::Aim &aim);
+    void headChosen();
 
 private:
+    void showHeads(const Run &run);
+    void takeHead();
+    void showCaption();
     void showChoices();
     void turnToAttackedView(const JobSpec &spec);
     void redraw();
     QString remarkOnMaps() const;
 
-    Prediction clean_;
+    std::pair<Prediction, Prediction> allHeads_; ///< Clean and attacked.
+    Card wholeCard_;
+    Prediction clean_; ///< These three are of the head that is shown.
     Prediction attacked_;
     Card card_;
     Frame frame_;
     Array<uint8_t> attackedPixels_;
+
     std::optional<Aim> aim_;
     std::optional<Aim> runAim_;
     QString runName_;
+    QString frameCaption_;
     QString remark_;
     std::array<PredictionView *, 3> views_{};
     std::array<QLabel *, 3> scores_{};
+    QComboBox *head_;
     QComboBox *map_;
     QSlider *height_;
     QLabel *heightName_;

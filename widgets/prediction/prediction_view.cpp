@@ -6,6 +6,7 @@
 #include "widgets/common/theme.h"
 #include "widgets/prediction/changes.h"
 #include "widgets/prediction/prediction_drawing.h"
+#include "widgets/prediction/value_drawing.h"
 
 #include <QApplication>
 #include <QMouseEvent>
@@ -21,9 +22,15 @@ PredictionView::PredictionView(QString placeholder) : placeholder_(std::move(pla
 }
 
 void PredictionView::showContent(Content content) {
+    const Content all = content;
+    content.card = all.card.ofHead(all.head.empty() ? all.prediction.head : all.head);
+    content.prediction = all.prediction.ofHead(all.head);
+    content.clean = all.clean.ofHead(all.head);
+    if (all.changedFrom)
+        content.changedFrom = all.changedFrom->ofHead(all.head);
     const auto identity = [](const Content &of) {
-        return std::tuple(of.prediction.classes.data(), of.changedFrom ? of.changedFrom->classes.data() : nullptr,
-                          of.image.data(), of.map, of.cut, of.aim, of.card.output.isLoss(), of.lacksPixels);
+        return std::tuple(pictureOf(of.prediction), of.changedFrom ? pictureOf(*of.changedFrom) : nullptr,
+                          of.image.data(), of.map, of.cut, of.aim, of.card.output.kind, of.lacksPixels);
     };
     if (identity(content) == identity(content_))
         return;
@@ -31,6 +38,16 @@ void PredictionView::showContent(Content content) {
         thumbnail_ = {};
     content_ = std::move(content);
     cells_ = changes_ = {};
+    plans_ = {};
+    for (const OutputCard &head : all.card.heads()) {
+        // The lidar is a metre ahead of the car's origin, so a plan lies only on a map in its own frame.
+        const std::optional<GridCard> &grid = content_.card.output.grid;
+        const bool liesOnMap = kind() == Drawing::Path
+                                   ? head.name == content_.card.output.name
+                                   : !grid || head.frame == (grid->frame == "level" ? "ego" : grid->frame);
+        if (head.isTrajectory() && liesOnMap)
+            plans_ = {all.clean.ofHead(head.name), all.prediction.ofHead(head.name)};
+    }
     if (kind() == Drawing::Maps || kind() == Drawing::Voxels || kind() == Drawing::ViewMaps) {
         cells_ = flatMap(content_.changedFrom.value_or(content_.prediction), content_.map, content_.cut);
         const VoxelCut cut =
@@ -42,7 +59,7 @@ void PredictionView::showContent(Content content) {
     for (const Row &row : listRows())
         spoken += row.name + ' ' + row.figure;
     setAccessibleDescription(kind() == Drawing::None ? placeholder_ : spoken.join(", "));
-    setCursor(kind() == Drawing::None ? Qt::ArrowCursor : Qt::CrossCursor);
+    setCursor(kind() == Drawing::None || kind() == Drawing::Path ? Qt::ArrowCursor : Qt::CrossCursor);
     update();
 }
 
@@ -55,6 +72,9 @@ void PredictionView::setPlaceholder(const QString &text) {
 
 QImage PredictionView::cellImage() const {
     const OutputCard &card = content_.card.output;
+    if (kind() == Drawing::Depth)
+        return content_.changedFrom ? depthChangeImage(*content_.changedFrom, content_.prediction, content_.map)
+                                    : depthImage(content_.prediction, content_.map, card);
     return changes_.empty() ? mapImage(cells_, card)
                             : changedImage(changes_, cells_, card, (mapRect().size() * devicePixelRatio()).toSize());
 }
@@ -66,6 +86,8 @@ QSize PredictionView::imageSize() const {
 QSize PredictionView::cellCounts() const {
     if (!cells_.empty())
         return {static_cast<int>(cells_.shape()[1]), static_cast<int>(cells_.shape()[0])};
+    if (const Shape &depths = content_.prediction.values.shape(); !depths.empty())
+        return {static_cast<int>(depths[2]), static_cast<int>(depths[1])};
     return kind() == Drawing::Boxes && !content_.image.empty() ? imageSize() : QSize(1, 1);
 }
 
@@ -73,7 +95,7 @@ QRectF PredictionView::mapRect() const {
     if (kind() == Drawing::None || kind() == Drawing::Classes)
         return rect();
     QSizeF proportions = content_.image.empty() ? cellCounts() : inputArea(content_.card, imageSize()).size();
-    if (proportions.height() == 1)
+    if (proportions.height() == 1 && kind() != Drawing::Path)
         proportions = {4, 1};
     QRectF place({}, proportions.scaled(size(), Qt::KeepAspectRatio));
     place.moveLeft((width() - place.width()) / 2);
@@ -116,16 +138,37 @@ void PredictionView::paintEvent(QPaintEvent * /*event*/) {
         paintList(painter);
     } else if (!content_.image.empty()) {
         paintOverImage(painter);
-    } else if (!cells_.empty()) {
-        painter.drawImage(mapRect(), cellImage());
-        const OutputCard &output = content_.card.output;
-        if (output.isBirdsEye())
-            drawEgoCar(painter, mapRect(), output, cellCounts().height() * content_.prediction.cellStride);
+        paintTruth(painter);
+    } else if (kind() != Drawing::Boxes) {
+        paintFromAbove(painter);
     }
     if (drag_)
         paintAim(painter, aimBetween(drag_->p1(), drag_->p2()));
     else if (content_.aim && std::cmp_equal(content_.aim->map, content_.map))
         paintAim(painter, *content_.aim);
+}
+
+void PredictionView::paintTruth(QPainter &painter) const {
+    if (const Array<int32_t> &truth = content_.clean.trueClasses; truth.shape().size() == 3 && !content_.changedFrom)
+        drawTruth(painter, truth.slice(content_.map), mapRect());
+}
+
+void PredictionView::paintFromAbove(QPainter &painter) const {
+    const OutputCard &head = content_.card.output;
+    std::optional<QTransform> metresToScreen;
+    if (kind() == Drawing::Path) {
+        metresToScreen = pathMapTransform(content_.clean, mapRect());
+        drawPathGround(painter, mapRect(), *metresToScreen);
+    } else {
+        painter.drawImage(mapRect(), cellImage());
+        paintTruth(painter);
+        if (!head.isBirdsEye())
+            return;
+        metresToScreen = metresToMap(mapRect(), head, cellCounts().height() * content_.prediction.cellStride);
+    }
+    drawEgoCar(painter, mapRect(), metresToScreen);
+    if (metresToScreen && !plans_.second.path.empty())
+        drawPaths(painter, plans_.first, plans_.second, *metresToScreen, content_.changedFrom.has_value());
 }
 
 void PredictionView::paintList(QPainter &painter) const {
@@ -213,7 +256,7 @@ Aim PredictionView::aimBetween(QPointF from, QPointF to) const {
 }
 
 void PredictionView::mousePressEvent(QMouseEvent *event) {
-    if (event->button() == Qt::LeftButton && kind() != Drawing::None)
+    if (event->button() == Qt::LeftButton && kind() != Drawing::None && kind() != Drawing::Path)
         drag_ = QLineF(event->position(), event->position());
 }
 
@@ -232,15 +275,18 @@ void PredictionView::mouseReleaseEvent(QMouseEvent *event) {
 }
 
 bool PredictionView::event(QEvent *event) {
-    if (event->type() != QEvent::ToolTip || kind() == Drawing::None)
+    if (event->type() != QEvent::ToolTip || kind() == Drawing::None || kind() == Drawing::Path)
         return QWidget::event(event);
     const auto *help = static_cast<QHelpEvent *>(event);
     QString text = tr("Drag to aim the loss here.");
+    const Aim cell = aimBetween(help->pos(), help->pos());
+    const auto row = static_cast<size_t>(qRound(cell.top * cellCounts().height()));
+    const int column = qRound(cell.left * cellCounts().width());
+    if (kind() == Drawing::Depth && content_.card.output.align.empty())
+        text.prepend(tr("%1 m. ").arg(
+            toQt(formatNumber(content_.prediction.values.slice(content_.map).slice(row).data()[column]))));
     if (!cells_.empty()) {
-        const Aim cell = aimBetween(help->pos(), help->pos());
-        const auto row = static_cast<size_t>(qRound(cell.top * cellCounts().height()));
-        const int32_t index =
-            (changes_.empty() ? cells_ : changes_).slice(row).data()[qRound(cell.left * cellCounts().width())];
+        const int32_t index = (changes_.empty() ? cells_ : changes_).slice(row).data()[column];
         const QString name = className(content_.card.output, index);
         text.prepend((changes_.empty() ? name : (index == NoClass ? tr("Unchanged") : tr("Changed: %1").arg(name))) +
                      ". ");

@@ -7,13 +7,13 @@
 
 namespace blindspot {
 
-/// One map, one view's boxes or one list of likeliest classes. Dragging over it aims the loss.
+/// One map, one path, one view's boxes or one list of likeliest classes. Dragging over it aims the loss.
 class PredictionView : public QWidget {
     Q_OBJECT
 
 public:
     struct Content {
-        Prediction prediction;
+        Prediction prediction;                 ///< With all its heads.
         std::optional<Prediction> changedFrom; ///< With one, what differs from it is shown.
         Card card;
         Array<uint8_t> image; ///< The camera's, for a per-view output.
@@ -21,6 +21,8 @@ public:
         VoxelCut cut;
         std::optional<Aim> aim;
         bool lacksPixels = false; ///< Those that the prediction was made from. `image` then gives only their size.
+        Prediction clean;         ///< It has the truth.
+        std::string head;         ///< Which to show, if there are several.
     };
 
     explicit PredictionView(QString placeholder);
@@ -51,6 +53,8 @@ private:
     };
 
     Drawing kind() const { return drawingOf(content_.prediction, content_.card); }
+    void paintFromAbove(QPainter &painter) const;
+    void paintTruth(QPainter &painter) const;
     QImage cellImage() const;
     QSize imageSize() const;
     QSize cellCounts() const;
@@ -62,9 +66,10 @@ private:
     void paintAim(QPainter &painter, const Aim &aim) const;
 
     QString placeholder_;
-    Content content_;
-    Array<int32_t> cells_;   ///< Of the prediction, or of `changedFrom` if there is one.
-    Array<int32_t> changes_; ///< Only if there is.
+    Content content_;                         ///< Of the one head that is shown.
+    std::pair<Prediction, Prediction> plans_; ///< The clean and the shown trajectory that lie on its map, if any do.
+    Array<int32_t> cells_;                    ///< Of the prediction, or of `changedFrom` if there is one.
+    Array<int32_t> changes_;                  ///< Only if there is.
     QImage thumbnail_;
     std::optional<QLineF> drag_;
 };

@@ -30,7 +30,7 @@ QPolygonF hullWithin(const QList<QLineF> &edges, const QRectF &image) {
 
 } // namespace
 
-ObjectOutlines::ObjectOutlines(const Frame &frame) : image_(0, 0, frame.width(), frame.height()) {
+ObjectOutlines::ObjectOutlines(const Frame &frame) {
     if (frame.calibration.empty())
         return;
     for (const SceneObject &object : frame.objects)
@@ -38,12 +38,13 @@ ObjectOutlines::ObjectOutlines(const Frame &frame) : image_(0, 0, frame.width(),
     for (size_t view = 0; view < frame.cameras.size(); ++view) {
         const Matrix4 projection = lidarToImage(frame.calibration, view);
         std::vector<Outline> &outlines = views_.emplace_back();
+        const QRect image = images_.emplace_back(QPoint(), toQt(frame.sizeOf(view)));
         for (const SceneObject &object : frame.objects) {
             Outline &outline = outlines.emplace_back();
             for (const auto &[from, to] : visibleEdges(object, projection))
                 outline.edges.append({from.x, from.y, to.x, to.y});
-            outline.hull = hullWithin(outline.edges, image_);
-            outline.region = outline.hull.boundingRect().toAlignedRect() & image_;
+            outline.hull = hullWithin(outline.edges, image);
+            outline.region = outline.hull.boundingRect().toAlignedRect() & image;
         }
     }
 }
@@ -71,7 +72,7 @@ void ObjectOutlines::paint(QPainter &painter, size_t view, const QTransform &toS
             painter.drawLine(toScreen.map(edge));
     };
     painter.save();
-    painter.setClipRect(toScreen.mapRect(QRectF(image_)));
+    painter.setClipRect(toScreen.mapRect(QRectF(images_.at(view))));
     for (const Outline &outline : views_[view])
         drawEdges(outline, QPen(BoxColour, 0.8));
     if (pointed && !region(view, *pointed).isEmpty()) {

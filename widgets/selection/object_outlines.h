@@ -35,7 +35,7 @@ private:
 
     QStringList categories_;
     std::vector<std::vector<Outline>> views_;
-    QRect image_;
+    std::vector<QRect> images_;
 };
 
 } // namespace blindspot

@@ -1,5 +1,7 @@
 #include "widgets/selection/selection_document.h"
 
+#include "widgets/common/labels.h"
+
 #include <opencv2/core.hpp>
 
 namespace blindspot {
@@ -25,14 +27,17 @@ private:
 
 void SelectionDocument::setRig(const Frame &frame) {
     const QSize size(frame.width(), frame.height());
-    const auto known =
-        std::ranges::find_if(rigs_, [&](const Rig &rig) { return rig.cameras == frame.cameras && rig.size == size; });
+    std::vector<Extent> viewSizes = frame.viewSizes;
+    viewSizes.resize(frame.cameras.size(), {size.height(), size.width()});
+    const auto known = std::ranges::find_if(
+        rigs_, [&](const Rig &rig) { return rig.cameras == frame.cameras && rig.viewSizes == viewSizes; });
     if (known != rigs_.end() && &*known == rig_)
         return;
     rig_ = known != rigs_.end() ? &*known : &rigs_.emplace_back();
     if (known == rigs_.end()) {
         rig_->cameras = frame.cameras;
         rig_->size = size;
+        rig_->viewSizes = viewSizes;
         rig_->committed = {std::vector(viewCount(), Pieces{Piece()}), {}};
         histories_.addStack(&rig_->history);
     }
@@ -44,12 +49,15 @@ void SelectionDocument::setRig(const Frame &frame) {
 }
 
 double SelectionDocument::share(size_t view) const {
-    return counts_.at(view) / (1.0 * rig_->size.width() * rig_->size.height());
+    return counts_.at(view) / static_cast<double>(rig_->viewSizes.at(view).area());
 }
 
 double SelectionDocument::share() const {
     const double selected = std::accumulate(counts_.begin(), counts_.end(), 0.0);
-    return selected > 0 ? selected / (static_cast<double>(viewCount()) * rig_->size.width() * rig_->size.height()) : 0;
+    double all = 0;
+    for (const Extent size : rig_->viewSizes)
+        all += static_cast<double>(size.area());
+    return selected > 0 ? selected / all : 0;
 }
 
 Selection SelectionDocument::selection() const {
@@ -61,7 +69,8 @@ Selection SelectionDocument::selection() const {
             selection.views.push_back(rig_->cameras[view]);
         } else if (std::ranges::all_of(pieces, isRegion)) {
             for (const Piece &piece : pieces) {
-                if (const QRect place = piece.bounds().toRect() & QRect({}, rig_->size); !place.isEmpty())
+                if (const QRect place = piece.bounds().toRect() & QRect({}, toQt(rig_->viewSizes[view]));
+                    !place.isEmpty())
                     selection.regions.push_back(
                         {rig_->cameras[view], place.x(), place.y(), place.width(), place.height()});
             }
@@ -82,6 +91,10 @@ Selection SelectionDocument::touchedViews() const {
 }
 
 void SelectionDocument::setMask(size_t view, Canvas canvas) {
+    const cv::Mat all(rig_->size.height(), rig_->size.width(), CV_8UC1, canvas.pixels.data());
+    const QSize own = toQt(rig_->viewSizes.at(view));
+    all.rowRange(own.height(), all.rows).setTo(0);
+    all.colRange(own.width(), all.cols).setTo(0);
     counts_[view] = cv::countNonZero(canvas.pixels);
     masks_[view] = {{rig_->size.height(), rig_->size.width()}, std::move(canvas.pixels)};
 }

@@ -72,6 +72,7 @@ private:
     struct Rig {
         std::vector<std::string> cameras;
         QSize size;
+        std::vector<Extent> viewSizes; ///< Each view's own, within `size`.
         State committed;
         QUndoStack history;
     };

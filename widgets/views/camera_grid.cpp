@@ -26,7 +26,7 @@ CameraGrid::CameraGrid(SelectionDocument &document, DrawnSelection &drawn, Selec
 }
 
 void CameraGrid::setFrame(const Frame &frame) {
-    const bool isSameRig = frame.cameras == frame_.cameras && frame.pixels.shape() == frame_.pixels.shape();
+    const bool isSameRig = frame.hasRigOf(frame_);
     frame_ = frame;
     tools_.setFrame(frame);
     if (isSameRig)
@@ -140,7 +140,11 @@ void CameraGrid::paintEvent(QPaintEvent * /*event*/) {
 
 void CameraGrid::placeViews() {
     if (!views_.empty()) {
-        const std::vector<QRect> tiles = layOutRig(frame_.cameras, {frame_.width(), frame_.height()}, size());
+        const std::vector<Extent> &sizes = frame_.viewSizes;
+        const Extent commonest =
+            sizes.empty() ? frame_.sizeOf(0)
+                          : std::ranges::max(sizes, {}, [&](Extent of) { return std::ranges::count(sizes, of); });
+        const std::vector<QRect> tiles = layOutRig(frame_.cameras, toQt(commonest), size());
         const CameraView *alone = isMaximised_ ? active_ : nullptr; // Hiding a view can move the focus.
         for (CameraView *view : views_) {
             view->setGeometry(view == alone ? rect() : tiles[view->index()]);

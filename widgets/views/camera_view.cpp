@@ -23,7 +23,7 @@ QPoint directionOfKey(int key) {
 } // namespace
 
 CameraView::CameraView(const Frame &frame, size_t index, const QString &key, SelectionTools &tools, QWidget *parent)
-    : QWidget(parent), index_(index), imageSize_(frame.width(), frame.height()), tools_(tools),
+    : QWidget(parent), index_(index), imageSize_(toQt(frame.sizeOf(index))), tools_(tools),
       toggle_(new QCheckBox(this)) {
     const QString camera = toQt(frame.cameras[index]);
     setObjectName(camera);
@@ -50,9 +50,9 @@ CameraView::CameraView(const Frame &frame, size_t index, const QString &key, Sel
 void CameraView::showContent(const LayerContent &content) {
     bool hasChanged = left_.has_value() != content.left.has_value();
     const auto take = [&](Side &side, const Picture &picture) {
-        const bool isNewPicture = side.renderer.setPicture(picture, index_);
+        const bool isNewPicture = side.renderer.setPicture(picture, index_, imageSize_);
         hasChanged = hasChanged || isNewPicture || side.label != picture.label || side.absence != picture.absence ||
-                     side.prediction.classes.data() != picture.prediction.classes.data();
+                     pictureOf(side.prediction) != pictureOf(picture.prediction);
         side.prediction = picture.prediction;
         side.label = picture.label;
         side.absence = picture.absence;

@@ -1,5 +1,7 @@
 #include "widgets/views/layer.h"
 
+#include "widgets/prediction/class_maps.h"
+
 #include <QObject>
 
 namespace blindspot {
@@ -70,7 +72,7 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
     const bool isOfOtherPixels =
         layer != Layer::Clean && moment.predictedStep() != nullptr && picture.absence.isEmpty();
     if (look.showsPredictions && prediction != nullptr && layer != Layer::Amplified && !isOfOtherPixels)
-        picture.prediction = *prediction;
+        picture.prediction = headOverViews(*prediction, moment.run->job.spec.card);
     return picture;
 }
 

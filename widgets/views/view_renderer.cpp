@@ -32,9 +32,9 @@ void copyInto(QImage &copy, const QImage &image) {
 
 } // namespace
 
-bool ViewRenderer::setPicture(const Picture &picture, size_t view) {
+bool ViewRenderer::setPicture(const Picture &picture, size_t view, QSize size) {
     const Heat &heat = picture.heat;
-    imageSize_ = {static_cast<int>(picture.pixels.shape()[2]), static_cast<int>(picture.pixels.shape()[1])};
+    imageSize_ = size;
     cellPixels_ = heat.empty() ? 0 : heat.map.cellPixels;
     const bool wasBlank = std::exchange(isBlank_, !picture.absence.isEmpty());
     const bool hasNewPixels = pixels_.set(picture.pixels.slice(view), Pooling::Mean) || wasBlank != isBlank_;

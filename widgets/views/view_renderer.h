@@ -8,7 +8,8 @@ namespace blindspot {
 class ViewRenderer {
 public:
     /// Each returns whether it makes a difference. `mask` is empty for no selection to be drawn.
-    bool setPicture(const Picture &picture, size_t view);
+    /// `size` is the view's own.
+    bool setPicture(const Picture &picture, size_t view, QSize size);
     bool setMask(const Array<uint8_t> &mask, double selectedShare);
 
     /// In device pixels. Where the image does not reach, it is black.

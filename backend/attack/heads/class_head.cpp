@@ -22,8 +22,7 @@ at::Tensor logOf(const at::Tensor &probabilities) {
 } // namespace
 
 ClassHead::ClassHead(const Setup &setup)
-    : classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim),
-      truth_(truthFor(setup.frame, setup.spec.card.output, setup.shapes.at(Logits), setup.report)),
+    : Head(setup), classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim), truth_(truthFor(setup)),
       terms_{.settings = setup.spec.loss,
              .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
       report_(setup.report),
@@ -39,10 +38,12 @@ ClassHead::ClassHead(const Setup &setup)
         terms_.settings.against = takesLabels && truth_.labels.defined() ? Reference::Truth : Reference::Clean;
 }
 
-Head::Memory ClassHead::memory(int64_t outputBytes, int64_t cellBytes) const {
+Head::Memory ClassHead::memory() const {
     const LossSettings &loss = settings();
-    return {(loss.against == Reference::Clean ? 1 : 2) * cellBytes + (loss.kind == LossKind::Feature ? outputBytes : 0),
-            workingBytes(loss.kind, outputBytes, cellBytes)};
+    const Memory labels = truth_.views.memory();
+    return {(loss.against == Reference::Clean ? 1 : 2) * cellBytes_ +
+                (loss.kind == LossKind::Feature ? outputBytes_ : 0) + labels.heldBytes,
+            workingBytes(loss.kind, outputBytes_, cellBytes_) + labels.workingBytes};
 }
 
 bool ClassHead::isSumOverRows() const {
@@ -53,7 +54,8 @@ bool ClassHead::isSumOverRows() const {
 at::Tensor ClassHead::trueLabels() {
     if (!truth_.labels.defined())
         throw BadInput("The loss is against the true labels, but the frame has none that fit the model's output.");
-    const at::Tensor labels = labelsByCell(truth_, cleanClasses_.sizes(), classCount_);
+    const at::Tensor labels = truth_.views.empty() ? labelsByCell(truth_, cleanClasses_.sizes(), classCount_)
+                                                   : truth_.views.byCell().to(cleanClasses_.device());
     if (!hasNamedReference_ && !terms_.masked(labels.ge(0)).any().item<bool>())
         return {};
     terms_.ignore(labels.lt(0));
@@ -95,7 +97,7 @@ void ClassHead::takeAsClean(const Outputs &outputs, const at::Tensor &logits, co
         truth_.labels = truth_.labels.to(logits.device());
         truth_.cells = truth_.cells.to(logits.device());
     }
-    chooseScoredClasses(truth_, cleanClasses_, classCount_);
+    chooseScoredClasses(truth_, truth_.predictedFrom(logits, classes), classCount_);
     chooseLossCells(outputs);
     isOutsideAim_ = terms_.isIgnored;
     if (settings().kind == LossKind::Feature)
@@ -158,6 +160,8 @@ Score ClassHead::evaluate(const Outputs &outputs, Outputs *gradients, double pro
 
     Score score;
     countClasses(score, classes, cleanClasses_, truth_, classCount_);
+    if (truth_.labels.defined())
+        scoreAgainstLabels(score, truth_.predictedFrom(logits, classes), truth_, classCount_);
     describe(score, outputs, classes, logProbabilities);
     judgeRows(score, classes);
     score.tally.totals[total::FramesAgainstLabels] = settings().against == Reference::Truth ? 1 : 0;

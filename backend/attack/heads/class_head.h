@@ -14,7 +14,7 @@ public:
 
     Score evaluate(const Outputs &outputs, Outputs *gradients, double progress) override;
     at::Tensor recordedLoss(const Outputs &outputs) const override;
-    Memory memory(int64_t outputBytes, int64_t cellBytes) const override;
+    Memory memory() const override;
     bool isSumOverRows() const override;
 
 protected:

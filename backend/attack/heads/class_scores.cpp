@@ -19,8 +19,9 @@ at::Tensor countByClass(const at::Tensor &classes, int64_t count) {
     return sumByClass(classes, classes.new_ones({}, at::kInt).expand({classes.numel()}), count);
 }
 
-void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth, int64_t classes) {
-    const at::Tensor said = predicted.flatten().index_select(0, truth.cells);
+} // namespace
+
+void scoreAgainstLabels(Score &score, const at::Tensor &said, const Truth &truth, int64_t classes) {
     const Array<double> counts =
         toArray<double>(at::stack({countByClass(truth.labels, classes), countByClass(said, classes),
                                    sumByClass(said, said.eq(truth.labels).to(at::kInt), classes)}));
@@ -34,8 +35,6 @@ void scoreAgainst(Score &score, const at::Tensor &predicted, const Truth &truth,
     score.tally.totals[total::LabelledFrames] = 1;
 }
 
-} // namespace
-
 void countClasses(Score &score, const at::Tensor &classes, const at::Tensor &cleanClasses, const Truth &truth,
                   int64_t classCount) {
     const at::Tensor now = truth.withoutFillers(classes);
@@ -48,18 +47,20 @@ void countClasses(Score &score, const at::Tensor &classes, const at::Tensor &cle
     const auto cells = static_cast<double>(now.numel());
     score.tally.totals[total::Cells] = cells;
     score.tally.totals[total::ChangedCells] = cells - std::accumulate(kept.begin(), kept.end(), 0.0);
-    if (truth.labels.defined())
-        scoreAgainst(score, classes, truth, classCount);
 }
 
-void setClassMap(Prediction &prediction, at::Tensor classes) {
+at::Tensor thinned(at::Tensor maps, Prediction &prediction) {
     int64_t stride = 1;
-    for (int64_t axis = 1; axis < classes.dim(); ++axis)
-        stride = std::max(stride, (classes.size(axis) + LongestPreviewSide - 1) / LongestPreviewSide);
-    for (int64_t axis = 1; axis < classes.dim(); ++axis)
-        classes = classes.slice(axis, 0, std::nullopt, stride);
-    prediction.classes = toArray<int32_t>(classes);
+    for (int64_t axis = 1; axis < maps.dim(); ++axis)
+        stride = std::max(stride, (maps.size(axis) + LongestPreviewSide - 1) / LongestPreviewSide);
+    for (int64_t axis = 1; axis < maps.dim(); ++axis)
+        maps = maps.slice(axis, 0, std::nullopt, stride);
     prediction.cellStride = static_cast<int>(stride);
+    return maps;
+}
+
+void setClassMap(Prediction &prediction, const at::Tensor &classes) {
+    prediction.classes = toArray<int32_t>(thinned(classes, prediction));
 }
 
 void setPointMap(Prediction &prediction, const at::Tensor &classes, const at::Tensor &places) {

@@ -9,7 +9,7 @@ namespace {
 class FeatureHead : public Head {
 public:
     explicit FeatureHead(const Setup &setup)
-        : aim_(setup.spec.aim), fillerRows_(fillerRowsOf(setup.frame, setup.shapes.at(Logits))),
+        : Head(setup), aim_(setup.spec.aim), fillerRows_(fillerRowsOf(setup.frame, setup.shapes.at(Logits))),
           terms_{.settings = setup.spec.loss} {
         if (terms_.settings.kind != LossKind::CrossEntropy && terms_.settings.kind != LossKind::Feature)
             throw BadInput("The model's card says that it returns features, so the loss can only be their distance.");
@@ -36,8 +36,8 @@ public:
         return blindspot::recordedLoss(outputs.at(Logits), terms_);
     }
 
-    Memory memory(int64_t outputBytes, int64_t cellBytes) const override {
-        return {outputBytes + cellBytes, workingBytes(LossKind::Feature, outputBytes, cellBytes)};
+    Memory memory() const override {
+        return {outputBytes_ + cellBytes_, workingBytes(LossKind::Feature, outputBytes_, cellBytes_)};
     }
 
 private:

@@ -1,14 +1,34 @@
 #include "attack/heads/head.h"
 
 #include "attack/heads/class_head.h"
+#include "core/errors.h"
 
 namespace blindspot {
 
+Head::Head(const Setup &setup) {
+    for (const auto &[name, shape] : setup.shapes)
+        outputBytes_ += elementCount(shape) * setup.valueBytes;
+    const Shape &logits = setup.shapes.at(Logits);
+    cellBytes_ = elementCount(logits) / logits.at(1) * int64_t{sizeof(int64_t)};
+}
+
 std::unique_ptr<Head> makeHead(const Head::Setup &setup) {
-    static const std::map<std::string, decltype(&makeHead)> makers{
-        {"boxes", makeBoxHead}, {"features", makeFeatureHead}, {"loss", makeLossHead}};
-    const auto found = makers.find(setup.spec.card.output.kind);
-    return found != makers.end() ? found->second(setup) : std::make_unique<ClassHead>(setup);
+    static const std::map<std::string, decltype(&makeHead)> makers{{"boxes", makeBoxHead},
+                                                                   {"features", makeFeatureHead},
+                                                                   {"loss", makeLossHead},
+                                                                   {"depth", makeDepthHead},
+                                                                   {"trajectory", makeTrajectoryHead}};
+    const OutputCard &card = setup.spec.card.output;
+    if (const auto found = makers.find(card.kind); found != makers.end())
+        return found->second(setup);
+    return card.isMasks() ? makeMaskHead(setup) : std::make_unique<ClassHead>(setup);
+}
+
+void requireLossOfValues(const LossSettings &loss, const std::string &noun) {
+    if (loss.kind != LossKind::CrossEntropy || loss.target || loss.vanishing)
+        throw BadInput(
+            "A " + noun +
+            " has no classes, so it takes no other loss, target or vanishing class; --push leads it a chosen way.");
 }
 
 } // namespace blindspot

@@ -18,6 +18,7 @@ public:
         const Frame &frame;
         OutputShapes shapes;
         EventSink report;
+        int64_t valueBytes = 4; ///< Of one of the outputs' numbers.
     };
 
     struct Memory {
@@ -25,6 +26,8 @@ public:
         int64_t workingBytes = 0; ///< During one, besides the outputs and their gradients.
     };
 
+    Head() = default;
+    explicit Head(const Setup &setup);
     virtual ~Head() = default;
 
     /// Gives the rows' losses, which rows are fooled, the tally and the arrays; the figures follow from the tally.
@@ -33,17 +36,28 @@ public:
     virtual Score evaluate(const Outputs &outputs, Outputs *gradients, double progress) = 0;
     /// The loss through calls that autograd can follow. Only after evaluate().
     virtual at::Tensor recordedLoss(const Outputs &outputs) const = 0;
-    /// `cellBytes` are those of an int64 for each cell of the output.
-    virtual Memory memory(int64_t outputBytes, int64_t cellBytes) const = 0;
+    virtual Memory memory() const = 0;
     /// Whether each row of the output adds its own part of the loss.
     virtual bool isSumOverRows() const { return true; }
+
+protected:
+    int64_t outputBytes_ = 0;
+    int64_t cellBytes_ = 0; ///< Of an int64 for each cell of the output.
 };
 
 /// The one for the card's kind of output. Each throws BadInput if the job's loss cannot be taken of it.
 std::unique_ptr<Head> makeHead(const Head::Setup &setup);
 
+/// One head that stands for all of the model's. `cards` are theirs, as Model::Info has them.
+std::unique_ptr<Head> makeHeads(const Head::Setup &setup, const std::vector<OutputCard> &cards);
 std::unique_ptr<Head> makeBoxHead(const Head::Setup &setup);
 std::unique_ptr<Head> makeFeatureHead(const Head::Setup &setup);
 std::unique_ptr<Head> makeLossHead(const Head::Setup &setup);
+std::unique_ptr<Head> makeMaskHead(const Head::Setup &setup);
+std::unique_ptr<Head> makeDepthHead(const Head::Setup &setup);
+std::unique_ptr<Head> makeTrajectoryHead(const Head::Setup &setup);
+
+/// For a head of values, called `noun`. Throws BadInput if the loss is one of those for classes.
+void requireLossOfValues(const LossSettings &loss, const std::string &noun);
 
 } // namespace blindspot

@@ -17,7 +17,7 @@ public:
     }
 
     at::Tensor recordedLoss(const Outputs &outputs) const override { return outputs.at(Logits).sum(); }
-    Memory memory(int64_t /*outputBytes*/, int64_t /*cellBytes*/) const override { return {}; }
+    Memory memory() const override { return {}; }
 };
 
 } // namespace

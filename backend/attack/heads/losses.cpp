@@ -191,6 +191,7 @@ Loss crossEntropy(const at::Tensor &logProbabilities, const LossTerms &terms, do
 std::pair<int, int> workingCopies(LossKind kind) {
     switch (kind) {
     case LossKind::CrossEntropy:
+    case LossKind::Bce:
         return {1, 3};
     case LossKind::SegPgd:
     case LossKind::Hardest:
@@ -217,6 +218,10 @@ std::vector<double> Loss::rows() const {
 void checkLoss(const LossSettings &loss, int64_t classCount) {
     if (loss.kind == LossKind::Feature && loss.namesClasses())
         throw BadInput("The distance of features has no classes, so it takes no target, vanishing class or labels.");
+    if (loss.kind == LossKind::Bce && classCount != 2)
+        throw BadInput(
+            "Binary cross-entropy is for masks, and the model has " + std::to_string(classCount) +
+            R"( classes of which one wins; if they may overlap, give it the card {"output": {"activation": "sigmoid"}}.)");
     if (loss.kind == LossKind::Dlr && classCount < (loss.target ? 4 : 3))
         throw BadInput(std::string(loss.target ? "Targeted DLR needs four" : "DLR needs three") +
                        " classes or more, and the model has " + std::to_string(classCount) + "; take the margin loss.");

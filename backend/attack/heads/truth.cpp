@@ -2,7 +2,7 @@
 
 #include "attack/heads/aim.h"
 #include "core/text.h"
-#include "graph/card/steps.h"
+#include "graph/card/grid.h"
 #include "graph/tensor_array.h"
 
 #include <ATen/ops/arange.h>
@@ -95,15 +95,31 @@ std::optional<Labels> labelsFor(const Frame &frame, const OutputCard &card, cons
 
 } // namespace
 
-Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, const EventSink &report) {
-    Truth truth{.fillerRows = fillerRowsOf(frame, logits)};
+at::Tensor Truth::predictedFrom(const at::Tensor &logits, const at::Tensor &classes) const {
+    if (!labels.defined())
+        return {};
+    return (views.empty() ? classes.flatten() : views.winners(logits)).index_select(0, cells);
+}
+
+Truth truthFor(const Head::Setup &setup) {
+    const Frame &frame = setup.frame;
+    const OutputCard &card = setup.spec.card.output;
+    const Shape &logits = setup.shapes.at(Logits);
+    Truth truth{.unscoredClasses = voidClasses(card), .fillerRows = fillerRowsOf(frame, logits)};
+    truth.views = ViewLabels(setup, truth.unscoredClasses);
+    if (!truth.views.empty()) {
+        truth.cells = truth.views.flat().ge(0).nonzero().flatten();
+        truth.labels = truth.views.flat().index_select(0, truth.cells).to(at::kLong);
+        std::ranges::copy(truth.views.classesWithoutLabel(), std::back_inserter(truth.unscoredClasses));
+        truth.unscoredClasses.push_back(card.emptyClass);
+        return truth;
+    }
     if (card.isPoints())
         truth.pointPlaces = placesInGrid(frame, card.pointGrid());
     const std::optional<Labels> labels = labelsFor(frame, card, logits);
     if (!labels)
         return truth;
     const at::Tensor classes = labels->classes.to(at::kLong);
-    truth.unscoredClasses = voidClasses(card);
     truth.unscoredClasses.push_back(labels->ignored);
     const at::Tensor isScored = classes.new_ones(classes.sizes(), at::kBool);
     for (const int64_t ignored : truth.unscoredClasses)
@@ -113,7 +129,7 @@ Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, 
         isScored.logical_and_(labels->cells.lt(logits[0] - truth.fillerRows));
     const at::Tensor scored = classes.masked_select(isScored);
     if (const std::string misfit = misfitOf(*labels, scored, frame, logits); !misfit.empty()) {
-        report(Warning{"labels-unused", misfit});
+        setup.report(Warning{"labels-unused", misfit});
     } else if (scored.numel() > 0) {
         truth.labels = scored;
         truth.cells = labels->cells.masked_select(isScored);
@@ -121,13 +137,11 @@ Truth truthFor(const Frame &frame, const OutputCard &card, const Shape &logits, 
     return truth;
 }
 
-void chooseScoredClasses(Truth &truth, const at::Tensor &cleanClasses, int64_t classCount) {
+void chooseScoredClasses(Truth &truth, const at::Tensor &cleanSaid, int64_t classCount) {
     if (!truth.labels.defined())
         return;
-    const Array<double> isPresent =
-        toArray<double>(truth.labels.new_zeros({classCount})
-                            .index_fill_(0, truth.labels, 1)
-                            .index_fill_(0, cleanClasses.flatten().index_select(0, truth.cells), 1));
+    const Array<double> isPresent = toArray<double>(
+        truth.labels.new_zeros({classCount}).index_fill_(0, truth.labels, 1).index_fill_(0, cleanSaid, 1));
     truth.isClassScored.assign(isPresent.elements().begin(), isPresent.elements().end());
     for (const int64_t unscored : truth.unscoredClasses) {
         if (unscored >= 0 && unscored < classCount)

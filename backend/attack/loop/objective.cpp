@@ -25,7 +25,7 @@ void average(Score &mean, const Score &next, int earlierPasses) {
 Objective::Objective(JobContext context, const Model::Options &options, int inputCopies) try
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
       model_(makeModel(context_, options)), info_(model_->info()),
-      head_(makeHead({spec_, frame_, info_.outputs, context_.report})),
+      head_(makeHeads({spec_, frame_, info_.outputs, context_.report, info_.valueBytes}, info_.heads)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())), isSkipped_(frame_.cameras.size()) {
     for (SelectedView &view : views_) {
         if (view.index >= frame_.ownViewCount()) // A filler would take its share of an L2 ball.
@@ -37,9 +37,7 @@ Objective::Objective(JobContext context, const Model::Options &options, int inpu
 }
 
 Model::CallerMemory Objective::memoryFor(int inputCopies) const {
-    const Shape &logits = info_.outputs.at(Logits);
-    const Head::Memory head =
-        head_->memory(info_.outputBytes, elementCount(logits) / logits[1] * int64_t{sizeof(int64_t)});
+    const Head::Memory head = head_->memory();
     const bool maySkipViews = hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly);
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
     const int64_t resultBytes = info_.viewBytes * (std::ssize(frame_.cameras) + 2) +

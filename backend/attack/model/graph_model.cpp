@@ -1,12 +1,12 @@
 #include "attack/model/diagnosis.h"
 #include "attack/model/loaded_model.h"
 #include "attack/model/model.h"
+#include "attack/model/packing.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "engine/out_of_memory.h"
 #include "graph/unsupported.h"
 
-#include <ATen/ops/constant_pad_nd.h>
 #include <c10/util/ScopeExit.h>
 
 namespace blindspot {
@@ -48,17 +48,17 @@ class GraphModel : public Model {
 public:
     GraphModel(JobContext context, const Options &options)
         : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame), options_(options),
-          budgetBytes_(context_.budgetBytes()), engine_(load()),
-          parts_(outputParts(spec_.card.output, output().size(1))) {}
+          budgetBytes_(context_.budgetBytes()), engine_(load()), packing_(graph()) {}
 
     Info info() const override {
-        Info info{.pixelType = engine_.pixelType(),
+        Info info{.outputs = packing_.shapes(),
+                  .pixelType = engine_.pixelType(),
                   .viewBytes = graph()[graph().inputs.front()].bytes(),
                   .outputBytes = output().bytes(),
+                  .valueBytes = static_cast<int64_t>(at::elementSize(output().dtype)),
                   .hasIndependentRows = engine_.program().hasIndependentRows(),
                   .isRandomised = std::ranges::any_of(graph().nodes, &Node::isRandom)};
-        for (const OutputPart &part : parts_)
-            (info.outputs[part.name] = output().sizes)[1] = part.size;
+        std::ranges::transform(graph().heads, std::back_inserter(info.heads), &HeadOutput::card);
         for (const ValueId input : engine_.program().selectedInputs())
             info.inputBytes += graph()[input].bytes();
         return info;
@@ -147,14 +147,16 @@ public:
 
     void predict(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) override {
         engine_.predict(inputs, seed, [&](const at::Tensor &packed) {
-            use(unpack(packed));
+            use(packing_.unpack(packed));
             return at::Tensor();
         });
     }
 
     Tensors pullBack(const Tensors &inputs, uint64_t seed,
                      const std::function<Outputs(const Outputs &)> &lossGradients) override {
-        const auto onOutput = [&](const at::Tensor &packed) { return pack(lossGradients(unpack(packed))); };
+        const auto onOutput = [&](const at::Tensor &packed) {
+            return packing_.pack(lossGradients(packing_.unpack(packed)));
+        };
         while (true) {
             try {
                 return engine_.gradient(inputs, seed, onOutput, {knownRows_, probe_});
@@ -171,7 +173,7 @@ public:
     }
 
     Outputs recordedOutputs(const Tensors &inputs, uint64_t seed) const override {
-        return unpack(engine_.recordedLogits(inputs, seed));
+        return packing_.unpack(engine_.recordedLogits(inputs, seed));
     }
 
     void skipViews(const Tensors &pixels, uint64_t seed, const std::vector<bool> &isSkipped) override {
@@ -237,33 +239,13 @@ private:
                                 engine_.plan().recomputedShare});
     }
 
-    /// The engine has one output, in which the named ones lie side by side.
-    Outputs unpack(const at::Tensor &packed) const {
-        Outputs outputs;
-        for (const OutputPart &part : parts_)
-            outputs[part.name] = packed.narrow(1, part.first, part.size);
-        return outputs;
-    }
-
-    at::Tensor pack(const Outputs &gradients) const {
-        at::Tensor packed;
-        for (const auto &[name, gradient] : gradients) {
-            const OutputPart &part = *std::ranges::find(parts_, name, &OutputPart::name);
-            Shape padding(static_cast<size_t>(2 * (gradient.dim() - 2)));
-            padding.insert(padding.end(), {part.first, output().size(1) - part.first - part.size});
-            const at::Tensor whole = parts_.size() == 1 ? gradient : at::constant_pad_nd(gradient, padding);
-            packed = packed.defined() ? packed.add_(whole) : whole;
-        }
-        return packed;
-    }
-
     JobContext context_;
     const JobSpec &spec_;
     const Frame &frame_;
     Options options_;
     int64_t budgetBytes_;
     Engine &engine_;
-    std::vector<OutputPart> parts_;
+    OutputPacking packing_;
     CallerMemory caller_;
     Breakdown fixed_;
     Tensors knownRows_; ///< By view of the frame, those that are skipped. Empty if none is.

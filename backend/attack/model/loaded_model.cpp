@@ -23,19 +23,19 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
     const auto isFromFrame = [](const ArgumentCard &given) {
         return given.from != "images" && given.from != "constant";
     };
-    const bool readsFrame = std::ranges::any_of(card.arguments, isFromFrame) || card.output.isPoints();
-    const Calibration &calibration = job.frame.calibration; // Copied, since it shares its memory with the pixels.
+    const bool readsFrame =
+        std::ranges::any_of(card.arguments, isFromFrame) || std::ranges::any_of(card.heads(), &OutputCard::isPoints);
+    // Calibration and points are copied, since they share their memory with the pixels.
     std::error_code reportedOnLoading;
     return {job.spec.model,
             std::filesystem::last_write_time(job.spec.model, reportedOnLoading),
             std::filesystem::file_size(job.spec.model, reportedOnLoading),
             card.input,
             card.arguments,
-            card.output,
+            card.heads(),
             job.frame.pixels.shape(),
-            readsFrame ? Calibration{calibration.intrinsics.copy(), calibration.lidarToCamera.copy(),
-                                     calibration.lidarToEgo.copy()}
-                       : Calibration(),
+            job.frame.viewSizes,
+            readsFrame ? job.frame.calibration.copy() : Calibration(),
             readsFrame ? job.frame.points.copy() : Array<float>(),
             job.spec.isOfWeights()};
 }

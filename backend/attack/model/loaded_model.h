@@ -51,15 +51,16 @@ private:
         uintmax_t size = 0;
         InputCard input;
         std::vector<ArgumentCard> arguments;
-        OutputCard output;
+        std::vector<OutputCard> heads;
         Shape pixelShape;
+        std::vector<Extent> viewSizes;
         Calibration calibration; ///< These two are constants of the graph, if the model takes them.
         Array<float> points;
         bool namesWeights = false;
 
         bool operator==(const Source &) const = default;
         /// All but what comes from the frame.
-        auto model() const { return std::tie(path, modified, size, input, arguments, output, namesWeights); }
+        auto model() const { return std::tie(path, modified, size, input, arguments, heads, namesWeights); }
     };
 
     /// For one model and device, and one choice of kernels and precision.

@@ -24,10 +24,12 @@ public:
 
     struct Info {
         OutputShapes outputs;
+        std::vector<OutputCard> heads; ///< The card's, with what the outputs have settled.
         at::ScalarType pixelType = at::kFloat;
         int64_t viewBytes = 0;
         int64_t inputBytes = 0;
         int64_t outputBytes = 0;
+        int64_t valueBytes = 0;          ///< Of one of the outputs' numbers.
         bool hasIndependentRows = false; ///< Each view makes one row of the outputs, and affects no other.
         bool isRandomised = false;
     };

@@ -82,9 +82,9 @@ size_t Ball::scoredViewCount() const {
 }
 
 PerturbationSize Ball::sizeOf(const Tensors &point) const {
-    const Frame &frame = job_.frame;
-    PerturbationSize size{.values =
-                              static_cast<double>(frame.ownViewCount() * frame.pixels.slice(0).elements().size())};
+    PerturbationSize size{.values = 0};
+    for (size_t view = 0; view < job_.frame.ownViewCount(); ++view)
+        size.values += static_cast<double>(3 * job_.frame.sizeOf(view).area());
     const Difference changeIn = difference(point);
     for (size_t view = 0; view < scoredViewCount(); ++view) {
         const at::Tensor change = changeIn(view);

@@ -32,10 +32,16 @@ public:
         for (size_t view = 0; view < base_.size(); ++view)
             base_[view].add_(uniformLike(base_[view], view), 0.5 / 255).mul_(0.97).add_(0.015);
         gradient_ = objective.model().pullBack(base_, objective.seedOf(0), [this](const Outputs &outputs) {
-            const at::Tensor &logits = outputs.at(Logits);
-            weights_ = at::zeros_like(logits).copy_(uniformLike(logits, 0).sign_().mul_(logits.isfinite()));
-            rounding_ = normOf(logits.nan_to_num(0, 0, 0), 2) * (logits.scalar_type() == at::kDouble ? 1e-15 : 5e-7);
-            return Outputs{{Logits, weights_.clone()}};
+            Outputs gradients;
+            for (const auto &[name, logits] : outputs) {
+                if (!name.ends_with(Logits)) // A detector's boxes pass no gradient on.
+                    continue;
+                weights_[name] = at::zeros_like(logits).copy_(uniformLike(logits, 0).sign_().mul_(logits.isfinite()));
+                gradients[name] = weights_[name].clone();
+                rounding_ +=
+                    normOf(logits.nan_to_num(0, 0, 0), 2) * (logits.scalar_type() == at::kDouble ? 1e-15 : 5e-7);
+            }
+            return gradients;
         });
         for (size_t view = 0; view < base_.size(); ++view)
             gradient_[view] = gradient_[view].mul(objective.views()[view].mask);
@@ -75,7 +81,8 @@ private:
             residual -= innerProduct(moved.back().sub(base_[view]), gradient_[view]);
         }
         objective_.model().predict(moved, objective_.seedOf(0), [&](const Outputs &outputs) {
-            residual += innerProduct(outputs.at(Logits).nan_to_num(0, 0, 0), weights_);
+            for (const auto &[name, weights] : weights_)
+                residual += innerProduct(outputs.at(name).nan_to_num(0, 0, 0), weights);
         });
         return residual;
     }
@@ -99,7 +106,7 @@ private:
     const Objective &objective_;
     Tensors base_;
     Tensors gradient_;
-    at::Tensor weights_;
+    Outputs weights_;
     double rounding_ = 0; ///< What the logits' last bits can do to the sum.
 };
 

@@ -1,9 +1,9 @@
 #include "attack/tasks/tasks.h"
 
 #include "attack/loop/attack_loop.h"
-#include "attack/tasks/tasks.h"
 #include "core/errors.h"
 #include "engine/kernels/filter.h"
+#include "graph/model.h"
 #include "graph/tensor_array.h"
 
 namespace blindspot {
@@ -95,6 +95,10 @@ void runOnFrame(const task::Gradient &task, const JobContext &context, Objective
 
 void runTask(const JobContext &context) {
     const JobSpec &spec = context.job.spec;
+    if (spec.is<task::ListOutputs>()) {
+        context.report(FoundOutputs{listOutputs(spec.model, spec.card, context.job.frame)});
+        return;
+    }
     const bool isInexact = spec.precision != Precision::Float32 && !spec.is<task::Predict>();
     const bool isOnCpu = context.device.torchDevice().is_cpu();
     Float32Pass exact = isInexact && !context.job.start ? float32Pass(context) : Float32Pass();
@@ -121,7 +125,7 @@ void runTask(const JobContext &context) {
             if constexpr (requires { task.frames; }) {
                 objective.reset(); // Each frame has its own.
                 runOnDataSet(task, context);
-            } else if constexpr (!std::is_same_v<Kind, task::Plan>) {
+            } else if constexpr (!std::is_same_v<Kind, task::Plan> && !std::is_same_v<Kind, task::ListOutputs>) {
                 runOnFrame(task, context, *objective);
             }
         },

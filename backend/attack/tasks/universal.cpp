@@ -61,7 +61,7 @@ private:
     /// Returns the perturbation of that frame, whose parameters the pixels now are.
     std::unique_ptr<Perturbation> apply(const Tensors &pixels, const JobContext &one,
                                         const Objective &objective) const {
-        if (pixels.front().sizes() != point_.front().sizes())
+        if (!one.job.frame.hasRigOf(frame_))
             throw BadInput("Its images have another size than the perturbation.");
         std::unique_ptr<Perturbation> own = makePerturbation(one.job, objective.views());
         own->setDifference(pixels, shared_->difference(point_));

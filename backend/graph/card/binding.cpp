@@ -1,6 +1,5 @@
 #include "graph/card/binding.h"
 
-#include "core/input_geometry.h"
 #include "core/text.h"
 #include "graph/trace/interceptor.h"
 #include "graph/unsupported.h"
@@ -40,7 +39,12 @@ std::string mendForImages(const Shape &declared, const Shape &given, const Input
     if (declared.size() != 4 && declared.size() != 5)
         return "";
     const Shape wanted(declared.end() - 4, declared.end());
-    if (wanted[card.isChannelsLast() ? 3 : 1] != 3 && wanted[card.isChannelsLast() ? 1 : 3] == 3)
+    const int64_t channels = wanted[card.isChannelsLast() ? 3 : 1];
+    const int64_t otherEnd = wanted[card.isChannelsLast() ? 1 : 3];
+    if ((channels == 1 || channels == 3) && channels != card.channelCount())
+        return channels == 1 ? R"(; give its card "channels": "grey", and one mean and std)"
+                             : "; its card says that it is grey";
+    if (channels != card.channelCount() && (otherEnd == 3 || otherEnd == 1))
         return std::string("; its channels are ") + (card.isChannelsLast() ? "first" : "last") +
                ", so set input.layout to " + (card.isChannelsLast() ? "\"channels-first\"" : "\"channels-last\"") +
                " in its card";
@@ -50,17 +54,16 @@ std::string mendForImages(const Shape &declared, const Shape &given, const Input
 }
 
 Shape imageSizesFor(const Parameter &parameter, const InputCard &card, const Frame &frame, bool hasBatchAxis) {
-    const InputGeometry geometry(card, {frame.height(), frame.width()});
-    if (const std::string problem = geometry.problem(); !problem.empty())
-        throw UnsupportedModel("has a card " + problem);
-    const auto [height, width] = geometry.padded;
+    const auto [height, width] = modelImageSize(card, frame);
     const int64_t views = std::ssize(frame.cameras);
-    const Shape sizes = card.isChannelsLast() ? Shape{views, height, width, 3} : Shape{views, 3, height, width};
+    const int64_t channels = card.channelCount();
+    const Shape sizes =
+        card.isChannelsLast() ? Shape{views, height, width, channels} : Shape{views, channels, height, width};
     const std::optional<Shape> given = sizesFor(parameter, sizes, hasBatchAxis);
     if (!given) {
         const Shape declared = parameter.sizes.value_or(Shape());
         throw UnsupportedModel("takes " + formatDeclared(declared) + ", but the scene's " + std::to_string(views) +
-                               (views == 1 ? " view of " : " views of ") + geometry.source.text() +
+                               (views == 1 ? " view of " : " views of ") + frame.sizesText() +
                                " need a model exported for " + formatShape(batched(sizes)) + " or " +
                                formatShape(sizes) + mendForImages(declared, sizes, card));
     }
@@ -101,6 +104,13 @@ c10::IValue valueFor(const Parameter &parameter, const ArgumentCard &argument, c
 }
 
 void checkArgumentCount(const std::vector<Parameter> &parameters, const Card &card) {
+    for (size_t place = 0; place < parameters.size(); ++place) {
+        if (const Parameter &parameter = parameters[place];
+            !parameter.otherType.empty() && (!parameter.hasDefault || place < card.arguments.size()))
+            throw UnsupportedModel(
+                "takes a " + parameter.otherType + " for " + inQuotes(parameter.name) +
+                R"(; nest its card's "arguments" alike, as in [{"image": "images"}], or save a wrapper that takes tensors and numbers)");
+    }
     const size_t given = card.arguments.size();
     if (given == parameters.size() || (given < parameters.size() && parameters[given].hasDefault))
         return;
@@ -113,6 +123,13 @@ void checkArgumentCount(const std::vector<Parameter> &parameters, const Card &ca
 }
 
 } // namespace
+
+bool declaresGrey(const SavedModel &model, const Card &card) {
+    const auto place =
+        static_cast<size_t>(std::ranges::find(card.arguments, "images", &ArgumentCard::from) - card.arguments.begin());
+    const Shape sizes = place < model.parameters().size() ? model.parameters()[place].sizes.value_or(Shape()) : Shape();
+    return sizes.size() >= 4 && sizes[sizes.size() - (card.input.isChannelsLast() ? 1 : 3)] == 1;
+}
 
 Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, bool hasBatchAxis) {
     checkArgumentCount(model->parameters(), card);
@@ -129,23 +146,24 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
         }
     }
     const auto isInside = std::make_shared<bool>(false);
-    const Frame withoutPixels{.cameras = frame.cameras, .points = frame.points};
-    binding.function.run = [=, sizes = binding.imageSizes, shapes = binding.outputs](const at::Tensor &pixels) {
+    binding.input = {std::ssize(frame.cameras), modelImageSize(card.input, frame),
+                     frame.points.empty() ? 0 : frame.points.shape()[0]};
+    binding.function.run = [=, sizes = binding.imageSizes, input = binding.input, viewSizes = frame.viewSizes,
+                            found = binding.found](const at::Tensor &pixels) {
         *isInside = false;
         Stack arguments;
         for (const c10::IValue &given : further) {
             // Copies, since a model may overwrite its inputs.
-            arguments.push_back(given.isNone() ? modelImages(pixels, card.input).view(sizes) : given.deepcopy());
+            arguments.push_back(given.isNone() ? modelImages(pixels, card.input, viewSizes).view(sizes)
+                                               : given.deepcopy());
         }
         *isInside = true;
         const std::vector<NamedOutput> outputs = model->run(arguments);
         *isInside = false;
-        shapes->clear();
-        for (const NamedOutput &output : outputs)
-            shapes->push_back({output.name, output.tensor.sizes().vec()});
-        return logitsAmong(outputs, card.output, withoutPixels);
+        found->outputs = infoOf(outputs);
+        return packedHeads(outputs, card, input, found->heads);
     };
-    binding.function.callSite = [=] { return *isInside ? model->callSite() : CallSite{"(card)"}; };
+    binding.function.callSite = [=] { return *isInside ? model->callSite() : CallSite{CardModule}; };
     return binding;
 }
 

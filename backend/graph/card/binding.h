@@ -10,9 +10,17 @@ struct Binding {
     PixelFunction function;
     at::ScalarType pixelType = at::kFloat;
     Shape imageSizes; ///< As the model is given them.
-    std::shared_ptr<std::vector<OutputShape>> outputs =
-        std::make_shared<std::vector<OutputShape>>(); ///< Once it has run.
+    InputShape input;
+
+    struct Found {
+        std::vector<OutputInfo> outputs;
+        std::vector<HeadOutput> heads;
+    };
+    std::shared_ptr<Found> found = std::make_shared<Found>(); ///< Once it has run.
 };
+
+/// Whether the file says that the model takes images of one channel.
+bool declaresGrey(const SavedModel &model, const Card &card);
 
 /// `hasBatchAxis` is for the arguments whose sizes the file does not give.
 /// Throws UnsupportedModel if the card, the frame and what the file declares do not fit together.

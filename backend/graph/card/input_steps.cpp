@@ -5,8 +5,10 @@
 #include "graph/unsupported.h"
 
 #include <ATen/ops/_upsample_bilinear2d_aa.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/eye.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/upsample_bilinear2d.h>
 
 namespace blindspot {
@@ -17,37 +19,72 @@ template <class T> at::Tensor constantOf(const Shape &shape, const std::vector<d
     return toTensor(Array<T>(shape, std::vector<T>(numbers.begin(), numbers.end())));
 }
 
+/// [views, 4, 4]: from the source images' pixels to those of the model's input.
+at::Tensor resizeAndCrop(const InputCard &card, const Frame &frame) {
+    Tensors views;
+    for (size_t view = 0; view < frame.cameras.size(); ++view) {
+        const InputGeometry geometry(card, frame.sizeOf(view));
+        views.push_back(
+            constantOf<double>({4, 4}, {geometry.scaleAcross(), 0, 0, static_cast<double>(-geometry.left), //
+                                        0, geometry.scaleDown(), 0, static_cast<double>(-geometry.top),    //
+                                        0, 0, 1, 0, 0, 0, 0, 1}));
+    }
+    return at::stack(views);
+}
+
 /// [views, 4, 4], for the pixels of the model's input.
 at::Tensor cameraToImage(const InputCard &card, const Frame &frame) {
-    const InputGeometry geometry(card, {frame.height(), frame.width()});
-    const at::Tensor change =
-        constantOf<double>({3, 3}, {geometry.scaleAcross(), 0, static_cast<double>(-geometry.left), 0,
-                                    geometry.scaleDown(), static_cast<double>(-geometry.top), 0, 0, 1});
+    const at::Tensor steps = resizeAndCrop(card, frame).narrow(1, 0, 3);
+    const at::Tensor change = steps.narrow(2, 0, 3).clone();
+    change.select(2, 2).add_(steps.select(2, 3)); // A pixel comes multiplied by its depth.
     at::Tensor padded = at::eye(4, at::kDouble).repeat({std::ssize(frame.cameras), 1, 1});
     padded.narrow(1, 0, 3).narrow(2, 0, 3).copy_(change.matmul(toTensor(frame.calibration.intrinsics)));
     return padded;
 }
 
+/// Those that leave out the car's movement between the sensors' moments.
+at::Tensor staticMatrices(const std::string &name, const Calibration &calibration) {
+    const at::Tensor egoToCamera = toTensor(calibration.egoToCamera);
+    if (name == "ego2cam_static")
+        return egoToCamera;
+    return name == "cam2first" ? egoToCamera[0].matmul(egoToCamera.inverse()) : egoToCamera.inverse();
+}
+
 at::Tensor matrices(const std::string &name, const InputCard &card, const Frame &frame) {
-    const at::Tensor lidarToCamera = toTensor(frame.calibration.lidarToCamera);
-    const at::Tensor lidarToEgo = toTensor(frame.calibration.lidarToEgo);
+    const Calibration &calibration = frame.calibration;
+    if (name == "source2img")
+        return resizeAndCrop(card, frame);
+    const bool isStatic = name.ends_with("_static") || name == "cam2first";
+    if (calibration.empty() || ((isStatic || name == "level2cam") && calibration.egoToCamera.empty()))
+        throw UnsupportedModel(
+            "takes " + inQuotes(name) +
+            ", but this frame has no calibration; give a nuScenes data root, with its tables, as the scene");
+    if (isStatic)
+        return staticMatrices(name, calibration);
+    if (name == "source_intrinsics")
+        return toTensor(calibration.intrinsics);
+    const at::Tensor lidarToCamera = toTensor(calibration.lidarToCamera);
+    const at::Tensor lidarToEgo = toTensor(calibration.lidarToEgo);
     if (name == "lidar2cam" || name == "lidar2ego")
         return name == "lidar2cam" ? lidarToCamera : lidarToEgo;
     if (name == "cam2lidar" || name == "cam2ego")
         return name == "cam2lidar" ? lidarToCamera.inverse() : lidarToEgo.matmul(lidarToCamera.inverse());
-    if (name == "intrinsics")
-        return cameraToImage(card, frame).narrow(1, 0, 3).narrow(2, 0, 3);
-    const at::Tensor lidarToImage = cameraToImage(card, frame).matmul(lidarToCamera);
+    if (name == "level2cam")
+        return lidarToCamera.matmul(toTensor(calibration.egoToLevel).matmul(lidarToEgo).inverse());
+    at::Tensor lenses = cameraToImage(card, frame);
+    if (name == "intrinsics" || name == "cam2img")
+        return name == "cam2img" ? lenses : lenses.narrow(1, 0, 3).narrow(2, 0, 3);
+    const at::Tensor lidarToImage = lenses.matmul(lidarToCamera);
     return name == "ego2img" ? lidarToImage.matmul(lidarToEgo.inverse()) : lidarToImage;
 }
 
-} // namespace
-
-at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card) {
+/// For views of one size.
+at::Tensor afterSteps(const at::Tensor &pixels, const InputCard &card) {
     const InputGeometry geometry(card, {pixels.size(2), pixels.size(3)});
     const auto perChannel = [&](const std::vector<double> &numbers) {
-        return pixels.scalar_type() == at::kDouble ? constantOf<double>({3, 1, 1}, numbers)
-                                                   : constantOf<float>({3, 1, 1}, numbers);
+        const Shape shape{std::ssize(numbers), 1, 1};
+        return pixels.scalar_type() == at::kDouble ? constantOf<double>(shape, numbers)
+                                                   : constantOf<float>(shape, numbers);
     };
     at::Tensor images = pixels;
     if (const Shape size{geometry.resized.height, geometry.resized.width}; geometry.resized != geometry.source)
@@ -58,6 +95,8 @@ at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card) {
                      .slice(3, geometry.left, geometry.left + geometry.cropped.width);
     if (card.channels == "bgr")
         images = images.flip(1);
+    if (card.channels == "grey") // ITU-R BT.601, as in PIL and OpenCV.
+        images = images.mul(perChannel({0.299, 0.587, 0.114})).sum(1, /*keepdim=*/true);
     if (card.scale != 1)
         images = images.mul(card.scale);
     if (!card.mean.empty())
@@ -70,17 +109,50 @@ at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card) {
     return (card.isChannelsLast() ? images.permute({0, 2, 3, 1}) : images).contiguous();
 }
 
+} // namespace
+
+at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card, const std::vector<Extent> &viewSizes) {
+    if (viewSizes.empty())
+        return afterSteps(pixels, card);
+    Tensors views;
+    for (const auto &[height, width] : viewSizes) {
+        const int64_t view = std::ssize(views);
+        views.push_back(afterSteps(pixels.slice(0, view, view + 1).slice(2, 0, height).slice(3, 0, width), card));
+    }
+    return at::cat(views);
+}
+
+Extent modelImageSize(const InputCard &card, const Frame &frame) {
+    const Extent first = InputGeometry(card, frame.sizeOf(0)).padded;
+    for (size_t view = 0; view < frame.cameras.size(); ++view) {
+        const InputGeometry geometry(card, frame.sizeOf(view));
+        if (const std::string problem = geometry.problem(); !problem.empty())
+            throw UnsupportedModel("has a card " + problem);
+        if (geometry.padded != first)
+            throw UnsupportedModel("takes all views at one size, but " + frame.cameras.front() + " comes to " +
+                                   first.text() + " and " + frame.cameras[view] + " to " + geometry.padded.text() +
+                                   R"(; give it a card such as {"input": {"resize": )" +
+                                   formatShape(Shape{geometry.padded.height, geometry.padded.width}) + "}}");
+    }
+    return first;
+}
+
 at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, const Frame &frame) {
     if (argument.from == "constant") {
         const Shape given = argument.values.size() == 1 ? Shape() : argument.shape;
         return constantOf<double>(given, argument.values).expand(argument.shape);
     }
-    const bool isPoints = argument.from == "points";
-    if (isPoints ? frame.points.empty() : frame.calibration.empty())
-        throw UnsupportedModel("takes " + inQuotes(argument.from) + ", but this frame has no " +
-                               (isPoints ? "lidar points" : "calibration") +
-                               "; give a nuScenes data root, with its tables, as the scene");
-    return isPoints ? toTensor(frame.points).narrow(1, 0, argument.columns) : matrices(argument.from, card, frame);
+    if (argument.from == "points" && frame.points.empty())
+        throw UnsupportedModel("takes 'points', but this frame has no lidar points; give a nuScenes data root, with "
+                               "its tables, as the scene");
+    if (argument.from == "points")
+        return toTensor(frame.points).narrow(1, 0, argument.columns);
+    const std::string name = argument.from.substr(0, argument.from.find('.'));
+    at::Tensor whole = matrices(name, card, frame);
+    if (name == argument.from)
+        return whole;
+    const at::Tensor rows = whole.narrow(-2, 0, 3);
+    return argument.from.ends_with(".rotation") ? rows.narrow(-1, 0, 3) : rows.select(-1, 3);
 }
 
 } // namespace blindspot

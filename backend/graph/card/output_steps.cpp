@@ -1,11 +1,12 @@
 #include "core/text.h"
+#include "graph/card/grid.h"
+#include "graph/card/reading.h"
 #include "graph/card/steps.h"
-#include "graph/tensor_array.h"
+
 #include "graph/unsupported.h"
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
-#include <ATen/ops/stack.h>
 
 #include <cfloat>
 #include <cmath>
@@ -19,12 +20,8 @@ std::string describe(const at::Tensor &tensor) {
 
 /// Undefined if there is none.
 at::Tensor outputCalled(const std::string &key, const std::vector<NamedOutput> &outputs) {
-    for (size_t place = 0; place < outputs.size(); ++place) {
-        if (key == std::to_string(place))
-            return outputs[place].tensor;
-    }
-    const auto named = std::ranges::find(outputs, key, &NamedOutput::name);
-    return named != outputs.end() ? named->tensor : at::Tensor();
+    const size_t place = placeOfOutput(key, infoOf(outputs));
+    return place < outputs.size() ? outputs[place].tensor : at::Tensor();
 }
 
 std::string listOf(const std::vector<NamedOutput> &outputs) {
@@ -44,10 +41,11 @@ at::Tensor byView(const at::Tensor &tensor, int64_t views) {
 }
 
 /// Undefined if they have no such axis.
-at::Tensor withClassesSecond(const at::Tensor &logits, const OutputCard &card, const Frame &frame) {
-    const int64_t views = std::ssize(frame.cameras);
-    const bool hasPointsSecond =
-        card.isPoints() && logits.dim() > 1 && !frame.points.empty() && logits.size(1) == frame.points.shape()[0];
+at::Tensor withClassesSecond(const at::Tensor &logits, const OutputCard &card, const InputShape &input) {
+    const int64_t views = input.views;
+    if (lacksClassAxis(logits.sizes().vec(), card, input))
+        return (logits.dim() == 4 ? logits.squeeze(0) : logits).unsqueeze(1);
+    const bool hasPointsSecond = card.isPoints() && logits.dim() > 1 && logits.size(1) == input.points;
     if (logits.dim() == 1 && card.classAxis)
         return logits.unsqueeze(0);
     int64_t axis = card.classAxis.value_or(card.isBoxes() ? -1 : (hasPointsSecond ? (logits.dim() == 2 ? 0 : -1) : 1));
@@ -86,67 +84,160 @@ at::Tensor withBoxes(const at::Tensor &logits, const std::vector<NamedOutput> &o
     return at::cat({logits, boxes.detach().to(logits.scalar_type()).transpose(1, 2)}, 1);
 }
 
+/// Reads one head.
+class HeadReader {
+public:
+    HeadReader(const std::vector<NamedOutput> &outputs, OutputCard card, const InputShape &input)
+        : read{std::move(card)}, outputs_(outputs), input_(input) {}
+
+    at::Tensor tensor() {
+        const OutputCard &card = read.card;
+        const at::Tensor chosen = outputCalled(card.logits, outputs_);
+        if (!chosen.defined())
+            reject("and none of them is the " + inQuotes(card.logits) + " that its card's " +
+                   (card.name.empty() ? "output.logits names"
+                                      : "head " + inQuotes(card.name) + R"( reads; give that head "logits")"));
+        if (!chosen.is_floating_point() || chosen.numel() == 0)
+            rejectAsLogits();
+        if (card.isLoss())
+            return chosen.mean().reshape({1, 1});
+        if (card.isDepth())
+            return depth(chosen);
+        if (card.isTrajectory())
+            return trajectory(chosen);
+        if (!card.hasClasses())
+            return chosen.dim() < 2 ? chosen.reshape({1, -1}) : chosen;
+        return placed(logits(chosen));
+    }
+
+    HeadOutput read;
+
+private:
+    [[noreturn]] void reject(const std::string &need) const {
+        throw UnsupportedModel("returns " + listOf(outputs_) + ", " + need);
+    }
+
+    [[noreturn]] void rejectAsLogits() const {
+        reject("where floating-point logits are needed; in its card, output.logits picks the output, output.class_axis "
+               "its axis, and the kind \"loss\" takes a loss of its own");
+    }
+
+    at::Tensor depth(const at::Tensor &values) const {
+        const bool isBatched = values.dim() > 3 && values.size(0) == 1;
+        for (const at::Tensor &maps : {values, isBatched ? values.squeeze(0) : values}) {
+            if (maps.dim() == 3 && maps.size(0) == input_.views)
+                return maps.unsqueeze(1);
+            if (maps.dim() == 4 && maps.size(0) == input_.views && (maps.size(1) == 1 || maps.size(3) == 1))
+                return maps.size(1) == 1 ? maps : maps.movedim(3, 1);
+        }
+        reject("but its card's kind \"depth\" needs [" + std::to_string(input_.views) +
+               ", 1, height, width]; pick that output with \"logits\", or take the card " +
+               cardWith(R"("kind": "features")"));
+    }
+
+    at::Tensor trajectory(const at::Tensor &values) const {
+        if (values.dim() < 2 || values.size(-1) < 2 || values.size(-1) * values.size(-2) != values.numel())
+            reject(
+                R"(but its card's kind "trajectory" needs one plan, as [1, waypoints, 2]; pick that output with "logits", or take the card )" +
+                cardWith(R"("kind": "features")"));
+        return values.reshape({1, values.size(-2), values.size(-1)}).slice(2, 0, 2).transpose(1, 2);
+    }
+
+    at::Tensor logits(const at::Tensor &scores) {
+        OutputCard &card = read.card;
+        if (hasViewsBeforeClasses(scores.sizes().vec(), card, input_))
+            card.classAxis = 2;
+        at::Tensor logits = withClassesSecond(asLogits(scores, card), card, input_);
+        if (!logits.defined())
+            rejectAsLogits();
+        Shape padding(static_cast<size_t>(2 * (logits.dim() - 1)));
+        read.hasOneLogit = logits.size(1) == 1 && card.isReadByShape() && card.activation != "softmax";
+        if (read.hasOneLogit && logits.dim() == 2 && card.classes.size() != 1) {
+            // An image's one logit chooses between two classes, and so has an accuracy.
+            card.activation.clear();
+            padding.front() = 1;
+            return at::constant_pad_nd(logits, padding,
+                                       std::log(card.threshold.value_or(0.5) / (1 - card.threshold.value_or(0.5))));
+        }
+        if (read.hasOneLogit)
+            card.activation = "sigmoid";
+        if (card.isMasks() && !card.classes.empty() && std::ssize(card.classes) != logits.size(1))
+            reject("where " + formatShape(scores.sizes()) + " holds " +
+                   counted(static_cast<size_t>(logits.size(1)), "mask") + ", but its card's \"classes\" name " +
+                   std::to_string(card.classes.size()) + "; give one name for each mask, or the right \"class_axis\"");
+        if (card.threshold && !card.isMasks()) {
+            padding.back() = 1;
+            return at::constant_pad_nd(
+                logits, padding, std::log(*card.threshold / (card.scores == "softmax" ? 1 : 1 - *card.threshold)));
+        }
+        if (logits.size(1) < 2 && !card.isMasks())
+            reject("where logits with two or more classes are needed; for one logit a cell, take the card " +
+                   cardWith(R"("activation": "sigmoid")"));
+        return logits;
+    }
+
+    at::Tensor placed(const at::Tensor &logits) const {
+        const OutputCard &card = read.card;
+        if (card.isPoints() && input_.points == 0)
+            throw UnsupportedModel(
+                "labels lidar points, but this frame has none; give a nuScenes data root as the scene");
+        if (card.isPoints() && logits.size(2) != input_.points)
+            reject("but its card's kind \"points\" needs logits for each of the frame's " +
+                   std::to_string(input_.points) + " points");
+        if (card.isBoxes())
+            return withBoxes(logits, outputs_, card, input_.views);
+        if (!card.grid || card.isPoints())
+            return logits;
+        if (logits.dim() != 2 + std::ssize(card.grid->axes))
+            reject("but its card's grid needs a batch, the classes and the axes " + inQuotes(card.grid->axes));
+        return facingUp(logits, *card.grid);
+    }
+
+    const std::vector<NamedOutput> &outputs_;
+    const InputShape &input_;
+};
+
 } // namespace
 
-at::Tensor logitsAmong(const std::vector<NamedOutput> &outputs, const OutputCard &card, const Frame &frame) {
-    const at::Tensor chosen = outputCalled(card.logits, outputs);
-    const auto reject = [&](const std::string &need) {
-        throw UnsupportedModel("returns " + listOf(outputs) + ", " + need);
-    };
-    if (!chosen.defined())
-        reject("and none of them is the " + inQuotes(card.logits) + " that its card's output.logits names");
-    const bool isFraction = chosen.is_floating_point() && chosen.numel() > 0;
-    if (card.isLoss() && isFraction)
-        return chosen.mean().reshape({1, 1});
-    if (!card.hasClasses() && isFraction)
-        return chosen.dim() < 2 ? chosen.reshape({1, -1}) : chosen;
-    const int64_t views = std::ssize(frame.cameras);
-    at::Tensor logits = isFraction ? withClassesSecond(asLogits(chosen, card), card, frame) : at::Tensor();
-    if (logits.defined() && card.threshold) {
-        Shape padding(static_cast<size_t>(2 * (logits.dim() - 1)));
-        padding.back() = 1;
-        logits = at::constant_pad_nd(logits, padding,
-                                     std::log(*card.threshold / (card.scores == "softmax" ? 1 : 1 - *card.threshold)));
-    }
-    if (!logits.defined() || logits.size(1) < 2)
-        reject("where floating-point logits with two or more classes are needed; in its card, output.logits picks "
-               "the output, output.class_axis its axis, and the kind \"loss\" takes a loss of its own");
-    if (card.isPoints() && frame.points.empty())
-        throw UnsupportedModel("labels lidar points, but this frame has none; give a nuScenes data root as the scene");
-    if (card.isPoints() && logits.size(2) != frame.points.shape()[0])
-        reject("but its card's kind \"points\" needs logits for each of the frame's " +
-               std::to_string(frame.points.shape()[0]) + " points");
-    if (card.isBoxes())
-        return withBoxes(logits, outputs, card, views);
-    if (!card.grid || card.isPoints())
-        return logits;
-    if (logits.dim() != 2 + std::ssize(card.grid->axes))
-        reject("but its card's grid needs a batch, the classes and the axes " + inQuotes(card.grid->axes));
-    return facingUp(logits, *card.grid);
+std::vector<OutputInfo> infoOf(const std::vector<NamedOutput> &outputs) {
+    std::vector<OutputInfo> infos;
+    infos.reserve(outputs.size());
+    for (const auto &[name, tensor] : outputs)
+        infos.push_back({name, tensor.sizes().vec(), tensor.is_floating_point()});
+    return infos;
 }
 
-at::Tensor facingUp(const at::Tensor &cells, const GridCard &grid) {
-    // The lidar has x to the right and y ahead; the car has x ahead and y to the left.
-    const bool isEgo = grid.frame == "ego";
-    Shape order{0, 1};
-    for (const char axis : std::string_view(isEgo ? "xyz" : "yxz").substr(0, grid.axes.size()))
-        order.push_back(2 + static_cast<int64_t>(grid.axes.find(axis)));
-    return cells.permute(order).flip(isEgo ? Shape{2, 3} : Shape{2});
-}
-
-at::Tensor placesInGrid(const Frame &frame, const GridCard &grid) {
-    const bool isEgo = grid.frame == "ego";
-    at::Tensor points = toTensor(frame.points).narrow(1, 0, 3).to(at::kDouble);
-    if (isEgo && !frame.calibration.empty()) {
-        const at::Tensor toEgo = toTensor(frame.calibration.lidarToEgo).narrow(0, 0, 3);
-        points = points.matmul(toEgo.narrow(1, 0, 3).t()).add(toEgo.select(1, 3));
+at::Tensor packedHeads(const std::vector<NamedOutput> &outputs, const Card &card, const InputShape &input,
+                       std::vector<HeadOutput> &heads) {
+    const std::vector<OutputInfo> infos = infoOf(outputs);
+    std::vector<OutputCard> cards = card.heads();
+    if (card.output.kind == EveryOutput) {
+        cards.clear();
+        for (size_t place = 0; place < infos.size(); ++place) {
+            if (infos[place].isFloat && elementCount(infos[place].sizes) > 0)
+                cards.push_back({.kind = "features", .logits = std::to_string(place)});
+        }
+        cards.resize(std::max<size_t>(cards.size(), 1)); // For its refusal.
     }
-    const auto share = [&](size_t axis) {
-        const double least = grid.range.at(axis);
-        return points.select(1, static_cast<int64_t>(axis)).sub(least).div(grid.range.at(axis + 3) - least);
-    };
-    const auto reversed = [&](size_t axis) { return share(axis).neg().add(1); };
-    return at::stack({reversed(isEgo ? 0 : 1), isEgo ? reversed(1) : share(0), share(2)}, 1);
+    heads.clear();
+    Tensors parts;
+    for (OutputCard &head : cards) {
+        head.logits = outputKeyOf(head, heads.size(), infos);
+        HeadReader reader(outputs, std::move(head), input);
+        parts.push_back(reader.tensor());
+        heads.emplace_back(reader.read).sizes = parts.back().sizes().vec();
+    }
+    if (parts.size() == 1)
+        return parts.front();
+    const bool areByView =
+        std::ranges::all_of(parts, [&](const at::Tensor &part) { return part.size(0) == input.views; });
+    for (size_t head = 0; head < parts.size(); ++head) {
+        const auto flat = [&](const at::Tensor &part) { return part.reshape({areByView ? input.views : 1, -1}); };
+        at::Tensor &part = parts[head];
+        part =
+            heads[head].card.isBoxes() ? at::cat({flat(part.slice(1, 0, -4)), flat(part.slice(1, -4))}, 1) : flat(part);
+    }
+    return at::cat(parts, 1);
 }
 
 } // namespace blindspot

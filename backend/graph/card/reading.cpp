@@ -1,6 +1,5 @@
 #include "graph/card/reading.h"
 
-#include "core/input_geometry.h"
 #include "core/text.h"
 #include "graph/unsupported.h"
 
@@ -10,7 +9,18 @@
 namespace blindspot {
 namespace {
 
-std::string cardWith(const std::string &keys) { return R"({"output": {)" + keys + "}}"; }
+/// Whether the axis `rows` and the next have the proportions of the model's images.
+bool isLikeImages(const Shape &sizes, size_t rows, Extent image) {
+    const auto aspect = [](int64_t height, int64_t width) {
+        return std::log(static_cast<double>(width) / static_cast<double>(height));
+    };
+    return std::abs(aspect(sizes[rows], sizes[rows + 1]) - aspect(image.height, image.width)) < 0.1;
+}
+
+bool namesAsMany(const OutputCard &card, int64_t size) {
+    const int64_t names = std::ssize(card.classes);
+    return size == names || (card.threshold && !card.isMasks() && size + 1 == names);
+}
 
 std::string offerAxis(size_t axis, const std::string &meaning) {
     return cardWith(R"("class_axis": )" + std::to_string(axis)) + " for " + meaning;
@@ -23,29 +33,22 @@ bool mayHaveViewsSecond(const Shape &sizes, const OutputCard &card, int64_t view
     return views > 1 && sizes[0] == 1 && sizes[1] == views && !isBirdsEye;
 }
 
-/// `aspect` is the width of the model's images over their height.
-bool mayHaveClassesLast(const Shape &sizes, double aspect) {
-    const auto isLikeImages = [&](size_t rows) {
-        return std::abs(std::log(static_cast<double>(sizes[rows + 1]) / static_cast<double>(sizes[rows]) / aspect)) <
-               0.1;
-    };
+bool mayHaveClassesLast(const Shape &sizes, Extent image) {
     if (sizes.size() == 3 || sizes.back() < 2)
         return sizes.back() > 1;
     if (sizes[2] == sizes[3])
         return false;
     if (sizes.size() > 4)
         return sizes[1] == sizes[2] && sizes[1] > sizes[3];
-    return !isLikeImages(2) && (sizes[3] < std::min(sizes[1], sizes[2]) || isLikeImages(1));
+    return !isLikeImages(sizes, 2, image) && (sizes[3] < std::min(sizes[1], sizes[2]) || isLikeImages(sizes, 1, image));
 }
 
 /// A card that is as likely to be meant as one with the classes on axis 1, or nothing.
-std::string otherReading(const Shape &sizes, const Card &card, const Frame &frame) {
-    const auto isNamed = [names = std::ssize(card.output.classes), &card](int64_t size) {
-        return size == names || (card.output.threshold && size + 1 == names);
-    };
-    if (sizes.size() < 3 || isNamed(sizes[1]))
+std::string otherReading(const Shape &sizes, const OutputCard &card, const InputShape &input) {
+    const auto isNamed = [&](int64_t size) { return namesAsMany(card, size); };
+    if (sizes.size() < 3 || sizes[1] == 1 || isNamed(sizes[1]))
         return {};
-    if (mayHaveViewsSecond(sizes, card.output, std::ssize(frame.cameras))) {
+    if (mayHaveViewsSecond(sizes, card, input.views)) {
         const size_t axis = isNamed(sizes.back()) || (sizes.size() == 4 && sizes[3] < sizes[2]) ? sizes.size() - 1 : 2;
         return offerAxis(axis, classesText(sizes[axis]) + " in each view");
     }
@@ -53,105 +56,164 @@ std::string otherReading(const Shape &sizes, const Card &card, const Frame &fram
         if (isNamed(sizes[axis]))
             return offerAxis(axis, "the " + classesText(sizes[axis]) + " that it names");
     }
-    const auto [height, width] = InputGeometry(card.input, {frame.height(), frame.width()}).padded;
-    return mayHaveClassesLast(sizes, static_cast<double>(width) / static_cast<double>(height))
-               ? offerAxis(sizes.size() - 1, classesText(sizes.back()))
-               : "";
+    return mayHaveClassesLast(sizes, input.image) ? offerAxis(sizes.size() - 1, classesText(sizes.back())) : "";
 }
 
-std::string readAxes(const Shape &sizes, const Card &card, const Frame &frame) {
+std::string readAxes(const Shape &sizes, const OutputCard &card, const HeadOutput &read, const InputShape &input) {
+    const std::string start = "The output " + formatShape(sizes) + " is taken to have ";
+    if (hasViewsBeforeClasses(sizes, card, input) && !read.hasOneLogit)
+        return start + classesText(sizes[2]) + " in each view.";
+    if (read.hasOneLogit)
+        return card.isMasks()
+                   ? ""
+                   : start + "one logit " +
+                         (read.card.isMasks() ? "a cell, for a sigmoid mask." : "an image, for its second class.");
     const std::string second = classesText(sizes.at(1));
-    if (const std::string other = otherReading(sizes, card, frame); !other.empty())
+    if (const std::string other = otherReading(sizes, card, input); !other.empty())
         throw UnsupportedModel("returns " + formatShape(sizes) + ", where more than one axis could be the classes; " +
                                "give it the card " + other + ", or " + offerAxis(1, second) +
                                (sizes.size() > 4 ? ""
-                                                 : "; a detector must return class scores and boxes apart, for " +
+                                                 : "; for one value a cell, " + cardWith(R"("activation": "sigmoid")") +
+                                                       " or " + cardWith(R"("kind": "depth")") +
+                                                       "; a detector must return class scores and boxes apart, for " +
                                                        cardWith(R"("kind": "boxes")")));
-    return "The output " + formatShape(sizes) + " is taken to have " + second + " on axis 1.";
+    return start + second + " on axis 1.";
 }
 
-bool isCardsPadding(const Node &node) { return node.module == "(card)" && node.is({"constant_pad_nd"}); }
+bool isCardsPadding(const Node &node) { return node.module == CardModule && node.is({"constant_pad_nd"}); }
 
-/// The call that makes the output's values, past those that only move them about or, if it may, blend them.
-/// Null if what is only moved has other readers.
-Node *lastComputation(Graph &graph, bool mayBlend) {
+/// Where a head's values come from.
+struct Ending {
+    Node *computation = nullptr; ///< Null if what is only moved has other readers.
+    Node *padding = nullptr;     ///< The card's, which adds a class.
+};
+
+/// Goes back past the calls that only move values about or, if it may, blend them.
+Ending endingOf(Graph &graph, size_t head, bool mayBlend) {
     const std::vector<size_t> producers = graph.producers();
     const std::vector<int> uses = graph.useCounts();
-    for (ValueId value = graph.output; producers[value] != NoValue && (mayBlend || uses[value] == 1);) {
-        Node &node = graph.nodes[producers[value]];
-        const bool addsBoxesOrClass = isCardsPadding(node) || (node.module == "(card)" && node.is({"cat"}));
-        const bool blends = node.isResizing() || node.is({"mean", "amax", "cat", "stack"});
-        if (!node.is({"permute", "reshape", "flip", "slice", "select"}) && !addsBoxesOrClass && !(mayBlend && blends))
-            return &node;
-        value = node.input();
+    ValueId value = graph.output;
+    if (graph.heads.size() > 1) {
+        const Node *join = producers[value] != NoValue ? &graph.nodes[producers[value]] : nullptr;
+        if (join == nullptr || !join->is({"cat"}))
+            return {};
+        value = join->inputs().at(head);
     }
-    return nullptr;
+    Ending ending;
+    while (producers[value] != NoValue && (mayBlend || uses[value] == 1) && ending.computation == nullptr) {
+        Node &node = graph.nodes[producers[value]];
+        const bool addsBoxesOrClass = isCardsPadding(node) || (node.module == CardModule && node.is({"cat"}));
+        const bool blends = node.isResizing() || node.is({"mean", "amax", "cat", "stack"});
+        if (isCardsPadding(node))
+            ending.padding = &node;
+        if (!node.is({"permute", "reshape", "flip", "slice", "select"}) && !addsBoxesOrClass && !(mayBlend && blends))
+            ending.computation = &node;
+        else
+            value = node.input();
+    }
+    return ending;
 }
 
 bool isSigmoid(const Node *node) { return node != nullptr && node->is({"sigmoid", "sigmoid_"}); }
 
 } // namespace
 
-std::string readShapes(const std::vector<OutputShape> &outputs, const Card &card, const Frame &frame) {
+std::string cardWith(const std::string &keys) { return R"({"output": {)" + keys + "}}"; }
+
+bool hasViewsBeforeClasses(const Shape &sizes, const OutputCard &card, const InputShape &input) {
+    if (card.classAxis || !card.kind.empty() || card.grid || sizes.size() != 5 || sizes[0] != 1 ||
+        sizes[1] != input.views)
+        return false;
+    if (namesAsMany(card, sizes[1]) != namesAsMany(card, sizes[2]))
+        return namesAsMany(card, sizes[2]);
+    // A volume is as long as it is wide.
+    return !namesAsMany(card, sizes[1]) && sizes[2] != sizes[3] && isLikeImages(sizes, 3, input.image);
+}
+
+bool lacksClassAxis(const Shape &sizes, const OutputCard &card, const InputShape &input) {
+    if (!card.isMasks() || card.classAxis || card.classes.size() > 1)
+        return false;
+    return sizes.size() == 1 || sizes.size() == 3 ||
+           (sizes.size() == 4 && mayHaveViewsSecond(sizes, card, input.views) && isLikeImages(sizes, 2, input.image));
+}
+
+std::string readShapes(const std::vector<OutputInfo> &outputs, const Card &card, const std::vector<HeadOutput> &heads,
+                       const InputShape &input) {
     constexpr size_t MostListed = 8;
-    const OutputCard &said = card.output;
-    std::string taken;
-    Shape sizes;
+    std::vector<std::string> sentences;
+    std::vector<bool> isRead(outputs.size() + 1);
+    for (const HeadOutput &read : heads) {
+        const OutputCard &said = card.head(read.card.name);
+        const size_t place = placeOfOutput(read.card.logits, outputs);
+        isRead[place] = true;
+        if (said.isBoxes())
+            isRead[placeOfOutput(said.boxes, outputs)] = true;
+        if (!said.classAxis && said.isReadByShape())
+            sentences.push_back(readAxes(outputs.at(place).sizes, said, read, input));
+    }
+    const auto textOf = [&](size_t place) {
+        const OutputInfo &output = outputs[place];
+        const bool hasName = !output.name.empty() && output.name != std::to_string(place);
+        return (hasName ? inQuotes(output.name) : std::to_string(place)) + ' ' + formatShape(output.sizes);
+    };
     std::vector<std::string> leftOut;
     for (size_t place = 0; place < outputs.size(); ++place) {
-        const OutputShape &output = outputs[place];
-        const auto isCalled = [&](const std::string &key) {
-            return key == output.name || key == std::to_string(place);
-        };
-        const bool hasName = !output.name.empty() && output.name != std::to_string(place);
-        const std::string text =
-            (hasName ? inQuotes(output.name) : std::to_string(place)) + ' ' + formatShape(output.sizes);
-        if (taken.empty() && isCalled(said.logits)) {
-            taken = text;
-            sizes = output.sizes;
-        } else if (!said.isBoxes() || !isCalled(said.boxes)) {
-            leftOut.push_back(text);
-        }
+        if (!isRead[place])
+            leftOut.push_back(textOf(place));
     }
-    std::vector<std::string> sentences;
-    if (!said.classAxis && (said.kind.empty() || said.kind == "birds-eye"))
-        sentences.push_back(readAxes(sizes, card, frame));
     if (leftOut.size() > MostListed) {
         leftOut[MostListed] = "and " + std::to_string(leftOut.size() - MostListed) + " more";
         leftOut.resize(MostListed + 1);
     }
     if (!leftOut.empty())
-        sentences.push_back("Output " + taken + " is attacked and scored; left out: " + joined(leftOut) + ".");
+        sentences.push_back((heads.size() > 1 ? "The card's heads are scored"
+                                              : "Output " + textOf(placeOfOutput(heads.front().card.logits, outputs)) +
+                                                    " is attacked and scored") +
+                            "; left out: " + joined(leftOut) + ".");
+    std::erase(sentences, "");
     return joined(sentences, " ");
 }
 
-std::string uncoverLogits(Graph &graph, const OutputCard &card, const Frame &frame) {
-    if (card.scores == "logits" || !card.hasClasses())
+bool endsInSigmoid(Graph &graph, size_t head) {
+    return isSigmoid(endingOf(graph, head, /*mayBlend=*/true).computation);
+}
+
+Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, const Frame &frame) {
+    const HeadOutput &read = graph.heads.at(head);
+    const OutputCard &card = read.card;
+    if (scores == "logits" || !card.hasClasses())
         return {};
-    Node *last = lastComputation(graph, /*mayBlend=*/false);
-    if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && card.scores != "sigmoid") {
+    const std::string subject = graph.heads.size() > 1 ? "The head " + inQuotes(card.name) : "The model";
+    const auto [last, padding] = endingOf(graph, head, /*mayBlend=*/false);
+    const bool isForSigmoid = card.isMasks() || read.hasOneLogit;
+    if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && scores != "sigmoid") {
+        if (isForSigmoid) // Some of a softmax's classes, each against the rest.
+            return {subject + " ends in a softmax, so its probabilities are read as those of masks.", "sigmoid"};
         *last = makeNode("aten::log_softmax.int",
                          {last->arguments[0], last->arguments[1], Argument::of(graph[last->output()].dtype)},
                          last->outputs, last->module);
-        if (card.threshold) // The last padding is that of its class.
-            std::ranges::find_if(graph.nodes | std::views::reverse, isCardsPadding)->argument("value") =
-                Argument::of(std::log(*card.threshold));
-        return "The model ends in a softmax, so its probabilities are read from the logits before that.";
+        if (card.threshold && padding != nullptr)
+            padding->argument("value") = Argument::of(std::log(*card.threshold));
+        return {subject + " ends in a softmax, so its probabilities are read from the logits before that."};
     }
     // A threshold, or an image's one true class, says that the highest score wins.
     const bool hasOneClass =
-        card.scores == "sigmoid" || card.threshold || (!frame.viewClasses.empty() && graph[graph.output].rank() == 2);
-    if (isSigmoid(last) && hasOneClass && card.scores != "softmax") {
+        scores == "sigmoid" || card.threshold || (!frame.viewClasses.empty() && read.sizes.size() == 2);
+    if (isSigmoid(last) && (hasOneClass || isForSigmoid) && scores != "softmax") {
         const Shape &sizes = graph[last->output()].sizes;
         *last = makeNode("aten::reshape", {last->arguments[0], Argument::of(sizes)}, last->outputs, last->module);
-        return "The model ends in a sigmoid, so its probabilities are read from the logits before that, and the "
-               "highest is its answer.";
+        return {subject + " ends in a sigmoid, so its probabilities are read from the logits before that" +
+                (isForSigmoid ? "." : ", and the highest is its answer.")};
     }
-    if (card.scores.empty() && isSigmoid(lastComputation(graph, /*mayBlend=*/true)))
-        throw UnsupportedModel("returns probabilities from a sigmoid, whose classes may overlap; give it the card " +
-                               cardWith(R"("scores": "sigmoid")") + " if the highest is its answer, or " +
-                               cardWith(R"("scores": "sigmoid", "threshold": 0.5)") + " if there may be none");
-    return {};
+    if (!scores.empty() || !endsInSigmoid(graph, head))
+        return {.scores = scores};
+    if (isForSigmoid)
+        return {subject + " returns probabilities from a sigmoid, so its logits are worked back from them.", "sigmoid"};
+    throw UnsupportedModel(
+        "returns probabilities from a sigmoid" + (graph.heads.size() > 1 ? " in the head " + inQuotes(card.name) : "") +
+        "; give it the card " + cardWith(R"("activation": "sigmoid")") + " if its classes may overlap, " +
+        cardWith(R"("scores": "sigmoid")") + " if the highest is its answer, or " +
+        cardWith(R"("scores": "sigmoid", "threshold": 0.5)") + " if there may be none");
 }
 
 } // namespace blindspot

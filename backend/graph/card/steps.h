@@ -2,25 +2,37 @@
 
 #include "core/card.h"
 #include "core/frame.h"
+#include "core/head_proposal.h"
 #include "graph/formats/saved_model.h"
 
-// What a card puts in front of a model and behind it, in ATen calls. Errors are UnsupportedModel.
 namespace blindspot {
 
+// What a card puts in front of a model and behind it, in ATen calls. Errors are UnsupportedModel.
+
 /// From [views, 3, height, width], RGB in [0, 1], to the images as the model takes them, without a batch axis.
-at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card);
+/// `viewSizes` are as a Frame has them.
+at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card, const std::vector<Extent> &viewSizes);
+
+/// The size that the card brings all views to.
+Extent modelImageSize(const InputCard &card, const Frame &frame);
 
 /// An argument other than the images, without a batch axis.
 at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, const Frame &frame);
 
-/// The logits with the classes on axis 1, in the layout that loadModel() describes.
-at::Tensor logitsAmong(const std::vector<NamedOutput> &outputs, const OutputCard &card, const Frame &frame);
+/// What reading an output depends on, besides its card.
+struct InputShape {
+    int64_t views = 0;
+    Extent image;       ///< As the model gets it.
+    int64_t points = 0; ///< In the frame's lidar scan.
+};
 
-/// Turns the axes after the first two so that rows run backwards from the car's front, columns to its right, and
-/// heights up.
-at::Tensor facingUp(const at::Tensor &cells, const GridCard &grid);
+std::vector<OutputInfo> infoOf(const std::vector<NamedOutput> &outputs);
 
-/// For each of `points`, its row, column and height after facingUp(), as shares of the grid's range.
-at::Tensor placesInGrid(const Frame &frame, const GridCard &grid);
+/// No card's file has this kind. It makes a head of features of each output that has a gradient.
+constexpr std::string_view EveryOutput = "every output";
+
+/// The card's heads among the model's outputs, in the layout that loadModel() describes. Fills in `heads`.
+at::Tensor packedHeads(const std::vector<NamedOutput> &outputs, const Card &card, const InputShape &input,
+                       std::vector<HeadOutput> &heads);
 
 } // namespace blindspot

@@ -1,5 +1,6 @@
 #include "graph/formats/pt2_model.h"
 
+#include "core/text.h"
 #include "graph/formats/pt2_arithmetic.h"
 #include "graph/formats/pt2_sizes.h"
 #include "graph/trace/interceptor.h"
@@ -61,13 +62,19 @@ Stack flattened(const Stack &values) {
 
 class Pt2Model : public SavedModel {
 public:
-    explicit Pt2Model(pt2::Program program) : program_(std::move(program)) {
-        for (const pt2::Input &input : program_.inputs) {
-            Shape sizes;
-            for (const pt2::Size &size : input.sizes)
-                sizes.push_back(size.symbol.empty() ? size.offset : -1);
-            parameters_.push_back({input.name, sizes, input.dtype, input.isNumber});
-        }
+    explicit Pt2Model(pt2::Program program) : program_(std::move(program)) { listParameters(); }
+
+    void nestArguments(const std::vector<std::vector<std::string>> &paths) override {
+        std::vector<std::string> taken;
+        std::vector<std::string> given;
+        std::ranges::transform(program_.inputs, std::back_inserter(taken), &pt2::Input::path);
+        std::ranges::transform(paths, std::back_inserter(given), [](const auto &path) { return joined(path, "."); });
+        if (!std::ranges::is_permutation(taken, given))
+            throw UnsupportedModel("takes tensors at " + joined(taken) +
+                                   R"(, but its card's "arguments" has them at )" + joined(given));
+        std::ranges::sort(program_.inputs, {},
+                          [&](const pt2::Input &input) { return std::ranges::find(given, input.path); });
+        listParameters();
     }
 
     const std::vector<Parameter> &parameters() const override { return parameters_; }
@@ -99,6 +106,16 @@ public:
     }
 
 private:
+    void listParameters() {
+        parameters_.clear();
+        for (const pt2::Input &input : program_.inputs) {
+            Shape sizes;
+            for (const pt2::Size &size : input.sizes)
+                sizes.push_back(size.symbol.empty() ? size.offset : -1);
+            parameters_.push_back({input.name, sizes, input.dtype, input.isNumber});
+        }
+    }
+
     Stack runBlock(const pt2::Block &block, Names names) {
         const auto valuesOf = [&](const std::vector<pt2::Operand> &operands) {
             return valueOf({.items = operands}, names).toListRef().vec();

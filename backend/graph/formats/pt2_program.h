@@ -49,6 +49,7 @@ struct Input {
     at::ScalarType dtype = at::kFloat;
     std::vector<Size> sizes;
     bool isNumber = false;
+    std::string path; ///< Its place in the call, and its keys and places within that argument, as in "0.image".
 };
 
 struct Program {

@@ -122,6 +122,11 @@ private:
 
     void readInputs(const json &module) {
         const json saved = savedTensors();
+        std::vector<std::string> leaves;
+        const json &call = module.at("module_call_graph").at(0).at("signature");
+        appendLeafNames(parse(call.at("in_spec").get<std::string>()).at(1), "",
+                        module.value("treespec_namedtuple_fields", json::object()), leaves);
+        size_t leaf = 0;
         for (const json &spec : module.at("signature").at("input_specs")) {
             const auto [kind, input] = pt2::alternativeOf(spec);
             if (kind == "parameter" || kind == "buffer" || kind == "tensor_constant") {
@@ -131,20 +136,32 @@ private:
                 if (kind == "parameter")
                     program_.weightNames.emplace_back(input["parameter_name"], input["arg"]["name"]);
             } else if (kind == "user_input") {
-                readUserInput(input.at("arg"), module.at("graph").at("tensor_values"));
-            } else if (kind != "constant_input") {
+                readUserInput(input.at("arg"), module.at("graph").at("tensor_values"), leaves.at(leaf++));
+            } else if (kind == "constant_input") {
+                ++leaf;
+            } else {
                 throw UnsupportedModel("takes an input of the kind " + inQuotes(kind) + ", which cannot be given");
             }
         }
     }
 
+    /// From "0.2.image" or "1.metas.image", of the positional and the keyword arguments, to "1.image". Only the
+    /// arguments that Blindspot passes are counted.
+    std::string pathOf(const std::string &leaf) {
+        const std::string argument = leaf.substr(0, leaf.find('.', 2));
+        if (arguments_.empty() || arguments_.back() != argument)
+            arguments_.push_back(argument);
+        return std::to_string(arguments_.size() - 1) + leaf.substr(argument.size());
+    }
+
     /// Other kinds of argument were fixed at export.
-    void readUserInput(const json &argument, const json &types) {
+    void readUserInput(const json &argument, const json &types, const std::string &leaf) {
         if (argument.contains("as_sym_int"))
-            program_.inputs.push_back({argument["as_sym_int"].at("as_name").get<std::string>(), at::kLong, {}, true});
+            program_.inputs.push_back(
+                {argument["as_sym_int"].at("as_name").get<std::string>(), at::kLong, {}, true, pathOf(leaf)});
         if (!argument.contains("as_tensor"))
             return;
-        pt2::Input input{argument["as_tensor"].at("name").get<std::string>()};
+        pt2::Input input{.name = argument["as_tensor"].at("name").get<std::string>(), .path = pathOf(leaf)};
         const json &type = types.at(input.name);
         input.dtype = pt2::scalarType(type.at("dtype"));
         for (const json &size : type.at("sizes"))
@@ -173,6 +190,7 @@ private:
     ModelArchive &archive_;
     json stored_;
     pt2::Program program_;
+    std::vector<std::string> arguments_;
     std::map<std::string, at::Storage> storages_;
 };
 

@@ -14,6 +14,7 @@ struct Parameter {
     std::optional<at::ScalarType> dtype;
     bool isNumber = false;
     bool hasDefault = false;
+    std::string otherType; ///< As in "Dict[str, Tensor]", if it is neither a tensor nor a number.
 };
 
 struct NamedOutput {
@@ -27,6 +28,9 @@ public:
     virtual ~SavedModel() = default;
 
     virtual const std::vector<Parameter> &parameters() const = 0;
+    /// From now on its parameters are the tensors and numbers at these places within its dicts and lists, each as
+    /// ArgumentCard::path has it. Throws UnsupportedModel if it takes others.
+    virtual void nestArguments(const std::vector<std::vector<std::string>> &paths) = 0;
     /// Under the names of its state dict, as the very tensors that run() passes to operators.
     virtual std::vector<Weight> weights() const = 0;
     /// Every run begins with the state that was saved. Throws UnsupportedModel if the file rules out these sizes.

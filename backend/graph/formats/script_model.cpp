@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "graph/formats/forbidden_operators.h"
+#include "graph/formats/script_arguments.h"
 #include "graph/operators.h"
 #include "graph/unsupported.h"
 
@@ -124,21 +125,19 @@ void appendOutputs(const c10::IValue &value, const std::string &name, std::vecto
 class ScriptModel : public SavedModel {
 public:
     explicit ScriptModel(const jit::Module &module) : module_(module), code_(forwardOf(module), "forward") {
-        std::optional<at::ScalarType> weightType;
         for (const at::Tensor &weight : module_.parameters()) {
             weight.set_requires_grad(false);
-            weightType = weightType.value_or(weight.scalar_type());
+            weightType_ = weightType_.value_or(weight.scalar_type());
         }
-        for (const c10::Argument &declared : c10::ArrayRef(schema().arguments()).slice(1)) {
-            const bool isNumber = declared.type()->isSubtypeOf(*c10::NumberType::get()) ||
-                                  declared.type()->kind() == c10::TypeKind::BoolType;
-            if (!isNumber && !c10::TensorType::get()->isSubtypeOf(*declared.type()) && !declared.default_value())
-                throw UnsupportedModel("takes a " + declared.type()->annotation_str() + " for " +
-                                       inQuotes(declared.name()) + "; save a wrapper that takes tensors and numbers");
-            parameters_.push_back({declared.name(), std::nullopt,
-                                   weightType == at::kDouble && !isNumber ? weightType : std::nullopt, isNumber,
-                                   declared.default_value().has_value()});
-        }
+        for (const c10::Argument &declared : c10::ArrayRef(schema().arguments()).slice(1))
+            addParameter(declared.name(), {std::to_string(paths_.size())}, declared.default_value().has_value());
+    }
+
+    void nestArguments(const std::vector<ArgumentPath> &paths) override {
+        parameters_.clear();
+        paths_.clear();
+        for (const ArgumentPath &path : paths)
+            addParameter(joined(path, "."), path, /*hasDefault=*/false);
     }
 
     const std::vector<Parameter> &parameters() const override { return parameters_; }
@@ -152,10 +151,8 @@ public:
 
     std::vector<NamedOutput> run(const Stack &arguments) override {
         Stack stack{freshCopy(module_._ivalue())};
-        for (const c10::IValue &argument : arguments) {
-            const bool wantsFraction = schema().arguments().at(stack.size()).type()->kind() == c10::TypeKind::FloatType;
-            stack.push_back(wantsFraction ? argument.toScalar().toDouble() : argument);
-        }
+        std::ranges::copy(nestedArguments(schema(), std::span(paths_).first(arguments.size()), arguments),
+                          std::back_inserter(stack));
         schema().checkAndNormalizeInputs(stack);
         jit::InterpreterState(code_).run(stack);
         std::vector<NamedOutput> outputs;
@@ -177,8 +174,20 @@ public:
 private:
     const c10::FunctionSchema &schema() const { return module_.get_method("forward").function().getSchema(); }
 
+    void addParameter(const std::string &name, const ArgumentPath &path, bool hasDefault) {
+        const c10::TypePtr type = typeAt(schema(), path);
+        const bool isNumber = type->isSubtypeOf(*c10::NumberType::get()) || type->kind() == c10::TypeKind::BoolType;
+        const bool isOther =
+            !isNumber && !c10::TensorType::get()->isSubtypeOf(*type) && type->kind() != c10::TypeKind::TensorType;
+        parameters_.push_back({name, std::nullopt, weightType_ == at::kDouble && !isNumber ? weightType_ : std::nullopt,
+                               isNumber, hasDefault, isOther ? type->annotation_str() : ""});
+        paths_.push_back(path);
+    }
+
     jit::Module module_;
     jit::Code code_;
+    std::optional<at::ScalarType> weightType_;
+    std::vector<ArgumentPath> paths_; ///< Of the parameters.
     std::vector<Parameter> parameters_;
 };
 

@@ -4,6 +4,9 @@
 
 namespace blindspot {
 
+/// The module of the calls that a card adds.
+constexpr const char *CardModule = "(card)";
+
 /// What a model file says of one call.
 struct CallSite {
     std::string module;

@@ -109,6 +109,13 @@ std::map<int, const Shard *> completeSet(const std::vector<Shard> &shards) {
     return found;
 }
 
+void takeTotals(Tally &tally, const Tally &from) {
+    for (const auto &[key, sum] : from.totals)
+        tally.totals[key] = sum;
+    for (size_t head = 0; head < std::min(tally.otherHeads.size(), from.otherHeads.size()); ++head)
+        takeTotals(tally.otherHeads[head], from.otherHeads[head]);
+}
+
 /// Counts come out the same in any order, but real numbers must be added in that of the frames.
 void sumInOrder(std::vector<CurvePoint> &curve, const std::vector<Step> &steps) {
     std::vector<CurvePoint> inOrder(curve.size());
@@ -117,10 +124,8 @@ void sumInOrder(std::vector<CurvePoint> &curve, const std::vector<Step> &steps) 
             inOrder[static_cast<size_t>(step.index) % curve.size()] += step.scored->tallies;
     }
     for (size_t place = 0; place < curve.size(); ++place) {
-        for (const auto stage : {&CurvePoint::clean, &CurvePoint::attacked, &CurvePoint::noise}) {
-            for (const auto &[key, sum] : (inOrder[place].*stage).totals)
-                (curve[place].*stage).totals[key] = sum;
-        }
+        for (const auto stage : {&CurvePoint::clean, &CurvePoint::attacked, &CurvePoint::noise})
+            takeTotals(curve[place].*stage, inOrder[place].*stage);
     }
 }
 

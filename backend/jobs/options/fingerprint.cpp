@@ -47,6 +47,14 @@ std::string sha256OfFrame(const Scene &scene, int index, Cost &cost) try {
     for (const Array<double> &matrices :
          {frame.calibration.intrinsics, frame.calibration.lidarToCamera, frame.calibration.lidarToEgo})
         addMatrices(hash, matrices);
+    // What follows adds nothing for a frame without it, so that stored hashes hold.
+    for (const Array<int32_t> &labels : frame.viewLabels) {
+        addArray(hash, labels);
+        cost.bytes += std::ssize(labels.elements());
+    }
+    for (const BoxMasks &masks : frame.boxMasks)
+        addArray(hash, masks.cells);
+    addMatrices(hash, frame.nextPoses);
     cost.images += std::ssize(outline.images);
     cost.bytes += std::ssize(std::as_bytes(frame.points.elements()));
     for (const std::filesystem::path &image : outline.images) {

@@ -32,11 +32,15 @@ DataSet parseSlice(const std::string &subject, const std::string &text, int fram
 /// Why `slice`, as in "--frames '0:40'", holds nothing of the split.
 std::string emptySplitText(const std::string &slice, const std::string &split, const Catalogue &scene) {
     const std::string named =
-        "the split " + split + (split == defaultSplit(scene) ? ", which is the default on trainval" : "");
+        "the split " + split +
+        (split != defaultSplit(scene)
+             ? ""
+             : (scene.kind == SceneKind::NuScenes ? ", which is the default on trainval" : ", which is the default"));
     const auto first =
-        std::ranges::find_if(scene.sequences, [&](const Sequence &one) { return isInSplit(one.name, split); });
+        std::ranges::find_if(scene.sequences, [&](const Sequence &one) { return isInSplit(scene, one, split); });
     if (first == scene.sequences.end())
-        return "The tables have no scene of " + named + "; --split all takes every frame.";
+        return (scene.kind == SceneKind::NuScenes ? "The tables have no scene of " : "The data set has no image of ") +
+               named + "; --split all takes every frame.";
     return slice + " holds no frame of " + named + ". Frames are numbered through all splits, and " + split +
            " begins at " + std::to_string(first->firstFrame) + "; give other frames, or --split all.";
 }
@@ -57,7 +61,7 @@ FrameChoice chooseFrames(const std::string &subject, const std::string &slice, c
     frames.isInClassOrder = scene.kind == SceneKind::LabelledImages;
     frames.sha256 = sha256OfNames(scene);
     const std::string wanted = split.empty() ? defaultSplit(scene) : split;
-    if (scene.kind != SceneKind::NuScenes) {
+    if (!scene.hasSplits()) {
         if (wanted != AllSplits)
             throw BadInput("--split " + wanted + " is a list of nuScenes' scenes, and this scene is " +
                            std::string(nameOf(scene.kind)) + "; leave it out, or give --split all.");
@@ -67,7 +71,7 @@ FrameChoice chooseFrames(const std::string &subject, const std::string &slice, c
     std::vector<int> kept;
     std::set<std::string> splits;
     for (int place = 0; place < frames.count; ++place) {
-        if (const Sequence &sequence = scene.sequenceOf(frames.frameAt(place)); isInSplit(sequence.name, wanted)) {
+        if (const Sequence &sequence = scene.sequenceOf(frames.frameAt(place)); isInSplit(scene, sequence, wanted)) {
             kept.push_back(frames.frameAt(place));
             splits.insert(sequence.split);
         }
@@ -83,6 +87,8 @@ FrameChoice chooseFrames(const std::string &subject, const std::string &slice, c
 }
 
 std::string splitOfOwnFrame(const Job &job) {
+    if (!job.frame.viewLabels.empty())
+        return job.spec.split == AllSplits ? "" : job.spec.split;
     const std::string &split = job.spec.split;
     const std::string scene = job.frame.name.substr(0, job.frame.name.find('/'));
     return job.spec.isOnDataSet() && !split.empty() ? splitOf(scene, split.starts_with("mini")) : split;

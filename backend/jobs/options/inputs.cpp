@@ -48,7 +48,11 @@ JobSpec findFiles(const InputPaths &paths, bool needsModel) {
 }
 
 Inputs loadInputs(const InputPaths &paths, const InputOptions &options) {
-    JobSpec spec = findFiles(paths, /*needsModel=*/true);
+    JobSpec spec = findFiles(options.card ? InputPaths{.scene = paths.scene} : paths, /*needsModel=*/!options.card);
+    if (options.card) {
+        spec.model = fs::absolute(paths.model.empty() ? demoPaths().model : paths.model);
+        spec.card = *options.card;
+    }
     const bool isOpen = options.openScene && options.openScene->isFor(spec.scene, spec.card, spec.host);
     const auto scene = isOpen ? options.openScene : sceneOf(spec, options.progress);
     spec.frame = options.skipsAbsentScenes && paths.frame == 0 ? scene->catalogue().firstPresentFrame() : paths.frame;

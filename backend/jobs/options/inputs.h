@@ -27,6 +27,7 @@ struct InputOptions {
     IndexProgress progress;
     std::shared_ptr<const Scene> openScene; ///< Saves opening the scene again, if it is the same.
     bool skipsAbsentScenes = false;         ///< Frame 0 then stands for the first that was downloaded.
+    std::optional<Card> card;               ///< Takes the place of the model's own, on this machine.
 };
 
 /// The demo's model and scene, where this program has them.

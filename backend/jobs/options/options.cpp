@@ -43,8 +43,7 @@ Region parseRegion(const std::string &text, const Frame &frame) {
     if (region.width <= 0 || region.height <= 0)
         throw BadInput("--region " + text + " is empty; its width and height must be at least 1.");
     if (!region.liesInside(frame))
-        throw BadInput("--region " + text + " reaches outside its " + std::to_string(frame.width()) + "x" +
-                       std::to_string(frame.height()) + " image.");
+        throw BadInput("--region " + text + " reaches outside its " + frame.sizeOf(region.camera).text() + " image.");
     return region;
 }
 
@@ -131,7 +130,7 @@ Mask parseMask(const std::string &text, const Frame &frame) {
         throw BadInput("--mask " + inQuotes(text) + " must be a camera and an image, as in " + frame.cameras.front() +
                        ":mask.png.");
     const std::string camera = findCamera("--mask", text.substr(0, colon), frame);
-    const Array<uint8_t> pixels = readMaskImage(text.substr(colon + 1), frame.height(), frame.width());
+    const Array<uint8_t> pixels = readMaskImage(text.substr(colon + 1), frame, camera);
     if (std::ranges::none_of(pixels.elements(), std::identity()))
         throw BadInput("The mask " + inQuotes(text.substr(colon + 1)) + " is black or transparent all over.");
     return Mask::of(camera, pixels.elements());

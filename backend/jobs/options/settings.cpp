@@ -43,6 +43,24 @@ int parseClass(Text subject, Text text, const OutputCard &card) {
         (card.classes.empty() || card.classes.size() > MostListed ? "." : ": " + joined(card.classes) + "."));
 }
 
+/// "map" or "depth=0.5". Without a weight it has the card's, or 1 if that is 0.
+HeadWeight parseHead(Text subject, const QString &text, const Card &card) {
+    const std::string name = text.section('=', 0, 0).trimmed().toStdString();
+    std::vector<std::string> names;
+    std::ranges::transform(card.heads(), std::back_inserter(names), &OutputCard::name);
+    if (card.otherHeads.empty())
+        throw BadInput(subject + R"( chooses among a model's heads, and this one's card lists no "heads".)");
+    if (std::ranges::count(names, name) == 0)
+        throw BadInput(subject + " names " + inQuotes(name) + ", but the card's heads are " + joined(names) + ".");
+    if (!text.contains('='))
+        return {name, card.head(name).weight > 0 ? card.head(name).weight : 1};
+    const double weight = text.section('=', 1).toDouble();
+    if (!std::isfinite(weight) || weight <= 0)
+        throw BadInput(subject + " " + inQuotes(text.toStdString()) + " must have a weight above 0, as in " + name +
+                       "=0.5; leave out a head that is only to be scored.");
+    return {name, weight};
+}
+
 /// How a value of each type is written and read. `setting` has its option.
 template <class Value> struct Form {
     std::function<std::string(Value, const JobSpec &)> format;
@@ -101,10 +119,25 @@ Form<double> formOf(double /*usual*/, Scale scale, Setting & /*setting*/) {
 
 Form<std::optional<int>> formOf(std::optional<int> /*usual*/, Scale /*scale*/, Setting & /*setting*/) {
     return {
-        [](std::optional<int> value, const JobSpec &spec) { return value ? classText(spec.card.output, *value) : ""; },
+        [](std::optional<int> value, const JobSpec &spec) { return value ? classText(spec.leadHead(), *value) : ""; },
         [](Text subject, Text text, const JobSpec &spec) {
-            return text.empty() ? std::nullopt : std::optional(parseClass(subject, text, spec.card.output));
+            return text.empty() ? std::nullopt : std::optional(parseClass(subject, text, spec.leadHead()));
         }};
+}
+
+Form<std::vector<HeadWeight>> formOf(const std::vector<HeadWeight> & /*usual*/, Scale /*scale*/,
+                                     Setting & /*setting*/) {
+    return {[](const std::vector<HeadWeight> &heads, const JobSpec &) { return headsText(heads); },
+            [](Text subject, Text text, const JobSpec &spec) {
+                std::vector<HeadWeight> heads;
+                for (const QString &part : QString::fromStdString(text).split(',', Qt::SkipEmptyParts)) {
+                    const HeadWeight next = parseHead(subject, part, spec.card);
+                    if (std::ranges::count(heads, next.head, &HeadWeight::head) > 0)
+                        throw BadInput(subject + " names " + inQuotes(next.head) + " twice.");
+                    heads.push_back(next);
+                }
+                return heads;
+            }};
 }
 
 template <class Part> void appendSettings(std::vector<Setting> &all, Part JobSpec::*part, Group group) {
@@ -221,9 +254,23 @@ std::string methodName(const AttackSettings &attack) {
     return attack.isPatch ? name + " patch" : (attack.norm == Norm::L2 ? "L2 " : "L∞ ") + name;
 }
 
-std::string lossName(const JobSpec &spec) {
-    const OutputCard &output = spec.card.output;
-    return std::string(output.hasClasses() ? choiceOf(spec.loss.kind).label : output.kindInfo().lossLabel);
+Choice lossOfLeadHead(const JobSpec &spec) {
+    const OutputCard &head = spec.leadHead();
+    if (spec.loss.push != Push::None)
+        return {"push", head.isDepth() ? "logarithm of the depth's ratio" : "shift of the waypoints"};
+    if (!head.hasClasses())
+        return {head.kindInfo().lossWord, head.kindInfo().lossLabel};
+    return choiceOf(head.isMasks() && spec.loss.kind == LossKind::CrossEntropy ? LossKind::Bce : spec.loss.kind);
+}
+
+std::string lossName(const JobSpec &spec) { return std::string(lossOfLeadHead(spec).label); }
+
+std::string headsText(const std::vector<HeadWeight> &heads) {
+    std::vector<std::string> parts;
+    parts.reserve(heads.size());
+    for (const auto &[name, weight] : heads)
+        parts.push_back(name + '=' + shortestText(weight));
+    return joined(parts, ",");
 }
 
 std::string classText(const OutputCard &card, int index) {

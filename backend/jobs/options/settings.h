@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/errors.h"
-#include "protocol/job.h"
+#include "protocol/setting_table.h"
 
 #include <map>
 
@@ -62,8 +62,11 @@ std::string shortestText(double value);
 
 /// "L∞ PGD", "PGD patch" or "Overlay".
 std::string methodName(const AttackSettings &attack);
+Choice lossOfLeadHead(const JobSpec &spec);
 /// "cross-entropy".
 std::string lossName(const JobSpec &spec);
+/// "map=1,depth=0.5".
+std::string headsText(const std::vector<HeadWeight> &heads);
 /// Its name in the card if that is its alone, or else its number.
 std::string classText(const OutputCard &card, int index);
 

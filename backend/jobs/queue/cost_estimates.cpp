@@ -14,7 +14,8 @@ std::string keyOf(const Job &job) {
                    std::to_string(static_cast<int>(spec.precision)), std::to_string(spec.budgetBytes.value_or(0)),
                    spec.attack.restarts > 1 ? "restarts" : "", std::to_string(infoOf(spec.attack.method).stateImages),
                    std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes),
-                   spec.attack.stopsEarly ? "early" : "", spec.loss.against == Reference::Clean ? "" : "truth"});
+                   spec.attack.stopsEarly ? "early" : "", spec.leadHead().name, job.frame.sizesText(),
+                   spec.loss.against == Reference::Clean ? "" : "truth"});
 }
 
 } // namespace

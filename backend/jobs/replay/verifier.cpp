@@ -66,6 +66,13 @@ template <class T> bool isSameIfKept(const Array<T> &stored, const Array<T> &aga
     return stored.empty() || stored.bytes() == again.bytes();
 }
 
+bool isSamePrediction(const Prediction &stored, const Prediction &again) {
+    return std::ranges::all_of(stored.figures, [&](const auto &of) { return areSame(of.second, again[of.first]); }) &&
+           isSameIfKept(stored.classes, again.classes) && isSameIfKept(stored.values, again.values) &&
+           isSameIfKept(stored.path, again.path) &&
+           std::ranges::equal(stored.otherHeads, again.otherHeads, isSamePrediction);
+}
+
 std::string whatDiffers(const Provenance &stored, const Provenance &now) {
     if (stored.device != "cpu" || now.device != "cpu")
         return "a GPU does not repeat its sums exactly";
@@ -93,10 +100,7 @@ void Verifier::compare(const std::string &place, const Prediction &stored, const
     const std::string losses =
         "the loss is " + shortestText(again.loss) + ", and " + shortestText(stored.loss) + " is stored";
     requireSame(areSame(stored.loss, again.loss), place, losses);
-    requireSame(
-        std::ranges::all_of(stored.figures, [&](const auto &of) { return areSame(of.second, again[of.first]); }) &&
-            isSameIfKept(stored.classes, again.classes),
-        place, "the prediction is not the stored one");
+    requireSame(isSamePrediction(stored, again), place, "the prediction is not the stored one");
     if (areSame(stored.loss, again.loss) || hasDiffered())
         return;
     const double deviation = deviationOf(stored.loss, again.loss);

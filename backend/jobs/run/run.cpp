@@ -48,6 +48,7 @@ struct Applier {
 
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
     void operator()(const AuditPass & /*unused*/) const {}
+    void operator()(const FoundOutputs & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
 
     /// Every frame and worker of a data set may give the same note in other words. The first stands for them all.
@@ -180,11 +181,47 @@ Run Run::outline() const {
     return run;
 }
 
+Run Run::ofHead(const std::string &name) const {
+    Run alone = *this;
+    alone.job.spec = job.spec.ofHead(name);
+    const auto narrow = [&](std::optional<Prediction> &prediction) {
+        if (prediction)
+            prediction = prediction->ofHead(name);
+    };
+    const auto narrowCurve = [&](std::vector<CurvePoint> &curve) {
+        for (CurvePoint &point : curve)
+            point = {point.eps, tallyOfHead(point.clean, name), tallyOfHead(point.attacked, name),
+                     tallyOfHead(point.noise, name)};
+    };
+    for (std::optional<Prediction> *prediction : {&alone.clean, &alone.rounded, &alone.noise, &alone.firstFigures})
+        narrow(*prediction);
+    for (Step &step : alone.steps)
+        step.prediction = step.prediction.ofHead(name);
+    if (alone.result) {
+        narrow(alone.result->prediction);
+        narrowCurve(alone.result->curve);
+    }
+    if (alone.checkpoint) {
+        narrow(alone.checkpoint->best);
+        narrowCurve(alone.checkpoint->curve);
+    }
+    return alone;
+}
+
+std::vector<std::string> Run::headNames() const {
+    std::vector<std::string> names{job.spec.attackedHeads().front().head};
+    for (const OutputCard &head : job.spec.card.heads()) {
+        if (!job.spec.card.otherHeads.empty() && head.name != names.front())
+            names.push_back(head.name);
+    }
+    return names;
+}
+
 int64_t Run::arrayBytes() const {
     size_t bytes = result ? result->values.elements().size_bytes() : 0;
     for (const Step &step : steps)
         bytes += step.gradient.levels.elements().size() + step.perturbation.levels.elements().size() +
-                 step.prediction.classes.elements().size_bytes();
+                 step.prediction.classes.elements().size_bytes() + step.prediction.values.elements().size_bytes();
     for (const StateTensor &tensor : checkpoint ? checkpoint->tensors : std::vector<StateTensor>())
         bytes += std::visit([](const auto &values) { return values.elements().size_bytes(); }, tensor.values);
     for (const std::vector<NamedArray> &arrays : {job.given, result ? result->arrays : std::vector<NamedArray>()}) {

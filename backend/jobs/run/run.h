@@ -68,6 +68,10 @@ struct Run {
     /// The event that makes it go on as `spec` says.
     Reopened reopening(const JobSpec &spec) const;
     std::optional<Checkpoint> resultAsCheckpoint() const;
+    /// As if the model had only that head. For reading its figures and pictures, and not for going on with it.
+    Run ofHead(const std::string &name) const;
+    /// Of the lead head, and then of the others. A model's only head has none.
+    std::vector<std::string> headNames() const;
     /// With its figures, and no pixels, pictures or perturbation.
     Run outline() const;
     int64_t arrayBytes() const;

@@ -54,10 +54,26 @@ FigureTable attackFigures(const Run &run) {
     const std::vector<Column> columns = columnsOf(run);
     for (const auto &[name, prediction] : columns)
         table.header.push_back(name);
+    // Without a head, the row is of the model as a whole.
+    const auto addRow = [&](const Figure &row, const std::string &head) {
+        table.rows.push_back({(head.empty() ? "" : head + ": ") + (row.label != nullptr ? row.label : "")});
+        for (const auto &[name, all] : columns) {
+            const Prediction own = head.empty() ? all : all.ofHead(head);
+            table.rows.back().push_back(isShown(row, run, own) ? cellText(row, own[row.key]) : "");
+        }
+    };
+    const std::vector<std::string> heads = run.headNames();
+    if (heads.size() > 1)
+        addRow(figureRows().front(), {});
+    for (const std::string &head : heads) {
+        for (const Figure &row : figureRows()) {
+            if (!row.isOfPerturbation)
+                addRow(row, head);
+        }
+    }
     for (const Figure &row : figureRows()) {
-        table.rows.push_back({row.label != nullptr ? row.label : ""});
-        for (const auto &[name, prediction] : columns)
-            table.rows.back().push_back(isShown(row, run, prediction) ? cellText(row, prediction[row.key]) : "");
+        if (row.isOfPerturbation)
+            addRow(row, {});
     }
     std::erase_if(table.rows,
                   [](const auto &row) { return std::count(row.begin() + 1, row.end(), "") + 1 == std::ssize(row); });

@@ -22,8 +22,9 @@ const Tally *cleanTally(const Run &run) {
 
 bool isShown(const Figure &row, const Run &run, const Prediction &prediction) {
     // Most of a detector's queries hold no box, so their share says little.
-    const bool isMisleading =
-        (row == figure::ChangedShare && prediction.has(figure::Boxes)) || (row == figure::Miou && isClassifier(run));
+    const bool isMisleading = (row == figure::ChangedShare && prediction.has(figure::Boxes)) ||
+                              (row == figure::Miou && (isClassifier(run, prediction.head) ||
+                                                       prediction[figure::Miou] == prediction[figure::Iou]));
     return row.label != nullptr && prediction.has(row.key) && !isMisleading;
 }
 
@@ -32,20 +33,34 @@ const Figure &leadFigure(const Run &run, const Prediction &attacked) {
                                      [&](const Figure &row) { return isShown(row, run, attacked) ? row.rank : 0; });
 }
 
-bool isClassifier(const Run &run) {
+bool isClassifier(const Run &run, const std::string &head) {
     double cells = 0;
-    if (const Tally *tally = cleanTally(run)) {
-        cells = (*tally)[total::Cells] / tally->frames();
+    if (const Tally *all = cleanTally(run)) {
+        const auto other = std::ranges::find(all->otherHeads, head, &Tally::head);
+        const Tally &tally = other != all->otherHeads.end() ? *other : *all;
+        cells = tally.has(total::OnInEither) ? 0 : tally[total::Cells] / tally.frames();
     } else if (const std::optional<Prediction> &counted = run.clean ? run.clean : run.rounded) {
-        const std::span<const int32_t> counts = counted->classCells.elements();
-        cells = std::accumulate(counts.begin(), counts.end(), 0.0);
+        const Prediction own = counted->ofHead(head);
+        cells = own.isOfMasks()
+                    ? 0
+                    : std::accumulate(own.classCells.elements().begin(), own.classCells.elements().end(), 0.0);
     }
+    const JobSpec &spec = run.job.spec;
     return cells > 0 && cells <= static_cast<double>(run.job.frame.cameras.size()) &&
-           !run.job.spec.card.output.isBoxes();
+           !(head.empty() ? spec.leadHead() : spec.card.head(head)).isBoxes();
+}
+
+JobSpec specAsRead(const Run &run) {
+    JobSpec spec = run.job.spec;
+    const bool hasMasks =
+        run.clean ? run.clean->isOfMasks() : std::ranges::any_of(run.steps, &Prediction::isOfMasks, &Step::prediction);
+    if (const auto other = std::ranges::find(spec.card.otherHeads, spec.leadHead().name, &OutputCard::name); hasMasks)
+        (other != spec.card.otherHeads.end() ? *other : spec.card.output).activation = "sigmoid";
+    return spec;
 }
 
 LossReference referenceOf(const JobSpec &spec, const Prediction &prediction) {
-    if (spec.card.output.isLoss())
+    if (spec.leadHead().isLoss())
         return LossReference::None;
     if (spec.loss.target)
         return LossReference::Target;
@@ -71,15 +86,17 @@ LossReference referenceOf(const Run &run) {
 
 std::string referenceText(const Run &run) {
     const JobSpec &spec = run.job.spec;
+    std::string truth =
+        spec.leadHead().isDepth() ? "the lidar" : (spec.leadHead().isTrajectory() ? "the true drive" : "the labels");
     switch (referenceOf(run)) {
     case LossReference::Target:
-        return "the target class " + classText(spec.card.output, spec.loss.target.value_or(0));
+        return "the target class " + classText(spec.leadHead(), spec.loss.target.value_or(0));
     case LossReference::Clean:
         return "the clean prediction";
     case LossReference::Truth:
-        return "the labels";
+        return truth;
     case LossReference::Mixed:
-        return "the labels in " + framesText(std::lround((*cleanTally(run))[total::FramesAgainstLabels])) +
+        return truth + " in " + framesText(std::lround((*cleanTally(run))[total::FramesAgainstLabels])) +
                " and the clean prediction in the rest";
     case LossReference::None:
         break;

@@ -9,8 +9,11 @@ namespace blindspot {
 bool isShown(const Figure &row, const Run &run, const Prediction &prediction);
 /// The figure that sums up an attack's effect. `attacked` is one of the run's predictions.
 const Figure &leadFigure(const Run &run, const Prediction &attacked);
-/// Whether the model gives one class for each image.
-bool isClassifier(const Run &run);
+/// Whether that head, or else the lead, gives one class for each image.
+bool isClassifier(const Run &run, const std::string &head = {});
+
+/// With what only the model's output has shown: that one logit a cell is a mask.
+JobSpec specAsRead(const Run &run);
 
 /// What a loss was taken against. None is for a model's own loss, and for a run that has no figure yet.
 enum class LossReference : uint8_t { None, Target, Clean, Truth, Mixed };
@@ -18,7 +21,7 @@ enum class LossReference : uint8_t { None, Target, Clean, Truth, Mixed };
 LossReference referenceOf(const JobSpec &spec, const Prediction &prediction);
 LossReference referenceOf(const JobSpec &spec, const Tally &tally);
 LossReference referenceOf(const Run &run);
-/// "the labels", "the clean prediction" or "the target class car". Empty for None.
+/// "the labels", "the lidar", "the clean prediction" or "the target class car". Empty for None.
 std::string referenceText(const Run &run);
 
 /// "the val split". Empty if the spec has none.

@@ -74,7 +74,7 @@ std::string workText(const JobSpec &spec) {
 }
 
 /// The loss and the figures that sum up the effect, each after the clean prediction's own if there is one.
-std::string figuresText(const Run &run, const Prediction &attacked, const std::optional<Prediction> &clean = {}) {
+std::string headFiguresText(const Run &run, const Prediction &attacked, const std::optional<Prediction> &clean) {
     const Figure &lead = leadFigure(run, attacked);
     std::string text = (clean ? formatNumber(clean->loss) + " → " : "") + formatNumber(attacked.loss);
     if (const int64_t lost = attacked.count(figure::BoxesLost); lead == figure::BoxesLost)
@@ -87,6 +87,19 @@ std::string figuresText(const Run &run, const Prediction &attacked, const std::o
     if (lead != figure::Accuracy && attacked.has(figure::ChangedShare))
         text += ", " + formatPercent(attacked[figure::ChangedShare]) + " of the prediction changed";
     return text;
+}
+
+/// With several heads, their weighted sum and then each one's own.
+std::string figuresText(const Run &run, const Prediction &attacked, const std::optional<Prediction> &clean = {}) {
+    if (attacked.otherHeads.empty())
+        return headFiguresText(run, attacked, clean);
+    std::vector<std::string> parts;
+    for (const std::string &head : run.headNames())
+        parts.push_back(
+            head + ": " +
+            headFiguresText(run, attacked.ofHead(head), clean ? std::optional(clean->ofHead(head)) : std::nullopt));
+    return (clean ? formatNumber(clean->loss) + " → " : "") + formatNumber(attacked.loss) + " (" + joined(parts, "; ") +
+           ")";
 }
 
 std::string selectionText(const Selection &selection, const Frame &frame) {
@@ -137,8 +150,10 @@ std::string jobText(const Job &job) {
     const LossSettings &loss = spec.loss;
     return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
            (loss.kind != LossKind::CrossEntropy ? ", " + lossName(spec) : "") +
-           (loss.target ? ", to " + classText(spec.card.output, *loss.target) : "") +
-           (loss.vanishing ? ", hiding " + classText(spec.card.output, *loss.vanishing) : "") +
+           (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +
+           (loss.push != Push::None ? ", pushed " + std::string(choiceOf(loss.push).word) : "") +
+           (loss.heads.empty() ? "" : ", heads " + headsText(loss.heads)) +
+           (loss.vanishing ? ", hiding " + classText(spec.leadHead(), *loss.vanishing) : "") +
            (spec.frame > 0 && !spec.isOnDataSet() ? ", frame " + std::to_string(spec.frame) : "") +
            (spec.split.empty() ? "" : ", split " + spec.split);
 }
@@ -177,7 +192,7 @@ std::string effectText(const Run &run) {
     if (!spec.isOnDataSet() && run.result && !run.result->prediction)
         text += ", before the last update";
     if (const std::string reference = referenceText(run); !reference.empty())
-        text += ". The loss is against " + reference;
+        text += ". The loss" + (attacked.head.empty() ? "" : " of " + attacked.head) + " is against " + reference;
     return text + (run.rules() < CurrentRules ? ". The run was made under earlier rules" : "");
 }
 
@@ -215,6 +230,8 @@ std::string cellText(const Figure &row, double value) {
         return formatNumber(value * 255) + "/255";
     case Unit::Decibels:
         return std::isinf(value) ? "" : fixed(1) + " dB";
+    case Unit::Metres:
+        return formatNumber(value) + " m";
     case Unit::Number:
         break;
     }
@@ -222,7 +239,9 @@ std::string cellText(const Figure &row, double value) {
 }
 
 std::string nameInSentence(const std::string &label) {
-    return label.substr(1) == lowerCase(label.substr(1)) ? lowerCase(label) : label;
+    const bool isWords =
+        label.substr(1) == lowerCase(label.substr(1)) && label.find_first_of("0123456789") == std::string::npos;
+    return isWords ? lowerCase(label) : label;
 }
 
 std::string valueInSentence(const Figure &row, const Prediction &of) {

@@ -1,0 +1,135 @@
+#include "core/card_section.h"
+#include "core/cityscapes.h"
+
+namespace blindspot {
+namespace {
+
+using nlohmann::json;
+
+bool isColour(const std::string &text) {
+    return text.size() == 7 && text[0] == '#' &&
+           text.find_first_not_of("0123456789abcdefABCDEF", 1) == std::string::npos;
+}
+
+GridCard readGrid(const json &object, const std::string &prefix) {
+    GridCard grid;
+    CardSection section(object, prefix);
+    section.choose("frame", grid.frame, {"lidar", "ego", "level", "camera"});
+    const bool isOfCamera = grid.frame == "camera";
+    if (isOfCamera)
+        grid.axes = "zx";
+    section.read("axes", grid.axes,
+                 isOfCamera ? R"("zx" or "xz" in a camera's frame)"
+                            : R"(x and y, with or without z, in some order such as "zyx")",
+                 [&](std::string axes) {
+                     std::ranges::sort(axes);
+                     return isOfCamera ? axes == "xz" : axes == "xy" || axes == "xyz";
+                 });
+    section.read("reversed", grid.reversed, "some of the grid's axes",
+                 [&](const std::string &letters) { return letters.find_first_not_of(grid.axes) == std::string::npos; });
+    section.read("range", grid.range, "the least x, y and z in metres, and then the greatest", [](const auto &list) {
+        return list.size() == 6 && list[0] < list[3] && list[1] < list[4] && list[2] < list[5];
+    });
+    section.rejectUnknownKeys();
+    if (grid.range.empty())
+        throw BadInput("has a grid without " + inQuotes(prefix + "range"));
+    return grid;
+}
+
+/// As each paper's code lays out its map.
+GridCard gridOfPaper(const std::string &truth) {
+    if (truth == "simple-bev")
+        return {"camera", "zx", {-50, -4, -50, 50, 6, 50}};
+    const std::vector<double> range{-50, -50, -10, 50, 50, 10};
+    return truth == "cvt" ? GridCard{"level", "xy", range, "xy"} : GridCard{"ego", "xy", range};
+}
+
+void readOutputKey(CardSection &section, const char *key, std::string &value) {
+    const json given = section.any(key, "an output's place, from 0, or its name", [](const json &chosen) {
+        return chosen.is_number_unsigned() || chosen.is_string();
+    });
+    if (!given.is_null())
+        value = given.is_string() ? given.get<std::string>() : given.dump();
+}
+
+void readTruth(CardSection &section, OutputCard &head) {
+    const auto isClass = [](int index) { return index >= 0; };
+    section.read("empty_class", head.emptyClass, "a class's number, from 0", isClass);
+    section.read("ignored_label", head.ignoredLabel, "a class's number, from 0", isClass);
+    const json map =
+        section.any("label_map", R"("cityscapes", or a list with a class or -1 for each label)", [](const json &given) {
+            const auto isEntry = [](const json &entry) {
+                return entry.is_number_integer() && entry >= -1 && entry <= UINT16_MAX;
+            };
+            return given == "cityscapes" || (given.is_array() && !given.empty() && std::ranges::all_of(given, isEntry));
+        });
+    if (!map.is_null())
+        head.labelMap = map.is_string() ? cityscapesLabelMap() : map.get<std::vector<int>>();
+    section.choose("truth", head.truth, {"lift-splat", "cvt", "simple-bev"});
+    section.readOptional("min_visibility", head.minVisibility, "one of nuScenes' levels, from 1 to 4",
+                         [](int level) { return level >= 1 && level <= 4; });
+    if (!head.truth.empty() && !head.grid)
+        head.grid = gridOfPaper(head.truth);
+}
+
+void readValues(CardSection &section, OutputCard &head) {
+    using Words = std::vector<std::string>;
+    section.choose("encoding", head.encoding,
+                   head.isTrajectory() ? Words{"metres", "offsets"} : Words{"metres", "inverse", "log"});
+    section.choose("align", head.align, {"median", "least-squares"});
+    section.read("depth_range", head.depthRange, "the nearest and the farthest depth, in metres above 0",
+                 [](const auto &list) { return list.size() == 2 && list[0] > 0 && list[0] < list[1]; });
+    section.choose("frame", head.frame, {"lidar", "ego"});
+    section.read("seconds_per_step", head.secondsPerStep, "a number above 0", isPositive);
+}
+
+void requireKeysToAgree(const OutputCard &head, const std::string &prefix) {
+    const auto key = [&](const char *name) { return inQuotes(prefix + name); };
+    if (head.isMasks() && !head.isReadByShape())
+        throw BadInput("has the " + key("activation") + " of masks with the kind " + inQuotes(head.kind) +
+                       (head.isBoxes() ? "; give a detector a threshold instead" : ""));
+    if (head.isMasks() && head.scores == "softmax")
+        throw BadInput("has the " + key("activation") + " of masks with the " + key("scores") + " of a softmax");
+    if (head.isTrajectory() && head.frame.empty())
+        throw BadInput("needs " + key("frame") + R"( for a trajectory: "lidar" if y is ahead and x to the right, )" +
+                       R"(or "ego" if x is ahead and y to the left)");
+    if (!head.truth.empty() &&
+        (!head.isReadByShape() || head.activation == "softmax" || head.grid.value_or(GridCard()).axes.size() != 2))
+        throw BadInput("has " + key("truth") + ", which is for sigmoid masks on a grid of two axes");
+    if (!head.truth.empty() && head.classes.empty())
+        throw BadInput("has " + key("truth") + " without " + key("classes") + R"(; name them, as in ["vehicle"])");
+}
+
+} // namespace
+
+OutputCard readHead(const json &object, const std::string &prefix) {
+    OutputCard head;
+    CardSection section(object, prefix);
+    section.read("name", head.name, "text without , or =", [](const std::string &name) {
+        return name.find_first_of(",=") == std::string::npos;
+    });
+    section.read("weight", head.weight, "a number from 0", [](double weight) { return weight >= 0; });
+    section.choose("kind", head.kind, outputKindWords());
+    readOutputKey(section, "logits", head.logits);
+    readOutputKey(section, "boxes", head.boxes);
+    section.readOptional("class_axis", head.classAxis, "a whole number", [](int) { return true; });
+    section.choose("activation", head.activation, {"softmax", "sigmoid"});
+    section.choose("scores", head.scores, {"logits", "softmax", "sigmoid"});
+    section.readOptional("threshold", head.threshold, "a number between 0 and 1",
+                         [](double score) { return score > 0 && score < 1; });
+    if (const json grid = section.child("grid"); section.has("grid"))
+        head.grid = readGrid(grid, prefix + "grid.");
+    section.read("metres_per_cell", head.metresPerCell, "a number above 0", isPositive);
+    section.read("classes", head.classes, "a list of names");
+    section.read("colours", head.colours, R"(a list of colours such as "#3d9bf0")",
+                 [](const auto &list) { return std::ranges::all_of(list, isColour); });
+    readTruth(section, head);
+    readValues(section, head);
+    section.rejectUnknownKeys();
+    requireKeysToAgree(head, prefix);
+    if (!head.truth.empty())
+        head.activation = "sigmoid";
+    return head;
+}
+
+} // namespace blindspot
