@@ -63,7 +63,8 @@ bool startsAlike(const Prediction &one, const Prediction &other, bool comparesLo
                    ? std::abs(one[key] - other[key]) <= Rounding * std::max(std::abs(one[key]), 0.01)
                    : one.has(key) == other.has(key);
     };
-    return isNear(figure::Accuracy) && isNear(figure::Boxes) && (!comparesLoss || isNear(figure::Loss));
+    return isNear(figure::Accuracy) && isNear(figure::Iou) && isNear(figure::AbsRel) && isNear(figure::Boxes) &&
+           (!comparesLoss || isNear(figure::Loss));
 }
 
 /// Of one attack: a sweep makes many.
@@ -124,7 +125,8 @@ void addRows(Table &table, const Figure &lead, const ListedRun &listed, bool isS
 bool areComparable(const Run &one, const Run &other) {
     const auto own = one.effect();
     const auto others = other.effect();
-    return own && others && one.rules() == other.rules() && hasSameModel(one, other) && hasSameFrames(one, other) &&
+    return own && others && one.rules() == other.rules() && own->first.head == others->first.head &&
+           hasSameModel(one, other) && hasSameFrames(one, other) &&
            startsAlike(own->first, others->first, hasSameLoss(one, other));
 }
 

@@ -127,6 +127,7 @@ struct OutputCard {
     bool isBoxes() const { return kind == "boxes"; }
     bool isPoints() const { return kind == "points"; }
     bool isLoss() const { return kind == "loss"; }
+    bool takesLabelFiles() const { return labelMap != std::vector{-1}; }
     bool isMasks() const { return activation == "sigmoid"; }
     bool isDepth() const { return kind == "depth"; }
     bool isTrajectory() const { return kind == "trajectory"; }

@@ -113,7 +113,9 @@ ArgumentCard readArgument(const json &given, const std::string &place) {
 /// Depth first. `place` is how errors name the entry.
 void appendArguments(const json &given, const std::string &place, const std::vector<std::string> &path,
                      std::vector<ArgumentCard> &arguments) {
-    if (!given.is_structured() || given.contains("from") || given.contains("constant")) {
+    // An entry that does not say where it is from is the images.
+    const bool isOfImages = given == json::object() || (given.contains("columns") && given["columns"].is_number());
+    if (!given.is_structured() || given.contains("from") || given.contains("constant") || isOfImages) {
         arguments.emplace_back(readArgument(given, place)).path = path;
         return;
     }

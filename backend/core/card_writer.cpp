@@ -38,6 +38,12 @@ Json jsonOf(const ArgumentCard &argument) {
             {"dtype", argument.type}};
 }
 
+Json labelMapOf(const OutputCard &output) {
+    if (!output.takesLabelFiles())
+        return "none";
+    return output.labelMap == cityscapesLabelMap() ? Json("cityscapes") : Json(output.labelMap);
+}
+
 Json jsonOf(const GridCard &grid) {
     Json object{{"frame", grid.frame}, {"axes", grid.axes}, {"range", grid.range}};
     if (!grid.reversed.empty())
@@ -61,7 +67,7 @@ Json jsonOf(const OutputCard &output) {
             {"colours", output.colours},
             {"empty_class", output.emptyClass},
             {"ignored_label", output.ignoredLabel},
-            {"label_map", output.labelMap == cityscapesLabelMap() ? Json("cityscapes") : Json(output.labelMap)},
+            {"label_map", labelMapOf(output)},
             {"truth", output.truth},
             {"min_visibility", orNull(output.minVisibility)},
             {"encoding", output.encoding},

@@ -70,6 +70,8 @@ struct Frame {
     std::vector<Extent> viewSizes;          ///< Empty if all views have one size.
     std::vector<Array<int32_t>> viewLabels; ///< By view, [rows, columns] as its file has them, or empty if it has none.
     LabelCode labelCode = LabelCode::Classes;
+    std::string
+        labelFault; ///< A sentence, if a view's labels are there but cannot be used. Not every model needs them.
     std::vector<BoxMasks> boxMasks;
     /// [keyframes, 4, 4]: from the lidar at each of the next keyframes, half a second apart, to the lidar now.
     Array<double> nextPoses;

@@ -56,15 +56,18 @@ void readTruth(CardSection &section, OutputCard &head) {
     const auto isClass = [](int index) { return index >= 0; };
     section.read("empty_class", head.emptyClass, "a class's number, from 0", isClass);
     section.read("ignored_label", head.ignoredLabel, "a class's number, from 0", isClass);
-    const json map =
-        section.any("label_map", R"("cityscapes", or a list with a class or -1 for each label)", [](const json &given) {
-            const auto isEntry = [](const json &entry) {
-                return entry.is_number_integer() && entry >= -1 && entry <= UINT16_MAX;
-            };
-            return given == "cityscapes" || (given.is_array() && !given.empty() && std::ranges::all_of(given, isEntry));
-        });
-    if (!map.is_null())
-        head.labelMap = map.is_string() ? cityscapesLabelMap() : map.get<std::vector<int>>();
+    const json map = section.any("label_map", R"("cityscapes", "none", or a list with a class or -1 for each label)",
+                                 [](const json &given) {
+                                     const auto isEntry = [](const json &entry) {
+                                         return entry.is_number_integer() && entry >= -1 && entry <= UINT16_MAX;
+                                     };
+                                     return given == "cityscapes" || given == "none" ||
+                                            (given.is_array() && !given.empty() && std::ranges::all_of(given, isEntry));
+                                 });
+    if (map.is_array())
+        head.labelMap = map.get<std::vector<int>>();
+    else if (map.is_string())
+        head.labelMap = map == "none" ? std::vector{-1} : cityscapesLabelMap();
     section.choose("truth", head.truth, {"lift-splat", "cvt", "simple-bev"});
     section.readOptional("min_visibility", head.minVisibility, "one of nuScenes' levels, from 1 to 4",
                          [](int level) { return level >= 1 && level <= 4; });

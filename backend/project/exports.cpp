@@ -21,8 +21,8 @@ void requireNoScene(const fs::path &folder, const Job &job) {
     std::error_code error;
     const Listing there(folder);
     const bool holdsOtherImages = !there.images.empty() && !isExport(folder);
-    if (fs::equivalent(folder, job.spec.scene, error) ||
-        (holdsOtherImages && fs::equivalent(folder / "..", job.spec.scene, error)))
+    const fs::path below = fs::relative(folder, job.spec.scene, error);
+    if (fs::equivalent(folder, job.spec.scene, error) || (holdsOtherImages && !below.empty() && *below.begin() != ".."))
         throw BadInput("The folder " + inQuotes(folder.string()) + " is part of the run's scene; export to another.");
     if (holdsOtherImages && there.hasImageOfAny(job.frame.cameras))
         throw BadInput("The folder " + inQuotes(folder.string()) +

@@ -281,6 +281,7 @@ void fields(Frame &frame, auto &&field) {
     field("view_sizes", frame.viewSizes);
     field("view_labels", frame.viewLabels);
     field("label_code", frame.labelCode);
+    field("label_fault", frame.labelFault);
     field("box_masks", frame.boxMasks);
     field("next_poses", frame.nextPoses);
 }

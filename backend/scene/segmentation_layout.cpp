@@ -16,9 +16,21 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::initializer_list<std::string_view>;
 
+/// Quicker than a Listing, since a folder of many loose images is asked several times.
+Paths foldersIn(const fs::path &parent) {
+    Paths folders;
+    std::error_code error;
+    for (const fs::directory_entry &entry : fs::directory_iterator(parent, error)) {
+        if (entry.is_directory(error))
+            folders.push_back(entry);
+    }
+    std::ranges::sort(folders);
+    return folders;
+}
+
 /// The first of those folders that is there, or an empty path.
 fs::path folderCalled(const fs::path &parent, Names names) {
-    const Paths folders = parent.empty() ? Paths() : Listing(parent).folders;
+    const Paths folders = foldersIn(parent);
     for (const std::string_view name : names) {
         const auto found =
             std::ranges::find(folders, name, [](const fs::path &path) { return lowerCase(path.filename().native()); });
@@ -161,7 +173,7 @@ std::vector<LabelledImage> findLabelledImages(const fs::path &folder) {
     if (const fs::path inner = folderCalled(folder, {"vocdevkit", "voc2012", "voc2007", "bdd100k", "seg"});
         !inner.empty() && !fs::is_symlink(inner))
         found = findLabelledImages(inner);
-    for (const fs::path &part : found.empty() ? Listing(folder).folders : Paths()) {
+    for (const fs::path &part : found.empty() ? foldersIn(folder) : Paths()) {
         const std::string split = splitCalled(part.filename());
         for (LabelledImage &one : split.empty() ? std::vector<LabelledImage>() : directlyIn(part))
             found.emplace_back(std::move(one)).split = split;

@@ -65,15 +65,23 @@ public:
         frame.viewLabels.resize(views_.size());
         std::optional<LabelCode> code;
         for (const LabelledImage &one : own) {
-            if (one.labels.empty())
+            const size_t view = found.images.size();
+            found.images.emplace_back(one.image);
+            if (one.labels.empty()) {
                 found.lacks.push_back(
                     {"view_labels", "The image " + inQuotes(one.image) + " has no labels.", /*isFault=*/true});
-            else if (std::exchange(code, one.code).value_or(one.code) != one.code)
-                throw BadInput("The labels " + inQuotes(one.labels) +
-                               " are numbered otherwise than those before them; give all images labels of one kind.");
-            else
-                frame.viewLabels[found.images.size()] = read(one.labels);
-            found.images.emplace_back(one.image);
+                continue;
+            }
+            try {
+                if (std::exchange(code, one.code).value_or(one.code) != one.code)
+                    throw BadInput(
+                        "The labels " + inQuotes(one.labels) +
+                        " are numbered otherwise than those before them; give all images labels of one kind.");
+                frame.viewLabels[view] = read(one.labels);
+            } catch (const BadInput &fault) {
+                frame.labelFault = fault.what();
+                found.lacks.push_back({"view_labels", fault.what()});
+            }
         }
         frame.labelCode = code.value_or(LabelCode::Classes);
         found.images.resize(views_.size(), own.back().image);

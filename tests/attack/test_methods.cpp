@@ -52,10 +52,12 @@ private Q_SLOTS:
     static void everyAttackKeepsItsPromises_data() {
         QTest::addColumn<QString>("model");
         QTest::addColumn<SettingTexts>("texts");
+        auto losses = setting("--loss").choices;
+        std::erase_if(losses, [](const auto &loss) { return loss.first == "bce"; }); // cli/heads has the masks.
         for (const char *model : {"classifier.pt2", "dropout.pt2"}) {
             for (const auto &[method, methodLabel] : setting("--attack").choices) {
                 for (const auto &[norm, normLabel] : setting("--norm").choices) {
-                    for (const auto &[loss, lossLabel] : setting("--loss").choices)
+                    for (const auto &[loss, lossLabel] : losses)
                         QTest::addRow("%s %s %s %s", model, method.c_str(), norm.c_str(), loss.c_str())
                             << model << SettingTexts{{"--attack", method}, {"--norm", norm},
                                                      {"--loss", loss},     {"--eps", norm == "l2" ? "0.4" : "5.5/255"},

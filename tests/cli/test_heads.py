@@ -25,7 +25,12 @@ from tests.cli.support import read_views
 # The model, its card, the figure that an attack raises or lowers, and how a report names it.
 HEADS = {
     "one logit": (lambda net, x: fused(net, x)[:, :1], {}, "iou_with_clean", "IoU with clean"),
-    "masks by view": (lambda net, x: net.conv(x - 0.5)[None].sigmoid(), {"output": SIGMOID}, "iou_with_clean", "IoU with clean"),
+    "masks by view": (
+        lambda net, x: net.conv(x - 0.5)[None].sigmoid(),
+        {"output": SIGMOID},
+        "iou_with_clean",
+        "IoU with clean",
+    ),
     "depth": (depths, {"output": DEPTH}, "abs_rel_to_clean", "AbsRel to clean"),
     "trajectory": (waypoints, {"output": TRAJECTORY}, "l2_3s_to_clean", "L2 to clean at 3 s"),
     "three heads": (three_heads, THREE_HEADS, "changed_share", "depth: AbsRel to clean"),
@@ -94,7 +99,7 @@ class EveryHeadTest(HeadTest):
             self.assertIn(label, Page(self.folder / "report.html").tables["Finding"][0])
             shared = self.succeed("universal", *words, "--steps", 2, "--out", self.project)
             self.assertIn(figure, shared["curve"][0]["attacked"])
-            mean = self.succeed("mean-gradient", *words, "--of", "weights", "--out", self.project)
+            mean = self.succeed("mean-gradient", *words, "--of", "weights", "--out", self.folder / "g.npz")
             self.assertGreater(mean["weights"][0]["l2"], 0)
             self.verify(self.project)
 
@@ -111,7 +116,9 @@ class SeveralHeadsTest(HeadTest):
         for options, loss in {
             (): weighted_loss,
             ("--heads", "map=2, classes=0.5"): lambda outputs: weighted_loss(outputs, 0.5, 2),
-            ("--heads", "depth,map", "--push", "nearer"): lambda outputs: binary_loss(outputs["map"]) - (outputs["depth"] / outputs["depth"].detach()).log().mean(),
+            ("--heads", "depth,map", "--push", "nearer"): lambda outputs: (
+                binary_loss(outputs["map"]) - (outputs["depth"] / outputs["depth"].detach()).log().mean()
+            ),
         }.items():
             with self.subTest(options):
                 given = *words, "--scene", self.scene(), *options
@@ -136,9 +143,9 @@ class SeveralHeadsTest(HeadTest):
         result, _ = self.attack(*words, "--heads", "map")
         self.assertEqual(result["final_iou_with_clean"], result["final_heads"]["map"]["iou_with_clean"])
         self.succeed("export", self.project, "--csv", self.folder / "figures.csv")
-        with open(self.folder / "figures.csv", newline="") as file:
+        with (self.folder / "figures.csv").open(newline="") as file:
             rows = {row["head"]: row for row in csv.DictReader(file) if row["stage"] == "result"}
-        self.assertIn("--heads map=1", self.succeed("export", self.project, "--command")["command"])
+        self.assertIn("--heads 'map=1'", self.succeed("export", self.project, "--command")["command"])
         self.succeed("export", self.project, "--report", self.folder / "report.html")
         self.assertIn("In the head depth, which was not attacked,", Page(self.folder / "report.html").finding)
         for head in THREE_HEADS["heads"]:

@@ -131,8 +131,8 @@ class LabelMapsTest(FolderTest):
 
     def test_folders_of_maps_are_left_out_and_are_no_classes(self):
         for name, maps in (
-            ("JPEGImages/x.jpg", {"SegmentationClass/x.png": PALETTE, "SegmentationObject/x.png": PALETTE}),
-            ("images/x.jpg", {"masks/x.jpg": GREY, "normal/x.png": PHOTO, "roads/x.png": IDS}),
+            ("JPEGImages/x.jpg", {"SegmentationObject/x.png": PALETTE}),
+            ("rgb/x.jpg", {"masks/x.jpg": GREY, "normal/x.png": PHOTO, "roads/x.png": IDS}),
             ("val/x.png", {"valannot/x.png": IDS}),
             ("rgb/1.031.png", {"depth/1.047.png": DEPTH}),
             ("x.jpg", {"mask/x.png": IDS, "depth/x.png": GREY}),
@@ -147,7 +147,11 @@ class LabelMapsTest(FolderTest):
             return {pattern.format(camera): image for camera in CAMERAS}
 
         self.assert_frames(each("{}.jpg", PHOTO), each("{}.png", IDS))
-        self.assert_frames(each("images/{}.jpg", PHOTO), each("masks/{}.png", IDS))
+        (frame,), _ = self.frames(self.lay_out(each("images/{}.jpg", PHOTO) | each("masks/{}.png", IDS)))
+        self.assertEqual(
+            [camera["image"].split("/set/")[1] for camera in frame["cameras"]], list(each("images/{}.jpg", 0))
+        )
+        self.assertIn("view_labels", frame["has"])
         self.assert_frames(each("{}/1.jpg", PHOTO), each("{}/1.png", IDS) | each("{}/2_depth.png", DEPTH))
         rig = each("{}.jpg", PHOTO) | {"CAM_BACK_mask.png": IDS}
         del rig["CAM_BACK.jpg"]

@@ -37,7 +37,9 @@ class ViewSizeTest(HeadTest):
 
         def loss_of(canvas):
             views = [one[None, :, : own.shape[1], : own.shape[2]] for one, own in zip(canvas, images, strict=True)]
-            return plain_loss(model(torch.cat([functional.interpolate(one, (27, 38), mode="bilinear") for one in views])))
+            return plain_loss(
+                model(torch.cat([functional.interpolate(one, (27, 38), mode="bilinear") for one in views]))
+            )
 
         canvas = torch.stack([functional.pad(one, (0, 38 - one.shape[2], 0, 44 - one.shape[1])) for one in images])
         self.assert_like_pytorch((*words, "--scene", scene), loss_of, canvas)
@@ -55,10 +57,10 @@ class ViewSizeTest(HeadTest):
         self.assertAlmostEqual(result["final_psnr"], 10 * np.log10(values / np.square(delta, dtype=float).sum()), 5)
         self.assertTrue(self.succeed("replay", self.project, "--verify")["runs"][0]["bit_identical"])
         self.succeed("export", self.project, "--report", self.folder / "report.html")
-        self.assertIn("20×44 and 38×27", (self.folder / "report.html").read_text())
+        self.assertIn("20\u00d744 and 38\u00d727", (self.folder / "report.html").read_text())
 
     def test_views_of_different_sizes_are_still_run_apart(self):
-        _, words = self.model(lambda net, x: (x.mean((2, 3)) - torch.tensor([0, 0.01, 0.5])), RESIZE)
+        _, words = self.model(lambda net, x: x.mean((2, 3)) - torch.tensor([0, 0.01, 0.5]), RESIZE)
         scene = self.rig()[0]
         Image.new("RGB", (20, 44), "red").save(scene / "CAM_FRONT.png")
         result = self.succeed("attack", *words, "--scene", scene, "--early-stop", "--out", self.project)
@@ -95,7 +97,7 @@ class GreyTest(HeadTest):
 
 class ArgumentTest(HeadTest):
     def test_each_matrix_is_as_the_papers_loaders_make_it(self):
-        root, pixels = self.drive()
+        root, _ = self.drive()
         Image.new("RGB", (32, 72)).save(sorted((root / "samples/CAM_BACK").iterdir())[0])
         mounts = np.stack([synthetic.mount(camera)[1] for camera in CAMERAS])
         lens = np.stack([np.eye(4)] * 6)

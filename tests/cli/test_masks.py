@@ -130,7 +130,9 @@ class MaskTest(HeadTest):
     def test_boxes_are_drawn_and_hidden_by_each_papers_rules(self):
         root, _ = self.drive()
         hide = {"a-vehicle.truck": "1"}
-        self.edit_table(root, "sample_annotation", lambda row: row.update(visibility_token=hide.get(row["instance_token"], "4")))
+        self.edit_table(
+            root, "sample_annotation", lambda row: row.update(visibility_token=hide.get(row["instance_token"], "4"))
+        )
         for truth, (car, truck, bus) in CELLS.items():
             with self.subTest(truth):
                 words = self.answering(painted([car, truck, bus])[None], truth=truth, classes=["vehicle"])

@@ -7,6 +7,7 @@ import re
 import torch
 from torch.nn import functional
 
+from tests.cli.head_models import binary_loss
 from tests.cli.own_models import Net, OwnModelTest
 
 
@@ -30,7 +31,7 @@ class OutputTest(OwnModelTest):
             return fused(net, x)[:, :, :9, :9, None] * torch.ones(2)
 
         for name, (logits_of, arrange) in {
-            "views first": (lambda net, x: net.conv(x), lambda y: y[None]),
+            "views first, unlike the images": (lambda net, x: net.conv(x)[..., :20], lambda y: y[None]),
             "a class for each view": (lambda net, x: net.conv(x).mean((2, 3)), lambda y: y[None]),
             "queries first": (lambda net, x: fused(net, x).flatten(2), lambda y: y.transpose(1, 2)),
             "channels last": (lambda net, x: net.conv(x), lambda y: y.movedim(1, -1)),
@@ -43,8 +44,12 @@ class OutputTest(OwnModelTest):
                 self.assert_gradient(path, lambda x, model=model, logits_of=logits_of: logits_of(model, x))
 
     def test_a_script_is_not_called_another_way_to_get_round_a_refusal(self):
-        model = Net(lambda net, x: net.conv(x[0])[None])
-        self.offers(self.trace(model, torch.rand(1, 6, 3, 27, 38)), "[1, 6, 5, 25, 36]")
+        model = Net(lambda net, x: net.conv(x[0])[None, ..., :20])
+        self.offers(self.trace(model, torch.rand(1, 6, 3, 27, 38)), "[1, 6, 5, 25, 20]")
+
+    def test_a_map_for_each_view_needs_no_card(self):
+        model = Net(lambda net, x: net.conv(x)[None])
+        self.assertIn("5 classes in each view", self.notes(self.assert_gradient(self.export(model), model.conv)))
 
     def test_a_yolo_head_is_refused(self):
         self.offers(self.export(Net(lambda net, x: net.conv(x).flatten(2))), '"kind": "boxes"', "boxes apart")
@@ -75,7 +80,9 @@ class OutputTest(OwnModelTest):
         for blend in (lambda p: p, lambda p: functional.interpolate(p, scale_factor=2, mode="bilinear")):
             model = Net(lambda net, x, blend=blend: blend(fused(net, x).sigmoid()))
             path = self.export(model)
-            highest, or_none = self.offers(path, "probabilities")
+            overlapping, highest, or_none = self.offers(path, "probabilities")
+            path.with_suffix(".json").write_text(json.dumps(overlapping))
+            self.assert_gradient(path, lambda x, model=model: model(x).logit(), loss=binary_loss)
             path.with_suffix(".json").write_text(json.dumps(highest))
             self.assert_gradient(path, lambda x, model=model: model(x).logit())
             path.with_suffix(".json").write_text(json.dumps(or_none))

@@ -49,7 +49,11 @@ LAYOUTS = {
     "16-bit TIFF": ("img/img_{}.png", "mask/mask_{}.tif", wide),
     "optimised": ("val/images/{}.png", "val/labels/{}.png", palette_of_greys),
     "grey saved as colour": ("images/{}.bmp", "labels/{}.png", lambda labels: grey(labels).convert("RGBA")),
-    "Cityscapes": ("leftImg8bit/val/ulm/ulm_{}_leftImg8bit.png", "gtFine/val/ulm/ulm_{}_gtFine_labelIds.png", label_ids),
+    "Cityscapes": (
+        "leftImg8bit/val/ulm/ulm_{}_leftImg8bit.png",
+        "gtFine/val/ulm/ulm_{}_gtFine_labelIds.png",
+        label_ids,
+    ),
     "Cityscapes as unpacked": (
         "leftImg8bit_trainvaltest/leftImg8bit/val/ulm/{}_leftImg8bit.png",
         "gtFine_trainvaltest/gtFine/val/ulm/{}_gtFine_labelTrainIds.png",
@@ -68,7 +72,9 @@ def save(image, path):
 
 def scores(pairs, classes=19):
     """As Cityscapes' scorer has them, from pairs of true and predicted classes."""
-    matrix = sum(np.bincount(true[true != 255].astype(int) * 20 + said[true != 255], minlength=400) for true, said in pairs)
+    matrix = sum(
+        np.bincount(true[true != 255].astype(int) * 20 + said[true != 255], minlength=400) for true, said in pairs
+    )
     matrix = matrix.reshape(20, 20)
     right, either = matrix.diagonal()[:classes], (matrix.sum(0) + matrix.sum(1) - matrix.diagonal())[:classes]
     return {"miou": np.mean(right[either > 0] / either[either > 0]), "accuracy": right.sum() / matrix.sum()}
@@ -131,7 +137,9 @@ class SegmentationTest(HeadTest):
             attacked = np.asarray(Image.open(self.folder / "images" / "image.png"))
             self.assert_scores(result, scores([(self.labels[1], self.said(attacked))]), "rounded_")
         self.assertLess(result["rounded_miou"], result["noise_miou"] - 0.05)
-        cells = functional.interpolate(torch.from_numpy(self.labels[1])[None, None].float(), (12, 16), mode="nearest-exact")
+        cells = functional.interpolate(
+            torch.from_numpy(self.labels[1])[None, None].float(), (12, 16), mode="nearest-exact"
+        )
         loss = functional.cross_entropy(self.logits(self.images[1]), cells[0].long(), ignore_index=255)
         self.assertAlmostEqual(result["clean_loss"], loss.item(), 5)
 
@@ -195,6 +203,20 @@ class SegmentationTest(HeadTest):
         first, second = (frame["error"] for frame in self.sweep(root)["skipped_frames"])
         self.assertRegex(first, "001.png' are in colours")
         self.assertRegex(second, "002.jpg' are a JPEG")
+
+    def test_labels_stop_no_head_that_does_not_need_them(self):
+        root = self.write()
+        (root / "labels/000.png").write_text("damaged")
+        self.assert_refused_unwritten((*self.words, "--scene", root), "000.png", '"label_map": "none"')
+        for output in ({"label_map": "none"}, {"kind": "features"}):
+            self.recard(self.words, {"input": RESIZE, "output": output})
+            self.assertEqual(len(self.sweep(root)["frames"]), 3)
+
+    def test_nothing_is_exported_among_the_images(self):
+        root = self.write("Cityscapes")
+        self.clean(*self.words, "--scene", root)
+        among = root / "leftImg8bit/val/ulm"
+        self.assertIn("part of the run's scene", self.refusal(2, "export", self.project, "--images", among))
 
     def test_black_and_white_masks_score_a_model_of_one_logit(self):
         one = Net(lambda net, x: self.net(x)[:, :1])

@@ -14,7 +14,11 @@ DRIVE = (synthetic.HEIGHT, synthetic.WIDTH)
 def depth_errors(pairs):
     """Means over the images, from pairs of predicted and true depths."""
     rows = [
-        (np.mean(abs(said - true) / true), np.sqrt(np.mean((said - true) ** 2)), np.mean(np.maximum(said / true, true / said) < 1.25))
+        (
+            np.mean(abs(said - true) / true),
+            np.sqrt(np.mean((said - true) ** 2)),
+            np.mean(np.maximum(said / true, true / said) < 1.25),
+        )
         for said, true in pairs
     ]
     return dict(zip(("abs_rel", "rmse", "delta1"), np.mean(rows, 0), strict=True))
@@ -58,7 +62,9 @@ class DepthTest(HeadTest):
                 self.assert_like_pytorch((*words, "--scene", root), loss_of, pixels)
                 result, _ = self.attack(*words, "--scene", root)
                 attacked = said(torch.from_numpy(read_views(self.folder / "images")) / 255).detach()
-                pairs = [(one[true > 0].numpy(), true[true > 0].numpy()) for one, true in zip(attacked, lidar, strict=True)]
+                pairs = [
+                    (one[true > 0].numpy(), true[true > 0].numpy()) for one, true in zip(attacked, lidar, strict=True)
+                ]
                 self.assert_figures(result, depth_errors(pairs), "rounded_")
                 self.assertGreater(result["rounded_abs_rel"], result["noise_abs_rel"])
 
@@ -91,7 +97,9 @@ class DepthTest(HeadTest):
             self.assert_like_pytorch(pushed, lambda x, sign=sign: sign * (model(x) / clean).log().mean(), pixels)
             result, delta = self.attack(*pushed, "--eps", "40/255")
             attacked = model(pixels + torch.from_numpy(delta)).detach()
-            self.assert_figures(result, depth_errors(zip(attacked.numpy(), clean.numpy(), strict=True)), "final_", "_to_clean")
+            self.assert_figures(
+                result, depth_errors(zip(attacked.numpy(), clean.numpy(), strict=True)), "final_", "_to_clean"
+            )
             self.assertGreater(result["final_depth_ratio"] ** sign, 1.05)
         aimed = *words, "--push", "farther", "--aim", "2:0,0,0.5,0.4"
         self.assert_like_pytorch(aimed, lambda x: (model(x) / clean).log()[2, :, :10, :18].mean(), pixels)

@@ -54,6 +54,20 @@ private Q_SLOTS:
         QCOMPARE(cardText({}), "{\n}\n");
     }
 
+    static void headsAndNestedArgumentsReadBack() {
+        const Card card = cardFrom(R"({"input": {"channels": "grey", "mean": 0.4},
+            "arguments": [{"rig": ["cam2first.rotation", {"constant": 1}], "image": "images"}, "level2cam"],
+            "heads": [{"name": "map", "truth": "cvt", "classes": ["vehicle"], "min_visibility": 3},
+                      {"name": "street", "logits": 0, "label_map": "cityscapes", "weight": 0},
+                      {"name": "far", "kind": "depth", "encoding": "log", "align": "median", "label_map": "none"}]})");
+        QCOMPARE(card.arguments.at(2).path, (std::vector<std::string>{"0", "rig", "1"}));
+        QCOMPARE(card.output.grid.value_or(GridCard()).reversed, "xy");
+        QCOMPARE(card.head("street").labelMap.at(26), 13);
+        QCOMPARE(card.head("far").logits, "far");
+        QCOMPARE(parseCard(cardText(card)), card);
+        QCOMPARE(cardFrom(R"({"arguments": [{}]})"), Card());
+    }
+
     static void resizesAndCropsAsTorchvisionDoes() {
         const InputGeometry geometry({.resize = {256}, .crop = {224, 224}}, {900, 1600});
         QCOMPARE(geometry.resized, (Extent{256, 455}));
@@ -81,6 +95,12 @@ private Q_SLOTS:
         row(R"({"arguments": ["images", {"constant": [1, 2], "shape": [3]}]})", "'arguments[1].shape'");
         row(R"({"output": {"grid": {"axes": "xxz"}}})", "'output.grid.axes'");
         row(R"({"output": {"grid": {}}})", "output.grid.range");
+        row(R"({"arguments": [{"image": "images", "lens": "intrinsics.rotation"}]})", "'arguments[0].lens.from'");
+        row(R"({"heads": [{"name": "a"}, {"name": "a"}]})", "'heads[1]'");
+        row(R"({"heads": [{"name": "a"}, {"name": "b"}], "output": {}})", "both 'output' and 'heads'");
+        row(R"({"output": {"kind": "trajectory"}})", "needs 'output.frame'");
+        row(R"({"output": {"truth": "cvt"}})", "without 'output.classes'");
+        row(R"({"input": {"channels": "grey", "mean": [1, 2, 3]}})", "must be one number");
         row("[]", "one JSON object");
         QTest::newRow("deep") << QByteArray(100000, '[') << "nested";
     }

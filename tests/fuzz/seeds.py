@@ -24,6 +24,9 @@ GRAPHS = ("residual", "attention", "dcn", "write-through-views", "other-convolut
 def cards():
     yield (ROOT / "resources/demo/model.json").read_bytes()
     yield re.search(r"```jsonc\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)[1].encode()
+    for card in re.findall(r"```jsonc?\n(.*?)```", (ROOT / "docs/heads.md").read_text(), re.DOTALL):
+        yield card.encode()
+    yield b'{"arguments": [{"image": "images", "rig": ["cam2first.rotation", {"constant": 1}]}]}'
     yield b'{"output": {"kind": "boxes", "boxes": 1, "threshold": 0.3}, "input": {"resize": 256, "crop": [224, 224]}}'
 
 

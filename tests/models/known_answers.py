@@ -44,6 +44,16 @@ def one_column(images):
     return torch.stack([2 + score, torch.zeros_like(score)], 1)
 
 
+def drive(pixels):
+    """A vehicle 10 to 20 m ahead, a wall at 10 m, and a plan straight on. Brighter pixels change all three."""
+    excess = 40 * (pixels.mean() - 0.5)
+    vehicle = torch.full((1, 1, 20, 20), -5.0)
+    vehicle[..., 2:6, 8:12] = 0.5
+    path = torch.arange(1.0, 7.0)[None, :, None] * (torch.tensor([3.0, 0.0]) + excess * torch.tensor([0.0, 1.0]))
+    depth = 10 * (20 * (pixels.mean(1, keepdim=True) - 0.5)).exp()
+    return {"map": (vehicle - excess).sigmoid(), "depth": depth, "plan": path, "count": pixels.gt(0).sum()}
+
+
 def write_all(folder, export):
     def write(name, function, shape, card):
         export(Lambda(function), shape, folder / f"{name}.pt2")
@@ -57,6 +67,13 @@ def write_all(folder, export):
     write("detector", detect, SMALL, output(["car", "bus"], kind="boxes"))
     write("detector-without-boxes", classify, SMALL, {"output": {"kind": "boxes"}})
     write("ranker", classify, SMALL, {"output": {"classes": ["<b>zero</b>", "one", "two", "three", "four", "five"]}})
+    grid = {"frame": "ego", "axes": "xy", "reversed": "xy", "range": [-25, -25, -5, 25, 25, 5]}
+    heads = [
+        {"name": "map", "grid": grid, "colours": ["#00ff00"]},
+        {"name": "depth", "kind": "depth"},
+        {"name": "plan", "kind": "trajectory", "frame": "ego"},
+    ]
+    write("driver", drive, SMALL, {"input": {"resize": list(SMALL[2:])}, "heads": heads})
     write("one-column", one_column, (6, 3, 900, 1600), {})
     for count in (1, 12):
         write(f"rig-{count}", classify, (count, *SMALL[1:]), {"cameras": [f"cam{index}" for index in range(count)]})

@@ -165,10 +165,11 @@ private Q_SLOTS:
         VERIFY_CONTAINS(refusalOf([&] { load(folder_); }), "no image for CAM_FRONT;");
     }
 
-    void refusesTwoImagesOrTwoSizes() {
+    void takesTwoSizesAndRefusesTwoImages() {
         writeRig(folder_);
         writeImage(folder_ / "CAM_BACK.png", cv::Mat(8, 8, CV_8UC3, cv::Scalar()));
-        VERIFY_CONTAINS(refusalOf([&] { load(folder_); }), "CAM_BACK.png' is 8x8");
+        QCOMPARE(load(folder_).imageOf(3).shape(), (Shape{8, 8, 3}));
+        QCOMPARE(load(folder_).sizesText(), "24x16 and 8x8");
         writeViews(folder_, {"CAM_BACK.jpg"});
         VERIFY_CONTAINS(refusalOf([&] { load(folder_); }), "more than one image for CAM_BACK ");
     }

@@ -76,7 +76,7 @@ void LossPlot::addRun(const ListedRun &listed, Extent &extent) {
     extent.right = std::max({extent.right, taken, run.ended ? 0 : std::min(1.0 * run.job.spec.stepCount(), 100.0)});
 
     const Curves curves{listed.id, addCurve(runColour(listed.id), Legend::Mark::Line),
-                        addCurve(runColour(listed.id), Legend::Mark::Dashes, shareAxis(metric_.name())), resultAt};
+                        addCurve(runColour(listed.id), Legend::Mark::Dashes, figureAxis(metric_.name())), resultAt};
     curves.loss->data()->set(losses, /*alreadySorted=*/true);
     curves.metric->data()->set(scores, /*alreadySorted=*/true);
     curves.loss->setScatterStyle({QCPScatterStyle::ssDisc, 4});

@@ -105,10 +105,10 @@ QCPGraph *Plot::addCurve(QColor colour, Legend::Mark mark, QCPAxis *valueAxis) {
     return curve;
 }
 
-QCPAxis *Plot::shareAxis(const QString &label) {
+QCPAxis *Plot::figureAxis(const QString &label) {
     QCPAxis *axis = canvas_->yAxis2;
     axis->setLabel(label);
-    axis->setRange(0, 1.05);
+
     axis->ticker()->setTickCount(3);
     return axis;
 }
@@ -121,6 +121,13 @@ void Plot::redraw(const std::optional<Extent> &extent, const QString &summary, c
     emptyText_->setVisible(!extent);
     canvas_->axisRect()->setVisible(extent.has_value());
     canvas_->yAxis2->setVisible(!canvas_->yAxis2->graphs().isEmpty());
+    double highest = 1;
+    for (const QCPGraph *curve : canvas_->yAxis2->graphs()) {
+        bool hasValues = false;
+        if (const double own = curve->getValueRange(hasValues).upper; hasValues && std::isfinite(own))
+            highest = std::max(highest, own);
+    }
+    canvas_->yAxis2->setRange(0, 1.05 * highest);
     log_->setEnabled(extent.has_value());
     fit_->setEnabled(extent.has_value());
     if (fit_->isChecked() || !extent) {

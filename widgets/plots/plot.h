@@ -49,8 +49,8 @@ protected:
     virtual Hover hoverAt(double x) const = 0;
 
     QCPGraph *addCurve(QColor colour, Legend::Mark mark, QCPAxis *valueAxis = nullptr);
-    /// A second axis at the right, for a figure from 0 to 1.
-    QCPAxis *shareAxis(const QString &label);
+    /// A second axis at the right, for a figure. It runs from 0 to 1, or as far as its curves go.
+    QCPAxis *figureAxis(const QString &label);
     /// Shows all of `extent`, unless the user has zoomed. Without one, the plot is empty.
     void redraw(const std::optional<Extent> &extent, const QString &summary, const QList<Legend::Entry> &legend);
     bool isLogarithmic() const;

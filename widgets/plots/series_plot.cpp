@@ -41,7 +41,7 @@ void SeriesPlot::showSeries(const std::vector<const ListedRun *> &runs) {
                                   ? TaskMetric((*scored)->run, (*scored)->run.firstFigures.value_or(Prediction()))
                                   : TaskMetric();
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
-    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
+    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, figureAxis(metric.name()));
     losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
     scores->setScatterStyle({QCPScatterStyle::ssSquare, colours::Memory, colours::Memory, 6});
     if (!isByEps) { // Nothing lies between two cameras.
@@ -94,8 +94,8 @@ void SeriesPlot::showCurve(const Run &run) {
     const TaskMetric metric = TaskMetric(run, clean);
     const bool isInLevels = run.job.spec.attack.norm == Norm::Linf;
     QCPGraph *losses = addCurve(colours::Attack, Legend::Mark::Line);
-    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, shareAxis(metric.name()));
-    QCPGraph *noise = addCurve(colours::Memory, Legend::Mark::Dots, shareAxis(metric.name()));
+    QCPGraph *scores = addCurve(colours::Memory, Legend::Mark::Dashes, figureAxis(metric.name()));
+    QCPGraph *noise = addCurve(colours::Memory, Legend::Mark::Dots, figureAxis(metric.name()));
     losses->setScatterStyle({QCPScatterStyle::ssDisc, 7});
     scores->setScatterStyle({QCPScatterStyle::ssSquare, colours::Memory, colours::Memory, 6});
     Extent extent{0, 0};

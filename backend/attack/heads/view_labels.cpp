@@ -27,13 +27,17 @@ std::vector<Array<int32_t>> labelFilesOf(const Frame &frame, const Shape &logits
 
 ViewLabels::ViewLabels(const Head::Setup &setup, const std::vector<int64_t> &ignored)
     : logits_(setup.shapes.at(Logits)) {
-    if (logits_.size() != 4 || logits_[0] != std::ssize(setup.frame.cameras) || setup.spec.card.output.isBirdsEye())
+    const OutputCard &card = setup.spec.card.output;
+    if (logits_.size() != 4 || logits_[0] != std::ssize(setup.frame.cameras) || card.isBirdsEye() ||
+        !card.takesLabelFiles())
         return;
     try {
         read(setup, labelFilesOf(setup.frame, logits_), ignored);
     } catch (const BadInput &misfit) {
         if (setup.spec.loss.against != Reference::Clean)
-            throw BadInput(misfit.what() + std::string(" With --against clean, the labels are left out."));
+            throw BadInput(
+                misfit.what() +
+                std::string(R"( To leave the labels out, give --against clean, or the head "label_map": "none".)"));
         views_.clear();
         setup.report(Warning{"labels-unused", misfit.what()});
     }
@@ -41,6 +45,8 @@ ViewLabels::ViewLabels(const Head::Setup &setup, const std::vector<int64_t> &ign
 
 void ViewLabels::read(const Head::Setup &setup, const std::vector<Array<int32_t>> &files,
                       const std::vector<int64_t> &ignored) {
+    if (!setup.frame.labelFault.empty())
+        throw BadInput(setup.frame.labelFault);
     if (std::ranges::all_of(files, &Array<int32_t>::empty))
         return;
     const LabelMap map(setup);

@@ -38,7 +38,7 @@ def is_depth_range(value: Any) -> bool:
 
 
 def is_label_map(value: Any) -> bool:
-    return value == "cityscapes" or (is_list(value, lambda label: is_whole(label, -1)) and len(value) > 0)
+    return value in ("cityscapes", "none") or (is_list(value, lambda label: is_whole(label, -1)) and len(value) > 0)
 
 
 def is_name(value: Any) -> bool:
@@ -128,7 +128,7 @@ OUTPUT = section(
     ignored_label=INTEGER,
     truth=one_of("lift-splat", "cvt", "simple-bev"),
     min_visibility=must_be("1, 2, 3 or 4", lambda value: is_whole(value, 1) and value <= 4),
-    label_map=must_be("'cityscapes' or a list of whole numbers, -1 or more", is_label_map),
+    label_map=must_be("'cityscapes', 'none' or a list of whole numbers, -1 or more", is_label_map),
     encoding=TEXT,
     align=one_of("median", "least-squares"),
     depth_range=must_be("[near, far], with 0 < near < far", is_depth_range),
