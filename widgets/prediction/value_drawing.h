@@ -11,7 +11,7 @@ namespace blindspot {
 
 /// A pixel for each cell of one view's depth. Near is bright.
 QImage depthImage(const Prediction &prediction, size_t view, const OutputCard &card);
-/// Blue where it has come nearer and red where it has gone farther, fully so at twice or half.
+/// Blue where it has come nearer and orange where it has gone farther, fully so at twice or half.
 QImage depthChangeImage(const Prediction &clean, const Prediction &attacked, size_t view);
 
 /// From metres ahead and to the left to a square map that holds the clean path and the true one with room to spare.
