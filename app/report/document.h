@@ -1,7 +1,7 @@
 #pragma once
 
+#include "widgets/common/colour_maps.h"
 #include "widgets/common/legend.h"
-#include "widgets/views/colour_maps.h"
 
 #include <QImage>
 

@@ -11,6 +11,12 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Found in one frame, but it shows that the others are misread too. So no job goes on without that frame.
+class BadDataSet : public BadInput {
+public:
+    using BadInput::BadInput;
+};
+
 /// No plan fits the memory budget. The message names the smallest budget that would.
 class OverBudget : public std::runtime_error {
 public:

@@ -48,7 +48,7 @@ struct BoxMasks {
 };
 
 /// What the values of a data set's label files stand for.
-enum class LabelCode : uint8_t { Classes, CityscapesIds, CityscapesClasses };
+enum class LabelCode : uint8_t { Classes, CityscapesIds, CityscapesClasses, BlackAndWhite };
 
 /// What every sensor of the rig saw at one moment. All after the pixels is empty where the scene lacks it.
 struct Frame {
@@ -101,5 +101,8 @@ Array<uint8_t> cutOrPadded(const Array<uint8_t> &image, Extent size);
 
 /// A cell with this label is left out of every score.
 constexpr uint8_t IgnoredLabel = 255;
+
+/// In 8 bits or 16. It leaves a cell out, except in labels that are black and white.
+inline bool isWhiteLabel(int32_t label) { return label == UINT8_MAX || label == UINT16_MAX; }
 
 } // namespace blindspot

@@ -93,6 +93,10 @@ void requireKeysToAgree(const OutputCard &head, const std::string &prefix) {
                        (head.isBoxes() ? "; give a detector a threshold instead" : ""));
     if (head.isMasks() && head.scores == "softmax")
         throw BadInput("has the " + key("activation") + " of masks with the " + key("scores") + " of a softmax");
+    if (head.ignoredLabel >= 0 &&
+        (head.ignoredLabel < std::ssize(head.labelMap) || std::ranges::count(head.labelMap, head.ignoredLabel) > 0))
+        throw BadInput("has " + key("ignored_label") + " within its " + key("label_map") +
+                       ", where it could be a label or a class; put -1 in the map instead");
     if (head.isTrajectory() && head.frame.empty())
         throw BadInput("needs " + key("frame") + R"( for a trajectory: "lidar" if y is ahead and x to the right, )" +
                        R"(or "ego" if x is ahead and y to the left)");

@@ -120,8 +120,9 @@ std::string aimCell(const std::optional<Aim> &aim) {
                : "";
 }
 
-/// What all rows of a run share. A setting that had no effect is left empty.
-Cells runCells(const Run &run) {
+/// What all rows of one of a run's heads share. A setting that had no effect is left empty.
+Cells runCells(const Run &whole, const std::string &head) {
+    const Run run = whole.ofHead(head);
     const JobSpec &spec = run.job.spec;
     const AttackSettings &attack = spec.attack;
     const DataSet set = spec.isOnDataSet() ? *spec.dataSet() : DataSet();
@@ -158,7 +159,7 @@ Cells runCells(const Run &run) {
             {"shard_count", countCell(set.shardCount)},
             {"rules", std::to_string(run.rules())},
             {"push", only(spec.loss.push != Push::None, choiceOf(spec.loss.push).word)},
-            {"heads", only(!spec.card.otherHeads.empty(), textCell(headsText(spec.attackedHeads())))}};
+            {"heads", only(!head.empty(), textCell(headsText(whole.job.spec.attackedHeads())))}};
 }
 
 class CsvRows {
@@ -259,7 +260,9 @@ private:
                     {"frames", frames(total::Frames)},
                     {"labelled_frames", frames(total::LabelledFrames)},
                     {"frames_against_labels", frames(total::FramesAgainstLabels)}};
-        cells.insert(cells.end(), runCells_.begin(), runCells_.end());
+        if (!runCells_.contains(of.head))
+            runCells_[of.head] = runCells(run_, of.head);
+        std::ranges::copy(runCells_[of.head], std::back_inserter(cells));
         cells.emplace_back("head", textCell(of.head));
         for (const Figure &row : figureRows()) { // One that has no column above gets the next.
             auto cell = std::ranges::find(cells, std::string_view(row.key), &Cells::value_type::first);
@@ -274,8 +277,8 @@ private:
     RunId id_;
     const Run &run_;
     int64_t peakBytes_ = run_.peakBytes();
-    Cells runCells_ = runCells(run_);
-    std::string notes_; ///< Given once, since they can be long.
+    std::map<std::string, Cells> runCells_; ///< By head.
+    std::string notes_;                     ///< Given once, since they can be long.
     std::string text_;
 };
 

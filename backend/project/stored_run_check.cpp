@@ -39,9 +39,13 @@ bool isLike(const Prediction &prediction, const Prediction &clean) {
         return (prediction.*member).empty() || (prediction.*member).shape() == (clean.*member).shape();
     };
     const auto isOtherAsClean = [&](const Prediction &other) { return isLike(other, clean.ofHead(other.head)); };
-    return (!prediction.hasPicture() || prediction.head == clean.head) && isAsClean(&Prediction::classes) &&
-           isAsClean(&Prediction::values) && isAsClean(&Prediction::path) &&
-           std::ranges::all_of(prediction.otherHeads, isOtherAsClean);
+    const bool hasSameHeads =
+        prediction.head == clean.head &&
+        std::ranges::equal(prediction.otherHeads, clean.otherHeads, {}, &Prediction::head, &Prediction::head);
+    const bool hasPictures =
+        prediction.hasPicture() || std::ranges::any_of(prediction.otherHeads, &Prediction::hasPicture);
+    return (!hasPictures || hasSameHeads) && isAsClean(&Prediction::classes) && isAsClean(&Prediction::values) &&
+           isAsClean(&Prediction::path) && std::ranges::all_of(prediction.otherHeads, isOtherAsClean);
 }
 
 bool attacksItsHeads(const JobSpec &spec) {

@@ -36,7 +36,7 @@ constexpr auto namesOf(Phase /*unused*/) {
 }
 
 constexpr auto namesOf(LabelCode /*unused*/) {
-    return std::to_array<std::string_view>({"classes", "cityscapes-ids", "cityscapes-classes"});
+    return std::to_array<std::string_view>({"classes", "cityscapes-ids", "cityscapes-classes", "black-and-white"});
 }
 constexpr auto namesOf(TransientFault /*unused*/) {
     return std::to_array<std::string_view>({"none", "device-fault", "link-lost"});

@@ -26,14 +26,13 @@ Maybe headLoss(const Tally &tally) { return ratio(tally[total::HeadLossSum], tal
 
 bool isOfMasks(const Tally &tally) { return tally.has(total::OnInEither); }
 
-/// Over the cells of all classes together.
+/// Over the cells of all classes together. Two empty masks are the same.
 Maybe maskIou(const Tally &tally) {
     const double both = sumOf(tally.perClass(total::ClassRight));
     const double either = sumOf(tally.perClass(total::ClassTrue)) + sumOf(tally.perClass(total::ClassPredicted)) - both;
-    return isOfMasks(tally) ? ratio(both, either) : std::nullopt;
+    return isOfMasks(tally) && !tally.byClass.empty() ? Maybe(ratio(both, either).value_or(1)) : std::nullopt;
 }
 
-/// Two empty masks are the same.
 Maybe iouWithClean(const Tally &tally) {
     return isOfMasks(tally) ? Maybe(ratio(tally[total::OnInBoth], tally[total::OnInEither]).value_or(1)) : std::nullopt;
 }

@@ -175,17 +175,7 @@ Source openSegmentation(const fs::path &folder, const Card &card) {
     };
     if (images.empty() || isInClassFolder(images.front()))
         return nullptr;
-    const Listing first(fs::path(images.front().image).parent_path());
-    if (first.images.size() != images.size() || images.size() > card.cameras.size() || !isRig(first, card.cameras))
-        return openSegmentationSet(folder, std::move(images), viewsOfUnnamedImages(card));
-    std::vector<LabelledImage> rig;
-    for (const std::string &camera : card.cameras) {
-        const Paths own = first.imagesOf(camera);
-        if (own.size() != 1)
-            return nullptr; // It is refused as any rig would be.
-        rig.push_back(*std::ranges::find(images, own.front().native(), &LabelledImage::image));
-    }
-    return openSegmentationSet(folder, std::move(rig), card.cameras);
+    return openSegmentationSet(folder, std::move(images), card);
 }
 
 Source openFolder(const Listing &top, const Card &card, const IndexProgress &progress) {

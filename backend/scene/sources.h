@@ -33,9 +33,8 @@ Source openCameraTree(const std::filesystem::path &folder, const Cameras &camera
 Source openLooseImages(const std::filesystem::path &folder, Paths images, const Card &card);
 Source openSingleImage(const std::filesystem::path &image, const Card &card);
 Source openClassFolders(const std::filesystem::path &folder, std::vector<Listing> classes, const Card &card);
-/// A frame takes as many of the images as there are views, in turn.
-Source openSegmentationSet(const std::filesystem::path &folder, std::vector<LabelledImage> images,
-                           const Cameras &views);
+/// Images that name the card's cameras go to those. Others are taken in turn.
+Source openSegmentationSet(const std::filesystem::path &folder, std::vector<LabelledImage> images, const Card &card);
 /// Each of `versions` holds tables, and one of them is chosen.
 Source openNuScenes(const Paths &versions, const Card &card, const IndexProgress &progress);
 

@@ -145,6 +145,7 @@ class SeveralHeadsTest(HeadTest):
         self.succeed("export", self.project, "--csv", self.folder / "figures.csv")
         with (self.folder / "figures.csv").open(newline="") as file:
             rows = {row["head"]: row for row in csv.DictReader(file) if row["stage"] == "result"}
+        self.assertEqual([rows[name]["loss_kind"] for name in ("classes", "map", "depth")], ["ce", "bce", "abs-rel"])
         self.assertIn("--heads 'map=1'", self.succeed("export", self.project, "--command")["command"])
         self.succeed("export", self.project, "--report", self.folder / "report.html")
         self.assertIn("In the head depth, which was not attacked,", Page(self.folder / "report.html").finding)

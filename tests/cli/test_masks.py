@@ -52,6 +52,7 @@ class MaskTest(HeadTest):
             "resized probabilities": (lambda net, x: larger(fused(net, x).sigmoid()).logit(), torch.sigmoid, SIGMOID),
             "probabilities in disguise": (fused, lambda z: 1 / (1 + (-z).exp()), SIGMOID),
             "said to be probabilities": (fused, lambda z: 1 / (1 + (-z).exp()), {**SIGMOID, "scores": "sigmoid"}),
+            "logits beside probabilities": (fused, lambda z: torch.cat([z.sigmoid(), z], 1)[:, 5:], SIGMOID),
             "views first": (by_view, lambda z: z[None], SIGMOID),
             "views first, with no axis": (lambda net, x: by_view(net, x)[:, 0], lambda z: z[None], SIGMOID),
             "labels of an image": (lambda net, x: by_view(net, x)[:, :, 0, 0], lambda z: z, SIGMOID),
@@ -108,6 +109,8 @@ class MaskTest(HeadTest):
                 Image.new("RGB", (38, 27), (grey,) * 3).save(folder / f"{place}.png")
         card = {"cameras": list("abcdef")}
         _, words = self.model(lambda net, x: (x.mean((1, 2, 3))[:, None] - 0.5).sigmoid(), card)
+        self.assertAlmostEqual(self.clean(*words, "--scene", self.folder / "pets")["clean_accuracy"], 2 / 3)
+        self.recard(words, {**card, "output": {"threshold": 0.5, "classes": ["dog", "cat"]}})
         self.assertAlmostEqual(self.clean(*words, "--scene", self.folder / "pets")["clean_accuracy"], 2 / 3)
 
     def test_what_does_not_fit_is_refused_before_anything_is_written(self):

@@ -227,9 +227,63 @@ class SegmentationTest(HeadTest):
         for image, truth in zip(self.images, truths, strict=True):
             said = functional.interpolate(self.logits(image), truth.shape, mode="bilinear")[0, 0].numpy() > 0
             both, either = both + (said & truth).sum(), either + (said | truth).sum()
-        for form in (lambda truth: truth, lambda truth: truth.astype(np.uint8), lambda truth: truth * np.uint8(255)):
+        for form in (
+            lambda truth: truth,
+            lambda truth: truth.astype(np.uint8),
+            lambda truth: truth * np.uint8(255),
+            lambda truth: truth * np.uint16(65535),
+        ):
             self.labels = [form(truth) for truth in truths]
             self.assertAlmostEqual(self.sweep(self.write())["clean_iou"], both / either)
+
+    def test_white_is_the_class_however_rare_and_whatever_the_outputs_size(self):
+        def bright(net, x):
+            return functional.avg_pool2d(x[:, :1], 2) - 0.5
+
+        self.words = "--model", self.export(Net(bright), torch.rand(1, 3, 24, 32))
+        for place in range(40):
+            mask = np.zeros((24, 32), np.uint8)
+            mask[:, :16] = 255 * (place == 7)
+            for folder in ("images", "masks"):
+                save(grey(mask), self.folder / "rare" / folder / f"{place}.png")
+        result = self.sweep(self.folder / "rare", "--frames", "6:8")
+        self.assertEqual([frame["clean"]["iou"] for frame in result["frames"]], [1, 1])
+        self.assertEqual(result["frames"][1]["clean"]["miou"], 1)
+
+        mask[:, :8] = 255
+        save(Image.open(self.folder / "rare/images/7.png"), self.folder / "lone/CAM_FRONT.png")
+        save(grey(mask), self.folder / "lone/labels.png")
+        self.recard(self.words, {"cameras": ["CAM_FRONT"]})
+        self.assertEqual(self.clean(*self.words, "--scene", self.folder / "lone")["clean_iou"], 0.5)
+
+    def test_a_label_map_sees_the_files_own_values(self):
+        self.labels = [(labels < 9) * np.uint8(255) for labels in self.labels]
+        self.assert_refused_unwritten((*self.words, "--scene", self.write()), "black and white", "label_map")
+        self.recard(self.words, {"input": RESIZE, "output": {"label_map": [3, *[-1] * 254, 5]}})
+        pairs = zip((np.where(labels, 5, 3) for labels in self.labels), map(self.said, self.images), strict=True)
+        self.assertAlmostEqual(self.sweep(self.write())["clean_accuracy"], scores(pairs)["accuracy"])
+        self.recard(self.words, {"input": RESIZE, "output": {"label_map": [-1, 0, 1], "ignored_label": 0}})
+        self.assert_refused_unwritten((*self.words, "--scene", self.write()), "a label or a class")
+
+    def test_a_value_that_is_no_class_ends_a_sweep_in_any_frame(self):
+        self.labels[2][0, 0] = 20
+        message = self.refusal(2, "sweep", *self.words, "--scene", self.write(), "--steps", 1, "--out", self.project)
+        self.assertIn("Frame 2, images/002.png: The labels have the value 20", message)
+
+    def test_images_that_name_cameras_go_to_those(self):
+        self.recard(self.words, {"cameras": ["CAM_FRONT", "CAM_FRONT_LEFT", "CAM_BACK"]})
+        for form in ("{1}/{0}.png", "{1}_{0}.png", "{0}/{1}.png"):
+            root = self.folder / str(form.index("0")) / str(len(form.split("/")))
+            for camera in ("CAM_BACK", "CAM_FRONT", "CAM_FRONT_LEFT", "CAM_BACK_LEFT"):
+                for name in (form.format(camera, frame) for frame in (9, 10)):
+                    save(Image.fromarray(self.images[0]), root / "images" / name)
+                    save(grey(self.labels[0]), root / "labels" / name)
+            found = self.succeed("scene", *self.words, "--scene", root, "--frame", 1)
+            self.assertEqual(found["frame_count"], 2)
+            for camera in found["frame"]["cameras"]:
+                self.assertEqual(camera["image"], str(root / "images" / form.format(camera["name"], 10)))
+            (root / "images" / form.format("CAM_BACK", 9)).unlink()
+            self.assertIn("0 images for CAM_BACK", self.refusal(2, "scene", *self.words, "--scene", root))
 
     def test_other_labels_under_the_same_names_stop_a_replay(self):
         root = self.write()

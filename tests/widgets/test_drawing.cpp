@@ -1,8 +1,8 @@
 #include "core/selection.h"
 #include "support.h"
+#include "widgets/common/colour_maps.h"
 #include "widgets/prediction/changes.h"
 #include "widgets/prediction/class_rows.h"
-#include "widgets/views/colour_maps.h"
 #include "widgets/views/pyramid.h"
 #include "widgets/views/rig_layout.h"
 

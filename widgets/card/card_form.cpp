@@ -158,7 +158,7 @@ void showValue(QWidget *editor, const QJsonValue &value) {
 }
 
 /// Empty for the default.
-QString textIn(const QWidget *editor) {
+QString editorText(const QWidget *editor) {
     if (const auto *box = qobject_cast<const QComboBox *>(editor))
         return box->currentIndex() > 0 ? box->currentText() : QString();
     if (const auto *lines = qobject_cast<const QPlainTextEdit *>(editor))
@@ -189,7 +189,7 @@ CardForm::CardForm(const QJsonObject &card) {
 QJsonObject CardForm::typed() const {
     QJsonObject object;
     for (qsizetype place = 0; const Field &field : Fields) {
-        if (const QString text = textIn(editors_[place++]); !text.isEmpty())
+        if (const QString text = editorText(editors_[place++]); !text.isEmpty())
             setValueAt(object, QString(field.key).split('.'), valueOf(text, field.entry));
     }
     return object;

@@ -1,7 +1,7 @@
 #include "widgets/prediction/value_drawing.h"
 
+#include "widgets/common/colour_maps.h"
 #include "widgets/common/theme.h"
-#include "widgets/views/colour_maps.h"
 
 #include <QCoreApplication>
 

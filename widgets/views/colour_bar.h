@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/views/colour_maps.h"
+#include "widgets/common/colour_maps.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "protocol/events.h"
-#include "widgets/views/colour_maps.h"
+#include "widgets/common/colour_maps.h"
 #include "widgets/views/pyramid.h"
 
 #include <array>

@@ -18,6 +18,8 @@ std::map<std::string, Value> partOf(const std::map<std::string, Value> &all, con
 
 template <class Work> auto namingHead(const std::string &name, const Work &work) try {
     return work();
+} catch (const BadDataSet &problem) {
+    throw BadDataSet("Head " + inQuotes(name) + ": " + problem.what());
 } catch (const BadInput &problem) {
     throw BadInput("Head " + inQuotes(name) + ": " + problem.what());
 }

@@ -125,6 +125,8 @@ FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCo
     try {
         if (score.problem.empty())
             visit(job, inputCopies, work);
+    } catch (const BadDataSet &fault) {
+        throw BadInput("Frame " + std::to_string(frame) + ", " + score.name + ": " + fault.what());
     } catch (const BadInput &refusal) {
         score.problem = refusal.what();
     }

@@ -151,13 +151,14 @@ private:
         if (!logits.defined())
             rejectAsLogits();
         Shape padding(static_cast<size_t>(2 * (logits.dim() - 1)));
-        read.hasOneLogit = logits.size(1) == 1 && card.isReadByShape() && card.activation != "softmax";
-        if (read.hasOneLogit && logits.dim() == 2 && card.classes.size() != 1) {
+        // A threshold adds a last class to an image's logit, and to a cell's if the card names both.
+        const bool addsClass = card.threshold && !card.isMasks() && (logits.dim() == 2 || card.classes.size() == 2);
+        read.hasOneLogit = logits.size(1) == 1 && card.isReadByShape() && card.activation != "softmax" && !addsClass;
+        if (read.hasOneLogit && logits.dim() == 2 && card.classes.size() != 1 && !card.threshold) {
             // An image's one logit chooses between two classes, and so has an accuracy.
             card.activation.clear();
             padding.front() = 1;
-            return at::constant_pad_nd(logits, padding,
-                                       std::log(card.threshold.value_or(0.5) / (1 - card.threshold.value_or(0.5))));
+            return at::constant_pad_nd(logits, padding);
         }
         if (read.hasOneLogit)
             card.activation = "sigmoid";

@@ -4,7 +4,7 @@
 #include "graph/unsupported.h"
 
 #include <cmath>
-#include <ranges>
+#include <set>
 
 namespace blindspot {
 namespace {
@@ -68,6 +68,8 @@ std::string readAxes(const Shape &sizes, const OutputCard &card, const HeadOutpu
                    ? ""
                    : start + "one logit " +
                          (read.card.isMasks() ? "a cell, for a sigmoid mask." : "an image, for its second class.");
+    if (sizes.at(1) == 1 && card.threshold)
+        return start + "the logit of class 0, with class 1 below the threshold.";
     const std::string second = classesText(sizes.at(1));
     if (const std::string other = otherReading(sizes, card, input); !other.empty())
         throw UnsupportedModel("returns " + formatShape(sizes) + ", where more than one axis could be the classes; " +
@@ -88,28 +90,32 @@ struct Ending {
     Node *padding = nullptr;     ///< The card's, which adds a class.
 };
 
-/// Goes back past the calls that only move values about or, if it may, blend them.
-Ending endingOf(Graph &graph, size_t head, bool mayBlend) {
+/// NoValue if the head's part of the output cannot be told.
+ValueId valueOfHead(const Graph &graph, const std::vector<size_t> &producers, size_t head) {
+    if (graph.heads.size() == 1)
+        return graph.output;
+    const size_t join = producers[graph.output];
+    return join != NoValue && graph.nodes[join].is({"cat"}) ? graph.nodes[join].inputs().at(head) : NoValue;
+}
+
+/// Or adds a detector's boxes, or a class.
+bool onlyMoves(const Node &node) {
+    return node.is({"permute", "reshape", "flip", "slice", "select"}) ||
+           (node.module == CardModule && node.is({"cat", "constant_pad_nd"}));
+}
+
+Ending endingOf(Graph &graph, size_t head) {
     const std::vector<size_t> producers = graph.producers();
     const std::vector<int> uses = graph.useCounts();
-    ValueId value = graph.output;
-    if (graph.heads.size() > 1) {
-        const Node *join = producers[value] != NoValue ? &graph.nodes[producers[value]] : nullptr;
-        if (join == nullptr || !join->is({"cat"}))
-            return {};
-        value = join->inputs().at(head);
-    }
     Ending ending;
-    while (producers[value] != NoValue && (mayBlend || uses[value] == 1) && ending.computation == nullptr) {
+    for (ValueId value = valueOfHead(graph, producers, head);
+         value != NoValue && producers[value] != NoValue && uses[value] == 1;) {
         Node &node = graph.nodes[producers[value]];
-        const bool addsBoxesOrClass = isCardsPadding(node) || (node.module == CardModule && node.is({"cat"}));
-        const bool blends = node.isResizing() || node.is({"mean", "amax", "cat", "stack"});
+        if (!onlyMoves(node))
+            return {&node, ending.padding};
         if (isCardsPadding(node))
             ending.padding = &node;
-        if (!node.is({"permute", "reshape", "flip", "slice", "select"}) && !addsBoxesOrClass && !(mayBlend && blends))
-            ending.computation = &node;
-        else
-            value = node.input();
+        value = node.input();
     }
     return ending;
 }
@@ -174,8 +180,25 @@ std::string readShapes(const std::vector<OutputInfo> &outputs, const Card &card,
     return joined(sentences, " ");
 }
 
-bool endsInSigmoid(Graph &graph, size_t head) {
-    return isSigmoid(endingOf(graph, head, /*mayBlend=*/true).computation);
+bool endsInSigmoid(const Graph &graph, size_t head) {
+    const std::vector<size_t> producers = graph.producers();
+    std::set<ValueId> seen;
+    for (std::vector pending{valueOfHead(graph, producers, head)}; !pending.empty();) {
+        const ValueId value = pending.back();
+        pending.pop_back();
+        if (value == NoValue || producers[value] == NoValue)
+            return false;
+        const Node &node = graph.nodes[producers[value]];
+        if (!seen.insert(value).second || isSigmoid(&node))
+            continue;
+        if (onlyMoves(node) || node.isResizing() || node.is({"mean", "amax"}))
+            pending.push_back(node.input());
+        else if (node.is({"cat", "stack"}))
+            std::ranges::copy(node.inputs(), std::back_inserter(pending));
+        else
+            return false;
+    }
+    return true;
 }
 
 Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, const Frame &frame) {
@@ -184,7 +207,7 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
     if (scores == "logits" || !card.hasClasses())
         return {};
     const std::string subject = graph.heads.size() > 1 ? "The head " + inQuotes(card.name) : "The model";
-    const auto [last, padding] = endingOf(graph, head, /*mayBlend=*/false);
+    const auto [last, padding] = endingOf(graph, head);
     const bool isForSigmoid = card.isMasks() || read.hasOneLogit;
     if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && scores != "sigmoid") {
         if (isForSigmoid) // Some of a softmax's classes, each against the rest.

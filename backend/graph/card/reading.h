@@ -20,8 +20,8 @@ bool lacksClassAxis(const Shape &sizes, const OutputCard &card, const InputShape
 std::string readShapes(const std::vector<OutputInfo> &outputs, const Card &card, const std::vector<HeadOutput> &heads,
                        const InputShape &input);
 
-/// Also if the probabilities are resized or averaged after that.
-bool endsInSigmoid(Graph &graph, size_t head);
+/// Also if the probabilities are resized, averaged or joined to others after that.
+bool endsInSigmoid(const Graph &graph, size_t head);
 
 struct Uncovered {
     std::string sentence; ///< Empty if nothing was found.

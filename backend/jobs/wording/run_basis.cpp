@@ -22,9 +22,10 @@ const Tally *cleanTally(const Run &run) {
 
 bool isShown(const Figure &row, const Run &run, const Prediction &prediction) {
     // Most of a detector's queries hold no box, so their share says little.
-    const bool isMisleading = (row == figure::ChangedShare && prediction.has(figure::Boxes)) ||
-                              (row == figure::Miou && (isClassifier(run, prediction.head) ||
-                                                       prediction[figure::Miou] == prediction[figure::Iou]));
+    const bool isMisleading =
+        (row == figure::ChangedShare && prediction.has(figure::Boxes)) ||
+        (row == figure::Miou && (isClassifier(run, prediction.head) ||
+                                 (prediction.isOfMasks() && prediction.count(figure::MiouClasses) == 1)));
     return row.label != nullptr && prediction.has(row.key) && !isMisleading;
 }
 

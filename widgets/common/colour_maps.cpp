@@ -1,4 +1,4 @@
-#include "widgets/views/colour_maps.h"
+#include "widgets/common/colour_maps.h"
 
 #include <opencv2/imgproc.hpp>
 
