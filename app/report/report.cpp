@@ -75,6 +75,24 @@ std::vector<Block> reproducingBlocks(const ListedRun &listed, const std::string 
     return blocks;
 }
 
+QString titled(const QString &title, const std::string &head) {
+    return head.empty() ? title : title + ": " + shortened(head);
+}
+
+std::vector<Block> byClassBlocks(const Run &run) {
+    std::vector<Block> blocks;
+    for (const std::string &head : run.headNames()) {
+        const Run alone = run.ofHead(head);
+        const Table classes = classTable(alone);
+        if (classes.rows.isEmpty())
+            continue;
+        blocks.insert(blocks.end(), {Heading{titled("By class", head)}, classes});
+        if (const QString caption = classTableCaption(alone, classes); !caption.isEmpty())
+            blocks.emplace_back(Paragraph{caption, Style::Quiet});
+    }
+    return blocks;
+}
+
 std::vector<Block> caveatBlocks(const std::vector<Warning> &warnings, const std::vector<Note> &notes) {
     std::vector<Block> blocks{Heading{"Warnings"}};
     for (const Warning &warning : warnings)
@@ -141,9 +159,6 @@ Document Report::document() const {
     addSection("By eps", {isSweep ? series_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
-    const auto titled = [](const QString &title, const std::string &head) {
-        return head.empty() ? title : title + ": " + shortened(head);
-    };
     for (const std::string &head : run.headNames()) {
         addSection(titled("Predictions", head), {predictions_.at(head)});
         if (const Table likeliest = likeliestClassesTable(run.ofHead(head)); !likeliest.rows.isEmpty()) {
@@ -157,14 +172,7 @@ Document Report::document() const {
         std::ranges::move(viewGalleries(run, delta), std::back_inserter(blocks));
     }
     addSection(loss_ ? "Loss and memory" : "Memory", {loss_, memory_});
-    for (const std::string &head : run.headNames()) {
-        const Run alone = run.ofHead(head);
-        if (const Table classes = classTable(alone); !classes.rows.isEmpty()) {
-            addSection(titled("By class", head), {classes});
-            if (const QString caption = classTableCaption(alone, classes); !caption.isEmpty())
-                blocks.emplace_back(Paragraph{caption, Style::Quiet});
-        }
-    }
+    std::ranges::move(byClassBlocks(run), std::back_inserter(blocks));
     std::ranges::move(caveatBlocks(warnings, run.notes), std::back_inserter(blocks));
     if (const std::optional<Table> comparison = comparisonTable(runs_)) {
         const Paragraph scope{

@@ -127,7 +127,8 @@ void appendArguments(const json &given, const std::string &place, const std::vec
             throw BadInput("has the key " + inQuotes(key) + " in " + inQuotes(place) + ", which must be a word");
         std::vector<std::string> inner = path;
         inner.push_back(key);
-        appendArguments(item.value(), place + (given.is_array() ? '[' + key + ']' : '.' + key), inner, arguments);
+        const std::string step = given.is_array() ? '[' + key + ']' : '.' + key;
+        appendArguments(item.value(), place + step, inner, arguments);
     }
 }
 

@@ -91,7 +91,7 @@ HeadProposal proposeHead(const std::vector<OutputInfo> &outputs, size_t place, i
         sizes.erase(sizes.begin());
     if (sizes.size() == 3)
         sizes.insert(sizes.begin() + 1, 1);
-    std::string text = proposeForMaps(head, output, sizes, views);
+    const std::string text = proposeForMaps(head, output, sizes, views);
     if (head.isReadByShape() && sizes[1] > 1)
         head.classAxis = hasViewsSecond ? 2 : 1;
     return {head, text};

@@ -7,6 +7,7 @@
 
 #include <opencv2/core.hpp>
 #include <png.h>
+#include <utility>
 
 namespace blindspot {
 namespace {
@@ -20,7 +21,7 @@ cv::Mat paletteIndices(const std::string &bytes) {
         (image.format & PNG_FORMAT_FLAG_COLORMAP) == 0)
         return {};
     image.format = PNG_FORMAT_RGBA_COLORMAP;
-    cv::Mat indices(static_cast<int>(image.height), static_cast<int>(image.width), CV_8UC1);
+    const cv::Mat indices(static_cast<int>(image.height), static_cast<int>(image.width), CV_8UC1);
     std::array<cv::Vec4b, 256> palette;
     if (png_image_finish_read(&image, nullptr, indices.data, 0, palette.data()) == 0)
         return {};
@@ -58,7 +59,7 @@ Array<uint8_t> readLabelImage(const std::filesystem::path &path) {
     const Array<int32_t> labels = readLabelFile(path);
     std::vector<uint8_t> classes;
     for (const int32_t label : labels.elements()) {
-        if (label < 0 || (label > IgnoredLabel && label != UINT16_MAX))
+        if (label < 0 || (std::cmp_greater(label, IgnoredLabel) && label != UINT16_MAX))
             throw BadInput("The labels " + inQuotes(path.string()) + " have the value " + std::to_string(label) +
                            ", and a map's classes end at 254.");
         classes.push_back(static_cast<uint8_t>(label));

@@ -38,16 +38,7 @@ void PredictionView::showContent(Content content) {
         thumbnail_ = {};
     content_ = std::move(content);
     cells_ = changes_ = {};
-    plans_ = {};
-    for (const OutputCard &head : all.card.heads()) {
-        // The lidar is a metre ahead of the car's origin, so a plan lies only on a map in its own frame.
-        const std::optional<GridCard> &grid = content_.card.output.grid;
-        const bool liesOnMap = kind() == Drawing::Path
-                                   ? head.name == content_.card.output.name
-                                   : !grid || head.frame == (grid->frame == "level" ? "ego" : grid->frame);
-        if (head.isTrajectory() && liesOnMap)
-            plans_ = {all.clean.ofHead(head.name), all.prediction.ofHead(head.name)};
-    }
+    plans_ = plansOnMap(all);
     if (kind() == Drawing::Maps || kind() == Drawing::Voxels || kind() == Drawing::ViewMaps) {
         cells_ = flatMap(content_.changedFrom.value_or(content_.prediction), content_.map, content_.cut);
         const VoxelCut cut =
@@ -61,6 +52,20 @@ void PredictionView::showContent(Content content) {
     setAccessibleDescription(kind() == Drawing::None ? placeholder_ : spoken.join(", "));
     setCursor(kind() == Drawing::None || kind() == Drawing::Path ? Qt::ArrowCursor : Qt::CrossCursor);
     update();
+}
+
+std::pair<Prediction, Prediction> PredictionView::plansOnMap(const Content &all) const {
+    std::pair<Prediction, Prediction> plans;
+    for (const OutputCard &head : all.card.heads()) {
+        // The lidar is a metre ahead of the car's origin, so a plan lies only on a map in its own frame.
+        const std::optional<GridCard> &grid = content_.card.output.grid;
+        const bool liesOnMap = kind() == Drawing::Path
+                                   ? head.name == content_.card.output.name
+                                   : !grid || head.frame == (grid->frame == "level" ? "ego" : grid->frame);
+        if (head.isTrajectory() && liesOnMap)
+            plans = {all.clean.ofHead(head.name), all.prediction.ofHead(head.name)};
+    }
+    return plans;
 }
 
 void PredictionView::setPlaceholder(const QString &text) {

@@ -53,6 +53,7 @@ private:
     };
 
     Drawing kind() const { return drawingOf(content_.prediction, content_.card); }
+    std::pair<Prediction, Prediction> plansOnMap(const Content &all) const;
     void paintFromAbove(QPainter &painter) const;
     void paintTruth(QPainter &painter) const;
     QImage cellImage() const;

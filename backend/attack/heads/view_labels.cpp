@@ -23,6 +23,18 @@ std::vector<Array<int32_t>> labelFilesOf(const Frame &frame, const Shape &logits
     return {toArray<int32_t>(toTensor(frame.labels))};
 }
 
+void requireFit(Extent size, const InputGeometry &input, const Shape &logits) {
+    const Extent output{logits[2], logits[3]};
+    if (size != input.source && size != output)
+        throw BadInput(
+            "The labels are " + size.text() + ", which is neither their image's " + input.source.text() + " nor the " +
+            output.text() + " of the model's output " + formatShape(logits) +
+            R"(; resize them, or if they are as the model should see the image, give it the card {"input": {"resize": )" +
+            formatShape(Shape{size.height * input.padded.height / output.height,
+                              size.width * input.padded.width / output.width}) +
+            "}}.");
+}
+
 } // namespace
 
 ViewLabels::ViewLabels(const Head::Setup &setup, const std::vector<int64_t> &ignored)
@@ -56,7 +68,6 @@ void ViewLabels::read(const Head::Setup &setup, const std::vector<Array<int32_t>
         setup.frame.viewLabels.empty() && logits_[1] == 1 &&
         std::ranges::all_of(files.front().elements(), [](int32_t label) { return label == 0 || isWhiteLabel(label); });
     const LabelMap map(setup, isLoneMask ? LabelCode::BlackAndWhite : setup.frame.labelCode);
-    const Extent output{logits_[2], logits_[3]};
     std::vector<int32_t> classes;
     for (size_t index = 0; index < setup.frame.ownViewCount(); ++index) {
         const Array<int32_t> &file = files[index];
@@ -64,14 +75,7 @@ void ViewLabels::read(const Head::Setup &setup, const std::vector<Array<int32_t>
             continue;
         const Extent size{file.shape()[0], file.shape()[1]};
         const InputGeometry input(setup.spec.card.input, setup.frame.sizeOf(index));
-        if (size != input.source && size != output)
-            throw BadInput(
-                "The labels are " + size.text() + ", which is neither their image's " + input.source.text() +
-                " nor the " + output.text() + " of the model's output " + formatShape(logits_) +
-                R"(; resize them, or if they are as the model should see the image, give it the card {"input": {"resize": )" +
-                formatShape(Shape{size.height * input.padded.height / output.height,
-                                  size.width * input.padded.width / output.width}) +
-                "}}.");
+        requireFit(size, input, logits_);
         const auto inSource = [&](Extent resized) {
             return Extent{std::llround(static_cast<double>(resized.height) / input.scaleDown()),
                           std::llround(static_cast<double>(resized.width) / input.scaleAcross())};

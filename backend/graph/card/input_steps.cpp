@@ -44,7 +44,7 @@ at::Tensor cameraToImage(const InputCard &card, const Frame &frame) {
 
 /// Those that leave out the car's movement between the sensors' moments.
 at::Tensor staticMatrices(const std::string &name, const Calibration &calibration) {
-    const at::Tensor egoToCamera = toTensor(calibration.egoToCamera);
+    at::Tensor egoToCamera = toTensor(calibration.egoToCamera);
     if (name == "ego2cam_static")
         return egoToCamera;
     return name == "cam2first" ? egoToCamera[0].matmul(egoToCamera.inverse()) : egoToCamera.inverse();
@@ -71,7 +71,7 @@ at::Tensor matrices(const std::string &name, const InputCard &card, const Frame 
         return name == "cam2lidar" ? lidarToCamera.inverse() : lidarToEgo.matmul(lidarToCamera.inverse());
     if (name == "level2cam")
         return lidarToCamera.matmul(toTensor(calibration.egoToLevel).matmul(lidarToEgo).inverse());
-    at::Tensor lenses = cameraToImage(card, frame);
+    const at::Tensor lenses = cameraToImage(card, frame);
     if (name == "intrinsics" || name == "cam2img")
         return name == "cam2img" ? lenses : lenses.narrow(1, 0, 3).narrow(2, 0, 3);
     const at::Tensor lidarToImage = lenses.matmul(lidarToCamera);
