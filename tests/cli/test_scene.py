@@ -182,9 +182,8 @@ class TablesTest(CommandTest):
         self.attack("--model", MODELS / "ranker.pt2", "--scene", self.root, "--frame", 3, "--steps", 1)
         self.succeed("export", self.project, "--report", self.folder / "report.html")
         self.assertIn("frame 3 (scene-0010/10k0): 6 views", (self.folder / "report.html").read_text())
-        self.assertIn(
-            "not exported", self.refusal(2, "export", self.project, "--images", self.root / "samples/CAM_BACK")
-        )
+        inside = self.root / "samples/CAM_BACK"
+        self.assertIn("is part of the run's scene", self.refusal(2, "export", self.project, "--images", inside))
         self.sql("UPDATE frames SET json = json_remove(json, '$.objects[0].corners[0]')")
         self.assertIn(
             "eight corners", self.refusal(2, "export", self.project, "--run", 1, "--images", self.folder / "x")
