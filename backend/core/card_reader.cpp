@@ -123,7 +123,7 @@ void appendArguments(const json &given, const std::string &place, const std::vec
         throw BadInput("has nothing in " + inQuotes(place));
     for (const auto &item : given.items()) {
         const std::string &key = item.key();
-        if (given.is_object() && key.find_first_not_of("0123456789") == std::string::npos)
+        if (given.is_object() && hasOnlyDigits(key))
             throw BadInput("has the key " + inQuotes(key) + " in " + inQuotes(place) + ", which must be a word");
         std::vector<std::string> inner = path;
         inner.push_back(key);

@@ -95,7 +95,7 @@ Json jsonOf(const std::vector<ArgumentCard> &arguments) {
 /// Each with the keys that it needs.
 Json headList(const Card &card) {
     Json list;
-    for (const OutputCard &head : card.otherHeads.empty() ? card.otherHeads : card.heads()) {
+    for (const OutputCard &head : card.heads()) {
         const Json all = jsonOf(head);
         const Json usual = jsonOf(OutputCard{.logits = head.name});
         Json &own = list[list.size()];
@@ -114,7 +114,7 @@ Json jsonOf(const Card &card) {
             {"input", jsonOf(card.input)},
             {"arguments", jsonOf(card.arguments)},
             {"output", jsonOf(card.otherHeads.empty() ? card.output : OutputCard())},
-            {"heads", headList(card)}};
+            {"heads", card.otherHeads.empty() ? Json() : headList(card)}};
 }
 
 std::string oneLine(const Json &value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }

@@ -4,6 +4,16 @@
 
 namespace blindspot {
 
+std::vector<Array<double>> Calibration::stepsTo(std::string_view frame) const {
+    if (frame == "lidar" || lidarToEgo.empty())
+        return {};
+    if (frame == "camera" && !egoToCamera.empty())
+        return {lidarToEgo, egoToCamera.slice(0)};
+    if (frame == "level" && !egoToLevel.empty())
+        return {lidarToEgo, egoToLevel};
+    return {lidarToEgo};
+}
+
 Extent Frame::sizeOf(const std::string &camera) const {
     const auto view = static_cast<size_t>(std::ranges::find(cameras, camera) - cameras.begin());
     return view < viewSizes.size() ? viewSizes[view] : Extent{height(), width()};

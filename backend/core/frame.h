@@ -20,12 +20,8 @@ struct Calibration {
     Calibration copy() const {
         return {intrinsics.copy(), lidarToCamera.copy(), lidarToEgo.copy(), egoToCamera.copy(), egoToLevel.copy()};
     }
-    /// For a grid in the frame "level" or "camera", what follows `lidarToEgo`. Otherwise empty.
-    Array<double> egoTo(std::string_view frame) const {
-        if (frame == "camera" && !egoToCamera.empty())
-            return egoToCamera.slice(0);
-        return frame == "level" ? egoToLevel : Array<double>();
-    }
+    /// The matrices, in turn, that take a point from the lidar to a grid's frame, as far as they are known.
+    std::vector<Array<double>> stepsTo(std::string_view frame) const;
     bool empty() const { return intrinsics.empty(); }
 };
 
@@ -104,5 +100,6 @@ constexpr uint8_t IgnoredLabel = 255;
 
 /// In 8 bits or 16. It leaves a cell out, except in labels that are black and white.
 inline bool isWhiteLabel(int32_t label) { return label == UINT8_MAX || label == UINT16_MAX; }
+inline bool isBlackOrWhiteLabel(int32_t label) { return label == 0 || isWhiteLabel(label); }
 
 } // namespace blindspot

@@ -22,6 +22,10 @@ std::string formatShape(std::span<const int64_t> shape);
 std::string joined(const std::vector<std::string> &parts, std::string_view separator = ", ");
 /// "1 step" or "2 steps".
 std::string counted(size_t count, const std::string &noun);
+/// Also true of no text.
+inline bool hasOnlyDigits(std::string_view text) {
+    return text.find_first_not_of("0123456789") == std::string_view::npos;
+}
 std::string lowerCase(std::string_view text);
 std::string inQuotes(std::string_view text);
 /// Libraries append stack traces and advice to their errors.

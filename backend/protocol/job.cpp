@@ -5,9 +5,11 @@ namespace blindspot {
 std::vector<HeadWeight> JobSpec::attackedHeads() const {
     if (card.otherHeads.empty())
         return {{}};
-    std::vector<HeadWeight> heads = loss.heads;
+    if (!loss.heads.empty())
+        return loss.heads;
+    std::vector<HeadWeight> heads;
     for (const OutputCard &head : card.heads()) {
-        if (loss.heads.empty() && head.weight > 0)
+        if (head.weight > 0)
             heads.push_back({head.name, head.weight});
     }
     return heads.empty() ? std::vector<HeadWeight>{{card.output.name}} : heads;

@@ -54,10 +54,8 @@ public:
                     R"(The card's grid must have 1 to 4096 cells a side to draw the true masks on; mend its "metres_per_cell".)");
             cells_.at(place) = static_cast<int>(cells);
         }
-        for (const Array<double> &matrix : {frame.calibration.lidarToEgo, frame.calibration.egoTo(grid_.frame)}) {
-            if (grid_.frame != "lidar" && !matrix.empty())
-                toGrid_ = cv::Matx44d(matrix.data()) * toGrid_;
-        }
+        for (const Array<double> &matrix : frame.calibration.stepsTo(grid_.frame))
+            toGrid_ = cv::Matx44d(matrix.data()) * toGrid_;
     }
 
     cv::Mat paint(const std::string &word) {

@@ -24,8 +24,7 @@ bool areBlackAndWhite(const std::vector<LabelledImage> &images) {
             try {
                 const Array<int32_t> labels =
                     images[place].labels.empty() ? Array<int32_t>() : readLabelFile(images[place].labels);
-                if (std::ranges::any_of(labels.elements(),
-                                        [](int32_t label) { return label != 0 && !isWhiteLabel(label); }))
+                if (!std::ranges::all_of(labels.elements(), isBlackOrWhiteLabel))
                     return false;
                 hasWhite = hasWhite || std::ranges::any_of(labels.elements(), isWhiteLabel);
             } catch (const BadInput &) {

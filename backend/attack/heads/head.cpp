@@ -5,9 +5,14 @@
 
 namespace blindspot {
 
-Head::Head(const Setup &setup) {
-    for (const auto &[name, shape] : setup.shapes)
-        outputBytes_ += elementCount(shape) * setup.valueBytes;
+int64_t Head::Setup::outputBytes() const {
+    int64_t bytes = 0;
+    for (const auto &[name, shape] : shapes)
+        bytes += elementCount(shape) * valueBytes;
+    return bytes;
+}
+
+Head::Head(const Setup &setup) : outputBytes_(setup.outputBytes()) {
     const Shape &logits = setup.shapes.at(Logits);
     cellBytes_ = elementCount(logits) / logits.at(1) * int64_t{sizeof(int64_t)};
 }

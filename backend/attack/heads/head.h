@@ -19,6 +19,8 @@ public:
         OutputShapes shapes;
         EventSink report;
         int64_t valueBytes = 4; ///< Of one of the outputs' numbers.
+
+        int64_t outputBytes() const;
     };
 
     struct Memory {

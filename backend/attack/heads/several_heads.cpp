@@ -40,8 +40,7 @@ public:
         }
         const auto lead = std::ranges::find(members_, setup.spec.leadHead().name, &Member::name);
         std::rotate(members_.begin(), lead, lead + 1);
-        for (const auto &[name, shape] : setup.shapes)
-            outputBytes_ += elementCount(shape) * setup.valueBytes;
+        outputBytes_ = setup.outputBytes();
     }
 
     Score evaluate(const Outputs &outputs, Outputs *gradients, double progress) override {

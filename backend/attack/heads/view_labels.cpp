@@ -46,13 +46,14 @@ ViewLabels::ViewLabels(const Head::Setup &setup, const std::vector<int64_t> &ign
     try {
         read(setup, labelFilesOf(setup.frame, logits_), ignored);
     } catch (const BadInput &misfit) {
-        const std::string message =
-            misfit.what() +
-            std::string(R"( To leave the labels out, give --against clean, or the head "label_map": "none".)");
-        if (setup.spec.loss.against != Reference::Clean && dynamic_cast<const BadDataSet *>(&misfit) != nullptr)
-            throw BadDataSet(message);
-        if (setup.spec.loss.against != Reference::Clean)
+        if (setup.spec.loss.against != Reference::Clean) {
+            const std::string message =
+                misfit.what() +
+                std::string(R"( To leave the labels out, give --against clean, or the head "label_map": "none".)");
+            if (dynamic_cast<const BadDataSet *>(&misfit) != nullptr)
+                throw BadDataSet(message);
             throw BadInput(message);
+        }
         views_.clear();
         setup.report(Warning{"labels-unused", misfit.what()});
     }
@@ -64,9 +65,8 @@ void ViewLabels::read(const Head::Setup &setup, const std::vector<Array<int32_t>
         throw BadInput(setup.frame.labelFault);
     if (std::ranges::all_of(files, &Array<int32_t>::empty))
         return;
-    const bool isLoneMask =
-        setup.frame.viewLabels.empty() && logits_[1] == 1 &&
-        std::ranges::all_of(files.front().elements(), [](int32_t label) { return label == 0 || isWhiteLabel(label); });
+    const bool isLoneMask = setup.frame.viewLabels.empty() && logits_[1] == 1 &&
+                            std::ranges::all_of(files.front().elements(), isBlackOrWhiteLabel);
     const LabelMap map(setup, isLoneMask ? LabelCode::BlackAndWhite : setup.frame.labelCode);
     std::vector<int32_t> classes;
     for (size_t index = 0; index < setup.frame.ownViewCount(); ++index) {

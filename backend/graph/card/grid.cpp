@@ -26,10 +26,8 @@ at::Tensor transformed(const at::Tensor &points, const at::Tensor &matrix) {
 
 at::Tensor placesInGrid(const Frame &frame, const GridCard &grid) {
     at::Tensor points = toTensor(frame.points).narrow(1, 0, 3).to(at::kDouble);
-    for (const Array<double> &matrix : {frame.calibration.lidarToEgo, frame.calibration.egoTo(grid.frame)}) {
-        if (grid.frame != "lidar" && !matrix.empty())
-            points = transformed(points, toTensor(matrix));
-    }
+    for (const Array<double> &matrix : frame.calibration.stepsTo(grid.frame))
+        points = transformed(points, toTensor(matrix));
     std::vector<at::Tensor> shares;
     for (const GridAxis axis : grid.facingUp()) {
         const at::Tensor share =

@@ -16,7 +16,7 @@ c10::TypePtr withoutOptional(const c10::TypePtr &type) {
 
 /// Null if it has no such item.
 c10::TypePtr itemType(const c10::TypePtr &type, const std::string &key) {
-    const bool isPlace = key.find_first_not_of("0123456789") == std::string::npos;
+    const bool isPlace = hasOnlyDigits(key);
     if (const auto dict = type->cast<c10::DictType>())
         return !isPlace && dict->getKeyType()->kind() == c10::TypeKind::StringType ? dict->getValueType() : nullptr;
     if (const auto list = type->cast<c10::ListType>())

@@ -15,9 +15,7 @@ using Kind = Setting::Kind;
 using Group = Setting::Group;
 using Text = const std::string &;
 
-bool isWholeNumber(const std::string &text) {
-    return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
-}
+bool isWholeNumber(const std::string &text) { return !text.empty() && hasOnlyDigits(text); }
 
 double parseLength(Text subject, Text text, double most, const char *example) {
     const QStringList parts = QString::fromStdString(text).split('/');

@@ -37,8 +37,7 @@ const Figure &leadFigure(const Run &run, const Prediction &attacked) {
 bool isClassifier(const Run &run, const std::string &head) {
     double cells = 0;
     if (const Tally *all = cleanTally(run)) {
-        const auto other = std::ranges::find(all->otherHeads, head, &Tally::head);
-        const Tally &tally = other != all->otherHeads.end() ? *other : *all;
+        const Tally tally = tallyOfHead(*all, head);
         cells = tally.has(total::OnInEither) ? 0 : tally[total::Cells] / tally.frames();
     } else if (const std::optional<Prediction> &counted = run.clean ? run.clean : run.rounded) {
         const Prediction own = counted->ofHead(head);
