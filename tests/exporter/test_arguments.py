@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from blindspot_export import CardError, CheckError, ExportError, export
 from blindspot_export.other_frame import another_frame
-from blindspot_export.sources import MATRIX_SHAPES, POSES
+from blindspot_export.sources import MATRIX_SHAPES, POSES, is_per_view
 from tests.exporter.support import FORMATS, ExporterTest, Function, card_in, load, reversing, scripted
 
 SHAPE = (2, 3, 8, 12)
@@ -17,7 +17,7 @@ POSE = torch.eye(4).repeat(2, 1, 1)
 
 def plain(source):
     """The calibration of a rig whose cameras are all alike, and at the origin."""
-    matrices = POSE[0] if source.startswith("lidar2ego") else POSE
+    matrices = POSE if is_per_view(source) else POSE[0]
     side = MATRIX_SHAPES[source][0]
     return matrices[..., :3, 3] if source.endswith("translation") else matrices[..., :side, :side]
 

@@ -55,6 +55,8 @@ HEADS = {
         {"name": "lanes", "label_map": [-1, 0, 1]},
         {"name": "far", "kind": "depth", "encoding": "inverse", "align": "median", "depth_range": [0.1, 80]},
         {"name": "plan", "kind": "trajectory", "encoding": "offsets", "frame": "ego", "seconds_per_step": 0.5},
+        {"name": "objects", "kind": "boxes3d", "code": "centerpoint", "convention": "mmdet3d-1", "nms": 0.2},
+        {"name": "signs", "kind": "boxes", "code": "retinanet", "anchors": "anchors", "nms": 0.5, "max_boxes": 100},
     ],
 }
 
@@ -99,6 +101,13 @@ MALFORMED = [
     ({"output": {"grid": {"frame": "camera"}}}, "'xz' or 'zx' with the frame 'camera'"),
     ({"output": {"grid": {"frame": "level", "axes": "zx"}}}, "'xz' or 'zx' with the frame 'camera'"),
     *(({"output": {"grid": {"axes": "xy", "reversed": bad}}}, "some of the letters in 'xy'") for bad in ("z", "xx")),
+    ({"input": {"frames": 0}}, "frames must be a whole number above 0"),
+    ({"output": {"code": "detr"}}, "code needs the kind 'boxes' or 'boxes3d'"),
+    ({"output": {"kind": "boxes", "code": "centerpoint"}}, "choose from detr, yolov5"),
+    ({"output": {"kind": "boxes", "convention": "mmdet3d-0"}}, "convention needs the kind 'boxes3d'"),
+    ({"output": {"kind": "boxes", "nms": 45}}, "nms must be an IoU"),
+    ({"output": {"kind": "boxes3d", "classes": ["car", "traffic cone"]}}, "did you mean 'traffic_cone'"),
+    ({"output": {"kind": "boxes3d", "classes": ["car", "car"]}}, "has 'car' twice"),
     ({"heads": [{"name": "a"}]}, "two or more"),
     *(({"heads": [{"name": "a"}, head]}, r"heads\[1\] needs a 'name'") for head in ({}, {"name": "a"})),
     ({"heads": [{"name": "a"}, {"name": "b", "kind": "dept"}]}, r"heads\[1\].kind cannot be"),

@@ -54,6 +54,36 @@ class Heads(ExporterTest):
                 with self.subTest(message, format=format), self.assertRaisesRegex(CardError, re.escape(message)):
                     self.export_shape(shape, output, format)
 
+    def test_detectors(self):
+        queries = {"kind": "boxes3d", "classes": ["car", "bus", "truck"]}
+        dense = {**queries, "code": "centerpoint"}
+        maps = {"reg": (1, 2, 4, 5), "height": (1, 1, 4, 5), "dim": (1, 3, 4, 5), "rot": (1, 2, 4, 5)}
+        tasks = {f"{n}.{name}": shape for n in (1, 2) for name, shape in {**maps, "heatmap": (1, n, 4, 5)}.items()}
+        for output, shapes, message in (
+            (queries, {"a": (1, 7, 3), "b": (1, 7, 10)}, None),
+            (queries, {"a": (1, 7, 3), "b": (1, 7, 9)}, "the boxes are [1, 7, 9], not [1, 7, 10]"),
+            (queries, {"a": (6, 1, 7, 3), "b": (6, 1, 7, 10)}, "not [1, queries, classes]"),
+            (queries, {"a": (1, 7, 4), "b": (1, 7, 10)}, "4 classes on axis -1"),
+            (dense, {"a": (1, 3, 4, 5), "b": (1, 10, 4, 5)}, None),
+            (dense, {"a": (1, 3, 4, 5), "b": (1, 10, 5, 4)}, "not [1, 10, 4, 5]"),
+            (dense, tasks, None),
+            (dense, {**tasks, "2.heatmap": (1, 3, 4, 5)}, "4 classes on axis 1"),
+            (dense, {**tasks, "2.rot": (1, 1, 4, 5)}, "'2.rot' is [1, 1, 4, 5], not [1, 2, 4, 5]"),
+            (dense, {**tasks, "3.heatmap": (1, 1, 4, 5)}, "is '3.reg', which the model does not return"),
+            ({"kind": "boxes", "code": "yolov8", **CLASSES}, {"a": (2, 7, 30)}, None),
+            ({"kind": "boxes", "code": "retinanet", "anchors": "c"}, {"a": (2, 30, 3)}, "anchors is 'c', which"),
+        ):
+
+            def model(x, shapes=shapes):
+                return {name: x.mean().expand(shape) for name, shape in shapes.items()}
+
+            with self.subTest(output, shapes=shapes):
+                if message is None:
+                    self.assertEqual(self.export(model, {"output": output}, "torchscript").gradient_error, 0)
+                else:
+                    with self.assertRaisesRegex(CardError, re.escape(message)):
+                        self.export(model, {"output": output}, "torchscript")
+
     def test_a_head_reads_its_logits_or_else_its_name_or_place(self):
         plan, depth, cars = {"name": "plan", **PLAN}, {"name": "depth", **DEPTH}, {"name": "cars", **MASKS}
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from .card import Card, check_input
 from .errors import CardError, ExportError
 from .nesting import Arguments, Path, dotted, mapped, parts_of, tensors_in
-from .sources import MATRIX_SHAPES, entries, is_entry, is_per_view, path_of_images, place_of, sources
+from .sources import MATRIX_SHAPES, VECTOR_SHAPES, entries, is_entry, is_per_view, path_of_images, place_of, sources
 
 
 def as_arguments(example_args: Any) -> Arguments:
@@ -41,8 +41,13 @@ def fresh_from(pixels: Tensor, card: Card, arguments: Arguments) -> Arguments:
     return tuple(mapped(lambda path, argument: (pixels if path == images else argument.detach()).clone(), arguments))
 
 
+def count_frames(card: Card) -> int:
+    return int(card.get("input", {}).get("frames", 1))
+
+
 def count_views(card: Card, arguments: Arguments) -> int:
-    return images_in(card, arguments).shape[-4]
+    """Of one frame."""
+    return images_in(card, arguments).shape[-4] // count_frames(card)
 
 
 def is_double(tensor: Tensor) -> bool:
@@ -100,14 +105,22 @@ def match_images(card: Card, images: Tensor) -> None:
         raise CardError(f"card.input.{sizes[-1][0]} makes images of {sizes[-1][1]}, but the example's are {size}")
     if len(sizes) > 1 and sizes[-1][0] == "pad_to" and any(a > b for a, b in zip(sizes[-2][1], size)):
         raise CardError(f"card.input.pad_to, {size}, is smaller than its {sizes[-2][0]}, {sizes[-2][1]}")
-    if len(card.get("cameras", ())) not in (0, shape[-4]):
-        raise CardError(f"card.cameras names {len(card['cameras'])} cameras, but the example has {shape[-4]} views")
+
+
+def match_views(card: Card, images: int) -> None:
+    frames, cameras = count_frames(card), len(card.get("cameras", ()))
+    if images % frames:
+        raise CardError(f"card.input.frames is {frames}, but the example's {images} images are no multiple of that")
+    if cameras not in (0, images // frames):
+        each = f" in each of its {frames} frames" if frames > 1 else ""
+        raise CardError(f"card.cameras names {cameras} cameras, but the example has {images // frames} views{each}")
 
 
 def match_arguments(card: Card, arguments: Arguments) -> None:
     """Raises CardError unless Blindspot, following the card, would pass tensors shaped like these."""
     match_images(card, images_in(card, arguments))
-    views, described, names = count_views(card, arguments), entries(card), sources(card)
+    images, described, names = images_in(card, arguments).shape[-4], entries(card), sources(card)
+    match_views(card, images)
     batch = [1] if card.get("input", {}).get("batch_axis") else []
     for path, argument in tensors_in(arguments).items():
         name, shape = names[path], list(argument.shape)
@@ -115,15 +128,26 @@ def match_arguments(card: Card, arguments: Arguments) -> None:
             continue
         if name == "constant":
             wanted = constant_shape(described[path], place_of(path))
+        elif name == "state":
+            wanted = described[path]["shape"]
+        elif name in VECTOR_SHAPES:
+            wanted = shape if shape == VECTOR_SHAPES[name] else [*batch, *VECTOR_SHAPES[name]]
         elif name == "points":
             wanted = [*batch, shape[-2] if len(shape) > 1 else 1, described[path].get("columns", 3)]
         else:
-            wanted = [*batch, *([views] if is_per_view(name) else []), *MATRIX_SHAPES[name]]
+            wanted = [*batch, *([images] if is_per_view(name) else []), *MATRIX_SHAPES[name]]
         if shape != wanted:
             mend = "; set card.input.batch_axis to true" if shape[1:] == wanted and not batch else ""
             raise CardError(f"example argument {dotted(path)} ({name}) is {shape}, not {wanted}{mend}")
         if name == "points" and wanted[-2] < 3:
             raise CardError("the example needs three or more points, or PyTorch takes their number for fixed")
+
+
+def describe_states(card: dict[str, Any], arguments: Arguments) -> None:
+    """A scene's first frame needs zeros of the state's shape, which the example shows."""
+    for path, entry in entries(card).items():
+        if entry.get("from") == "state":
+            entry.setdefault("shape", list(tensors_in(arguments)[path].shape))
 
 
 def describe_for_torchscript(card: dict[str, Any], arguments: Arguments) -> None:
@@ -138,6 +162,11 @@ def describe_for_torchscript(card: dict[str, Any], arguments: Arguments) -> None
         elif name != "images" and (not argument.is_floating_point() or is_double(argument) != is_double(images)):
             raise CardError(
                 f"example argument {dotted(path)} ({name}) is {argument.dtype}; pass it as the images' type"
+            )
+        if name in VECTOR_SHAPES and argument.dim() == 1 and card.get("input", {}).get("batch_axis"):
+            raise CardError(
+                f"example argument {dotted(path)} ({name}) is {list(argument.shape)}, but with a batch axis "
+                f"TorchScript is given {[1, *argument.shape]}; pass that, or choose the format 'pt2'"
             )
 
 

@@ -9,12 +9,21 @@ from typing import Any, Mapping
 
 from .errors import CardError
 from .rules import Rule, is_list, is_number, is_text, is_whole, must_be, one_of, section
-from .sources import check_arguments
+from .sources import OUTPUT_NAME, check_arguments
 
 Card = Mapping[str, Any]
 
 RECORD = "blindspot.json"
 ENCODINGS = {"depth": ("metres", "inverse", "log"), "trajectory": ("metres", "offsets")}
+BOX_CODES = {
+    "boxes": ("detr", "yolov5", "yolov8", "retinanet", "xyxy"),
+    "boxes3d": ("detr3d", "streampetr", "centerpoint"),
+}
+# nuScenes' names, in the order that most detectors have them.
+DETECTION_CLASSES = (
+    *("car", "truck", "construction_vehicle", "bus", "trailer"),
+    *("barrier", "motorcycle", "bicycle", "pedestrian", "traffic_cone"),
+)
 
 
 def is_size(value: Any) -> bool:
@@ -70,7 +79,7 @@ FLAG = must_be("true or false", lambda value: isinstance(value, bool))
 INTEGER = must_be("a whole number", lambda value: type(value) is int)
 POSITIVE = must_be("a number above 0", lambda value: is_number(value) and value > 0)
 NAMES = must_be("a list of names", lambda value: is_list(value, is_text))
-OUTPUT_NAME = must_be("an output's index or key", lambda value: is_whole(value) or is_text(value))
+COUNT = must_be("a whole number above 0", lambda value: is_whole(value, 1))
 
 INPUT = section(
     resize=must_be("[height, width] or the shorter side", lambda value: is_size(value) or is_whole(value, 1)),
@@ -83,6 +92,7 @@ INPUT = section(
     pad_to=must_be("[height, width]", is_size),
     layout=one_of("channels-first", "channels-last"),
     batch_axis=FLAG,
+    frames=COUNT,
 )
 
 
@@ -113,9 +123,14 @@ def check_grid(grid: Any, place: str) -> None:
 OUTPUT = section(
     name=must_be("text without , or =", is_name),
     weight=must_be("a number, 0 or more", lambda value: is_number(value) and value >= 0),
-    kind=one_of("birds-eye", "boxes", "points", "depth", "trajectory", "loss", "features"),
+    kind=one_of("birds-eye", "boxes", "boxes3d", "points", "depth", "trajectory", "loss", "features"),
     logits=OUTPUT_NAME,
     boxes=OUTPUT_NAME,
+    anchors=OUTPUT_NAME,
+    code=TEXT,
+    convention=one_of("mmdet3d-0", "mmdet3d-1"),
+    nms=must_be("an IoU above 0 and at most 1", lambda value: is_number(value) and 0 < value <= 1),
+    max_boxes=COUNT,
     class_axis=INTEGER,
     activation=one_of("softmax", "sigmoid"),
     scores=one_of("logits", "softmax", "sigmoid"),
@@ -137,8 +152,28 @@ OUTPUT = section(
 )
 
 
+def check_detector(output: Any, place: str) -> None:
+    kind = output.get("kind")
+    for key, kinds in (
+        *((key, tuple(BOX_CODES)) for key in ("code", "nms", "max_boxes")),
+        ("anchors", ("boxes",)),
+        ("convention", ("boxes3d",)),
+    ):
+        if key in output and kind not in kinds:
+            raise CardError(f"{place}.{key} needs the kind {' or '.join(map(repr, kinds))}")
+    if "code" in output:
+        one_of(*BOX_CODES[kind])(output["code"], f"{place}.code")
+    if kind == "boxes3d":
+        names = output.get("classes", [])
+        for index, name in enumerate(names):
+            one_of(*DETECTION_CLASSES)(name, f"{place}.classes[{index}]")
+            if name in names[:index]:
+                raise CardError(f"{place}.classes has {name!r} twice")
+
+
 def check_output(output: Any, place: str) -> None:
     OUTPUT(output, place)
+    check_detector(output, place)
     kind = output.get("kind")
     if output.get("activation") == "sigmoid" and kind not in (None, "birds-eye"):
         raise CardError(f"{place}.activation 'sigmoid' is for masks, with the kind 'birds-eye' or none, not {kind!r}")

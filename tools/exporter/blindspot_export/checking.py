@@ -89,7 +89,7 @@ def relative_error(actual: Tensor, expected: Tensor) -> float:
     return difference / size if size > 0 and math.isfinite(difference) else math.inf
 
 
-def compare(actual: Result, expected: Result) -> tuple[float, float | None]:
+def compare(actual: Result, expected: Result, frame: str) -> tuple[float, float | None]:
     """The largest errors of an output and of a gradient. Raises CheckError if rounding cannot explain them."""
     if len(actual.outputs) != len(expected.outputs):
         raise CheckError(f"the file has {len(actual.outputs)} outputs, the model {len(expected.outputs)}. {BAKED_IN}")
@@ -98,7 +98,7 @@ def compare(actual: Result, expected: Result) -> tuple[float, float | None]:
     errors = [relative_error(*pair) for pair in zip(actual.outputs, expected.outputs)]
     if max(errors) > for_outputs:
         raise CheckError(
-            f"on another frame, the file's output {errors.index(max(errors))} differs from the model's by "
+            f"on {frame}, the file's output {errors.index(max(errors))} differs from the model's by "
             f"{max(errors):.2g} of its size. {BAKED_IN}"
         )
     if expected.custom_backward:

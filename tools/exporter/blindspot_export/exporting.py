@@ -16,6 +16,7 @@ from .arguments import (
     as_arguments,
     describe_for_torchscript,
     describe_grey,
+    describe_states,
     images_in,
     match_arguments,
     match_structure,
@@ -26,7 +27,7 @@ from .checking import BAKED_IN, CHECKS, compare, evaluate, warn_of_unread
 from .errors import CheckError, ExportError, cause_of
 from .nesting import Arguments
 from .operators import require_known_operators
-from .other_frame import another_frame
+from .other_frame import frames_to_check
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def export(
     arguments = as_arguments(example_args)
     match_structure(card.get("arguments", ["images"]), arguments)
     describe_grey(card, images_in(card, arguments))
+    describe_states(card, arguments)
     if format == "torchscript":
         describe_for_torchscript(card, arguments)
     match_arguments(card, arguments)
@@ -105,9 +107,9 @@ def export(
 def verify(
     path: Path, format: str, model: nn.Module, arguments: Arguments, card: Card, with_gradient: bool
 ) -> tuple[float, float | None]:
-    frame = another_frame(card, arguments)
+    frames = frames_to_check(card, arguments)
     try:
-        expected = evaluate(model, frame, card, with_gradient, watch=not with_gradient)
+        expected = [evaluate(model, frame, card, with_gradient, watch=not with_gradient) for frame in frames]
     except ExportError:
         raise
     except Exception as error:
@@ -118,9 +120,13 @@ def verify(
     try:
         with path.open("rb") as file:
             reloaded = formats.load(format, file)
-        actual = evaluate(reloaded, frame, card, with_gradient)
+        actual = [evaluate(reloaded, frame, card, with_gradient) for frame in frames]
     except (RuntimeError, AssertionError, IndexError, torch.jit.Error) as error:
         raise CheckError(
             f"the file fails on another frame, where the model runs ({cause_of(error)}). {BAKED_IN}"
         ) from None
-    return compare(actual, expected)
+    errors = []
+    for result, wanted, frame in zip(actual, expected, ("another frame", "a scene's first frame")):
+        errors.append(compare(result, wanted, frame))
+    of_outputs, of_gradients = zip(*errors)
+    return max(of_outputs), max(of_gradients) if with_gradient else None

@@ -10,7 +10,29 @@ from torch import Tensor
 from .arguments import is_channels_last
 from .card import Card
 from .nesting import Arguments, Path, mapped
-from .sources import POSES, PROJECTIONS, entries, is_per_view, sources
+from .sources import POSES, PROJECTIONS, VECTOR_SHAPES, entries, is_per_view, sources
+
+CAN_BUS_DIFFERENCES = (0, 1, 2, 17)  # The position and the heading, less those of the frame before.
+
+
+def frames_to_check(card: Card, arguments: Arguments) -> list[Arguments]:
+    """A model with history must also serve a scene's first frame, where it often takes another branch."""
+    frame, names = another_frame(card, arguments), sources(card)
+    if not {"state", "has_history"} & set(names.values()):
+        return [frame]
+    return [frame, tuple(mapped(lambda path, argument: without_history(names[path], argument), frame))]
+
+
+def without_history(source: str, argument: Tensor) -> Tensor:
+    if source in ("state", "has_history", "timestamp", "time_step"):
+        return torch.zeros_like(argument)
+    if source == "can_bus":
+        return argument.index_fill(-1, torch.tensor(CAN_BUS_DIFFERENCES, device=argument.device), 0)
+    if not source.startswith("previous2"):
+        return argument
+    if source.endswith("translation"):
+        return torch.zeros_like(argument)
+    return torch.eye(argument.shape[-1]).to(argument).expand_as(argument).contiguous()
 
 
 def another_frame(card: Card, arguments: Arguments) -> Arguments:
@@ -25,6 +47,10 @@ def another_frame(card: Card, arguments: Arguments) -> Arguments:
         elif name == "constant":  # Blindspot passes the card's values, whatever the example's were.
             values = torch.tensor(entries(card)[path]["constant"], dtype=torch.float64)
             other = values.flatten().expand(argument.numel()).reshape(argument.shape)
+        elif name == "state":
+            other = argument.detach().cpu() / 2 + between(-1, 1, argument.shape, generator)
+        elif name in VECTOR_SHAPES:
+            other = other_motion(name, argument.detach().cpu().double(), generator)
         else:
             other = other_calibration(name, argument.detach().cpu().double(), generator)
         return other.to(argument).contiguous()
@@ -54,6 +80,16 @@ def other_points(points: Tensor, generator: torch.Generator) -> Tensor:
     moved = between(0, 1, rest.shape, generator) if (rest == first).all() else rest.lerp(first, 0.3)
     moved[..., 4:].floor_()  # A ring's number.
     return moved
+
+
+def other_motion(source: str, given: Tensor, generator: torch.Generator) -> Tensor:
+    """A frame with history, a little later. The car has moved and turned enough to change a map's cells."""
+    if source == "has_history":
+        return torch.ones_like(given)
+    other = given + between(0.2, 0.6, given.shape, generator)
+    if source == "can_bus":
+        other[..., 17] += 10  # In degrees.
+    return other
 
 
 def other_calibration(source: str, given: Tensor, generator: torch.Generator) -> Tensor:

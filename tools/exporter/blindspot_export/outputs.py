@@ -5,11 +5,15 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, Iterator, Mapping, NamedTuple
 
+import torch
 from torch import Tensor
 
 from .card import Card
 from .errors import CardError, ExportError
 from .rules import suggestion
+from .sources import entries, place_of
+
+CENTERPOINT_MAPS = {"reg": 2, "height": 1, "dim": 3, "rot": 2}  # Their channels. Some heads have no "vel".
 
 
 class Head(NamedTuple):
@@ -56,12 +60,26 @@ def flattened(output: Any) -> Tensor | tuple[Tensor, ...] | dict[str, Tensor]:
 def pick(head: Head, output: Any, role: str = "logits") -> Tensor:
     """The output that the head names as "logits" or "boxes"."""
     flat, place = flattened(output), f"{head.place}.{role}"
-    tensors = [tensor for _, tensor in named_tensors(flat)]
+    heatmaps = heatmaps_in(head, flat)
+    if role == "logits" and heatmaps:
+        return torch.cat([output_named(flat, name, place) for name in heatmaps], dim=1)
     name = head.described.get(role, 0 if role == "logits" else 1)
     if role == "logits" and role not in head.described and head.number is not None:
         name = head.described["name"] if isinstance(flat, dict) else head.number
         place += ", by default,"
+    return output_named(flat, name, place)
+
+
+def heatmaps_in(head: Head, flat: Any) -> list[str]:
+    """The names of a CenterPoint head's heatmaps, one for each task, if it returns its maps by name."""
+    if head.described.get("code") != "centerpoint" or "boxes" in head.described or not isinstance(flat, dict):
+        return []
+    return [name for name in flat if name.endswith("heatmap")]
+
+
+def output_named(flat: Any, name: int | str, place: str) -> Tensor:
     if isinstance(name, int):
+        tensors = [tensor for _, tensor in named_tensors(flat)]
         if name >= len(tensors):
             raise CardError(f"{place} is {name}, but the model's last output is number {len(tensors) - 1}")
         return tensors[name]
@@ -69,7 +87,8 @@ def pick(head: Head, output: Any, role: str = "logits") -> Tensor:
         raise CardError(f"{place} is the key {name!r}, but the model returns no dict; give an index")
     if name not in flat:
         raise CardError(f"{place} is {name!r}, which the model does not return; {suggestion(name, flat)}")
-    return flat[name]
+    named: Tensor = flat[name]
+    return named
 
 
 def shape_of(tensor: Tensor) -> list[int]:
@@ -81,6 +100,14 @@ def match_outputs(card: Card, output: Any, views: int) -> None:
     """Raises CardError unless the card fits what the model returned. Reads shapes only."""
     for head in heads_of(card):
         match_head(head, output, views)
+    for path, entry in entries(card).items():
+        if entry.get("from") == "state":
+            shape = shape_of(output_named(flattened(output), entry["output"], f"{place_of(path)}.output"))
+            if shape != entry["shape"]:
+                raise CardError(
+                    f"{place_of(path)} is {entry['shape']}, but the output {entry['output']!r} that it carries on is "
+                    f"{shape}; return the state in the shape that the model takes it in"
+                )
 
 
 def match_head(head: Head, output: Any, views: int) -> None:
@@ -97,12 +124,37 @@ def match_head(head: Head, output: Any, views: int) -> None:
         raise CardError(f"{misfit} [steps, 2 or more], which may follow axes of 1")
     if kind in ("loss", "depth", "trajectory") or not shape:
         return
-    if kind == "boxes":
+    if kind == "boxes3d":
+        match_boxes3d(head, output, shape)
+    elif kind == "boxes" and head.described.get("code", "detr") != "detr":
+        # A dense head has many layouts, which Blindspot tells apart as it opens the file.
+        for role in {"boxes", "anchors"} & set(head.described):
+            pick(head, output, role)
+        return
+    elif kind == "boxes":
         boxes = shape_of(pick(head, output, "boxes"))
         if len(boxes) < 3 or boxes[-1] != 4:
             raise CardError(f"the boxes are {boxes}, not [views, queries, 4]; set {place}.boxes")
     if {"classes", "colours", "class_axis", "empty_class"} & set(head.described):
         match_classes(head, shape, views)
+
+
+def match_boxes3d(head: Head, output: Any, logits: list[int]) -> None:
+    flat, is_dense = flattened(output), head.described.get("code") == "centerpoint"
+    if len(logits) != (4 if is_dense else 3) or logits[0] != 1:
+        wanted = "[1, classes, rows, columns]" if is_dense else "[1, queries, classes]"
+        raise CardError(f"the logits are {logits}, not {wanted}; set {head.place}.logits or its code")
+    heatmaps = heatmaps_in(head, flat)
+    for heatmap in heatmaps:
+        for ending, channels in CENTERPOINT_MAPS.items():
+            name, needed = heatmap[: -len("heatmap")] + ending, [1, channels, *logits[2:]]
+            shape = shape_of(output_named(flat, name, f"the map beside {heatmap!r}"))
+            if shape != needed:
+                raise CardError(f"the output {name!r} is {shape}, not {needed}")
+    if not heatmaps:
+        boxes, needed = shape_of(pick(head, output, "boxes")), [1, 10, *logits[2:]] if is_dense else [*logits[:2], 10]
+        if boxes != needed:
+            raise CardError(f"the boxes are {boxes}, not {needed}; set {head.place}.boxes")
 
 
 def class_axis(described: Card, shape: list[int], views: int) -> int | None:
@@ -111,8 +163,8 @@ def class_axis(described: Card, shape: list[int], views: int) -> int | None:
         return int(described["class_axis"])
     if described.get("activation") == "sigmoid" and len(shape) == 3:
         return None
-    if described.get("kind") == "boxes":
-        return -1
+    if described.get("kind") in ("boxes", "boxes3d"):
+        return 1 if described.get("code") == "centerpoint" else -1
     may_be_per_view = len(shape) == 5 and shape[:2] == [1, views] and not {"kind", "grid"} & set(described)
     return 2 if may_be_per_view and len(described.get("classes", described.get("colours", ()))) != views else 1
 

@@ -9,10 +9,9 @@ from .errors import CardError
 from .nesting import Path, leaves, parts_of
 from .rules import is_list, is_text, is_whole, must_be, one_of, section
 
-POSES = (
-    *("lidar2cam", "cam2lidar", "cam2ego", "lidar2ego"),
-    *("cam2ego_static", "ego2cam_static", "level2cam", "cam2first"),
-)
+CAMERA_POSES = ("lidar2cam", "cam2lidar", "cam2ego", "cam2ego_static", "ego2cam_static", "level2cam", "cam2first")
+CAR_POSES = ("lidar2ego", "previous2lidar", "previous2ego", "lidar2global", "global2lidar", "ego2global")
+POSES = (*CAMERA_POSES, *CAR_POSES)
 PROJECTIONS = ("lidar2img", "ego2img")
 LENSES = ("intrinsics", "source_intrinsics")
 TRANSFORMS = (*PROJECTIONS, *POSES, "cam2img", "source2img")
@@ -24,11 +23,12 @@ MATRIX_SHAPES = {
     **{f"{name}.rotation": [3, 3] for name in TRANSFORMS},
     **{f"{name}.translation": [3] for name in TRANSFORMS},
 }
-SOURCES = ("images", "points", *MATRIX_SHAPES)
+VECTOR_SHAPES = {"has_history": [1], "can_bus": [18], "timestamp": [1], "time_step": [1]}
+SOURCES = ("images", "points", "state", *MATRIX_SHAPES, *VECTOR_SHAPES)
 
 
 def is_per_view(source: str) -> bool:
-    return not source.startswith("lidar2ego")
+    return source in MATRIX_SHAPES and source.partition(".")[0] not in CAR_POSES
 
 
 def is_constant(value: Any) -> bool:
@@ -58,6 +58,12 @@ def path_of_images(card: Mapping[str, Any]) -> Path:
     return next(path for path, source in sources(card).items() if source == "images")
 
 
+OUTPUT_NAME = must_be("an output's index or key", lambda value: is_whole(value) or is_text(value))
+STATE = section(
+    **{"from": one_of("state")},
+    output=OUTPUT_NAME,
+    shape=must_be("a list of sizes above 0", lambda value: is_list(value, lambda size: is_whole(size, 1))),
+)
 CONSTANT = section(
     constant=must_be("a number or nested lists of numbers", is_constant),
     shape=must_be("a list of sizes", lambda value: is_list(value, is_whole)),
@@ -77,6 +83,10 @@ def check_entry(entry: Any, path: Path) -> None:
             if is_text(key) and re.fullmatch("[0-9]*|-", key):
                 raise CardError(f"{place} has the key {key!r}; a key cannot be empty, all digits or '-'")
             check_entry(part, (*path, key))
+    elif entry == "state" or (isinstance(entry, dict) and entry.get("from") == "state"):
+        if entry == "state" or "output" not in entry:
+            raise CardError(f"{place} must say which output it carries on, as in {{'from': 'state', 'output': 'bev'}}")
+        STATE(entry, place)
     elif not isinstance(entry, dict):
         must_be("a source's name, or a dict with the key 'from' or 'constant'", is_text)(entry, place)
         one_of(*SOURCES)(entry, place)
