@@ -27,6 +27,24 @@ std::array<GridAxis, 3> GridCard::facingUp() const {
     return {{{0, true}, {1, true}, {2, false}}};
 }
 
+GridCard OutputCard::boxGrid() const {
+    return grid.value_or(GridCard{frame.empty() ? "lidar" : frame, "yx", {-51.2, -51.2, -5, 51.2, 51.2, 3}});
+}
+
+bool Card::hasHistory() const {
+    return input.frames > 1 || std::ranges::any_of(arguments, [](const ArgumentCard &argument) {
+               return std::ranges::count(HistorySources, argument.source()) > 0;
+           });
+}
+
+bool Card::needsEgo() const {
+    const auto isOfEgo = [](const ArgumentCard &argument) {
+        return argument.from == "timestamp" || std::ranges::count(PoseSources, argument.source()) > 0;
+    };
+    return hasHistory() || std::ranges::any_of(arguments, isOfEgo) ||
+           std::ranges::any_of(heads(), &OutputCard::isBoxes3d);
+}
+
 std::vector<OutputCard> Card::heads() const {
     std::vector<OutputCard> all = otherHeads;
     all.insert(all.begin(), output);

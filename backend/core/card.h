@@ -20,6 +20,7 @@ struct InputCard {
     std::vector<int64_t> padTo; ///< Height and width, or empty.
     std::string layout = "channels-first";
     std::optional<bool> hasBatchAxis; ///< Whether tensors begin with an axis of 1. Found out if the card does not say.
+    int frames = 1;                   ///< How many keyframes it takes at once, the present one first.
 
     bool operator==(const InputCard &) const = default;
     bool isChannelsLast() const { return layout == "channels-last"; }
@@ -28,21 +29,32 @@ struct InputCard {
 
 /// One of the values that a model is called with.
 struct ArgumentCard {
-    std::string from = "images"; ///< "images", "points", "constant", or one of MatrixSources.
+    std::string from = "images"; ///< "images", "points", "constant", or one of the sources below.
     int columns = 3;             ///< Of points: x, y, z, intensity and ring, as far as this goes.
     std::vector<double> values;  ///< Of a constant, row by row. A single one fills the shape.
     std::vector<int64_t> shape;
     std::string type = "float32";
     /// If any argument is nested: this one's place in the call, and then its keys and places, as in {"0", "image"}.
     std::vector<std::string> path;
+    std::string output; ///< Of a state: the place or name of the output that it was in the frame before.
 
     bool operator==(const ArgumentCard &) const = default;
+    bool isState() const { return from == "state"; }
+    /// Without ".rotation" or ".translation".
+    std::string source() const { return from.substr(0, from.find('.')); }
 };
 
 /// Those that are 4x4 may be followed by ".rotation" or ".translation".
 constexpr auto MatrixSources = std::to_array<std::string_view>(
     {"lidar2img", "ego2img", "intrinsics", "lidar2cam", "cam2lidar", "cam2ego", "lidar2ego", "cam2ego_static",
      "ego2cam_static", "level2cam", "cam2first", "cam2img", "source_intrinsics", "source2img"});
+
+/// 4x4 matrices of where the car is in the world.
+constexpr auto PoseSources = std::to_array<std::string_view>({"lidar2global", "global2lidar", "ego2global"});
+
+/// These depend on the frame before. The two that begin with "previous" are 4x4.
+constexpr auto HistorySources =
+    std::to_array<std::string_view>({"state", "has_history", "can_bus", "time_step", "previous2lidar", "previous2ego"});
 
 /// An axis of a grid's frame, from 0 for x.
 struct GridAxis {
@@ -81,6 +93,7 @@ struct OutputKind {
 constexpr auto OutputKinds = std::to_array<OutputKind>({
     {"birds-eye"},
     {"boxes"},
+    {"boxes3d"},
     {"points"},
     {"loss", "own", "loss that the model returns"},
     {"features", "feature", "feature distance"},
@@ -96,7 +109,8 @@ struct OutputCard {
     std::string logits = "0"; ///< Which output: its place among them, or its name.
     std::string boxes = "1";
     std::optional<int> classAxis;
-    /// The probability above which a mask is on. For other sigmoid scores, below it a last class "no object" wins.
+    /// The probability above which a mask is on, or a 3D box is shown. For other sigmoid scores, below it a last class
+    /// "no object" wins.
     std::optional<double> threshold;
     std::optional<GridCard> grid;
     double metresPerCell = 0;
@@ -117,14 +131,27 @@ struct OutputCard {
     std::string encoding = "metres"; ///< Of depth, or "inverse" or "log". Of a trajectory, or "offsets".
     std::string align;               ///< For depth without a scale: "median" or "least-squares".
     std::vector<double> depthRange = {0.1, 80};
-    std::string frame; ///< Of a trajectory: "lidar" or "ego".
+    std::string frame; ///< Of a trajectory or 3D boxes: "lidar" or "ego".
     double secondsPerStep = 0.5;
+
+    std::string code;          ///< How a detector's numbers stand for boxes. Empty for DETR's way.
+    std::string convention;    ///< Of 3D sizes and angles: "mmdet3d-0", "mmdet3d-1", or empty for the code's usual one.
+    std::string anchors;       ///< The output that has a dense 2D head's anchors.
+    std::optional<double> nms; ///< The IoU above which the weaker of two boxes is dropped.
+    std::optional<int> maxBoxes;
 
     bool operator==(const OutputCard &) const = default;
     OutputKind kindInfo() const;
     bool hasClasses() const { return kindInfo().lossWord.empty(); }
     bool isBirdsEye() const { return kind == "birds-eye" || isPoints() || grid.has_value(); }
     bool isBoxes() const { return kind == "boxes"; }
+    bool isBoxes3d() const { return kind == "boxes3d"; }
+    bool isDetector() const { return isBoxes() || isBoxes3d(); }
+    bool isCenterPoint() const { return code == "centerpoint"; }
+    /// From this score on, a 3D box is drawn, and counted as kept, moved, lost or invented.
+    double shownScore() const { return threshold.value_or(0.3); }
+    /// The area in which 3D boxes are drawn and aimed at, in their frame. A CenterPoint head's maps span it.
+    GridCard boxGrid() const;
     bool isPoints() const { return kind == "points"; }
     bool isLoss() const { return kind == "loss"; }
     bool takesLabelFiles() const { return labelMap != std::vector{-1}; }
@@ -156,6 +183,10 @@ struct Card {
     const OutputCard &head(std::string_view headName) const;
     /// As if the model had only that head.
     Card ofHead(std::string_view headName) const;
+    /// Whether what it says of a frame depends on the scene's earlier frames.
+    bool hasHistory() const;
+    /// Whether an argument or a head needs to know where the car is, or when.
+    bool needsEgo() const;
 };
 
 /// Whether they differ from one another, and are safe as file names, which they become on export.

@@ -52,6 +52,8 @@ InputCard readInput(const json &object) {
     section.read("pad_to", input.padTo, "[height, width] in whole pixels up to 16384", isExtent);
     section.choose("layout", input.layout, {"channels-first", "channels-last"});
     section.readOptional("batch_axis", input.hasBatchAxis, "true or false", [](bool) { return true; });
+    section.read("frames", input.frames, "a whole number from 1 to 32",
+                 [](int count) { return count >= 1 && count <= 32; });
     section.rejectUnknownKeys();
     return input;
 }
@@ -70,15 +72,21 @@ bool appendElements(const json &nested, size_t depth, ArgumentCard &constant) {
            std::ranges::all_of(nested, [&](const json &item) { return appendElements(item, depth + 1, constant); });
 }
 
+/// Infinite if a size is not above 0.
+double countOf(const std::vector<int64_t> &shape) {
+    double count = 1;
+    for (const int64_t size : shape)
+        count *= size > 0 ? static_cast<double>(size) : HUGE_VAL;
+    return count;
+}
+
 ArgumentCard readConstant(CardSection &section) {
     ArgumentCard constant{.from = "constant"};
     const json given = section.any("constant", "a number, or lists of numbers that are equally long",
                                    [&](const json &nested) { return appendElements(nested, 0, constant); });
     section.read("shape", constant.shape, "a list of sizes that the numbers fill",
                  [&](const std::vector<int64_t> &shape) {
-                     double count = 1;
-                     for (const int64_t size : shape)
-                         count *= size > 0 ? static_cast<double>(size) : HUGE_VAL;
+                     const double count = countOf(shape);
                      return count <= MostConstantElements &&
                             (constant.values.size() == 1 || count == static_cast<double>(constant.values.size()));
                  });
@@ -87,11 +95,28 @@ ArgumentCard readConstant(CardSection &section) {
     return constant;
 }
 
+std::vector<std::string> sourceNames() {
+    std::vector<std::string> names{"images", "points", "timestamp"};
+    names.insert(names.end(), MatrixSources.begin(), MatrixSources.end());
+    names.insert(names.end(), PoseSources.begin(), PoseSources.end());
+    names.insert(names.end(), HistorySources.begin(), HistorySources.end());
+    return names;
+}
+
 bool isSource(const std::string &from) {
     const std::string name = from.substr(0, from.find('.'));
     const bool isPart = from == name + ".rotation" || from == name + ".translation";
-    return from == "images" || from == "points" ||
-           (std::ranges::count(MatrixSources, name) > 0 && (from == name || (isPart && !name.ends_with("intrinsics"))));
+    const bool isTransform = name.find('2') != std::string::npos;
+    return std::ranges::count(sourceNames(), name) > 0 && (from == name || (isPart && isTransform));
+}
+
+void readState(CardSection &section, ArgumentCard &state, const std::string &place) {
+    readOutputKey(section, "output", state.output);
+    section.read("shape", state.shape, "a list of sizes",
+                 [](const std::vector<int64_t> &shape) { return countOf(shape) <= MostConstantElements; });
+    if (state.output.empty())
+        throw BadInput("has a state in " + inQuotes(place) +
+                       R"( without the output that it comes from, as in {"from": "state", "output": "bev"})");
 }
 
 ArgumentCard readArgument(const json &given, const std::string &place) {
@@ -101,9 +126,10 @@ ArgumentCard readArgument(const json &given, const std::string &place) {
     if (section.has("constant")) {
         argument = readConstant(section);
     } else {
-        const std::string sources = joined({MatrixSources.begin(), MatrixSources.end()});
         section.read("from", argument.from,
-                     ("images, points, " + sources + ", or a 4x4 one's .rotation or .translation").c_str(), isSource);
+                     (joined(sourceNames()) + ", or a 4x4 one's .rotation or .translation").c_str(), isSource);
+        if (argument.isState())
+            readState(section, argument, place);
         section.read("columns", argument.columns, "3, 4 or 5", [](int count) { return count >= 3 && count <= 5; });
     }
     section.rejectUnknownKeys();

@@ -79,6 +79,8 @@ private:
 
 inline bool isPositive(double value) { return value > 0; }
 
+void readOutputKey(CardSection &section, const char *key, std::string &value);
+
 /// `prefix` is how errors name the object, as in "output.".
 OutputCard readHead(const nlohmann::json &object, const std::string &prefix);
 

@@ -25,10 +25,17 @@ Json jsonOf(const InputCard &input) {
             {"std", input.deviation},
             {"pad_to", input.padTo},
             {"layout", input.layout},
-            {"batch_axis", orNull(input.hasBatchAxis)}};
+            {"batch_axis", orNull(input.hasBatchAxis)},
+            {"frames", input.frames}};
 }
 
 Json jsonOf(const ArgumentCard &argument) {
+    if (argument.isState()) {
+        Json state{{"from", argument.from}, {"output", outputKey(argument.output)}};
+        if (!argument.shape.empty())
+            state["shape"] = argument.shape;
+        return state;
+    }
     if (argument.from != "constant")
         return argument.columns == ArgumentCard().columns
                    ? Json(argument.from)
@@ -74,7 +81,12 @@ Json jsonOf(const OutputCard &output) {
             {"align", output.align},
             {"depth_range", output.depthRange},
             {"frame", output.frame},
-            {"seconds_per_step", output.secondsPerStep}};
+            {"seconds_per_step", output.secondsPerStep},
+            {"code", output.code},
+            {"convention", output.convention},
+            {"anchors", outputKey(output.anchors)},
+            {"nms", orNull(output.nms)},
+            {"max_boxes", orNull(output.maxBoxes)}};
 }
 
 Json jsonOf(const std::vector<ArgumentCard> &arguments) {

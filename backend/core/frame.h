@@ -2,7 +2,9 @@
 
 #include "core/array.h"
 #include "core/extent.h"
+#include "core/world_box.h"
 
+#include <optional>
 #include <string>
 
 namespace blindspot {
@@ -43,6 +45,27 @@ struct BoxMasks {
     bool operator==(const BoxMasks &) const = default;
 };
 
+/// Where and when a keyframe was taken, at its lidar's moment.
+struct EgoState {
+    std::array<double, 3> position{}; ///< These two take the car's frame to the world's.
+    std::array<double, 4> rotation{1, 0, 0, 0};
+    double seconds = 0; ///< Since the scene's first keyframe.
+    /// Acceleration, rate of rotation and velocity, three each. Empty if the scene has no CAN bus file.
+    std::vector<double> canBus;
+
+    bool operator==(const EgoState &) const = default;
+};
+
+/// A true box in an image, as COCO has them.
+struct ImageBox {
+    int view = 0;
+    int label = 0;                ///< Among the model's classes.
+    std::array<double, 4> area{}; ///< Left, top, width and height, in the source image's pixels.
+    bool isCrowd = false;
+
+    bool operator==(const ImageBox &) const = default;
+};
+
 /// What the values of a data set's label files stand for.
 enum class LabelCode : uint8_t { Classes, CityscapesIds, CityscapesClasses, BlackAndWhite };
 
@@ -71,6 +94,12 @@ struct Frame {
     std::vector<BoxMasks> boxMasks;
     /// [keyframes, 4, 4]: from the lidar at each of the next keyframes, half a second apart, to the lidar now.
     Array<double> nextPoses;
+    /// For a card with history: how many frames of its scene come before it. None if the scene is no drive.
+    std::optional<int> earlierFrames;
+    std::optional<EgoState> ego; ///< Only for a card that needs it.
+    /// Only for a card with 3D boxes, where the tables have any. In the tables' order, with the bicycle racks.
+    std::optional<std::vector<WorldBox>> trueBoxes;
+    std::optional<std::vector<ImageBox>> imageBoxes; ///< Only for a 2D detector, where the scene has annotations.
 
     bool operator==(const Frame &) const = default;
     /// Without the fillers.

@@ -44,14 +44,6 @@ GridCard gridOfPaper(const std::string &truth) {
     return truth == "cvt" ? GridCard{"level", "xy", range, "xy"} : GridCard{"ego", "xy", range};
 }
 
-void readOutputKey(CardSection &section, const char *key, std::string &value) {
-    const json given = section.any(key, "an output's place, from 0, or its name", [](const json &chosen) {
-        return chosen.is_number_unsigned() || chosen.is_string();
-    });
-    if (!given.is_null())
-        value = given.is_string() ? given.get<std::string>() : given.dump();
-}
-
 void readTruth(CardSection &section, OutputCard &head) {
     const auto isClass = [](int index) { return index >= 0; };
     section.read("empty_class", head.emptyClass, "a class's number, from 0", isClass);
@@ -86,11 +78,43 @@ void readValues(CardSection &section, OutputCard &head) {
     section.read("seconds_per_step", head.secondsPerStep, "a number above 0", isPositive);
 }
 
+void readDetector(CardSection &section, OutputCard &head) {
+    using Words = std::vector<std::string>;
+    section.choose("code", head.code,
+                   head.isBoxes3d() ? Words{"detr3d", "streampetr", "centerpoint"}
+                                    : Words{"detr", "yolov5", "yolov8", "retinanet", "xyxy"});
+    section.choose("convention", head.convention, {"mmdet3d-0", "mmdet3d-1"});
+    readOutputKey(section, "anchors", head.anchors);
+    section.readOptional("nms", head.nms, "an IoU above 0 and up to 1", [](double iou) { return iou > 0 && iou <= 1; });
+    const int most = head.isBoxes3d() ? 500 : 10000; // nuScenes takes no more.
+    section.readOptional("max_boxes", head.maxBoxes, ("a whole number from 1 to " + std::to_string(most)).c_str(),
+                         [most](int count) { return count >= 1 && count <= most; });
+}
+
+void requireDetectorKeysToAgree(const OutputCard &head, const std::string &prefix) {
+    const auto key = [&](const char *name) { return inQuotes(prefix + name); };
+    if (!head.isDetector() && (!head.code.empty() || head.nms || head.maxBoxes || !head.anchors.empty()))
+        throw BadInput("has keys of a detector, but its " + key("kind") + R"( is not "boxes" or "boxes3d")");
+    if (!head.isBoxes3d())
+        return;
+    if (head.code.empty())
+        throw BadInput("needs " + key("code") + R"( for 3D boxes: "detr3d" as BEVFormer and PETR have it, )" +
+                       R"("streampetr", or "centerpoint" as BEVDet has it)");
+    const GridCard grid = head.boxGrid();
+    if ((grid.frame != "lidar" && grid.frame != "ego") || (!head.frame.empty() && head.frame != grid.frame))
+        throw BadInput("needs the boxes' own frame, \"lidar\" or \"ego\", for " + key("grid.frame"));
+    if (head.isCenterPoint() && (grid.axes.size() != 2 || !grid.reversed.empty()))
+        throw BadInput("needs \"yx\" or \"xy\", neither reversed, for the " + key("grid.axes") +
+                       " of CenterPoint's maps");
+    if (head.scores == "softmax")
+        throw BadInput("has the " + key("scores") + " of a softmax, but 3D boxes have a sigmoid for each class");
+}
+
 void requireKeysToAgree(const OutputCard &head, const std::string &prefix) {
     const auto key = [&](const char *name) { return inQuotes(prefix + name); };
     if (head.isMasks() && !head.isReadByShape())
         throw BadInput("has the " + key("activation") + " of masks with the kind " + inQuotes(head.kind) +
-                       (head.isBoxes() ? "; give a detector a threshold instead" : ""));
+                       (head.isDetector() ? "; give a detector a threshold instead" : ""));
     if (head.isMasks() && head.scores == "softmax")
         throw BadInput("has the " + key("activation") + " of masks with the " + key("scores") + " of a softmax");
     if (head.ignoredLabel >= 0 &&
@@ -108,6 +132,14 @@ void requireKeysToAgree(const OutputCard &head, const std::string &prefix) {
 }
 
 } // namespace
+
+void readOutputKey(CardSection &section, const char *key, std::string &value) {
+    const json given = section.any(key, "an output's place, from 0, or its name", [](const json &chosen) {
+        return chosen.is_number_unsigned() || chosen.is_string();
+    });
+    if (!given.is_null())
+        value = given.is_string() ? given.get<std::string>() : given.dump();
+}
 
 OutputCard readHead(const json &object, const std::string &prefix) {
     OutputCard head;
@@ -132,8 +164,10 @@ OutputCard readHead(const json &object, const std::string &prefix) {
                  [](const auto &list) { return std::ranges::all_of(list, isColour); });
     readTruth(section, head);
     readValues(section, head);
+    readDetector(section, head);
     section.rejectUnknownKeys();
     requireKeysToAgree(head, prefix);
+    requireDetectorKeysToAgree(head, prefix);
     if (!head.truth.empty())
         head.activation = "sigmoid";
     return head;

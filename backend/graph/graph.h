@@ -96,6 +96,8 @@ struct HeadOutput {
     OutputCard card; ///< With what the output's shape has settled.
     Shape sizes;
     bool hasOneLogit = false;
+    int64_t boxNumbers = 0; ///< How many of the last places on axis 1 are a detector's boxes.
+    Shape taskClasses;      ///< How many classes each of a CenterPoint head's tasks has.
 };
 
 /// A flat list of ATen calls in an order that can be run.
@@ -108,6 +110,7 @@ struct Graph {
     std::vector<Weight> weights;   ///< Only if the graph was made for their gradients.
     std::string reading;           ///< Sentences on what was assumed of the model's outputs, if anything was.
     std::vector<HeadOutput> heads; ///< See loadModel().
+    std::vector<Shape> states;     ///< The sizes of the outputs that the next frame takes.
 
     const Value &operator[](ValueId id) const { return values.at(id); }
 

@@ -64,6 +64,8 @@ private:
         return list;
     }
 
+    template <size_t Count> json write(std::array<double, Count> &values) { return values; }
+
     template <class T> json write(Array<T> &array) {
         if (array.empty())
             return {};
@@ -165,6 +167,11 @@ public:
         for (const json &element : stored)
             read(element, values.emplace_back());
         --depth_;
+    }
+
+    template <size_t Count> void read(const json &stored, std::array<double, Count> &values) {
+        for (size_t index = 0; index < Count; ++index)
+            read(stored.at(index), values.at(index));
     }
 
     template <class T> void read(const json &stored, Array<T> &array) {

@@ -38,6 +38,9 @@ constexpr auto namesOf(Phase /*unused*/) {
 constexpr auto namesOf(LabelCode /*unused*/) {
     return std::to_array<std::string_view>({"classes", "cityscapes-ids", "cityscapes-classes", "black-and-white"});
 }
+
+constexpr auto namesOf(Matches::Rules /*unused*/) { return std::to_array<std::string_view>({"nuscenes", "coco"}); }
+
 constexpr auto namesOf(TransientFault /*unused*/) {
     return std::to_array<std::string_view>({"none", "device-fault", "link-lost"});
 }
@@ -88,6 +91,7 @@ void fields(InputCard &input, auto &&field) {
     field("pad_to", input.padTo);
     field("layout", input.layout);
     field("batch_axis", input.hasBatchAxis);
+    field("frames", input.frames);
 }
 
 void fields(ArgumentCard &argument, auto &&field) {
@@ -97,6 +101,7 @@ void fields(ArgumentCard &argument, auto &&field) {
     field("shape", argument.shape);
     field("dtype", argument.type);
     field("path", argument.path);
+    field("output", argument.output);
 }
 
 void fields(GridCard &grid, auto &&field) {
@@ -130,6 +135,11 @@ void fields(OutputCard &output, auto &&field) {
     field("depth_range", output.depthRange);
     field("frame", output.frame);
     field("seconds_per_step", output.secondsPerStep);
+    field("code", output.code);
+    field("convention", output.convention);
+    field("anchors", output.anchors);
+    field("nms", output.nms);
+    field("max_boxes", output.maxBoxes);
 }
 
 void fields(Card &card, auto &&field) {
@@ -200,6 +210,7 @@ void fields(DataSet &set, auto &&field) {
     field("listed", set.listed);
     field("shard", set.shard);
     field("shard_count", set.shardCount);
+    field("scene_sizes", set.sceneSizes);
 }
 
 void fields(task::Gradient &task, auto &&field) { field("repeat", task.repeat); }
@@ -209,6 +220,8 @@ void fields(task::Attack &task, auto &&field) { field("continuations", task.cont
 void fields(task::Sweep &task, auto &&field) {
     fields(task.frames, field);
     field("eps_list", task.epsList);
+    field("history", task.history);
+    field("attacked_frames", task.attackedFrames);
 }
 
 void fields(task::Universal &task, auto &&field) {
@@ -238,6 +251,7 @@ void fields(JobSpec &spec, auto &&field) {
     field("loss", spec.loss);
     field("host", spec.host);
     field("split", spec.split);
+    field("earlier_frames", spec.earlierFrames);
 }
 
 void fields(Calibration &calibration, auto &&field) {
@@ -265,6 +279,31 @@ void fields(BoxMasks &masks, auto &&field) {
     field("lacks_visibility", masks.lacksVisibility);
 }
 
+void fields(EgoState &ego, auto &&field) {
+    field("position", ego.position);
+    field("rotation", ego.rotation);
+    field("seconds", ego.seconds);
+    field("can_bus", ego.canBus);
+}
+
+void fields(WorldBox &box, auto &&field) {
+    field("label", box.label);
+    field("centre", box.centre);
+    field("size", box.size);
+    field("rotation", box.rotation);
+    field("velocity", box.velocity);
+    field("attribute", box.attribute);
+    field("has_points", box.hasPoints);
+    field("object", box.object);
+}
+
+void fields(ImageBox &box, auto &&field) {
+    field("view", box.view);
+    field("label", box.label);
+    field("area", box.area);
+    field("crowd", box.isCrowd);
+}
+
 void fields(Frame &frame, auto &&field) {
     field("cameras", Cameras{frame.cameras});
     field("pixels", ByCamera{frame.pixels});
@@ -284,6 +323,10 @@ void fields(Frame &frame, auto &&field) {
     field("label_fault", frame.labelFault);
     field("box_masks", frame.boxMasks);
     field("next_poses", frame.nextPoses);
+    field("earlier_frames", frame.earlierFrames);
+    field("ego", frame.ego);
+    field("true_boxes", frame.trueBoxes);
+    field("image_boxes", frame.imageBoxes);
 }
 
 void fields(Job &job, auto &&field) {
@@ -327,9 +370,23 @@ void fields(Prediction &prediction, auto &&field) {
     field("values", prediction.values);
     field("path", prediction.path);
     field("true_path", prediction.truePath);
+    field("boxes3d", prediction.boxes3d);
+    field("to_world", prediction.toWorld);
+    field("true_boxes", prediction.trueBoxes);
+    field("class_metrics", prediction.classMetrics);
     field("head", prediction.head);
     field("other_heads", prediction.otherHeads);
     field("against_labels", prediction.isAgainstLabels);
+}
+
+void fields(Matches &matches, auto &&field) {
+    field("rules", matches.rules);
+    field("frame", matches.frame);
+    field("true_counts", matches.trueCounts);
+    field("labels", matches.labels);
+    field("scores", matches.scores);
+    field("hits", matches.hits);
+    field("errors", matches.errors);
 }
 
 void fields(Tally &tally, auto &&field) {
@@ -337,6 +394,7 @@ void fields(Tally &tally, auto &&field) {
     field("by_class", tally.byClass);
     field("head", tally.head);
     field("other_heads", tally.otherHeads);
+    field("matches", tally.matches);
 }
 
 void fields(FrameScore &score, auto &&field) {
@@ -347,6 +405,9 @@ void fields(FrameScore &score, auto &&field) {
     field("clean", score.clean);
     field("noise", score.noise);
     field("tallies", score.tallies);
+    field("since_attack", score.sinceAttack);
+    field("boxes3d", score.boxes3d);
+    field("to_world", score.toWorld);
 }
 
 void fields(CurvePoint &point, auto &&field) {
@@ -354,6 +415,7 @@ void fields(CurvePoint &point, auto &&field) {
     field("clean", point.clean);
     field("attacked", point.attacked);
     field("noise", point.noise);
+    field("afterwards", point.afterwards);
 }
 
 void fields(NamedArray &array, auto &&field) {

@@ -108,6 +108,7 @@ constexpr auto Rows = std::to_array<Figure>({
     {figure::Boxes, "Detections", Unit::Count, Worse::Neither, asCounted<total::Boxes>},
     {figure::BoxesLost, "Lost", Unit::Count, Worse::Higher, asCounted<total::BoxesLost>, 50},
     {figure::BoxesGained, "Gained", Unit::Count, Worse::Higher, asCounted<total::BoxesGained>},
+    {figure::BoxesMoved, "Moved", Unit::Count, Worse::Higher, asCounted<total::BoxesMoved>},
     {"linf", "L∞", Unit::Levels, Worse::Neither, asCounted<total::Linf>, 0, true},
     {"l2", "L2", Unit::Number, Worse::Neither, meanL2, 0, true},
     {"psnr", "PSNR", Unit::Decibels, Worse::Neither, psnr, 0, true},

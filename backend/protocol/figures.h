@@ -57,6 +57,11 @@ inline constexpr const char *AbsRelToClean = "abs_rel_to_clean";
 inline constexpr const char *Boxes = "detections";
 inline constexpr const char *BoxesLost = "detections_lost";
 inline constexpr const char *BoxesGained = "detections_gained";
+inline constexpr const char *BoxesMoved = "detections_moved"; ///< 3D boxes always have it, and nothing else has.
+inline constexpr const char *Map = "map";
+inline constexpr const char *MapClasses = "map_classes"; ///< How many of nuScenes' ten have a true box.
+inline constexpr const char *Nds = "nds";
+inline constexpr const char *Ap = "ap"; ///< COCO's.
 
 } // namespace figure
 

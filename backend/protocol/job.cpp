@@ -8,7 +8,12 @@ std::vector<HeadWeight> JobSpec::attackedHeads() const {
     if (!loss.heads.empty())
         return loss.heads;
     std::vector<HeadWeight> heads;
-    for (const OutputCard &head : card.heads()) {
+    const std::vector<OutputCard> all = card.heads();
+    const auto lead = std::ranges::find_if(all, [](const OutputCard &head) { return head.weight > 0; });
+    if (const auto detector = std::ranges::find_if(all, &OutputCard::isDetector);
+        loss.isOfBoxes() && detector != all.end() && (lead == all.end() || !lead->isDetector()))
+        return {{detector->name}}; // No other head has such a loss.
+    for (const OutputCard &head : all) {
         if (head.weight > 0)
             heads.push_back({head.name, head.weight});
     }
@@ -20,7 +25,8 @@ JobSpec JobSpec::ofHead(const std::string &name) const {
     alone.card = card.ofHead(name);
     alone.loss.heads.clear();
     if (alone.card.output.name != leadHead().name) {
-        alone.loss = {.against = loss.against == Reference::Clean ? Reference::Clean : Reference::Auto,
+        alone.loss = {.kind = alone.card.output.isDetector() ? LossKind::Detection : LossKind::CrossEntropy,
+                      .against = loss.against == Reference::Clean ? Reference::Clean : Reference::Auto,
                       .passes = loss.passes};
         alone.aim.reset();
     }

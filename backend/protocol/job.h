@@ -38,7 +38,25 @@ struct AttackSettings {
     }
 };
 
-enum class LossKind : uint8_t { CrossEntropy, Margin, Dlr, SegPgd, CosPgd, Lovasz, Hardest, Feature, Bce };
+enum class LossKind : uint8_t {
+    CrossEntropy,
+    Margin,
+    Dlr,
+    SegPgd,
+    CosPgd,
+    Lovasz,
+    Hardest,
+    Feature,
+    Bce,
+    Detection, ///< This and those after it are for detectors.
+    BoxClass,
+    BoxPlace,
+    Vanish,
+    Invent
+};
+
+/// What the loss box-place can move.
+constexpr auto BoxParts = std::to_array<std::string_view>({"centre", "size", "angle", "velocity"});
 
 /// Which way values are led. With none, any way will do.
 enum class Push : uint8_t { None, Farther, Nearer, Left, Right };
@@ -65,7 +83,13 @@ struct LossSettings {
     /// The heads to attack, or none for the card's choice. The other settings, and the aim, are those of the first.
     std::vector<HeadWeight> heads;
 
+    /// A detector's loss is limited to these, unless they are empty. Objects go by Box3d::number.
+    std::vector<int> classes;
+    std::vector<int> objects;
+    std::vector<int> boxParts; ///< Among BoxParts.
+
     bool operator==(const LossSettings &) const = default;
+    bool isOfBoxes() const { return kind >= LossKind::Detection; }
     bool namesClasses() const { return target || vanishing || against == Reference::Truth; }
 };
 
@@ -101,6 +125,8 @@ struct JobSpec {
     std::string host;          ///< The name of the server that has the model and the scene, if one has.
     std::string split;         ///< nuScenes' name for the part that its frames are from, if they are of nuScenes.
     bool isHostChosen = false; ///< By the user. It is never stored, so no project leads to a connection.
+    /// For a model with history: the frames of its scene before `frame`, if there are any.
+    std::optional<DataSet> earlierFrames;
 
     template <class... Kinds> bool is() const { return (std::holds_alternative<Kinds>(task) || ...); }
     /// These are null for a task of another kind.

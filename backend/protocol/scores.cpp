@@ -52,6 +52,7 @@ Prediction Prediction::withoutPictures() const {
     kept.classCells = classCells.copy();
     kept.classKept = classKept.copy();
     kept.classIou = classIou.copy();
+    kept.classMetrics = classMetrics.copy();
     std::ranges::transform(otherHeads, kept.otherHeads.begin(), &Prediction::withoutPictures);
     return kept;
 }
@@ -67,11 +68,16 @@ CurvePoint &CurvePoint::operator+=(const CurvePoint &other) {
     clean += other.clean;
     attacked += other.attacked;
     noise += other.noise;
+    afterwards.resize(std::max(afterwards.size(), other.afterwards.size()), {eps});
+    for (size_t since = 0; since < other.afterwards.size(); ++since)
+        afterwards[since] += other.afterwards[since];
     return *this;
 }
 
 CurvePoint CurvePoint::totals() const {
-    return {eps, clean.withoutClasses(), attacked.withoutClasses(), noise.withoutClasses()};
+    CurvePoint kept{eps, clean.withoutClasses(), attacked.withoutClasses(), noise.withoutClasses()};
+    std::ranges::transform(afterwards, std::back_inserter(kept.afterwards), &CurvePoint::totals);
+    return kept;
 }
 
 std::vector<CurvePoint> curveOver(std::span<const double> epsList, std::vector<CurvePoint> soFar) {

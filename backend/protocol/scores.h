@@ -32,6 +32,13 @@ struct Prediction {
     Array<float> path;   ///< A trajectory as [waypoints, 2]: metres ahead, and to the left.
     Array<float> truePath;
 
+    Array<float> boxes3d;  ///< All that are decoded, by falling score, as toRows() has them.
+    Array<double> toWorld; ///< [4, 4], from the frame of `boxes3d`, if the scene says where the car is.
+    /// Only of a clean prediction. 3D: as `boxes3d`. 2D: [boxes, 6], the view, the class, and then as `boxes`.
+    Array<float> trueBoxes;
+    /// By class of the benchmark. nuScenes: AP at each of four distances, and the five errors. COCO: AP.
+    Array<double> classMetrics;
+
     std::string head; ///< If the model has several, the name of the one that all but `loss` is of.
     std::vector<Prediction> otherHeads;
 
@@ -44,7 +51,8 @@ struct Prediction {
     void setFigures(const Tally &tally);
 
     bool isOfMasks() const { return has(figure::IouWithClean); }
-    bool hasPicture() const { return !classes.empty() || !values.empty() || !path.empty(); }
+    bool isOfBoxes3d() const { return has(figure::BoxesMoved); }
+    bool hasPicture() const { return !classes.empty() || !values.empty() || !path.empty() || !boxes3d.empty(); }
     /// As if the model had only that head, with its own loss. Itself, if the model has only one.
     Prediction ofHead(const std::string &name) const;
 
@@ -65,6 +73,8 @@ struct CurvePoint {
     Tally clean;
     Tally attacked;
     Tally noise;
+    /// If the attack stops within each scene: the frames that come first after it, second, and so on.
+    std::vector<CurvePoint> afterwards;
 
     /// Keeps its own eps.
     CurvePoint &operator+=(const CurvePoint &other);
@@ -85,6 +95,10 @@ struct FrameScore {
     std::optional<Prediction> noise;
     /// Only the totals are stored. Merging shards adds them in the frames' order, to get the same last bits.
     CurvePoint tallies;
+    int sinceAttack = 0; ///< How many frames after the attack's last it comes, or 0 if it was attacked.
+    /// Those of the result's first head of 3D boxes, for a results file.
+    Array<float> boxes3d;
+    Array<double> toWorld;
 };
 
 /// The size of the gradient of one of a model's weights.

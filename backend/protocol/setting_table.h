@@ -35,7 +35,16 @@ constexpr auto choicesOf(LossKind /*unused*/) {
                                   {"lovasz", "Lovász-softmax"},
                                   {"topk", "hardest cells"},
                                   {"feature", "feature distance"},
-                                  {"bce", "binary cross-entropy"}});
+                                  {"bce", "binary cross-entropy"},
+                                  {"detection", "lost and invented boxes"},
+                                  {"box-class", "boxes' classes"},
+                                  {"box-place", "boxes' places"},
+                                  {"vanish", "vanishing boxes"},
+                                  {"invent", "invented boxes"}});
+}
+
+constexpr auto choicesOf(History /*unused*/) {
+    return std::to_array<Choice>({{"clean", "clean frames"}, {"attacked", "attacked frames"}});
 }
 
 constexpr auto choicesOf(Reference /*unused*/) {
@@ -49,11 +58,14 @@ constexpr auto choicesOf(Push /*unused*/) {
 
 template <class Enum> constexpr Choice choiceOf(Enum value) { return choicesOf(value).at(static_cast<size_t>(value)); }
 
-/// How a double is typed.
+/// How a double, or a list of ints, is typed.
 enum class Scale : uint8_t {
     Amount, ///< A change of pixels, in the attack's norm.
     Factor, ///< From 0 to 1.
-    Share   ///< Above 0 and up to 1, or as a percentage.
+    Share,  ///< Above 0 and up to 1, or as a percentage.
+    Classes,
+    Numbers,
+    Parts ///< Of BoxParts.
 };
 
 /// A bool is a flag, an enumeration a choice, an int a count from 1, an int64_t any whole number, and an optional int
@@ -81,6 +93,13 @@ inline bool byMomentum(const JobSpec &spec) { return spec.attack.method == Metho
 inline bool byHardest(const JobSpec &spec) { return spec.loss.kind == LossKind::Hardest; }
 
 inline bool byValues(const JobSpec &spec) { return spec.leadHead().isValues(); }
+inline bool byDetector(const JobSpec &spec) {
+    return spec.leadHead().isBoxes3d() || (spec.leadHead().isBoxes() && spec.loss.isOfBoxes());
+}
+inline bool by3dObjects(const JobSpec &spec) {
+    return spec.leadHead().isBoxes3d() && spec.loss.kind != LossKind::Invent;
+}
+inline bool byBoxPlace(const JobSpec &spec) { return spec.loss.kind == LossKind::BoxPlace; }
 inline bool bySeveralHeads(const JobSpec &spec) { return !spec.card.otherHeads.empty(); }
 } // namespace used
 
@@ -119,12 +138,21 @@ constexpr auto tableOf(const LossSettings & /*unused*/) {
                  "Which of several heads to attack, with weights, as in map,depth=0.5. The loss's other settings are "
                  "the first's.",
                  used::bySeveralHeads},
-        Declared{&L::kind, "kind", "--loss", "Loss", "What the attack raises."},
+        Declared{&L::kind, "kind", "--loss", "Loss",
+                 "What the attack raises. With auto: detection for a detector, and otherwise ce or the head's own."},
         Declared{&L::hardestShare, "hardest_share", "--hardest", "Hardest cells",
                  "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
                  used::byHardest, Scale::Share},
         Declared{&L::target, "target", "--target", "Target class", "Lead the cells to this class: its name or number."},
         Declared{&L::vanishing, "vanish", "--vanish", "Vanishing class", "Attack only the cells of this class."},
+        Declared{&L::classes, "classes", "--classes", "Only classes",
+                 "Limit a detector's loss to these classes, as in car,truck.", used::byDetector, Scale::Classes},
+        Declared{&L::objects, "objects", "--objects", "Only objects",
+                 "Limit a 3D detector's loss to the boxes with these numbers, as in 3,7.", used::by3dObjects,
+                 Scale::Numbers},
+        Declared{&L::boxParts, "box_parts", "--box-parts", "Box parts",
+                 "What box-place moves: some of centre, size, angle and velocity. If left out, all.", used::byBoxPlace,
+                 Scale::Parts},
         Declared{&L::push, "push", "--push", "Push", "Which way to lead a depth or a trajectory.", used::byValues},
         Declared{
             &L::against, "against", "--against", "Against",

@@ -45,6 +45,7 @@ Tally &Tally::operator+=(const Tally &other) {
         own.resize(std::max(own.size(), more.size()));
         std::ranges::transform(more, own, own.begin(), std::plus<>());
     }
+    matches.insert(matches.end(), other.matches.begin(), other.matches.end());
     for (const Tally &more : other.otherHeads) {
         const auto own = std::ranges::find(otherHeads, more.head, &Tally::head);
         (own != otherHeads.end() ? *own : otherHeads.emplace_back(Tally{.head = more.head})) += more;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/matches.h"
+
 #include <map>
 #include <string>
 #include <string_view>
@@ -19,6 +21,7 @@ struct Tally {
     std::map<std::string, std::vector<double>, std::less<>> byClass; ///< Whole numbers, so any order gives one sum.
     std::string head; ///< The name of the head that it counts, if the model has several.
     std::vector<Tally> otherHeads;
+    std::vector<Matches> matches; ///< A detector's, of each frame that has truth, in any order.
 
     bool has(std::string_view key) const { return totals.contains(key); }
     /// 0 if it was never counted.
@@ -45,6 +48,7 @@ inline constexpr const char *ChangedCells = "changed_cells";
 inline constexpr const char *Boxes = "boxes";
 inline constexpr const char *BoxesLost = "boxes_lost";
 inline constexpr const char *BoxesGained = "boxes_gained";
+inline constexpr const char *BoxesMoved = "boxes_moved";
 inline constexpr const char *HeadLossSum = "head_loss_sum"; ///< These two are a head's own, among several.
 inline constexpr const char *HeadLossCells = "head_loss_cells";
 inline constexpr const char *OnInBoth = "on_in_both"; ///< Of masks: in this prediction and the clean one.

@@ -15,15 +15,26 @@ struct DataSet {
     std::vector<int> listed;     ///< The frames, if they are not evenly spaced. Then `stride` is the slice's.
 
     int shard = 0;
-    int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th of the frames, from the place `shard`.
+    int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th piece, from the one at `shard`.
+    /// For a model with history, how many of the frames each scene has. A piece is then a scene, and otherwise a frame.
+    std::vector<int> sceneSizes;
+
+    /// Places among the job's frames.
+    struct Piece {
+        int first = 0;
+        int end = 0;
+        int firstOfAll = 0; ///< The place of its first among all shards' frames.
+    };
 
     /// How many frames the job takes.
-    int size() const { return shardCount == 0 ? count : count / shardCount + (shard < count % shardCount ? 1 : 0); }
-    int frameAt(int place) const {
-        const int ofAll = place * std::max(shardCount, 1) + shard;
-        return listed.empty() ? first + ofAll * stride : listed.at(static_cast<size_t>(ofAll));
-    }
+    int size() const;
+    Piece pieceAt(int place) const;
+    int placeAmongAll(int place) const;
+    int frameAt(int place) const;
 };
+
+/// What the frames of a sweep remember of those before.
+enum class History : uint8_t { Clean, Attacked };
 
 /// One struct for each kind of job. `Command` is its name on the command line and in exports. A kind that has `frames`
 /// goes through a data set. stepCount() is given the attack's settings.
@@ -70,6 +81,8 @@ struct Sweep {
     static constexpr std::string_view Command = "sweep";
     DataSet frames;
     std::vector<double> epsList;
+    History history = History::Clean;
+    int attackedFrames = 0; ///< Unless it is 0, the attack stops after this many frames of each scene.
 
     int stepCount(int /*steps*/, int /*restarts*/) const { return frames.size() * static_cast<int>(epsList.size()); }
 };

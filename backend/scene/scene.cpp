@@ -57,6 +57,8 @@ Card partForScenes(const Card &card) {
         part.namesCameras = card.namesCameras || card.cameras != part.cameras;
         part.cameras = card.cameras;
     }
+    part.input.frames = card.input.frames;
+    part.arguments = card.arguments;
     part.output = card.output;
     part.otherHeads = card.otherHeads;
     return part;

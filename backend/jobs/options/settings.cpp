@@ -7,6 +7,7 @@
 #include <QLocale>
 
 #include <climits>
+#include <set>
 
 namespace blindspot {
 namespace {
@@ -83,6 +84,23 @@ Form<Enum> formOf(Enum usual, Scale /*scale*/, Setting &setting) {
             }};
 }
 
+LossKind usualLoss(const JobSpec &spec) {
+    JobSpec plain{.card = spec.card, .loss = {.heads = spec.loss.heads}};
+    return plain.leadHead().isDetector() ? LossKind::Detection : LossKind::CrossEntropy;
+}
+
+/// "auto" is never stored, so that a run keeps its loss if the usual one changes.
+Form<LossKind> formOf(LossKind usual, Scale scale, Setting &setting) {
+    const Form<LossKind> named = formOf<LossKind>(usual, scale, setting);
+    setting.choices.emplace(setting.choices.begin(), "auto", "the model's usual");
+    return {[named](LossKind kind, const JobSpec &spec) {
+                return kind == usualLoss(spec) ? "auto" : named.format(kind, spec);
+            },
+            [named](Text subject, Text text, const JobSpec &spec) {
+                return lowerCase(text) == "auto" ? usualLoss(spec) : named.parse(subject, text, spec);
+            }};
+}
+
 Form<bool> formOf(bool /*usual*/, Scale /*scale*/, Setting &setting) {
     const bool isNegated = setting.option.starts_with("--no-");
     setting.kind = isNegated ? Kind::NegatedFlag : Kind::Flag;
@@ -121,6 +139,28 @@ Form<std::optional<int>> formOf(std::optional<int> /*usual*/, Scale /*scale*/, S
         [](Text subject, Text text, const JobSpec &spec) {
             return text.empty() ? std::nullopt : std::optional(parseClass(subject, text, spec.leadHead()));
         }};
+}
+
+int parseListed(Text subject, Text word, Scale scale, const JobSpec &spec) {
+    if (scale == Scale::Classes)
+        return parseClass(subject, word, spec.leadHead());
+    if (scale == Scale::Numbers)
+        return static_cast<int>(parseWhole(subject, word, 0, INT_MAX));
+    const auto *part = std::ranges::find(BoxParts, lowerCase(word) == "center" ? "centre" : lowerCase(word));
+    if (part == BoxParts.end())
+        throw BadInput(subject + " " + inQuotes(word) + " must be one of " +
+                       joined({BoxParts.begin(), BoxParts.end()}) + ".");
+    return static_cast<int>(part - BoxParts.begin());
+}
+
+Form<std::vector<int>> formOf(const std::vector<int> & /*usual*/, Scale scale, Setting & /*setting*/) {
+    return {[scale](const std::vector<int> &list, const JobSpec &spec) { return listText(list, scale, spec, ","); },
+            [scale](Text subject, Text text, const JobSpec &spec) {
+                std::set<int> list;
+                for (const QString &word : QString::fromStdString(text).trimmed().split(',', Qt::SkipEmptyParts))
+                    list.insert(parseListed(subject, word.trimmed().toStdString(), scale, spec));
+                return std::vector(list.begin(), list.end());
+            }};
 }
 
 Form<std::vector<HeadWeight>> formOf(const std::vector<HeadWeight> & /*usual*/, Scale /*scale*/,
@@ -193,6 +233,8 @@ std::vector<std::string> applySettings(JobSpec &spec, const SettingTexts &texts,
     std::vector<std::string> unused;
     for (const Setting &setting : settings()) {
         const auto given = texts.find(setting.option);
+        if (setting.option == "--loss") // It follows from the heads, and later settings follow from it.
+            spec.loss.kind = usualLoss(spec);
         if (given == texts.end())
             continue;
         JobSpec discarded = spec;
@@ -256,6 +298,8 @@ Choice lossOfLeadHead(const JobSpec &spec) {
     const OutputCard &head = spec.leadHead();
     if (spec.loss.push != Push::None)
         return {"push", head.isDepth() ? "logarithm of the depth's ratio" : "shift of the waypoints"};
+    if (head.isBoxes3d() && spec.loss.kind == LossKind::CrossEntropy)
+        return choiceOf(LossKind::Detection);
     if (!head.hasClasses())
         return {head.kindInfo().lossWord, head.kindInfo().lossLabel};
     return choiceOf(head.isMasks() && spec.loss.kind == LossKind::CrossEntropy ? LossKind::Bce : spec.loss.kind);
@@ -269,6 +313,17 @@ std::string headsText(const std::vector<HeadWeight> &heads) {
     for (const auto &[name, weight] : heads)
         parts.push_back(name + '=' + shortestText(weight));
     return joined(parts, ",");
+}
+
+std::string listText(const std::vector<int> &list, Scale scale, const JobSpec &spec, const std::string &between) {
+    std::vector<std::string> words;
+    for (const int item : list) {
+        if (scale == Scale::Parts && item >= 0 && item < std::ssize(BoxParts))
+            words.emplace_back(BoxParts.at(static_cast<size_t>(item)));
+        else
+            words.push_back(scale == Scale::Classes ? classText(spec.leadHead(), item) : std::to_string(item));
+    }
+    return joined(words, between);
 }
 
 std::string classText(const OutputCard &card, int index) {

@@ -67,6 +67,8 @@ Choice lossOfLeadHead(const JobSpec &spec);
 std::string lossName(const JobSpec &spec);
 /// "map=1,depth=0.5".
 std::string headsText(const std::vector<HeadWeight> &heads);
+/// Classes, objects or parts of a box, as they are typed.
+std::string listText(const std::vector<int> &list, Scale scale, const JobSpec &spec, const std::string &between);
 /// Its name in the card if that is its alone, or else its number.
 std::string classText(const OutputCard &card, int index);
 
