@@ -1,4 +1,4 @@
-"""The stand-ins for mmcv's operators, against torchvision and plain loops."""
+"""The stand-ins for mmcv's, BEVDet's and Sparse4D's operators, against torchvision and plain loops."""
 
 import itertools
 
@@ -9,6 +9,7 @@ from torchvision.ops import deform_conv2d
 from blindspot_export import export, ops
 from tests.exporter.references import deformable_read
 from tests.exporter.support import FORMATS, ExporterTest, calls_in
+from tests.models.formulas import aggregate_by_loops, pool_by_loops
 
 LEVELS = [(3, 5), (2, 3)]
 
@@ -103,6 +104,36 @@ class DeformableAttention(ExporterTest):
             self.assert_same_function(
                 actual, query + module.output_proj(read).transpose(0, 1), (query, position, value)
             )
+
+
+class BevPool(ExporterTest):
+    def test_matches_a_loop(self):
+        depth, features = random(2, 3, 4, 2, 5), random(2, 3, 6, 2, 5)
+        for count in (150, 1):
+            ranks = [torch.randint(size, (count,), dtype=torch.int32) for size in (240, 60, 48)]
+            arguments = depth, features.permute(0, 1, 3, 4, 2), *ranks, (2, 2, 3, 4, 6), None, None
+            self.assert_same_function(ops.bev_pool_v2(*arguments), pool_by_loops(*arguments), (depth, features))
+
+    def test_no_points_give_zeros_and_a_wrong_shape_is_refused(self):
+        arguments = random(1, 1, 2, 2, 2), random(1, 1, 2, 2, 3), *[torch.zeros(0, dtype=torch.int32)] * 3
+        self.assertEqual(ops.bev_pool_v2(*arguments, (1, 1, 1, 1, 3), None, None).flatten().tolist(), [0, 0, 0])
+        with self.assertRaisesRegex(ValueError, r"is \[1, 3, 1, 4, 4\], where \(B, Z, Y, X, 3\)"):
+            ops.bev_pool_v2(*arguments, (1, 3, 1, 4, 4), None, None)
+
+
+class DeformableAggregation(ExporterTest):
+    def test_matches_a_loop_on_and_off_the_images(self):
+        """The cameras differ in size, and their maps are not in order."""
+        shapes, starts = torch.tensor([[[3, 5], [1, 1]], [[4, 2], [2, 3]]]), torch.tensor([[14, 29], [0, 8]])
+        features, weights, places = random(2, 30, 6), random(2, 5, 3, 2, 2, 3), random(2, 5, 3, 2, 2)
+        with torch.no_grad():
+            places.mul_(0.4).add_(0.5)
+            places[0, :, 0, 0] = torch.tensor([[0, 0.5], [0.5, 1], [-0.01, 0.5], [0.01, 0.99], [torch.inf, 0.5]])
+        arguments = features, shapes, starts, places, weights
+        actual = ops.deformable_aggregation_function(*arguments)
+        self.assert_same_function(actual, aggregate_by_loops(*arguments), (features, places, weights))
+        with self.assertRaisesRegex(ValueError, r"spatial_shape is \[2, 2\], where \[2, 2, 2\]"):
+            ops.deformable_aggregation_function(features, shapes[0], starts, places, weights)
 
 
 class Exporting(ExporterTest):
