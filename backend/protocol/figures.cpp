@@ -79,6 +79,9 @@ Maybe psnr(const Tally &tally) {
     return l2 ? Maybe(10 * std::log10(tally[total::ColourValues] / tally.frames() / (*l2 * *l2))) : std::nullopt;
 }
 
+/// Prediction::setFigures() takes these from metricsOf(), which ranks the boxes once for all of them.
+Maybe fromMatches(const Tally & /*tally*/) { return {}; }
+
 using Errors = total::DepthErrors;
 
 constexpr auto Rows = std::to_array<Figure>({
@@ -105,6 +108,17 @@ constexpr auto Rows = std::to_array<Figure>({
     {"l2_1s_to_clean", "L2 to clean at 1 s", Unit::Metres, Worse::Higher, pathL2<1, false>, 31},
     {"l2_2s_to_clean", "L2 to clean at 2 s", Unit::Metres, Worse::Higher, pathL2<2, false>, 32},
     {figure::L2ToClean, "L2 to clean at 3 s", Unit::Metres, Worse::Higher, pathL2<3, false>, 33},
+    {figure::Map, "mAP", Unit::Score, Worse::Lower, fromMatches, 70},
+    {figure::Nds, "NDS", Unit::Score, Worse::Lower, fromMatches, 60},
+    {"mate", "mATE", Unit::Metres, Worse::Higher, fromMatches},
+    {"mase", "mASE", Unit::Number, Worse::Higher, fromMatches},
+    {"maoe", "mAOE", Unit::Number, Worse::Higher, fromMatches},
+    {"mave", "mAVE", Unit::Number, Worse::Higher, fromMatches},
+    {"maae", "mAAE", Unit::Number, Worse::Higher, fromMatches},
+    {figure::MapClasses, nullptr, Unit::Count, Worse::Neither, fromMatches},
+    {figure::Ap, "AP", Unit::Score, Worse::Lower, fromMatches, 70},
+    {"ap50", "AP at IoU 0.5", Unit::Score, Worse::Lower, fromMatches},
+    {"ap75", "AP at IoU 0.75", Unit::Score, Worse::Lower, fromMatches},
     {figure::Boxes, "Detections", Unit::Count, Worse::Neither, asCounted<total::Boxes>},
     {figure::BoxesLost, "Lost", Unit::Count, Worse::Higher, asCounted<total::BoxesLost>, 50},
     {figure::BoxesGained, "Gained", Unit::Count, Worse::Higher, asCounted<total::BoxesGained>},

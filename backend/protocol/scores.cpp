@@ -1,5 +1,7 @@
 #include "protocol/scores.h"
 
+#include "core/detection_metrics.h"
+
 namespace blindspot {
 
 double Prediction::operator[](std::string_view key) const {
@@ -17,6 +19,11 @@ void Prediction::setFigures(const Tally &tally) {
     isAgainstLabels = isAgainstLabels || tally[total::FramesAgainstLabels] > 0;
     if (const std::vector<double> ious = iouByClass(tally); !ious.empty())
         classIou = {{std::ssize(ious)}, std::vector<float>(ious.begin(), ious.end())};
+    const DetectionMetrics metrics = metricsOf(tally.matches);
+    for (const auto &[key, value] : metrics.figures)
+        figures[key] = value;
+    if (!metrics.byClass.empty())
+        classMetrics = metrics.byClass;
 }
 
 Prediction Prediction::ofHead(const std::string &name) const {

@@ -11,7 +11,8 @@ namespace blindspot {
 
 // The index is a zip file of CBOR members, so that each has a checksum and is read alone.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Capture, token, channel, file, labelFile, size, intrinsics, mount, ego)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Keyframe, captures, categories, boxes, visibilities, isAnnotated, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Keyframe, captures, categories, boxes, visibilities, attributes, havePoints,
+                                   velocities, isAnnotated, microseconds, secondsInScene)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sequence, name, description, firstFrame, frameCount)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Catalogue, kind, sequences, frameNames)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Keyframes, catalogue, firstImages)
@@ -22,7 +23,7 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 /// To be raised whenever the same tables would give another index.
-constexpr int IndexFormat = 2;
+constexpr int IndexFormat = 3;
 /// Less is read in a few milliseconds.
 constexpr uintmax_t LeastBytesToStore = MiB;
 

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include "core/world_box.h"
 #include "scene/folders.h"
 #include "scene/image_file.h"
 #include "scene/json_table.h"
@@ -44,6 +45,9 @@ bool isKeyframe(const TableRow &row) {
     return flag.empty() ? !row.text("filename").starts_with("sweeps") : flag == "1" || lowerCase(flag) == "true";
 }
 
+/// 0 for none. Trainval's boxes have 3.5 million tokens and links, which would take 280 MB as strings.
+size_t hashOfToken(const std::string &token) { return token.empty() ? 0 : std::hash<std::string>()(token); }
+
 class Joiner {
 public:
     Joiner(fs::path folder, IndexProgress progress)
@@ -62,6 +66,7 @@ public:
                 sample->second.moment = row.text("timestamp").empty() ? sample->second.moment : row.number("timestamp");
             }
         });
+        addVelocities();
         return inOrder();
     }
 
@@ -71,6 +76,17 @@ private:
         double moment = 0;
         Keyframe frame;
         std::vector<std::string> egoTokens; ///< Of each capture.
+    };
+
+    /// A box, and its links to the same object's in other keyframes.
+    struct Annotation {
+        size_t token = 0;
+        size_t previous = 0;
+        size_t next = 0;
+        Sample *sample = nullptr;
+        size_t place = 0; ///< Among the sample's boxes.
+
+        double along(size_t axis) const { return sample->frame.boxes[place * Keyframe::BoxSize + axis]; }
     };
 
     void read(std::string_view table, std::vector<std::string_view> keys,
@@ -143,22 +159,56 @@ private:
     void readBoxes() {
         const ByToken<std::string> names = column("category", "name");
         const ByToken<std::string> categories = column("instance", "category_token");
+        const ByToken<std::string> attributes = column("attribute", "name");
         read("sample_annotation",
-             {"sample_token", "instance_token", "translation", "rotation", "size", "visibility_token"},
+             {"sample_token", "instance_token", "translation", "rotation", "size", "visibility_token", "token", "prev",
+              "next", "attribute_tokens", "num_lidar_pts", "num_radar_pts"},
              [&](const TableRow &row) {
-                 const auto sample = samples_.find(row.text("sample_token"));
-                 std::vector<double> box = poseOf(row);
-                 std::ranges::copy(row.numbers("size", 3), std::back_inserter(box));
-                 if (sample == samples_.end() || box.size() != Keyframe::BoxSize)
-                     return;
-                 Keyframe &frame = sample->second.frame;
-                 const std::string &name = linked(names, linked(categories, row.text("instance_token")));
-                 frame.categories.push_back(name.empty() ? "object" : name);
-                 frame.boxes.insert(frame.boxes.end(), box.begin(), box.end());
-                 const std::string &level = row.text("visibility_token");
-                 frame.visibilities.push_back(level.size() == 1 && level >= "1" && level <= "4" ? level[0] - '0' : 0);
-                 hasBoxes_ = true;
+                 const std::string &tokens = row.text("attribute_tokens");
+                 addBox(row, linked(names, linked(categories, row.text("instance_token"))),
+                        linked(attributes, tokens.substr(0, tokens.find(' '))));
              });
+    }
+
+    void addBox(const TableRow &row, const std::string &category, const std::string &attribute) {
+        const auto sample = samples_.find(row.text("sample_token"));
+        std::vector<double> box = poseOf(row);
+        std::ranges::copy(row.numbers("size", 3), std::back_inserter(box));
+        if (sample == samples_.end() || box.size() != Keyframe::BoxSize)
+            return;
+        Keyframe &frame = sample->second.frame;
+        annotations_.push_back({hashOfToken(row.text("token")), hashOfToken(row.text("prev")),
+                                hashOfToken(row.text("next")), &sample->second, frame.categories.size()});
+        frame.categories.push_back(category.empty() ? "object" : category);
+        frame.boxes.insert(frame.boxes.end(), box.begin(), box.end());
+        const std::string &level = row.text("visibility_token");
+        frame.visibilities.push_back(level.size() == 1 && level >= "1" && level <= "4" ? level[0] - '0' : 0);
+        const auto *known = std::ranges::find(AttributeNames, attribute);
+        frame.attributes.push_back(known != AttributeNames.end() ? static_cast<int>(known - AttributeNames.begin())
+                                                                 : 0);
+        frame.havePoints.push_back(row.text("num_lidar_pts").empty() ||
+                                   row.number("num_lidar_pts") + row.number("num_radar_pts") != 0);
+        frame.velocities.insert(frame.velocities.end(), 2, NAN);
+    }
+
+    /// As the devkit: from the box before to the box after, with the box itself standing in for one that is missing.
+    void addVelocities() {
+        constexpr double MostSecondsApart = 1.5;
+        std::ranges::sort(annotations_, {}, &Annotation::token);
+        for (const Annotation &own : annotations_) {
+            const auto linkedOrOwn = [&](size_t token) {
+                const auto found = std::ranges::lower_bound(annotations_, token, {}, &Annotation::token);
+                return token != 0 && found != annotations_.end() && found->token == token ? &*found : &own;
+            };
+            const Annotation *first = linkedOrOwn(own.previous);
+            const Annotation *last = linkedOrOwn(own.next);
+            // Each moment is rounded to seconds first, as there. That moves a velocity in its seventh digit.
+            const double seconds = 1e-6 * last->sample->moment - 1e-6 * first->sample->moment;
+            if (seconds == 0 || seconds > (first != &own && last != &own ? 2 : 1) * MostSecondsApart)
+                continue;
+            for (size_t axis = 0; axis < 2; ++axis)
+                own.sample->frame.velocities[2 * own.place + axis] = (last->along(axis) - first->along(axis)) / seconds;
+        }
     }
 
     Keyframes inOrder() {
@@ -178,8 +228,9 @@ private:
             joined.firstImages.push_back(image != first.frame.captures.end() ? image->file : "");
             for (const auto &[key, sample] : samples) {
                 joined.catalogue.addFrame(name, key.second);
-                sample->frame.isAnnotated = hasBoxes_;
-                sample->frame.seconds = sample->moment / 1e6;
+                sample->frame.isAnnotated = !annotations_.empty();
+                sample->frame.microseconds = sample->moment;
+                sample->frame.secondsInScene = (sample->moment - first.moment) / 1e6;
                 joined.frames.push_back(std::move(sample->frame));
             }
             joined.catalogue.sequences.back().description = linked(scenes, first.scene).description;
@@ -192,7 +243,7 @@ private:
     uintmax_t allBytes_;
     uintmax_t readBytes_ = 0;
     ByToken<Sample> samples_;
-    bool hasBoxes_ = false;
+    std::vector<Annotation> annotations_;
 };
 
 } // namespace

@@ -29,10 +29,14 @@ struct Keyframe {
 
     std::vector<Capture> captures;
     std::vector<std::string> categories;
-    std::vector<double> boxes;     ///< For each category, a pose in the world, and then width, length and height.
-    std::vector<int> visibilities; ///< For each category, as SceneObject has it.
-    bool isAnnotated = false;      ///< The tables have boxes, though this keyframe may have none.
-    double seconds = 0;
+    std::vector<double> boxes;      ///< For each category, a pose in the world, and then width, length and height.
+    std::vector<int> visibilities;  ///< For each category, as SceneObject has it.
+    std::vector<int> attributes;    ///< For each category, among AttributeNames.
+    std::vector<bool> havePoints;   ///< For each category, whether any lidar or radar point lies in the box.
+    std::vector<double> velocities; ///< For each category, along the world's x and y. Not numbers if unknown.
+    bool isAnnotated = false;       ///< The tables have boxes, though this keyframe may have none.
+    double microseconds = 0;
+    double secondsInScene = 0; ///< Since its first keyframe.
 };
 
 /// All that is needed of nuScenes' tables, joined.
@@ -45,7 +49,7 @@ struct Keyframes {
 /// The tables that are read. Only the first must be there.
 constexpr auto TableNames =
     std::to_array<std::string_view>({"sample_data", "sample", "scene", "sensor", "calibrated_sensor", "ego_pose",
-                                     "lidarseg", "category", "instance", "sample_annotation"});
+                                     "lidarseg", "category", "instance", "attribute", "sample_annotation"});
 
 std::filesystem::path tableFile(const std::filesystem::path &folder, std::string_view name);
 uintmax_t tableBytes(const std::filesystem::path &folder);

@@ -1,10 +1,14 @@
+#include "core/nuscenes_matching.h"
 #include "core/text.h"
 #include "scene/box_masks.h"
 #include "scene/camera_names.h"
+#include "scene/can_bus.h"
 #include "scene/image_file.h"
 #include "scene/keyframe_index.h"
+#include "scene/label_file.h"
 #include "scene/lidar_file.h"
 #include "scene/nuscenes_splits.h"
+#include "scene/nuscenes_truth.h"
 #include "scene/occupancy_file.h"
 #include "scene/sources.h"
 
@@ -86,6 +90,33 @@ std::vector<SceneObject> objectsOf(const Keyframe &keyframe, const Capture &lida
     return objects;
 }
 
+template <size_t Count> std::array<double, Count> numbersFrom(const std::vector<double> &all, size_t first) {
+    std::array<double, Count> part{};
+    for (double &number : part)
+        number = all.at(first++);
+    return part;
+}
+
+std::vector<WorldBox> trueBoxesOf(const Keyframe &keyframe) {
+    std::vector<WorldBox> boxes;
+    for (size_t place = 0; place < keyframe.categories.size(); ++place) {
+        const std::string &category = keyframe.categories[place];
+        const std::optional<int> label =
+            category == "static_object.bicycle_rack" ? WorldBox::BicycleRack : detectionClassOf(category);
+        const size_t first = place * Keyframe::BoxSize;
+        if (label)
+            boxes.push_back({.label = *label,
+                             .centre = numbersFrom<3>(keyframe.boxes, first),
+                             .size = numbersFrom<3>(keyframe.boxes, first + PoseSize),
+                             .rotation = numbersFrom<4>(keyframe.boxes, first + 3),
+                             .velocity = numbersFrom<2>(keyframe.velocities, 2 * place),
+                             .attribute = keyframe.attributes.at(place),
+                             .hasPoints = keyframe.havePoints.at(place),
+                             .object = static_cast<int>(place)});
+    }
+    return boxes;
+}
+
 const Capture *lidarOf(const Keyframe &keyframe) {
     for (const std::string_view start : {"lidar_top", "lidar"}) {
         for (const Capture &capture : keyframe.captures) {
@@ -136,20 +167,63 @@ public:
             found.frame.objects = objectsOf(keyframe, *lidar);
             if (keyframe.isAnnotated)
                 found.frame.boxMasks = drawBoxMasks(found.frame, card_);
+            if (keyframe.isAnnotated && std::ranges::any_of(card_.heads(), &OutputCard::isBoxes3d))
+                found.frame.trueBoxes = trueBoxesOf(keyframe);
             if (std::ranges::any_of(card_.heads(), &OutputCard::isTrajectory))
-                found.frame.nextPoses = posesAfter(index, keyframe.seconds, *lidar, progress);
+                found.frame.nextPoses = posesAfter(index, keyframe.secondsInScene, *lidar, progress);
             if (found.frame.objects.empty())
                 found.lacks.push_back({"objects", "The tables have no annotations for this keyframe."});
         }
         addPoints(found, lidar);
         const std::string &scene = catalogue.sequenceOf(static_cast<int>(index)).name;
-        readOptional(found, "voxel_labels", root_ / "gts" / scene / catalogue.frameNames[index] / "labels.npz",
+        if (card_.needsEgo() && lidar != nullptr && !lidar->ego.empty())
+            found.frame.ego = {numbersFrom<3>(lidar->ego, 0), numbersFrom<4>(lidar->ego, 3), keyframe.secondsInScene,
+                               canBusAt(scene, keyframe.microseconds, found)};
+        const fs::path truth = root_ / "gts" / scene / catalogue.frameNames[index];
+        if (isThere(truth / "labels.png"))
+            found.frame.labels = readLabelImage(truth / "labels.png");
+        readOptional(found, "voxel_labels", truth / "labels.npz",
                      [&](const fs::path &file) { found.frame.voxelLabels = readVoxelLabels(file); });
         return found;
     }
 
+    SampleTruth truthOf(size_t index) {
+        const Keyframe keyframe = index_.keyframe(index, {});
+        const Capture *lidar = lidarOf(keyframe);
+        if (!keyframe.isAnnotated)
+            throw BadInput("The tables " + inQuotes(tables_.string()) +
+                           " have no annotations to score against; the test split's are not published.");
+        if (lidar == nullptr || lidar->ego.empty())
+            throw BadInput(subjectOf(index) + " has no ego pose for its lidar, from which ranges are measured; "
+                                              "copy sample_data.json and ego_pose.json again.");
+        return {trueBoxesOf(keyframe), numbersFrom<3>(lidar->ego, 0)};
+    }
+
 private:
     static bool hasFile(const fs::path &root, const std::string &file) { return !file.empty() && isThere(root / file); }
+
+    /// Empty if the card does not take it. Some scenes have no messages, and models were trained with zeros for them.
+    std::vector<double> canBusAt(const std::string &scene, double microseconds, FrameOutline &found) {
+        if (std::ranges::count(card_.arguments, "can_bus", &ArgumentCard::from) == 0)
+            return {};
+        const Paths folders{root_ / "can_bus", folderAbove(root_) / "can_bus", root_ / ".." / "can_bus"};
+        const auto folder = std::ranges::find_if(folders, isThere);
+        if (folder == folders.end()) {
+            found.lacks.push_back({"can_bus",
+                                   "The model takes the CAN bus, but gets zeros for acceleration, rotation rate and "
+                                   "velocity; unpack nuScenes' CAN bus expansion into " +
+                                       inQuotes(folders.front().string()) + ".",
+                                   /*isFault=*/true});
+            return {};
+        }
+        std::vector<double> numbers;
+        readOptional(found, "can_bus", *folder / (scene + "_pose.json"), [&](const fs::path &file) {
+            if (!canBus_ || canBus_->file() != file)
+                canBus_.emplace(file);
+            numbers = canBus_->after(microseconds);
+        });
+        return numbers;
+    }
 
     /// For three seconds, or as far as the scene's keyframes follow one another at 2 Hz.
     Array<double> posesAfter(size_t index, double seconds, const Capture &lidar, const IndexProgress &progress) {
@@ -161,7 +235,7 @@ private:
             const Keyframe next = index_.keyframe(index + ahead, progress);
             const Capture *later = lidarOf(next);
             if (!gapInCalibration({}, later).empty() ||
-                std::abs(next.seconds - seconds - 0.5 * static_cast<double>(ahead)) > 0.24)
+                std::abs(next.secondsInScene - seconds - 0.5 * static_cast<double>(ahead)) > 0.24)
                 break;
             const cv::Matx44d pose = (fromWorld * toWorld(*later)).matrix;
             std::ranges::copy(pose.val, std::back_inserter(poses));
@@ -227,9 +301,23 @@ private:
     fs::path root_;
     Card card_;
     KeyframeIndex index_;
+    std::optional<CanBus> canBus_; ///< Of the scene that was read last.
 };
 
 } // namespace
+
+NuScenesTruth::NuScenesTruth(const fs::path &root, const IndexProgress &progress)
+    : source_(recognise(root, {}, progress)) {
+    if (source_->catalogue.kind != SceneKind::NuScenes)
+        throw BadInput("The scene " + inQuotes(root.string()) +
+                       " has no nuScenes tables; give the data root, which holds a folder such as v1.0-trainval.");
+}
+
+const Catalogue &NuScenesTruth::catalogue() const { return source_->catalogue; }
+
+SampleTruth NuScenesTruth::of(int frame) const {
+    return dynamic_cast<NuScenes &>(*source_).truthOf(static_cast<size_t>(frame));
+}
 
 bool holdsTables(const fs::path &folder) { return isThere(tableFile(folder, TableNames.front())); }
 
