@@ -5,9 +5,9 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
+from blindspot_export.surround.rig import BGR_MEAN
 from blindspot_export.tpvformer import CONFIGS, TPVFormer, randomise
 from blindspot_export.tpvformer.__main__ import main
-from blindspot_export.tpvformer.card import BGR_MEAN
 from tests.cli.own_models import OwnModelTest
 from tests.cli.support import CAMERAS
 from tests.exporter.support import run_command

@@ -10,8 +10,8 @@ import torch
 from PIL import Image
 from torch.nn import functional
 
+from blindspot_export.surround.rig import BGR_MEAN, FULL_SIZE, padded
 from blindspot_export.tpvformer import CONFIGS, TPVFormer, randomise
-from blindspot_export.tpvformer.card import BGR_MEAN, FULL_SIZE, padded
 
 
 def main() -> None:

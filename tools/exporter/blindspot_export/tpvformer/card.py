@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, Sequence
 
 import torch
 from torch import Tensor
 
 from ..commands import NUSCENES_CAMERAS
-from .config import CAMERAS, LOWER, UPPER, Config
+from ..surround.rig import BGR_MEAN, CAMERAS, FULL_SIZE, LOWER, UPPER, camera_ring, padded
+from .config import Config
 from .geometry import cell_sizes
 
-FULL_SIZE = (900, 1600)
-BGR_MEAN = (103.530, 116.280, 123.675)
-HEADINGS = (0, -55, 55, 180, 110, -110)  # Of the cameras, in degrees to the left of straight ahead.
 CLASSES = {
     "ignored": "#000000",
     "barrier": "#708090",
@@ -35,10 +32,6 @@ CLASSES = {
     "vegetation": "#00af00",
     "empty": "#ffffff",
 }
-
-
-def padded(size: Sequence[int]) -> list[int]:
-    return [32 * math.ceil(side / 32) for side in size]
 
 
 def make_card(config: Config, note: str, size: Sequence[int] | None = None, points: bool = False) -> dict[str, Any]:
@@ -62,17 +55,6 @@ def make_card(config: Config, note: str, size: Sequence[int] | None = None, poin
         "arguments": ["images", "lidar2img", *(["points"] if points else [])],
         "output": output,
     }
-
-
-def camera_ring(height: int, width: int) -> Tensor:
-    """lidar2img [6, 4, 4] of a made-up rig that looks around as nuScenes' does: x is right, y ahead and z up."""
-    focal = 0.79 * width
-    intrinsics = torch.tensor([[focal, 0, width / 2, 0], [0, focal, height / 2, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
-    poses = []
-    for heading in map(math.radians, HEADINGS):
-        sine, cosine = math.sin(heading), math.cos(heading)
-        poses.append([[cosine, sine, 0, 0], [0, 0, -1, -0.3], [-sine, cosine, 0, -0.5], [0, 0, 0, 1]])
-    return intrinsics @ torch.tensor(poses)
 
 
 def example_arguments(size: Sequence[int] | None = None, points: bool = False) -> tuple[Tensor, ...]:

@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-# The space that the planes span, as (x, y, z) in metres in the lidar's frame.
-LOWER = (-51.2, -51.2, -5.0)
-UPPER = (51.2, 51.2, 3.0)
-CAMERAS = 6
 LEVELS = 4
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from .config import CAMERAS, LEVELS, Config
-from .geometry import PLANES, Sightings, per_point, reference_buffers, sight
+from ..surround.layers import FeedForward, GridPositions, pyramids_of
+from ..surround.rig import CAMERAS
+from ..surround.sightings import Sightings, sight
+from .config import LEVELS, Config
+from .geometry import PLANES, per_point, reference_buffers
 from .image_attention import ImageAttention
-from .self_attention import TOP_POINTS, TOP_SETS, HybridAttention, HybridPositions, TopAttention, TopPositions
+from .self_attention import TOP_POINTS, TOP_SETS, HybridAttention, HybridPositions, TopAttention
 
 
 class Context(NamedTuple):
@@ -20,16 +24,6 @@ class Context(NamedTuple):
     references: Sequence[Tensor]
     sightings: Sequence[Sightings]
     pyramids: Sequence[Sequence[Tensor]]
-
-
-class FeedForward(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU()), nn.Linear(2 * width, width))
-
-    def forward(self, queries: Tensor) -> Tensor:
-        update: Tensor = self.layers(queries)
-        return queries + update
 
 
 class Layer(nn.Module):
@@ -66,7 +60,9 @@ class Encoder(nn.Module):
         return list(torch.split(points, counts))
 
     def sightings(self, lidar2img: Tensor, height: int, width: int) -> list[Sightings]:
-        return [sight(self.config, self.get_buffer(f"ref_3d_{p.name}"), lidar2img, height, width) for p in PLANES]
+        spread_points = partial(per_point, points_per_anchor=self.config.points_per_anchor)
+        anchors = (self.get_buffer(f"ref_3d_{plane.name}")[0].transpose(0, 1) for plane in PLANES)
+        return [sight(each, lidar2img, (height, width), spread_points) for each in anchors]
 
     def forward(self, planes: Sequence[Tensor], context: Context) -> Sequence[Tensor]:
         for layer in self.layers:
@@ -79,7 +75,9 @@ class Head(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.positional_encoding = HybridPositions(config) if config.hybrid else TopPositions(config)
+        self.positional_encoding = (
+            HybridPositions(config) if config.hybrid else GridPositions(*PLANES[0].shape(config), config.width)
+        )
         self.encoder = Encoder(config)
         self.level_embeds = nn.Parameter(torch.zeros(LEVELS, config.width))
         self.cams_embeds = nn.Parameter(torch.zeros(CAMERAS, config.width))
@@ -90,14 +88,7 @@ class Head(nn.Module):
             self.register_buffer("tpv_mask_hw", torch.zeros(1, *PLANES[0].shape(config)))
 
     def forward(self, levels: Sequence[Tensor], lidar2img: Tensor, height: int, width: int) -> Sequence[Tensor]:
-        # Camera by camera, so that Blindspot finishes one view's backbone before it starts the next.
-        pyramids = [
-            [
-                level[camera].permute(1, 2, 0) + (self.cams_embeds[camera] + self.level_embeds[index])
-                for index, level in enumerate(levels)
-            ]
-            for camera in range(CAMERAS)
-        ]
+        pyramids = pyramids_of(levels, self.cams_embeds, self.level_embeds)
         sightings = self.encoder.sightings(lidar2img, height, width)
         context = Context(self.positional_encoding(), self.encoder.references(), sightings, pyramids)
         queries = [self.tpv_embedding_hw.weight, self.tpv_embedding_zh.weight, self.tpv_embedding_wz.weight]

@@ -1,4 +1,4 @@
-"""Where the three planes' queries lie in space, on each other and in the images. None of it depends on pixels."""
+"""Where the three planes' queries lie in space and on each other. None of it depends on pixels."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .config import CAMERAS, LOWER, UPPER, Config
+from ..surround.rig import LOWER, UPPER
+from ..surround.sightings import spread
+from .config import Config
 
 X, Y, Z = range(3)
-NEAREST_DEPTH = 1e-5
 
 
 class Plane(NamedTuple):
@@ -26,11 +27,6 @@ class Plane(NamedTuple):
 
 
 PLANES = (Plane("hw", Y, X, Z), Plane("zh", Z, Y, X), Plane("wz", X, Z, Y))
-
-
-def spread(length: float, count: int) -> Tensor:
-    """Evenly from half a unit inside one end to half a unit inside the other, as shares of the length."""
-    return torch.linspace(0.5, length - 0.5, count) / length
 
 
 def pillars(config: Config, plane: Plane, heights: Tensor) -> Tensor:
@@ -62,31 +58,6 @@ def reference_buffers(config: Config) -> dict[str, Tensor]:
 def per_point(anchors: Tensor, points_per_anchor: int) -> Tensor:
     """Anchors [queries, maps, anchors, 2] from 0 to 1, as each point's x and y from -1 to 1 along one last axis."""
     return torch.cat([2 * anchors - 1] * points_per_anchor, dim=-1).flatten(2)
-
-
-class Sightings(NamedTuple):
-    """For each camera, the queries of one plane that it sees and where; and how many cameras see each query."""
-
-    queries: list[Tensor]
-    references: list[Tensor]
-    cameras: Tensor
-
-
-def sight(config: Config, anchors: Tensor, lidar2img: Tensor, height: int, width: int) -> Sightings:
-    """Projects a ref_3d buffer with `lidar2img` [cameras, 4, 4] into images of that size."""
-    extent = anchors.new_tensor([high - low for low, high in zip(LOWER, UPPER)])
-    metres = anchors[0].transpose(0, 1) * extent + anchors.new_tensor(LOWER)
-    homogeneous = torch.cat([metres, torch.ones_like(metres[..., :1])], dim=-1)
-    projected = torch.einsum("cij,qaj->cqai", lidar2img, homogeneous)
-    depth = projected[..., 2:3]
-    places = projected[..., :2] / depth.clamp(min=NEAREST_DEPTH) / anchors.new_tensor([width, height])
-    is_seen = ((depth > NEAREST_DEPTH) & (places > 0) & (places < 1)).all(-1).any(-1)
-    queries = [is_seen[camera].nonzero()[:, 0] for camera in range(CAMERAS)]
-    references = [
-        per_point(places[camera].index_select(0, seen).unsqueeze(1), config.points_per_anchor)
-        for camera, seen in enumerate(queries)
-    ]
-    return Sightings(queries, references, is_seen.sum(0).clamp(min=1).unsqueeze(1).to(anchors.dtype))
 
 
 def voxel_indices(config: Config, metres: Tensor) -> Tensor:

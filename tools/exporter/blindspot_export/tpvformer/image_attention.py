@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Sequence
 
-import torch
 from torch import Tensor, nn
 
+from ..surround.sampling import by_head, read_pyramid
+from ..surround.sightings import Sightings
 from .config import LEVELS, Config
-from .geometry import Sightings
-from .sampling import by_head, read_maps
 from .self_attention import linear_per_plane
 
 
@@ -19,8 +18,7 @@ class CameraAttention(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.heads = config.heads
-        self.points = [anchors * config.points_per_anchor for anchors in config.anchors]
-        samples = [config.heads * LEVELS * points for points in self.points]
+        samples = [config.heads * LEVELS * anchors * config.points_per_anchor for anchors in config.anchors]
         self.sampling_offsets = linear_per_plane(config.width, [2 * count for count in samples])
         self.attention_weights = linear_per_plane(config.width, samples)
         self.value_proj = nn.Linear(config.width, config.width)
@@ -29,13 +27,12 @@ class CameraAttention(nn.Module):
         self, queries: Sequence[Tensor], references: Sequence[Tensor], pyramid: Sequence[Tensor]
     ) -> list[Tensor]:
         maps = [by_head(self.value_proj(each), int(each.shape[0]), int(each.shape[1]), self.heads) for each in pyramid]
-        results = []
-        for index, (asking, points) in enumerate(zip(queries, self.points)):
-            weights = self.attention_weights[index](asking).reshape(-1, self.heads, LEVELS * points).softmax(-1)
-            weights = weights.reshape(-1, self.heads, LEVELS, points)
-            reads = read_maps(maps, references[index], self.sampling_offsets[index](asking), weights)
-            results.append(sum(reads[1:], reads[0]).flatten(1))
-        return results
+        return [
+            read_pyramid(maps, places, offsets(asking), weights(asking))
+            for asking, places, offsets, weights in zip(
+                queries, references, self.sampling_offsets, self.attention_weights
+            )
+        ]
 
 
 class ImageAttention(nn.Module):
@@ -57,8 +54,7 @@ class ImageAttention(nn.Module):
             )
             for camera, pyramid in enumerate(pyramids)
         ]
-        updated = []
-        for plane, seen, reads in zip(planes, sightings, zip(*by_camera)):
-            total = torch.zeros_like(plane).index_add(0, torch.cat(seen.queries), torch.cat(reads))
-            updated.append(plane + self.output_proj(total / seen.cameras))
-        return updated
+        return [
+            plane + self.output_proj(seen.mean(reads, plane))
+            for plane, seen, reads in zip(planes, sightings, zip(*by_camera))
+        ]

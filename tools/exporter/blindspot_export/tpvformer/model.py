@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from torch import Tensor, nn
 
+from ..surround.backbone import FeaturePyramid, ResNet
+from ..surround.rig import require_one_frame
 from .aggregator import Aggregator
-from .backbone import FeaturePyramid, ResNet
-from .config import CAMERAS, Config
+from .config import LEVELS, Config
 from .encoder import Head
 from .geometry import voxel_indices
 
@@ -17,8 +18,8 @@ class TPVFormer(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.img_backbone = ResNet(config)
-        self.img_neck = FeaturePyramid(config)
+        self.img_backbone = ResNet(config.blocks, config.stem_width)
+        self.img_neck = FeaturePyramid(config.stem_width, config.width, LEVELS)
         self.tpv_head = Head(config)
         self.tpv_aggregator = Aggregator(config)
         self.eval()
@@ -32,10 +33,7 @@ class TPVFormer(nn.Module):
         lidar2img: [1, 6, 4, 4], into the pixels of these images.
         points: [1, n, 3], in metres in the lidar's frame.
         """
-        if images.dim() != 5 or tuple(images.shape[:3]) != (1, CAMERAS, 3):
-            raise ValueError(f"the images are {list(images.shape)}, not [1, {CAMERAS}, 3, height, width]")
-        if tuple(lidar2img.shape) != (1, CAMERAS, 4, 4):
-            raise ValueError(f"lidar2img is {list(lidar2img.shape)}, not [1, {CAMERAS}, 4, 4]")
+        require_one_frame(images, lidar2img)
         levels = self.img_neck(self.img_backbone(images.flatten(0, 1)))
         planes = self.tpv_head(levels, lidar2img[0], int(images.shape[3]), int(images.shape[4]))
         indices = None if points is None else voxel_indices(self.config, points)

@@ -1,4 +1,4 @@
-"""How the planes attend to themselves, with the position codes that go with each way."""
+"""How the planes attend to themselves, and the position code of the hybrid way."""
 
 from __future__ import annotations
 
@@ -7,28 +7,15 @@ from typing import Sequence
 import torch
 from torch import Tensor, nn
 
+from ..surround.sampling import by_head, read_maps
 from .config import Config
 from .geometry import PLANES, X, Y, Z
-from .sampling import by_head, read_maps
 
 TOP_SETS, TOP_POINTS = 2, 4
 
 
 def linear_per_plane(inputs: int, outputs: Sequence[int]) -> nn.ModuleList:
     return nn.ModuleList(nn.Linear(inputs, each) for each in outputs)
-
-
-class TopPositions(nn.Module):
-    """The occupancy model's code, for the top plane only: its column's vector, then its row's."""
-
-    def __init__(self, config: Config) -> None:
-        super().__init__()
-        self.row_embed = nn.Embedding(config.cells[Y], config.width // 2)
-        self.col_embed = nn.Embedding(config.cells[X], config.width // 2)
-
-    def forward(self) -> list[Tensor]:
-        halves = torch.broadcast_tensors(self.col_embed.weight[None], self.row_embed.weight[:, None])
-        return [torch.cat(halves, dim=-1).flatten(0, 1)]
 
 
 class TopAttention(nn.Module):

@@ -37,7 +37,7 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Tensor]:
     if pytorch_version() < FIRST_SAFE_LOADER:
         raise ExportError(
             f"PyTorch {torch.__version__} cannot open a checkpoint without running code from it; "
-            "use 2.6 or newer, which this TPVFormer allows since it needs no mmcv"
+            "use 2.6 or newer, which this model allows since it needs no mmcv"
         )
     try:
         with torch.serialization.safe_globals([(Ignored, name) for name in NUMPY_NAMES]):
@@ -63,8 +63,8 @@ def some_of(problem: str, keys: Iterable[str]) -> list[str]:
     return [f"{len(listed)} {problem}, such as {listed[0]}"] if listed else []
 
 
-def load_checkpoint(model: nn.Module, path: str | os.PathLike[str]) -> None:
-    """Strictly: every key and shape must match. Raises ExportError, and then the model is unchanged."""
+def load_strictly(model: nn.Module, path: str | os.PathLike[str], mend: str) -> None:
+    """Every key and shape must match. Raises ExportError, which ends in `mend`, and then the model is unchanged."""
     given, wanted = read_weights(path), model.state_dict()
     misshapen = (
         f"{key}, {list(given[key].shape)} instead of {list(tensor.shape)}"
@@ -77,8 +77,5 @@ def load_checkpoint(model: nn.Module, path: str | os.PathLike[str]) -> None:
         *some_of("of another shape", misshapen),
     ]
     if problems:
-        raise ExportError(
-            f"the tensors in '{path}' do not fit this config: {'; '.join(problems)}. "
-            "Choose occupancy for tpv04_occupancy's weights, and lidarseg for tpv_lidarseg's"
-        )
+        raise ExportError(f"the tensors in '{path}' do not fit this config: {'; '.join(problems)}. {mend}")
     model.load_state_dict(given, strict=True)

@@ -1,4 +1,4 @@
-"""The deformable read that all three attentions share."""
+"""The deformable read that all the attentions share."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def by_head(values: Tensor, rows: int, columns: int, heads: int) -> Tensor:
 def read_maps(maps: Sequence[Tensor], references: Tensor, offsets: Tensor, weights: Tensor) -> list[Tensor]:
     """For each of the `maps`, the weighted sum of its samples: [queries, heads, channels].
 
-    references: [queries, maps or 1, points * 2], from per_point().
+    references: [queries, maps or 1, points * 2], each point's x and y from -1 to 1.
     offsets: [queries, heads * maps * points * 2], in each map's pixels.
     weights: [queries, heads, maps, points].
     """
@@ -29,3 +29,12 @@ def read_maps(maps: Sequence[Tensor], references: Tensor, offsets: Tensor, weigh
     grids = grids.reshape(-1, heads, len(maps), points, 2).permute(2, 1, 0, 3, 4)
     weights = weights.permute(2, 1, 0, 3)
     return [sample_sum(each, grids[index], weights[index]).permute(2, 0, 1) for index, each in enumerate(maps)]
+
+
+def read_pyramid(maps: Sequence[Tensor], references: Tensor, offsets: Tensor, logits: Tensor) -> Tensor:
+    """One sum over all levels and points, whose weights share a softmax: [queries, heads * channels]."""
+    heads = int(maps[0].shape[0])
+    samples = int(logits.shape[1]) // heads
+    weights = logits.reshape(-1, heads, samples).softmax(-1).reshape(-1, heads, len(maps), samples // len(maps))
+    reads = read_maps(maps, references, offsets, weights)
+    return sum(reads[1:], reads[0]).flatten(1)

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from ..ops import ModulatedDeformConv2d
-from .model import TPVFormer
 
 PIXEL_DEVIATION = 60.0
 
@@ -24,7 +23,7 @@ SPREADS = {
 USUAL_SPREAD = (1.0, 0.1)
 
 
-def randomise(model: TPVFormer, seed: int = 0) -> TPVFormer:
+def fill_at_random(model: nn.Module, seed: int, input_deviation: float = PIXEL_DEVIATION) -> None:
     """Fills every parameter and batch-norm statistic, so that activations stay near 1 from stem to logits."""
     generator = torch.Generator().manual_seed(seed)
 
@@ -43,11 +42,14 @@ def randomise(model: TPVFormer, seed: int = 0) -> TPVFormer:
             fill(module.weight, 0.1 * scale, scale)
             fill(module.bias, 0.1 * scale)
             if isinstance(module, nn.BatchNorm2d):
-                deviation = PIXEL_DEVIATION if module is model.img_backbone.bn1 else 1.0
+                deviation = input_deviation if name == "img_backbone.bn1" else 1.0
                 fill(module.running_mean, 0.1 * deviation)
                 fill(module.running_var, 0.1 * deviation**2, deviation**2)
         elif isinstance(module, nn.Embedding):
             fill(module.weight, 1.0)
-    fill(model.tpv_head.level_embeds, 0.3)
-    fill(model.tpv_head.cams_embeds, 0.3)
-    return model
+        elif isinstance(module, nn.MultiheadAttention):
+            fill(module.in_proj_weight, USUAL_SPREAD[0] / math.sqrt(module.embed_dim))
+            fill(module.in_proj_bias, USUAL_SPREAD[1])
+    for name, parameter in model.named_parameters():
+        if name.endswith(("level_embeds", "cams_embeds")):
+            fill(parameter, 0.3)

@@ -1,0 +1,1 @@
+"""What TPVFormer and BEVFormer share: the backbone, the way queries read six cameras, checkpoints and options."""
