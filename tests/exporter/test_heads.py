@@ -55,7 +55,7 @@ class Heads(ExporterTest):
                     self.export_shape(shape, output, format)
 
     def test_detectors(self):
-        queries = {"kind": "boxes3d", "classes": ["car", "bus", "truck"]}
+        queries = {"kind": "boxes3d", "code": "detr3d", "classes": ["car", "bus", "truck"]}
         dense = {**queries, "code": "centerpoint"}
         maps = {"reg": (1, 2, 4, 5), "height": (1, 1, 4, 5), "dim": (1, 3, 4, 5), "rot": (1, 2, 4, 5)}
         tasks = {f"{n}.{name}": shape for n in (1, 2) for name, shape in {**maps, "heatmap": (1, n, 4, 5)}.items()}

@@ -74,12 +74,15 @@ def per_channel(numbers: str, above: float) -> Rule:
     return must_be(f"one or three {numbers}", test)
 
 
+def count_up_to(most: int) -> Rule:
+    return must_be(f"a whole number from 1 to {most}", lambda value: is_whole(value, 1) and value <= most)
+
+
 TEXT = must_be("text", is_text)
 FLAG = must_be("true or false", lambda value: isinstance(value, bool))
 INTEGER = must_be("a whole number", lambda value: type(value) is int)
 POSITIVE = must_be("a number above 0", lambda value: is_number(value) and value > 0)
 NAMES = must_be("a list of names", lambda value: is_list(value, is_text))
-COUNT = must_be("a whole number above 0", lambda value: is_whole(value, 1))
 
 INPUT = section(
     resize=must_be("[height, width] or the shorter side", lambda value: is_size(value) or is_whole(value, 1)),
@@ -92,7 +95,7 @@ INPUT = section(
     pad_to=must_be("[height, width]", is_size),
     layout=one_of("channels-first", "channels-last"),
     batch_axis=FLAG,
-    frames=COUNT,
+    frames=count_up_to(32),
 )
 
 
@@ -130,7 +133,7 @@ OUTPUT = section(
     code=TEXT,
     convention=one_of("mmdet3d-0", "mmdet3d-1"),
     nms=must_be("an IoU above 0 and at most 1", lambda value: is_number(value) and 0 < value <= 1),
-    max_boxes=COUNT,
+    max_boxes=count_up_to(10_000),
     class_axis=INTEGER,
     activation=one_of("softmax", "sigmoid"),
     scores=one_of("logits", "softmax", "sigmoid"),
@@ -164,11 +167,18 @@ def check_detector(output: Any, place: str) -> None:
     if "code" in output:
         one_of(*BOX_CODES[kind])(output["code"], f"{place}.code")
     if kind == "boxes3d":
-        names = output.get("classes", [])
-        for index, name in enumerate(names):
-            one_of(*DETECTION_CLASSES)(name, f"{place}.classes[{index}]")
-            if name in names[:index]:
-                raise CardError(f"{place}.classes has {name!r} twice")
+        check_boxes3d(output, place)
+
+
+def check_boxes3d(output: Any, place: str) -> None:
+    names = output.get("classes", [])
+    for index, name in enumerate(names):
+        one_of(*DETECTION_CLASSES)(name, f"{place}.classes[{index}]")
+        if name in names[:index]:
+            raise CardError(f"{place}.classes has {name!r} twice")
+    if "code" not in output:
+        raise CardError(f"{place} has 3D boxes, and needs a 'code': {', '.join(BOX_CODES['boxes3d'])}")
+    count_up_to(500)(output.get("max_boxes", 1), f"{place}.max_boxes")  # nuScenes takes no more.
 
 
 def check_output(output: Any, place: str) -> None:
