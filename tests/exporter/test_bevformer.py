@@ -121,7 +121,7 @@ class OneQueryAtATime(ExporterTest):
         levels = [torch.randn(6, WIDTH, *size, dtype=torch.float64) for size in ((8, 12), (4, 6), (2, 3), (1, 2))]
         head.encode(levels, lidar2img, (64, 96), head.history(motion(), random_map(), torch.ones(1)))
         ((bev, actual),), inner, counts = calls, attention.deformable_attention, set()
-        for cell in (0, 17, 53, 76, 115):
+        for cell in (17, 53, 76, 115, *range(0, ROWS * COLUMNS, 7)):
             pillar = torch.tensor([[*(102.4 * centre_of(cell) - 51.2), -4.5 + 7 * a / 3, 1] for a in range(4)])
             asking, reads = bev[cell], []
             for camera, matrix in enumerate(lidar2img):
