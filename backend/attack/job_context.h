@@ -6,6 +6,7 @@
 namespace blindspot {
 
 class LoadedModel;
+struct Past;
 
 /// What a job runs with.
 struct JobContext {
@@ -17,6 +18,7 @@ struct JobContext {
     std::function<RealArray(const FetchTensor &)> fetch;
     std::function<FetchedFrame(int)> fetchFrame;
     std::function<Claimed()> claim;
+    std::shared_ptr<const Past> past; ///< What the model has of earlier frames. Null if it has nothing.
 
     int64_t budgetBytes() const {
         return job.spec.budgetBytes ? std::min(*job.spec.budgetBytes, device.mostBytes())

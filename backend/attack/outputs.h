@@ -15,6 +15,11 @@ using OutputShapes = std::map<std::string, Shape>;
 
 constexpr const char *Logits = "logits";
 
+constexpr const char *BoxCodes = "boxes";
+
+/// The key of an output that the next frame takes. It belongs to no head.
+inline std::string stateKey(size_t state) { return "state." + std::to_string(state); }
+
 /// Among several heads, each one's keys begin with this.
 inline std::string keyPrefix(size_t head) { return std::to_string(head) + '.'; }
 

@@ -1,5 +1,6 @@
 #include "core/card_section.h"
 #include "core/cityscapes.h"
+#include "core/world_box.h"
 
 namespace blindspot {
 namespace {
@@ -170,6 +171,8 @@ OutputCard readHead(const json &object, const std::string &prefix) {
     requireDetectorKeysToAgree(head, prefix);
     if (!head.truth.empty())
         head.activation = "sigmoid";
+    if (head.isBoxes3d() && head.classes.empty())
+        head.classes.assign(DetectionClasses.begin(), DetectionClasses.end());
     return head;
 }
 

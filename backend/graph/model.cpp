@@ -24,13 +24,14 @@ struct Attempt {
 struct Subject {
     std::shared_ptr<SavedModel> model;
     const Frame &frame;
+    const Past &past;
     std::vector<Weight> weights; ///< Those that are to have gradients.
 };
 
 Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
     const Frame &frame = subject.frame;
     try {
-        Graph graph = tracer.trace({binding.pixelType, frame.planarShape()}, subject.weights);
+        Graph graph = tracer.trace({binding.pixelType, binding.pixelSizes}, subject.weights);
         removeMutation(graph);
         canonicalise(graph);
         return graph;
@@ -38,16 +39,18 @@ Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
         if (!subject.weights.empty())
             throw UnsupportedModel(reason.what() + std::string(", so only its pixels' gradient can be taken"));
         const at::Tensor pixels = toTensor(frame.pixels).permute({0, 3, 1, 2}).to(binding.pixelType).div_(255);
-        return plainGraph(binding.function, pixels, reason.what());
+        const int64_t frames = binding.pixelSizes[0] / pixels.size(0);
+        return plainGraph(binding.function, frames > 1 ? pixels.repeat({frames, 1, 1, 1}) : pixels, reason.what());
     }
 }
 
 Attempt attempt(const Subject &subject, const Card &card, bool hasBatchAxis) {
-    const Binding binding = bind(subject.model, card, subject.frame, hasBatchAxis);
+    const Binding binding = bind(subject.model, card, subject.frame, subject.past, hasBatchAxis);
     Tracer tracer(binding.function);
     try {
         Graph graph = graphOf(binding, subject, tracer);
         graph.heads = binding.found->heads;
+        graph.states = binding.found->states;
         return {.graph = std::move(graph), .outputs = binding.found->outputs, .input = binding.input};
     } catch (const c10::OutOfMemoryError &) {
         throw;
@@ -116,9 +119,10 @@ BadInput refusalOfFile(const std::filesystem::path &path, const UnsupportedModel
     return BadInput{"The model file " + inQuotes(path.string()) + " " + problem.what() + "."};
 }
 
-Graph readModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
+Graph readModel(const std::filesystem::path &path, const Card &card, const Frame &frame, const Past &past,
+                bool namesWeights) {
     const std::shared_ptr<SavedModel> model = openForCard(path, card);
-    const Subject subject{model, frame, namesWeights ? model->weights() : std::vector<Weight>()};
+    const Subject subject{model, frame, past, namesWeights ? model->weights() : std::vector<Weight>()};
     if (namesWeights && subject.weights.empty())
         throw UnsupportedModel(
             "has no parameters to take a gradient of; if it is frozen TorchScript, save it unfrozen");
@@ -156,9 +160,10 @@ Graph readModel(const std::filesystem::path &path, const Card &card, const Frame
 
 } // namespace
 
-Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights) {
+Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, const Past &past,
+                bool namesWeights) {
     try {
-        return readModel(path, card, frame, namesWeights);
+        return readModel(path, card, frame, past, namesWeights);
     } catch (const UnsupportedModel &problem) {
         throw refusalOfFile(path, problem);
     }
@@ -167,7 +172,7 @@ Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame
 std::vector<OutputInfo> listOutputs(const std::filesystem::path &path, Card card, const Frame &frame) try {
     card.output = {.kind = std::string(EveryOutput)};
     card.otherHeads.clear();
-    Attempt best = succeed({openForCard(path, card), frame}, card);
+    Attempt best = succeed({openForCard(path, card), frame, {}}, card);
     Graph graph = std::move(best.graph).value_or(Graph());
     for (size_t head = 0; head < graph.heads.size(); ++head)
         best.outputs.at(placeOfOutput(graph.heads[head].card.logits, best.outputs)).endsInSigmoid =

@@ -2,7 +2,7 @@
 
 #include "core/frame.h"
 #include "core/head_proposal.h"
-#include "graph/graph.h"
+#include "graph/card/past.h"
 
 #include <filesystem>
 
@@ -17,8 +17,12 @@ namespace blindspot {
 /// waypoints]. Several heads lie flattened side by side on axis 1, in a row for each view if all have one, and
 /// otherwise in one.
 ///
+/// A 3D detector gives its logits and then its codes, as Box3dOutputs has them. The states for the next frame follow
+/// the heads. Those of `past` are constants, and the earlier frames that the model takes at once are further views.
+///
 /// Throws BadInput, naming the file, if it cannot be run or does not take this frame.
-Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, bool namesWeights = false);
+Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, const Past &past = {},
+                bool namesWeights = false);
 
 /// All that the model returns, whatever the card says of it. Throws as loadModel() does.
 std::vector<OutputInfo> listOutputs(const std::filesystem::path &path, Card card, const Frame &frame);

@@ -2,6 +2,7 @@
 
 #include "attack/heads/class_head.h"
 #include "core/errors.h"
+#include "protocol/setting_table.h"
 
 namespace blindspot {
 
@@ -18,12 +19,13 @@ Head::Head(const Setup &setup) : outputBytes_(setup.outputBytes()) {
 }
 
 std::unique_ptr<Head> makeHead(const Head::Setup &setup) {
-    static const std::map<std::string, decltype(&makeHead)> makers{{"boxes", makeBoxHead},
-                                                                   {"features", makeFeatureHead},
-                                                                   {"loss", makeLossHead},
-                                                                   {"depth", makeDepthHead},
-                                                                   {"trajectory", makeTrajectoryHead}};
+    static const std::map<std::string, decltype(&makeHead)> makers{
+        {"boxes", makeBoxHead}, {"boxes3d", makeBox3dHead}, {"features", makeFeatureHead},
+        {"loss", makeLossHead}, {"depth", makeDepthHead},   {"trajectory", makeTrajectoryHead}};
     const OutputCard &card = setup.spec.card.output;
+    if (setup.spec.loss.isOfBoxes() && !card.isDetector())
+        throw BadInput("The loss " + std::string(choiceOf(setup.spec.loss.kind).word) +
+                       R"( is for a detector, and the card's kind is not "boxes" or "boxes3d".)");
     if (const auto found = makers.find(card.kind); found != makers.end())
         return found->second(setup);
     return card.isMasks() ? makeMaskHead(setup) : std::make_unique<ClassHead>(setup);

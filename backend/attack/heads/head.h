@@ -2,6 +2,7 @@
 
 #include "attack/outputs.h"
 #include "attack/score.h"
+#include "graph/graph.h"
 #include "protocol/job.h"
 
 namespace blindspot {
@@ -19,6 +20,7 @@ public:
         OutputShapes shapes;
         EventSink report;
         int64_t valueBytes = 4; ///< Of one of the outputs' numbers.
+        Shape taskClasses;      ///< As HeadOutput has them.
 
         int64_t outputBytes() const;
     };
@@ -50,8 +52,9 @@ protected:
 /// The one for the card's kind of output. Each throws BadInput if the job's loss cannot be taken of it.
 std::unique_ptr<Head> makeHead(const Head::Setup &setup);
 
-/// One head that stands for all of the model's. `cards` are theirs, as Model::Info has them.
-std::unique_ptr<Head> makeHeads(const Head::Setup &setup, const std::vector<OutputCard> &cards);
+/// One head that stands for all of the model's. `heads` are as Model::Info has them.
+std::unique_ptr<Head> makeHeads(const Head::Setup &setup, const std::vector<HeadOutput> &heads);
+std::unique_ptr<Head> makeBox3dHead(const Head::Setup &setup);
 std::unique_ptr<Head> makeBoxHead(const Head::Setup &setup);
 std::unique_ptr<Head> makeFeatureHead(const Head::Setup &setup);
 std::unique_ptr<Head> makeLossHead(const Head::Setup &setup);

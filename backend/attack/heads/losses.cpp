@@ -201,11 +201,9 @@ std::pair<int, int> workingCopies(LossKind kind) {
     case LossKind::Margin:
     case LossKind::Dlr:
         return {3, 12};
-    case LossKind::Lovasz:
-    case LossKind::Feature:
-        break;
+    default:
+        return {5, 12};
     }
-    return {5, 12};
 }
 
 } // namespace

@@ -27,14 +27,16 @@ template <class Work> auto namingHead(const std::string &name, const Work &work)
 /// Raises the weighted sum of the attacked heads' losses, and scores all. It is fooled once all that are attacked are.
 class SeveralHeads : public Head {
 public:
-    SeveralHeads(const Setup &setup, const std::vector<OutputCard> &cards) {
+    SeveralHeads(const Setup &setup, const std::vector<HeadOutput> &heads) {
         const std::vector<HeadWeight> attacked = setup.spec.attackedHeads();
-        for (const OutputCard &card : cards) {
+        for (const HeadOutput &head : heads) {
+            const OutputCard &card = head.card;
             const auto chosen = std::ranges::find(attacked, card.name, &HeadWeight::head);
             JobSpec spec = setup.spec.ofHead(card.name);
             spec.card.output = card;
             const std::string prefix = keyPrefix(members_.size());
-            const Setup own{spec, setup.frame, partOf(setup.shapes, prefix), setup.report, setup.valueBytes};
+            const Setup own{spec,         setup.frame,      partOf(setup.shapes, prefix),
+                            setup.report, setup.valueBytes, head.taskClasses};
             members_.push_back({card.name, prefix, chosen != attacked.end() ? chosen->weight : 0,
                                 own.shapes.at(Logits).at(0), namingHead(card.name, [&] { return makeHead(own); })});
         }
@@ -121,12 +123,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<Head> makeHeads(const Head::Setup &setup, const std::vector<OutputCard> &cards) {
-    if (cards.size() > 1)
-        return std::make_unique<SeveralHeads>(setup, cards);
+std::unique_ptr<Head> makeHeads(const Head::Setup &setup, const std::vector<HeadOutput> &heads) {
+    if (heads.size() > 1)
+        return std::make_unique<SeveralHeads>(setup, heads);
     JobSpec spec = setup.spec;
-    spec.card.output = cards.at(0);
-    return makeHead({spec, setup.frame, setup.shapes, setup.report, setup.valueBytes});
+    spec.card.output = heads.at(0).card;
+    return makeHead({spec, setup.frame, setup.shapes, setup.report, setup.valueBytes, heads[0].taskClasses});
 }
 
 } // namespace blindspot

@@ -105,7 +105,8 @@ Objective::Gradient Objective::gradient(const Tensors &pixels, const Pass &pass,
         const Screening &screening = screenings[view];
         nonFinite += hasWarnedOfNonFinite_ ? 0 : screening.nonFinite;
         // A fooled view needs no gradient. One outside the aim counts as fooled too, but its user should hear of it.
-        const bool isFooled = hasIndependentViews() && found.score.isRowFooled[index] && !spec_.aim;
+        const bool isFooled =
+            (hasIndependentViews() ? found.score.isRowFooled[index] : found.score.isFooled()) && !spec_.aim;
         const bool isDone = index >= frame_.ownViewCount() || isSkipped_[index] || isFooled;
         if (!hasTakenGradient_ && screening.magnitudeSum == 0 && screening.nonFinite == 0 && !isDone)
             zeroViews.push_back(index);

@@ -52,13 +52,13 @@ public:
 
     Info info() const override {
         Info info{.outputs = packing_.shapes(),
+                  .heads = graph().heads,
                   .pixelType = engine_.pixelType(),
                   .viewBytes = graph()[graph().inputs.front()].bytes(),
                   .outputBytes = output().bytes(),
                   .valueBytes = static_cast<int64_t>(at::elementSize(output().dtype)),
-                  .hasIndependentRows = engine_.program().hasIndependentRows(),
+                  .hasIndependentRows = engine_.program().hasIndependentRows() && spec_.card.input.frames == 1,
                   .isRandomised = std::ranges::any_of(graph().nodes, &Node::isRandom)};
-        std::ranges::transform(graph().heads, std::back_inserter(info.heads), &HeadOutput::card);
         for (const ValueId input : engine_.program().selectedInputs())
             info.inputBytes += graph()[input].bytes();
         return info;
@@ -225,7 +225,8 @@ private:
 
     Engine &load() {
         context_.device.allowTf32(options_.precision == Precision::Tf32);
-        context_.model.makeRoomFor(context_.job, context_.device.torchDevice(), options_.precision, budgetBytes_);
+        context_.model.makeRoomFor(context_.job, context_.past, context_.device.torchDevice(), options_.precision,
+                                   budgetBytes_);
         Engine &engine = loadWithinBudget(context_, budgetBytes_);
         for (const Warning &warning : context_.model.warnings())
             context_.report(warning);

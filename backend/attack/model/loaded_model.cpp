@@ -18,10 +18,12 @@ int64_t weightBytes(const Graph &graph) {
 
 } // namespace
 
-LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
+LoadedModel::Source LoadedModel::sourceOf(const Job &job, const std::shared_ptr<const Past> &past) {
     const Card &card = job.spec.card;
     const auto isFromFrame = [](const ArgumentCard &given) {
-        return given.from != "images" && given.from != "constant";
+        // Without a past, these are the same for every frame.
+        const bool isOfPast = given.from != "can_bus" && std::ranges::count(HistorySources, given.source()) > 0;
+        return given.from != "images" && given.from != "constant" && !isOfPast;
     };
     const bool readsFrame =
         std::ranges::any_of(card.arguments, isFromFrame) || std::ranges::any_of(card.heads(), &OutputCard::isPoints);
@@ -37,11 +39,29 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job) {
             job.frame.viewSizes,
             readsFrame ? job.frame.calibration.copy() : Calibration(),
             readsFrame ? job.frame.points.copy() : Array<float>(),
-            job.spec.isOfWeights()};
+            job.spec.isOfWeights(),
+            readsFrame || past ? job.frame.ego : std::nullopt,
+            past};
 }
 
-void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes) {
-    const Source source = sourceOf(job);
+LoadedModel::PastKey LoadedModel::pastKeyOf(const Job &job, at::Device device) {
+    const JobSpec &spec = job.spec;
+    return {sourceOf(job, nullptr), spec.earlierFrames.value_or(DataSet()).contentSha256, device, spec.precision,
+            spec.attack.seed};
+}
+
+std::shared_ptr<const Past> LoadedModel::knownPast(const Job &job, at::Device device) const {
+    return pastKey_ == pastKeyOf(job, device) ? knownPast_ : nullptr;
+}
+
+void LoadedModel::rememberPast(const Job &job, at::Device device, std::shared_ptr<const Past> past) {
+    pastKey_ = pastKeyOf(job, device);
+    knownPast_ = std::move(past);
+}
+
+void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, at::Device device,
+                              Precision precision, int64_t budgetBytes) {
+    const Source source = sourceOf(job, past);
     if (source.model() != source_.model() || device != options_.device)
         checks_.clear();
     if (source != source_) {
@@ -66,6 +86,8 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
     isViewSelected.reserve(job.frame.cameras.size());
     for (const std::string &camera : job.frame.cameras)
         isViewSelected.push_back(job.spec.selection.touches(camera));
+    if (past)
+        isViewSelected.resize(isViewSelected.size() * static_cast<size_t>(past->inputFrames(job.spec.card.input)));
     if (options != options_ || isViewSelected != isViewSelected_)
         engine_.reset();
     options_ = options;
@@ -83,7 +105,8 @@ void LoadedModel::makeRoomFor(const Job &job, at::Device device, Precision preci
 Graph LoadedModel::graph(const Job &job) {
     if (spare_)
         return *spare_;
-    Graph graph = loadModel(source_.path, job.spec.card, job.frame, source_.namesWeights);
+    Graph graph =
+        loadModel(source_.path, job.spec.card, job.frame, source_.past ? *source_.past : Past(), source_.namesWeights);
     warnings_ = inspectGraph(graph);
     if (!plain_ && !source_.namesWeights && (job.isOneOfMany || job.spec.is<task::Plan>()))
         plain_.emplace(graph);
@@ -124,7 +147,13 @@ void LoadedModel::prepare(const Frame &frame) {
         throw std::logic_error("No engine has been made to prepare.");
     if (preparedFor_.empty())
         engine_->prepare([&, type = engine_->pixelType()](size_t view) {
-            return toPixels(viewBytes(frame, view, options_.device), type);
+            const size_t views = frame.cameras.size();
+            if (view < views)
+                return toPixels(viewBytes(frame, view, options_.device), type);
+            const Past::Earlier &earlier = source_.past->frameBack(view / views);
+            const at::Tensor &changed = earlier.pixels.at(view % views);
+            return changed.defined() ? changed.to(options_.device)
+                                     : toPixels(viewBytes(earlier.frame, view % views, options_.device), type);
         });
     preparedFor_ = frame.pixels;
 }

@@ -18,7 +18,8 @@ public:
     explicit LoadedModel(StopCheck checkStop) : checkStop_(std::move(checkStop)) {}
 
     /// Frees whatever the job cannot use, so that it does not count against the job's budget.
-    void makeRoomFor(const Job &job, at::Device device, Precision precision, int64_t budgetBytes);
+    void makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, at::Device device, Precision precision,
+                     int64_t budgetBytes);
     /// For the job that room was last made for. It lasts until room is made again.
     Engine &engine(const Job &job);
     /// Whether the engine's calls have yet to be compared with the plain ones. Another frame does not make them so.
@@ -37,6 +38,10 @@ public:
     const CallNames &uncheckedCalls() const { return checks_.at(keyOf(options_)).findings.unchecked; }
     /// What prepare() has left in memory.
     int64_t preparedBytes() const { return engine_ && !preparedFor_.empty() ? engine_->plan().cachedBytes : 0; }
+
+    /// The past that the last job on this frame had, if this job would give the model the same. Otherwise null.
+    std::shared_ptr<const Past> knownPast(const Job &job, at::Device device) const;
+    void rememberPast(const Job &job, at::Device device, std::shared_ptr<const Past> past);
 
     /// What a job will need besides tensors. `bytesNow` counts code that earlier jobs paged in, and `runtimeBytes`
     /// allows for the same code, so the two are added for a worker's first job only.
@@ -57,6 +62,8 @@ private:
         Calibration calibration; ///< These two are constants of the graph, if the model takes them.
         Array<float> points;
         bool namesWeights = false;
+        std::optional<EgoState> ego;
+        std::shared_ptr<const Past> past;
 
         bool operator==(const Source &) const = default;
         /// All but what comes from the frame.
@@ -69,9 +76,21 @@ private:
         CallCheck::Findings findings;
         std::set<std::vector<bool>> selections; ///< Of views, whose engines have been checked.
     };
+    /// What the history of a frame follows from.
+    struct PastKey {
+        Source source;
+        std::string frames; ///< Their fingerprint.
+        at::Device device;
+        Precision precision;
+        int64_t seed;
+
+        bool operator==(const PastKey &) const = default;
+    };
+    static PastKey pastKeyOf(const Job &job, at::Device device);
+
     using CheckKey = std::tuple<KernelSet, bool, bool>;
 
-    static Source sourceOf(const Job &job);
+    static Source sourceOf(const Job &job, const std::shared_ptr<const Past> &past);
     static CheckKey keyOf(const EngineOptions &options) {
         return {options.kernels, options.usesBfloat16, options.usesTf32};
     }
@@ -91,6 +110,8 @@ private:
     std::map<CheckKey, Check> checks_;
     Array<uint8_t> preparedFor_;
     std::map<at::ScalarType, Speed> speeds_;
+    std::optional<PastKey> pastKey_;
+    std::shared_ptr<const Past> knownPast_;
 };
 
 } // namespace blindspot

@@ -24,7 +24,7 @@ public:
 
     struct Info {
         OutputShapes outputs;
-        std::vector<OutputCard> heads; ///< The card's, with what the outputs have settled.
+        std::vector<HeadOutput> heads; ///< The card's, with what the outputs have settled.
         at::ScalarType pixelType = at::kFloat;
         int64_t viewBytes = 0;
         int64_t inputBytes = 0;

@@ -3,7 +3,6 @@
 namespace blindspot {
 
 OutputPacking::OutputPacking(const Graph &graph) : sizes_(graph[graph.output].sizes) {
-    constexpr int64_t BoxNumbers = 4;
     const int64_t perPlace = elementCount(sizes_) / sizes_.at(1);
     int64_t next = 0;
     for (size_t head = 0; head < graph.heads.size(); ++head) {
@@ -15,15 +14,20 @@ OutputPacking::OutputPacking(const Graph &graph) : sizes_(graph[graph.output].si
             parts_.push_back({(graph.heads.size() > 1 ? keyPrefix(head) : "") + name, sizes,
                               std::exchange(next, next + length), length});
         };
-        add(Logits, output.sizes.at(1) - (output.card.isBoxes() ? BoxNumbers : 0));
-        if (output.card.isBoxes())
-            add("boxes", BoxNumbers);
+        add(Logits, output.sizes.at(1) - output.boxNumbers);
+        if (output.boxNumbers > 0)
+            add(BoxCodes, output.boxNumbers);
+    }
+    headParts_ = parts_.size();
+    for (const Shape &sizes : graph.states) {
+        const int64_t length = elementCount(sizes) / perPlace;
+        parts_.push_back({stateKey(parts_.size() - headParts_), sizes, std::exchange(next, next + length), length});
     }
 }
 
 OutputShapes OutputPacking::shapes() const {
     OutputShapes shapes;
-    for (const Part &part : parts_)
+    for (const Part &part : std::span(parts_).first(headParts_))
         shapes[part.name] = part.sizes;
     return shapes;
 }

@@ -10,6 +10,7 @@ class OutputPacking {
 public:
     explicit OutputPacking(const Graph &graph);
 
+    /// Of the heads' outputs, without the states.
     OutputShapes shapes() const;
     Outputs unpack(const at::Tensor &packed) const;
     /// Outputs that have no gradient may be left out, but not all.
@@ -25,6 +26,7 @@ private:
 
     Shape sizes_;
     std::vector<Part> parts_;
+    size_t headParts_ = 0;
 };
 
 } // namespace blindspot

@@ -4,6 +4,10 @@
 #include "graph/trace/interceptor.h"
 #include "graph/unsupported.h"
 
+#include <ATen/ops/zeros.h>
+
+#include <ranges>
+
 namespace blindspot {
 namespace {
 
@@ -24,11 +28,17 @@ std::string formatDeclared(const Shape &sizes) {
     return "[" + joined(parts) + "]";
 }
 
-/// None if the parameter takes neither these sizes nor a batch of one of them.
-std::optional<Shape> sizesFor(const Parameter &parameter, const Shape &sizes, bool hasBatchAxis) {
+/// None if the parameter takes neither these sizes nor a batch of one of them. Several frames' views may have an axis
+/// for the frames.
+std::optional<Shape> sizesFor(const Parameter &parameter, const Shape &sizes, bool hasBatchAxis, int64_t frames) {
     if (!parameter.sizes)
         return hasBatchAxis ? batched(sizes) : sizes;
-    for (const Shape &given : {sizes, batched(sizes)}) {
+    Shape byFrame = sizes;
+    if (frames > 1 && !sizes.empty() && sizes[0] % frames == 0) {
+        byFrame[0] /= frames;
+        byFrame.insert(byFrame.begin(), frames);
+    }
+    for (const Shape &given : {sizes, batched(sizes), byFrame, batched(byFrame)}) {
         if (fits(given, *parameter.sizes))
             return given;
     }
@@ -49,17 +59,19 @@ std::string mendForImages(const Shape &declared, const Shape &given, const Input
                ", so set input.layout to " + (card.isChannelsLast() ? "\"channels-first\"" : "\"channels-last\"") +
                " in its card";
     if (wanted[0] >= 0 && wanted[0] != given[0])
-        return "; list its " + std::to_string(wanted[0]) + " in \"cameras\" in its card, or export it again";
+        return "; list its " + std::to_string(wanted[0]) + " in \"cameras\" in its card, " +
+               (wanted[0] % given[0] == 0 ? "set input.frames if it takes several frames at once, " : "") +
+               "or export it again";
     return "; set input.resize, input.crop or input.pad_to in its card, or export it again";
 }
 
 Shape imageSizesFor(const Parameter &parameter, const InputCard &card, const Frame &frame, bool hasBatchAxis) {
     const auto [height, width] = modelImageSize(card, frame);
-    const int64_t views = std::ssize(frame.cameras);
+    const int64_t views = std::ssize(frame.cameras) * card.frames;
     const int64_t channels = card.channelCount();
     const Shape sizes =
         card.isChannelsLast() ? Shape{views, height, width, channels} : Shape{views, channels, height, width};
-    const std::optional<Shape> given = sizesFor(parameter, sizes, hasBatchAxis);
+    const std::optional<Shape> given = sizesFor(parameter, sizes, hasBatchAxis, card.frames);
     if (!given) {
         const Shape declared = parameter.sizes.value_or(Shape());
         throw UnsupportedModel("takes " + formatDeclared(declared) + ", but the scene's " + std::to_string(views) +
@@ -78,8 +90,23 @@ at::ScalarType typeFor(const Parameter &parameter, const ArgumentCard &argument)
     return Interceptor::widened(parameter.dtype.value_or(at::kFloat));
 }
 
+/// `earlier` is undefined in a scene's first frame.
+at::Tensor stateFor(const Parameter &parameter, const ArgumentCard &argument, const at::Tensor &earlier) {
+    const Shape declared = parameter.sizes.value_or(Shape{-1});
+    if (parameter.isNumber || (argument.shape.empty() && std::ranges::count(declared, -1) > 0))
+        throw UnsupportedModel("does not say how large its state " + inQuotes(parameter.name) +
+                               R"( is; give that a "shape" among its card's "arguments")");
+    const std::optional<Shape> sizes =
+        sizesFor(parameter, argument.shape.empty() ? declared : argument.shape, false, 1);
+    if (!sizes)
+        throw UnsupportedModel("takes " + formatDeclared(declared) + " for " + inQuotes(parameter.name) +
+                               ", but its card gives that state the shape " + formatShape(argument.shape));
+    const at::ScalarType type = typeFor(parameter, argument);
+    return earlier.defined() ? earlier.to(type).reshape(*sizes) : at::zeros(*sizes, type);
+}
+
 c10::IValue valueFor(const Parameter &parameter, const ArgumentCard &argument, const InputCard &card,
-                     const Frame &frame, bool hasBatchAxis) {
+                     const Frame &frame, const Past &past, bool hasBatchAxis) {
     const bool isConstant = argument.from == "constant";
     if (parameter.isNumber) {
         if (!isConstant || argument.values.size() != 1)
@@ -90,10 +117,13 @@ c10::IValue valueFor(const Parameter &parameter, const ArgumentCard &argument, c
             return number != 0;
         return number == std::round(number) ? c10::IValue(static_cast<int64_t>(number)) : c10::IValue(number);
     }
-    at::Tensor tensor = furtherInput(argument, card, frame);
+    at::Tensor tensor = furtherInput(argument, card, frame, past);
+    if (tensor.sizes() == at::IntArrayRef{1} && parameter.sizes == Shape())
+        tensor = tensor.squeeze();
     if (isConstant && tensor.dim() == 0 && parameter.sizes && std::ranges::count(*parameter.sizes, -1) == 0)
         tensor = tensor.expand(*parameter.sizes);
-    const std::optional<Shape> sizes = sizesFor(parameter, tensor.sizes().vec(), hasBatchAxis && !isConstant);
+    const std::optional<Shape> sizes =
+        sizesFor(parameter, tensor.sizes().vec(), hasBatchAxis && !isConstant, card.frames);
     if (!sizes)
         throw UnsupportedModel("takes " + formatDeclared(parameter.sizes.value_or(Shape())) + " for " +
                                inQuotes(parameter.name) + ", but its card gives it " + inQuotes(argument.from) +
@@ -131,20 +161,33 @@ bool declaresGrey(const SavedModel &model, const Card &card) {
     return sizes.size() >= 4 && sizes[sizes.size() - (card.input.isChannelsLast() ? 1 : 3)] == 1;
 }
 
-Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, bool hasBatchAxis) {
+Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, const Past &past,
+             bool hasBatchAxis) {
     checkArgumentCount(model->parameters(), card);
     Binding binding;
     Stack further; // None stands for the images.
+    std::vector<std::pair<ArgumentCard, Shape>> states;
     for (const ArgumentCard &argument : card.arguments) {
         const Parameter &parameter = model->parameters()[further.size()];
         if (argument.from == "images") {
             binding.imageSizes = imageSizesFor(parameter, card.input, frame, hasBatchAxis);
             binding.pixelType = parameter.dtype == at::kDouble ? at::kDouble : at::kFloat;
             further.emplace_back();
+        } else if (argument.isState()) {
+            const at::Tensor state =
+                stateFor(parameter, argument, past.states.empty() ? at::Tensor() : past.states.at(states.size()));
+            further.emplace_back(state);
+            states.emplace_back(argument, state.sizes().vec());
         } else {
-            further.push_back(valueFor(parameter, argument, card.input, frame, hasBatchAxis));
+            further.push_back(valueFor(parameter, argument, card.input, frame, past, hasBatchAxis));
         }
     }
+    if (card.output.kind == EveryOutput)
+        states.clear();
+    std::ranges::copy(states | std::views::values, std::back_inserter(binding.found->states));
+    binding.pixelSizes = frame.planarShape();
+    binding.pixelSizes[0] *= past.inputFrames(card.input);
+    const int64_t repeats = card.input.frames / past.inputFrames(card.input);
     const auto isInside = std::make_shared<bool>(false);
     binding.input = {std::ssize(frame.cameras), modelImageSize(card.input, frame),
                      frame.points.empty() ? 0 : frame.points.shape()[0]};
@@ -153,15 +196,21 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
         *isInside = false;
         Stack arguments;
         for (const c10::IValue &given : further) {
-            // Copies, since a model may overwrite its inputs.
-            arguments.push_back(given.isNone() ? modelImages(pixels, card.input, viewSizes).view(sizes)
-                                               : given.deepcopy());
+            if (given.isNone()) {
+                const at::Tensor images = modelImages(pixels, card.input, viewSizes);
+                arguments.emplace_back((repeats > 1 ? images.repeat({repeats, 1, 1, 1}) : images).view(sizes));
+            } else {
+                arguments.push_back(given.deepcopy()); // A model may overwrite its inputs.
+            }
         }
         *isInside = true;
         const std::vector<NamedOutput> outputs = model->run(arguments);
         *isInside = false;
         found->outputs = infoOf(outputs);
-        return packedHeads(outputs, card, input, found->heads);
+        Tensors next;
+        for (const auto &[state, stateSizes] : states)
+            next.push_back(nextState(outputs, state, stateSizes));
+        return packedHeads(outputs, card, input, next, found->heads);
     };
     binding.function.callSite = [=] { return *isInside ? model->callSite() : CallSite{CardModule}; };
     return binding;

@@ -9,12 +9,14 @@ namespace blindspot {
 struct Binding {
     PixelFunction function;
     at::ScalarType pixelType = at::kFloat;
+    Shape pixelSizes; ///< With the views of the earlier frames that it takes at once.
     Shape imageSizes; ///< As the model is given them.
     InputShape input;
 
     struct Found {
         std::vector<OutputInfo> outputs;
         std::vector<HeadOutput> heads;
+        std::vector<Shape> states;
     };
     std::shared_ptr<Found> found = std::make_shared<Found>(); ///< Once it has run.
 };
@@ -24,6 +26,7 @@ bool declaresGrey(const SavedModel &model, const Card &card);
 
 /// `hasBatchAxis` is for the arguments whose sizes the file does not give.
 /// Throws UnsupportedModel if the card, the frame and what the file declares do not fit together.
-Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, bool hasBatchAxis);
+Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, const Past &past,
+             bool hasBatchAxis);
 
 } // namespace blindspot

@@ -1,5 +1,6 @@
 #include "core/input_geometry.h"
 #include "core/text.h"
+#include "graph/card/motion.h"
 #include "graph/card/steps.h"
 #include "graph/tensor_array.h"
 #include "graph/unsupported.h"
@@ -78,6 +79,18 @@ at::Tensor matrices(const std::string &name, const InputCard &card, const Frame 
     return name == "ego2img" ? lidarToImage.matmul(lidarToEgo.inverse()) : lidarToImage;
 }
 
+/// Those by view go on through the earlier frames that the model takes at once.
+at::Tensor matricesOfFrames(const std::string &name, const InputCard &card, const Frame &frame, const Past &past) {
+    Tensors frames{matrices(name, card, frame)};
+    for (size_t back = 1; std::cmp_less(back, card.frames) && frames.front().dim() == 3; ++back) {
+        Frame earlier = frame;
+        if (!past.frames.empty() && !frame.calibration.empty())
+            earlier.calibration = seenFrom(frame, past.frameBack(back).frame);
+        frames.push_back(matrices(name, card, earlier));
+    }
+    return frames.size() == 1 ? frames.front() : at::cat(frames);
+}
+
 /// For views of one size.
 at::Tensor afterSteps(const at::Tensor &pixels, const InputCard &card) {
     const InputGeometry geometry(card, {pixels.size(2), pixels.size(3)});
@@ -115,8 +128,8 @@ at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card, const st
     if (viewSizes.empty())
         return afterSteps(pixels, card);
     Tensors views;
-    for (const auto &[height, width] : viewSizes) {
-        const int64_t view = std::ssize(views);
+    for (int64_t view = 0; view < pixels.size(0); ++view) {
+        const auto [height, width] = viewSizes[views.size() % viewSizes.size()];
         views.push_back(afterSteps(pixels.slice(0, view, view + 1).slice(2, 0, height).slice(3, 0, width), card));
     }
     return at::cat(views);
@@ -137,7 +150,7 @@ Extent modelImageSize(const InputCard &card, const Frame &frame) {
     return first;
 }
 
-at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, const Frame &frame) {
+at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, const Frame &frame, const Past &past) {
     if (argument.from == "constant") {
         const Shape given = argument.values.size() == 1 ? Shape() : argument.shape;
         return constantOf<double>(given, argument.values).expand(argument.shape);
@@ -147,8 +160,10 @@ at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, con
                                "its tables, as the scene");
     if (argument.from == "points")
         return toTensor(frame.points).narrow(1, 0, argument.columns);
-    const std::string name = argument.from.substr(0, argument.from.find('.'));
-    at::Tensor whole = matrices(name, card, frame);
+    const std::string name = argument.source();
+    at::Tensor whole = motionInput(name, frame, past);
+    if (!whole.defined())
+        whole = matricesOfFrames(name, card, frame, past);
     if (name == argument.from)
         return whole;
     const at::Tensor rows = whole.narrow(-2, 0, 3);

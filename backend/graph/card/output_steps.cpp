@@ -1,4 +1,5 @@
 #include "core/text.h"
+#include "graph/card/box3d_steps.h"
 #include "graph/card/grid.h"
 #include "graph/card/reading.h"
 #include "graph/card/steps.h"
@@ -92,6 +93,8 @@ public:
 
     at::Tensor tensor() {
         const OutputCard &card = read.card;
+        if (card.isBoxes3d())
+            return boxes3d();
         const at::Tensor chosen = outputCalled(card.logits, outputs_);
         if (!chosen.defined())
             reject("and none of them is the " + inQuotes(card.logits) + " that its card's " +
@@ -120,6 +123,15 @@ private:
     [[noreturn]] void rejectAsLogits() const {
         reject("where floating-point logits are needed; in its card, output.logits picks the output, output.class_axis "
                "its axis, and the kind \"loss\" takes a loss of its own");
+    }
+
+    at::Tensor boxes3d() try {
+        const auto [scores, codes, taskClasses] = findBoxes3d(outputs_, read.card);
+        read.boxNumbers = codes.size(1);
+        read.taskClasses = taskClasses;
+        return at::cat({asLogits(scores, read.card), codes}, 1);
+    } catch (const UnsupportedModel &need) {
+        reject(need.what());
     }
 
     at::Tensor depth(const at::Tensor &values) const {
@@ -177,7 +189,7 @@ private:
         return logits;
     }
 
-    at::Tensor placed(const at::Tensor &logits) const {
+    at::Tensor placed(const at::Tensor &logits) {
         const OutputCard &card = read.card;
         if (card.isPoints() && input_.points == 0)
             throw UnsupportedModel(
@@ -185,8 +197,10 @@ private:
         if (card.isPoints() && logits.size(2) != input_.points)
             reject("but its card's kind \"points\" needs logits for each of the frame's " +
                    std::to_string(input_.points) + " points");
-        if (card.isBoxes())
+        if (card.isBoxes()) {
+            read.boxNumbers = 4;
             return withBoxes(logits, outputs_, card, input_.views);
+        }
         if (!card.grid || card.isPoints())
             return logits;
         if (logits.dim() != 2 + std::ssize(card.grid->axes))
@@ -208,8 +222,21 @@ std::vector<OutputInfo> infoOf(const std::vector<NamedOutput> &outputs) {
     return infos;
 }
 
+at::Tensor nextState(const std::vector<NamedOutput> &outputs, const ArgumentCard &state, at::IntArrayRef sizes) {
+    const auto longAxes = [](at::IntArrayRef all) {
+        Shape kept = all.vec();
+        std::erase(kept, 1);
+        return kept;
+    };
+    const at::Tensor next = outputCalled(state.output, outputs);
+    if (!next.defined() || longAxes(next.sizes()) != longAxes(sizes))
+        throw UnsupportedModel("returns " + listOf(outputs) + ", but its card's state needs the output " +
+                               inQuotes(state.output) + " as " + formatShape(sizes));
+    return next.detach().reshape(sizes);
+}
+
 at::Tensor packedHeads(const std::vector<NamedOutput> &outputs, const Card &card, const InputShape &input,
-                       std::vector<HeadOutput> &heads) {
+                       const Tensors &states, std::vector<HeadOutput> &heads) {
     const std::vector<OutputInfo> infos = infoOf(outputs);
     std::vector<OutputCard> cards = card.heads();
     if (card.output.kind == EveryOutput) {
@@ -228,15 +255,16 @@ at::Tensor packedHeads(const std::vector<NamedOutput> &outputs, const Card &card
         parts.push_back(reader.tensor());
         heads.emplace_back(reader.read).sizes = parts.back().sizes().vec();
     }
+    parts.insert(parts.end(), states.begin(), states.end());
     if (parts.size() == 1)
         return parts.front();
-    const bool areByView =
-        std::ranges::all_of(parts, [&](const at::Tensor &part) { return part.size(0) == input.views; });
+    const bool areByView = std::ranges::all_of(
+        parts, [&](const at::Tensor &part) { return part.dim() > 0 && part.size(0) == input.views; });
     for (size_t head = 0; head < parts.size(); ++head) {
         const auto flat = [&](const at::Tensor &part) { return part.reshape({areByView ? input.views : 1, -1}); };
         at::Tensor &part = parts[head];
-        part =
-            heads[head].card.isBoxes() ? at::cat({flat(part.slice(1, 0, -4)), flat(part.slice(1, -4))}, 1) : flat(part);
+        const int64_t boxes = head < heads.size() ? heads[head].boxNumbers : 0;
+        part = boxes > 0 ? at::cat({flat(part.slice(1, 0, -boxes)), flat(part.slice(1, -boxes))}, 1) : flat(part);
     }
     return at::cat(parts, 1);
 }

@@ -82,6 +82,11 @@ std::string readAxes(const Shape &sizes, const OutputCard &card, const HeadOutpu
     return start + second + " on axis 1.";
 }
 
+bool isCenterPointMap(const std::string &name) {
+    return std::ranges::any_of(std::array{"heatmap", "reg", "height", "dim", "rot", "vel"},
+                               [&](const char *ending) { return name.ends_with(ending); });
+}
+
 bool isCardsPadding(const Node &node) { return node.module == CardModule && node.is({"constant_pad_nd"}); }
 
 /// Where a head's values come from.
@@ -92,7 +97,7 @@ struct Ending {
 
 /// NoValue if the head's part of the output cannot be told.
 ValueId valueOfHead(const Graph &graph, const std::vector<size_t> &producers, size_t head) {
-    if (graph.heads.size() == 1)
+    if (graph.heads.size() == 1 && graph.states.empty())
         return graph.output;
     const size_t join = producers[graph.output];
     return join != NoValue && graph.nodes[join].is({"cat"}) ? graph.nodes[join].inputs().at(head) : NoValue;
@@ -152,10 +157,16 @@ std::string readShapes(const std::vector<OutputInfo> &outputs, const Card &card,
         const OutputCard &said = card.head(read.card.name);
         const size_t place = placeOfOutput(read.card.logits, outputs);
         isRead[place] = true;
-        if (said.isBoxes())
+        if (said.isDetector())
             isRead[placeOfOutput(said.boxes, outputs)] = true;
+        for (size_t other = 0; other < outputs.size() && said.isCenterPoint(); ++other)
+            isRead[other] = isRead[other] || isCenterPointMap(outputs[other].name);
         if (!said.classAxis && said.isReadByShape())
             sentences.push_back(readAxes(outputs.at(place).sizes, said, read, input));
+    }
+    for (const ArgumentCard &argument : card.arguments) {
+        if (argument.isState())
+            isRead[placeOfOutput(argument.output, outputs)] = true;
     }
     const auto textOf = [&](size_t place) {
         const OutputInfo &output = outputs[place];
@@ -172,10 +183,11 @@ std::string readShapes(const std::vector<OutputInfo> &outputs, const Card &card,
         leftOut.resize(MostListed + 1);
     }
     if (!leftOut.empty())
-        sentences.push_back((heads.size() > 1 ? "The card's heads are scored"
-                                              : "Output " + textOf(placeOfOutput(heads.front().card.logits, outputs)) +
-                                                    " is attacked and scored") +
-                            "; left out: " + joined(leftOut) + ".");
+        sentences.push_back(
+            (heads.size() > 1 || card.output.isCenterPoint()
+                 ? "The card's heads are scored"
+                 : "Output " + textOf(placeOfOutput(heads.front().card.logits, outputs)) + " is attacked and scored") +
+            "; left out: " + joined(leftOut) + ".");
     std::erase(sentences, "");
     return joined(sentences, " ");
 }
@@ -208,7 +220,7 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
         return {};
     const std::string subject = graph.heads.size() > 1 ? "The head " + inQuotes(card.name) : "The model";
     const auto [last, padding] = endingOf(graph, head);
-    const bool isForSigmoid = card.isMasks() || read.hasOneLogit;
+    const bool isForSigmoid = card.isMasks() || read.hasOneLogit || card.isBoxes3d();
     if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && scores != "sigmoid") {
         if (isForSigmoid) // Some of a softmax's classes, each against the rest.
             return {subject + " ends in a softmax, so its probabilities are read as those of masks.", "sigmoid"};
@@ -222,7 +234,8 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
     // A threshold, or an image's one true class, says that the highest score wins.
     const bool hasOneClass =
         scores == "sigmoid" || card.threshold || (!frame.viewClasses.empty() && read.sizes.size() == 2);
-    if (isSigmoid(last) && (hasOneClass || isForSigmoid) && scores != "softmax") {
+    const bool isWholeHead = read.taskClasses.size() < 2; // Each of several tasks has a sigmoid of its own.
+    if (isSigmoid(last) && isWholeHead && (hasOneClass || isForSigmoid) && scores != "softmax") {
         const Shape &sizes = graph[last->output()].sizes;
         *last = makeNode("aten::reshape", {last->arguments[0], Argument::of(sizes)}, last->outputs, last->module);
         return {subject + " ends in a sigmoid, so its probabilities are read from the logits before that" +

@@ -3,6 +3,7 @@
 #include "core/card.h"
 #include "core/frame.h"
 #include "core/head_proposal.h"
+#include "graph/card/past.h"
 #include "graph/formats/saved_model.h"
 
 namespace blindspot {
@@ -16,8 +17,8 @@ at::Tensor modelImages(const at::Tensor &pixels, const InputCard &card, const st
 /// The size that the card brings all views to.
 Extent modelImageSize(const InputCard &card, const Frame &frame);
 
-/// An argument other than the images, without a batch axis.
-at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, const Frame &frame);
+/// An argument other than the images and the states, without a batch axis.
+at::Tensor furtherInput(const ArgumentCard &argument, const InputCard &card, const Frame &frame, const Past &past);
 
 /// What reading an output depends on, besides its card.
 struct InputShape {
@@ -31,8 +32,12 @@ std::vector<OutputInfo> infoOf(const std::vector<NamedOutput> &outputs);
 /// No card's file has this kind. It makes a head of features of each output that has a gradient.
 constexpr std::string_view EveryOutput = "every output";
 
-/// The card's heads among the model's outputs, in the layout that loadModel() describes. Fills in `heads`.
+/// The card's heads among the model's outputs, and then `states`, in the layout that loadModel() describes.
+/// Fills in `heads`.
 at::Tensor packedHeads(const std::vector<NamedOutput> &outputs, const Card &card, const InputShape &input,
-                       std::vector<HeadOutput> &heads);
+                       const Tensors &states, std::vector<HeadOutput> &heads);
+
+/// The output that becomes this state, which was given with those sizes.
+at::Tensor nextState(const std::vector<NamedOutput> &outputs, const ArgumentCard &state, at::IntArrayRef sizes);
 
 } // namespace blindspot
