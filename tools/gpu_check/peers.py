@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from blindspot_export.surround.backbone import Bottleneck
+from blindspot_export.surround.rig import BGR_MEAN, padded
 from blindspot_export.tpvformer import TPVFormer
-from blindspot_export.tpvformer.backbone import Bottleneck
-from blindspot_export.tpvformer.card import BGR_MEAN, padded
 from tools.benchmark import yardstick_model
 from tools.benchmark.yardstick_model import recomputed
 from tools.gpu_check.models import VIEWS, synthetic_lidar2img

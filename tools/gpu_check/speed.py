@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import torch
 
+from blindspot_export.surround.rig import FULL_SIZE, camera_ring
 from blindspot_export.tpvformer import CONFIGS, TPVFormer, make_card, randomise
-from blindspot_export.tpvformer.card import FULL_SIZE, camera_ring
 from tools.gpu_check import peers
 from tools.gpu_check.models import VIEWS, as_images, synthetic_levels
 from tools.gpu_check.subject import FLOAT32_TOLERANCE, Setup, Subject, figures_of
