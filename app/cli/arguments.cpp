@@ -192,8 +192,23 @@ void addExport(CLI::App &command, Arguments &arguments) {
     addPath(command, "--gradient", "G.npz", arguments.gradient, "The arrays of a stored gradient");
     addPath(command, "--csv", "FILE", arguments.csv, "The figures of every step, for a spreadsheet");
     addPath(command, "--figures", "F.json", arguments.figures, "All figures and settings, as JSON");
+    CLI::Option *results = addPath(command, "--results", "R.json", arguments.results,
+                                   "The attacked 3D boxes, as a results file of nuScenes' detection benchmark");
+    command.add_option("--eps", arguments.resultsEps, "Which of a sweep's to take them at (default: the largest)")
+        ->type_name("VALUE")
+        ->needs(results);
     addPath(command, "--screenshot", "F.png", arguments.screenshot, "A picture of the project's window");
     command.add_flag("--command", arguments.printsCommand, "Print the command that makes the run again");
+}
+
+void addScore(CLI::App &command, Arguments &arguments) {
+    addPath(command, "--scene", "ROOT", arguments.inputs.scene,
+            "A nuScenes data root, of which only the tables are read (default: the synthetic demo)");
+    addPath(command, "--results", "R.json", arguments.results, "The boxes, in the benchmark's format")->required();
+    addSplit(command, arguments, "Which of nuScenes' official splits (default: the smallest with the file's samples)");
+    command
+        .add_option("--frames", arguments.frames, "Score only this slice of the frames, numbered through all splits")
+        ->type_name("FIRST:END:STRIDE");
 }
 
 /// As they were given, apart from those that say where and in how many parts.
@@ -301,6 +316,9 @@ void declare(CLI::App &program, Arguments &arguments) {
     addSplit(scene, arguments, "List only this split of nuScenes, and without --frame describe its first frame");
     scene.get_option("--model")->description("The model whose card names the cameras and classes (default: none)");
 
+    addScore(addCommand("score", scoreCommand, "Give nuScenes' mAP and NDS for a results file; needs no model"),
+             arguments);
+
     addRerun(addCommand("resume", resumeCommand, "Finish a project's interrupted runs"), arguments,
              "all that are unfinished");
     addReplay(addCommand("replay", replayCommand, "Compute stored runs again, to verify them or rebuild a step"),
@@ -330,14 +348,15 @@ void requireNothingPassedOver(const CLI::App &program, const Arguments &argument
             throw BadInput("The window opens a project, or " + option + ", not both.");
     }
     if (arguments.command == exportCommand && !arguments.gradient.empty() && arguments.run == 0 &&
-        (!arguments.images.empty() || arguments.draws()))
-        throw BadInput(
-            "--gradient is of another run than images, reports and plots; export it by itself, or give --run.");
+        (!arguments.images.empty() || !arguments.results.empty() || arguments.draws()))
+        throw BadInput("--gradient is of another run than images, results, reports and plots; export it by itself, or "
+                       "give --run.");
     constexpr std::array MaySpread{sweepCommand, resumeCommand, replayCommand};
     if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
         throw BadInput("Only a sweep is spread over several devices; give --device one.");
     if (arguments.command == exportCommand && arguments.images.empty() && arguments.csv.empty() &&
-        arguments.gradient.empty() && arguments.figures.empty() && !arguments.draws() && !arguments.printsCommand)
+        arguments.gradient.empty() && arguments.figures.empty() && arguments.results.empty() && !arguments.draws() &&
+        !arguments.printsCommand)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
     if (arguments.command == replayCommand && !arguments.verifies && arguments.images.empty() &&
         arguments.gradient.empty())

@@ -57,6 +57,8 @@ struct Arguments {
     std::string screenshot;
     std::string csv;
     std::string figures;
+    std::string results;    ///< nuScenes' results file, to write or to score.
+    std::string resultsEps; ///< Empty for the run's largest.
     std::vector<std::string> reports;
     std::vector<std::string> plots;
     bool printsCommand = false;

@@ -4,12 +4,14 @@
 #include "cli/run_json.h"
 #include "core/errors.h"
 #include "core/text.h"
+#include "jobs/options/data_set_jobs.h"
 #include "jobs/wording/command_text.h"
 #include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
 #include "project/project.h"
+#include "project/results_export.h"
 
 #include <iostream>
 #include <ranges>
@@ -24,7 +26,8 @@ void checkPlaces(const Arguments &arguments) {
         arguments.drawer->checkReport(report);
     for (const std::string &plot : arguments.plots)
         files.push_back(arguments.drawer->checkPlot(plot));
-    for (const std::string &file : {arguments.screenshot, arguments.csv, arguments.figures, arguments.gradient}) {
+    for (const std::string &file :
+         {arguments.screenshot, arguments.csv, arguments.figures, arguments.gradient, arguments.results}) {
         if (!file.empty())
             files.push_back(file);
     }
@@ -50,6 +53,8 @@ public:
     }
 
     int run() {
+        if (!arguments_.results.empty())
+            writeResults();
         if (!arguments_.images.empty())
             writeImages();
         if (!arguments_.reports.empty() || !arguments_.plots.empty())
@@ -78,6 +83,8 @@ private:
     bool suits(const Run &run) const {
         if (!arguments_.gradient.empty())
             return run.job.spec.isGradient();
+        if (!arguments_.results.empty() && !keepsBoxes3d(run))
+            return false;
         return run.isAttack() || (run.job.spec.is<task::Sweep>() && arguments_.images.empty());
     }
 
@@ -131,6 +138,22 @@ private:
             std::cout << effectText(run) << ".\n" << roundedText(run) << ".\n";
     }
 
+    void writeResults() {
+        const Run &run = subject_.run;
+        const Norm norm = run.job.spec.attack.norm;
+        const std::vector<double> asked =
+            arguments_.resultsEps.empty() ? std::vector<double>() : parseEpsList("--eps", arguments_.resultsEps, norm);
+        if (asked.size() > 1)
+            throw BadInput("A results file has the boxes of one eps; give --eps one.");
+        const ResultsExport results(run, asked.empty() ? std::nullopt : std::optional(asked.front()));
+        results.write(arguments_.results);
+        std::ranges::copy(results.warnings(), std::back_inserter(warnings_));
+        more_["results"] = {{"eps", results.eps()}, {"samples", results.sampleCount()}};
+        say("run " + std::to_string(subject_.id) + "'s boxes in " + counted(results.sampleCount(), "sample") +
+                (run.job.spec.epsList().size() > 1 ? " at ε " + formatEps(results.eps(), norm) : ""),
+            arguments_.results);
+    }
+
     void writeDrawings() const {
         std::vector<ListedRun> runs{subject_};
         for (const auto &[id, outline] : outlines_) {
@@ -156,6 +179,7 @@ private:
         }
         Json object = runJson(subject_.run);
         object.update({{"run", subject_.id}, {"command", command.line()}});
+        object.update(more_);
         if (arguments_.json)
             printJson(object);
         else if (arguments_.printsCommand)
@@ -168,6 +192,7 @@ private:
     std::map<RunId, Run> outlines_;
     ListedRun subject_;
     std::vector<Warning> warnings_;
+    Json more_ = Json::object();
 };
 
 } // namespace

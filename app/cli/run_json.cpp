@@ -9,11 +9,18 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Each figure under its key after `prefix`, apart from those by class.
+Prediction withClassMetricsOnly(const Prediction &prediction) {
+    Prediction kept = prediction.withoutArrays();
+    kept.classMetrics = prediction.classMetrics;
+    std::ranges::transform(prediction.otherHeads, kept.otherHeads.begin(), withClassMetricsOnly);
+    return kept;
+}
+
+/// Each figure under its key after `prefix`, and of those by class only a detector's.
 void addFigures(Json &object, const std::string &prefix, const std::optional<Prediction> &prediction) {
     if (!prediction)
         return;
-    const Json figures = figuresOf(prediction->withoutArrays());
+    const Json figures = figuresOf(withClassMetricsOnly(*prediction));
     for (const auto &[key, value] : figures.items())
         object[prefix + key] = value;
 }
@@ -32,11 +39,14 @@ void addScores(Json &object, const Run &run) {
     }
     if (object.contains("final_changed_share"))
         object["changed_share"] = Json(object["final_changed_share"]);
-    if (object.contains("clean_miou_classes"))
-        object["miou_classes"] = Json(object["clean_miou_classes"]);
-    for (const char *idle :
-         {"final_changed_share", "clean_changed_share", "clean_detections_lost", "clean_detections_gained",
-          "clean_miou_classes", "final_miou_classes", "rounded_miou_classes", "noise_miou_classes"})
+    for (const std::string key : {figure::MiouClasses, figure::MapClasses}) { // The truth alone decides these.
+        if (object.contains("clean_" + key))
+            object[key] = Json(object["clean_" + key]);
+        for (const char *prefix : {"clean_", "final_", "rounded_", "noise_"})
+            object.erase(prefix + key);
+    }
+    for (const char *idle : {"final_changed_share", "clean_changed_share", "clean_detections_lost",
+                             "clean_detections_gained", "clean_detections_moved"})
         object.erase(idle);
     object.update(dataSetFigures(run));
     if (object.contains("curve"))

@@ -98,6 +98,12 @@ Json partsOf(const Frame &frame) {
         parts["view_classes"] = std::vector(classes.begin(), classes.end());
     if (!frame.objects.empty())
         parts["objects"] = frame.objects.size();
+    if (frame.trueBoxes)
+        parts["true_boxes"] = frame.trueBoxes->size();
+    if (frame.imageBoxes)
+        parts["image_boxes"] = frame.imageBoxes->size();
+    if (frame.ego && !frame.ego->canBus.empty())
+        parts["can_bus"] = Shape{std::ssize(frame.ego->canBus)};
     return parts;
 }
 

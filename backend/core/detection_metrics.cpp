@@ -236,13 +236,52 @@ DetectionMetrics cocoMetrics(const std::vector<RankedClass> &classes) {
             {{std::ssize(byClass), 1}, byClass}};
 }
 
+size_t hashOfMatches(std::span<const Matches> frames) {
+    const std::hash<std::string_view> hash;
+    std::vector<size_t> parts;
+    for (const Matches &frame : frames)
+        parts.insert(parts.end(),
+                     {static_cast<size_t>(frame.rules), static_cast<size_t>(frame.frame),
+                      hash(bytesIn(frame.trueCounts)), hash(bytesIn(frame.labels)), hash(bytesIn(frame.scores)),
+                      hash(bytesIn(frame.hits)), hash(bytesIn(frame.errors))});
+    return hash({reinterpret_cast<const char *>(parts.data()), std::span(parts).size_bytes()});
+}
+
+DetectionMetrics computeMetrics(std::span<const Matches> frames) {
+    return frames.front().rules == Matches::Rules::NuScenes ? nuScenesMetrics(rankByClass(frames, true))
+                                                            : cocoMetrics(rankByClass(frames, false));
+}
+
 } // namespace
 
 DetectionMetrics metricsOf(std::span<const Matches> frames) {
-    if (frames.empty())
+    if (frames.empty() || std::ranges::any_of(frames, &Array<int32_t>::empty, &Matches::trueCounts))
         return {};
-    return frames.front().rules == Matches::Rules::NuScenes ? nuScenesMetrics(rankByClass(frames, true))
-                                                            : cocoMetrics(rankByClass(frames, false));
+    if (frames.size() == 1)
+        return computeMetrics(frames);
+    // Ranking a data set's boxes takes far longer than hashing them, and every panel asks for the same few tallies.
+    constexpr size_t MostRemembered = 256;
+    thread_local std::map<size_t, DetectionMetrics> remembered;
+    const size_t key = hashOfMatches(frames);
+    if (const auto known = remembered.find(key); known != remembered.end())
+        return known->second;
+    if (remembered.size() >= MostRemembered)
+        remembered.clear();
+    return remembered[key] = computeMetrics(frames);
+}
+
+std::vector<ClassMetrics> nuScenesClasses(const Array<double> &byClass) {
+    std::vector<ClassMetrics> classes;
+    if (byClass.shape() != Shape{DetectionClasses.size(), MatchDistances.size() + ErrorKeys.size()})
+        return classes;
+    for (const std::string_view name : DetectionClasses) {
+        const Array<double> row = byClass.slice(classes.size());
+        ClassMetrics &own = classes.emplace_back(ClassMetrics{std::string(name)});
+        std::ranges::copy(row.elements().first(MatchDistances.size()), own.apByDistance.begin());
+        std::ranges::copy(row.elements().last(ErrorKeys.size()), own.errors.begin());
+        own.ap = meanOfKnown(own.apByDistance);
+    }
+    return classes;
 }
 
 } // namespace blindspot

@@ -23,6 +23,17 @@ struct DetectionMetrics {
 };
 
 /// As nuscenes-devkit or pycocotools has them, by the rules of the first. The order of the frames makes no difference.
+/// Nothing if they were read without their arrays.
 DetectionMetrics metricsOf(std::span<const Matches> frames);
+
+struct ClassMetrics {
+    std::string name;
+    double ap = 0; ///< The mean over the distances.
+    std::array<double, MatchDistances.size()> apByDistance{};
+    std::array<double, ErrorKeys.size()> errors{};
+};
+
+/// The rows of DetectionMetrics::byClass. None unless it is of nuScenes.
+std::vector<ClassMetrics> nuScenesClasses(const Array<double> &byClass);
 
 } // namespace blindspot

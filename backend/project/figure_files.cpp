@@ -162,6 +162,25 @@ Cells runCells(const Run &whole, const std::string &head) {
             {"heads", only(!head.empty(), textCell(headsText(whole.job.spec.attackedHeads())))}};
 }
 
+/// The columns after `head`. Those of the figures are filled later, and are named to keep their places.
+Cells lastCells(const JobSpec &spec) {
+    Cells cells;
+    for (const char *key : {"head_loss", "iou", "iou_with_clean", "abs_rel", "rmse", "delta1", "abs_rel_to_clean",
+                            "rmse_to_clean", "delta1_to_clean", "depth_ratio", "l2_1s", "l2_2s", "l2_3s",
+                            "l2_1s_to_clean", "l2_2s_to_clean", "l2_3s_to_clean"})
+        cells.emplace_back(key, "");
+    const auto listCell = [&](const std::vector<int> &list, Scale scale) {
+        return textCell(listText(list, scale, spec, ","));
+    };
+    const auto *sweep = spec.card.hasHistory() ? spec.as<task::Sweep>() : nullptr;
+    cells.insert(cells.end(), {{"classes", listCell(spec.loss.classes, Scale::Classes)},
+                               {"objects", listCell(spec.loss.objects, Scale::Numbers)},
+                               {"box_parts", listCell(spec.loss.boxParts, Scale::Parts)},
+                               {"history", sweep != nullptr ? std::string(choiceOf(sweep->history).word) : ""},
+                               {"attacked_frames", countCell(sweep != nullptr ? sweep->attackedFrames : 0)}});
+    return cells;
+}
+
 class CsvRows {
 public:
     CsvRows(RunId id, const Run &run) : id_(id), run_(run), notes_(textCell(run.label.notes)) {}
@@ -182,11 +201,9 @@ public:
         add("rounded", run_.rounded, own);
         add("noise", run_.noise, own);
         for (const CurvePoint &point : run_.curve()) {
-            for (const auto &[stage, tally] :
-                 {std::pair("all-clean", &point.clean), std::pair("all-attacked", &point.attacked),
-                  std::pair("all-noise", &point.noise)})
-                add(stage, tally->frames() > 0 ? std::optional(predictionOf(*tally)) : std::nullopt,
-                    {.eps = point.eps, .tally = tally});
+            addPoint("all-", point, 0);
+            for (int since = 0; const CurvePoint &later : point.afterwards)
+                addPoint("after-", later, ++since);
         }
         return text_;
     }
@@ -197,13 +214,21 @@ private:
         std::optional<int> frame;
         const Step *step = nullptr;
         const Tally *tally = nullptr; ///< For a row over all frames.
+        int sinceAttack = 0;
     };
+
+    void addPoint(const std::string &prefix, const CurvePoint &point, int sinceAttack) {
+        for (const auto &[stage, tally] : {std::pair("clean", &point.clean), std::pair("attacked", &point.attacked),
+                                           std::pair("noise", &point.noise)})
+            add((prefix + stage).c_str(), tally->frames() > 0 ? std::optional(predictionOf(*tally)) : std::nullopt,
+                {.eps = point.eps, .tally = tally, .sinceAttack = sinceAttack});
+    }
 
     void addStep(const Step &step, const Place &own) {
         if (!step.scored) {
             add("step", step.prediction, {own.eps, own.frame, &step});
         } else if (step.scored->problem.empty()) {
-            const Place place{step.scored->eps, step.scored->frame, &step};
+            const Place place{step.scored->eps, step.scored->frame, &step, nullptr, step.scored->sinceAttack};
             add("frame-clean", step.scored->clean ? step.scored->clean : step.prediction, place);
             add("frame-attacked", step.scored->clean ? std::optional(step.prediction) : std::nullopt, place);
             add("frame-noise", step.scored->noise, place);
@@ -264,6 +289,8 @@ private:
             runCells_[of.head] = runCells(run_, of.head);
         std::ranges::copy(runCells_[of.head], std::back_inserter(cells));
         cells.emplace_back("head", textCell(of.head));
+        std::ranges::move(lastCells(spec), std::back_inserter(cells));
+        cells.emplace_back("since_attack", countCell(place.sinceAttack));
         for (const Figure &row : figureRows()) { // One that has no column above gets the next.
             auto cell = std::ranges::find(cells, std::string_view(row.key), &Cells::value_type::first);
             if (cell == cells.end())

@@ -1,5 +1,7 @@
 #include "project/figure_json.h"
 
+#include "core/detection_metrics.h"
+
 namespace blindspot {
 namespace {
 
@@ -17,6 +19,19 @@ Json frameFigures(const FrameScore &scored, const Prediction &reached) {
                    {"clean", figuresOf(*scored.clean)},
                    {"attacked", figuresOf(reached)},
                    {"noise", figuresOf(*scored.noise)}});
+    if (scored.sinceAttack > 0)
+        object["since_attack"] = scored.sinceAttack;
+    return object;
+}
+
+/// By nuScenes' names for its classes.
+Json classMetricsJson(const Prediction &prediction) {
+    Json object = Json::object();
+    for (const ClassMetrics &metrics : nuScenesClasses(prediction.classMetrics)) {
+        Json &own = object[metrics.name] = {{"ap", metrics.ap}, {"ap_by_distance", metrics.apByDistance}};
+        for (size_t error = 0; error < ErrorKeys.size(); ++error)
+            own[ErrorKeys.at(error)] = metrics.errors.at(error);
+    }
     return object;
 }
 
@@ -24,6 +39,22 @@ Json frameFigures(const FrameScore &scored, const Prediction &reached) {
 Json labelledFrames(const Tally &tally) {
     return tally.has(total::LabelledFrames) || tally.byClass.empty() ? Json(std::lround(tally[total::LabelledFrames]))
                                                                      : Json();
+}
+
+Json pointFigures(const CurvePoint &point) {
+    Json object{{"eps", point.eps},
+                {"frames", std::lround(point.attacked.frames())},
+                {"labelled_frames", labelledFrames(point.attacked)},
+                {"clean", figuresOf(predictionOf(point.clean))},
+                {"attacked", figuresOf(predictionOf(point.attacked))},
+                {"noise", figuresOf(predictionOf(point.noise))}};
+    for (size_t since = 1; since <= point.afterwards.size(); ++since) {
+        if (const CurvePoint &later = point.afterwards[since - 1]; later.attacked.frames() > 0) {
+            object["afterwards"].push_back(pointFigures(later));
+            object["afterwards"].back()["since_attack"] = since;
+        }
+    }
+    return object;
 }
 
 } // namespace
@@ -41,6 +72,10 @@ Json figuresOf(const Prediction &prediction) {
     addList("class_cells", prediction.classCells);
     addList("class_kept", prediction.classKept);
     addList("class_iou", prediction.classIou);
+    if (prediction.has(figure::Ap))
+        addList("class_ap", prediction.classMetrics);
+    else if (!prediction.classMetrics.empty())
+        object["class_metrics"] = classMetricsJson(prediction);
     if (!prediction.otherHeads.empty())
         object["heads"][prediction.head] = figuresOf(prediction.ofHead(prediction.head));
     for (const Prediction &other : prediction.otherHeads)
@@ -60,12 +95,7 @@ Json dataSetFigures(const Run &run) {
     }
     for (const CurvePoint &point : run.curve()) {
         if (point.attacked.frames() > 0)
-            object["curve"].push_back({{"eps", point.eps},
-                                       {"frames", std::lround(point.attacked.frames())},
-                                       {"labelled_frames", labelledFrames(point.attacked)},
-                                       {"clean", figuresOf(predictionOf(point.clean))},
-                                       {"attacked", figuresOf(predictionOf(point.attacked))},
-                                       {"noise", figuresOf(predictionOf(point.noise))}});
+            object["curve"].push_back(pointFigures(point));
     }
     if (run.result) {
         for (const WeightGradient &weight : run.result->weights)

@@ -73,6 +73,9 @@ public:
         : row_(std::move(keys)), onRow_(std::move(onRow)) {}
 
     size_t rowNumber() const { return finishedRows_ + 1; }
+    int depth() const { return depth_; }
+    /// For another list.
+    void restart() { finishedRows_ = rowBytes_ = 0; }
     void countBytes(size_t bytes) {
         rowBytes_ += bytes;
         if (std::cmp_greater(rowBytes_, limits::TableRowBytes))
@@ -131,15 +134,156 @@ private:
     size_t rowBytes_ = 0;
 };
 
+/// Finds each sample's list in a results file, and has a RowHandler read it. It throws BadInput with a sentence.
+class SampleHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, SampleHandler> {
+public:
+    SampleHandler(std::string subject, std::vector<std::string_view> keys,
+                  const std::function<void(const std::string &, const TableRow &)> &onRow,
+                  std::function<void(const std::string &)> onSample)
+        : subject_(std::move(subject)), onSample_(std::move(onSample)),
+          rows_(std::move(keys), [this, onRow](const TableRow &row) { onRow(token_, row); }) {}
+
+    bool hasFoundResults() const { return hasFoundResults_; }
+    /// Empty outside the samples' lists.
+    std::string place() const {
+        const size_t number = rows_.rowNumber();
+        return isInList() ? "box " + std::to_string(number) + " (index " + std::to_string(number - 1) +
+                                ") of the sample " + inQuotes(token_)
+                          : "";
+    }
+    void countBytes(size_t bytes) {
+        toRows([&] {
+            rows_.countBytes(bytes);
+            return true;
+        });
+    }
+
+    bool StartArray() {
+        if (!isInList() && !isAtSample())
+            return passOver(1);
+        return toRows([&] { return rows_.StartArray(); });
+    }
+    bool EndArray(rapidjson::SizeType count) {
+        if (!isInList())
+            return ascend();
+        rows_.EndArray(count);
+        if (!isInList()) {
+            rows_.restart();
+            onSample_(token_);
+        }
+        return true;
+    }
+    bool StartObject() {
+        if (isInList())
+            return toRows([&] { return rows_.StartObject(); });
+        if (depth_ == 0 || (depth_ == 1 && isInResults_)) {
+            ++depth_;
+            return true;
+        }
+        return passOver(1);
+    }
+    bool EndObject(rapidjson::SizeType count) {
+        return isInList() ? toRows([&] { return rows_.EndObject(count); }) : ascend();
+    }
+    bool Key(const char *text, rapidjson::SizeType length, bool isCopy) {
+        if (isInList())
+            return rows_.Key(text, length, isCopy);
+        if (isAtSample())
+            token_.assign(text, length);
+        if (depth_ == 1) {
+            isInResults_ = std::string_view(text, length) == "results";
+            if (isInResults_ && std::exchange(hasFoundResults_, true))
+                refuse("it has 'results' twice");
+        }
+        return true;
+    }
+    bool String(const char *text, rapidjson::SizeType length, bool isCopy) {
+        return isInList() ? toRows([&] { return rows_.String(text, length, isCopy); }) : passOver(0);
+    }
+    bool Bool(bool isTrue) {
+        return isInList() ? toRows([&] { return rows_.Bool(isTrue); }) : passOver(0);
+    }
+    bool Null() { return rows_.depth() > 2 ? String("NaN", 3, false) : String("", 0, false); }
+
+private:
+    bool isInList() const { return rows_.depth() > 0; }
+    bool isAtSample() const { return depth_ == 2 && isInResults_; }
+
+    [[noreturn]] void refuse(const std::string &clause) const {
+        throw BadInput(subject_ + " cannot be used: " + clause + ".");
+    }
+
+    bool toRows(const auto &call) {
+        try {
+            return call();
+        } catch (const BadInput &problem) {
+            refuse((isInList() ? place() : "a part outside its boxes") + " " + problem.what());
+        }
+    }
+
+    /// For a value that is no part of the results, and that opens that many levels.
+    bool passOver(int levels) {
+        if (depth_ == 0)
+            refuse("it is not an object with 'meta' and 'results'");
+        if (isInResults_)
+            refuse(depth_ == 1 ? "its 'results' is not an object of samples by their tokens"
+                               : "the sample " + inQuotes(token_) + " is not a list of boxes");
+        depth_ += levels;
+        if (depth_ > limits::TableDepth)
+            refuse("it is nested deeper than the limit of " + std::to_string(limits::TableDepth) + " levels");
+        return true;
+    }
+
+    bool ascend() {
+        --depth_;
+        return true;
+    }
+
+    std::string subject_;
+    std::function<void(const std::string &)> onSample_;
+    RowHandler rows_;
+    std::string token_;
+    int depth_ = 0; ///< Outside the samples' lists.
+    bool isInResults_ = false;
+    bool hasFoundResults_ = false;
+};
+
 // NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
+/// Most rows of tables are passed over, so numbers are converted only when they are asked for.
+constexpr unsigned TableFlags =
+    unsigned{rapidjson::kParseNumbersAsStringsFlag} | unsigned{rapidjson::kParseNanAndInfFlag};
+
+void requireUtf8(const PieceStream &stream, const std::string &subject) {
+    if (stream.isUtf16())
+        throw BadInput(subject + " is UTF-16; save it as UTF-8.");
+}
+
+/// `place` may be empty, and `noun` is what to call the file.
+void requireParsed(const rapidjson::Reader &reader, const PieceStream &stream, const std::string &subject,
+                   const std::string &place, const std::string &noun) {
+    if (!reader.HasParseError())
+        return;
+    if (stream.isAtEnd())
+        throw BadInput(subject + " is cut short; copy it again.");
+    std::string cause = lowerCase(rapidjson::GetParseError_En(reader.GetParseErrorCode()));
+    cause.pop_back();
+    throw BadInput(subject + " is not JSON at byte " + std::to_string(reader.GetErrorOffset()) +
+                   (place.empty() ? "" : ", in " + place) + " (" + cause + "); mend it, or copy the " + noun +
+                   " again.");
+}
+
 } // namespace
+
+bool TableRow::has(std::string_view key) const {
+    return arePresent_.at(static_cast<size_t>(std::ranges::find(keys_, key) - keys_.begin()));
+}
 
 const std::string &TableRow::text(std::string_view key) const {
     return values_.at(static_cast<size_t>(std::ranges::find(keys_, key) - keys_.begin()));
 }
 
-std::vector<double> TableRow::numbers(std::string_view key, size_t count) const {
+std::vector<double> TableRow::anyNumbers(std::string_view key, size_t count) const {
     const std::string_view list = text(key);
     std::vector<double> found;
     found.reserve(count);
@@ -153,6 +297,11 @@ std::vector<double> TableRow::numbers(std::string_view key, size_t count) const 
     if (!areNumbers || (!found.empty() && found.size() != count))
         throw BadInput("has a " + inQuotes(key) + " that is not " +
                        (count == 1 ? "a number" : std::to_string(count) + " numbers"));
+    return found;
+}
+
+std::vector<double> TableRow::numbers(std::string_view key, size_t count) const {
+    std::vector<double> found = anyNumbers(key, count);
     if (!std::ranges::all_of(found, [](double value) { return std::isfinite(value); }))
         found.clear();
     return found;
@@ -167,21 +316,20 @@ std::string *TableRow::placeOf(std::string_view key) {
     const auto wanted = std::ranges::find(keys_, key);
     if (wanted == keys_.end())
         return nullptr;
-    std::string &value = values_[static_cast<size_t>(wanted - keys_.begin())];
-    value.clear();
-    return &value;
+    const auto place = static_cast<size_t>(wanted - keys_.begin());
+    arePresent_[place] = true;
+    values_[place].clear();
+    return &values_[place];
 }
 
 void TableRow::clear() {
     for (std::string &value : values_)
         value.clear();
+    arePresent_.assign(keys_.size(), false);
 }
 
 void readTable(const std::filesystem::path &path, std::vector<std::string_view> keys,
                const std::function<void(const TableRow &)> &onRow, const std::function<void(size_t)> &onBytes) {
-    // Most rows are passed over, so numbers are converted only when they are asked for.
-    constexpr unsigned Flags =
-        unsigned{rapidjson::kParseNumbersAsStringsFlag} | unsigned{rapidjson::kParseNanAndInfFlag};
     requireReadableFile(path, "table");
     const std::string subject = "The table " + inQuotes(path.string());
     RowHandler handler(std::move(keys), onRow);
@@ -189,23 +337,30 @@ void readTable(const std::filesystem::path &path, std::vector<std::string_view> 
         handler.countBytes(bytes);
         onBytes(bytes);
     });
-    if (stream.isUtf16())
-        throw BadInput(subject + " is UTF-16; save it as UTF-8.");
+    requireUtf8(stream, subject);
     rapidjson::Reader reader;
     try {
-        reader.Parse<Flags>(stream, handler);
+        reader.Parse<TableFlags>(stream, handler);
     } catch (const BadInput &problem) {
         throw BadInput(subject + " cannot be used: row " + std::to_string(handler.rowNumber()) + " " + problem.what() +
                        "; mend it, or copy the table again.");
     }
-    if (reader.HasParseError() && stream.isAtEnd())
-        throw BadInput(subject + " is cut short; copy it again.");
-    if (reader.HasParseError()) {
-        std::string cause = lowerCase(rapidjson::GetParseError_En(reader.GetParseErrorCode()));
-        cause.pop_back();
-        throw BadInput(subject + " is not JSON at byte " + std::to_string(reader.GetErrorOffset()) + ", in row " +
-                       std::to_string(handler.rowNumber()) + " (" + cause + "); mend it, or copy the table again.");
-    }
+    requireParsed(reader, stream, subject, "row " + std::to_string(handler.rowNumber()), "table");
+}
+
+void readResultRows(const std::filesystem::path &path, std::vector<std::string_view> keys,
+                    const std::function<void(const std::string &, const TableRow &)> &onRow,
+                    const std::function<void(const std::string &)> &onSample) {
+    requireReadableFile(path, "results file");
+    const std::string subject = "The results file " + inQuotes(path.string());
+    SampleHandler handler(subject, std::move(keys), onRow, onSample);
+    PieceStream stream(path, [&](size_t bytes) { handler.countBytes(bytes); });
+    requireUtf8(stream, subject);
+    rapidjson::Reader reader;
+    reader.Parse<TableFlags>(stream, handler);
+    requireParsed(reader, stream, subject, handler.place(), "file");
+    if (!handler.hasFoundResults())
+        throw BadInput(subject + " has no 'results', which holds each sample's boxes under its token.");
 }
 
 } // namespace blindspot

@@ -61,6 +61,8 @@ public:
         readEgoPoses();
         readBoxes();
         read("sample", {"token", "scene_token", "timestamp"}, [this](const TableRow &row) {
+            if (!row.text("timestamp").empty())
+                moments_[hashOfToken(row.text("token"))] = row.number("timestamp");
             if (const auto sample = samples_.find(row.text("token")); sample != samples_.end()) {
                 sample->second.scene = row.text("scene_token");
                 sample->second.moment = row.text("timestamp").empty() ? sample->second.moment : row.number("timestamp");
@@ -83,10 +85,10 @@ private:
         size_t token = 0;
         size_t previous = 0;
         size_t next = 0;
-        Sample *sample = nullptr;
-        size_t place = 0; ///< Among the sample's boxes.
-
-        double along(size_t axis) const { return sample->frame.boxes[place * Keyframe::BoxSize + axis]; }
+        size_t sample = 0;
+        std::array<double, 2> position{};
+        Keyframe *frame = nullptr; ///< Null if trimmed tables have no files for its sample.
+        size_t place = 0;          ///< Among the frame's boxes.
     };
 
     void read(std::string_view table, std::vector<std::string_view> keys,
@@ -174,11 +176,19 @@ private:
         const auto sample = samples_.find(row.text("sample_token"));
         std::vector<double> box = poseOf(row);
         std::ranges::copy(row.numbers("size", 3), std::back_inserter(box));
-        if (sample == samples_.end() || box.size() != Keyframe::BoxSize)
+        if (box.size() != Keyframe::BoxSize)
+            return;
+        annotations_.push_back({hashOfToken(row.text("token")),
+                                hashOfToken(row.text("prev")),
+                                hashOfToken(row.text("next")),
+                                hashOfToken(row.text("sample_token")),
+                                {box[0], box[1]}});
+        if (sample == samples_.end())
             return;
         Keyframe &frame = sample->second.frame;
-        annotations_.push_back({hashOfToken(row.text("token")), hashOfToken(row.text("prev")),
-                                hashOfToken(row.text("next")), &sample->second, frame.categories.size()});
+        annotations_.back().frame = &frame;
+        annotations_.back().place = frame.categories.size();
+        hasBoxes_ = true;
         frame.categories.push_back(category.empty() ? "object" : category);
         frame.boxes.insert(frame.boxes.end(), box.begin(), box.end());
         const std::string &level = row.text("visibility_token");
@@ -196,19 +206,24 @@ private:
         constexpr double MostSecondsApart = 1.5;
         std::ranges::sort(annotations_, {}, &Annotation::token);
         for (const Annotation &own : annotations_) {
-            const auto linkedOrOwn = [&](size_t token) {
-                const auto found = std::ranges::lower_bound(annotations_, token, {}, &Annotation::token);
-                return token != 0 && found != annotations_.end() && found->token == token ? &*found : &own;
-            };
-            const Annotation *first = linkedOrOwn(own.previous);
-            const Annotation *last = linkedOrOwn(own.next);
+            if (own.frame == nullptr || !moments_.contains(own.sample))
+                continue;
+            const Annotation &first = *linkedOr(own.previous, &own);
+            const Annotation &last = *linkedOr(own.next, &own);
             // Each moment is rounded to seconds first, as there. That moves a velocity in its seventh digit.
-            const double seconds = 1e-6 * last->sample->moment - 1e-6 * first->sample->moment;
-            if (seconds == 0 || seconds > (first != &own && last != &own ? 2 : 1) * MostSecondsApart)
+            const double seconds = 1e-6 * moments_[last.sample] - 1e-6 * moments_[first.sample];
+            if (seconds == 0 || seconds > (&first != &own && &last != &own ? 2 : 1) * MostSecondsApart)
                 continue;
             for (size_t axis = 0; axis < 2; ++axis)
-                own.sample->frame.velocities[2 * own.place + axis] = (last->along(axis) - first->along(axis)) / seconds;
+                own.frame->velocities[2 * own.place + axis] =
+                    (last.position.at(axis) - first.position.at(axis)) / seconds;
         }
+    }
+
+    const Annotation *linkedOr(size_t token, const Annotation *own) const {
+        const auto found = std::ranges::lower_bound(annotations_, token, {}, &Annotation::token);
+        const bool isKnown = token != 0 && found != annotations_.end() && found->token == token;
+        return isKnown && moments_.contains(found->sample) ? &*found : own;
     }
 
     Keyframes inOrder() {
@@ -228,7 +243,7 @@ private:
             joined.firstImages.push_back(image != first.frame.captures.end() ? image->file : "");
             for (const auto &[key, sample] : samples) {
                 joined.catalogue.addFrame(name, key.second);
-                sample->frame.isAnnotated = !annotations_.empty();
+                sample->frame.isAnnotated = hasBoxes_;
                 sample->frame.microseconds = sample->moment;
                 sample->frame.secondsInScene = (sample->moment - first.moment) / 1e6;
                 joined.frames.push_back(std::move(sample->frame));
@@ -243,7 +258,9 @@ private:
     uintmax_t allBytes_;
     uintmax_t readBytes_ = 0;
     ByToken<Sample> samples_;
+    bool hasBoxes_ = false;
     std::vector<Annotation> annotations_;
+    std::unordered_map<size_t, double> moments_; ///< Of every sample, by its token's hash.
 };
 
 } // namespace

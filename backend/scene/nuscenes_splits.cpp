@@ -74,6 +74,12 @@ bool isInSplit(std::string_view scene, std::string_view split) {
     return split == AllSplits || (list < Lists.size() && std::ranges::any_of(Lists.at(list), holdsIt));
 }
 
+SplitSize officialSizeOf(std::string_view split) {
+    constexpr std::array<SplitSize, Lists.size()> Sizes{{{700, 28130}, {150, 6019}, {150, 6008}, {8, 323}, {2, 81}}};
+    const auto list = static_cast<size_t>(std::ranges::find(SplitNames, split) - SplitNames.begin());
+    return list < Sizes.size() ? Sizes.at(list) : SplitSize();
+}
+
 std::string splitOf(std::string_view scene, bool isMini) {
     for (const std::string_view split : SplitNames) {
         if (split != AllSplits && split.starts_with("mini") == isMini && isInSplit(scene, split))

@@ -15,6 +15,14 @@ constexpr auto SplitNames =
 bool isInSplit(std::string_view scene, std::string_view split);
 bool isInSplit(const Catalogue &catalogue, const Sequence &sequence, std::string_view split);
 
+struct SplitSize {
+    int scenes = 0;
+    int samples = 0;
+};
+
+/// In nuScenes' own tables. Zeros for "all", and for a name that is no split's.
+SplitSize officialSizeOf(std::string_view split);
+
 /// Empty if no list has the scene. Mini's ten scenes are trainval's too, and are split otherwise there.
 std::string splitOf(std::string_view scene, bool isMini);
 

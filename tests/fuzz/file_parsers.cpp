@@ -4,6 +4,7 @@
 #include "core/errors.h"
 #include "jobs/merge/shards.h"
 #include "jobs/replay/replay.h"
+#include "jobs/scoring/results_score.h"
 #include "jobs/wording/command_text.h"
 #include "jobs/wording/figure_table.h"
 #include "jobs/wording/run_text.h"
@@ -52,9 +53,17 @@ void feedTable(std::string_view input, const fs::path &folder, const fs::path &s
     fs::remove_all(scratch / "cache");
     std::ofstream(scratch / "root/v1.0-mini" / (table + ".json")) << text;
     for (int time = 0; time < 2; ++time) { // The second is from the index.
-        const Scene scene(scratch / "root", Card());
+        const Scene scene(scratch / "root", Card{.output = {.kind = "boxes3d"}});
         scene.loadFrame(time * (scene.frameCount() - 1));
     }
+}
+
+void feedResults(std::string_view input, const fs::path &folder, const fs::path &scratch) {
+    static const NuScenesTruth truth(folder / "drives", {});
+    std::ofstream(scratch / "results.json") << input;
+    const double map = scoreResults(scratch / "results.json", truth, {}, {}).figures[figure::Map];
+    if (std::isnan(map) || map < 0 || map > 1 + 1e-9)
+        throw std::logic_error("A results file gave an mAP that is no share.");
 }
 
 template <class T> bool decodesAs(const Message &message) try {
@@ -138,6 +147,8 @@ bool feed(const std::string &parser, std::string_view input, const fs::path &fol
         feedNumpy(input);
     else if (parser == "tables")
         feedTable(input, folder, scratch);
+    else if (parser == "results")
+        feedResults(input, folder, scratch);
     else if (parser == "protocol")
         return feedMessage(input);
     else if (parser == "project")

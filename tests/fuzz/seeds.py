@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from tests.scene.synthetic_drives import random_results, write_drives
 from tests.scene.synthetic_nuscenes import write_root
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -90,12 +91,14 @@ def main():
     folder, program, models = map(Path, sys.argv[1:])
     shutil.rmtree(folder, ignore_errors=True)
     tables = sorted((write_root(folder / "nuscenes") / "v1.0-mini").iterdir())
+    drives = write_drives(folder / "drives", {"scene-0103": 2}, objects=4, has_images=False)
     with closing(sqlite3.connect(write_project(folder, program, models))) as database:
         seeds = {
             "card": cards(),
             "npy": arrays(),
             "graph": graphs(folder, models),
             "tables": (f"{table.stem}\n".encode() + table.read_bytes() for table in tables),
+            "results": (json.dumps(random_results(drives, seed, strays=1)).encode() for seed in range(3)),
             "project": cells(database),
             "protocol": messages(database),
         }

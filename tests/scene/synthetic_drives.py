@@ -151,5 +151,39 @@ def write_drives(root, scenes=SCENES, version="v1.0-mini", seed=0, objects=32, h
     return root
 
 
+def random_box(sample, name, like, rng):
+    """Near the annotation `like`. Scores are often tied, and some are 0."""
+    heading = 2 * np.arctan2(like["rotation"][3], like["rotation"][0]) + rng.choice([0, 0, np.pi]) + rng.normal(0, 0.3)
+    rotation = np.array([np.cos(heading / 2), *rng.normal(0, 0.02, 2), np.sin(heading / 2)])
+    return {
+        "sample_token": sample,
+        "translation": list(like["translation"] + rng.normal(0, rng.choice([0.1, 0.4, 1.5]), 3)),
+        "size": list(like["size"] * rng.uniform(0.7, 1.3, 3)),
+        "rotation": list(rotation * rng.choice([1, -1, 2])),
+        "velocity": list(rng.normal(0, 0.5, 2)),
+        "detection_name": name,
+        "detection_score": float(np.round(rng.random(), rng.choice([1, 1, 9]))),
+        "attribute_name": str(rng.choice(["", *ATTRIBUTES])),
+    }
+
+
+def random_results(root, seed, version="v1.0-mini", strays=10):
+    """A results file for all the drives, with the samples in a random order. It never finds a truck."""
+    rng = np.random.default_rng(seed)
+    samples, instances, boxes = (
+        json.loads((root / version / f"{name}.json").read_text())
+        for name in ("sample", "instance", "sample_annotation")
+    )
+    names = {row["token"]: CLASSES[row["category_token"].removeprefix("is-")] for row in instances}
+    guesses = sorted({"trailer", *CLASSES.values()} - {None, "truck"})
+    results = {}
+    for sample in rng.permutation([row["token"] for row in samples]).tolist():
+        own = [box for box in boxes if box["sample_token"] == sample]
+        pairs = [(names[box["instance_token"]], box) for box in own for _ in range(rng.choice([0, 1, 1, 1, 2]))]
+        pairs += [(str(rng.choice(guesses)), box) for box in rng.choice(own, strays if own else 0)]
+        results[sample] = [random_box(sample, name, box, rng) for name, box in pairs if name in guesses]
+    return {"meta": {"use_camera": True}, "results": results}
+
+
 if __name__ == "__main__":
     write_drives(Path(sys.argv[1]))

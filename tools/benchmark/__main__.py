@@ -23,7 +23,16 @@ def main() -> None:
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {unknown.pop()!r}")
     names = arguments.sections or list(SECTIONS)
-    needs_frame = set(names) - {"libraries", "forecasts", "endurance", "scaling", "bfloat16", "tables", "soak"}
+    needs_frame = set(names) - {
+        "libraries",
+        "forecasts",
+        "endurance",
+        "scaling",
+        "bfloat16",
+        "tables",
+        "soak",
+        "scoring",
+    }
     if needs_frame and not (arguments.nuscenes / "expected-lidar2img.json").exists():
         parser.error(f"{', '.join(sorted(needs_frame))}: give --nuscenes, or set BLINDSPOT_TEST_DATA")
     arguments.work.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from tools.benchmark.attacks import batches, data_set, strength
 from tools.benchmark.processes import blindspot, peer, required
+from tools.benchmark.scoring import scoring
 from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
 from tools.benchmark.storing import time_opening, time_storing
 from tools.benchmark.street_models import detr, tpvformer
@@ -175,7 +176,7 @@ def tables(setting: Setting) -> None:
         runs = [time_scene(folder, cache, is_indexed=is_indexed) for _ in range(3)]
         seconds, peak = (max(run[key] for run in runs) for key in ("seconds", "peak_bytes"))
         stored = sum(path.stat().st_size for path in cache.rglob("*.index"))
-        row(name, f"{seconds:.2f} s", gib(peak), runs[0]["frames"], f"{stored / 1e6:.0f} MB")
+        row(name, f"{seconds:.2f} s", gib(peak), runs[0]["frame_count"], f"{stored / 1e6:.0f} MB")
 
 
 def soak(_: Setting) -> None:
@@ -200,6 +201,7 @@ SECTIONS = {
         soak,
         storing,
         tables,
+        scoring,
         tpvformer,
         detr,
         strength,

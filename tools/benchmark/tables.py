@@ -123,16 +123,17 @@ def time_scene(tables: Path, cache: Path, *, is_indexed: bool) -> Figures:
         with path.open("rb") as file:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    command = [str(ROOT / "build/bin/blindspot"), "scene", "--scene", str(tables), "--json"]
-    environment = os.environ | {"XDG_CACHE_HOME": str(cache)}
+    return timed([ROOT / "build/bin/blindspot", "scene", "--scene", tables, "--json"], cache)
+
+
+def timed(words: list[object], cache: Path) -> Figures:
+    """The JSON that a command prints, with its whole time and its peak."""
+    command, environment = [str(word) for word in words], os.environ | {"XDG_CACHE_HOME": str(cache)}
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as process:
-        found = json.load(process.stdout) if process.stdout else {}
-        usage = os.wait4(process.pid, 0)[2]
-    if "error" in found:
-        raise SystemExit(found["error"])
-    return {
-        "seconds": time.perf_counter() - start,
-        "peak_bytes": usage.ru_maxrss * 1024,
-        "frames": found["frame_count"],
-    }
+        printed = process.stdout.read() if process.stdout else b""
+        _, status, usage = os.wait4(process.pid, 0)
+    found: Figures = json.loads(printed or "{}")
+    if status != 0:
+        raise SystemExit(found.get("error", f"{' '.join(command)} failed"))
+    return found | {"seconds": time.perf_counter() - start, "peak_bytes": usage.ru_maxrss * 1024}

@@ -1,5 +1,6 @@
 #include "jobs/wording/figure_table.h"
 
+#include "core/detection_metrics.h"
 #include "jobs/options/settings.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
@@ -78,6 +79,22 @@ FigureTable attackFigures(const Run &run) {
     std::erase_if(table.rows,
                   [](const auto &row) { return std::count(row.begin() + 1, row.end(), "") + 1 == std::ssize(row); });
     return run.curve().size() > 1 ? transposed(table) : table;
+}
+
+FigureTable detectionFigures(const Prediction &prediction) {
+    FigureTable table{{"", "AP", "ATE (m)", "ASE", "AOE (rad)", "AVE (m/s)", "AAE"}};
+    std::vector<ClassMetrics> rows = nuScenesClasses(prediction.classMetrics);
+    if (rows.empty())
+        return table;
+    ClassMetrics &means = rows.emplace_back(ClassMetrics{"Mean", prediction[figure::Map]});
+    std::ranges::transform(ErrorKeys, means.errors.begin(),
+                           [&](std::string_view key) { return prediction["m" + std::string(key)]; });
+    const auto cell = [](double value) { return cellText({.unit = Unit::Score}, value); };
+    for (const ClassMetrics &row : rows) {
+        table.rows.push_back({row.name, cell(row.ap)});
+        std::ranges::transform(row.errors, std::back_inserter(table.rows.back()), cell);
+    }
+    return table;
 }
 
 std::vector<WeightGradient> gradientsByLayer(const Run &run) {

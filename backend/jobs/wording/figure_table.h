@@ -13,6 +13,9 @@ struct FigureTable {
 /// Each figure when clean, attacked and under noise; for a data set, over its frames. No rows if there are none yet.
 FigureTable attackFigures(const Run &run);
 
+/// nuScenes' AP and errors for each class, and then their means. No rows unless the prediction has them.
+FigureTable detectionFigures(const Prediction &prediction);
+
 /// The weights' gradients, with those of one layer as one.
 std::vector<WeightGradient> gradientsByLayer(const Run &run);
 

@@ -18,6 +18,12 @@ const Tally *cleanTally(const Run &run) {
     return nullptr;
 }
 
+const char *truthText(const OutputCard &head) {
+    if (head.isDetector())
+        return "the true boxes";
+    return head.isDepth() ? "the lidar" : (head.isTrajectory() ? "the true drive" : "the labels");
+}
+
 } // namespace
 
 bool isShown(const Figure &row, const Run &run, const Prediction &prediction) {
@@ -47,7 +53,7 @@ bool isClassifier(const Run &run, const std::string &head) {
     }
     const JobSpec &spec = run.job.spec;
     return cells > 0 && cells <= static_cast<double>(run.job.frame.cameras.size()) &&
-           !(head.empty() ? spec.leadHead() : spec.card.head(head)).isBoxes();
+           !(head.empty() ? spec.leadHead() : spec.card.head(head)).isDetector();
 }
 
 JobSpec specAsRead(const Run &run) {
@@ -86,8 +92,7 @@ LossReference referenceOf(const Run &run) {
 
 std::string referenceText(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    std::string truth =
-        spec.leadHead().isDepth() ? "the lidar" : (spec.leadHead().isTrajectory() ? "the true drive" : "the labels");
+    std::string truth = truthText(spec.leadHead());
     switch (referenceOf(run)) {
     case LossReference::Target:
         return "the target class " + classText(spec.leadHead(), spec.loss.target.value_or(0));
@@ -133,6 +138,14 @@ std::string boxesText(int64_t count) { return std::to_string(count) + (count == 
 std::string miouClassesText(const Prediction &prediction) {
     const int64_t count = prediction.count(figure::MiouClasses);
     return count == 0 ? "" : " over " + std::to_string(count) + (count == 1 ? " class" : " classes");
+}
+
+std::string absentClassesText(const Prediction &prediction) {
+    const int64_t count = prediction.count(figure::MapClasses);
+    if (!prediction.has(figure::MapClasses) || count >= std::ssize(DetectionClasses))
+        return {};
+    return " (" + std::to_string(count) + " of the " + std::to_string(DetectionClasses.size()) + " classes " +
+           (count == 1 ? "has" : "have") + " true boxes, and absent classes count as zero)";
 }
 
 } // namespace blindspot

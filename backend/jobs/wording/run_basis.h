@@ -35,5 +35,7 @@ int64_t cleanBoxCount(const Prediction &of);
 std::string boxesText(int64_t count);
 /// " over 7 classes", or nothing if the prediction does not say.
 std::string miouClassesText(const Prediction &prediction);
+/// " (5 of the 10 classes have true boxes, and absent classes count as zero)". Nothing if all have, or it has no mAP.
+std::string absentClassesText(const Prediction &prediction);
 
 } // namespace blindspot

@@ -73,17 +73,35 @@ std::string workText(const JobSpec &spec) {
     return (spec.is<task::Universal>() ? "Universal, " : "") + frames + ", " + attackText(spec);
 }
 
+/// ", accuracy 98% → 12%".
+std::string changeText(const Figure &row, const Prediction &attacked, const std::optional<Prediction> &clean) {
+    return ", " + nameInSentence(row.label) + ' ' + (clean ? valueInSentence(row, *clean) + " → " : "") +
+           valueInSentence(row, attacked);
+}
+
+/// A benchmark's figures where there is truth, and what became of the boxes.
+std::string detectorText(const Prediction &attacked, const std::optional<Prediction> &clean) {
+    std::string text;
+    for (const Figure &row : figureRows()) {
+        if ((row == figure::Map || row == figure::Nds || row == figure::Ap) && attacked.has(row.key))
+            text += changeText(row, attacked, clean);
+    }
+    const int64_t lost = attacked.count(figure::BoxesLost);
+    return text + absentClassesText(attacked) + ", " +
+           (clean ? std::to_string(lost) + " of " + boxesText(clean->count(figure::Boxes)) : boxesText(lost)) +
+           " lost" +
+           (attacked.isOfBoxes3d() ? ", " + std::to_string(attacked.count(figure::BoxesMoved)) + " moved" : "") +
+           " and " + std::to_string(attacked.count(figure::BoxesGained)) + " gained";
+}
+
 /// The loss and the figures that sum up the effect, each after the clean prediction's own if there is one.
 std::string headFiguresText(const Run &run, const Prediction &attacked, const std::optional<Prediction> &clean) {
     const Figure &lead = leadFigure(run, attacked);
     std::string text = (clean ? formatNumber(clean->loss) + " → " : "") + formatNumber(attacked.loss);
-    if (const int64_t lost = attacked.count(figure::BoxesLost); lead == figure::BoxesLost)
-        return text + ", " +
-               (clean ? std::to_string(lost) + " of " + boxesText(clean->count(figure::Boxes)) : boxesText(lost)) +
-               " lost and " + std::to_string(attacked.count(figure::BoxesGained)) + " gained";
+    if (attacked.has(figure::BoxesLost))
+        return text + detectorText(attacked, clean);
     if (lead != figure::Loss && lead != figure::ChangedShare)
-        text += ", " + nameInSentence(lead.label) + ' ' + (clean ? valueInSentence(lead, *clean) + " → " : "") +
-                valueInSentence(lead, attacked) + (lead == figure::Miou ? miouClassesText(attacked) : "");
+        text += changeText(lead, attacked, clean) + (lead == figure::Miou ? miouClassesText(attacked) : "");
     if (lead != figure::Accuracy && attacked.has(figure::ChangedShare))
         text += ", " + formatPercent(attacked[figure::ChangedShare]) + " of the prediction changed";
     return text;
@@ -100,6 +118,15 @@ std::string figuresText(const Run &run, const Prediction &attacked, const std::o
             headFiguresText(run, attacked.ofHead(head), clean ? std::optional(clean->ofHead(head)) : std::nullopt));
     return (clean ? formatNumber(clean->loss) + " → " : "") + formatNumber(attacked.loss) + " (" + joined(parts, "; ") +
            ")";
+}
+
+/// What a detector's loss is limited to, as in ", only car and truck".
+std::string boxChoiceText(const JobSpec &spec) {
+    const auto part = [&](const char *start, const std::vector<int> &list, Scale scale) {
+        return list.empty() ? "" : start + listText(list, scale, spec, " and ");
+    };
+    return part(", their ", spec.loss.boxParts, Scale::Parts) + part(", only ", spec.loss.classes, Scale::Classes) +
+           part(spec.loss.objects.size() == 1 ? ", object " : ", objects ", spec.loss.objects, Scale::Numbers);
 }
 
 std::string selectionText(const Selection &selection, const Frame &frame) {
@@ -149,8 +176,8 @@ std::string jobText(const Job &job) {
     const JobSpec &spec = job.spec;
     const LossSettings &loss = spec.loss;
     return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
-           (loss.kind != LossKind::CrossEntropy ? ", " + lossName(spec) : "") +
-           (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +
+           (loss.kind != LossKind::CrossEntropy && loss.kind != LossKind::Detection ? ", " + lossName(spec) : "") +
+           boxChoiceText(spec) + (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +
            (loss.push != Push::None ? ", pushed " + std::string(choiceOf(loss.push).word) : "") +
            (loss.heads.empty() ? "" : ", heads " + headsText(loss.heads)) +
            (loss.vanishing ? ", hiding " + classText(spec.leadHead(), *loss.vanishing) : "") +
