@@ -230,8 +230,15 @@ void addSweep(CLI::App &command, Arguments &arguments) {
     addAttack(command, arguments, /*takesOverlay=*/true);
     addFrames(command, arguments);
     command.get_option("--eps")->description("The largest change. Several, with commas, make a curve");
+    addParsed(command, "--history", "clean|attacked",
+              "What a model with history remembers: clean frames, by default, or the attacked ones",
+              [&](const std::string &text) { arguments.history = parseHistory(text); });
+    addWhole(command, "--stop-after", arguments.attackedFrames, 1,
+             "Attack only this many frames of each scene, on an attacked history, and see how long the damage lasts")
+        ->default_str("");
     CLI::Option *shard =
-        addParsed(command, "--shard", "I/N", "Take every N-th frame, from the I-th, for 'merge'; I counts from 0",
+        addParsed(command, "--shard", "I/N",
+                  "Take every N-th frame, or with history scene, from the I-th, for 'merge'; I counts from 0",
                   [&](const std::string &text) { arguments.shard = text; });
     CLI::Option *script = addPath(command, "--slurm", "SCRIPT", arguments.slurmScript,
                                   "Write a Slurm job array that runs this sweep, and do not run it");

@@ -38,6 +38,8 @@ struct Arguments {
     std::optional<std::string> shard;
     std::string slurmScript;
     int shardCount = 0;
+    std::optional<History> history;
+    int attackedFrames = 0;
     int repeat = 1;
     std::vector<std::string> sweepWords; ///< The options that every shard's command repeats.
     std::vector<std::string> mergedProjects;

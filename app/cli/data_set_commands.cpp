@@ -17,7 +17,8 @@ namespace blindspot {
 namespace {
 
 int writeSlurmScript(const Arguments &arguments, const DataSet &frames) {
-    const int shardCount = std::min(arguments.shardCount, frames.count);
+    const int pieces = frames.sceneSizes.empty() ? frames.count : static_cast<int>(frames.sceneSizes.size());
+    const int shardCount = std::min(arguments.shardCount, pieces);
     requireWritablePlace(arguments.out);
     requireLocks(arguments.out);
     requireOutputPlace(arguments.slurmScript);
@@ -46,9 +47,12 @@ int sweepCommand(const Arguments &arguments) {
     Order order = makeOrder(ofLargest, task::Attack{});
     if (arguments.shard)
         applyShard(*arguments.shard, order.frames);
-    const Job job = sweepJob(order.job, order.frames, epsList);
+    if (arguments.attackedFrames > 0 && arguments.history == History::Clean)
+        throw BadInput("--stop-after needs an attacked history, since a clean one forgets the attack at once.");
+    const Job job = withHistory(sweepJob(order.job, order.frames, epsList), arguments.history.value_or(History::Clean),
+                                arguments.attackedFrames);
     return arguments.slurmScript.empty() ? runIntoProject(arguments, withFingerprint(job))
-                                         : writeSlurmScript(arguments, order.frames);
+                                         : writeSlurmScript(arguments, *job.spec.dataSet());
 }
 
 int universalCommand(const Arguments &arguments) {

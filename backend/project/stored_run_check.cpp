@@ -69,9 +69,25 @@ bool listsItsFrames(const DataSet &set) {
                                   std::ranges::is_sorted(set.listed) && set.listed.back() < INT_MAX);
 }
 
+bool isCountable(const DataSet &set) {
+    const std::vector<int> &sizes = set.sceneSizes;
+    return set.first >= 0 && set.count >= 1 && set.stride >= 1 &&
+           set.count - 1 <= (INT_MAX - 1 - set.first) / set.stride && set.shard >= 0 && set.shardCount >= 0 &&
+           set.shard < std::max(set.shardCount, 1) &&
+           (sizes.empty() ||
+            (std::ranges::min(sizes) > 0 && std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) == set.count));
+}
+
+bool knowsItsHistory(const Job &job) {
+    const std::optional<DataSet> &before = job.spec.earlierFrames;
+    if (!before)
+        return job.frame.earlierFrames.value_or(0) == 0;
+    return isCountable(*before) && listsItsFrames(*before) && job.frame.earlierFrames == before->count &&
+           job.spec.frame - int64_t{before->count} == before->first;
+}
+
 bool hasCountableFrames(const DataSet &set, const JobSpec &spec) {
-    if (set.first < 0 || set.count < 1 || set.stride < 1 || set.count - 1 > (INT_MAX - 1 - set.first) / set.stride ||
-        set.shard < 0 || set.shardCount < 0 || set.shard >= std::max(set.shardCount, 1))
+    if (!isCountable(set))
         return false;
     if (const auto *universal = spec.as<task::Universal>())
         return set.shardCount == 0 && universal->batch > 0 && universal->heldOut >= 0 &&
@@ -155,6 +171,7 @@ void checkStoredRun(const Run &run) {
         return;
     const std::string misfit = misfitIn(frame);
     require(misfit.empty(), misfit.c_str());
+    require(knowsItsHistory(run.job), "its list of earlier frames is not valid");
     require(!run.checkpoint || fitsTheFrame(*run.checkpoint, run), "its checkpoint does not match its images");
     require(std::ranges::all_of(run.job.spec.selection.regions,
                                 [&](const Region &region) { return region.liesInside(frame); }),

@@ -31,6 +31,8 @@ DataSet::Piece DataSet::pieceAt(int place) const {
 }
 
 int DataSet::placeAmongAll(int place) const {
+    if (shardCount == 0)
+        return place;
     const Piece piece = pieceAt(place);
     return piece.firstOfAll + place - piece.first;
 }

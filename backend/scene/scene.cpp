@@ -50,6 +50,16 @@ Array<double> scaledIntrinsics(const Frame &frame, const std::vector<std::array<
     return {given.shape(), std::move(scaled)};
 }
 
+/// A folder for each camera has the frames of a drive in order, but not how the car moved.
+bool givesHistory(SceneKind kind, const Card &card) {
+    const auto isOfMotion = [](const ArgumentCard &argument) {
+        return !argument.isState() && argument.from != "has_history" &&
+               std::ranges::count(HistorySources, argument.source()) > 0;
+    };
+    return kind == SceneKind::NuScenes ||
+           (kind == SceneKind::CameraTree && std::ranges::none_of(card.arguments, isOfMotion));
+}
+
 /// What decides a scene's frames. A run's card has taken the lone view's name, which no model asked for.
 Card partForScenes(const Card &card) {
     Card part;
@@ -96,6 +106,8 @@ FrameOutline Scene::outline(int index, const IndexProgress &progress) const {
         throw BadInput("--frame " + std::to_string(index) + " is not in the scene " + inQuotes(path_.string()) +
                        ", whose last frame is " + std::to_string(frameCount() - 1) + ".");
     FrameOutline outline = source_->outline(static_cast<size_t>(index), progress);
+    if (card_.hasHistory() && givesHistory(catalogue().kind, card_))
+        outline.frame.earlierFrames = index - catalogue().sequenceOf(index).firstFrame;
     const std::string &sequence = catalogue().sequenceOf(index).name;
     outline.frame.name = (sequence.empty() ? "" : sequence + "/") + catalogue().frameNames[static_cast<size_t>(index)];
     return outline;

@@ -24,8 +24,8 @@ public:
           attack_(makeAttack({*perturbation_, samples_, settings_})), worst_(samples_, state_.worst),
           checkpoints_(context), point_(identity()) {}
 
-    AttackScores run() {
-        AttackScores scores{scoreOf(point_)};
+    AttackScores run(const AttackWatchers &watchers) {
+        AttackScores scores{objective_.predict(perturbation_->pixels(point_), 0, watchers.cleanOutputs)};
         context_.report(CleanPass{scores.clean.prediction});
         resetAttack();
         if (job_.start)
@@ -40,7 +40,7 @@ public:
             throw;
         }
         scores.attacked = std::move(endScore_);
-        scoreResult(scores);
+        scoreResult(scores, watchers);
         if (job_.audited) {
             restore(*job_.audited);
             context_.report(AuditPass{scoreOf(point_).prediction});
@@ -262,7 +262,9 @@ private:
         return score;
     }
 
-    void scoreResult(AttackScores &scores) {
+    void scoreResult(AttackScores &scores, const AttackWatchers &watchers) {
+        if (watchers.onResult)
+            watchers.onResult(perturbation_->pixels(point_));
         const PerturbationSize size = perturbation_->sizeOf(point_);
         scores.attacked.setSize(size);
         if (job_.purpose != Purpose::Score) {
@@ -274,6 +276,10 @@ private:
         if (job_.purpose == Purpose::Rebuild)
             return;
         perturbation_->becomeNoise(point_, size);
+        if (watchers.onNoise) {
+            watchers.onNoise(perturbation_->pixels(point_), perturbation_->sizeOf(point_));
+            return;
+        }
         scores.noise = scoreWithSize();
         context_.report(NoisePass{scores.noise.prediction.withoutPictures()});
         if (job_.purpose != Purpose::Score)
@@ -298,6 +304,8 @@ private:
 
 } // namespace
 
-AttackScores runAttack(const JobContext &context, Objective &objective) { return AttackLoop(context, objective).run(); }
+AttackScores runAttack(const JobContext &context, Objective &objective, const AttackWatchers &watchers) {
+    return AttackLoop(context, objective).run(watchers);
+}
 
 } // namespace blindspot

@@ -17,8 +17,16 @@ inline int attackCopies(const AttackSettings &attack) {
     return (infoOf(attack.method).searches ? 2 : 1) + infoOf(attack.method).stateImages;
 }
 
+/// For a sweep whose later frames remember this one. Each may be null. Pixels are those of the selected views.
+struct AttackWatchers {
+    std::function<void(const Tensors &pixels)> onResult;
+    /// If there is one, it is given the noise to score, and the loop does not.
+    std::function<void(Tensors pixels, const PerturbationSize &)> onNoise;
+    Outputs *cleanOutputs = nullptr;
+};
+
 /// Runs the job's attack through its starts and continuations, from the beginning or from its checkpoint.
 /// If it is cancelled, it reports what it has before it passes that on.
-AttackScores runAttack(const JobContext &context, Objective &objective);
+AttackScores runAttack(const JobContext &context, Objective &objective, const AttackWatchers &watchers = {});
 
 } // namespace blindspot

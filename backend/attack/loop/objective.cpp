@@ -42,14 +42,17 @@ Model::CallerMemory Objective::memoryFor(int inputCopies) const {
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
     const int64_t resultBytes = info_.viewBytes * (std::ssize(frame_.cameras) + 2) +
                                 (spec_.isGradient() || infoOf(spec_.attack.method).needsCopy ? info_.inputBytes : 0);
+    // On a data set, the outputs of one pass are copied, and the states are taken from that copy.
+    const bool passesOn = spec_.card.hasHistory() && (spec_.isOnDataSet() || context_.job.purpose == Purpose::Score);
+    const int64_t historyBytes = passesOn ? 2 * info_.outputBytes : 0;
     return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
-                         (maySkipViews ? info_.outputBytes : 0),
+                         (maySkipViews ? info_.outputBytes : 0) + historyBytes,
             .lossBytes = head.workingBytes,
             .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes};
 }
 
-uint64_t Objective::seedOf(int pass, int repeat) const {
-    const uint64_t seed = deriveSeed(~static_cast<uint64_t>(spec_.attack.seed), static_cast<uint64_t>(pass));
+uint64_t Objective::seedOf(const JobSpec &spec, int pass, int repeat) {
+    const uint64_t seed = deriveSeed(~static_cast<uint64_t>(spec.attack.seed), static_cast<uint64_t>(pass));
     return repeat == 0 ? seed : deriveSeed(seed, static_cast<uint64_t>(repeat));
 }
 
@@ -60,11 +63,14 @@ Score Objective::evaluate(const Outputs &outputs, Outputs *gradients, double pro
     return score;
 }
 
-Score Objective::predict(const Tensors &pixels, int pass) {
+Score Objective::predict(const Tensors &pixels, int pass, Outputs *kept) {
     Score score;
     for (int repeat = 0; repeat < spec_.loss.passes; ++repeat)
-        model_->predict(pixels, seedOf(pass, repeat),
-                        [&](const Outputs &outputs) { average(score, evaluate(outputs, nullptr, 0), repeat); });
+        model_->predict(pixels, seedOf(pass, repeat), [&](const Outputs &outputs) {
+            average(score, evaluate(outputs, nullptr, 0), repeat);
+            for (const auto &[name, output] : kept != nullptr && repeat == 0 ? outputs : Outputs())
+                (*kept)[name] = output.clone();
+        });
     return score;
 }
 

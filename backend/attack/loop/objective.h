@@ -34,10 +34,14 @@ public:
     /// Whether each view has a row of the output, and a part of the loss, to itself.
     bool hasIndependentViews() const { return info_.hasIndependentRows && head_->isSumOverRows(); }
     Tensors cleanPixels() const { return blindspot::cleanPixels(views_, info_.pixelType); }
-    uint64_t seedOf(int pass, int repeat = 0) const;
+    static uint64_t seedOf(const JobSpec &spec, int pass, int repeat = 0);
+    uint64_t seedOf(int pass, int repeat = 0) const { return seedOf(spec_, pass, repeat); }
 
-    /// The first pixels given to any of these three are taken for the clean ones.
-    Score predict(const Tensors &pixels, int pass);
+    /// Takes the clean prediction from another Objective on this frame, whose model had another past.
+    void takeClean(const Outputs &outputs) { head_->evaluate(outputs, nullptr, 0); }
+    /// Otherwise the first pixels given to any of these three are taken for the clean ones.
+    /// Copies the outputs of the first of its passes to `kept`, unless that is null.
+    Score predict(const Tensors &pixels, int pass, Outputs *kept = nullptr);
     /// Finite, and zero outside the selection. Fills in the step's prediction and gradient heatmap.
     Gradient gradient(const Tensors &pixels, const Pass &pass, Step &step);
     /// As the model gives it, also for a job whose inputs are the weights.

@@ -6,10 +6,22 @@
 
 namespace blindspot {
 
+namespace {
+
+void keepBoxes(const Prediction &result, FrameScore &frame) {
+    const auto other = std::ranges::find_if(result.otherHeads, &Prediction::isOfBoxes3d);
+    const Prediction &head = result.isOfBoxes3d() || other == result.otherHeads.end() ? result : *other;
+    frame.boxes3d = head.boxes3d;
+    frame.toWorld = head.toWorld;
+}
+
+} // namespace
+
 FrameLoop::FrameLoop(const JobContext &context)
-    : state(context.job.start.value_or(Checkpoint{})), context_(context), checkpoints_(context),
-      model_(context.job.spec.model, context.job.modelSha256), hasUsedFrame_(state.steps > 0),
+    : state(context.job.start.value_or(Checkpoint{})), history(forHistory_), context_(context), forHistory_(context),
+      checkpoints_(context), model_(context.job.spec.model, context.job.modelSha256), hasUsedFrame_(state.steps > 0),
       shareBytes_(context.budgetBytes()) {
+    forHistory_.report = [this](const Event &event) { passOnOnce(event); };
     for (const Warning &warning : context.model.warnings())
         reportedCodes_.insert(warning.code);
 }
@@ -67,13 +79,19 @@ void FrameLoop::passOnOnce(const Event &event) {
         context_.report(event);
 }
 
-void FrameLoop::withObjective(Job job, int inputCopies, const EventSink &report, const Visit &work) {
+void FrameLoop::withObjective(Job job, const SharedPast &past, int inputCopies, const EventSink &report,
+                              const Visit &work) {
     job.purpose = Purpose::Score;
     job.given = context_.job.given;
     // Asked again, what is free would be less what the other workers have taken of their shares.
     if (context_.job.workerCount > 1)
         job.spec.budgetBytes = shareBytes_;
-    const JobContext inner{job, context_.device, context_.model, report, context_.seconds};
+    const JobContext inner{.job = job,
+                           .device = context_.device,
+                           .model = context_.model,
+                           .report = report,
+                           .seconds = context_.seconds,
+                           .past = past};
     model_.check();
     Objective objective(inner, {.precision = job.spec.precision, .followsOtherFrames = true}, inputCopies);
     model_.check();
@@ -83,12 +101,13 @@ void FrameLoop::withObjective(Job job, int inputCopies, const EventSink &report,
 /// The model loaded for the job's own frame at the start. If it no longer does, the model is at fault.
 void FrameLoop::requireModelToLoad() try {
     withObjective(
-        {context_.job.spec, context_.job.frame}, 1, [](const Event &) {}, [](const JobContext &, Objective &) {});
+        {context_.job.spec, context_.job.frame}, nullptr, 1, [](const Event &) {},
+        [](const JobContext &, Objective &) {});
 } catch (const BadInput &problem) {
     throw std::runtime_error(std::string(problem.what()) + " The run can go on once its model loads again.");
 }
 
-void FrameLoop::visit(const Job &job, int inputCopies, const Visit &work) {
+void FrameLoop::visit(const Job &job, SceneHistory &drive, int inputCopies, const Visit &work) {
     const EventSink report = [this](const Event &event) { passOnOnce(event); };
     bool wasLoaded = false;
     const Visit prepareAndWork = [&](const JobContext &inner, Objective &objective) {
@@ -97,19 +116,20 @@ void FrameLoop::visit(const Job &job, int inputCopies, const Visit &work) {
         work(inner, objective);
     };
     try {
-        withObjective(job, inputCopies, report, prepareAndWork);
+        withObjective(job, drive.before(job.spec.frame, job.frame), inputCopies, report, prepareAndWork);
     } catch (const BadInput &) {
         if (wasLoaded)
             throw;
         // A failing disk or memory looks like a refused frame. Try again: a real refusal repeats.
         requireModelToLoad();
-        withObjective(job, inputCopies, report, prepareAndWork);
+        withObjective(job, drive.before(job.spec.frame, job.frame), inputCopies, report, prepareAndWork);
     }
 }
 
-void FrameLoop::visitShownFrame(const Visit &work) { visit({context_.job.spec, context_.job.frame}, 1, work); }
+void FrameLoop::visitShownFrame(const Visit &work) { visit({context_.job.spec, context_.job.frame}, history, 1, work); }
 
-FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work) {
+FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work,
+                            SceneHistory *drive) {
     if (fetched_.first != frame) {
         fetched_ = {-1, {}};
         fetched_ = {frame, context_.fetchFrame(frame)};
@@ -124,7 +144,7 @@ FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCo
         job.spec.task = task::Attack{};
     try {
         if (score.problem.empty())
-            visit(job, inputCopies, work);
+            visit(job, drive != nullptr ? *drive : history, inputCopies, work);
     } catch (const BadDataSet &fault) {
         throw BadInput("Frame " + std::to_string(frame) + ", " + score.name + ": " + fault.what());
     } catch (const BadInput &refusal) {
@@ -138,14 +158,19 @@ FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCo
     return score;
 }
 
-void recordFrame(Step &step, FrameScore frame, const std::optional<AttackScores> &scores) {
+CurvePoint recordFrame(Step &step, FrameScore frame, const std::optional<AttackScores> &scores) {
+    CurvePoint counted{frame.eps};
     if (scores) {
+        counted.afterwards.resize(static_cast<size_t>(frame.sinceAttack), {frame.eps});
+        (counted.afterwards.empty() ? counted : counted.afterwards.back()) = scores->tallies(frame.eps);
+        keepBoxes(scores->attacked.prediction, frame);
         frame.clean = scores->clean.prediction.withoutArrays();
         frame.noise = scores->noise.prediction.withoutArrays();
-        frame.tallies = scores->tallies(frame.eps).totals();
+        frame.tallies = counted.totals();
         step.prediction = scores->attacked.prediction.withoutArrays();
     }
     step.scored = std::move(frame);
+    return counted;
 }
 
 } // namespace blindspot

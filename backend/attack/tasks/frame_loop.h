@@ -3,6 +3,7 @@
 #include "attack/loop/attack_loop.h"
 #include "attack/loop/checkpoints.h"
 #include "attack/model/model_guard.h"
+#include "attack/tasks/history.h"
 
 #include <set>
 
@@ -22,23 +23,27 @@ public:
 
     /// A frame that cannot be read, or that `work` refuses, is skipped with a warning, and its problem is set.
     /// Any other failure stops the job, so that it can be resumed. `inputCopies` are those that `work` will make.
-    FrameScore visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work);
+    /// The model has the past that `drive` gives it, or without one, the clean `history`.
+    FrameScore visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work,
+                     SceneHistory *drive = nullptr);
     /// On the job's own frame. Throws BadInput.
     void visitShownFrame(const Visit &work);
     /// Throws BadInput if frames have been visited, and all were skipped, unless others may have more.
     void requireSomeFrame() const;
 
     Checkpoint state;
+    SceneHistory history;
 
 private:
     /// Calls `work` with the model set up for the job's frame. `report` hears what is found on the way.
-    void withObjective(Job job, int inputCopies, const EventSink &report, const Visit &work);
-    void visit(const Job &job, int inputCopies, const Visit &work);
+    void withObjective(Job job, const SharedPast &past, int inputCopies, const EventSink &report, const Visit &work);
+    void visit(const Job &job, SceneHistory &drive, int inputCopies, const Visit &work);
     void requireModelToLoad();
     void passOnOnce(const Event &event);
     bool findNextStep();
 
     const JobContext &context_;
+    JobContext forHistory_; ///< It reports each kind of warning once.
     Checkpoints checkpoints_;
     ModelGuard model_;
     std::pair<int, FetchedFrame> fetched_{-1, {}};
@@ -49,7 +54,8 @@ private:
     int64_t shareBytes_;
 };
 
-/// Makes the step that of a frame with these scores. A frame that was skipped has none.
-void recordFrame(Step &step, FrameScore frame, const std::optional<AttackScores> &scores);
+/// Makes the step that of a frame with these scores, and returns what it adds to the curve. A frame that was skipped
+/// has no scores.
+CurvePoint recordFrame(Step &step, FrameScore frame, const std::optional<AttackScores> &scores);
 
 } // namespace blindspot

@@ -1,4 +1,4 @@
-#include "attack/tasks/frame_loop.h"
+#include "attack/tasks/carried_attack.h"
 #include "attack/tasks/tasks.h"
 #include "protocol/verdicts.h"
 
@@ -10,18 +10,25 @@ void runOnDataSet(const task::Sweep &task, const JobContext &context) {
     std::vector<CurvePoint> &curve = frames.state.curve;
     curve = curveOver(task.epsList, std::move(curve));
 
+    CarriedAttack carried(task, context, frames);
+
     const auto attackFrame = [&](Step &step) {
         const std::div_t at = std::div(step.index, static_cast<int>(curve.size()));
         CurvePoint &point = curve[static_cast<size_t>(at.rem)];
         std::optional<AttackScores> scores;
-        const FrameScore frame =
-            frames.visit(task.frames.frameAt(at.quot), settings.withEps(point.eps), attackCopies(settings),
-                         [&](const JobContext &one, Objective &objective) { scores = runAttack(one, objective); });
-        recordFrame(step, frame, scores);
-        if (scores)
-            point += scores->tallies(point.eps);
-        if (scores && step.scored && context.job.claimsFrames) // The parent adds them up.
-            step.scored->tallies = scores->tallies(point.eps);
+        const auto onCleanHistory = [&](const JobContext &one, Objective &objective) {
+            Outputs clean;
+            scores = runAttack(one, objective, {.cleanOutputs = one.job.frame.earlierFrames ? &clean : nullptr});
+            frames.history.pass(one.job.spec.frame, one.job.frame, {}, statesIn(clean));
+        };
+        const FrameScore frame = task.history == History::Attacked
+                                     ? carried.score(step.index, scores)
+                                     : frames.visit(task.frames.frameAt(at.quot), settings.withEps(point.eps),
+                                                    attackCopies(settings), onCleanHistory);
+        const CurvePoint counted = recordFrame(step, frame, scores);
+        point += counted;
+        if (step.scored && context.job.claimsFrames) // The parent adds them up.
+            step.scored->tallies = counted;
     };
     frames.run({}, attackFrame, [&](bool isWhole) {
         if (isWhole && !context.job.claimsFrames && task.frames.shardCount == 0)

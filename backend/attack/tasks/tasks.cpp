@@ -1,6 +1,7 @@
 #include "attack/tasks/tasks.h"
 
 #include "attack/loop/attack_loop.h"
+#include "attack/tasks/history.h"
 #include "core/errors.h"
 #include "engine/kernels/filter.h"
 #include "graph/model.h"
@@ -93,7 +94,7 @@ void runOnFrame(const task::Gradient &task, const JobContext &context, Objective
     context.report(Result{.values = toArray<float>(all), .cameras = frame.cameras});
 }
 
-void runTask(const JobContext &context) {
+void runTask(JobContext context) {
     const JobSpec &spec = context.job.spec;
     if (spec.is<task::ListOutputs>()) {
         context.report(FoundOutputs{listOutputs(spec.model, spec.card, context.job.frame)});
@@ -101,7 +102,9 @@ void runTask(const JobContext &context) {
     }
     const bool isInexact = spec.precision != Precision::Float32 && !spec.is<task::Predict>();
     const bool isOnCpu = context.device.torchDevice().is_cpu();
-    Float32Pass exact = isInexact && !context.job.start ? float32Pass(context) : Float32Pass();
+    const bool checksPrecision = isInexact && !context.job.start;
+    context.past = pastOfOwnFrame(context, spec.is<task::Plan>() || (spec.isOnDataSet() && !checksPrecision));
+    Float32Pass exact = checksPrecision ? float32Pass(context) : Float32Pass();
     auto objective = std::make_unique<Objective>(
         context, Model::Options{.precision = spec.precision, .earlierPeakBytes = exact.plannedPeakBytes},
         inputCopies(spec));
@@ -124,6 +127,7 @@ void runTask(const JobContext &context) {
         [&]<class Kind>(const Kind &task) {
             if constexpr (requires { task.frames; }) {
                 objective.reset(); // Each frame has its own.
+                context.past.reset();
                 runOnDataSet(task, context);
             } else if constexpr (!std::is_same_v<Kind, task::Plan> && !std::is_same_v<Kind, task::ListOutputs>) {
                 runOnFrame(task, context, *objective);

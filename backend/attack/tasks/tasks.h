@@ -6,7 +6,7 @@ namespace blindspot {
 
 /// Runs a job, reporting all but its memory samples and its end.
 /// Throws BadInput, OverBudget, what the stop check throws, or std::exception if it fails.
-void runTask(const JobContext &context);
+void runTask(JobContext context);
 
 // The function of each kind of task. A Plan has none, since every job begins with its plan.
 void runOnFrame(const task::Predict &task, const JobContext &context, Objective &objective);

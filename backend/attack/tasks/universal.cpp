@@ -116,9 +116,7 @@ private:
         const FrameScore frame =
             frames_.visit(heldOut_.at(static_cast<size_t>(step.index - settings_.steps)), settings_, 1,
                           [&](const JobContext &one, Objective &objective) { scores = score(one, objective); });
-        recordFrame(step, frame, scores);
-        if (scores)
-            frames_.state.curve.front() += scores->tallies(settings_.eps);
+        frames_.state.curve.front() += recordFrame(step, frame, scores);
     }
 
     void finish(bool isWhole) {

@@ -22,7 +22,7 @@ std::string nameOf(const Shard &shard) { return "Shard " + shardText(framesIn(sh
 /// All that shards must agree in, by the keys of the project format. Where and on what they ran is free.
 json identityOf(const Run &run) {
     json identity = json::parse(encode(run.job.spec).json);
-    for (const char *free : {"model", "scene", "host", "device", "budget_bytes", "frame"})
+    for (const char *free : {"model", "scene", "host", "device", "budget_bytes", "frame", "earlier_frames"})
         identity.erase(free);
     identity["data_set"].erase("shard");
     identity["data_set"].erase("listed"); // It follows from the rest, and would crowd that out.
@@ -116,6 +116,13 @@ void takeTotals(Tally &tally, const Tally &from) {
         takeTotals(tally.otherHeads[head], from.otherHeads[head]);
 }
 
+void takeTotals(CurvePoint &point, const CurvePoint &from) {
+    for (const auto stage : {&CurvePoint::clean, &CurvePoint::attacked, &CurvePoint::noise})
+        takeTotals(point.*stage, from.*stage);
+    for (size_t since = 0; since < std::min(point.afterwards.size(), from.afterwards.size()); ++since)
+        takeTotals(point.afterwards[since], from.afterwards[since]);
+}
+
 /// Counts come out the same in any order, but real numbers must be added in that of the frames.
 void sumInOrder(std::vector<CurvePoint> &curve, const std::vector<Step> &steps) {
     std::vector<CurvePoint> inOrder(curve.size());
@@ -123,19 +130,20 @@ void sumInOrder(std::vector<CurvePoint> &curve, const std::vector<Step> &steps) 
         if (step.scored)
             inOrder[static_cast<size_t>(step.index) % curve.size()] += step.scored->tallies;
     }
-    for (size_t place = 0; place < curve.size(); ++place) {
-        for (const auto stage : {&CurvePoint::clean, &CurvePoint::attacked, &CurvePoint::noise})
-            takeTotals(curve[place].*stage, inOrder[place].*stage);
-    }
+    for (size_t place = 0; place < curve.size(); ++place)
+        takeTotals(curve[place], inOrder[place]);
 }
 
 void addSteps(Run &merged, const std::map<int, const Shard *> &shards, int stepsPerFrame) {
-    const auto count = static_cast<int>(shards.size());
+    std::map<int, const Step *> inOrder;
+    for (const auto &[number, shard] : shards) {
+        for (const Step &step : shard->run.steps)
+            inOrder[framesIn(*shard).placeAmongAll(step.index / stepsPerFrame) * stepsPerFrame +
+                    step.index % stepsPerFrame] = &step;
+    }
     double seconds = 0;
-    for (int index = 0; index < merged.job.spec.stepCount(); ++index) {
-        const int place = index / stepsPerFrame;
-        const int inShard = place / count * stepsPerFrame + index % stepsPerFrame;
-        Step step = shards.at(place % count)->run.steps.at(static_cast<size_t>(inShard));
+    for (const auto &[index, own] : inOrder) {
+        Step step = *own;
         step.index = index;
         step.endedAt = seconds += step.seconds;
         merged.apply(step);

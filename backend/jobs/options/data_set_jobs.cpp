@@ -32,18 +32,52 @@ void applyShard(const std::string &text, DataSet &frames) {
         static_cast<int>(parseWhole("The I of --shard I/N,", text.substr(0, slash), 0, frames.shardCount - 1));
 }
 
+History parseHistory(const std::string &text) {
+    for (const History history : {History::Clean, History::Attacked}) {
+        if (choiceOf(history).word == lowerCase(text))
+            return history;
+    }
+    throw BadInput("--history " + inQuotes(text) + " must be clean or attacked.");
+}
+
 Job sweepJob(Job job, DataSet frames, std::vector<double> epsList) {
     AttackSettings &attack = job.spec.attack;
     if (epsList.empty() || attack.isPatch || attack.method == Method::Overlay)
         epsList = {attack.eps};
     if (std::ssize(epsList) > INT_MAX / frames.count)
         throw BadInput("The frames times the values of eps are more steps than can be counted.");
+    if (!job.spec.loss.objects.empty())
+        throw BadInput(
+            "Objects are numbered anew in each frame, so a sweep cannot choose them; choose classes instead.");
+    if (!job.frame.earlierFrames)
+        frames.sceneSizes.clear();
     attack = sweptTo(attack, epsList.back());
     job.spec.task = task::Sweep{std::move(frames), std::move(epsList)};
     return job;
 }
 
+Job withHistory(Job sweep, History history, int attackedFrames) {
+    auto &task = std::get<task::Sweep>(sweep.spec.task);
+    task.history = attackedFrames > 0 ? History::Attacked : history;
+    task.attackedFrames = attackedFrames;
+    if (task.history == History::Clean)
+        return sweep;
+    if (!sweep.spec.card.hasHistory())
+        throw BadInput("The model's card gives it no history, so no frame could remember an attack.");
+    if (!sweep.frame.earlierFrames)
+        throw BadInput("The scene does not say how its frames follow one another, so none could remember an attack; "
+                       "give a nuScenes data root.");
+    if (attackedFrames > 0 && task.frames.stride > 1)
+        throw BadInput("To see how long the damage lasts, take every frame, with no stride.");
+    if (attackedFrames >= std::ranges::max(task.frames.sceneSizes))
+        throw BadInput("The attack is to stop after " + counted(static_cast<size_t>(attackedFrames), "frame") +
+                       ", but no scene has more than " + std::to_string(std::ranges::max(task.frames.sceneSizes)) +
+                       " among those chosen.");
+    return sweep;
+}
+
 Job universalJob(Job job, DataSet frames, const std::string &heldOut, int batch) {
+    frames.sceneSizes.clear();
     const AttackSettings &attack = job.spec.attack;
     if (const MethodInfo &method = infoOf(attack.method); method.isAdaptive)
         throw BadInput(std::string(method.label) +
@@ -79,6 +113,7 @@ Job meanGradientJob(Job job, DataSet frames, bool isOfWeights, const std::string
         if (!isOfWeights)
             job.given.front() = inCameraOrder(job.given.front(), vectorPath, job.frame.cameras);
     }
+    frames.sceneSizes.clear();
     job.spec.attack = {.seed = job.spec.attack.seed};
     job.spec.task = task::MeanGradient{std::move(frames), isOfWeights,
                                        vectorPath.empty() ? "" : std::filesystem::absolute(vectorPath).string()};

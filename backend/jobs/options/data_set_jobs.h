@@ -14,8 +14,12 @@ std::vector<double> parseEpsList(const std::string &subject, const std::string &
 /// Makes the frames those of the shard "I/N". Throws BadInput.
 void applyShard(const std::string &text, DataSet &frames);
 
+History parseHistory(const std::string &text);
+
 /// With an empty list, at the job's own eps.
 Job sweepJob(Job job, DataSet frames, std::vector<double> epsList);
+/// For the job of a sweep. `attackedFrames` is 0 for an attack that never stops.
+Job withHistory(Job sweep, History history, int attackedFrames);
 /// `heldOut` is a number of frames, or a share such as "20%".
 Job universalJob(Job job, DataSet frames, const std::string &heldOut, int batch);
 /// This reads the vector, if there is one.

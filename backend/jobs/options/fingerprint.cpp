@@ -36,6 +36,31 @@ void addMatrices(Sha256 &hash, const Array<double> &matrices) {
         addText(hash, std::to_string(std::llround(value * 1e4)));
 }
 
+template <size_t Count> void addNumbers(Sha256 &hash, const std::array<double, Count> &numbers) {
+    for (const double value : numbers)
+        addText(hash, std::isnan(value) ? "unknown" : std::to_string(std::llround(value * 1e4)));
+}
+
+void addMotionAndBoxes(Sha256 &hash, const Frame &frame) {
+    if (const std::optional<EgoState> &ego = frame.ego) {
+        addNumbers(hash, ego->position);
+        addNumbers(hash, ego->rotation);
+        addNumbers(hash, std::array{ego->seconds});
+        hash.add(std::as_bytes(std::span(ego->canBus)));
+    }
+    for (const WorldBox &box : frame.trueBoxes.value_or(std::vector<WorldBox>())) {
+        addNumbers(hash, std::array{1.0 * box.label, 1.0 * box.attribute, box.hasPoints ? 1.0 : 0.0});
+        addNumbers(hash, box.centre);
+        addNumbers(hash, box.size);
+        addNumbers(hash, box.rotation);
+        addNumbers(hash, box.velocity);
+    }
+    for (const ImageBox &box : frame.imageBoxes.value_or(std::vector<ImageBox>())) {
+        addNumbers(hash, std::array{1.0 * box.view, 1.0 * box.label, box.isCrowd ? 1.0 : 0.0});
+        addNumbers(hash, box.area);
+    }
+}
+
 std::string sha256OfFrame(const Scene &scene, int index, Cost &cost) try {
     const FrameOutline outline = scene.outline(index);
     const Frame &frame = outline.frame;
@@ -55,6 +80,7 @@ std::string sha256OfFrame(const Scene &scene, int index, Cost &cost) try {
     for (const BoxMasks &masks : frame.boxMasks)
         addArray(hash, masks.cells);
     addMatrices(hash, frame.nextPoses);
+    addMotionAndBoxes(hash, frame);
     cost.images += std::ssize(outline.images);
     cost.bytes += std::ssize(std::as_bytes(frame.points.elements()));
     for (const std::filesystem::path &image : outline.images) {
@@ -111,9 +137,13 @@ bool Fingerprint::stillHolds(const Scene &scene, int frame) const {
     return sha256OfFrame(scene, sampled, ignored) == expected;
 }
 
+const DataSet *framesReadBy(const JobSpec &spec) {
+    return spec.isOnDataSet() || !spec.earlierFrames ? spec.dataSet() : &*spec.earlierFrames;
+}
+
 std::string contentSha256Of(const JobSpec &spec, const IndexProgress &progress) {
-    return Fingerprint(Scene(spec.scene, spec.card, progress), spec.isOnDataSet() ? *spec.dataSet() : DataSet())
-        .sha256();
+    const DataSet *frames = framesReadBy(spec);
+    return Fingerprint(Scene(spec.scene, spec.card, progress), frames != nullptr ? *frames : DataSet()).sha256();
 }
 
 Job withFingerprint(Job job) {

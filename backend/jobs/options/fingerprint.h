@@ -26,7 +26,10 @@ private:
     std::map<int, std::string> sha256ByFrame_;
 };
 
-/// Of the spec's data set, on this machine. Throws BadInput.
+/// The spec's data set or, for a job on one frame, the frames of its history. Null if it reads no other frame.
+const DataSet *framesReadBy(const JobSpec &spec);
+
+/// Of the frames that the spec reads, on this machine. Throws BadInput.
 std::string contentSha256Of(const JobSpec &spec, const IndexProgress &progress = {});
 
 /// With its DataSet::contentSha256. This reads files, so it is not for the GUI thread. Throws BadInput.

@@ -8,6 +8,7 @@
 #include <QRegularExpression>
 
 #include <set>
+#include <utility>
 
 namespace blindspot {
 namespace {
@@ -45,6 +46,18 @@ std::string emptySplitText(const std::string &slice, const std::string &split, c
            " begins at " + std::to_string(first->firstFrame) + "; give other frames, or --split all.";
 }
 
+DataSet withSceneSizes(DataSet frames, const Catalogue &scene) {
+    std::vector<int> sizes;
+    const Sequence *last = nullptr;
+    for (int place = 0; place < frames.count; ++place) {
+        if (const Sequence *next = &scene.sequenceOf(frames.frameAt(place)); std::exchange(last, next) != next)
+            sizes.push_back(0);
+        ++sizes.back();
+    }
+    frames.sceneSizes = std::move(sizes);
+    return frames;
+}
+
 } // namespace
 
 std::string parseSplit(const std::string &subject, const std::string &text) {
@@ -65,7 +78,7 @@ FrameChoice chooseFrames(const std::string &subject, const std::string &slice, c
         if (wanted != AllSplits)
             throw BadInput("--split " + wanted + " is a list of nuScenes' scenes, and this scene is " +
                            std::string(nameOf(scene.kind)) + "; leave it out, or give --split all.");
-        return {frames, {}};
+        return {withSceneSizes(frames, scene), {}};
     }
 
     std::vector<int> kept;
@@ -83,7 +96,7 @@ FrameChoice chooseFrames(const std::string &subject, const std::string &slice, c
     if (frames.frameAt(frames.count - 1) != kept.back())
         frames.listed = std::move(kept);
     const bool liesInOne = wanted == AllSplits && splits.size() == 1 && !splits.contains("");
-    return {frames, liesInOne ? *splits.begin() : wanted};
+    return {withSceneSizes(frames, scene), liesInOne ? *splits.begin() : wanted};
 }
 
 std::string splitOfOwnFrame(const Job &job) {

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/files.h"
+#include "jobs/options/fingerprint.h"
 #include "jobs/remote/questions.h"
 #include "scene/card_file.h"
 
@@ -59,6 +60,11 @@ Inputs loadInputs(const InputPaths &paths, const InputOptions &options) {
     const FrameOutline outline = scene->outline(spec.frame, options.progress);
     spec.split = scene->catalogue().sequenceOf(spec.frame).split;
     spec.selection.views = spec.card.cameras = outline.frame.cameras;
+    if (const int earlier = outline.frame.earlierFrames.value_or(0); earlier > 0) {
+        DataSet &before = spec.earlierFrames.emplace(
+            DataSet{.first = spec.frame - earlier, .count = earlier, .sha256 = sha256OfNames(scene->catalogue())});
+        before.contentSha256 = spec.host.empty() ? Fingerprint(*scene, before).sha256() : askForContentSha256(spec);
+    }
     return {{spec, withPixels(outline)}, scene, outline.lacks};
 }
 

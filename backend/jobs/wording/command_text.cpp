@@ -94,6 +94,11 @@ void addDataSet(Words &words, const Run &run, const DataSet &set) {
                               (set.stride > 1 ? ':' + std::to_string(set.stride) : ""));
     if (set.shardCount > 0)
         words.add("--shard", shardText(set));
+    if (const auto *sweep = spec.as<task::Sweep>(); sweep != nullptr && spec.card.hasHistory()) {
+        words.add("--history", std::string(choiceOf(sweep->history).word));
+        if (sweep->attackedFrames > 0)
+            words.add("--stop-after", std::to_string(sweep->attackedFrames));
+    }
     if (const auto *universal = spec.as<task::Universal>()) {
         words.add("--held-out", std::to_string(universal->heldOut));
         words.add("--batch", std::to_string(universal->batch));

@@ -25,7 +25,7 @@ FetchedFrame FrameFeeder::read(int index) try {
 }
 
 void FrameFeeder::open() {
-    const DataSet &set = *spec_.dataSet();
+    const DataSet &set = *framesReadBy(spec_);
     scene_ = std::make_unique<Scene>(spec_.scene, spec_.card);
     if (set.sha256 != sha256OfNames(scene_->catalogue()))
         throw BadInput("The scene " + inQuotes(spec_.scene) + " has other frames than when the run began.");

@@ -6,7 +6,7 @@
 
 namespace blindspot {
 
-/// Reads the frames that a job on a data set asks for, as long as they are those that it began with.
+/// Reads the frames of a job's data set or history, as long as they are those that it began with.
 /// For one thread at a time.
 class FrameFeeder {
 public:

@@ -14,11 +14,10 @@ constexpr double SecondsBetweenCheckpoints = 0.1;
 } // namespace
 
 SweepCollator::SweepCollator(const Job &job, size_t laneCount)
-    : stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep), model_(job.spec.model),
-      state_(job.start.value_or(Checkpoint{})), unclaimed_(state_.steps), lanes_(laneCount) {
+    : frames_(*job.spec.dataSet()), stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep),
+      model_(job.spec.model), state_(job.start.value_or(Checkpoint{})), unclaimed_(state_.steps), lanes_(laneCount) {
     const std::span<const double> epsList = job.spec.epsList();
     stepsPerFrame_ = static_cast<int>(epsList.size());
-    isShard_ = job.spec.dataSet()->shardCount > 0;
     state_.curve = curveOver(epsList, std::move(state_.curve));
 }
 
@@ -32,8 +31,10 @@ Job SweepCollator::laneJob(Job job) {
 Claimed SweepCollator::claim(size_t lane) {
     Claimed &own = lanes_.at(lane).unfinished;
     if (own.firstStep >= own.endStep) {
-        const int toFrameEnd = stepsPerFrame_ - unclaimed_ % stepsPerFrame_;
-        own = {unclaimed_, unclaimed_ + std::min(toFrameEnd, stepCount_ - unclaimed_)};
+        const bool isLeft = unclaimed_ < stepCount_;
+        own = {unclaimed_, isLeft
+                               ? std::min(frames_.pieceAt(unclaimed_ / stepsPerFrame_).end * stepsPerFrame_, stepCount_)
+                               : unclaimed_};
         unclaimed_ = own.endStep;
     }
     return own;
@@ -127,7 +128,8 @@ Ended SweepCollator::outcome() const {
         if (ended.outcome != Outcome::Finished && whole.message.empty())
             whole = ended;
     }
-    const bool hasNoFrame = state_.curve.front().clean.frames() == 0 && !firstProblem_.empty() && !isShard_;
+    const bool hasNoFrame =
+        state_.curve.front().clean.frames() == 0 && !firstProblem_.empty() && frames_.shardCount == 0;
     if (whole.outcome == Outcome::Finished && hasNoFrame)
         whole = {Outcome::BadInput, noUsableFrameText(firstProblem_)};
     whole.peakBytes = peakBytes;
@@ -137,7 +139,7 @@ Ended SweepCollator::outcome() const {
 void SweepCollator::finish() {
     const Ended ended = outcome();
     const bool isWhole = ended.outcome == Outcome::Finished;
-    if (isWhole && !isShard_)
+    if (isWhole && frames_.shardCount == 0)
         compareWithNoise(state_.curve.back(), [this](const Event &verdict) { ready_.push_back(verdict); });
     if (!isWhole && hasBegun_ && keepsCheckpoints_)
         ready_.emplace_back(state_);

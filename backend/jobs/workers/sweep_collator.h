@@ -6,8 +6,9 @@
 
 namespace blindspot {
 
-/// Deals a sweep's frames out to workers as each becomes free, and makes of their events those that one worker would
-/// have sent. Steps are put in order and summed in order, so the figures do not depend on who took which frame.
+/// Deals a sweep's frames, or with history its scenes, out to workers as each becomes free, and makes of their events
+/// those that one worker would have sent. Steps are put in order and summed in order, so the figures do not depend on
+/// who took which frame.
 class SweepCollator {
 public:
     SweepCollator(const Job &job, size_t laneCount);
@@ -36,10 +37,10 @@ private:
     void finish();
     Ended outcome() const;
 
+    DataSet frames_;
     int stepCount_;
     int stepsPerFrame_;
     bool keepsCheckpoints_;
-    bool isShard_;
     std::string model_;
     std::string modelSha256_;
     std::string twoModelsText_;

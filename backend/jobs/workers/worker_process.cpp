@@ -128,7 +128,8 @@ void WorkerProcess::killProcess() {
 void WorkerProcess::run(Job job) {
     isRunning_ = true;
     hasPlanned_ = false;
-    feeder_ = job.spec.isOnDataSet() && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
+    feeder_ =
+        framesReadBy(job.spec) != nullptr && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
     if (job.spec.host.empty() && job.workerCount > 1 && !sharesCores_)
         killProcess();
     try {

@@ -58,7 +58,7 @@ private:
     MessageReader reader_;
     QByteArray diagnostics_;
     Frame sentFrame_;
-    std::shared_ptr<FrameFeeder> feeder_; ///< The running job's, if it is on a data set.
+    std::shared_ptr<FrameFeeder> feeder_; ///< The running job's, if it reads other frames.
     QThreadPool frameReader_;
     QTimer cancelDeadline_;
     QTimer heartbeat_;
