@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # tools/fuzz.sh SECONDS [PARSER]...: searches each parser for crashes with libFuzzer, after ./run sanitize has run.
-# The parsers are card, npy, tables, protocol, project and graph. What it finds is left in build-sanitize/fuzz.
+# The parsers are card, npy, tables, results, protocol, project and graph. What it finds is left in build-sanitize/fuzz.
 set -euo pipefail
 
 build=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")/build-sanitize
 seconds=$1
 parsers=("${@:2}")
-((${#parsers[@]} > 0)) || parsers=(card npy tables protocol project graph)
+((${#parsers[@]} > 0)) || parsers=(card npy tables results protocol project graph)
 
 for parser in "${parsers[@]}"; do
     scratch=$(mktemp --directory --tmpdir=/dev/shm)

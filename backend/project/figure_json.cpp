@@ -1,6 +1,7 @@
 #include "project/figure_json.h"
 
 #include "core/detection_metrics.h"
+#include "jobs/wording/aftermath.h"
 
 namespace blindspot {
 namespace {
@@ -48,6 +49,8 @@ Json pointFigures(const CurvePoint &point) {
                 {"clean", figuresOf(predictionOf(point.clean))},
                 {"attacked", figuresOf(predictionOf(point.attacked))},
                 {"noise", figuresOf(predictionOf(point.noise))}};
+    if (const std::optional<Aftermath> aftermath = aftermathOf(point))
+        object.update({{"damage_lasts", aftermath->frames}, {"damage_outlasts_scenes", aftermath->outlastsScenes}});
     for (size_t since = 1; since <= point.afterwards.size(); ++since) {
         if (const CurvePoint &later = point.afterwards[since - 1]; later.attacked.frames() > 0) {
             object["afterwards"].push_back(pointFigures(later));

@@ -115,6 +115,12 @@ Run Project::loadRun(RunId id, Arrays arrays) const {
             throw BadInput("The project " + inQuotes(path().string()) + " has no run " + std::to_string(id) + ".");
         run = runIn(database, row, arrays);
     });
+    // A detector's figures over a data set are computed from arrays.
+    const auto hasMatches = [](const Tally &tally) { return !tally.matches.empty(); };
+    if (arrays == Arrays::Skip && std::ranges::any_of(run.curve(), [&](const CurvePoint &point) {
+            return hasMatches(point.clean) || std::ranges::any_of(point.clean.otherHeads, hasMatches);
+        }))
+        return loadRun(id).outline();
     if (!run.ended)
         run.ended = Ended{Outcome::Interrupted};
     return run;

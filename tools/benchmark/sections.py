@@ -10,6 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from tools.benchmark.attacks import batches, data_set, strength
+from tools.benchmark.bevformer import bevformer
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.scoring import scoring
 from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
@@ -203,6 +204,7 @@ SECTIONS = {
         tables,
         scoring,
         tpvformer,
+        bevformer,
         detr,
         strength,
         batches,

@@ -17,9 +17,10 @@ APT = ROOT / "tools/apt.sh"
 
 
 def provide_for_tests(choices: Choices) -> None:
-    # Someone else's Python is left as it is, so its tests need tools/requirements-ci.txt installed by hand.
+    # Someone else's Python is left as it is, so its tests need tools/requirements-ci*.txt installed by hand.
     if Path(choices.python) == pytorch.OWN_PYTHON:
         pytorch.install(ROOT / "tools/requirements-ci.txt")
+        pytorch.install(ROOT / "tools/requirements-ci-no-deps.txt", "--no-deps")
     os.environ["PATH"] += f"{os.pathsep}/usr/sbin"
     if not all(map(shutil.which, ("git", "pdftotext", "pgrep", "ssh", "sshd"))):
         os.environ["PATH"] += f"{os.pathsep}{conda.provide(conda.TEST_TOOLS)}/bin"

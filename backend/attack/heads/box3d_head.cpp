@@ -25,6 +25,8 @@ public:
         if (spec_.loss.against == Reference::Truth && !truth_.isKnown())
             throw BadInput("The loss is against the true boxes, but the frame has none of the model's classes; give a "
                            "nuScenes data root with annotations, and name the \"classes\" as nuScenes does.");
+        if (isAgainstTruth_)
+            requireObjects(spec_.loss.objects, truth_.boxes());
     }
 
     Score evaluate(const Outputs &outputs, Outputs *gradients, double /*progress*/) override {
@@ -71,6 +73,8 @@ private:
         const OutputCard &card = spec_.card.output;
         clean_ = plainBoxes(decoded);
         std::erase_if(clean_, [&](const Box3d &box) { return box.score < card.shownScore(); });
+        if (!isAgainstTruth_)
+            requireObjects(spec_.loss.objects, clean_);
         if (card.scores.empty() && logits.ge(0).logical_and(logits.le(1)).all().item<bool>())
             report_(Warning{"scores-look-like-probabilities",
                             R"(All class scores of the 3D boxes lie between 0 and 1, and are read as logits. If they )"

@@ -23,6 +23,8 @@ double distanceFrom(const Box3d &box, double x, double y) {
     return std::sqrt((box.centre[0] - x) * (box.centre[0] - x) + (box.centre[1] - y) * (box.centre[1] - y));
 }
 
+} // namespace
+
 void requireObjects(const std::vector<int> &wanted, const std::vector<Box3d> &objects) {
     std::vector<std::string> numbers;
     for (const Box3d &object : objects) {
@@ -36,14 +38,11 @@ void requireObjects(const std::vector<int> &wanted, const std::vector<Box3d> &ob
     }
 }
 
-} // namespace
-
 Box3dLoss::Box3dLoss(const JobSpec &spec, const Box3dDecoder &decoder, const Box3dTruth &truth,
                      std::vector<Box3d> objects, const std::vector<DecodedBox> &clean)
     : decoder_(decoder), truth_(truth), settings_(spec.loss), kind_(detectionLossOf(settings_, decoder.classCount())),
       aim_(spec.aim), grid_(spec.card.output.boxGrid()), shownScore_(spec.card.output.shownScore()),
       isClassChosen_(chosenClasses(settings_, decoder.classCount())), objects_(std::move(objects)) {
-    requireObjects(settings_.objects, objects_);
     for (const Box3d &object : objects_) {
         const bool isNamed =
             settings_.objects.empty() ? object.score > 0 : std::ranges::count(settings_.objects, object.number) > 0;

@@ -233,7 +233,7 @@ private:
         for (size_t view = 0; view < views_.size() && isRebuilt; ++view)
             context_.report(ViewGradient{views_[view].camera, toArray<float>(gradients[view][0])});
         gradients.clear();
-        if (isRebuilt || checkpoints_.isDue(tensors()))
+        if (isRebuilt || checkpoints_.isDue(state_, tensors()))
             sendCheckpoint();
     }
 

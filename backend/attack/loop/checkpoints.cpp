@@ -2,14 +2,10 @@
 
 #include "core/errors.h"
 #include "graph/tensor_array.h"
+#include "protocol/checkpoint_pace.h"
 
 namespace blindspot {
 namespace {
-
-/// A checkpoint is sent, packed and stored at about 120 MB/s, so one at this rate costs under 2% of the time.
-/// Steps since the last are stored all the same, and are computed again when the run resumes.
-constexpr double BytesPerSecond = 2e6;
-constexpr double LeastSecondsBetween = 0.1;
 
 /// A view of the tensor, with the channels last and at least one axis.
 at::Tensor inStoredOrder(const at::Tensor &tensor) {
@@ -35,12 +31,12 @@ NamedTensors &NamedTensors::add(const Attack::State &state, const std::vector<st
     return *this;
 }
 
-bool Checkpoints::isDue(const NamedTensors &tensors) const {
+bool Checkpoints::isDue(const Checkpoint &checkpoint, const NamedTensors &tensors) const {
     double bytes = 0;
     for (const auto &[key, tensor] : tensors.entries())
         bytes += static_cast<double>(tensor.nbytes());
     return context_.job.purpose == Purpose::Keep &&
-           context_.seconds() - sentAt_ >= std::max(bytes / BytesPerSecond, LeastSecondsBetween);
+           context_.seconds() - sentAt_ >= secondsBetweenCheckpoints(bytes, checkpoint.curve);
 }
 
 void Checkpoints::send(Checkpoint checkpoint, const NamedTensors &tensors) {

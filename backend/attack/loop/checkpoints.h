@@ -29,7 +29,7 @@ public:
     explicit Checkpoints(const JobContext &context) : context_(context), sentAt_(context.seconds()) {}
 
     /// Whether the job is to be kept, and enough time has passed to be worth storing these.
-    bool isDue(const NamedTensors &tensors) const;
+    bool isDue(const Checkpoint &checkpoint, const NamedTensors &tensors) const;
     /// The checkpoint shares the tensors' memory, which is sent before this returns.
     void send(Checkpoint checkpoint, const NamedTensors &tensors);
     /// Fills each tensor. These two throw BadInput if the checkpoint lacks one, or has it in another size or type.

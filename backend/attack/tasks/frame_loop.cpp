@@ -39,7 +39,7 @@ void FrameLoop::run(const NamedTensors &tensors, const std::function<void(Step &
             step.seconds = step.endedAt - start;
             ++state.steps;
             context_.report(step);
-            if (checkpoints_.isDue(tensors))
+            if (checkpoints_.isDue(state, tensors))
                 checkpoints_.send(state, tensors);
         }
         requireSomeFrame();

@@ -88,6 +88,14 @@ struct Applier {
     }
 };
 
+void narrowCurve(std::vector<CurvePoint> &curve, const std::string &head) {
+    for (CurvePoint &point : curve) {
+        for (Tally *tally : {&point.clean, &point.attacked, &point.noise})
+            *tally = tallyOfHead(*tally, head);
+        narrowCurve(point.afterwards, head);
+    }
+}
+
 } // namespace
 
 void Run::apply(const Event &event) { std::visit(Applier{*this}, event); }
@@ -188,22 +196,17 @@ Run Run::ofHead(const std::string &name) const {
         if (prediction)
             prediction = prediction->ofHead(name);
     };
-    const auto narrowCurve = [&](std::vector<CurvePoint> &curve) {
-        for (CurvePoint &point : curve)
-            point = {point.eps, tallyOfHead(point.clean, name), tallyOfHead(point.attacked, name),
-                     tallyOfHead(point.noise, name)};
-    };
     for (std::optional<Prediction> *prediction : {&alone.clean, &alone.rounded, &alone.noise, &alone.firstFigures})
         narrow(*prediction);
     for (Step &step : alone.steps)
         step.prediction = step.prediction.ofHead(name);
     if (alone.result) {
         narrow(alone.result->prediction);
-        narrowCurve(alone.result->curve);
+        narrowCurve(alone.result->curve, name);
     }
     if (alone.checkpoint) {
         narrow(alone.checkpoint->best);
-        narrowCurve(alone.checkpoint->curve);
+        narrowCurve(alone.checkpoint->curve, name);
     }
     return alone;
 }

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/options/settings.h"
+#include "jobs/wording/aftermath.h"
 #include "jobs/wording/run_basis.h"
 
 #include <QString>
@@ -220,6 +221,8 @@ std::string effectText(const Run &run) {
         text += ", before the last update";
     if (const std::string reference = referenceText(run); !reference.empty())
         text += ". The loss" + (attacked.head.empty() ? "" : " of " + attacked.head) + " is against " + reference;
+    if (const std::string later = run.curve().empty() ? "" : aftermathText(run.curve().back()); !later.empty())
+        text += ". " + later.substr(0, later.size() - 1);
     return text + (run.rules() < CurrentRules ? ". The run was made under earlier rules" : "");
 }
 

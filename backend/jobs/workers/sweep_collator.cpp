@@ -2,16 +2,12 @@
 
 #include "core/sha256.h"
 #include "core/text.h"
+#include "protocol/checkpoint_pace.h"
 #include "protocol/verdicts.h"
 
 #include <utility>
 
 namespace blindspot {
-namespace {
-
-constexpr double SecondsBetweenCheckpoints = 0.1;
-
-} // namespace
 
 SweepCollator::SweepCollator(const Job &job, size_t laneCount)
     : frames_(*job.spec.dataSet()), stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep),
@@ -112,7 +108,7 @@ void SweepCollator::passOnStepsInOrder() {
         ++state_.steps;
         ready_.emplace_back(std::move(step));
     }
-    if (keepsCheckpoints_ && lastEndedAt_ - checkpointedAt_ >= SecondsBetweenCheckpoints) {
+    if (keepsCheckpoints_ && lastEndedAt_ - checkpointedAt_ >= secondsBetweenCheckpoints(0, state_.curve)) {
         checkpointedAt_ = lastEndedAt_;
         ready_.emplace_back(state_);
     }
