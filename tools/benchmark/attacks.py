@@ -10,6 +10,7 @@ from tools.benchmark.processes import Figures, blindspot, peer, required
 from tools.benchmark.setting import Setting, header, row
 from tools.demo.render import render
 from tools.demo.rig import CAMERAS
+from tools.demo.street import Street
 
 RESNET = "resnet18.a1_in1k"
 INPUTS = 50
@@ -34,7 +35,7 @@ def streets(setting: Setting) -> Path:
     for seed in range(INPUTS):
         if not (folder := scene / f"frame-{seed:02}").exists():
             folder.mkdir(parents=True)
-            for camera, image in zip(CAMERAS, render(seed, samples=1).images, strict=True):
+            for camera, image in zip(CAMERAS, render(Street(seed), samples=1).images, strict=True):
                 Image.fromarray(image).save(folder / f"{camera.name}.png", compress_level=1)
     return scene
 

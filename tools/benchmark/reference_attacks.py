@@ -17,6 +17,7 @@ from torch.nn import functional
 
 from tools.benchmark.classifiers import PRETRAINED, Classifier
 from tools.benchmark.processes import ROOT
+from tools.demo.box_head import first_arguments
 from tools.demo.rig import CAMERAS
 
 
@@ -26,8 +27,9 @@ class DemoAsClassifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         demo = torch.export.load(ROOT / "resources/demo/model.pt2").module().requires_grad_(False)
+        no_history = first_arguments()[1:]
         # Not a submodule, because an exported one refuses the eval() that torchattacks calls.
-        self.run: Callable[[Tensor], Tensor] = lambda stacked: demo(stacked.unflatten(1, (len(CAMERAS), 3)))
+        self.run: Callable[[Tensor], Tensor] = lambda stacked: demo(stacked.unflatten(1, (-1, 3)), *no_history)["map"]
         self.labels = torch.empty(0)
         self.anchor = nn.Parameter(torch.empty(0))  # torchattacks takes its device from a parameter.
 

@@ -9,7 +9,7 @@ from tools.demo.rig import CAMERAS, GRID_CELLS, HEIGHT, WIDTH, grid_points
 from tools.demo.solids import Label
 
 CLASSES = int(Label.OTHER)
-FEATURES, LIFT_HEIGHTS = 24, (0.0, 0.6, 1.2, 2.0)
+FEATURES, CELL_FEATURES, LIFT_HEIGHTS = 24, 32, (0.0, 0.6, 1.2, 2.0)
 
 
 def block(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
@@ -52,22 +52,21 @@ class SurroundModel(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.backbone = nn.Sequential(block(3, 16, 2), block(16, 32, 2), Hourglass(32), block(32, FEATURES))
-        self.squeeze = block(FEATURES * len(LIFT_HEIGHTS), 32, size=1)
-        self.place = nn.Parameter(torch.zeros(1, 32, GRID_CELLS, GRID_CELLS))
-        self.head = nn.Sequential(Hourglass(32), block(32, 32), nn.Conv2d(32, CLASSES, 1))
+        self.squeeze = block(FEATURES * len(LIFT_HEIGHTS), CELL_FEATURES, size=1)
+        self.place = nn.Parameter(torch.zeros(1, CELL_FEATURES, GRID_CELLS, GRID_CELLS))
+        self.head = nn.Sequential(Hourglass(CELL_FEATURES), block(CELL_FEATURES, CELL_FEATURES))
+        self.classify = nn.Conv2d(CELL_FEATURES, CLASSES, 1)
         self.register_buffer("grid", lifting_grid())
 
     def features(self, half_size_images: Tensor) -> Tensor:
         features: Tensor = self.backbone((half_size_images - 0.5) * 4)
         return features
 
-    def lift(self, features: Tensor) -> Tensor:
+    def lift(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From above: the features before the head and after it, and the logits of the map."""
         stacked = features.unflatten(0, (-1, len(CAMERAS))).transpose(1, 2).flatten(2, 3)
         samples = functional.grid_sample(stacked, self.grid.expand(len(stacked), -1, -1, -1), align_corners=False)
         pillars = samples.permute(0, 2, 3, 1).reshape(len(stacked), GRID_CELLS, GRID_CELLS, -1).permute(0, 3, 1, 2)
-        logits: Tensor = self.head(self.squeeze(pillars) + self.place)
-        return logits
-
-    def forward(self, images: Tensor) -> Tensor:
-        """[1, 6, 3, HEIGHT, WIDTH] RGB in [0, 1] to [1, CLASSES, GRID_CELLS, GRID_CELLS] logits."""
-        return self.lift(self.features(functional.avg_pool2d(images.flatten(0, 1), 2)))
+        pillars = self.squeeze(pillars)
+        cells = self.head(pillars + self.place)
+        return pillars, cells, self.classify(cells)

@@ -1,8 +1,9 @@
-"""Cars, pedestrians, trees, lamps and buildings, each as a list of solids."""
+"""Cars, pedestrians, trees, lamps and buildings, each made of solids."""
 
 import numpy as np
 from numpy.random import Generator
 
+from tools.demo.actor import Actor
 from tools.demo.rig import Floats, vector, yaw_matrix
 from tools.demo.solids import Block, Ellipsoid, Label, Material, Solid
 
@@ -11,6 +12,7 @@ WALLS = (0xB5654A, 0xE0CDA9, 0xC9C4BB, 0x8E9BA8, 0xD9A566, 0x964B3C, 0xEEE6D8, 0
 CLOTHES = (0xD6334B, 0x2B6CD4, 0xF2C230, 0xF0F0F0, 0x2E9E6B, 0x8A3FC2, 0xF07A22, 0x30343C)
 TROUSERS = (0x22304F, 0x1C1C20, 0x5B4A36, 0x3D5A85)
 SKINS = (0xF0C5A0, 0xC68A5E, 0x7A4E32)
+PEDESTRIAN_SIZE = vector(0.7, 0.7, 1.78)
 
 
 def pick_colour(rng: Generator, palette: tuple[int, ...]) -> Floats:
@@ -28,7 +30,7 @@ def placed(parts: list[Solid], x: float, y: float, yaw: float, label: Label) -> 
     return parts
 
 
-def car(rng: Generator, x: float, y: float, yaw: float) -> list[Solid]:
+def car(rng: Generator, x: float, y: float, yaw: float, is_parked: bool) -> Actor:
     length, width, paint = rng.uniform(2.05, 2.35), rng.uniform(0.88, 0.96), pick_colour(rng, PAINTS)
     is_estate = rng.random() < 0.35
     cabin_centre = vector(-0.5 if is_estate else -0.2, 0, 1.2)
@@ -40,10 +42,11 @@ def car(rng: Generator, x: float, y: float, yaw: float) -> list[Solid]:
     for along in (-0.62 * length, 0.62 * length):
         for across in (0.04 - width, width - 0.04):
             parts.append(Ellipsoid(vector(along, across, 0.34), vector(0.35, 0.11, 0.35), 0, paint, Material.WHEEL))
-    return placed(parts, x, y, yaw, Label.CAR)
+    size = vector(2 * length, 2 * width, cabin_centre[2] + cabin_half[2])
+    return Actor(placed(parts, x, y, yaw, Label.CAR), vector(x, y, 0), size, is_parked)
 
 
-def pedestrian(rng: Generator, x: float, y: float) -> list[Solid]:
+def pedestrian(rng: Generator, x: float, y: float) -> Actor:
     shirt, trousers, skin = pick_colour(rng, CLOTHES), pick_colour(rng, TROUSERS), pick_colour(rng, SKINS)
     stride = rng.uniform(0, 0.14)
     parts: list[Solid] = [
@@ -54,7 +57,7 @@ def pedestrian(rng: Generator, x: float, y: float) -> list[Solid]:
     for side in (-1, 1):
         parts.append(Ellipsoid(vector(side * stride, side * 0.1, 0.48), vector(0.1, 0.1, 0.52), 0, trousers))
         parts.append(Ellipsoid(vector(-side * stride, side * 0.26, 1.12), vector(0.07, 0.06, 0.33), 0, shirt))
-    return placed(parts, x, y, rng.uniform(0, 2 * np.pi), Label.PEDESTRIAN)
+    return Actor(placed(parts, x, y, rng.uniform(0, 2 * np.pi), Label.PEDESTRIAN), vector(x, y, 0), PEDESTRIAN_SIZE)
 
 
 def tree(rng: Generator, x: float, y: float) -> list[Solid]:

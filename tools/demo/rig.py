@@ -10,6 +10,7 @@ Floats = NDArray[np.floating]
 
 WIDTH, HEIGHT = 640, 360
 GRID_CELLS, CELL_METRES = 128, 0.25
+GRID_REACH = GRID_CELLS * CELL_METRES / 2
 
 
 def vector(*values: float) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tools.demo import props
+from tools.demo.actor import Actor
 from tools.demo.rig import Floats, grid_points, vector, yaw_matrix
 from tools.demo.solids import Label, Material, Solid
 
@@ -24,17 +25,34 @@ class Street:
         self.junction = rng.uniform(-26, 26) if rng.random() < 0.6 else 1e4
         self.dash_phase = rng.uniform(0, 6)
         self.ego = vector(0, -(int(rng.integers(self.lanes)) + 0.5) * LANE + rng.normal(0, 0.3), 0)
-        self.ego_rotation = yaw_matrix(rng.normal(0, 0.12))
+        self.ego_yaw = rng.normal(0, 0.12)
         self.sun = yaw_matrix(rng.uniform(0, 2 * np.pi)) @ vector(rng.uniform(0.45, 0.9), 0, 1)
         self.sun /= np.linalg.norm(self.sun)
-        self.solids: list[Solid] = []
-        self.pedestrians: list[Floats] = []
+        self.scenery: list[Solid] = []
+        self.actors: list[Actor] = []
         self._taken = [(0.0, float(self.ego[1]))]
         for side in (-1, 1):
             self._add_buildings(side)
             self._add_furniture(side)
             self._add_cars(side)
         self._add_pedestrians()
+
+    @property
+    def ego_rotation(self) -> Floats:
+        return yaw_matrix(self.ego_yaw)
+
+    @property
+    def ego2global(self) -> Floats:
+        pose = np.eye(4, dtype=np.float32)
+        pose[:3, :3], pose[:3, 3] = self.ego_rotation, self.ego
+        return pose
+
+    @property
+    def solids(self) -> list[Solid]:
+        return self.scenery + [solid for actor in self.actors for solid in actor.solids]
+
+    def to_ego(self, points: Floats) -> Floats:
+        return (points - self.ego) @ self.ego_rotation
 
     def ground_labels(self, x: Floats, y: Floats) -> NDArray[np.uint8]:
         across, from_junction = np.abs(y), np.abs(x - self.junction)
@@ -60,8 +78,9 @@ class Street:
         for solid in self.solids:
             if solid.material in (Material.CAR_BODY, Material.FACADE):
                 labels[(np.abs(solid.to_local(points)) < solid.half)[..., :2].all(-1)] = solid.label
-        for position in self.pedestrians:
-            labels[np.linalg.norm(points - position, axis=-1) < PEDESTRIAN_RADIUS] = Label.PEDESTRIAN
+        for actor in self.actors:
+            if actor.label == Label.PEDESTRIAN:
+                labels[np.linalg.norm(points - actor.position, axis=-1) < PEDESTRIAN_RADIUS] = Label.PEDESTRIAN
         return labels
 
     def _spots(self, least_gap: float, most_gap: float, junction_clearance: float) -> Iterator[float]:
@@ -84,14 +103,14 @@ class Street:
                 following = end + (rng.uniform(3, 9) if rng.random() < 0.3 else 0.0)
             if end - x > 4:
                 y = self.half_width + self.sidewalk + verge * rng.uniform(0.7, 1.2) + 7
-                self.solids += props.building(rng, (x + end) / 2, side * y, (end - x) / 2, 7)
+                self.scenery += props.building(rng, (x + end) / 2, side * y, (end - x) / 2, 7)
             x = following
 
     def _add_furniture(self, side: int) -> None:
         for x in self._spots(8, 24, 1):
-            self.solids += props.tree(self.rng, x, side * (self.half_width + 0.8))
+            self.scenery += props.tree(self.rng, x, side * (self.half_width + 0.8))
         for x in self._spots(22, 26, 1):
-            self.solids += props.street_lamp(x, side * (self.half_width + 0.4), -side * np.pi / 2)
+            self.scenery += props.street_lamp(x, side * (self.half_width + 0.4), -side * np.pi / 2)
 
     def _add_cars(self, side: int) -> None:
         heading = 0 if side < 0 else np.pi
@@ -100,14 +119,14 @@ class Street:
                 self._add_car(x, side * (lane + 0.5) * LANE + self.rng.normal(0, 0.2), heading)
         if self.has_parking:
             for x in self._spots(5.4, 16, 7):
-                self._add_car(x, side * (self.half_width - 1.1), heading)
+                self._add_car(x, side * (self.half_width - 1.1), heading, is_parked=True)
         if abs(self.junction) < REACH:
             self._add_car(self.junction - side * 1.9, side * (self.half_width + self.rng.uniform(3, 10)), -side * 1.57)
 
-    def _add_car(self, x: float, y: float, heading: float) -> None:
+    def _add_car(self, x: float, y: float, heading: float, is_parked: bool = False) -> None:
         if abs(x) > 6.5 or abs(y - self.ego[1]) > 2.9:
             self._taken.append((x, y))
-            self.solids += props.car(self.rng, x, y, heading + self.rng.normal(0, 0.03))
+            self.actors.append(props.car(self.rng, x, y, heading + self.rng.normal(0, 0.03), is_parked))
 
     def _add_pedestrians(self) -> None:
         rng = self.rng
@@ -117,5 +136,4 @@ class Street:
             if rng.random() < 0.2:
                 y = rng.uniform(-self.half_width, self.half_width)
             if all(abs(x - car_x) > 3.2 or abs(y - car_y) > 1.7 for car_x, car_y in self._taken):
-                self.pedestrians.append(vector(x, y, 0))
-                self.solids += props.pedestrian(rng, x, y)
+                self.actors.append(props.pedestrian(rng, x, y))

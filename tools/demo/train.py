@@ -13,15 +13,23 @@ from tools.demo.model import FEATURES, SurroundModel
 from tools.demo.render import render
 from tools.demo.rig import HEIGHT, MIRRORED, WIDTH
 from tools.demo.solids import Label
+from tools.demo.street import Street
 
 BATCH = 2
 RARE_CLASS_WEIGHTS = torch.tensor([1.0, 1.0, 2.0, 1.0, 2.0, 4.0, 0.7])
 
 
 def _example(seed: int) -> tuple[NDArray[np.uint8], ...]:
-    frame = render(seed, samples=1)
+    frame = render(Street(seed), samples=1)
     half_size = frame.images.reshape(-1, HEIGHT // 2, 2, WIDTH // 2, 2, 3).mean((2, 4)).round().astype(np.uint8)
     return half_size, frame.pixel_labels[:, ::8, ::8], frame.map_labels
+
+
+def with_noise(levels: Tensor) -> Tensor:
+    """[n, 3, height, width] in [0, 255] to about [0, 1], tinted a little and with noise."""
+    images = levels * ((0.9 + 0.2 * torch.rand(1, 3, 1, 1)) / 255)
+    # Noise as large as the attack's, so that the demo's damage is due to the gradient and not to noise alone.
+    return images + (torch.rand_like(images[:1]) - 0.5) * (0.07 * torch.rand(()))
 
 
 def _batch(examples: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
@@ -32,10 +40,7 @@ def _batch(examples: list[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
             images[i] = images[i, list(MIRRORED)].flip(2)
             pixel_labels[i] = pixel_labels[i, list(MIRRORED)].flip(2)
             map_labels[i] = map_labels[i].flip(1)
-    images = images.flatten(0, 1).permute(0, 3, 1, 2) * ((0.9 + 0.2 * torch.rand(1, 3, 1, 1)) / 255)
-    # Noise as large as the attack's, so that the demo's damage is due to the gradient and not to noise alone.
-    noise = (torch.rand_like(images[:1]) - 0.5) * (0.07 * torch.rand(()))
-    return images + noise, pixel_labels.flatten(0, 1).long(), map_labels.long()
+    return with_noise(images.flatten(0, 1).permute(0, 3, 1, 2)), pixel_labels.flatten(0, 1).long(), map_labels.long()
 
 
 def train(seeds: Sequence[int], steps: int) -> SurroundModel:
@@ -50,7 +55,7 @@ def train(seeds: Sequence[int], steps: int) -> SurroundModel:
     for step in range(steps):
         images, pixel_labels, map_labels = _batch(examples)
         features = model.features(images)
-        map_loss = functional.cross_entropy(model.lift(features), map_labels, RARE_CLASS_WEIGHTS)
+        map_loss = functional.cross_entropy(model.lift(features)[2], map_labels, RARE_CLASS_WEIGHTS)
         loss = map_loss + 0.3 * functional.cross_entropy(view_head(features), pixel_labels)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
