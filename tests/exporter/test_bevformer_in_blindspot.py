@@ -1,5 +1,6 @@
 """A reduced BEVFormer, through the program, on a synthetic drive whose earlier frames make its history."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +39,7 @@ def outputs_of(model, root, keyframe, pixels):
 class InBlindspot(OwnModelTest):
     def test_the_gradient_is_pytorchs_with_and_without_history(self):
         root = drives.write_drives(self.folder / "root", {SCENE: 3})
+        profile = self.folder / "profile"
         for name, format, keyframes in (("base", "torchscript", (0, 2)), ("tiny", "pt2", (1,))):
             config, path = replace(CONFIGS[name].reduced(), size=(HEIGHT, WIDTH)), self.folder / name
             model = randomise(BEVFormer(config)).requires_grad_(False)
@@ -49,7 +51,11 @@ class InBlindspot(OwnModelTest):
                     loss = box_class_loss(outputs_of(model, root, keyframe, pixels)["logits"])
                     (expected,) = torch.autograd.grad(loss, pixels)
                     inputs = "--model", path, "--scene", root, "--frame", keyframe
-                    result, gradient = self.gradient(*inputs, "--loss", "box-class", "--against", "clean")
+                    words = *inputs, "--loss", "box-class", "--against", "clean"
+                    result, gradient = self.gradient(*words, env=os.environ | {"BLINDSPOT_PROFILE": str(profile)})
                     self.assertEqual(result["warnings"], [])
                     self.assertAlmostEqual(result["clean_loss"], loss.item(), delta=1e-5 * loss.item())
                     self.assertLess(np.linalg.norm(gradient - expected.numpy()), 1e-3 * expected.norm().item())
+                    # Every read that the pixels affect is fused.
+                    self.assertIn("backward sample_sum", profile.read_text())
+                    self.assertNotIn("backward grid_sampler", profile.read_text())
