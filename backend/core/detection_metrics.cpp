@@ -198,7 +198,7 @@ DetectionMetrics nuScenesMetrics(std::vector<RankedClass> classes) {
         const double mean = metrics.figures["m" + std::string(ErrorKeys.at(error))] = meanOfKnown(errors.at(error));
         total += std::max(0.0, 1 - mean);
     }
-    metrics.figures["nds"] = total / (WeightOfMap + errors.size());
+    metrics.figures["nds"] = total / (WeightOfMap + ErrorKeys.size());
     metrics.figures["map_classes"] = static_cast<double>(
         std::ranges::count_if(classes, [](const RankedClass &ranked) { return ranked.trueCount > 0; }));
     return metrics;

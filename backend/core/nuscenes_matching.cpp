@@ -59,7 +59,7 @@ double planarDistance(std::span<const double> one, std::span<const double> other
 
 /// Of a rigid [4, 4] transform. The row with the largest diagonal is the one that rounding harms least.
 std::array<double, 4> quaternionOf(const Array<double> &transform) {
-    const auto m = [&](int row, int column) { return transform.data()[4 * row + column]; };
+    const auto m = [&](size_t row, size_t column) { return transform.data()[4 * row + column]; };
     const std::array<std::array<double, 4>, 4> products{{
         {1 + m(0, 0) + m(1, 1) + m(2, 2), m(2, 1) - m(1, 2), m(0, 2) - m(2, 0), m(1, 0) - m(0, 1)},
         {m(2, 1) - m(1, 2), 1 + m(0, 0) - m(1, 1) - m(2, 2), m(0, 1) + m(1, 0), m(0, 2) + m(2, 0)},
@@ -140,7 +140,7 @@ std::optional<int> detectionClassOf(std::string_view name) {
 WorldBox inWorld(const Box3d &box, int label, const Array<double> &toWorld) {
     const Array<double> pose =
         chained(rigidTransform(box.centre, {std::cos(box.yaw / 2), 0, 0, std::sin(box.yaw / 2)}), toWorld);
-    const auto turned = [&](int row) {
+    const auto turned = [&](size_t row) {
         return toWorld.data()[4 * row] * box.velocity[0] + toWorld.data()[4 * row + 1] * box.velocity[1];
     };
     const std::array velocity{turned(0), turned(1)};

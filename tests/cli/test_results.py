@@ -58,6 +58,16 @@ class ExportedResults(ScoringTest, OwnModelTest):
         last = list(csv.DictReader((self.folder / "figures.csv").read_text().splitlines()))[-2]
         self.assertEqual((last["stage"], float(last["nds"])), ("all-attacked", run["final_nds"]))
 
+    def test_shards_give_the_same_bits(self):
+        *words, _, _ = "sweep", *self.detector()
+        for shard in (0, 1):
+            self.succeed(*words, "--shard", f"{shard}/2", "--out", self.folder / f"{shard}.blindspot")
+        merged = self.succeed("merge", self.folder / "1.blindspot", self.folder / "0.blindspot", "--out", self.project)
+        spread = self.succeed(*words, "--device", "cpu,cpu", "--out", self.folder / "spread.blindspot")
+        self.assertEqual(merged["curve"], spread["curve"])
+        self.exported()
+        self.assert_as_devkit(merged, "mini_val", "final_")
+
     def test_one_frame_whose_boxes_are_not_the_lead_head(self):
         card = {"heads": [{"name": "classes", "logits": 0}, {"name": "objects", **BOXES}]}
         words = "attack", *self.detector(card), "--frame", 4

@@ -15,7 +15,11 @@ from unittest.mock import MagicMock
 
 ERRORS = {"ate": "trans_err", "ase": "scale_err", "aoe": "orient_err", "ave": "vel_err", "aae": "attr_err"}
 # The devkit imports these for drawing and for other benchmarks. The tests' environment does not have them.
-UNUSED = {"cv2": (), "matplotlib": ("axes", "backends.backend_agg", "colors", "patches", "pyplot"), "sklearn": ("metrics",)}
+UNUSED = {
+    "cv2": (),
+    "matplotlib": ("axes", "backends.backend_agg", "colors", "patches", "pyplot"),
+    "sklearn": ("metrics",),
+}
 
 
 def import_devkit(name: str) -> Any:
