@@ -17,8 +17,10 @@ Graph optimised(Graph graph, const EngineOptions &options) {
     }
     splitViews(graph);
     // What follows makes calls and shapes that splitViews could not see through.
-    if (options.kernels != KernelSet::Autograd)
+    if (options.kernels != KernelSet::Autograd) {
         fuseSamplers(graph);
+        fuseGathers(graph);
+    }
     if (options.kernels == KernelSet::Fastest && options.device.is_cpu())
         linearAsConvolution(graph);
     if (options.usesBfloat16)

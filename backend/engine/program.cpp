@@ -22,8 +22,8 @@ bool picksAmongEquals(const Node &node) {
 }
 
 std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node) {
-    for (const auto make :
-         {makeReluKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel, makeSliceKernel}) {
+    for (const auto make : {makeReluKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel,
+                            makeGatherKernel, makeSliceKernel}) {
         if (auto kernel = make(program, node))
             return kernel;
     }

@@ -5,6 +5,7 @@
 #include <ATen/ops/scalar_tensor.h>
 
 #include <numeric>
+#include <set>
 
 namespace blindspot {
 namespace {
@@ -101,8 +102,14 @@ Node respelt(Graph &graph, Node node) {
 void canonicalise(Graph &graph) {
     std::vector<ValueId> replacement(graph.values.size());
     std::iota(replacement.begin(), replacement.end(), 0);
+    std::set<ValueId> zeros;
     for (Node &exported : std::exchange(graph.nodes, {})) {
         exported.replaceInputs([&](ValueId value) { return replacement[value]; });
+        // torchvision passes zeros for no bias. They are not a constant, so no batch norm could be folded into them.
+        if (exported.is({"zeros"}))
+            zeros.insert(exported.output());
+        else if (exported.is({"conv2d"}) && zeros.contains(exported.tensor("bias")))
+            exported.argument("bias") = {};
         if (reinterpretsElements(exported)) {
             // These alone fail on unexpected strides.
             const ValueId source = exported.input();

@@ -16,8 +16,8 @@ bool onlyMovesElements(const Node &node) {
 }
 
 bool isSumOrProduct(const Node &node) {
-    return node.is({"sum", "mean", "amax", "amin", "linalg_vector_norm", "index_add", "matmul", "bmm", "mm", "addmm",
-                    "baddbmm", "linear", "einsum", "scaled_dot_product_attention"});
+    return node.is({"sum", "mean", "amax", "amin", "linalg_vector_norm", "index_add", "gather_add", "matmul", "bmm",
+                    "mm", "addmm", "baddbmm", "linear", "einsum", "scaled_dot_product_attention"});
 }
 
 bool isImageLayer(const Node &node) {

@@ -22,6 +22,11 @@ at::Tensor writeView(const at::Tensor &base, at::IntArrayRef baseStrides, const 
     return written;
 }
 
+at::Tensor gatherAdd(const at::Tensor &rows, const at::Tensor &sources, const at::Tensor &weights,
+                     const at::Tensor &base, const at::Tensor &targets) {
+    return base.index_add(0, targets, rows.index_select(0, sources).mul(weights.unsqueeze(1)));
+}
+
 } // namespace
 
 at::Tensor sampleSum(const at::Tensor &image, const at::Tensor &grid, const std::optional<at::Tensor> &weights,
@@ -39,6 +44,8 @@ void registerOperators() {
         library.def("write_view(Tensor base, int[] base_strides, Tensor values, int[] strides, int offset) -> Tensor",
                     writeView);
         library.def("sample_sum(Tensor image, Tensor grid, Tensor? weights, bool align_corners) -> Tensor", sampleSum);
+        library.def("gather_add(Tensor rows, Tensor sources, Tensor weights, Tensor base, Tensor targets) -> Tensor",
+                    gatherAdd);
         library.def("known(Tensor values) -> Tensor", [](const at::Tensor &values) { return values.cpu(); });
         return library;
     }();

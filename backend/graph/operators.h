@@ -9,7 +9,8 @@ namespace blindspot {
 ///
 /// blindspot::read_view and write_view reach a tensor's elements by the strides that it had when the model was
 /// exported, whatever strides it has now. blindspot::sample_sum is sampleSum(). blindspot::known asks a
-/// trace for a tensor's elements.
+/// trace for a tensor's elements. blindspot::gather_add gives `base`, [T, C], with `weights[p] * rows[sources[p]]`
+/// added to its row `targets[p]` for every point p.
 void registerOperators();
 
 /// For each query, the weighted sum of bilinear samples at its points, with zeros outside the image.

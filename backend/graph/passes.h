@@ -20,6 +20,9 @@ void fuseRelus(Graph &graph);
 /// Turns bilinear grid_sample, with the weighting and summing after it, into blindspot::sample_sum.
 void fuseSamplers(Graph &graph);
 
+/// Turns a gather of rows, with the weighting and the index_add after it, into blindspot::gather_add.
+void fuseGathers(Graph &graph);
+
 /// Runs large linear layers as 1x1 convolutions, which on the CPU are up to twice as fast as the BLAS's products.
 void linearAsConvolution(Graph &graph);
 

@@ -1,11 +1,14 @@
 #include "core/text.h"
 #include "engine/cpu_allocator.h"
 #include "engine/engine.h"
+#include "engine/kernels/gather_loops.h"
 #include "graph/model.h"
 #include "support.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/rand.h>
+#include <QScopeGuard>
 
 #include <algorithm>
 
@@ -106,6 +109,7 @@ private Q_SLOTS:
         QTest::newRow("by level") << "deformable-by-level" << 6 * 2 * 2;
         QTest::newRow("dcn") << "dcn" << 6;
         QTest::newRow("dcn, summed") << "dcn-summed" << 6;
+        QTest::newRow("aggregation") << "aggregation" << 6 * 2 * 2;
     }
 
     static void samplingIsFused() {
@@ -116,6 +120,47 @@ private Q_SLOTS:
         QCOMPARE(planned.callsPerStep("sample_sum"), reads);
         for (const Node &node : planned.engine.program().graph().nodes)
             QVERIFY(!node.is({"sample_sum"}) || node.tensor("weights") != NoValue);
+    }
+
+    static void torchvisionsDeformableConvolutionIsFused() {
+        const PlannedEngine planned("torchvision-deform-conv", Small, 1);
+        QCOMPARE(planned.callsPerStep("sample_sum"), 3);
+        for (const char *name : {"deform_conv2d", "grid_sampler", "batch_norm", "addcmul"})
+            QCOMPARE(planned.callsPerStep(name), 0);
+    }
+
+    static void poolingIsFusedWhereThatIsExact() {
+        QCOMPARE(PlannedEngine("bev-pool", Small, 6).callsPerStep("gather_add"), 1);
+        const PlannedEngine others("other-pooling", Small, 6);
+        QCOMPARE(others.callsPerStep("gather_add"), 5);
+        QCOMPARE(others.callsPerStep("index_add"), 4);
+    }
+
+    static void poolingStoresNoProductsAndTakesWhatItForecasts() {
+        constexpr double ProductBytes = 6 * 920 * 40 * 64 * 4;
+        QVERIFY(PlannedEngine("wide-splat", Large, 6, KernelSet::Autograd).measuredPeak() > 2 * ProductBytes);
+        for (const KernelSet kernels : {KernelSet::Fastest, KernelSet::Portable}) {
+            const PlannedEngine planned("wide-splat", Large, 6, kernels);
+            const double peak = planned.measuredPeak();
+            QVERIFY2(peak < ProductBytes * (kernels == KernelSet::Fastest ? 0.25 : 0.75),
+                     qPrintable(QString::number(peak)));
+            const double ratio = peak / static_cast<double>(planned.engine.plan().step.forecast.peakBytes);
+            QVERIFY2(ratio > 0.8 && ratio < 1.1, qPrintable(QString::number(ratio)));
+        }
+    }
+
+    static void poolingGivesTheSameBitsOnAnyNumberOfThreads() {
+        const int usual = at::get_num_threads();
+        const auto restore = qScopeGuard([usual] { at::set_num_threads(usual); });
+        const at::Tensor rows = at::rand({900, 19});
+        const at::Tensor weights = at::rand({20000});
+        const RowLinks links{at::rand({20000}).mul(899).to(at::kLong), at::rand({20000}).mul(1999).to(at::kLong)};
+        Tensors sums;
+        for (const int threads : {1, 5}) {
+            at::set_num_threads(threads);
+            addLinkedRows(links, weights, rows, sums.emplace_back(rows.new_zeros({2000, 19})));
+        }
+        QVERIFY(sums[0].any().item<bool>() && sums[0].equal(sums[1]));
     }
 
     static void leanRulesKeepFarLessThanAutograd() {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from tests.models import handwritten, known_answers, problems
+from tests.models import foreign_operators, handwritten, known_answers, problems
 from tests.models.random_graphs import RandomGraph
 
 RANDOM_GRAPHS = 60
@@ -19,8 +19,11 @@ def export(model, shape, path, dtype=torch.float32, decompose=False):
     torch.export.save(program.run_decompositions() if decompose else program, path)
 
 
-def write_case(folder, name, model, shape, dtype, decompose=False):
-    """NAME.bin holds the pixels, the logits, a gradient for the logits, and the pixels' gradient, as doubles."""
+def write_case(folder, name, model, shape, dtype, decompose=False, oracle=None):
+    """NAME.bin holds the pixels, the logits, a gradient for the logits, and the pixels' gradient, as doubles.
+
+    They are the model's own, or those of `oracle` with the model's weights.
+    """
     model = model.to(dtype).eval().requires_grad_(False)
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d) and module.track_running_stats:
@@ -30,7 +33,9 @@ def write_case(folder, name, model, shape, dtype, decompose=False):
     export(model, shape, folder / f"{name}.pt2", dtype, decompose)
     torch.jit.trace(model, torch.rand(shape, dtype=dtype), check_trace=False).save(folder / f"{name}.pt")
     pixels = torch.rand(shape, dtype=dtype, requires_grad=True)
-    logits = model(pixels.clone())
+    if oracle is not None:
+        oracle.to(dtype).eval().load_state_dict(model.state_dict())
+    logits = (oracle or model)(pixels.clone())
     seed = torch.randn(logits.shape, dtype=dtype)
     (gradient,) = torch.autograd.grad(logits, pixels, seed)
     assert gradient.isfinite().all() and gradient.any(), name
@@ -50,6 +55,12 @@ def main():
         cases.append(write_case(folder, name, make(), handwritten.RIG, torch.float64))
     for name in handwritten.ALSO_FLOAT32:
         cases.append(write_case(folder, f"{name}-float32", handwritten.MODELS[name](), handwritten.RIG, torch.float32))
+    for name, (make, make_oracle) in foreign_operators.MODELS.items():
+        for ending, dtype in (("", torch.float64), ("-float32", torch.float32)):
+            if not ending or name in foreign_operators.ALSO_FLOAT32:
+                torch.manual_seed(0)
+                model, oracle = make(), make_oracle and make_oracle()
+                cases.append(write_case(folder, name + ending, model, handwritten.RIG, dtype, oracle=oracle))
     cases.append(write_case(folder, "decomposed", handwritten.Residual(), handwritten.RIG, torch.float64, True))
     for seed in range(RANDOM_GRAPHS):
         model = RandomGraph(seed)

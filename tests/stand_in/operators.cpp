@@ -60,7 +60,8 @@ at::Tensor &copy(at::Tensor &target, const at::Tensor &source, bool /*isAsynchro
 c10::IValue mapped(const c10::IValue &value, const std::function<at::Tensor(const at::Tensor &)> &change) {
     if (value.isTensor())
         return value.toTensor().defined() ? change(value.toTensor()) : value;
-    if (!value.isTensorList() && !value.isOptionalTensorList())
+    // IValue's own tests compare the types' addresses, and TorchScript makes types of its own.
+    if (!value.isList() || !value.toList().elementType()->isSubtypeOf(*c10::OptionalType::ofTensor()))
         return value;
     const c10::impl::GenericList list(value.toList().elementType());
     for (const c10::IValue &element : value.toListRef())

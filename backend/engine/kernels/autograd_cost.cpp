@@ -41,7 +41,8 @@ bool keepsNothing(const Node &node) {
                     "masked_fill",
                     "repeat",
                     "cumsum",
-                    "im2col"});
+                    "im2col",
+                    "roi_align"});
 }
 
 bool isProduct(const Node &node) { return node.is({"mul", "matmul", "bmm", "mm", "linear", "einsum", "addcmul"}); }
@@ -95,6 +96,18 @@ double flops(const Graph &graph, const Node &node) {
     return 0;
 }
 
+/// At most: roi_align lists an index, a bin and a weight for every pixel that each bin reads.
+int64_t roiAlignListBytes(const Graph &graph, const Node &node) {
+    const Value &maps = graph[node.input()];
+    const Value &pooled = graph[node.output()];
+    const int64_t ratio = node.literal("sampling_ratio").toInt();
+    const auto pixelsAlong = [&](int64_t axis) {
+        const int64_t ofWholeMap = maps.size(axis) + 2 * pooled.size(axis);
+        return ratio > 0 ? std::min(2 * ratio * pooled.size(axis), ofWholeMap) : ofWholeMap;
+    };
+    return pooled.size(0) * pixelsAlong(2) * pixelsAlong(3) * 3 * int64_t{sizeof(int64_t)};
+}
+
 } // namespace
 
 Cost autogradCost(const Program &program, const Node &node) {
@@ -114,6 +127,12 @@ Cost autogradCost(const Program &program, const Node &node) {
         outputBytes += graph[output].bytes();
     if (node.is({"max_pool2d", "adaptive_max_pool2d"}))
         cost.keptBytes = cost.forwardScratch = graph[node.output()].elements() * int64_t{sizeof(int64_t)};
+    if (node.is({"roi_align"})) {
+        // It copies the maps and the result to move their channels. Its backward pass sorts the list that it kept.
+        cost.keptBytes = roiAlignListBytes(graph, node);
+        cost.forwardScratch = inputBytes + outputBytes + 2 * cost.keptBytes;
+        cost.backwardScratch = cost.forwardScratch;
+    }
     if (node.is({"run_plainly"})) {
         cost.keptBytes = node.literal("kept_bytes").toInt();
         cost.forwardScratch = cost.backwardScratch = node.literal("scratch_bytes").toInt();

@@ -29,7 +29,12 @@ std::unique_ptr<Kernel> makeMaxPoolKernel(const Program &program, const Node &no
 std::unique_ptr<Kernel> makeSamplerKernel(const Program &program, const Node &node);
 std::unique_ptr<Kernel> makePortableSamplerKernel(const Program &program, const Node &node);
 
-/// select and slice. They add their gradient into their part of the input's, where autograd pads it with zeros first.
+/// blindspot::gather_add. It keeps its inputs, and never holds all the gathered rows.
+std::unique_ptr<Kernel> makeGatherKernel(const Program &program, const Node &node);
+std::unique_ptr<Kernel> makePortableGatherKernel(const Program &program, const Node &node);
+
+/// select, slice and narrow. They add their gradient into their part of the input's, where autograd pads it with zeros
+/// first.
 std::unique_ptr<Kernel> makeSliceKernel(const Program &program, const Node &node);
 
 /// Average pooling, which needs only its input's shape.

@@ -62,12 +62,14 @@ private:
     std::unique_ptr<Kernel> inner_;
 };
 
-/// Autograd has no derivative for the first of these fused calls, and would keep every sample of the second.
+/// Autograd has no derivative for the first of these fused calls, and would keep every product of the others.
 std::unique_ptr<Kernel> makeAtenKernel(const Program &program, const Node &node) {
     if (node.is({"_add_relu"}))
         return makePortableReluKernel(program, node);
     if (node.is({"sample_sum"}))
         return makePortableSamplerKernel(program, node);
+    if (node.is({"gather_add"}))
+        return makePortableGatherKernel(program, node);
     return makeAutogradKernel(program, node);
 }
 

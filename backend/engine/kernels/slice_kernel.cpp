@@ -33,7 +33,7 @@ public:
 } // namespace
 
 std::unique_ptr<Kernel> makeSliceKernel(const Program &program, const Node &node) {
-    return node.is({"select", "slice"}) ? std::make_unique<SliceKernel>(program, node) : nullptr;
+    return node.is({"select", "slice", "narrow"}) ? std::make_unique<SliceKernel>(program, node) : nullptr;
 }
 
 } // namespace blindspot

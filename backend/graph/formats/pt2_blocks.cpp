@@ -69,18 +69,17 @@ void identify(Instruction &instruction) {
         {"torch.ops.higher_order.cond", Kind::Condition},
         {"torch.ops.aten._assert_scalar.default", Kind::Assertion}};
     constexpr std::string_view Operators = "torch.ops.";
-    constexpr std::string_view Aten = "torch.ops.aten.";
     const std::string &target = instruction.target;
     if (special.contains(target)) {
         instruction.kind = special.at(target);
     } else if (isArithmetic(target)) {
         instruction.kind = Kind::Arithmetic;
     } else {
-        if (target.starts_with(Aten) && !isForbiddenOperator("aten::" + target.substr(Aten.size())))
-            instruction.op = findOperator("aten::" + target.substr(Aten.size()));
         std::string name = target.substr(target.starts_with(Operators) ? Operators.size() : 0);
         if (const size_t dot = name.find('.'); dot != std::string::npos)
             name.replace(dot, 1, "::");
+        if ((name.starts_with("aten::") || name.starts_with("torchvision::")) && !isForbiddenOperator(name))
+            instruction.op = findOperator(name);
         if (instruction.op == nullptr)
             throw unknownOperator(name, placeOf(instruction.site.module));
     }
@@ -118,6 +117,29 @@ std::vector<Value> fixedTypes(const std::vector<std::string> &names, const json 
     return fixed;
 }
 
+/// torchvision tells torch.export that nms keeps two boxes or more, which an attack may well make untrue.
+void allowFewSurvivors(Block &block) {
+    std::map<std::string, const Instruction *> makers;
+    for (const Instruction &instruction : block.instructions) {
+        for (const std::string &name : instruction.results)
+            makers[name] = &instruction;
+    }
+    const auto makerOfFirst = [&](const Instruction *reader, std::string_view target) -> const Instruction * {
+        if (reader == nullptr || reader->operands.empty())
+            return nullptr;
+        const auto maker = makers.find(reader->operands[0].name);
+        return maker != makers.end() && maker->second->target == target ? maker->second : nullptr;
+    };
+    for (Instruction &instruction : block.instructions) {
+        const Instruction *test =
+            instruction.kind == Kind::Assertion ? makerOfFirst(&instruction, "_operator.ge") : nullptr;
+        const Instruction *size = makerOfFirst(test, "torch.ops.aten.sym_size.int");
+        if (makerOfFirst(size, "torch.ops.torchvision.nms.default") != nullptr &&
+            test->operands.at(1).literal.isInt() && test->operands[1].literal.toInt() == 2)
+            instruction.operands[0] = {true};
+    }
+}
+
 void findLastUses(Block &block) {
     std::vector<std::string> names;
     appendNames({.items = block.outputs}, names);
@@ -145,6 +167,7 @@ Block readBlock(const json &graph) {
         block.instructions.push_back(std::move(instruction));
     }
     std::ranges::transform(graph.at("outputs"), std::back_inserter(block.outputs), readOperand);
+    allowFewSurvivors(block);
     findLastUses(block);
     return block;
 }

@@ -22,7 +22,8 @@ namespace jit = torch::jit;
 
 /// Only for a clear refusal, since the loader says little of an operator that it lacks.
 void checkSource(const std::string &source) {
-    static const std::regex foreign(R"((?:^|[^.\w])ops\.(?!aten\.|prim\.|profiler\.)(\w{1,99})\.(\w{1,99})|)"
+    static const std::regex foreign(R"((?:^|[^.\w])ops\.(?!aten\.|prim\.|profiler\.|)"
+                                    R"(torchvision\.(?:nms|roi_align|deform_conv2d)\b)(\w{1,99})\.(\w{1,99})|)"
                                     R"(\btorch\.(classes)\.([\w.]{1,99})|\b(torch|aten)\.(save|from_file)\b)");
     std::istringstream lines(source);
     std::string owner;

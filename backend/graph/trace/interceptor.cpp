@@ -1,5 +1,6 @@
 #include "graph/trace/interceptor.h"
 
+#include "graph/torchvision/operators.h"
 #include "graph/unsupported.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -54,7 +55,9 @@ void Interceptor::intercept(const c10::OperatorHandle &op, Stack *stack) {
     try {
         try {
             self->widenTypes(op, arguments);
-            std::ranges::move(self->call(op, std::move(arguments)), std::back_inserter(*stack));
+            Stack results =
+                isTracedInParts(op) ? self->callParts(op, std::move(arguments)) : self->call(op, std::move(arguments));
+            std::ranges::move(results, std::back_inserter(*stack));
         } catch (const c10::OutOfMemoryError &) {
             throw;
         } catch (const c10::Error &error) {
@@ -65,6 +68,22 @@ void Interceptor::intercept(const c10::OperatorHandle &op, Stack *stack) {
         self->failure_ = std::current_exception();
         throw;
     }
+}
+
+Stack Interceptor::callParts(const c10::OperatorHandle &op, Stack arguments) {
+    const c10::impl::ForceDispatchKeyGuard intercepting(c10::impl::tls_local_dispatch_key_set().included_,
+                                                        c10::impl::tls_local_dispatch_key_set().excluded_.remove(Key));
+    isInParts_ = true;
+    const auto restore = c10::make_scope_exit([this] { isInParts_ = false; });
+    op.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, arguments);
+    return arguments;
+}
+
+CallSite Interceptor::callSite() const {
+    CallSite site = function_.callSite();
+    if (isInParts_) // The file's sizes are those of the whole call's results.
+        site.outputs.clear();
+    return site;
 }
 
 void Interceptor::noteWidening() {

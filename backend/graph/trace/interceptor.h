@@ -27,16 +27,18 @@ public:
 protected:
     /// Returns the results. The calls that it makes itself are not intercepted.
     virtual Stack call(const c10::OperatorHandle &op, Stack arguments) = 0;
-    CallSite callSite() const { return function_.callSite(); }
+    CallSite callSite() const;
     at::Tensor widened(const at::Tensor &tensor);
 
 private:
     static void intercept(const c10::OperatorHandle &op, Stack *stack);
+    Stack callParts(const c10::OperatorHandle &op, Stack arguments);
     void widenTypes(const c10::OperatorHandle &op, Stack &arguments);
 
     PixelFunction function_;
     std::exception_ptr failure_;
     bool hasWidened_ = false;
+    bool isInParts_ = false;
     size_t callCount_ = 0;
 };
 

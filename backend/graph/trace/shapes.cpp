@@ -19,6 +19,8 @@ at::Tensor zerosLike(const at::Tensor &tensor) {
     return tensor.is_meta() ? at::zeros_like(tensor, tensor.options().device(at::kCPU)) : tensor;
 }
 
+at::Tensor onesLike(const at::Tensor &tensor) { return zerosLike(tensor).fill_(1); }
+
 at::Tensor oneZeroExpandedLike(const at::Tensor &tensor) {
     return at::zeros({}, tensor.scalar_type()).expand(tensor.sizes());
 }
@@ -71,6 +73,13 @@ Stack resultsForZeros(const Node &node, const Tensors &inputs, at::Tensor (*zero
                         ", whose result has no size until it has real numbers");
 }
 
+/// LibTorch has no shape rule for it, and its result may be one that the engine never stores.
+Stack resultsOfIndexSelect(const Node &node, const Tensors &inputs) {
+    Shape sizes = inputs[0].sizes().vec();
+    sizes[static_cast<size_t>(c10::maybe_wrap_dim(node.literal("dim").toInt(), inputs[0].dim()))] = inputs[1].numel();
+    return {at::empty(sizes, inputs[0].options())};
+}
+
 bool readsAllItsInputs(const Node &node) {
     if (node.is({"one_hot"}))
         return node.literal("num_classes").toInt() <= 0;
@@ -108,6 +117,10 @@ std::vector<size_t> decidingInputs(const Graph &graph, const Node &node) {
 Stack resultsOf(const Node &node, const Tensors &inputs) {
     if (!std::ranges::all_of(inputs, &at::Tensor::is_meta))
         return resultsForZeros(node, inputs, zerosLike);
+    if (node.is({"index_select"}) && node.literal("dim").isInt() && inputs[0].dim() > 0)
+        return resultsOfIndexSelect(node, inputs);
+    if (node.is({"floor_divide"})) // It has no shape rule either, and refuses to divide whole numbers by zero.
+        return resultsForZeros(node, inputs, onesLike);
     const size_t batched = batchedInputs(node, inputs);
     try {
         return batched > 0 ? resultsForEmptyBatch(node, inputs, batched) : callBoxed(node, inputs, at::kMeta);

@@ -8,6 +8,7 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/empty.h>
 
+#include <numeric>
 #include <ranges>
 
 namespace blindspot {
@@ -22,6 +23,40 @@ bool mayBeFilledDirectly(const c10::OperatorHandle &op, const Stack &arguments) 
 std::string describeCall(const Node &node) { return node.schema().name() + " " + placeOf(node.module); }
 
 const c10::StorageImpl *memoryOf(const at::Tensor &tensor) { return tensor.storage().unsafeGetStorageImpl(); }
+
+/// The calls that make what `value` comes from, or may write to it through another name. A model may ask for hundreds
+/// of numbers, and each would otherwise cost a pass over the whole graph.
+std::vector<Node> callsBehind(const Graph &graph, ValueId value) {
+    std::vector<ValueId> sharesMemoryWith(graph.values.size());
+    std::iota(sharesMemoryWith.begin(), sharesMemoryWith.end(), 0);
+    const auto groupOf = [&](ValueId member) {
+        while (sharesMemoryWith[member] != member)
+            member = sharesMemoryWith[member] = sharesMemoryWith[sharesMemoryWith[member]];
+        return member;
+    };
+    for (const Node &node : graph.nodes) {
+        if (!node.mayReturnAlias() && node.writtenArguments().empty())
+            continue;
+        for (const std::vector<ValueId> &members : {node.inputs(), node.outputs}) {
+            for (const ValueId member : members) {
+                const ValueId group = groupOf(node.output());
+                sharesMemoryWith[groupOf(member)] = group;
+            }
+        }
+    }
+    std::vector<bool> isNeeded(graph.values.size());
+    isNeeded[groupOf(value)] = true;
+    std::vector<Node> calls;
+    for (const Node &node : graph.nodes | std::views::reverse) {
+        if (std::ranges::none_of(node.outputs, [&](ValueId output) -> bool { return isNeeded[groupOf(output)]; }))
+            continue;
+        for (const ValueId input : node.inputs())
+            isNeeded[groupOf(input)] = true;
+        calls.push_back(node);
+    }
+    std::ranges::reverse(calls);
+    return calls;
+}
 
 } // namespace
 
@@ -99,8 +134,8 @@ bool Tracer::isOnPlainNumbers(const c10::OperatorHandle &op, const Stack &argume
 }
 
 at::Tensor Tracer::evaluate(ValueId value, const Node &reader) const {
-    Graph needed = graph_;
-    needed.output = value;
+    Graph needed{
+        .values = graph_.values, .nodes = callsBehind(graph_, value), .inputs = graph_.inputs, .output = value};
     removeMutation(needed);
     canonicalise(needed);
     std::vector<int> uses = needed.useCounts();

@@ -10,12 +10,13 @@ from typing import Any, Iterator
 
 from .errors import ExportError
 
+TORCHVISION = r"torchvision\.(?:nms|roi_align|deform_conv2d)\b"
 RUN_IN_PT2 = re.compile(
-    r"aten\.(?!save|from_file|dist_backward)|profiler\."
+    rf"aten\.(?!save|from_file|dist_backward)|profiler\.|{TORCHVISION}"
     r"|higher_order\.(wrap_with_set_grad_enabled|wrap_with_autocast|cond)$"
 )
 REFUSED_IN_TORCHSCRIPT = re.compile(
-    r"(?<![.\w])ops\.(?!aten\.|prim\.|profiler\.)(\w+)\.(\w+)"
+    rf"(?<![.\w])ops\.(?!aten\.|prim\.|profiler\.|{TORCHVISION})(\w+)\.(\w+)"
     r"|\btorch\.(classes)\.([\w.]+)|\b(torch|aten)\.(save|from_file)\b"
 )
 
@@ -48,5 +49,6 @@ def require_known_operators(path: Path) -> None:
     if names:
         raise ExportError(
             f"the model calls {', '.join(names)}, which Blindspot cannot run; use PyTorch's own operators "
-            "(blindspot_export.ops has deformable convolution and attention), or return the logits from before the call"
+            "(blindspot_export.ops has stand-ins for mmcv's, BEVDet's and Sparse4D's), or return the logits from "
+            "before the call"
         )

@@ -1,0 +1,93 @@
+#include "graph/operators.h"
+#include "graph/passes.h"
+
+#include <ATen/ops/arange.h>
+
+namespace blindspot {
+namespace {
+
+class GatherFuser {
+public:
+    explicit GatherFuser(Graph &graph)
+        : graph_(graph), uses_(graph.useCounts()), producers_(graph.producers()),
+          nodes_(std::exchange(graph.nodes, {})) {}
+
+    void run() {
+        for (const Node &node : nodes_) {
+            if (!fuse(node))
+                graph_.nodes.push_back(node);
+        }
+        graph_.removeDeadCode();
+    }
+
+private:
+    const Node *soleProducer(ValueId value) const {
+        return uses_[value] == 1 && producers_[value] != NoValue ? &nodes_[producers_[value]] : nullptr;
+    }
+
+    static bool isAlongRows(const Node &node) {
+        const Shape axes = node.integers("dim");
+        return axes == Shape{0} || axes == Shape{-2};
+    }
+
+    bool addsRows(const Node &node) const {
+        return node.is({"index_add", "index_add_"}) && graph_[node.input()].rank() == 2 && isAlongRows(node) &&
+               graph_[node.tensor("index")].rank() == 1 && node.literal("alpha").toScalar().equal(1) &&
+               graph_[node.tensor("source")].elements() > 0 && at::isFloatingType(graph_[node.output()].dtype);
+    }
+
+    bool gathersRows(const Node &node) const {
+        const std::vector<ValueId> inputs = node.inputs();
+        if (inputs.size() != 2 || graph_[inputs[0]].rank() != 2 || graph_[inputs[1]].rank() != 1)
+            return false;
+        return node.is({"index"}) ? node.arguments[1].values.front() != NoValue
+                                  : node.is({"index_select"}) && isAlongRows(node);
+    }
+
+    /// An index may be negative or a mask, so it is applied to the rows' numbers.
+    ValueId sourcesOf(const Node &gather) {
+        if (gather.is({"index_select"}))
+            return gather.tensor("index");
+        const ValueId numbers = graph_.addConstant(at::arange(graph_[gather.input()].size(0), at::kLong));
+        const Argument indices{Argument::Kind::OptionalTensorList, {}, {gather.inputs()[1]}};
+        return graph_.addCall("aten::index.Tensor", {Argument::tensor(numbers), indices},
+                              graph_.addValue(at::kLong, {graph_[gather.output()].size(0)}), gather.module);
+    }
+
+    bool fuse(const Node &node) {
+        const Node *product = addsRows(node) ? soleProducer(node.tensor("source")) : nullptr;
+        if (product == nullptr || !product->is({"mul"}) || product->inputs().size() != 2)
+            return false;
+        const Value &products = graph_[product->output()];
+        for (const size_t side : {0U, 1U}) {
+            const Node *gather = soleProducer(product->inputs()[side]);
+            const ValueId weights = product->inputs()[1 - side];
+            if (gather == nullptr || !gathersRows(*gather) || graph_[gather->output()].sizes != products.sizes ||
+                graph_[gather->output()].dtype != products.dtype || graph_[weights].dtype != products.dtype ||
+                graph_[weights].sizes != Shape{products.size(0), 1})
+                continue;
+            const ValueId sources = sourcesOf(*gather);
+            const ValueId flatWeights = graph_.addReshape(weights, {products.size(0)}, node.module);
+            graph_.addCall("blindspot::gather_add",
+                           {Argument::tensor(gather->input()), Argument::tensor(sources), Argument::tensor(flatWeights),
+                            Argument::tensor(node.input()), Argument::tensor(node.tensor("index"))},
+                           node.output(), node.module);
+            return true;
+        }
+        return false;
+    }
+
+    Graph &graph_;
+    std::vector<int> uses_;
+    std::vector<size_t> producers_;
+    std::vector<Node> nodes_;
+};
+
+} // namespace
+
+void fuseGathers(Graph &graph) {
+    registerOperators();
+    GatherFuser(graph).run();
+}
+
+} // namespace blindspot
