@@ -32,7 +32,8 @@ std::set<int> scoredFrames(const Run &run) {
         return {run.job.spec.frame};
     std::set<int> frames;
     for (const Step &step : run.steps) {
-        if (step.scored && step.scored->problem.empty() && step.scored->eps == run.curve().back().eps)
+        if (step.scored && step.scored->problem.empty() && step.scored->sinceAttack == 0 &&
+            step.scored->eps == run.curve().back().eps)
             frames.insert(step.scored->frame);
     }
     return frames;

@@ -5,9 +5,11 @@
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "protocol/setting_table.h"
+#include "report/detection.h"
 #include "report/tables.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
+#include "widgets/prediction/box_drawing.h"
 #include "widgets/prediction/prediction_drawing.h"
 
 #include <numeric>
@@ -49,10 +51,8 @@ QString outcomeText(const Run &run, const Prediction &clean, const Prediction &a
         return (head.isLoss() ? "took the model's own loss"
                               : (head.isValues() ? "took its loss" : "took the distance of its features")) +
                fromTo;
-    if (lead == figure::BoxesLost)
-        return toQt("made the model lose " + std::to_string(attacked.count(figure::BoxesLost)) + " of its " +
-                    boxesText(clean.count(figure::Boxes)) + ", and gain " +
-                    std::to_string(attacked.count(figure::BoxesGained)));
+    if (attacked.has(figure::BoxesLost))
+        return detectorOutcomeText(clean, attacked);
     if (lead == figure::ChangedShare)
         return changed + " of the model's prediction";
     const QString took = toQt("took the model's " + nameInSentence(lead.label));
@@ -117,21 +117,35 @@ std::map<int, int> classesWithin(const Aim &aim, const Prediction &prediction) {
     return counts;
 }
 
+/// The same for 3D boxes.
+std::map<int, int> boxesWithin(const Aim &aim, const Prediction &prediction, const OutputCard &card) {
+    const QTransform toShares = gridToMap(card.boxGrid(), {0, 0, 1, 1});
+    const QRectF area(QPointF(aim.left, aim.top), QPointF(aim.right, aim.bottom));
+    std::map<int, int> counts;
+    for (const Box3d &box : boxesOfRows(prediction.boxes3d)) {
+        if (box.score >= card.shownScore() && area.contains(toShares.map(QPointF(box.centre[0], box.centre[1]))))
+            ++counts[box.label];
+    }
+    return counts;
+}
+
 /// "car (2 boxes)", or "road (62%), vehicle (38%)": the commonest first.
 QString contentsText(const Run &run, const Aim &aim, const Prediction &prediction) {
     constexpr size_t MostNamed = 6;
-    const std::map<int, int> byClass = classesWithin(aim, prediction);
+    const OutputCard &card = run.job.spec.card.output;
+    const std::map<int, int> byClass =
+        card.isBoxes3d() ? boxesWithin(aim, prediction, card) : classesWithin(aim, prediction);
     std::vector<std::pair<int, int>> counts(byClass.begin(), byClass.end());
     std::ranges::sort(counts, {}, [](const auto &count) { return std::pair(-count.second, count.first); });
     double total = 0;
     for (const auto &[index, count] : counts)
         total += count;
     // Large maps are stored thinned, and points as a picture from above.
-    const QString about = prediction.cellStride > 1 || run.job.spec.card.output.isPoints() ? "about " : "";
+    const QString about = prediction.cellStride > 1 || card.isPoints() ? "about " : "";
     QStringList parts;
     for (const auto &[index, count] : std::span(counts).first(std::min(counts.size(), MostNamed))) {
-        const QString amount = prediction.boxes.empty() ? about + percent(count / total) : toQt(boxesText(count));
-        parts += classLabel(run.job.spec.card.output, index) + (isClassifier(run) ? "" : " (" + amount + ")");
+        const QString amount = card.isDetector() ? toQt(boxesText(count)) : about + percent(count / total);
+        parts += classLabel(card, index) + (isClassifier(run) ? "" : " (" + amount + ")");
     }
     if (counts.size() > MostNamed)
         parts += QString("and %1 more").arg(counts.size() - MostNamed);
@@ -172,7 +186,8 @@ QString findingText(const Run &run) {
     if (spec.aim) {
         text += " The loss was aimed at " + aimText(run, *spec.aim) + '.';
         const Prediction *pictured = Moment{&run}.attacked();
-        if (!spec.isOnDataSet() && !clean.classes.empty() && pictured != nullptr && !pictured->classes.empty())
+        const auto hasClasses = [](const Prediction &of) { return !of.classes.empty() || !of.boxes3d.empty(); };
+        if (!spec.isOnDataSet() && hasClasses(clean) && pictured != nullptr && hasClasses(*pictured))
             text += " There the model saw " + contentsText(run, *spec.aim, clean) + " before, and " +
                     contentsText(run, *spec.aim, *pictured) + " after.";
     }
@@ -191,21 +206,24 @@ QString resultText(const Run &run) {
     return spec.attack.restarts > 1 ? "The result is that of the best start." : "";
 }
 
-QString basisText(const Run &run) {
+/// `run` is of the lead head alone.
+QString basisText(const Run &run, const Run &whole) {
     const JobSpec &spec = run.job.spec;
     QStringList sentences;
-    if (const std::string reference = referenceText(run); !reference.empty())
+    // A loss of boxes with a target class is still against boxes; the threat model says which.
+    if (const std::string reference = referenceText(run);
+        !reference.empty() && !(spec.loss.target && hasLossOfBoxes(spec)))
         sentences += "The loss" + (spec.card.output.name.empty() ? "" : " of " + shortened(spec.card.output.name)) +
                      " is against " + shortened(reference) +
                      (spec.loss.target ? ", and is negated so that the attack raises it." : ".");
     const bool isPartial = std::cmp_less(run.job.selectedViewCount(), run.job.frame.ownViewCount());
     if (spec.aim)
         sentences += "The table's other figures are of the whole output.";
-    else if (isPartial && !spec.card.output.isBirdsEye())
+    else if (isPartial && !spec.card.output.isBirdsEye() && !spec.card.output.isBoxes3d())
         sentences += "The figures include the views that were not attacked.";
-    if (spec.card.output.isBoxes())
-        sentences += "Boxes are compared with the clean prediction's, not with true ones: one is kept if the attacked "
-                     "prediction has a box of its class with an IoU of a half or more.";
+    for (const std::string &head : whole.headNames())
+        sentences += whole.job.spec.card.head(head).isDetector() ? detectorBasis(whole.ofHead(head)) : QStringList();
+    sentences.removeDuplicates();
     if (spec.card.output.isMasks())
         sentences +=
             "A mask is on where its probability is above " + number(spec.card.output.threshold.value_or(0.5)) + '.';
@@ -241,7 +259,7 @@ QString earlierRulesText(const Run &run) {
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
     const Run lead = run.ofHead(run.headNames().front());
     std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(lead) + otherHeadsText(run), Style::Lead},
-                              findingTable(run), Paragraph{basisText(lead), Style::Quiet}};
+                              findingTable(run), Paragraph{basisText(lead, run), Style::Quiet}};
     const auto caution = [&](const QString &text) { blocks.emplace_back(Paragraph{text, Style::Caution}); };
     if (!run.hasFinished())
         caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));

@@ -6,6 +6,9 @@
 #include "report/wording.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
+#include "widgets/plots/aftermath_rows.h"
+#include "widgets/plots/series_plot.h"
+#include "widgets/prediction/box_drawing.h"
 #include "widgets/prediction/class_rows.h"
 #include "widgets/prediction/prediction_view.h"
 #include "widgets/views/rig_layout.h"
@@ -67,6 +70,28 @@ QString gradientCaption(const Run &run, const Step &step) {
              step.finishedViews > 0 ? " Views that were fooled already have none." : "");
 }
 
+/// The mask, if there is one, dims the rest.
+Illustration illustrationOf(const Frame &frame, size_t view, const Picture &picture, const Array<uint8_t> &mask = {}) {
+    const QSize image = toQt(frame.sizeOf(view));
+    const QSize size = image.scaled(ViewPixels, ViewPixels, Qt::KeepAspectRatio).expandedTo({1, 1});
+    ViewRenderer renderer;
+    renderer.setPicture(picture, view, image);
+    if (!mask.empty())
+        renderer.setMask(mask, 0);
+    const QTransform toFigure =
+        QTransform::fromScale(1.0 * size.width() / image.width(), 1.0 * size.height() / image.height());
+    Illustration made{toQt(frame.cameras[view]), renderer.render(toFigure, size), /*isPhoto=*/true, {}, size};
+    if (!picture.boxes.all.empty()) {
+        constexpr double Enlarged = 1.4; // The page shows it smaller than it is.
+        QPainter painter(&made.image);
+        painter.scale(Enlarged, Enlarged);
+        BoxDrawing::inView(picture.boxes, frame.calibration, view,
+                           toFigure * QTransform::fromScale(1 / Enlarged, 1 / Enlarged), {{}, QSizeF(size) / Enlarged})
+            .paint(painter);
+    }
+    return made;
+}
+
 Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, bool showsSelection,
                 const std::function<QString(size_t view)> &remark = {}) {
     const Frame &frame = run.job.frame;
@@ -74,19 +99,13 @@ Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, 
     const std::vector<size_t> views = attackedViews(run.job);
     Gallery gallery{caption, views.size() == 4 || views.size() < 3 ? 2 : 3};
     for (const size_t view : views) {
-        const QSize image = toQt(frame.sizeOf(view));
-        const QSize size = image.scaled(ViewPixels, ViewPixels, Qt::KeepAspectRatio).expandedTo({1, 1});
-        ViewRenderer renderer;
-        renderer.setPicture(picture, view, image);
-        if (const Selection &selection = run.job.spec.selection;
-            showsSelection && !selection.hasWholeView(frame.cameras[view]))
-            renderer.setMask(selectionMask(selection, frame, frame.cameras[view]), 0);
-        const QTransform toFigure =
-            QTransform::fromScale(1.0 * size.width() / image.width(), 1.0 * size.height() / image.height());
-        gallery.figures += {.caption = toQt(frame.cameras[view]) + (remark ? ", " + remark(view) : QString()),
-                            .image = renderer.render(toFigure, size),
-                            .isPhoto = true,
-                            .size = size};
+        const Selection &selection = run.job.spec.selection;
+        const std::string &camera = frame.cameras[view];
+        const bool isDimmed = showsSelection && !selection.hasWholeView(camera);
+        gallery.figures +=
+            illustrationOf(frame, view, picture, isDimmed ? selectionMask(selection, frame, camera) : Array<uint8_t>());
+        if (remark)
+            gallery.figures.last().caption += ", " + remark(view);
     }
     return gallery;
 }
@@ -118,6 +137,11 @@ QImage drawn(const PredictionView::Content &content) {
     return image.copy({map.topLeft() * Scale, map.size() * Scale});
 }
 
+Gallery galleryOfPlot(QWidget &plot, const QString &caption) {
+    const QSize size(880, 310);
+    return {caption, 1, {{.svg = plotSvg(plot, size), .size = size}}};
+}
+
 QString predictionCaption(const Run &run, const Prediction &clean, size_t shownMaps) {
     const Card &card = run.job.spec.card;
     const bool isOfViews = isPerView(clean, card);
@@ -125,6 +149,9 @@ QString predictionCaption(const Run &run, const Prediction &clean, size_t shownM
     QString caption = (clean.head.empty() ? "The prediction" : "The head " + shortened(clean.head)) +
                       " before and after the attack, and what changed." + shownFrameText(run) +
                       (drawingOf(clean, card) == Drawing::Voxels ? " Voxels are seen from above." : "") +
+                      (card.output.isBoxes3d() ? " Boxes are seen from above, with the car facing up. An arrow is one "
+                                                 "second's travel, and a ring marks where a moved box was."
+                                               : "") +
                       (run.job.spec.aim ? " The outline is where the loss was aimed." : "");
     if (shownMaps >= count)
         return caption;
@@ -176,6 +203,7 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
         };
         add("Clean");
         content.prediction = *Moment{&whole}.attacked();
+        content.isAttacked = true;
         const Array<uint8_t> cleanImage = content.image;
         content.image = hasPixels ? run.job.frame.imageOf(map, attacked) : cleanImage;
         content.lacksPixels = isOfViews && !hasPixels;
@@ -188,12 +216,46 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
     return gallery;
 }
 
+std::optional<Gallery> boxGallery(const Run &whole, const std::string &head) {
+    const Frame &frame = whole.job.frame;
+    const OutputCard &card = whole.job.spec.card.head(head);
+    const Prediction *attacked = Moment{&whole}.attacked();
+    if (!card.isBoxes3d() || !whole.clean || attacked == nullptr || !attacked->ofHead(head).hasPicture() ||
+        frame.calibration.empty() || std::ranges::count(whole.job.spec.attackedHeads(), head, &HeadWeight::head) == 0)
+        return {};
+    const Prediction clean = whole.clean->ofHead(head);
+    const Picture before{.pixels = frame.pixels, .boxes = boxMarksOf(clean, {}, card)};
+    Picture after{.pixels = frame.pixels, .boxes = boxMarksOf(clean, attacked->ofHead(head), card)};
+    Gallery gallery{"The boxes in every camera, before and after." + shownFrameText(whole), 2};
+    if (whole.result && whole.result->prediction)
+        after.pixels = attackedPixels(frame, whole.result->values, whole.rounding());
+    else
+        gallery.caption += " The run has not kept the pixels of this prediction, so both lie over the clean images.";
+    gallery.legend = after.boxes.legend();
+    for (const size_t view : readingOrder(frame.cameras)) {
+        gallery.figures += illustrationOf(frame, view, before);
+        gallery.figures.last().caption.prepend("Clean, ");
+        gallery.figures += illustrationOf(frame, view, after);
+        gallery.figures.last().caption.prepend(isAttacked(whole.job, view) ? "Attacked, " : "Others attacked, ");
+    }
+    return gallery;
+}
+
 std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption) {
     const std::unique_ptr<QWidget> plot = makePlot(kind, runs);
     if (!plot)
         return {};
-    const QSize size(880, 310);
-    return Gallery{caption, 1, {{.svg = plotSvg(*plot, size), .size = size}}};
+    return galleryOfPlot(*plot, caption);
+}
+
+std::optional<Gallery> aftermathGallery(const Run &run) {
+    if (aftermathPoints(run).empty())
+        return {};
+    SeriesPlot plot;
+    plot.showAftermath(run);
+    return galleryOfPlot(
+        plot, "At ε " + epsText(run.job.spec.attack) +
+                  ". The frames from 1 on have clean images, so only what the model remembers can harm them.");
 }
 
 std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {

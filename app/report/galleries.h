@@ -9,6 +9,11 @@ namespace blindspot::report {
 /// as for a classifier.
 std::optional<Gallery> predictionGallery(const Run &whole, const std::string &head);
 std::optional<Gallery> plotGallery(PlotKind kind, const std::vector<ListedRun> &runs, const QString &caption);
+/// For the GUI thread too. Nothing unless the run is a sweep whose attack stops.
+std::optional<Gallery> aftermathGallery(const Run &run);
+
+/// 3D boxes in every camera, before and after. Nothing unless the head has them and is attacked. This takes a while.
+std::optional<Gallery> boxGallery(const Run &whole, const std::string &head);
 
 /// The views that were attacked: clean with the selection, attacked, and with both heatmaps. `delta` may be empty.
 /// This takes a while.

@@ -103,7 +103,7 @@ QString htmlOf(const Gallery &gallery) {
                 "</div></div>";
     QString legend;
     for (const Legend::Entry &entry : gallery.legend)
-        legend += "<span>" + swatch(entry.colour) + entry.name.toHtmlEscaped() + "</span>";
+        legend += "<span>" + swatch(entry.colour) + entry.nameWithSign().toHtmlEscaped() + "</span>";
     return html + (legend.isEmpty() ? "" : R"(<div class="legend">)" + legend + "</div>") + "</section>";
 }
 

@@ -265,7 +265,7 @@ private:
     void setLegend(const QList<Legend::Entry> &legend) {
         for (double x = width_; const Legend::Entry &entry : legend) {
             const QFontMetricsF metrics(fontOf(10));
-            const QString name = metrics.elidedText(entry.name.simplified(), Qt::ElideRight, width_ / 2);
+            const QString name = metrics.elidedText(entry.nameWithSign().simplified(), Qt::ElideRight, width_ / 2);
             const double length = SwatchWidth + metrics.horizontalAdvance(name) + 12;
             if (x + length > width_) {
                 makeRoom(15);

@@ -3,12 +3,14 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/options/inputs.h"
+#include "jobs/wording/aftermath.h"
 #include "jobs/wording/command_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
 #include "report/comparison.h"
+#include "report/detection.h"
 #include "report/finding.h"
 #include "report/tables.h"
 #include "report/threat_model.h"
@@ -84,11 +86,15 @@ std::vector<Block> byClassBlocks(const Run &run) {
     for (const std::string &head : run.headNames()) {
         const Run alone = run.ofHead(head);
         const Table classes = classTable(alone);
-        if (classes.rows.isEmpty())
-            continue;
-        blocks.insert(blocks.end(), {Heading{titled("By class", head)}, classes});
-        if (const QString caption = classTableCaption(alone, classes); !caption.isEmpty())
-            blocks.emplace_back(Paragraph{caption, Style::Quiet});
+        const std::vector<Block> ofDetector = detectorClassBlocks(alone);
+        if (!classes.rows.isEmpty() || !ofDetector.empty())
+            blocks.emplace_back(Heading{titled("By class", head)});
+        if (!classes.rows.isEmpty()) {
+            blocks.emplace_back(classes);
+            if (const QString caption = classTableCaption(alone, classes); !caption.isEmpty())
+                blocks.emplace_back(Paragraph{caption, Style::Quiet});
+        }
+        blocks.insert(blocks.end(), ofDetector.begin(), ofDetector.end());
     }
     return blocks;
 }
@@ -129,6 +135,7 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
         series_ = plotGallery(PlotKind::Series, runs_, "The series that this run is part of.");
     else if (!isOverlay && !spec.attack.isPatch) // These two have no eps to plot.
         series_ = plotGallery(PlotKind::Series, runs_, toQt("Over " + scoredFramesText(run) + ", by eps."));
+    aftermath_ = aftermathGallery(run);
     if (std::any_of(runs_.begin() + 1, runs_.end(),
                     [&](const ListedRun &other) { return hasComparableLoss(run, other.run); }))
         overlaidLosses_ = plotGallery(PlotKind::Loss, runs_, "This run beside the newest of those with the same loss.");
@@ -156,11 +163,14 @@ Document Report::document() const {
         }
     };
     const bool isSweep = run.job.spec.is<task::Sweep>();
+    if (aftermath_)
+        addSection("After the attack",
+                   {Paragraph{toQt(aftermathText(run.curve().back()))}, afterAttackTable(run), aftermath_});
     addSection("By eps", {isSweep ? series_ : std::nullopt});
     addSection("Threat model", {threatTable(run, delta)});
     addSection("Settings", {setupTable(run)});
     for (const std::string &head : run.headNames()) {
-        addSection(titled("Predictions", head), {predictions_.at(head)});
+        addSection(titled("Predictions", head), {predictions_.at(head), boxGallery(run, head)});
         if (const Table likeliest = likeliestClassesTable(run.ofHead(head)); !likeliest.rows.isEmpty()) {
             addSection(titled("Predictions", head), {likeliest});
             if (run.job.spec.isOnDataSet())

@@ -25,6 +25,7 @@ private:
     std::optional<Gallery> memory_;
     std::optional<Gallery> overlaidLosses_;
     std::optional<Gallery> series_;
+    std::optional<Gallery> aftermath_;
 };
 
 } // namespace blindspot::report

@@ -7,6 +7,7 @@
 #include "jobs/wording/run_text.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
+#include "widgets/plots/aftermath_rows.h"
 #include "widgets/prediction/class_rows.h"
 
 #include <cmath>
@@ -82,10 +83,7 @@ QString framesRow(const Run &run, const DataSet &set) {
     return skipped.empty() ? text : text + toQt(". " + framesText(std::ssize(skipped)) + " could not be used");
 }
 
-} // namespace
-
-Table findingTable(const Run &run) {
-    const FigureTable figures = attackFigures(run);
+Table tableOfFigures(const FigureTable &figures) {
     Table table;
     for (const std::string &name : figures.header)
         table.header += toQt(name);
@@ -96,6 +94,12 @@ Table findingTable(const Run &run) {
     }
     return table;
 }
+
+} // namespace
+
+Table findingTable(const Run &run) { return tableOfFigures(attackFigures(run)); }
+
+Table afterAttackTable(const Run &run) { return tableOfFigures(aftermathTable(run)); }
 
 Table setupTable(const Run &run) {
     const JobSpec &spec = run.job.spec;
@@ -123,7 +127,7 @@ Table classTable(const Run &run) {
     if (!run.curve().empty())
         return dataSetClassTable(run);
     const Prediction *attacked = Moment{&run}.attacked();
-    if (!run.clean || attacked == nullptr)
+    if (!run.clean || attacked == nullptr || run.job.spec.card.output.isBoxes3d())
         return {};
     const OutputCard &card = run.job.spec.card.output;
     const bool hasIou = !run.clean->classIou.empty() && !isClassifier(run);
@@ -133,7 +137,7 @@ Table classTable(const Run &run) {
         table.header += "Kept";
     if (hasIou)
         table.header += {"IoU before", "IoU after", "With noise"};
-    for (const ClassFigures &of : classFigures(*run.clean, *attacked)) {
+    for (const ClassFigures &of : classFigures(*run.clean, *attacked, card)) {
         const bool isNoObject = card.isBoxes() && of.index + 1 == std::ssize(run.clean->classCells.elements());
         if (isNoObject || (!hasIou && of.cleanCells == 0 && of.attackedCells == 0))
             continue;
@@ -141,7 +145,7 @@ Table classTable(const Run &run) {
         if (!card.isBoxes())
             row += percent(of.keptShare);
         if (hasIou)
-            row += {fixed(of.cleanIou, 2), fixed(of.attackedIou, 2),
+            row += {fixed(of.cleanScore, 2), fixed(of.attackedScore, 2),
                     fixed(iouOf(run.noise.value_or(Prediction{}), of.index), 2)};
         table.rows += row;
         table.swatches += classColour(card, of.index);

@@ -7,6 +7,8 @@ namespace blindspot::report {
 
 /// Clean against attacked, the attacked images as they are exported, and noise.
 Table findingTable(const Run &run);
+/// It has no rows unless the run is a sweep whose attack stops.
+Table afterAttackTable(const Run &run);
 Table setupTable(const Run &run);
 /// It has no rows if the run has no figures by class.
 Table classTable(const Run &run);

@@ -4,6 +4,7 @@
 #include "jobs/options/settings.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
+#include "report/detection.h"
 #include "report/wording.h"
 #include "widgets/common/labels.h"
 
@@ -81,6 +82,10 @@ QString goalOfHead(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const LossSettings &loss = spec.loss;
     const QString vanishing = loss.vanishing ? classLabel(spec.card.output, *loss.vanishing) : QString();
+    const QString passes = loss.passes > 1 ? QString(". Averaged over %1 passes").arg(loss.passes) : QString();
+    if (hasLossOfBoxes(spec))
+        return (spec.attack.method == Method::Overlay ? "None in this run. The overlay is scored by this goal: " : "") +
+               detectorGoalText(run) + passes;
     QString goal = "Untargeted: raise ";
     if (spec.attack.method == Method::Overlay)
         goal = "None in this run. The overlay is scored" + (loss.vanishing ? " on " + vanishing : "") + " by ";
@@ -93,8 +98,7 @@ QString goalOfHead(const Run &run) {
                (loss.push == Push::Nearer && spec.card.output.isDepth() ? ": lower " : ": raise ");
     else if (loss.vanishing)
         goal = "Make " + vanishing + " vanish: raise ";
-    return goal + lossText(run) + (loss.target ? ". The loss shown is its negative" : "") +
-           (loss.passes > 1 ? QString(". Averaged over %1 passes").arg(loss.passes) : QString());
+    return goal + lossText(run) + (loss.target ? ". The loss shown is its negative" : "") + passes;
 }
 
 QString goalRow(const Run &run) {
@@ -141,15 +145,35 @@ QString searchRow(const Run &run) {
     return text;
 }
 
+QString historyRow(const JobSpec &spec) {
+    if (const auto *sweep = spec.as<task::Sweep>()) {
+        if (sweep->history == History::Clean)
+            return "Clean: each frame is attacked alone, after the clean earlier frames of its scene";
+        const QString carried = "Attacked: the model remembers the attacked earlier frames of each scene";
+        return sweep->attackedFrames == 0
+                   ? carried
+                   : carried + toQt(". The attack stops after " + framesText(sweep->attackedFrames) + " of each scene");
+    }
+    if (spec.isOnDataSet())
+        return "Clean: the earlier frames of each scene are not attacked";
+    if (!spec.earlierFrames || spec.earlierFrames->count == 0)
+        return "None: no frame of its scene comes before this one";
+    return toQt("Clean: " + counted(static_cast<size_t>(spec.earlierFrames->count), "earlier frame") +
+                " of its scene, which the attack cannot change");
+}
+
 } // namespace
 
 Table threatTable(const Run &run, const Array<float> &delta) {
-    return {.rows = {{"Knowledge", knowledgeRow(run)},
-                     {"May change", selectionRow(run.job)},
-                     {"Bound", boundRow(run.job.spec, delta)},
-                     {"Goal", goalRow(run)},
-                     {"Search", searchRow(run)}},
-            .textColumns = 2};
+    Table table{.rows = {{"Knowledge", knowledgeRow(run)},
+                         {"May change", selectionRow(run.job)},
+                         {"Bound", boundRow(run.job.spec, delta)},
+                         {"Goal", goalRow(run)},
+                         {"Search", searchRow(run)}},
+                .textColumns = 2};
+    if (run.job.spec.card.hasHistory())
+        table.rows.insert(3, {"History", historyRow(run.job.spec)});
+    return table;
 }
 
 } // namespace blindspot::report

@@ -35,10 +35,12 @@ QString epsText(const AttackSettings &attack) {
 
 std::string unitsOf(const Run &run) {
     const OutputCard &card = run.job.spec.card.output;
-    if (card.isBoxes() || card.isPoints())
-        return card.isBoxes() ? "boxes" : "points";
+    if (card.isDetector() || card.isPoints())
+        return card.isDetector() ? "boxes" : "points";
     return isClassifier(run) ? "images" : "cells";
 }
+
+bool hasLossOfBoxes(const JobSpec &spec) { return spec.loss.isOfBoxes() || spec.card.output.isBoxes3d(); }
 
 bool isAttacked(const Job &job, size_t view) {
     return view < job.frame.ownViewCount() && job.spec.selection.touches(job.frame.cameras[view]);
@@ -69,6 +71,8 @@ QString aimText(const Run &run, const Aim &aim) {
     QString text = QString("output %1").arg(aim.map);
     if (run.clean && isPerView(*run.clean, card) && aim.map >= 0 && aim.map < std::ssize(card.cameras))
         text = toQt(card.cameras[static_cast<size_t>(aim.map)]);
+    else if (card.output.isBoxes3d())
+        text = "the view from above";
     else if (run.clean && !run.clean->classes.empty() && run.clean->classes.shape().front() == 1)
         text = "the output";
     if (aim == Aim{aim.map} || isClassifier(run))

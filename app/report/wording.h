@@ -21,6 +21,9 @@ QString epsText(const AttackSettings &attack);
 /// What the model gives a class to: "boxes", "images", "points" or "cells".
 std::string unitsOf(const Run &run);
 
+/// Whether the spec's first head has one of the losses that only detectors have.
+bool hasLossOfBoxes(const JobSpec &spec);
+
 bool isAttacked(const Job &job, size_t view);
 /// "all pixels" or "20% of all pixels".
 QString selectedPixelsText(const Job &job);

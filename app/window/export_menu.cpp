@@ -1,10 +1,13 @@
 #include "window/export_menu.h"
 
+#include "core/text.h"
+#include "jobs/options/settings.h"
 #include "jobs/wording/command_text.h"
 #include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
+#include "project/results_export.h"
 #include "report/report.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
@@ -39,6 +42,8 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
                                  [this] { exportAttackedImages(); });
     QAction *gradient =
         addCommand(*this, "exportGradient", tr("&Gradient as .npz…"), {}, [this] { exportGradientArrays(); });
+    QAction *boxes =
+        addCommand(*this, "exportResults", tr("&Boxes as nuScenes results…"), {}, [this] { exportResults(); });
     QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
     addSeparator();
     const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
@@ -63,6 +68,7 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
         gradient->setEnabled(run.job.spec.isGradient() && run.result);
         images->setEnabled(run.isAttack() && (run.result || (run.ended && run.checkpoint && run.isAttackOnFrame()) ||
                                               viewer_.moment().rebuilt != nullptr));
+        boxes->setEnabled(viewer_.shown() != nullptr && keepsBoxes3d(run) && !run.steps.empty());
         figures->setEnabled(!queue_.runs().empty());
         command->setEnabled(open_.hasInputs());
     };
@@ -142,6 +148,23 @@ void ExportMenu::exportGradientArrays() {
                  inBackground([path, run] {
                      exportGradient(run, path);
                      return wroteText(tr("the gradient"), path);
+                 });
+             });
+}
+
+void ExportMenu::exportResults() {
+    askWhere(tr("Export the attacked boxes"), tr("results"), {"JSON (*.json)"},
+             [this, run = viewer_.shown()->run](const std::string &path) {
+                 inBackground([path, run] {
+                     const ResultsExport results(run, {});
+                     results.write(path);
+                     QString message = wroteText(tr("the boxes of %1 at ε %2")
+                                                     .arg(toQt(counted(results.sampleCount(), "sample")),
+                                                          toQt(formatEps(results.eps(), run.job.spec.attack.norm))),
+                                                 path);
+                     for (const Warning &caution : results.warnings())
+                         message += ' ' + toQt(caution.message);
+                     return message;
                  });
              });
 }

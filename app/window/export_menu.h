@@ -25,6 +25,7 @@ private:
     void exportReport();
     void exportAttackedImages();
     void exportGradientArrays();
+    void exportResults();
     void exportFigures();
     void exportPlot(QWidget &plot, const QString &name);
     void copyCommand();

@@ -173,6 +173,7 @@ void MainWindow::connectParts() {
     connect(&workspace_.opener, &ProjectOpener::projectOpened, this, [this, startAfresh] {
         startAfresh(workspace_.viewer.shown() != nullptr ? Layer::Gradient : Layer::Clean);
     });
+    connect(attackPanel_, &AttackPanel::leadHeadChanged, results_.prediction, &PredictionPanel::showHead);
     connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
     connect(inputPanel_, &InputPanel::frameChosen, &workspace_.open, &OpenInputs::openFrame);
 

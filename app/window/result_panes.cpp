@@ -1,12 +1,14 @@
 #include "window/result_panes.h"
 
 #include "jobs/options/settings.h"
+#include "jobs/wording/aftermath.h"
 #include "widgets/common/captioned.h"
 #include "widgets/common/labels.h"
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
 #include "widgets/plots/series_plot.h"
+#include "widgets/prediction/class_metrics.h"
 #include "widgets/prediction/class_table.h"
 #include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
@@ -20,6 +22,19 @@ namespace {
 bool isInSight(const QWidget &pane) {
     const QWidget *window = pane.window();
     return pane.isVisible() && window->rect().intersects({pane.mapTo(window, QPoint()), pane.size()});
+}
+
+QStringList remarksOnFigures(const Run &run) {
+    const Prediction clean =
+        run.curve().empty() ? run.clean.value_or(Prediction()) : predictionOf(run.curve().back().clean);
+    QStringList remarks;
+    for (const std::string &head : run.headNames()) {
+        if (const QString absent = absentClassesRemark(clean.ofHead(head)); !absent.isEmpty())
+            remarks += absent + '.';
+    }
+    if (!run.curve().empty() && !run.curve().back().afterwards.empty())
+        remarks += toQt(aftermathText(run.curve().back()));
+    return remarks;
 }
 
 } // namespace
@@ -43,6 +58,7 @@ ResultPanes::ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectD
     connect(&project_, &ProjectDocument::aboutToForgetRuns, this, [this] { refresh(/*includesHidden=*/true); });
     connect(prediction, &PredictionPanel::aimed, &selection_, &SelectionDocument::setAim);
     connect(prediction, &PredictionPanel::headChosen, this, [this] { refresh(); });
+    connect(series, &SeriesPlot::curveChosen, this, [this] { refresh(); });
     connect(loss, &LossPlot::stepClicked, &viewer_, &RunViewer::setStep);
 }
 
@@ -66,6 +82,18 @@ std::vector<const ListedRun *> ResultPanes::seriesRuns() const {
     return runs;
 }
 
+/// A data set's mAP ranks the boxes of all its frames, which takes too long to do at every redraw.
+bool ResultPanes::hasNewFigures(const QWidget *pane, const NamedMoment &shown) {
+    const Run &run = *shown.moment.run;
+    QString state;
+    for (const CurvePoint &point : run.job.spec.is<task::Sweep>() ? run.curve() : std::span<const CurvePoint>()) {
+        state += shown.name + toQt(run.created + prediction->head()) + QString(" %1").arg(point.attacked.frames());
+        for (const CurvePoint &later : point.afterwards)
+            state += QString(" %1").arg(later.attacked.frames());
+    }
+    return std::exchange(shownCurves_[pane], state) != state || state.isEmpty();
+}
+
 void ResultPanes::showPrediction() {
     const NamedMoment shown = viewer_.namedMoment();
     const Moment &moment = shown.moment;
@@ -78,9 +106,10 @@ void ResultPanes::showPrediction() {
                                         : Array<uint8_t>());
 }
 
-void ResultPanes::showClasses(const NamedMoment &shown) const {
+void ResultPanes::showClasses(const NamedMoment &shown) {
     const Run &run = *shown.moment.run;
-    classTable->showMoment(shown.moment, prediction->head());
+    if (hasNewFigures(classes, shown))
+        classTable->showMoment(shown.moment, prediction->head());
     QString caption = shown.frameCaption();
     if (run.job.spec.is<task::Sweep>())
         caption = shown.dataSetCaption() +
@@ -90,11 +119,15 @@ void ResultPanes::showClasses(const NamedMoment &shown) const {
     classes->setCaption(open_.hasInputs() ? caption : QString());
 }
 
-void ResultPanes::showFigures(const NamedMoment &shown) const {
+void ResultPanes::showFigures(const NamedMoment &shown) {
     const Run &run = *shown.moment.run;
     const std::optional<Run> ofStep = shown.moment.stepAsRun();
-    figureTable->showRun(ofStep ? *ofStep : run);
+    if (hasNewFigures(figures, shown)) {
+        figureTable->showRun(ofStep ? *ofStep : run);
+        figureRemarks_ = remarksOnFigures(run);
+    }
     QStringList lines{run.job.spec.isOnDataSet() ? shown.dataSetCaption() : shown.frameCaption()};
+    lines += figureRemarks_;
     for (const Note &note : run.notes)
         lines += toQt(note.message);
     for (const Warning &warning : run.warnings) // The banner has them only as they come.
@@ -141,7 +174,7 @@ void ResultPanes::refresh(bool includesHidden) {
     if (isSeen(loss))
         showLoss(moment);
     if (isSeen(series) && moment.run->job.spec.is<task::Sweep>())
-        series->showCurve(*moment.run);
+        series->showSweep(*moment.run);
     else if (isSeen(series))
         series->showSeries(seriesRuns());
     if (isSeen(memory)) // The clean prediction's own job has a budget that the user did not choose.

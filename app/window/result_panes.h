@@ -38,9 +38,10 @@ public:
 private:
     std::vector<const ListedRun *> otherRuns() const;
     std::vector<const ListedRun *> seriesRuns() const;
+    bool hasNewFigures(const QWidget *pane, const NamedMoment &shown);
     void showPrediction();
-    void showClasses(const NamedMoment &shown) const;
-    void showFigures(const NamedMoment &shown) const;
+    void showClasses(const NamedMoment &shown);
+    void showFigures(const NamedMoment &shown);
     void showLoss(const Moment &moment) const;
     void showPlan();
 
@@ -53,6 +54,8 @@ private:
     ResultPictures &pictures_;
     bool showsNextPlan_ = true; ///< Or the shown run's: whichever the user has touched last.
     RunId lastShown_ = 0;
+    std::map<const QWidget *, QString> shownCurves_;
+    QStringList figureRemarks_;
 };
 
 } // namespace blindspot

@@ -26,6 +26,12 @@ ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, QToolBar &toolBar, QSet
     addSwitch(*this, "showObjects", tr("Show the data set's &boxes"), {Qt::Key_X}, [&](bool isOn) {
         views.tools().setObjectsDrawn(isOn);
     })->setChecked(true);
+    LayerBar &layerBar = views.layerBar();
+    QAction *predictions = addSwitch(*this, "showPredictions", tr("Show the predictions"), {Qt::SHIFT | Qt::Key_X},
+                                     [&layerBar](bool isOn) { layerBar.setPredictionsShown(isOn); });
+    predictions->setChecked(layerBar.look().showsPredictions);
+    connect(&layerBar, &LayerBar::lookChanged, predictions,
+            [&layerBar, predictions] { predictions->setChecked(layerBar.look().showsPredictions); });
     addSeparator();
     toolBar.addSeparator();
     addZoom(views.grid(), toolBar);

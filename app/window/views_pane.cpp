@@ -16,7 +16,7 @@ namespace blindspot {
 ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, Banner &banner)
     : selection_(selection), open_(open), viewer_(viewer), tools_(new SelectionTools(selection_)),
       grid_(new CameraGrid(selection_, viewer_.drawnSelection(), *tools_)), layerBar_(new LayerBar),
-      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox) {
+      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox), boxLegend_(new Legend) {
     play_->setObjectName("play");
     play_->setCheckable(true);
     play_->setShortcut(Qt::Key_K);
@@ -35,7 +35,11 @@ ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &
     layout->addWidget(&banner);
     layout->addWidget(layerBar_);
     layout->addWidget(grid_, 1);
+    layout->addWidget(boxLegend_);
     layout->addLayout(foot);
+    boxLegend_->setObjectName("boxLegend");
+    boxLegend_->setLineCount(1); // The views stay where they are, whatever it lists.
+    boxLegend_->hide();
     tools_->setParent(this); // After the grid, so that it outlives the views that use it.
 
     connect(&open_, &OpenInputs::inputsChanged, this, [this] {
@@ -80,9 +84,12 @@ void ViewsPane::showMoment() {
     const Look look = layerBar_->look();
     const LayerContent content = layerContent(look, viewer_.namedMoment(), compared, pictures_);
     const JobSpec &spec = moment.run->job.spec;
-    layerBar_->showContent(content,
-                           !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
-                           moment.clean() != nullptr && headOverViews(*moment.clean(), spec.card).hasPicture());
+    const bool has3dBoxes = std::ranges::any_of(spec.card.heads(), &OutputCard::isBoxes3d);
+    boxLegend_->setVisible(has3dBoxes);
+    boxLegend_->setEntries(content.main.boxes.legend());
+    layerBar_->showContent(
+        content, !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
+        moment.clean() != nullptr && (has3dBoxes || headOverViews(*moment.clean(), spec.card).hasPicture()));
     grid_->showContent(content);
     showReadout();
 }

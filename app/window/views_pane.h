@@ -12,6 +12,7 @@ namespace blindspot {
 class Banner;
 class CameraGrid;
 class LayerBar;
+class Legend;
 class SelectionTools;
 class Timeline;
 
@@ -49,6 +50,7 @@ private:
     QAction *play_;
     Timeline *timeline_;
     QComboBox *whoseSelection_;
+    Legend *boxLegend_;
     ResultPictures pictures_;
     size_t pointedView_ = 0;
     std::optional<QPoint> pointedPixel_;

@@ -25,18 +25,31 @@ Matrix4 lidarToImage(const Calibration &calibration, size_t view) {
     return std::to_array(product.val);
 }
 
-std::vector<std::array<ImagePoint, 2>> visibleEdges(const SceneObject &object, const Matrix4 &lidarToImage) {
-    const auto scaled = [&](size_t corner) -> Scaled {
-        const double *point = &object.corners.at(corner * 3);
-        return cv::Matx44d(lidarToImage.data()) * cv::Vec4d(point[0], point[1], point[2], 1);
-    };
-    std::vector<std::array<ImagePoint, 2>> edges;
+Matrix4 frameToImage(std::string_view frame, const Calibration &calibration, size_t view) {
+    cv::Matx44d product(lidarToImage(calibration, view).data());
+    for (const Array<double> &step : calibration.stepsTo(frame))
+        product = product * cv::Matx44d(step.data()).inv();
+    return std::to_array(product.val);
+}
+
+std::optional<ImageLine> visibleLine(std::span<const double, 3> from, std::span<const double, 3> to,
+                                     const Matrix4 &toImage) {
+    const cv::Matx44d projection(toImage.data());
+    const Scaled start = projection * cv::Vec4d(from[0], from[1], from[2], 1);
+    const Scaled end = projection * cv::Vec4d(to[0], to[1], to[2], 1);
+    if (std::max(start[2], end[2]) > NearPlane)
+        return ImageLine{pixelOf(start, end), pixelOf(end, start)};
+    return {};
+}
+
+std::vector<ImageLine> visibleEdges(const SceneObject &object, const Matrix4 &toImage) {
+    const auto pointAt = [&](size_t corner) { return std::span<const double, 3>(&object.corners.at(corner * 3), 3); };
+    std::vector<ImageLine> edges;
     for (size_t corner = 0; corner < 8; ++corner) {
-        const Scaled from = scaled(corner);
         for (const size_t bit : {1U, 2U, 4U}) {
-            const Scaled to = scaled(corner | bit);
-            if ((corner & bit) == 0 && std::max(from[2], to[2]) > NearPlane)
-                edges.push_back({pixelOf(from, to), pixelOf(to, from)});
+            if (const auto edge = visibleLine(pointAt(corner), pointAt(corner | bit), toImage);
+                edge && (corner & bit) == 0)
+                edges.push_back(*edge);
         }
     }
     return edges;

@@ -11,6 +11,7 @@ from PIL import Image
 
 from tests.cli.pages import Page
 from tests.cli.support import CAMERAS, MODELS, CommandTest
+from tests.window import known_boxes
 
 FIRST_COLUMNS = (
     "run,stage,step,loss,miou,changed_share,seconds,eps,step_size,seed,frame,device,peak_bytes,outcome,name,notes,"
@@ -161,6 +162,58 @@ class FindingTest(WordsTest):
         taken = len(self.stored_steps())
         self.assertIn(f"only those so far: Cancelled after {taken} steps", page.of("p")[3])
         self.assertIn(f"So far it has taken {taken} steps", page.row("Threat model", "Search"))
+
+
+class Boxes3dTest(WordsTest):
+    def known(self, model):
+        return "--model", self.folder / f"{model}.pt", "--scene", known_boxes.write_all(self.folder)
+
+    def test_with_truth_the_finding_leads_with_map_and_nds(self):
+        self.fgsm(*self.known("lidar"), "--loss", "vanish", "--classes", "truck", "--objects", "0,1")
+        page = self.report()
+        self.assertRegex(
+            page.finding, r"mAP from 0\.30* to 0\.150* and its NDS from .* lose 1 of its 3 boxes, move 1 and invent 1"
+        )
+        self.assertIn("3 of the 10 classes have true boxes, and absent classes count as zero", page.finding)
+        self.assertEqual(
+            page.row("Threat model", "Goal"),
+            "Make boxes vanish (the loss vanish), against the true boxes. Only the classes truck. Only the objects 0, 1",
+        )
+        rows = page.tables["By class"]
+        self.assertEqual(rows[0], ["Class", "True boxes", "Clean boxes", "Kept", "Moved", "Lost", "Invented"])
+        self.assertEqual(
+            ["".join(row) for row in rows[1:5]], ["car111000", "truck110010", "bus110100", "pedestrian000001"]
+        )
+        (bus,) = (dict(zip(rows[5], row, strict=True)) for row in rows if row[:2] == ["bus", "attacked"])
+        self.assert_cells(bus, AP="0.500", ATE="1.500", ASE="0.000", **{"AP 1 m": "0.000", "AP 2 m": "1.000"})
+        self.assertEqual([row[1] for row in rows[6:]], ["clean", "attacked", "noise"] * 3)
+        captions = page.of("figcaption")
+        self.assertEqual(captions[:3], ["Clean", "Attacked", "Changed"])
+        self.assertEqual(
+            set(captions[3:15]), {f"{stage}, {view}" for stage in ("Clean", "Attacked") for view in CAMERAS}
+        )
+        self.assertIn("1 lost (\N{MULTIPLICATION SIGN})", page.of("span"))
+
+    def test_without_truth_it_counts_boxes_and_names_those_aimed_at(self):
+        model = self.known("ego")[:2]
+        self.fgsm(*model, *self.plain("")[2:], "--aim", "0:0.4,0.3,0.47,0.45")
+        page = self.report()
+        self.assertIn("made the model lose 1 of its 3 boxes, move 1 and invent 1.", page.finding)
+        self.assertIn("saw truck (1 box) before, and nothing after", page.finding)
+        self.assertNotIn("mAP", page.prose)
+
+    def test_the_history_is_part_of_the_threat_model_and_its_damage_is_followed(self):
+        words = self.known("remembering")
+        self.fgsm(*words, "--frame", 2)
+        self.assertIn("Clean: 2 earlier frames", self.report().row("Threat model", "History"))
+        self.say("sweep", *words, "--attack", "fgsm", "--history", "attacked", "--stop-after", 1)
+        page = self.report()
+        self.assertRegex(page.row("Threat model", "History"), "^Attacked: .* stops after 1 frame of each scene")
+        # The bus is 1.5, 1.05 and 0.735 m off, and the truck never within 4 m.
+        self.assertEqual(
+            [row[1:3] for row in page.tables["After the attack"][1:]], [["0.300", "0.150"]] * 2 + [["0.300", "0.175"]]
+        )
+        self.assertIn("the damage lasts at least 2 frames", page.prose)
 
 
 class ComparisonTest(WordsTest):

@@ -79,8 +79,8 @@ private Q_SLOTS:
         const Prediction attacked = boxesAt({1, 0, 0}, {0.2F, 0.7F, 0.21F});
         QCOMPARE(changedBoxes(clean, attacked).isLost, (std::vector{false, true, false}));
         QCOMPARE(changedBoxes(clean, attacked).isGained, (std::vector{false, true, false}));
-        QCOMPARE(classFigures(clean, attacked).size(), 1U);
-        QCOMPARE(classFigures(clean, attacked).at(0).keptShare, 0.5);
+        QCOMPARE(classFigures(clean, attacked, {}).size(), 1U);
+        QCOMPARE(classFigures(clean, attacked, {}).at(0).keptShare, 0.5);
         QCOMPARE(changeText({.figures = {{figure::Boxes, 45}, {figure::BoxesLost, 18}, {figure::BoxesGained, 2}}}, {}),
                  "18 of 61 lost, 2 new");
     }

@@ -243,7 +243,7 @@ private Q_SLOTS:
         QCOMPARE(figureColumn(0),
                  (QStringList{"", "Clean", "ε 2/255", "Noise of that size", "ε 8/255", "Noise of that size"}));
         clickTab("Classes"); // Not those of the one frame that is shown.
-        const auto *classes = find<QTreeWidget>("classes");
+        const auto *classes = find<QTreeWidget>("classTable");
         QCOMPARE(classes->topLevelItem(1)->text(5),
                  QString::number(predictionOf(run().curve().back().attacked).classIou.data()[1], 'f', 2));
         QCOMPARE(textOf("classesCaption"), "Run 1, 3 frames, at ε 8/255");

@@ -163,8 +163,8 @@ private Q_SLOTS:
         const QImage saved(folder->filePath("curve.png"));
         QCOMPARE(saved.size(), find<QWidget>("lossPlot")->size());
         find<QAction>("copy-classes")->trigger(); // From behind its tab.
-        QCOMPARE(QApplication::clipboard()->image().size(), find<QWidget>("classes")->parentWidget()->size());
-        QVERIFY(find<QTreeWidget>("classes")->topLevelItemCount() == 7 &&
+        QCOMPARE(QApplication::clipboard()->image().size(), find<QWidget>("classTable")->parentWidget()->size());
+        QVERIFY(find<QTreeWidget>("classTable")->topLevelItemCount() == 7 &&
                 QApplication::clipboard()->image().width() > 300);
     }
 };

@@ -44,6 +44,6 @@ void drawEmptyState(QWidget &widget, const QString &text) {
 
 QString fileName(const std::string &path) { return QDir(QDir::cleanPath(toQt(path))).dirName(); }
 
-QString plainToolTip(const QString &text) { return "<p>" + text.toHtmlEscaped() + "</p>"; }
+QString plainToolTip(const QString &text) { return "<p>" + text.toHtmlEscaped().replace('\n', "<br>") + "</p>"; }
 
 } // namespace blindspot

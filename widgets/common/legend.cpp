@@ -13,6 +13,11 @@ constexpr int Gap = 9;
 
 } // namespace
 
+QString Legend::Entry::nameWithSign() const {
+    const int sign = static_cast<int>(mark) - static_cast<int>(Mark::Ring);
+    return sign < 0 ? name : name + " (" + QStringView(u"○×+").at(sign) + ')';
+}
+
 Legend::Legend() {
     setAccessibleName(tr("Legend"));
     setFixedHeight(0);
@@ -54,7 +59,15 @@ int Legend::heightFor(int width) const {
     return entries_.isEmpty() ? 0 : places(width).last().y() + fontMetrics().height();
 }
 
-void Legend::fitHeight() { setFixedHeight(std::min(heightFor(width()), MostLines * fontMetrics().height())); }
+void Legend::setLineCount(int lines) {
+    lineCount_ = lines;
+    fitHeight();
+}
+
+void Legend::fitHeight() {
+    const int line = fontMetrics().height();
+    setFixedHeight(lineCount_ > 0 ? lineCount_ * line : std::min(heightFor(width()), MostLines * line));
+}
 
 void Legend::resizeEvent(QResizeEvent * /*event*/) { fitHeight(); }
 
@@ -73,6 +86,8 @@ void Legend::draw(QPainter &painter, int width) const {
             painter.setPen(palette().placeholderText().color()); // Or white would be lost on a light ground.
             painter.setBrush(entry.colour);
             painter.drawRect(corner.x() + 2, corner.y() + middle - 5, 9, 9);
+        } else if (entry.mark >= Mark::Ring) {
+            drawSign(painter, corner + QPointF(7, middle), entry.mark, entry.colour);
         } else {
             QPen pen(entry.colour, 2, Qt::SolidLine, Qt::FlatCap);
             if (entry.mark != Mark::Line)
@@ -83,6 +98,20 @@ void Legend::draw(QPainter &painter, int width) const {
         painter.setPen(palette().placeholderText().color());
         painter.drawText(corner + QPoint(MarkWidth, fontMetrics().ascent()), entry.name);
     }
+}
+
+void drawSign(QPainter &painter, QPointF centre, Legend::Mark mark, const QColor &colour) {
+    painter.save();
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(QPen(colour, 1.6));
+    painter.setBrush(Qt::NoBrush);
+    painter.translate(centre);
+    painter.rotate(mark == Legend::Mark::Cross ? 45 : 0);
+    if (mark == Legend::Mark::Ring)
+        painter.drawEllipse(QPointF(), 3, 3);
+    else if (mark > Legend::Mark::Ring)
+        painter.drawLines(QList<QLineF>{{-3.5, 0, 3.5, 0}, {0, -3.5, 0, 3.5}});
+    painter.restore();
 }
 
 } // namespace blindspot

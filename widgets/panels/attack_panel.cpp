@@ -7,12 +7,15 @@
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/panels/device_picker.h"
+#include "widgets/panels/offered_losses.h"
 
 #include <QCheckBox>
 #include <QComboBox>
 #include <QGridLayout>
 #include <QLineEdit>
+#include <QListView>
 #include <QSpinBox>
+#include <QStandardItemModel>
 #include <QToolButton>
 
 namespace blindspot {
@@ -109,6 +112,8 @@ AttackPanel::AttackPanel()
     }
     layout->addWidget(more_, layout->rowCount(), 0, 1, 2);
     more_->hide();
+    for (const char *option : {"--classes", "--objects", "--box-parts"})
+        fields_.at(option)->setProperty("placeholderText", tr("all"));
     toEdit_ = fields_.at("--eps");
     showSettings({.device = ""});
 
@@ -126,9 +131,6 @@ void AttackPanel::setHost(const std::string &host) { device_->setHost(host); }
 
 void AttackPanel::setCard(const Card &card) {
     card_ = card;
-    fields_.at("--heads")->setProperty("placeholderText", card.otherHeads.empty()
-                                                              ? QString()
-                                                              : toQt(headsText(JobSpec{.card = card}.attackedHeads())));
     enableWhatApplies();
 }
 
@@ -193,6 +195,23 @@ void AttackPanel::enableWhatApplies() {
             setting.set(chosen, {}, typed.at(setting.option));
     }
     fields_.at("--step-size")->setProperty("placeholderText", usualStepText(typed));
+    offerLosses(chosen);
+    if (std::exchange(leadHead_, chosen.leadHead().name) != chosen.leadHead().name)
+        Q_EMIT leadHeadChanged(leadHead_);
+    chosen.loss.heads.clear();
+    fields_.at("--heads")->setProperty("placeholderText",
+                                       card_.otherHeads.empty() ? QString() : toQt(headsText(chosen.attackedHeads())));
+}
+
+/// The one that is chosen stays, so that no setting changes unseen when another model is opened.
+void AttackPanel::offerLosses(const JobSpec &chosen) {
+    auto *box = qobject_cast<QComboBox *>(fields_.at("--loss"));
+    for (uint8_t kind = 0; const Choice &choice : choicesOf(LossKind{})) {
+        const int row = box->findData(toQt(std::string(choice.word)));
+        const bool isOffered = isLossOffered(static_cast<LossKind>(kind++), chosen) || row == box->currentIndex();
+        qobject_cast<QStandardItemModel *>(box->model())->item(row)->setEnabled(isOffered);
+        qobject_cast<QListView *>(box->view())->setRowHidden(row, !isOffered);
+    }
 }
 
 void AttackPanel::showSettings(const JobSpec &spec) {

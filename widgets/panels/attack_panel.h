@@ -35,14 +35,18 @@ public:
 
 Q_SIGNALS:
     void changed();
+    /// Another of the model's heads would now be attacked first.
+    void leadHeadChanged(const std::string &name);
 
 private:
     QWidget *makeField(const Setting &setting);
     SettingTexts texts() const;
     void enableWhatApplies();
+    void offerLosses(const JobSpec &chosen);
 
     std::map<std::string, QWidget *> fields_; ///< By option.
     Card card_;
+    std::string leadHead_;
     DevicePicker *device_;
     QLineEdit *budget_;
     QComboBox *precision_;

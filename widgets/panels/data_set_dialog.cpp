@@ -29,13 +29,23 @@ struct Form {
     QLineEdit *heldOut = new QLineEdit(DefaultHeldOut);
     QSpinBox *batch = new QSpinBox;
     QLineEdit *vector = new QLineEdit;
+    QComboBox *history = new QComboBox;
+    QSpinBox *attackedFrames = new QSpinBox;
+    bool hasHistory = false;
 
     Work chosen() const { return static_cast<Work>(work->currentIndex()); }
+
+    bool offersHistory() const { return hasHistory && chosen() <= Work::Overlay; }
+    bool carriesAttack() const {
+        return offersHistory() && static_cast<History>(history->currentIndex()) == History::Attacked;
+    }
 
     void showWhatApplies(QFormLayout &layout) const {
         for (const auto &[field, applies] :
              std::initializer_list<std::pair<QWidget *, bool>>{{epsList, chosen() == Work::Sweep},
                                                                {overlay, chosen() == Work::Overlay},
+                                                               {history, offersHistory()},
+                                                               {attackedFrames, carriesAttack()},
                                                                {heldOut, chosen() == Work::Universal},
                                                                {batch, chosen() == Work::Universal},
                                                                {vector, chosen() >= Work::PixelGradient}}) {
@@ -64,14 +74,17 @@ struct Form {
         job.spec.split = choice.split;
         if (chosen() == Work::Overlay && textOf(overlay).empty())
             throw BadInput("Name the overlay's file, such as an exported delta.npy.");
+        const auto remembering = [carries = carriesAttack(), stop = attackedFrames->value()](const Job &sweep) {
+            return carries ? withHistory(sweep, History::Attacked, stop) : sweep;
+        };
         if (chosen() == Work::Overlay)
-            return [job, set, path = textOf(overlay)] { return sweepJob(overlayJob(job, path), set, {}); };
+            return [=, path = textOf(overlay)] { return remembering(sweepJob(overlayJob(job, path), set, {})); };
         if (chosen() >= Work::PixelGradient)
             return [job, set, isOfWeights = chosen() == Work::WeightGradient, path = textOf(vector)] {
                 return meanGradientJob(job, set, isOfWeights, path);
             };
         return [made = chosen() == Work::Sweep
-                           ? sweepJob(job, set, parseEpsList("Eps", textOf(epsList), job.spec.attack.norm))
+                           ? remembering(sweepJob(job, set, parseEpsList("Eps", textOf(epsList), job.spec.attack.norm)))
                            : universalJob(job, set, textOf(heldOut), batch->value())] { return made; };
     }
 };
@@ -81,7 +94,7 @@ struct Form {
 DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> &scene, QWidget *parent)
     : QDialog(parent) {
     setWindowTitle(tr("The whole data set"));
-    const Form form;
+    const Form form{.hasHistory = job.spec.card.hasHistory()};
     form.work->addItems({tr("Attack every frame"), tr("Apply an overlay to every frame"),
                          tr("Train a universal perturbation"), tr("Mean gradient of the pixels"),
                          tr("Mean gradient of the weights")});
@@ -95,6 +108,10 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     form.vector->setPlaceholderText(tr("none; or the path of an .npz"));
     form.batch->setRange(1, 100000);
     form.batch->setValue(DefaultBatch);
+    for (const Choice &choice : choicesOf(History{}))
+        form.history->addItem(toQt(std::string(choice.label)));
+    form.attackedFrames->setRange(0, 100000);
+    form.attackedFrames->setSpecialValueText(tr("never"));
 
     auto *layout = new QFormLayout(this);
     layout->setSizeConstraint(QLayout::SetFixedSize);
@@ -109,6 +126,9 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     add(tr("Frames"), "frameRange", form.frames, tr("As a slice in Python: 0:100, or ::10 for every tenth."));
     add(tr("Eps"), "epsList", form.epsList, tr("Several, with commas, make a curve. The step size keeps its ratio."));
     add(tr("Overlay"), "overlay", form.overlay, tr("It is added to the selected pixels, and clamped to 0 to 1."));
+    add(tr("History"), "history", form.history, tr("What the model remembers of each scene's earlier frames."));
+    add(tr("Stop after"), "attackedFrames", form.attackedFrames,
+        tr("The attack stops after so many frames of each scene. The rest show how long its damage lasts."));
     add(tr("Held out"), "heldOut", form.heldOut, tr("How many frames it is scored on and not trained on."));
     add(tr("Frames a step"), "batch", form.batch, tr("Each step follows the mean gradient of so many frames."));
     add(tr("Hessian times"), "vector", form.vector, tr("A vector with the gradient's names and shapes."));
@@ -122,7 +142,8 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     layout->addRow(buttons);
     form.showWhatApplies(*layout);
 
-    connect(form.work, &QComboBox::currentIndexChanged, this, [form, layout] { form.showWhatApplies(*layout); });
+    for (QComboBox *box : {form.work, form.history})
+        connect(box, &QComboBox::currentIndexChanged, this, [form, layout] { form.showWhatApplies(*layout); });
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {
         try {

@@ -34,9 +34,9 @@ void Plot::Extent::include(double value) {
 }
 
 Plot::Plot(const char *name, const QString &spokenName, const QString &emptyText)
-    : canvas_(new QCustomPlot), summary_(new ElidedLabel), log_(new QToolButton), fit_(new QToolButton),
-      legend_(new Legend), emptyText_(new QCPItemText(canvas_)), hoverLine_(new QCPItemStraightLine(canvas_)),
-      hoverText_(new QCPItemText(canvas_)) {
+    : canvas_(new QCustomPlot), header_(new QHBoxLayout), summary_(new ElidedLabel), log_(new QToolButton),
+      fit_(new QToolButton), legend_(new Legend), emptyText_(new QCPItemText(canvas_)),
+      hoverLine_(new QCPItemStraightLine(canvas_)), hoverText_(new QCPItemText(canvas_)) {
     setObjectName(name);
     setAccessibleName(spokenName);
     canvas_->setAccessibleName(spokenName);
@@ -51,16 +51,15 @@ Plot::Plot(const char *name, const QString &spokenName, const QString &emptyText
     connect(log_, &QToolButton::toggled, this, &Plot::setLogarithmic);
     connect(fit_, &QToolButton::clicked, this, &Plot::fit);
 
-    auto *layout = new QGridLayout(this);
+    auto *layout = new QVBoxLayout(this);
     layout->setContentsMargins(6, 2, 6, 2);
     layout->setSpacing(2);
-    layout->addWidget(summary_, 0, 0);
-    layout->addWidget(log_, 0, 1);
-    layout->addWidget(fit_, 0, 2);
-    layout->addWidget(canvas_, 1, 0, 1, 3);
-    layout->addWidget(legend_, 2, 0, 1, 3);
-    layout->setRowStretch(1, 1);
-    layout->setColumnStretch(0, 1);
+    header_->addWidget(summary_, 1);
+    header_->addWidget(log_);
+    header_->addWidget(fit_);
+    layout->addLayout(header_);
+    layout->addWidget(canvas_, 1);
+    layout->addWidget(legend_);
 
     canvas_->setMinimumSize(170, 100);
     canvas_->axisRect()->setMinimumMargins({4, 8, 10, 4});
@@ -96,6 +95,8 @@ void Plot::setEmptyText(const QString &text) {
 }
 
 bool Plot::isLogarithmic() const { return log_->isChecked(); }
+
+void Plot::addButton(QToolButton *button) { header_->insertWidget(1, button); }
 
 QCPGraph *Plot::addCurve(QColor colour, Legend::Mark mark, QCPAxis *valueAxis) {
     QCPGraph *curve = canvas_->addGraph(canvas_->xAxis, valueAxis);

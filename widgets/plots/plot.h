@@ -7,6 +7,7 @@ class QCPGraph;
 class QCPItemStraightLine;
 class QCPItemText;
 class QCustomPlot;
+class QHBoxLayout;
 class QLabel;
 class QToolButton;
 
@@ -48,6 +49,8 @@ protected:
     /// The values nearest to `x`.
     virtual Hover hoverAt(double x) const = 0;
 
+    /// Before Log and Fit.
+    void addButton(QToolButton *button);
     QCPGraph *addCurve(QColor colour, Legend::Mark mark, QCPAxis *valueAxis = nullptr);
     /// A second axis at the right, for a figure. It runs from 0 to 1, or as far as its curves go.
     QCPAxis *figureAxis(const QString &label);
@@ -64,6 +67,7 @@ private:
     void showHover();
 
     QCustomPlot *canvas_;
+    QHBoxLayout *header_;
     QLabel *summary_;
     QToolButton *log_;
     QToolButton *fit_;

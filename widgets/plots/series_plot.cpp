@@ -2,9 +2,11 @@
 
 #include "jobs/options/settings.h"
 #include "jobs/wording/run_text.h"
+#include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/named_moment.h"
 #include "widgets/common/theme.h"
+#include "widgets/plots/aftermath_rows.h"
 
 #include <qcustomplot.h>
 
@@ -17,18 +19,78 @@ QString epsLabel(bool isInLevels) {
 
 } // namespace
 
-SeriesPlot::SeriesPlot() : Plot("seriesPlot", tr("Series"), {}) { canvas().yAxis->setLabel(tr("Final loss")); }
+SeriesPlot::SeriesPlot() : Plot("seriesPlot", tr("Series"), {}), aftermath_(new QToolButton) {
+    canvas().yAxis->setLabel(tr("Final loss"));
+    describe(*aftermath_, "afterTheAttack", tr("After"), tr("By the frames since the attack stopped, and not by eps."));
+    aftermath_->setText(aftermath_->accessibleName());
+    aftermath_->setCheckable(true);
+    aftermath_->setChecked(true);
+    aftermath_->hide();
+    addButton(aftermath_);
+    connect(aftermath_, &QToolButton::toggled, this, &SeriesPlot::curveChosen);
+}
+
+bool SeriesPlot::startAnew(const std::vector<double> &shown, const QString &valueName) {
+    if (std::exchange(shown_, shown) == shown)
+        return false;
+    canvas().clearGraphs();
+    canvas().yAxis->setLabel(valueName);
+    points_.clear();
+    return true;
+}
+
+void SeriesPlot::showSweep(const Run &run) {
+    const bool hasAftermath = !aftermathPoints(run).empty();
+    aftermath_->setVisible(hasAftermath);
+    if (hasAftermath && aftermath_->isChecked())
+        showAftermath(run);
+    else
+        showCurve(run);
+}
+
+void SeriesPlot::showAftermath(const Run &run) {
+    const std::vector<const CurvePoint *> points = aftermathPoints(run);
+    std::vector<double> shown{-2};
+    for (const CurvePoint *point : points)
+        shown.insert(shown.end(), {point->eps, point->attacked.frames(), point->attacked[total::LossSum]});
+    if (points.empty() || !startAnew(shown, {}))
+        return;
+    const TaskMetric metric(run, predictionOf(points.front()->attacked));
+    canvas().yAxis->setLabel(metric.name());
+    const QList<Legend::Entry> legend{{tr("Clean"), colours::Memory, Legend::Mark::Dashes},
+                                      {tr("Attacked"), colours::Attack, Legend::Mark::Line},
+                                      {tr("With noise"), colours::Caution, Legend::Mark::Dots}};
+    for (const Legend::Entry &entry : legend)
+        addCurve(entry.colour, entry.mark);
+    canvas().graph(1)->setScatterStyle({QCPScatterStyle::ssDisc, 7});
+    Extent extent{-0.1, static_cast<double>(points.size()) - 0.9};
+    for (int since = 0; const CurvePoint *point : points) {
+        Hover &hover = points_.emplace_back(
+            Hover{1.0 * since, since == 0 ? tr("Under attack") : tr("%1 later").arg(toQt(framesText(since)))});
+        for (int curve = 0; const Tally *tally : {&point->clean, &point->attacked, &point->noise}) {
+            const double value = metric.of(predictionOf(*tally));
+            canvas().graph(curve)->addData(since, value);
+            extent.include(value);
+            hover.text += '\n' + legend[curve++].name + ' ' + QString::number(value, 'f', 3);
+        }
+        ++since;
+    }
+    const auto wholeFrames = QSharedPointer<QCPAxisTickerFixed>::create();
+    wholeFrames->setScaleStrategy(QCPAxisTickerFixed::ssMultiples);
+    canvas().xAxis->setTicker(wholeFrames);
+    canvas().xAxis->setLabel(joinedParts({tr("Frames since the attack"), splitLabel(run.job.spec)}, "; "));
+    redraw(extent, tr("At ε %1").arg(toQt(formatEps(points.front()->eps, run.job.spec.attack.norm))), legend);
+}
 
 void SeriesPlot::showSeries(const std::vector<const ListedRun *> &runs) {
+    aftermath_->hide();
     setEmptyText(tr("No run of a series is shown.\nPress Series to attack at several\neps, or each camera in turn"));
     std::vector<double> shown;
     for (const ListedRun *listed : runs) {
         shown.insert(shown.end(), {1.0 * listed->id, listed->run.firstFigures ? listed->run.firstFigures->loss : -1});
     }
-    if (std::exchange(shown_, shown) == shown)
+    if (!startAnew(shown, tr("Final loss")))
         return;
-    canvas().clearGraphs();
-    points_.clear();
     if (runs.empty()) {
         redraw({}, {}, {});
         return;
@@ -81,10 +143,8 @@ void SeriesPlot::showCurve(const Run &run) {
     for (const CurvePoint &point : run.curve())
         shown.insert(shown.end(),
                      {point.eps, point.attacked.frames(), point.attacked[total::LossSum], point.noise[total::LossSum]});
-    if (std::exchange(shown_, shown) == shown)
+    if (!startAnew(shown, tr("Final loss")))
         return;
-    canvas().clearGraphs();
-    points_.clear();
     if (run.curve().empty() || run.curve().front().attacked.frames() == 0) {
         redraw({}, {}, {});
         return;

@@ -17,11 +17,22 @@ public:
     void showSeries(const std::vector<const ListedRun *> &runs);
     /// Of one run on a data set, from the clean frames up, beside noise.
     void showCurve(const Run &run);
+    /// Of a sweep whose attack stops: the lead figure by the frames since then.
+    void showAftermath(const Run &run);
+    /// Whichever of those two the run has, or if it has both, the user has chosen.
+    void showSweep(const Run &run);
+
+Q_SIGNALS:
+    void curveChosen();
 
 protected:
     Hover hoverAt(double x) const override;
 
 private:
+    /// Whether that differs from what is shown, in which case the plot is cleared for it.
+    bool startAnew(const std::vector<double> &shown, const QString &valueName);
+
+    QToolButton *aftermath_;
     std::vector<double> shown_; ///< Tells whether anything has changed.
     std::vector<Hover> points_;
 };

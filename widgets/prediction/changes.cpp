@@ -106,6 +106,12 @@ QString changeText(const Prediction &attacked, const OutputCard &card) {
         return attacked.has(figure::L2ToClean)
                    ? QObject::tr("%1 m at 3 s").arg(toQt(formatNumber(attacked[figure::L2ToClean])))
                    : QString();
+    if (attacked.isOfBoxes3d())
+        return QObject::tr("%1 of %2 lost, %3 moved, %4 invented")
+            .arg(attacked.count(figure::BoxesLost))
+            .arg(cleanBoxCount(attacked))
+            .arg(attacked.count(figure::BoxesMoved))
+            .arg(attacked.count(figure::BoxesGained));
     if (attacked.has(figure::Boxes))
         return QObject::tr("%1 of %2 lost, %3 new")
             .arg(attacked.count(figure::BoxesLost))

@@ -8,6 +8,8 @@
 namespace blindspot {
 
 Drawing drawingOf(const Prediction &prediction, const Card &card) {
+    if (!prediction.boxes3d.empty())
+        return Drawing::Boxes3d;
     if (!prediction.values.empty() || !prediction.path.empty())
         return prediction.path.empty() ? Drawing::Depth : Drawing::Path;
     const Shape &shape = prediction.classes.shape();
@@ -39,12 +41,14 @@ Prediction headOverViews(const Prediction &prediction, const Card &card) {
 
 size_t mapCount(const Prediction &prediction) {
     const Shape &shape = prediction.values.empty() ? prediction.classes.shape() : prediction.values.shape();
-    return shape.empty() ? (prediction.path.empty() ? 0 : 1) : static_cast<size_t>(shape.front());
+    return shape.empty() ? (prediction.hasPicture() ? 1 : 0) : static_cast<size_t>(shape.front());
 }
 
 const void *pictureOf(const Prediction &prediction) {
     if (!prediction.classes.empty())
         return prediction.classes.data();
+    if (!prediction.boxes3d.empty())
+        return prediction.boxes3d.data();
     return prediction.values.empty() ? prediction.path.data() : prediction.values.data();
 }
 

@@ -8,7 +8,7 @@
 namespace blindspot {
 
 /// What a model's output is, as far as drawing it goes.
-enum class Drawing : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels, Depth, Path };
+enum class Drawing : uint8_t { None, Classes, Boxes, ViewMaps, Maps, Voxels, Depth, Path, Boxes3d };
 
 Drawing drawingOf(const Prediction &prediction, const Card &card);
 /// Whether each camera has a prediction of its own.

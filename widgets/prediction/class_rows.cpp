@@ -1,6 +1,8 @@
 #include "widgets/prediction/class_rows.h"
 
+#include "widgets/prediction/box_marks.h"
 #include "widgets/prediction/changes.h"
+#include "widgets/prediction/class_metrics.h"
 #include "widgets/prediction/value_drawing.h"
 
 #include <cmath>
@@ -28,19 +30,60 @@ Array<int32_t> keptByClass(const Prediction &clean, const Prediction &attacked) 
     return {clean.classCells.shape(), std::move(kept)};
 }
 
+struct ClassCounts {
+    Array<int32_t> before;
+    Array<int32_t> after;
+    Array<int32_t> kept;
+};
+
+/// Empty unless the prediction has 3D boxes.
+Array<int32_t> countByClass(const Prediction &prediction, std::span<const Box3d> boxes, const OutputCard &card,
+                            int64_t classes) {
+    std::vector<int32_t> counts(static_cast<size_t>(classes));
+    for (const Box3d &box : boxes) {
+        if (box.score >= card.shownScore() && box.label >= 0 && box.label < classes)
+            ++counts[static_cast<size_t>(box.label)];
+    }
+    return prediction.boxes3d.empty() ? Array<int32_t>() : Array<int32_t>({classes}, std::move(counts));
+}
+
+ClassCounts classCountsOf(const Prediction &clean, const Prediction &attacked, const OutputCard &card) {
+    if (clean.boxes3d.empty())
+        return {clean.classCells, attacked.classCells, keptByClass(clean, attacked)};
+    constexpr int64_t MostUnnamed = 1000;
+    const int64_t classes = card.classes.empty() ? MostUnnamed : std::ssize(card.classes);
+    std::vector<Box3d> kept;
+    for (const BoxMark &mark : boxMarksOf(clean, attacked, card).all) {
+        if (mark.role == BoxMark::Role::Kept)
+            kept.push_back(mark.box);
+    }
+    return {countByClass(clean, boxesOfRows(clean.boxes3d), card, classes),
+            countByClass(attacked, boxesOfRows(attacked.boxes3d), card, classes),
+            countByClass(attacked, kept, card, classes)};
+}
+
 } // namespace
 
-std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction &attacked) {
-    const size_t count = std::max(clean.classCells.elements().size(), clean.classIou.elements().size());
-    const size_t noObject = clean.boxes.empty() ? count : count - 1;
-    const Array<int32_t> kept = keptByClass(clean, attacked);
+double classScore(const Prediction &prediction, const OutputCard &card, int index) {
+    return card.isDetector() ? apOfClass(prediction, card, index)
+                             : valueAt(prediction.classIou, static_cast<size_t>(index));
+}
+
+std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction &attacked, const OutputCard &card) {
+    const ClassCounts counts = classCountsOf(clean, attacked, card);
+    const size_t count = std::max({counts.before.elements().size(), clean.classIou.elements().size(),
+                                   clean.classMetrics.elements().size(), card.classes.size()});
+    const size_t noObject = clean.boxes.empty() ? count : clean.classCells.elements().size() - 1;
     std::vector<ClassFigures> rows;
     for (size_t index = 0; index < count; ++index) {
-        const double before = valueAt(clean.classCells, index);
-        const double after = valueAt(attacked.classCells, index);
-        if (index != noObject && (before > 0 || after > 0 || !std::isnan(valueAt(clean.classIou, index))))
-            rows.push_back({static_cast<int>(index), before, after, before > 0 ? valueAt(kept, index) / before : NAN,
-                            valueAt(clean.classIou, index), valueAt(attacked.classIou, index)});
+        const auto own = static_cast<int>(index);
+        const double before = valueAt(counts.before, index);
+        const double after = valueAt(counts.after, index);
+        const bool isScored = !std::isnan(valueAt(clean.classIou, index)) || hasMetrics(clean, card, own) ||
+                              hasMetrics(attacked, card, own);
+        if (index != noObject && (before > 0 || after > 0 || isScored))
+            rows.push_back({own, before, after, before > 0 ? valueAt(counts.kept, index) / before : NAN,
+                            classScore(clean, card, own), classScore(attacked, card, own)});
     }
     return rows;
 }
@@ -49,6 +92,8 @@ QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &atta
     const Drawing kind = drawingOf(clean, card);
     if (kind == Drawing::Depth || kind == Drawing::Path)
         return valueLegend(clean, card.output);
+    if (kind == Drawing::Boxes3d)
+        return boxMarksOf(clean, attacked, card.output).legend();
     const auto has = [](const Prediction &prediction, size_t index) {
         return index < prediction.classCells.elements().size() && prediction.classCells.data()[index] > 0;
     };
@@ -61,7 +106,7 @@ QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &atta
             entries +=
                 {className(card.output, static_cast<int>(index)), classColour(card.output, static_cast<int>(index))};
     }
-    if (!clean.trueClasses.empty())
+    if (!clean.trueClasses.empty() || !clean.trueBoxes.empty())
         entries += {QObject::tr("truth, outlined in white"), Qt::gray, Legend::Mark::Line};
     return entries;
 }

@@ -11,14 +11,17 @@ struct ClassFigures {
     double cleanCells = 0;
     double attackedCells = 0;
     double keptShare = 0;
-    double cleanIou = 0;
-    double attackedIou = 0;
+    double cleanScore = 0; ///< These two as classScore().
+    double attackedScore = 0;
 };
 
-/// Of the classes that are in either prediction or in the labels. A detector's are counted in boxes.
-std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction &attacked);
+/// A class's IoU, or a detector's AP.
+double classScore(const Prediction &prediction, const OutputCard &card, int index);
 
-/// The colours of the classes that are drawn in either prediction.
+/// Of the classes that are in either prediction or in the labels. A detector's are counted in boxes.
+std::vector<ClassFigures> classFigures(const Prediction &clean, const Prediction &attacked, const OutputCard &card);
+
+/// The colours of the classes that are drawn in either prediction, or the fates of 3D boxes.
 QList<Legend::Entry> classLegend(const Prediction &clean, const Prediction &attacked, const Card &card);
 
 } // namespace blindspot

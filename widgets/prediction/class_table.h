@@ -7,11 +7,12 @@
 namespace blindspot {
 
 /// By class: how many cells have it before and after, how many kept it, and its IoU where there are labels.
+/// A detector has AP in place of IoU, and a 3D one nuScenes' other figures after that.
 class ClassTable : public QTreeWidget {
     Q_OBJECT
 
 public:
-    enum Column : uint8_t { Name, CleanCells, AttackedCells, Kept, CleanIou, AttackedIou, NoiseIou };
+    enum Column : uint8_t { Name, CleanCells, AttackedCells, Kept, CleanIou, AttackedIou, NoiseIou, FirstMetric };
 
     ClassTable();
 
@@ -22,6 +23,7 @@ protected:
     void paintEvent(QPaintEvent *event) override;
 
 private:
+    void showHeader(const QString &score, const QStringList &metrics);
     void showRows(const OutputCard &card, const Prediction &clean, const Prediction &attacked, const Prediction &noise);
 
     std::vector<Array<uint8_t>> shown_; ///< Tells whether anything has changed.

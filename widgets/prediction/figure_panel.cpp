@@ -4,6 +4,7 @@
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
+#include "widgets/plots/aftermath_rows.h"
 
 #include <QHeaderView>
 #include <QPainter>
@@ -46,6 +47,11 @@ FigurePanel::FigurePanel() {
 void FigurePanel::showRun(const Run &run) {
     const std::vector<WeightGradient> layers = gradientsByLayer(run);
     FigureTable table = layers.empty() ? attackFigures(run) : tableOf(layers);
+    const auto secondHeader = static_cast<int>(table.rows.size());
+    if (const FigureTable later = aftermathTable(run); !later.rows.empty()) {
+        table.rows.push_back(later.header);
+        table.rows.insert(table.rows.end(), later.rows.begin(), later.rows.end());
+    }
     if (table.header == shown_.header && table.rows == shown_.rows)
         return;
     shown_ = std::move(table);
@@ -60,6 +66,10 @@ void FigurePanel::showRun(const Run &run) {
         for (int column = 1; column < columnCount(); ++column)
             row->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
     }
+    QFont bold = font();
+    bold.setBold(true);
+    for (int column = 0; column < columnCount() && secondHeader < rows.size(); ++column)
+        rows[secondHeader]->setFont(column, bold);
     addTopLevelItems(rows);
     drawBars(layers);
 }

@@ -19,6 +19,18 @@ QString labelOf(const OutputCard &card, int classIndex, double confidence) {
     return className(card, classIndex) + ' ' + toQt(formatPercent(confidence));
 }
 
+/// `rows` are a 2D detector's Prediction::trueBoxes.
+void drawTrueBoxes(QPainter &painter, const Array<float> &rows, size_t view, const QRectF &area) {
+    constexpr size_t Columns = 6;
+    for (size_t first = 0; first + Columns <= rows.elements().size(); first += Columns) {
+        const float *row = rows.data() + first;
+        QRectF box(0, 0, row[4], row[5]);
+        box.moveCenter({row[2], row[3]});
+        if (row[0] == static_cast<float>(view))
+            drawDetection(painter, {.box = box}, area, {}, QPen(Qt::white, 1));
+    }
+}
+
 } // namespace
 
 QRectF inputArea(const Card &card, QSize image) {
@@ -44,7 +56,8 @@ void drawDetection(QPainter &painter, const Detection &detection, const QRectF &
     painter.setPen(pen);
     painter.setBrush(Qt::NoBrush);
     painter.drawRect(box);
-    if (painter.fontMetrics().horizontalAdvance(label) < 2.5 * box.width()) // Or labels would bury small boxes.
+    // A small box has no label, which would bury it.
+    if (!label.isEmpty() && painter.fontMetrics().horizontalAdvance(label) < 2.5 * box.width())
         drawTag(painter, {box.left() - 1, std::max(box.top() - painter.fontMetrics().height(), area.top())}, label,
                 pen.color());
 }
@@ -61,6 +74,7 @@ void drawOverView(QPainter &painter, const Prediction &prediction, const Card &c
         painter.drawImage(area, kind == Drawing::Depth ? depthImage(prediction, view, head)
                                                        : mapImage(flatMap(prediction, view), head));
     } else if (kind == Drawing::Boxes) {
+        drawTrueBoxes(painter, prediction.trueBoxes, view, area);
         for (size_t query = 0; query < prediction.classes.slice(view).elements().size(); ++query) {
             if (const std::optional<Detection> found = detectionOf(prediction, view, query))
                 drawDetection(painter, *found, area, labelOf(head, found->classIndex, found->confidence),

@@ -20,7 +20,7 @@ std::optional<Detection> detectionOf(const Prediction &prediction, size_t view, 
 void drawDetection(QPainter &painter, const Detection &detection, const QRectF &area, const QString &label,
                    const QPen &pen);
 
-/// Draws a prediction that isPerView() over a camera's image. Text keeps within `visible`.
+/// Draws a prediction that isPerView() over a camera's image, with its `trueBoxes`. Text keeps within `visible`.
 void drawOverView(QPainter &painter, const Prediction &prediction, const Card &card, size_t view,
                   const QTransform &imageToScreen, QSize image, const QRectF &visible);
 

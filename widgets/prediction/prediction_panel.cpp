@@ -4,6 +4,7 @@
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/prediction/changes.h"
+#include "widgets/prediction/class_metrics.h"
 #include "widgets/prediction/class_rows.h"
 
 #include <QBoxLayout>
@@ -13,9 +14,19 @@
 namespace blindspot {
 namespace {
 
+QString detectorScoreText(const Prediction &prediction) {
+    const int64_t boxes = prediction.count(figure::Boxes);
+    QString text = boxes == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes);
+    for (const auto &[key, name] : {std::pair(figure::Map, "mAP"), std::pair(figure::Ap, "AP")}) {
+        if (prediction.has(key))
+            text += QString(", %1 %2").arg(name).arg(prediction[key], 0, 'f', 2);
+    }
+    return text;
+}
+
 QString scoreText(const Prediction &prediction) {
-    if (const int64_t boxes = prediction.count(figure::Boxes); prediction.has(figure::Boxes))
-        return boxes == 1 ? PredictionPanel::tr("1 box") : PredictionPanel::tr("%1 boxes").arg(boxes);
+    if (prediction.has(figure::Boxes))
+        return detectorScoreText(prediction);
     if (prediction.has(figure::Accuracy) && prediction.classes.shape().size() == 1)
         return PredictionPanel::tr("Accuracy %1").arg(toQt(formatPercent(prediction[figure::Accuracy])));
     if (prediction.has(figure::Iou) && prediction.classCells.elements().size() == 1)
@@ -50,11 +61,7 @@ PredictionPanel::PredictionPanel()
     describe(*head_, "predictedHead", tr("Which head to show"));
     head_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     head_->hide();
-    connect(head_, &QComboBox::activated, this, [this] {
-        takeHead();
-        redraw();
-        Q_EMIT headChosen();
-    });
+    connect(head_, &QComboBox::activated, this, &PredictionPanel::turnToChosenHead);
     height_->setPageStep(1);
     caption_->setObjectName("predictionCaption");
     caption_->setForegroundRole(QPalette::PlaceholderText);
@@ -130,6 +137,19 @@ void PredictionPanel::showMoment(const NamedMoment &shown, const std::optional<A
 
 std::string PredictionPanel::head() const { return head_->currentText().toStdString(); }
 
+void PredictionPanel::showHead(const std::string &name) {
+    if (const int index = head_->findText(toQt(name)); index >= 0 && index != head_->currentIndex()) {
+        head_->setCurrentIndex(index);
+        turnToChosenHead();
+    }
+}
+
+void PredictionPanel::turnToChosenHead() {
+    takeHead();
+    redraw();
+    Q_EMIT headChosen();
+}
+
 /// The lead comes first, so a run that attacks another head turns to that one.
 void PredictionPanel::showHeads(const Run &run) {
     QStringList names;
@@ -170,6 +190,10 @@ void PredictionPanel::turnToAttackedView(const JobSpec &spec) {
 
 QString PredictionPanel::remarkOnMaps() const {
     const Drawing kind = drawingOf(clean_, card_);
+    if (kind == Drawing::Boxes3d)
+        return joinedParts({tr("Scores of %1 or more; an arrow is a second's travel").arg(card_.output.shownScore()),
+                            absentClassesRemark(clean_)},
+                           ". ");
     QStringList undrawn;
     if (!attacked_.classes.empty() && kind != Drawing::Classes && kind != Drawing::Boxes) {
         const int empty = kind == Drawing::Voxels ? emptyClassOf(clean_, card_.output) : card_.output.emptyClass;
@@ -223,6 +247,7 @@ void PredictionPanel::redraw() {
                                      : tr("Height %1").arg(height_->value() * clean_.cellStride + 1));
     views_[0]->showContent(content);
     content.prediction = allHeads_.second;
+    content.isAttacked = true;
     content.aim = head_->currentIndex() > 0 ? std::nullopt : runAim_;
     PredictionView::Content attacked = content;
     attacked.lacksPixels = attackedPixels_.empty();
@@ -235,7 +260,8 @@ void PredictionPanel::redraw() {
     scores_[0]->setText(scoreText(clean_));
     scores_[1]->setText(scoreText(attacked_));
     scores_[2]->setText(attacked_.hasPicture() ? changeText(attacked_, card_.output) : QString());
-    scores_[2]->setToolTip(scores_[2]->text()); // A narrow panel cuts it short.
+    for (QLabel *score : scores_) // A narrow panel cuts them short.
+        score->setToolTip(score->text());
     legend_->setEntries(classLegend(clean_, attacked_, card_));
 }
 

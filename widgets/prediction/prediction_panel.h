@@ -26,6 +26,8 @@ public:
 
     /// The name of the head that is shown. Empty if the model has only one.
     std::string head() const;
+    /// Turns to it, if the shown run's model has a head of that name.
+    void showHead(const std::string &name);
 
 Q_SIGNALS:
     void aimed(const blindspot::Aim &aim);
@@ -34,6 +36,7 @@ Q_SIGNALS:
 private:
     void showHeads(const Run &run);
     void takeHead();
+    void turnToChosenHead();
     void showCaption();
     void showChoices();
     void turnToAttackedView(const JobSpec &spec);

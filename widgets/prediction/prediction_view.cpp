@@ -4,6 +4,7 @@
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
+#include "widgets/prediction/box_drawing.h"
 #include "widgets/prediction/changes.h"
 #include "widgets/prediction/prediction_drawing.h"
 #include "widgets/prediction/value_drawing.h"
@@ -26,11 +27,13 @@ void PredictionView::showContent(Content content) {
     content.card = all.card.ofHead(all.head.empty() ? all.prediction.head : all.head);
     content.prediction = all.prediction.ofHead(all.head);
     content.clean = all.clean.ofHead(all.head);
+    if (content.card.output.isBoxes())
+        content.prediction.trueBoxes = content.clean.trueBoxes;
     if (all.changedFrom)
         content.changedFrom = all.changedFrom->ofHead(all.head);
     const auto identity = [](const Content &of) {
         return std::tuple(pictureOf(of.prediction), of.changedFrom ? pictureOf(*of.changedFrom) : nullptr,
-                          of.image.data(), of.map, of.cut, of.aim, of.card.output.kind, of.lacksPixels);
+                          of.image.data(), of.map, of.cut, of.aim, of.card.output, of.lacksPixels, pictureOf(of.clean));
     };
     if (identity(content) == identity(content_))
         return;
@@ -46,7 +49,15 @@ void PredictionView::showContent(Content content) {
         if (content_.changedFrom)
             changes_ = changedMap(*content_.changedFrom, content_.prediction, content_.map, cut);
     }
+    boxes_ = {};
+    if (kind() == Drawing::Boxes3d)
+        boxes_ =
+            boxMarksOf(content_.clean, content_.isAttacked ? content_.prediction : Prediction(), content_.card.output);
     QStringList spoken;
+    for (const Legend::Entry &entry : boxes_.legend())
+        spoken += entry.name;
+    if (content_.changedFrom)
+        boxes_ = boxes_.changesOnly();
     for (const Row &row : listRows())
         spoken += row.name + ' ' + row.figure;
     setAccessibleDescription(kind() == Drawing::None ? placeholder_ : spoken.join(", "));
@@ -58,7 +69,8 @@ std::pair<Prediction, Prediction> PredictionView::plansOnMap(const Content &all)
     std::pair<Prediction, Prediction> plans;
     for (const OutputCard &head : all.card.heads()) {
         // The lidar is a metre ahead of the car's origin, so a plan lies only on a map in its own frame.
-        const std::optional<GridCard> &grid = content_.card.output.grid;
+        const std::optional<GridCard> grid =
+            kind() == Drawing::Boxes3d ? content_.card.output.boxGrid() : content_.card.output.grid;
         const bool liesOnMap = kind() == Drawing::Path
                                    ? head.name == content_.card.output.name
                                    : !grid || head.frame == (grid->frame == "level" ? "ego" : grid->frame);
@@ -89,6 +101,11 @@ QSize PredictionView::imageSize() const {
 }
 
 QSize PredictionView::cellCounts() const {
+    if (kind() == Drawing::Boxes3d) { // They have no cells, so an aim's edges are rounded to half a percent.
+        const GridCard grid = content_.card.output.boxGrid();
+        const QSizeF metres(grid.span(grid.facingUp()[1].index), grid.span(grid.facingUp()[0].index));
+        return metres.scaled(200, 200, Qt::KeepAspectRatio).toSize().expandedTo({2, 2});
+    }
     if (!cells_.empty())
         return {static_cast<int>(cells_.shape()[1]), static_cast<int>(cells_.shape()[0])};
     if (const Shape &depths = content_.prediction.values.shape(); !depths.empty())
@@ -164,6 +181,9 @@ void PredictionView::paintFromAbove(QPainter &painter) const {
     if (kind() == Drawing::Path) {
         metresToScreen = pathMapTransform(content_.clean, mapRect());
         drawPathGround(painter, mapRect(), *metresToScreen);
+    } else if (kind() == Drawing::Boxes3d) {
+        metresToScreen = metresToMap(mapRect(), {.grid = head.boxGrid()}, 0);
+        drawPathGround(painter, mapRect(), metresToScreen.value_or(QTransform()));
     } else {
         painter.drawImage(mapRect(), cellImage());
         paintTruth(painter);
@@ -172,6 +192,8 @@ void PredictionView::paintFromAbove(QPainter &painter) const {
         metresToScreen = metresToMap(mapRect(), head, cellCounts().height() * content_.prediction.cellStride);
     }
     drawEgoCar(painter, mapRect(), metresToScreen);
+    if (kind() == Drawing::Boxes3d)
+        BoxDrawing::fromAbove(boxes_, mapRect()).paint(painter);
     if (metresToScreen && !plans_.second.path.empty())
         drawPaths(painter, plans_.first, plans_.second, *metresToScreen, content_.changedFrom.has_value());
 }
@@ -283,8 +305,15 @@ bool PredictionView::event(QEvent *event) {
     if (event->type() != QEvent::ToolTip || kind() == Drawing::None || kind() == Drawing::Path)
         return QWidget::event(event);
     const auto *help = static_cast<QHelpEvent *>(event);
+    QToolTip::showText(help->globalPos(), plainToolTip(toolTipAt(help->pos())), this);
+    return true;
+}
+
+QString PredictionView::toolTipAt(QPoint point) const {
     QString text = tr("Drag to aim the loss here.");
-    const Aim cell = aimBetween(help->pos(), help->pos());
+    if (kind() == Drawing::Boxes3d)
+        return (BoxDrawing::fromAbove(boxes_, mapRect()).textAt(point) + '\n' + text).trimmed();
+    const Aim cell = aimBetween(point, point);
     const auto row = static_cast<size_t>(qRound(cell.top * cellCounts().height()));
     const int column = qRound(cell.left * cellCounts().width());
     if (kind() == Drawing::Depth && content_.card.output.align.empty())
@@ -296,8 +325,7 @@ bool PredictionView::event(QEvent *event) {
         text.prepend((changes_.empty() ? name : (index == NoClass ? tr("Unchanged") : tr("Changed: %1").arg(name))) +
                      ". ");
     }
-    QToolTip::showText(help->globalPos(), plainToolTip(text), this);
-    return true;
+    return text;
 }
 
 } // namespace blindspot

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "protocol/job.h"
-#include "widgets/prediction/class_maps.h"
+#include "widgets/prediction/box_marks.h"
 
 #include <QWidget>
 
 namespace blindspot {
 
-/// One map, one path, one view's boxes or one list of likeliest classes. Dragging over it aims the loss.
+/// One map, one path, one view's boxes, 3D boxes from above, or one list of likeliest classes. Dragging over it aims
+/// the loss.
 class PredictionView : public QWidget {
     Q_OBJECT
 
@@ -23,6 +24,7 @@ public:
         bool lacksPixels = false; ///< Those that the prediction was made from. `image` then gives only their size.
         Prediction clean;         ///< It has the truth.
         std::string head;         ///< Which to show, if there are several.
+        bool isAttacked = false;  ///< 3D boxes are then drawn with what became of the clean ones.
     };
 
     explicit PredictionView(QString placeholder);
@@ -60,6 +62,7 @@ private:
     QSize imageSize() const;
     QSize cellCounts() const;
     QList<Row> listRows() const;
+    QString toolTipAt(QPoint point) const;
     Aim aimBetween(QPointF from, QPointF to) const;
     void paintList(QPainter &painter) const;
     void paintOverImage(QPainter &painter);
@@ -71,6 +74,7 @@ private:
     std::pair<Prediction, Prediction> plans_; ///< The clean and the shown trajectory that lie on its map, if any do.
     Array<int32_t> cells_;                    ///< Of the prediction, or of `changedFrom` if there is one.
     Array<int32_t> changes_;                  ///< Only if there is.
+    BoxMarks boxes_;
     QImage thumbnail_;
     std::optional<QLineF> drag_;
 };

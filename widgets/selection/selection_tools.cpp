@@ -303,8 +303,8 @@ Qt::CursorShape SelectionTools::cursorAt(const Pointer &pointer) const {
     return isOnPiece ? Qt::SizeAllCursor : Qt::OpenHandCursor;
 }
 
-void SelectionTools::paint(QPainter &painter, size_t view, const QTransform &toScreen) const {
-    if (areObjectsDrawn_ || tool_ == Tool::Object)
+void SelectionTools::paint(QPainter &painter, size_t view, const QTransform &toScreen, bool hasTrueBoxes) const {
+    if ((areObjectsDrawn_ && !hasTrueBoxes) || tool_ == Tool::Object)
         objects_.paint(painter, view, toScreen, pointedObject());
     if (hover_ && hover_->view == view && (tool_ == Tool::Brush || tool_ == Tool::Eraser)) {
         const double radius = brushDiameter_ * toScreen.m11() / 2;

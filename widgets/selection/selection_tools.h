@@ -30,6 +30,7 @@ public:
     /// For its boxes. The Object tool draws them even while they are hidden.
     void setFrame(const Frame &frame);
     void setObjectsDrawn(bool areDrawn);
+    bool areObjectsDrawn() const { return areObjectsDrawn_; }
 
     /// False if the tool has no use for the press.
     bool press(const Pointer &pointer);
@@ -52,7 +53,8 @@ public:
     void removePicked();
 
     Qt::CursorShape cursorAt(const Pointer &pointer) const;
-    void paint(QPainter &painter, size_t view, const QTransform &toScreen) const;
+    /// Where a detector's true boxes are drawn already, the data set's are left to the Object tool.
+    void paint(QPainter &painter, size_t view, const QTransform &toScreen, bool hasTrueBoxes) const;
 
 Q_SIGNALS:
     /// What paint() draws there, or the tool, has changed.

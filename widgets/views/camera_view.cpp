@@ -9,6 +9,7 @@
 #include <QCheckBox>
 #include <QMouseEvent>
 #include <QPainter>
+#include <QToolTip>
 
 #include <cmath>
 
@@ -52,7 +53,8 @@ void CameraView::showContent(const LayerContent &content) {
     const auto take = [&](Side &side, const Picture &picture) {
         const bool isNewPicture = side.renderer.setPicture(picture, index_, imageSize_);
         hasChanged = hasChanged || isNewPicture || side.label != picture.label || side.absence != picture.absence ||
-                     pictureOf(side.prediction) != pictureOf(picture.prediction);
+                     pictureOf(side.prediction) != pictureOf(picture.prediction) || side.boxes != picture.boxes;
+        side.boxes = picture.boxes;
         side.prediction = picture.prediction;
         side.label = picture.label;
         side.absence = picture.absence;
@@ -63,6 +65,7 @@ void CameraView::showContent(const LayerContent &content) {
         take(left_ ? *left_ : left_.emplace(main_), *content.left);
     take(main_, content.main);
     card_ = content.card;
+    calibration_ = content.calibration;
     const auto share = content.gradientShares.empty() ? std::nullopt : std::optional(content.gradientShares[index_]);
     gradientShare_ = share;
     if (const QString spoken = share ? shareText(*share) : main_.absence; spoken != accessibleDescription()) {
@@ -102,6 +105,11 @@ void CameraView::panTo(QPointF imagePoint, QPointF viewPoint) {
     Q_EMIT viewportWanted(Viewport::placing(imagePoint, viewPoint, scale(), imageSize_, size()));
 }
 
+BoxDrawing CameraView::boxesOn(const Side &side, const QRectF &part) const {
+    return BoxDrawing::inView(tools_.areObjectsDrawn() ? side.boxes : side.boxes.withoutTruth(), calibration_, index_,
+                              imageTransform(), part & imageTransform().mapRect(QRectF({}, imageSize_)));
+}
+
 void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
     const double ratio = devicePixelRatio();
     const QImage &image = side.renderer.render(imageTransform() * QTransform::fromScale(ratio, ratio), size() * ratio);
@@ -110,6 +118,7 @@ void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
     painter.drawImage(rect(), image);
     if (isPerView(side.prediction, card_))
         drawOverView(painter, side.prediction, card_, index_, imageTransform(), imageSize_, part);
+    boxesOn(side, part).paint(painter);
     drawNoPictureText(painter, part, Qt::AlignVCenter, side.absence);
     painter.restore();
 }
@@ -130,7 +139,7 @@ void CameraView::paintEvent(QPaintEvent * /*event*/) {
         drawWipe(painter, rect(), divide, left_->label, main_.label);
     if (gradientShare_)
         drawShareBar(painter, rect().adjusted(0, 0, 0, left_ ? -fontMetrics().height() - 6 : 0), *gradientShare_);
-    tools_.paint(painter, index_, imageTransform());
+    tools_.paint(painter, index_, imageTransform(), /*hasTrueBoxes=*/main_.boxes.hasTruth());
     drawChip(painter, toggle_->geometry().adjusted(-3, -1, 2, 1));
     if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
         painter.setBrush(Qt::NoBrush);
@@ -151,6 +160,12 @@ bool CameraView::event(QEvent *event) {
     if (event->type() == QEvent::ShortcutOverride && tools_.isBusy() &&
         static_cast<QKeyEvent *>(event)->key() == Qt::Key_Escape) {
         event->accept(); // It ends the drawing, not the run.
+        return true;
+    }
+    if (event->type() == QEvent::ToolTip) {
+        const auto *help = static_cast<QHelpEvent *>(event);
+        const QString text = boxesOn(left_ && help->x() < wipeX() ? *left_ : main_, rect()).textAt(help->pos());
+        QToolTip::showText(help->globalPos(), text.isEmpty() ? text : plainToolTip(text), this);
         return true;
     }
     if (event->type() == QEvent::FocusIn)

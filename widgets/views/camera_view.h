@@ -1,5 +1,6 @@
 #pragma once
 
+#include "widgets/prediction/box_drawing.h"
 #include "widgets/selection/drawn_selection.h"
 #include "widgets/selection/selection_tools.h"
 #include "widgets/views/view_renderer.h"
@@ -60,12 +61,14 @@ private:
         Prediction prediction;
         QString label;
         QString absence;
+        BoxMarks boxes;
     };
 
     SelectionTools::Pointer pointerOf(const QSinglePointEvent &event) const;
     double wipeX() const { return wipe_ * width(); }
     bool isOnWipe(QPointF point) const;
     void panTo(QPointF imagePoint, QPointF viewPoint);
+    BoxDrawing boxesOn(const Side &side, const QRectF &part) const;
     void paintSide(QPainter &painter, Side &side, const QRectF &part);
 
     size_t index_;
@@ -75,6 +78,7 @@ private:
     Side main_;
     std::optional<Side> left_;
     Card card_;
+    Calibration calibration_;
     std::optional<double> gradientShare_;
     bool isFramed_ = false;
     double wipe_ = 0.5;

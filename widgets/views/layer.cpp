@@ -51,6 +51,16 @@ QString whyAbsent(Layer layer, const Moment &moment) {
                                  : QObject::tr("A step keeps no pixels.");
 }
 
+/// `shown` is the moment's clean prediction or its attacked one.
+void addPredictions(Picture &picture, const Moment &moment, const Prediction &shown) {
+    const Card &card = moment.run->job.spec.card;
+    picture.prediction = headOverViews(shown, card);
+    if (const Prediction *clean = moment.clean()) {
+        picture.prediction.trueBoxes = headOverViews(*clean, card).trueBoxes;
+        picture.boxes = boxMarksOfAnyHead(*clean, &shown == clean ? Prediction() : shown, card);
+    }
+}
+
 Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, ResultPictures &results) {
     const Moment &moment = named.moment;
     Picture picture{.pixels = moment.run->job.frame.pixels, .label = joinedParts({named.name, stepOf(layer, moment)})};
@@ -72,7 +82,7 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
     const bool isOfOtherPixels =
         layer != Layer::Clean && moment.predictedStep() != nullptr && picture.absence.isEmpty();
     if (look.showsPredictions && prediction != nullptr && layer != Layer::Amplified && !isOfOtherPixels)
-        picture.prediction = headOverViews(*prediction, moment.run->job.spec.card);
+        addPredictions(picture, moment, *prediction);
     return picture;
 }
 
@@ -91,6 +101,7 @@ ScaleText scaleText(const Heat &heat, double limit, bool isGradient) {
 LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
                           ResultPictures &results) {
     LayerContent content{.main = pictureOf(look.layer, look, shown, results), .card = shown.moment.run->job.spec.card};
+    content.calibration = shown.moment.run->job.frame.calibration;
     content.heatStep = stepOf(look.layer, shown.moment);
     content.note =
         isHeatmap(look.layer) && content.main.heat.empty() ? whyAbsent(look.layer, shown.moment) : content.main.absence;

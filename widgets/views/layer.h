@@ -1,6 +1,7 @@
 #pragma once
 
 #include "widgets/common/named_moment.h"
+#include "widgets/prediction/box_marks.h"
 #include "widgets/views/result_pictures.h"
 
 namespace blindspot {
@@ -28,6 +29,7 @@ struct Picture {
     Prediction prediction; ///< Drawn if it is one for each view.
     QString label;
     QString absence; ///< Why the pixels that were asked for are not there, if so. `pixels` then gives only their size.
+    BoxMarks boxes;
 };
 
 struct LayerContent {
@@ -38,6 +40,7 @@ struct LayerContent {
     std::vector<double> gradientShares; ///< By view, adding up to 1, and NaN where none was taken; or empty.
     QString heatStep;                   ///< Which step the heatmap is of, if it is of one.
     QString note;                       ///< Why something is missing or differs from what was asked for.
+    Calibration calibration;
 };
 
 /// What is written under a heatmap's colours.

@@ -94,6 +94,8 @@ void LayerBar::setLayer(Layer layer) {
     Q_EMIT lookChanged();
 }
 
+void LayerBar::setPredictionsShown(bool areShown) { predictions_->setChecked(areShown); }
+
 void LayerBar::showWipe(double position) {
     const QSignalBlocker quiet(wipe_);
     wipe_->setValue(qRound(position * WipeSteps));

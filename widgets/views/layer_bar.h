@@ -24,6 +24,7 @@ public:
 
     Look look() const;
     void setLayer(Layer layer);
+    void setPredictionsShown(bool areShown);
     void showWipe(double position);
     void showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions);
 
