@@ -1,3 +1,4 @@
+#include "graph/fuser.h"
 #include "graph/operators.h"
 #include "graph/passes.h"
 
@@ -6,25 +7,11 @@
 namespace blindspot {
 namespace {
 
-class GatherFuser {
+class GatherFuser : public Fuser {
 public:
-    explicit GatherFuser(Graph &graph)
-        : graph_(graph), uses_(graph.useCounts()), producers_(graph.producers()),
-          nodes_(std::exchange(graph.nodes, {})) {}
-
-    void run() {
-        for (const Node &node : nodes_) {
-            if (!fuse(node))
-                graph_.nodes.push_back(node);
-        }
-        graph_.removeDeadCode();
-    }
+    using Fuser::Fuser;
 
 private:
-    const Node *soleProducer(ValueId value) const {
-        return uses_[value] == 1 && producers_[value] != NoValue ? &nodes_[producers_[value]] : nullptr;
-    }
-
     static bool isAlongRows(const Node &node) {
         const Shape axes = node.integers("dim");
         return axes == Shape{0} || axes == Shape{-2};
@@ -54,7 +41,7 @@ private:
                               graph_.addValue(at::kLong, {graph_[gather.output()].size(0)}), gather.module);
     }
 
-    bool fuse(const Node &node) {
+    bool fuse(const Node &node) override {
         const Node *product = addsRows(node) ? soleProducer(node.tensor("source")) : nullptr;
         if (product == nullptr || !product->is({"mul"}) || product->inputs().size() != 2)
             return false;
@@ -76,11 +63,6 @@ private:
         }
         return false;
     }
-
-    Graph &graph_;
-    std::vector<int> uses_;
-    std::vector<size_t> producers_;
-    std::vector<Node> nodes_;
 };
 
 } // namespace

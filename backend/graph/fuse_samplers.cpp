@@ -1,3 +1,4 @@
+#include "graph/fuser.h"
 #include "graph/operators.h"
 #include "graph/passes.h"
 
@@ -15,27 +16,11 @@ struct Samples {
     Shape sizes;
 };
 
-class SamplerFuser {
+class SamplerFuser : public Fuser {
 public:
-    explicit SamplerFuser(Graph &graph)
-        : graph_(graph), uses_(graph.useCounts()), producers_(graph.producers()),
-          nodes_(std::exchange(graph.nodes, {})) {}
-
-    /// Every match is rewritten. A shorter match inside a longer one is left without a reader, and removed.
-    void run() {
-        for (const Node &node : nodes_) {
-            module_ = node.module;
-            if (!fuse(node))
-                graph_.nodes.push_back(node);
-        }
-        graph_.removeDeadCode();
-    }
+    using Fuser::Fuser;
 
 private:
-    const Node *soleProducer(ValueId value) const {
-        return uses_[value] == 1 && producers_[value] != NoValue ? &nodes_[producers_[value]] : nullptr;
-    }
-
     bool isBilinearSample(const Node &node) const {
         if (!node.is({"grid_sampler", "grid_sampler_2d"}))
             return false;
@@ -89,7 +74,8 @@ private:
         return {};
     }
 
-    bool fuse(const Node &node) {
+    bool fuse(const Node &node) override {
+        module_ = node.module;
         if (isBilinearSample(node)) {
             finish(node, sampleSumOf(node, graph_[node.output()].sizes, NoValue, {}));
             return true;
@@ -177,10 +163,6 @@ private:
                        replaced.output(), module_);
     }
 
-    Graph &graph_;
-    std::vector<int> uses_;
-    std::vector<size_t> producers_;
-    std::vector<Node> nodes_;
     std::string module_;
 };
 
