@@ -5,6 +5,7 @@ import signal
 
 import torch
 
+from tests.cli.box_models import LABELS, card_of, query_detector, sure_logits, true_boxes
 from tests.cli.head_models import (
     DEPTH,
     SIGMOID,
@@ -33,6 +34,7 @@ HEADS = {
     ),
     "depth": (depths, {"output": DEPTH}, "abs_rel_to_clean", "AbsRel to clean"),
     "trajectory": (waypoints, {"output": TRAJECTORY}, "l2_3s_to_clean", "L2 to clean at 3 s"),
+    "3D boxes": (query_detector(true_boxes(), sure_logits(LABELS) - 2.5, sway=9), card_of(), "loss", "Lost"),
     "three heads": (three_heads, THREE_HEADS, "changed_share", "depth: AbsRel to clean"),
 }
 ATTACKS = (

@@ -1,6 +1,7 @@
 """Models that remember earlier frames, against the same models run frame after frame in PyTorch."""
 
 import os
+import shutil
 import signal
 
 import numpy as np
@@ -93,6 +94,10 @@ class HistoryTest(BoxTest):
             expected = np.concatenate([np.ravel(value) for value in motion_of(keyframe).values()])
             _, gradient = self.gradient("--model", path, "--scene", self.root, "--frame", keyframe)
             np.testing.assert_allclose(gradient.ravel()[: len(expected)], expected, rtol=1e-6, atol=1e-6)
+        shutil.rmtree(self.root / "can_bus")
+        result, gradient = self.gradient("--model", path, "--scene", self.root)
+        self.assertIn("can-bus-missing", [warning["code"] for warning in result["warnings"]])
+        self.assertFalse(gradient.ravel()[7:16].any())
 
     def test_several_frames_come_at_once_with_cameras_in_the_present_lidars_frame(self):
         def at_once(net, x, lidar2img):

@@ -68,6 +68,20 @@ private Q_SLOTS:
         QCOMPARE(cardFrom(R"({"arguments": [{}]})"), Card());
     }
 
+    static void detectorsAndHistoryReadBack() {
+        const Card card = cardFrom(R"({"input": {"frames": 2},
+            "arguments": ["images", {"from": "state", "output": 2, "shape": [1, 4]}, "previous2ego.rotation", "can_bus"],
+            "heads": [{"name": "cars", "kind": "boxes3d", "code": "centerpoint", "frame": "ego", "convention": "mmdet3d-1",
+                       "nms": 0.1, "max_boxes": 50},
+                      {"name": "signs", "kind": "boxes", "code": "retinanet", "anchors": "anchors"}]})");
+        QVERIFY(card.hasHistory());
+        QCOMPARE(card.arguments.at(1).output, "2");
+        QCOMPARE(card.output.classes.at(8), "pedestrian");
+        QCOMPARE(card.output.boxGrid().frame, "ego");
+        QCOMPARE(parseCard(cardText(card)), card);
+        QVERIFY(!cardFrom(R"({"arguments": ["images", "ego2global"]})").hasHistory());
+    }
+
     static void resizesAndCropsAsTorchvisionDoes() {
         const InputGeometry geometry({.resize = {256}, .crop = {224, 224}}, {900, 1600});
         QCOMPARE(geometry.resized, (Extent{256, 455}));
@@ -101,6 +115,9 @@ private Q_SLOTS:
         row(R"({"output": {"kind": "trajectory"}})", "needs 'output.frame'");
         row(R"({"output": {"truth": "cvt"}})", "without 'output.classes'");
         row(R"({"input": {"channels": "grey", "mean": [1, 2, 3]}})", "must be one number");
+        row(R"({"output": {"code": "yolov8"}})", "keys of a detector");
+        row(R"({"output": {"kind": "boxes3d", "code": "detr3d", "max_boxes": 501}})", "from 1 to 500");
+        row(R"({"arguments": ["images", "can_bus.rotation"]})", "'arguments[1].from'");
         row("[]", "one JSON object");
         QTest::newRow("deep") << QByteArray(100000, '[') << "nested";
     }
