@@ -89,7 +89,7 @@ bool isInside(const std::array<double, 3> &point, const WorldBox &box) {
     return true;
 }
 
-/// In the order of ErrorKeys. Not a number where the truth or the prediction does not say.
+/// In the order of ErrorKeys. Not a number where the truth does not say.
 std::array<double, ErrorKeys.size()> errorsOfMatch(const WorldBox &found, const WorldBox &real) {
     const auto volume = [](const WorldBox &box) { return box.size[0] * box.size[1] * box.size[2]; };
     double shared = 1;
@@ -160,7 +160,7 @@ bool isWellFormed(const WorldBox &box) {
     const auto isFinite = [](double number) { return std::isfinite(number); };
     return std::ranges::all_of(box.centre, isFinite) && std::ranges::all_of(box.rotation, isFinite) &&
            std::ranges::all_of(box.size, [](double side) { return std::isfinite(side) && side > 0; }) &&
-           std::ranges::none_of(box.velocity, [](double speed) { return std::isinf(speed); }) && isFinite(box.score);
+           std::ranges::all_of(box.velocity, isFinite) && isFinite(box.score);
 }
 
 bool isScored(const WorldBox &box, std::span<const WorldBox> truth, const std::array<double, 3> &egoPosition) {

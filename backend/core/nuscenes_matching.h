@@ -18,7 +18,7 @@ std::optional<int> detectionClassOf(std::string_view name);
 /// `label` is among DetectionClasses, and `toWorld` is [4, 4].
 WorldBox inWorld(const Box3d &box, int label, const Array<double> &toWorld);
 
-/// Whether a results file may hold it: its sizes are above 0, and all is finite but for an unknown velocity.
+/// Whether a results file may hold it: its sizes are above 0, and all is finite.
 bool isWellFormed(const WorldBox &box);
 
 /// Whether it is within its class's range, has points, and is neither a rack nor a cycle in one of `truth`'s racks.

@@ -14,12 +14,12 @@ namespace {
 
 /// These throw BadInput with a clause about the box.
 template <size_t Count>
-std::array<double, Count> boxNumbers(const TableRow &row, std::string_view key, bool mayBeUnknown = false) {
+std::array<double, Count> boxNumbers(const TableRow &row, std::string_view key) {
     const std::vector<double> found = row.anyNumbers(key, Count);
     if (found.empty())
         throw BadInput("has no " + inQuotes(key));
     for (const double number : found) {
-        if (std::isinf(number) || (std::isnan(number) && !mayBeUnknown))
+        if (!std::isfinite(number))
             throw BadInput((std::isnan(number) ? "has NaN or null in its " : "has infinity in its ") + inQuotes(key));
     }
     std::array<double, Count> numbers{};
@@ -46,7 +46,7 @@ WorldBox boxOfRow(const TableRow &row, const std::string &token) {
                        .centre = boxNumbers<3>(row, "translation"),
                        .size = boxNumbers<3>(row, "size"),
                        .rotation = boxNumbers<4>(row, "rotation"),
-                       .velocity = boxNumbers<2>(row, "velocity", /*mayBeUnknown=*/true),
+                       .velocity = boxNumbers<2>(row, "velocity"),
                        .attribute = placeOfName(row, "attribute_name", AttributeNames),
                        .score = boxNumbers<1>(row, "detection_score").front(),
                        // The devkit drops a prediction too if it says that it has no points.
@@ -56,10 +56,10 @@ WorldBox boxOfRow(const TableRow &row, const std::string &token) {
     return box;
 }
 
-/// The shortest text that is read as the same number, and NaN as Python writes it.
+/// The shortest text that is read as the same number.
 std::string exactText(double number) {
     std::array<char, 32> text{};
-    return std::isnan(number) ? "NaN" : std::string(text.data(), std::to_chars(text.begin(), text.end(), number).ptr);
+    return {text.data(), std::to_chars(text.begin(), text.end(), number).ptr};
 }
 
 std::string exactList(std::span<const double> numbers) {

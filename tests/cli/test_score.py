@@ -48,12 +48,7 @@ class AgainstDevkit(ScoringTest):
         for index, box in enumerate(box for boxes in results["results"].values() for box in boxes):
             box["detection_score"] = [box["detection_score"] * 3, str(box["detection_score"]), 1][index % 3]
             box["num_pts"] = 0 if index % 7 == 0 else -1
-            if index % 4 == 0 or box["detection_name"] == "bus":
-                box["velocity"] = [math.nan, math.nan]
-        ours = self.score(results)
-        self.assert_as_devkit(ours, "mini_val")
-        self.assertEqual([warning["code"] for warning in ours["warnings"]], ["velocity-unknown"])
-        self.assertEqual(self.score(json.loads(json.dumps(results).replace("NaN", "null"))), ours)
+        self.assert_as_devkit(self.score(results), "mini_val")
 
 
 @unittest.skipUnless((DATA / "nuscenes-0061-boxes").is_dir(), "BLINDSPOT_TEST_DATA does not name the real boxes")
@@ -104,6 +99,7 @@ class Reading(ScoringTest):
             ("rotation", [1, 0, None, 0], "NaN or null in its 'rotation'"),
             ("detection_score", math.nan, "NaN or null in its 'detection_score'"),
             ("detection_score", "high", "'detection_score' that is not a number"),
+            ("velocity", [0, math.nan], "NaN or null in its 'velocity'"),
             ("velocity", [math.inf, 0], "infinity in its 'velocity'"),
             ("velocity", [0, 0, 0], "'velocity' that is not 2 numbers"),
             ("size", [1, 0, 1], "'size' that is not above 0"),

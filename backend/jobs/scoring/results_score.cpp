@@ -13,12 +13,7 @@
 namespace blindspot {
 namespace {
 
-struct MatchedSample {
-    Matches matches;
-    size_t unknownVelocities = 0;
-};
-
-using SamplesByFrame = std::map<int, MatchedSample>;
+using SamplesByFrame = std::map<int, Matches>;
 
 std::string sampleText(const Catalogue &catalogue, int frame) {
     return "the sample " + inQuotes(catalogue.frameNames.at(static_cast<size_t>(frame))) + " (frame " +
@@ -39,9 +34,7 @@ SamplesByFrame matchSamples(const std::filesystem::path &file, const std::string
             throw BadInput(subject + " has " + sampleText(truth.catalogue(), frame->second) + " twice; keep one.");
         const SampleTruth real = truth.of(frame->second);
         const auto place = static_cast<int>(samples.size()); // The devkit settles ties by the order in the file.
-        const auto lacksVelocity = [](const WorldBox &box) { return std::isnan(box.velocity[0] + box.velocity[1]); };
-        samples[frame->second] = {matchToTruth(boxes, real.boxes, real.egoPosition, place),
-                                  static_cast<size_t>(std::ranges::count_if(boxes, lacksVelocity))};
+        samples[frame->second] = matchToTruth(boxes, real.boxes, real.egoPosition, place);
     });
     if (samples.empty())
         throw BadInput(subject + " has no samples in its 'results'.");
@@ -58,9 +51,9 @@ std::string smallestSplitWith(const SamplesByFrame &samples, const Catalogue &ca
 }
 
 /// Takes the chosen frames' out of `samples`.
-std::vector<MatchedSample> takeChosen(SamplesByFrame &samples, const FrameChoice &choice, const Catalogue &catalogue,
+std::vector<Matches> takeChosen(SamplesByFrame &samples, const FrameChoice &choice, const Catalogue &catalogue,
                                       const std::string &subject) {
-    std::vector<MatchedSample> chosen;
+    std::vector<Matches> chosen;
     std::vector<int> missing;
     for (int place = 0; place < choice.frames.count; ++place) {
         if (auto sample = samples.extract(choice.frames.frameAt(place)))
@@ -96,23 +89,13 @@ ResultsScore scoreResults(const std::filesystem::path &file, const NuScenesTruth
     SamplesByFrame samples = matchSamples(file, subject, truth);
     const FrameChoice choice =
         chooseFrames("--frames", slice, split.empty() ? smallestSplitWith(samples, catalogue) : split, catalogue);
-    Tally tally;
-    size_t unknownVelocities = 0;
-    for (const MatchedSample &sample : takeChosen(samples, choice, catalogue, subject)) {
-        tally.matches.push_back(sample.matches);
-        unknownVelocities += sample.unknownVelocities;
-    }
+    const Tally tally{.matches = takeChosen(samples, choice, catalogue, subject)};
     if (!samples.empty() && slice.empty())
         throw BadInput(subject + " has " + sampleText(catalogue, samples.begin()->first) + ", which is not in " +
                        choice.split + "; give another --split, or add --frames : to pass over such samples.");
     ResultsScore score{.split = choice.split, .samples = choice.frames.count};
     score.figures.setFigures(tally);
     warnOfMissingScenes(score, catalogue);
-    if (unknownVelocities > 0)
-        score.warnings.push_back({"velocity-unknown", "The velocity is NaN or null in " +
-                                                          std::to_string(unknownVelocities) +
-                                                          " of the boxes. As in the devkit, mAVE leaves them out, "
-                                                          "which can raise NDS."});
     return score;
 }
 
