@@ -128,6 +128,13 @@ class CodeTest(BoxTest):
         names = [box["detection_name"] for box in self.results(*words)[1]]
         self.assertEqual(names, ["car", "pedestrian", "truck", "pedestrian"])
 
+    def test_a_class_that_nuscenes_lacks_is_named_and_not_scored(self):
+        card = card_of(classes=["Car", "pedestrain", "truck"])
+        figures = self.clean(*self.detector(query_detector(true_boxes(), sure_logits(LABELS)), card)[1])
+        self.assertAlmostEqual(figures["clean_map"], 0.2, 2)
+        (warning,) = (warning for warning in figures["warnings"] if warning["code"] == "classes-unscored")
+        self.assertIn("called pedestrain,", warning["message"])
+
     def test_what_does_not_fit_is_refused_by_name(self):
         _, words = self.detector(query_detector(true_boxes(), sure_logits(LABELS)), card_of())
         for options, cause in {

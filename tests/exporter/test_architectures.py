@@ -55,7 +55,7 @@ class Architectures(OwnModelTest):
 
     def test_the_operators_that_the_program_refuses_are_refused(self):
         def pooled(images):
-            return torchvision.ops.roi_align(images, torch.tensor([[0.0, 1, 1, 5, 5], [1, 1, 1, 5, 5]]), 2)
+            return torchvision.ops.roi_pool(images, torch.tensor([[0.0, 1, 1, 5, 5], [1, 1, 1, 5, 5]]), 2)
 
         def in_a_region(images):
             with torch.no_grad():
@@ -65,9 +65,9 @@ class Architectures(OwnModelTest):
         path, images, card = self.folder / "model", torch.rand(2, 3, 8, 8), {"cameras": CAMERAS}
         for function, format in ((pooled, "pt2"), (in_a_region, "pt2"), (pooled, "torchscript")):
             with self.subTest(function.__name__, format=format):
-                with self.assertRaisesRegex(ExportError, "calls torchvision::roi_align, which Blindspot cannot run"):
+                with self.assertRaisesRegex(ExportError, "calls torchvision::roi_pool, which Blindspot cannot run"):
                     export(Lambda(function), images, path, card, format=format, check="none")
                 with mock.patch("blindspot_export.exporting.require_known_operators"):
                     export(Lambda(function), images, path, card, format=format, check="none")
                 said = self.refusal(2, "plan", "--model", path, "--scene", self.views((8, 8))[0])
-                self.assertIn("calls torchvision::roi_align", said)
+                self.assertIn("calls torchvision::roi_pool", said)

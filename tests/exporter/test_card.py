@@ -108,7 +108,6 @@ MALFORMED = [
     ({"output": {"kind": "boxes", "code": "centerpoint"}}, "choose from detr, yolov5"),
     ({"output": {"kind": "boxes", "convention": "mmdet3d-0"}}, "convention needs the kind 'boxes3d'"),
     ({"output": {"kind": "boxes", "nms": 45}}, "nms must be an IoU"),
-    ({"output": {"kind": "boxes3d", "classes": ["car", "traffic cone"]}}, "did you mean 'traffic_cone'"),
     ({"output": {"kind": "boxes3d", "classes": ["car", "car"]}}, "has 'car' twice"),
     ({"heads": [{"name": "a"}]}, "two or more"),
     *(({"heads": [{"name": "a"}, head]}, r"heads\[1\] needs a 'name'") for head in ({}, {"name": "a"})),

@@ -62,7 +62,8 @@ class Heads(ExporterTest):
         for output, shapes, message in (
             (queries, {"a": (1, 7, 3), "b": (1, 7, 10)}, None),
             (queries, {"a": (1, 7, 3), "b": (1, 7, 9)}, "the boxes are [1, 7, 9], not [1, 7, 10]"),
-            (queries, {"a": (6, 1, 7, 3), "b": (6, 1, 7, 10)}, "not [1, queries, classes]"),
+            (queries, {"a": (6, 1, 7, 3), "b": (6, 1, 7, 11)}, None),
+            (queries, {"a": (2, 7, 3), "b": (2, 7, 10)}, "not [1, queries, classes]"),
             (queries, {"a": (1, 7, 4), "b": (1, 7, 10)}, "4 classes on axis -1"),
             (dense, {"a": (1, 3, 4, 5), "b": (1, 10, 4, 5)}, None),
             (dense, {"a": (1, 3, 4, 5), "b": (1, 10, 5, 4)}, "not [1, 10, 4, 5]"),

@@ -85,6 +85,9 @@ class History(ExporterTest):
             return export(model, (torch.rand(images, 3, 8, 12), torch.eye(4).repeat(poses, 1, 1)), self.path, card)
 
         self.assertEqual(exported(4, 4).gradient_error, 0)
+        by_frame = Function(lambda x, poses: (x[0] - x[1]).mean(1) * poses.sum())
+        example = torch.rand(2, 2, 3, 8, 12), torch.eye(4).repeat(2, 2, 1, 1)
+        self.assertEqual(export(by_frame, example, self.path, card).gradient_error, 0)
         for counts, message in (
             ((4, 2), r"not \[4, 4, 4\]"),
             ((3, 3), "3 images are no multiple"),

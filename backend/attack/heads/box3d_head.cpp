@@ -1,6 +1,7 @@
 #include "attack/heads/box3d_loss.h"
 #include "attack/heads/detection_losses.h"
 #include "core/errors.h"
+#include "core/text.h"
 
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/zeros_like.h>
@@ -25,6 +26,11 @@ public:
         if (spec_.loss.against == Reference::Truth && !truth_.isKnown())
             throw BadInput("The loss is against the true boxes, but the frame has none of the model's classes; give a "
                            "nuScenes data root with annotations, and name the \"classes\" as nuScenes does.");
+        if (!truth_.unscoredClasses().empty())
+            report_(Warning{"classes-unscored", "nuScenes has no class called " +
+                                                    joined(truth_.unscoredClasses(), " or ") +
+                                                    ", so those boxes are not scored; its classes are " +
+                                                    joined({DetectionClasses.begin(), DetectionClasses.end()}) + "."});
         if (isAgainstTruth_)
             requireObjects(spec_.loss.objects, truth_.boxes());
     }

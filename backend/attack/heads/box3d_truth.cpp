@@ -36,6 +36,8 @@ Box3d outOfWorld(const WorldBox &box, const Array<double> &toWorld) {
 Box3dTruth::Box3dTruth(const Frame &frame, const OutputCard &card)
     : toWorld_(toWorldFrom(card.boxGrid().frame, frame)) {
     std::ranges::transform(card.classes, std::back_inserter(detectionClasses_), detectionClassOf);
+    std::ranges::copy_if(card.classes, std::back_inserter(unscoredClasses_),
+                         [&](const std::string &name) { return frame.trueBoxes && !detectionClassOf(name); });
     if (!frame.trueBoxes || !frame.ego || toWorld_.empty() ||
         std::ranges::none_of(detectionClasses_, &std::optional<int>::has_value))
         return;

@@ -17,6 +17,9 @@ public:
     const std::vector<Box3d> &boxes() const { return boxes_; }
     const Array<double> &toWorld() const { return toWorld_; }
 
+    /// The head's classes that nuScenes does not have, if the frame has annotations.
+    const std::vector<std::string> &unscoredClasses() const { return unscoredClasses_; }
+
     /// Whether nuScenes' rules would count such a prediction. True where they do not apply.
     bool wouldCount(const Box3d &box) const;
     /// Only if the truth is known.
@@ -24,6 +27,7 @@ public:
 
 private:
     std::vector<std::optional<int>> detectionClasses_; ///< By class of the head.
+    std::vector<std::string> unscoredClasses_;
     Array<double> toWorld_;
     bool isKnown_ = false;
     std::vector<WorldBox> truth_;

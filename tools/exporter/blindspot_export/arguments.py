@@ -47,7 +47,11 @@ def count_frames(card: Card) -> int:
 
 def count_views(card: Card, arguments: Arguments) -> int:
     """Of one frame."""
-    return images_in(card, arguments).shape[-4] // count_frames(card)
+    return images_in(card, arguments).shape[:-3].numel() // count_frames(card)
+
+
+def has_frame_axis(card: Card, images: Tensor) -> bool:
+    return count_frames(card) > 1 and list(images.shape[:-4]) in ([count_frames(card)], [1, count_frames(card)])
 
 
 def is_double(tensor: Tensor) -> bool:
@@ -118,9 +122,10 @@ def match_views(card: Card, images: int) -> None:
 
 def match_arguments(card: Card, arguments: Arguments) -> None:
     """Raises CardError unless Blindspot, following the card, would pass tensors shaped like these."""
-    match_images(card, images_in(card, arguments))
-    images, described, names = images_in(card, arguments).shape[-4], entries(card), sources(card)
-    match_views(card, images)
+    pixels, described, names = images_in(card, arguments), entries(card), sources(card)
+    match_images(card, pixels.flatten(-5, -4) if has_frame_axis(card, pixels) else pixels)
+    match_views(card, pixels.shape[:-3].numel())
+    by_view = pixels.shape[-5 if has_frame_axis(card, pixels) else -4 : -3]
     batch = [1] if card.get("input", {}).get("batch_axis") else []
     for path, argument in tensors_in(arguments).items():
         name, shape = names[path], list(argument.shape)
@@ -135,7 +140,7 @@ def match_arguments(card: Card, arguments: Arguments) -> None:
         elif name == "points":
             wanted = [*batch, shape[-2] if len(shape) > 1 else 1, described[path].get("columns", 3)]
         else:
-            wanted = [*batch, *([images] if is_per_view(name) else []), *MATRIX_SHAPES[name]]
+            wanted = [*batch, *(by_view if is_per_view(name) else []), *MATRIX_SHAPES[name]]
         if shape != wanted:
             mend = "; set card.input.batch_axis to true" if shape[1:] == wanted and not batch else ""
             raise CardError(f"example argument {dotted(path)} ({name}) is {shape}, not {wanted}{mend}")
@@ -153,6 +158,8 @@ def describe_states(card: dict[str, Any], arguments: Arguments) -> None:
 def describe_for_torchscript(card: dict[str, Any], arguments: Arguments) -> None:
     """TorchScript records neither its arguments' axes nor their types, so the card must, or they must be the usual."""
     images, names = images_in(card, arguments), sources(card)
+    if has_frame_axis(card, images):
+        raise CardError("TorchScript is given all frames' views on one axis; pass that, or choose the format 'pt2'")
     if images.dim() == 5:
         card.setdefault("input", {}).setdefault("batch_axis", True)
     for path, argument in tensors_in(arguments).items():

@@ -173,7 +173,6 @@ def check_detector(output: Any, place: str) -> None:
 def check_boxes3d(output: Any, place: str) -> None:
     names = output.get("classes", [])
     for index, name in enumerate(names):
-        one_of(*DETECTION_CLASSES)(name, f"{place}.classes[{index}]")
         if name in names[:index]:
             raise CardError(f"{place}.classes has {name!r} twice")
     if "code" not in output:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import contextmanager
 from typing import Any, Iterator
 from unittest import mock
 
 import torch
 from torch import Tensor, nn
+
+# torchvision writes the derivatives of its operators in Python. Blindspot has the same ones.
+OF_TORCHVISION = re.compile("GeneratedBackwardFor_torchvision_")
 
 
 @contextmanager
@@ -36,4 +40,5 @@ def custom_functions(logits: Tensor) -> set[str]:
         if node is not None and node not in seen:
             seen.add(node)
             waiting += [earlier for earlier, _ in node.next_functions]
-    return {type(node).__name__ for node in seen if isinstance(node, torch.autograd.function.BackwardCFunction)}
+    names = {type(node).__name__ for node in seen if isinstance(node, torch.autograd.function.BackwardCFunction)}
+    return {name for name in names if not OF_TORCHVISION.match(name)}

@@ -74,7 +74,7 @@ def export(
         model = model.module
     if check not in CHECKS:
         raise ExportError(f"check cannot be {check!r}; choose from {', '.join(CHECKS)}")
-    format = formats.choose_format(model, format)
+    is_automatic, format = format == "auto", formats.choose_format(model, format)
     arguments = as_arguments(example_args)
     match_structure(card.get("arguments", ["images"]), arguments)
     describe_grey(card, images_in(card, arguments))
@@ -96,6 +96,10 @@ def export(
         errors = () if check == "none" else verify(draft, format, model, arguments, card, check == "gradient")
         warn_of_unread(card, read)
         draft.replace(target)
+    except formats.NeedsTorchScript:
+        if not is_automatic:
+            raise
+        return export(model, example_args, path, card, format="torchscript", check=check)
     except OSError as error:
         raise ExportError(f"cannot write '{target}': {error.strerror or error}") from error
     finally:

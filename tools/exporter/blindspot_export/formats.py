@@ -9,6 +9,7 @@ import sys
 import warnings
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from typing import IO, Any, Iterator
+from unittest import mock
 
 import torch
 from torch import nn
@@ -24,6 +25,10 @@ from .sources import sources
 
 FORMATS = ("pt2", "torchscript")
 FIRST_PICKLE_FREE_PT2 = (2, 9)
+
+
+class NeedsTorchScript(ExportError):
+    """torchvision's batched_nms branches on the number of boxes. It sees to that in a trace, and not in a .pt2."""
 
 
 def pytorch_version() -> tuple[int, ...]:
@@ -68,6 +73,18 @@ def without_torchscript_notices() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def allowing_empty_results() -> Iterator[None]:
+    """torchvision tells torch.export that nms keeps two boxes or more, and the file would fail on fewer."""
+    from torch._library.fake_impl import FakeImplCtx
+
+    def any_size(context: Any, **bounds: Any) -> Any:
+        return context.new_dynamic_size(**bounds)
+
+    with mock.patch.object(FakeImplCtx, "create_unbacked_symint", any_size, create=True):
+        yield
+
+
 def write_pt2(model: nn.Module, arguments: Arguments, card: Card, file: IO[bytes]) -> set[Path]:
     inputs, views = fresh(arguments), count_views(card, arguments)
     shapes: Any = torch.export.ShapesCollection()
@@ -76,7 +93,9 @@ def write_pt2(model: nn.Module, arguments: Arguments, card: Card, file: IO[bytes
             shapes[argument] = {argument.dim() - 2: torch.export.Dim.DYNAMIC}
     # If it fails, PyTorch prints all the graph that it has so far.
     with recording(model, card, views), torch.enable_grad(), redirect_stderr(io.StringIO()) as printed:
-        program = torch.export.export(model, inputs, dynamic_shapes=shapes if len(shapes) else None, strict=False)
+        dynamic = shapes if len(shapes) else None
+        with allowing_empty_results():
+            program = torch.export.export(model, inputs, dynamic_shapes=dynamic, strict=False)
     sys.stderr.write(printed.getvalue())
     program.example_inputs = None  # Six full views are 100 MB, and may be someone's licensed data.
     for node in program.graph.nodes:
@@ -149,7 +168,9 @@ def write(format: str, model: nn.Module, arguments: Arguments, card: Card, file:
             mend = "if the model runs on these arguments, try the format 'torchscript'"
         else:
             mend = "if the model runs on these arguments, try exporting torch.jit.script(model)"
-        raise ExportError(f"PyTorch could not export the model as {format} ({cause}); {mend}") from None
+        is_in_nms = format == "pt2" and re.search(r"data-dependent.*torchvision.ops.boxes\.py", cause)
+        refusal = NeedsTorchScript if is_in_nms else ExportError
+        raise refusal(f"PyTorch could not export the model as {format} ({cause}); {mend}") from None
 
 
 def load(format: str, file: IO[bytes]) -> nn.Module:

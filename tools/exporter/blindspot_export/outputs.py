@@ -141,7 +141,7 @@ def match_head(head: Head, output: Any, views: int) -> None:
 
 def match_boxes3d(head: Head, output: Any, logits: list[int]) -> None:
     flat, is_dense = flattened(output), head.described.get("code") == "centerpoint"
-    if len(logits) != (4 if is_dense else 3) or logits[0] != 1:
+    if (len(logits) != 4 or logits[0] != 1) if is_dense else (len(logits) not in (3, 4) or logits[-3] != 1):
         wanted = "[1, classes, rows, columns]" if is_dense else "[1, queries, classes]"
         raise CardError(f"the logits are {logits}, not {wanted}; set {head.place}.logits or its code")
     heatmaps = heatmaps_in(head, flat)
@@ -152,9 +152,11 @@ def match_boxes3d(head: Head, output: Any, logits: list[int]) -> None:
             if shape != needed:
                 raise CardError(f"the output {name!r} is {shape}, not {needed}")
     if not heatmaps:
-        boxes, needed = shape_of(pick(head, output, "boxes")), [1, 10, *logits[2:]] if is_dense else [*logits[:2], 10]
-        if boxes != needed:
-            raise CardError(f"the boxes are {boxes}, not {needed}; set {head.place}.boxes")
+        # A code may lack the velocity, and Sparse4D's has one number more.
+        shapes = [[1, n, *logits[2:]] for n in (10, 8)] if is_dense else [[*logits[:-1], n] for n in (10, 8, 11)]
+        boxes = shape_of(pick(head, output, "boxes"))
+        if boxes not in shapes:
+            raise CardError(f"the boxes are {boxes}, not {shapes[0]}; set {head.place}.boxes")
 
 
 def class_axis(described: Card, shape: list[int], views: int) -> int | None:
