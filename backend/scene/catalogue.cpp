@@ -18,7 +18,8 @@ constexpr auto Kinds = std::to_array<KindNames>({{"camera-images", "images named
                                                  {"loose-images", "loose images"},
                                                  {"single-image", "a single image"},
                                                  {"labelled-images", "a folder for each class"},
-                                                 {"segmentation", "images with a label file each"}});
+                                                 {"segmentation", "images with a label file each"},
+                                                 {"coco", "images with COCO annotations"}});
 
 } // namespace
 

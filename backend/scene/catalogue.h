@@ -13,7 +13,8 @@ enum class SceneKind : uint8_t {
     LooseImages,
     SingleImage,
     LabelledImages,
-    Segmentation
+    Segmentation,
+    Coco
 };
 
 /// Frames that belong together: a scene of nuScenes, a drive, or a class of images.

@@ -84,10 +84,12 @@ Source openFile(const fs::path &file, const Card &card, const IndexProgress &pro
     const fs::path folder = fs::absolute(file).parent_path();
     if (file.extension() == ".json" && holdsTables(folder))
         return openNuScenes({folder}, card, progress);
+    if (Source annotated = openCocoFile(file, card))
+        return annotated;
     if (!hasImageExtension(file))
         throw BadInput("The scene " + inQuotes(file.string()) +
-                       " is a file, but not a JPEG, PNG, BMP, TIFF or WebP image; give an image, a folder of images or "
-                       "a nuScenes data root.");
+                       " is a file, but not a JPEG, PNG, BMP, TIFF or WebP image; give an image, a folder of images, "
+                       "a file of COCO annotations or a nuScenes data root.");
     return openSingleImage(file, card);
 }
 
@@ -188,6 +190,8 @@ Source openFolder(const Listing &top, const Card &card, const IndexProgress &pro
         return openNuScenes({top.folder}, card, progress);
     if (isDataRoot)
         return openNuScenes(tables, card, progress);
+    if (Source annotated = openCocoFolder(top, card))
+        return annotated;
     for (const Listing &parent : {Listing(top.folder / "samples"), Listing(top.folder)}) {
         const bool isTree = hasCameraFolders(parent, cameras) || hasCameraFolders(parent, Card().cameras);
         if (isTree && !isRig(top, cameras) && tables.empty())

@@ -35,6 +35,10 @@ Source openSingleImage(const std::filesystem::path &image, const Card &card);
 Source openClassFolders(const std::filesystem::path &folder, std::vector<Listing> classes, const Card &card);
 /// Images that name the card's cameras go to those. Others are taken in turn.
 Source openSegmentationSet(const std::filesystem::path &folder, std::vector<LabelledImage> images, const Card &card);
+/// Null unless it is a file of COCO annotations.
+Source openCocoFile(const std::filesystem::path &file, const Card &card);
+/// Null unless the card has a 2D detector, and the folder's images have such a file.
+Source openCocoFolder(const Listing &top, const Card &card);
 /// Each of `versions` holds tables, and one of them is chosen.
 Source openNuScenes(const Paths &versions, const Card &card, const IndexProgress &progress);
 

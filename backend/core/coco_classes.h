@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace blindspot {
+
+/// COCO's classes by their ids, of which eleven are unused. DETR and torchvision number their classes so.
+constexpr auto CocoClassesById = std::to_array<std::string_view>({"",
+                                                                  "person",
+                                                                  "bicycle",
+                                                                  "car",
+                                                                  "motorcycle",
+                                                                  "airplane",
+                                                                  "bus",
+                                                                  "train",
+                                                                  "truck",
+                                                                  "boat",
+                                                                  "traffic light",
+                                                                  "fire hydrant",
+                                                                  "",
+                                                                  "stop sign",
+                                                                  "parking meter",
+                                                                  "bench",
+                                                                  "bird",
+                                                                  "cat",
+                                                                  "dog",
+                                                                  "horse",
+                                                                  "sheep",
+                                                                  "cow",
+                                                                  "elephant",
+                                                                  "bear",
+                                                                  "zebra",
+                                                                  "giraffe",
+                                                                  "",
+                                                                  "backpack",
+                                                                  "umbrella",
+                                                                  "",
+                                                                  "",
+                                                                  "handbag",
+                                                                  "tie",
+                                                                  "suitcase",
+                                                                  "frisbee",
+                                                                  "skis",
+                                                                  "snowboard",
+                                                                  "sports ball",
+                                                                  "kite",
+                                                                  "baseball bat",
+                                                                  "baseball glove",
+                                                                  "skateboard",
+                                                                  "surfboard",
+                                                                  "tennis racket",
+                                                                  "bottle",
+                                                                  "",
+                                                                  "wine glass",
+                                                                  "cup",
+                                                                  "fork",
+                                                                  "knife",
+                                                                  "spoon",
+                                                                  "bowl",
+                                                                  "banana",
+                                                                  "apple",
+                                                                  "sandwich",
+                                                                  "orange",
+                                                                  "broccoli",
+                                                                  "carrot",
+                                                                  "hot dog",
+                                                                  "pizza",
+                                                                  "donut",
+                                                                  "cake",
+                                                                  "chair",
+                                                                  "couch",
+                                                                  "potted plant",
+                                                                  "bed",
+                                                                  "",
+                                                                  "dining table",
+                                                                  "",
+                                                                  "",
+                                                                  "toilet",
+                                                                  "",
+                                                                  "tv",
+                                                                  "laptop",
+                                                                  "mouse",
+                                                                  "remote",
+                                                                  "keyboard",
+                                                                  "cell phone",
+                                                                  "microwave",
+                                                                  "oven",
+                                                                  "toaster",
+                                                                  "sink",
+                                                                  "refrigerator",
+                                                                  "",
+                                                                  "book",
+                                                                  "clock",
+                                                                  "vase",
+                                                                  "scissors",
+                                                                  "teddy bear",
+                                                                  "hair drier",
+                                                                  "toothbrush"});
+
+constexpr int CocoIdCount = 91;
+constexpr int CocoClassCount = 80;
+static_assert(CocoClassesById.size() == CocoIdCount);
+
+/// A class's place among the 80 that are used, as YOLO numbers them.
+inline int cocoPlaceOf(int id) {
+    return id - static_cast<int>(std::count(CocoClassesById.begin(), CocoClassesById.begin() + id, ""));
+}
+
+} // namespace blindspot
