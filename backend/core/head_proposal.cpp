@@ -16,6 +16,44 @@ bool areBoxesOf(const OutputInfo &boxes, const OutputInfo &logits) {
            logits.sizes[2] != 4 && boxes.sizes[1] == logits.sizes[1];
 }
 
+/// Far more than a model has queries, or classes at one of them.
+constexpr int64_t FewestAnchors = 1001;
+
+/// RetinaNet's are one list for all views.
+bool areAnchorsOf(const OutputInfo &anchors, const OutputInfo &logits) {
+    return logits.sizes.size() == 3 &&
+           (anchors.sizes == Shape{logits.sizes[1], 4} ||
+            (anchors.sizes.size() == 3 && lowerCase(anchors.name).find("anchor") != std::string::npos));
+}
+
+/// For scores that have boxes beside them.
+std::string proposeForDetector(OutputCard &head, const OutputInfo &output, const std::vector<OutputInfo> &outputs) {
+    const auto anchors =
+        std::ranges::find_if(outputs, [&](const OutputInfo &other) { return areAnchorsOf(other, output); });
+    if (anchors != outputs.end()) {
+        head.code = "retinanet";
+        head.anchors = keyAt(outputs, static_cast<size_t>(anchors - outputs.begin()));
+        return "RetinaNet's classes";
+    }
+    if (output.sizes[1] >= FewestAnchors) {
+        head.code = "xyxy";
+        return "a dense detector's classes; check that its boxes are corners";
+    }
+    head.threshold = output.endsInSigmoid ? std::optional(0.5) : std::nullopt;
+    return "a detector's classes";
+}
+
+/// Empty unless one axis could be a YOLO's anchors, and the other the numbers at each.
+std::string yoloCodeFor(const Shape &sizes, int64_t views) {
+    if (sizes.size() != 3 || sizes[0] != views || std::max(sizes[1], sizes[2]) < FewestAnchors)
+        return {};
+    // Each place of its coarsest grid has 4 on the next and 16 on the finest, or with a fourth grid 64.
+    const auto isPyramid = [](int64_t anchors) { return anchors % 21 == 0 || anchors % 85 == 0; };
+    if (sizes[1] > sizes[2])
+        return sizes[2] > 5 && isPyramid(sizes[1]) ? "yolov5" : "";
+    return sizes[1] > 4 && isPyramid(sizes[2]) ? "yolov8" : "";
+}
+
 /// `sizes` are [rows, channels, ...].
 std::string proposeForMaps(OutputCard &head, const OutputInfo &output, const Shape &sizes, int64_t views) {
     constexpr int64_t MostClassesOfAMap = 255;
@@ -64,10 +102,12 @@ HeadProposal proposeHead(const std::vector<OutputInfo> &outputs, size_t place, i
         return {{}, "has no gradient"};
     if (std::ranges::any_of(outputs, [&](const OutputInfo &logits) { return areBoxesOf(output, logits); }))
         return {{}, "a detector's boxes"};
+    if (std::ranges::any_of(outputs, [&](const OutputInfo &logits) { return areAnchorsOf(output, logits); }))
+        return {{}, "a detector's anchors"};
     OutputCard head{.logits = keyAt(outputs, place),
                     .name = isPlace(output.name) ? "output " + std::to_string(place) : output.name};
     std::erase_if(head.name, [](char letter) { return letter == ',' || letter == '='; });
-    const auto of = [&](const char *kind, const char *text) -> HeadProposal {
+    const auto of = [&](const char *kind, const std::string &text) -> HeadProposal {
         head.kind = kind;
         return {head, text};
     };
@@ -77,9 +117,10 @@ HeadProposal proposeHead(const std::vector<OutputInfo> &outputs, size_t place, i
             std::ranges::find_if(outputs, [&](const OutputInfo &other) { return areBoxesOf(other, output); });
         boxes != outputs.end()) {
         head.boxes = keyAt(outputs, static_cast<size_t>(boxes - outputs.begin()));
-        head.threshold = output.endsInSigmoid ? std::optional(0.5) : std::nullopt;
-        return of("boxes", "a detector's classes");
+        return of("boxes", proposeForDetector(head, output, outputs));
     }
+    if (head.code = yoloCodeFor(sizes, views); !head.code.empty())
+        return of("boxes", head.code == "yolov5" ? "YOLOv5's boxes" : "the boxes of YOLOv8 or YOLO11");
     if (sizes.size() > 2 && (sizes.back() == 2 || sizes.back() == 3) &&
         sizes.back() * sizes[sizes.size() - 2] == elementCount(sizes)) {
         head.frame = "lidar";

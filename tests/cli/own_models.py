@@ -57,14 +57,16 @@ class OwnModelTest(CommandTest):
     def both(self, model, *inputs, card=None):
         return self.export(model, *inputs, card=card), self.trace(model, *inputs, card=card)
 
-    def assert_gradient(self, path, logits_of, *, loss=plain_loss, warned=(), scene=None, pixels=None, tolerance=1e-4):
+    def assert_gradient(
+        self, path, logits_of, *words, loss=plain_loss, warned=(), scene=None, pixels=None, tolerance=1e-4
+    ):
         scene = scene or self.scene()
         pixels = (torch.from_numpy(read_views(scene)) / 255 if pixels is None else pixels).requires_grad_()
         expected_loss = loss(logits_of(pixels.clone()))
         (expected,) = torch.autograd.grad(expected_loss, pixels)
         for device in ("cuda:0", "cpu"):  # The stand-in refuses a tensor that was left on the host.
             result, gradient = self.gradient(
-                "--model", path, "--scene", scene, "--device", device, "--against", "clean"
+                "--model", path, "--scene", scene, "--device", device, "--against", "clean", *words
             )
             self.assertEqual([warning["code"] for warning in result["warnings"]], list(warned), result["warnings"])
             self.assertAlmostEqual(result["clean_loss"], expected_loss.item(), delta=1e-4 * abs(expected_loss.item()))

@@ -64,7 +64,7 @@ class CardTest(OwnModelTest):
             return functional.pad(model(x)["scores"][0], (0, 1), value=math.log(0.6 / 0.4)).transpose(1, 2)
 
         for path in self.both(model, card=card):
-            self.assert_gradient(path, logits_of)
+            self.assert_gradient(path, logits_of, "--loss", "ce")
 
     def test_a_loss_of_the_models_own(self):
         model = Net(lambda net, x: net.conv(x).square().mean())

@@ -202,7 +202,9 @@ class MethodTest(OwnModelTest):
 
         self.pixels = torch.from_numpy(read_views(self.scene())) / 255
         path = self.export(Net(detect), card={"output": {"kind": "boxes"}})
-        result, _ = self.attack("--model", path, "--scene", self.scene(), "--attack", "fgsm", "--vanish", 0)
+        result, _ = self.attack(
+            "--model", path, "--scene", self.scene(), "--attack", "fgsm", "--loss", "ce", "--vanish", 0
+        )
         counts = [result[f"final_detections{end}"] for end in ("", "_lost", "_gained")]
         self.assertEqual((result["clean_detections"], counts), (18, [18, 12, 12]))
         self.assertEqual(result["noise_detections_gained"], 0)

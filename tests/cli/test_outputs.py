@@ -51,8 +51,13 @@ class OutputTest(OwnModelTest):
         model = Net(lambda net, x: net.conv(x)[None])
         self.assertIn("5 classes in each view", self.notes(self.assert_gradient(self.export(model), model.conv)))
 
-    def test_a_yolo_head_is_refused(self):
-        self.offers(self.export(Net(lambda net, x: net.conv(x).flatten(2))), '"kind": "boxes"', "boxes apart")
+    def test_a_yolo_head_is_refused_with_a_card_that_reads_it(self):
+        for code, arrange in {"yolov8": lambda y: y, "yolov5": lambda y: torch.cat([y, y], 1).transpose(1, 2)}.items():
+            path = self.export(Net(lambda net, x, arrange=arrange: arrange(net.conv(x).flatten(2)).sigmoid()))
+            card = {"output": {"kind": "boxes", "code": code}}
+            self.assertIn(card, self.offers(path, "boxes apart", '"retinanet" or "xyxy"'))
+            path.with_suffix(".json").write_text(json.dumps(card))
+            self.assertIn("logits before", self.notes(self.gradient("--model", path, "--scene", self.scene())[0]))
 
     def test_class_names_settle_the_axis(self):
         model = Net(lambda net, x: fused(net, x).flatten(2))
@@ -101,4 +106,4 @@ class OutputTest(OwnModelTest):
                 return inverse(functional.pad(model(x)[0], (0, 1), value=math.e / 5)).transpose(1, 2)
 
             path = self.export(model, card={"output": {"kind": "boxes", "threshold": math.e / 5}})
-            self.assert_gradient(path, logits_of)
+            self.assert_gradient(path, logits_of, "--loss", "ce")

@@ -1,5 +1,6 @@
 #include "core/text.h"
 #include "graph/card/box3d_steps.h"
+#include "graph/card/dense_boxes.h"
 #include "graph/card/grid.h"
 #include "graph/card/reading.h"
 #include "graph/card/steps.h"
@@ -81,8 +82,9 @@ at::Tensor withBoxes(const at::Tensor &logits, const std::vector<NamedOutput> &o
         boxes.sizes() != at::IntArrayRef{views, logits.size(2), 4})
         throw UnsupportedModel("returns " + listOf(outputs) +
                                ", but its card's kind \"boxes\" needs logits as [views, queries, classes] and "
-                               "boxes as [views, queries, 4]");
-    return at::cat({logits, boxes.detach().to(logits.scalar_type()).transpose(1, 2)}, 1);
+                               "boxes as [views, queries, 4], or a dense head's \"code\": \"yolov5\", \"yolov8\", "
+                               "\"retinanet\" or \"xyxy\"");
+    return at::cat({logits, boxes.to(logits.scalar_type()).transpose(1, 2)}, 1);
 }
 
 /// Reads one head.
@@ -104,6 +106,8 @@ public:
             rejectAsLogits();
         if (card.isLoss())
             return chosen.mean().reshape({1, 1});
+        if (isDenseDetector(card))
+            return denseBoxes(chosen);
         if (card.isDepth())
             return depth(chosen);
         if (card.isTrajectory())
@@ -130,6 +134,12 @@ private:
         read.boxNumbers = codes.size(1);
         read.taskClasses = taskClasses;
         return at::cat({asLogits(scores, read.card), codes}, 1);
+    } catch (const UnsupportedModel &need) {
+        reject(need.what());
+    }
+
+    at::Tensor denseBoxes(const at::Tensor &chosen) try {
+        return packDenseBoxes(chosen, outputs_, read, input_.views);
     } catch (const UnsupportedModel &need) {
         reject(need.what());
     }

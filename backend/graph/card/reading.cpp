@@ -1,6 +1,8 @@
 #include "graph/card/reading.h"
 
 #include "core/text.h"
+#include "graph/card/dense_boxes.h"
+#include "graph/card/sigmoid_bypass.h"
 #include "graph/unsupported.h"
 
 #include <cmath>
@@ -27,6 +29,16 @@ std::string offerAxis(size_t axis, const std::string &meaning) {
 }
 
 std::string classesText(int64_t count) { return std::to_string(count) + " classes"; }
+
+std::string offerDetectors(const Shape &sizes) {
+    const bool isV5 = sizes[1] > sizes[2];
+    const std::string yolo = sizes.size() != 3 ? ""
+                                               : (isV5 ? "; for YOLOv5, " : "; for YOLOv8 or YOLO11, ") +
+                                                     cardWith(isV5 ? R"("kind": "boxes", "code": "yolov5")"
+                                                                   : R"("kind": "boxes", "code": "yolov8")");
+    return yolo + "; for a detector that returns class scores and boxes apart, " + cardWith(R"("kind": "boxes")") +
+           R"(, with the "code" "retinanet" or "xyxy" unless its boxes are DETR's)";
+}
 
 bool mayHaveViewsSecond(const Shape &sizes, const OutputCard &card, int64_t views) {
     const bool isBirdsEye = card.isBirdsEye() || (sizes.size() == 4 && sizes[2] == sizes[3]);
@@ -74,17 +86,22 @@ std::string readAxes(const Shape &sizes, const OutputCard &card, const HeadOutpu
     if (const std::string other = otherReading(sizes, card, input); !other.empty())
         throw UnsupportedModel("returns " + formatShape(sizes) + ", where more than one axis could be the classes; " +
                                "give it the card " + other + ", or " + offerAxis(1, second) +
-                               (sizes.size() > 4 ? ""
-                                                 : "; for one value a cell, " + cardWith(R"("activation": "sigmoid")") +
-                                                       " or " + cardWith(R"("kind": "depth")") +
-                                                       "; a detector must return class scores and boxes apart, for " +
-                                                       cardWith(R"("kind": "boxes")")));
+                               (sizes.size() > 4
+                                    ? ""
+                                    : "; for one value a cell, " + cardWith(R"("activation": "sigmoid")") + " or " +
+                                          cardWith(R"("kind": "depth")") + offerDetectors(sizes)));
     return start + second + " on axis 1.";
 }
 
 bool isCenterPointMap(const std::string &name) {
     return std::ranges::any_of(std::array{"heatmap", "reg", "height", "dim", "rot", "vel"},
                                [&](const char *ending) { return name.ends_with(ending); });
+}
+
+std::vector<size_t> placesOfBoxes(const OutputCard &card, const std::vector<OutputInfo> &outputs) {
+    if (isDenseDetector(card))
+        return placesOfDenseBoxes(card, outputs);
+    return card.isDetector() ? std::vector{placeOfOutput(card.boxes, outputs)} : std::vector<size_t>();
 }
 
 bool isCardsPadding(const Node &node) { return node.module == CardModule && node.is({"constant_pad_nd"}); }
@@ -127,6 +144,23 @@ Ending endingOf(Graph &graph, size_t head) {
 
 bool isSigmoid(const Node *node) { return node != nullptr && node->is({"sigmoid", "sigmoid_"}); }
 
+/// A dense head's scores may share an output, and even a sigmoid, with its boxes. If they stay probabilities, the head
+/// works the logits back from them.
+Uncovered uncoverDenseLogits(Graph &graph, size_t head, const std::string &subject) {
+    const std::vector<size_t> producers = graph.producers();
+    for (ValueId value = valueOfHead(graph, producers, head); value != NoValue && producers[value] != NoValue;) {
+        const Node &node = graph.nodes[producers[value]];
+        if (!onlyMoves(node))
+            break;
+        if (node.is({"cat"}) && graph[value].rank() == 3) // It joins the scores and the boxes.
+            return {bypassSigmoids(graph, producers[value])
+                        ? subject + "'s scores end in a sigmoid, so they are read from the logits before that."
+                        : ""};
+        value = node.input();
+    }
+    return {};
+}
+
 } // namespace
 
 std::string cardWith(const std::string &keys) { return R"({"output": {)" + keys + "}}"; }
@@ -157,8 +191,8 @@ std::string readShapes(const std::vector<OutputInfo> &outputs, const Card &card,
         const OutputCard &said = card.head(read.card.name);
         const size_t place = placeOfOutput(read.card.logits, outputs);
         isRead[place] = true;
-        if (said.isDetector())
-            isRead[placeOfOutput(said.boxes, outputs)] = true;
+        for (const size_t ofBoxes : placesOfBoxes(said, outputs))
+            isRead[ofBoxes] = true;
         for (size_t other = 0; other < outputs.size() && said.isCenterPoint(); ++other)
             isRead[other] = isRead[other] || isCenterPointMap(outputs[other].name);
         if (!said.classAxis && said.isReadByShape())
@@ -219,6 +253,8 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
     if (scores == "logits" || !card.hasClasses())
         return {};
     const std::string subject = graph.heads.size() > 1 ? "The head " + inQuotes(card.name) : "The model";
+    if (isDenseDetector(card))
+        return uncoverDenseLogits(graph, head, subject);
     const auto [last, padding] = endingOf(graph, head);
     const bool isForSigmoid = card.isMasks() || read.hasOneLogit || card.isBoxes3d();
     if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && scores != "sigmoid") {
