@@ -11,6 +11,7 @@ from PIL import Image
 from torch.nn import functional
 
 from tests.cli.support import DEMO, MODELS, PROGRAM, CommandTest, read_views
+from tools.demo.box_head import first_arguments
 
 
 def loss_and_gradient(model, pixels, target=None):
@@ -96,7 +97,8 @@ class AttackTest(CommandTest):
         self.assertLessEqual(result["final_miou"], result["clean_miou"] / 2)
 
         labels = torch.from_numpy(np.array(Image.open(DEMO / "synthetic-streets/frame-0/labels.png")))
-        said = load(DEMO / "model.pt2")(as_pixels(read_views(self.folder / "images")))[0].argmax(0)
+        pixels = as_pixels(read_views(self.folder / "images"))
+        said = load(DEMO / "model.pt2")(pixels, *first_arguments()[1:])["map"][0].argmax(0)
         ious = [((said == c) & (labels == c)).sum() / ((said == c) | (labels == c)).sum() for c in range(7)]
         self.assertAlmostEqual(torch.stack(ious).nanmean().item(), result["final_miou"], delta=0.02)
 

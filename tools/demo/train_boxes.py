@@ -22,7 +22,7 @@ from tools.demo.render import Frame
 from tools.demo.rig import GRID_REACH, yaw_matrix
 from tools.demo.train import with_noise
 
-BATCH, NOISY_COPIES = 4, 2
+BATCH, NOISY_COPIES, PATCHES = 4, 2, 6
 SPREAD_CELLS = torch.tensor([1.3, 0.8])  # Of each class's peak.
 CODE_WEIGHTS = torch.tensor([0.5, 0.5, 1, 1, 1, 1, 0.5, 0.5, 0.3, 0.3])[:, None, None]
 
@@ -81,11 +81,19 @@ def _targets(boxes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return heatmap, codes.permute(2, 0, 1), (height / peaks.sum((1, 2))[nearest])[None]
 
 
-def _present_and_past(head: BoxHead, clips: list[list[Example]]) -> Tensor:
+def _with_false_patches(features: Tensor, share: float) -> Tensor:
+    """That share of each frame shows another street of the batch."""
+    is_false = functional.interpolate(torch.rand(len(features), 1, PATCHES, PATCHES), BOX_CELLS) < share
+    return torch.where(is_false, features.roll(1, 0), features)
+
+
+def _present_and_past(head: BoxHead, clips: list[list[Example]], false_share: float) -> Tensor:
     """What the head has in mind at the last frame of each clip. The clips are equally long."""
     state, before = torch.zeros(len(clips), STATE_FEATURES, BOX_CELLS, BOX_CELLS), None
-    for examples in zip(*clips, strict=True):
+    for place, examples in enumerate(zip(*clips, strict=True), 1):
         features = torch.cat([one.features[int(torch.randint(NOISY_COPIES, ()))][None] for one in examples]).float()
+        if before is not None and place == len(clips[0]):
+            features = _with_false_patches(features, false_share)
         poses = torch.stack([one.ego2global for one in examples])
         previous2ego = torch.linalg.solve(poses, poses if before is None else before)
         both, state = head.remember(features, state, previous2ego, torch.full((len(clips),), float(before is not None)))
@@ -93,14 +101,14 @@ def _present_and_past(head: BoxHead, clips: list[list[Example]]) -> Tensor:
     return both
 
 
-def _loss(head: BoxHead, drives: list[list[Example]]) -> Tensor:
+def _loss(head: BoxHead, drives: list[list[Example]], false_share: float) -> Tensor:
     # The first clip has no history. Having both kinds in every batch keeps batch norm's statistics steady.
     clips = [drives[index] for index in torch.randint(len(drives), (BATCH,)).tolist()]
     length = int(torch.randint(2, len(clips[0]) + 1, ()))
     starts = torch.randint(len(clips[0]) - length + 1, (BATCH,)).tolist()
     clips = [clip[start : start + length] for clip, start in zip(clips, starts, strict=True)]
     clips[0] = [clips[0][int(torch.randint(length, ()))]]
-    both = torch.cat([_present_and_past(head, clips[:1]), _present_and_past(head, clips[1:])])
+    both = torch.cat([_present_and_past(head, part, false_share) for part in (clips[:1], clips[1:])])
     motions, boxes = zip(*(_moved_at_random(clip[-1].boxes) for clip in clips), strict=True)
     logits, codes = head.detect(head.warp(both, torch.stack(motions)).contiguous(memory_format=torch.channels_last))
     heatmap, true_codes, weights = (torch.stack(part) for part in zip(*map(_targets, boxes), strict=True))
@@ -112,18 +120,24 @@ def _loss(head: BoxHead, drives: list[list[Example]]) -> Tensor:
     return loss
 
 
-def train_boxes(surround: SurroundModel, drives: Iterable[list[Frame]], steps: int) -> BoxHead:
-    torch.manual_seed(0)
-    examples = [[_example(surround, frame) for frame in frames] for frames in drives]
-    head = BoxHead()
+def _fit(head: BoxHead, drives: list[list[Example]], steps: int, rate: float, false_share: float) -> None:
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
     for step in range(steps):
-        loss = _loss(head, examples)
+        loss = _loss(head, drives, false_share)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
         if step % 200 == 0:
             print(f"step {step} of {steps}: box loss {loss.item():.3f}", flush=True)
+
+
+def train_boxes(surround: SurroundModel, drives: Iterable[list[Frame]], steps: int) -> BoxHead:
+    torch.manual_seed(0)
+    examples = [[_example(surround, frame) for frame in frames] for frames in drives]
+    head = BoxHead()
+    _fit(head, examples, steps, 6e-3, false_share=0)
+    # Rendered views never mislead, so the head would use its memory for velocities alone. This teaches it to doubt them.
+    _fit(head, examples, steps // 4, 4e-3, false_share=0.4)
     return head.eval().requires_grad_(False)
