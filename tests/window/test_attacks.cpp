@@ -37,6 +37,7 @@ class AttacksTest : public WindowDriver {
         if (!comesUp(dialog))
             throw std::runtime_error("Expected the dialog for a data set");
         choose("work", work);
+        find<QLineEdit>("frameRange")->setText("0:3");
         return dialog;
     }
 

@@ -192,7 +192,7 @@ private Q_SLOTS:
 
         clickRun(0);
         QCOMPARE(selection().selection(), drawn);
-        QTRY_COMPARE_WITH_TIMEOUT(find<QSpinBox>("frame")->maximum(), 2, Patience);
+        QTRY_COMPARE_WITH_TIMEOUT(find<QSpinBox>("frame")->maximum(), 8, Patience);
         press(Qt::CTRL | Qt::Key_Z);
         QVERIFY(selection().state().aim == runOf(1).job.spec.aim);
         startEndlessRun();

@@ -169,7 +169,7 @@ private Q_SLOTS:
         waitForBanner("Run 3: The model and the scene are on the server 'big'");
         QVERIFY(workspace->queue.workerProcessIds().empty() && workspace->open.inputs().frameCount() == 0);
         click("remedy");
-        QTRY_COMPARE_WITH_TIMEOUT(workspace->open.inputs().frameCount(), 3, Patience);
+        QTRY_COMPARE_WITH_TIMEOUT(workspace->open.inputs().frameCount(), 9, Patience);
         attack(1);
         QCOMPARE(run().job.spec.host, "big");
     }

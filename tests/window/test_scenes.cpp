@@ -124,6 +124,7 @@ private Q_SLOTS:
     }
 
     void aClickedBoxBecomesARegionInEveryViewThatSeesIt() {
+        openTestModel("segmenter", Qt::gray);
         QVERIFY(!find<QAction>("objectTool")->isEnabled());
         openInputs(TEST_MODELS "/ranker.pt2", writeRoot());
         QVERIFY(comesToShow("scene-0002/02k0"));
@@ -204,7 +205,7 @@ private Q_SLOTS:
         };
         QVERIFY(startIndexing());
         click("stopIndexing");
-        QVERIFY(comesToShow("frame-0"));
+        QVERIFY(comesToShow("street-0/frame-0"));
         QVERIFY(banner().isEmpty() && find<QAbstractButton>("stopIndexing")->isHidden());
         QVERIFY(startIndexing());
         closeWindow();
