@@ -104,11 +104,12 @@ class FiguresTest(ExportTest):
         self.export("--csv", "f.csv", "--figures", "f.json")
         with (self.folder / "f.csv").open(newline="") as file:
             rows = list(csv.DictReader(file))
+        self.assertEqual([row["head"] for row in rows], ["map", "boxes"] * (len(rows) // 2))
         stored = json.loads((self.folder / "f.json").read_text())["runs"]
         for number, (run, figures) in enumerate(zip(runs, stored, strict=True), 1):
             losses = [run["clean_loss"], *run["losses"], run["final_loss"], run["rounded_loss"]]
             losses.append(run["noise_loss"])
-            self.assertEqual([float(row["loss"]) for row in rows if row["run"] == str(number)], losses)
+            self.assertEqual([float(row["loss"]) for row in rows if row["run"] == str(number)][::2], losses)
             parts = [figures["clean"], *figures["steps"], figures["result"], figures["rounded"], figures["noise"]]
             self.assertEqual([part["loss"] for part in parts], losses)
             self.assertEqual(len(figures["result"]["class_iou"]), 7)
