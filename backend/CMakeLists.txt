@@ -32,7 +32,8 @@ endif()
 add_backend_library(scene PUBLIC blindspot_core
     PRIVATE opencv exif jpeg png tiff webpdemux zip rapidjson nlohmann_json::nlohmann_json)
 if(BLINDSPOT_SANITIZE) # RapidJSON adds to a null pointer to learn that its stack is empty.
-    set_source_files_properties(scene/json_table.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
+    set_source_files_properties(scene/json_table.cpp scene/coco_file.cpp
+        PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 endif()
 add_backend_library(jobs PUBLIC blindspot_protocol blindspot_scene Qt6::Core PRIVATE nlohmann_json::nlohmann_json)
 # Both ends of a link must read messages alike, which two builds of one version need not. What a message means is

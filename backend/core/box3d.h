@@ -28,7 +28,7 @@ struct Box3d {
 
 /// As [boxes, Box3d::Numbers], or empty for none.
 Array<float> toRows(std::span<const Box3d> boxes);
-/// None if the array has another shape.
+/// None if the array has another shape, as that of a prediction without boxes has.
 std::vector<Box3d> boxesOfRows(const Array<float> &rows);
 
 /// Of the two footprints.

@@ -16,6 +16,44 @@ bool areBoxesOf(const OutputInfo &boxes, const OutputInfo &logits) {
            logits.sizes[2] != 4 && boxes.sizes[1] == logits.sizes[1];
 }
 
+/// Scores for nuScenes' classes have the shape of the codes, so the codes are told by their name, or by coming second.
+bool areCodesOf(const OutputInfo &codes, const OutputInfo &logits) {
+    const auto isOfBoxes = [](const OutputInfo &output) {
+        return lowerCase(output.name).find("box") != std::string::npos;
+    };
+    const auto queries = [](const OutputInfo &output) {
+        return std::span(output.sizes).first(output.sizes.size() - 1);
+    };
+    return codes.sizes.size() > 2 && codes.sizes.size() == logits.sizes.size() &&
+           codes.sizes[codes.sizes.size() - 3] == 1 && (codes.sizes.back() == 10 || codes.sizes.back() == 11) &&
+           std::ranges::equal(queries(codes), queries(logits)) &&
+           (isOfBoxes(codes) != isOfBoxes(logits) ? isOfBoxes(codes) : &codes == &logits + 1);
+}
+
+bool isHeatmap(const OutputInfo &output) { return output.name.ends_with("heatmap") && output.sizes.size() == 4; }
+
+/// Empty unless the output is one of a 3D detector's. `head` gets a kind only for the scores of its first task.
+std::string proposeFor3dBoxes(OutputCard &head, const std::vector<OutputInfo> &outputs, size_t place) {
+    const OutputInfo &output = outputs[place];
+    const auto firstHeatmap = std::ranges::find_if(outputs, isHeatmap);
+    const bool isCenterPoint =
+        firstHeatmap != outputs.end() && isCenterPointMap(output.name) &&
+        std::ranges::any_of(outputs, [](const OutputInfo &map) { return map.name.ends_with("rot"); });
+    if (isCenterPoint ? &output != &*firstHeatmap : std::ranges::any_of(outputs, [&](const OutputInfo &logits) {
+            return areCodesOf(output, logits);
+        }))
+        return "part of a 3D detector's boxes";
+    const auto codes =
+        std::ranges::find_if(outputs, [&](const OutputInfo &other) { return areCodesOf(other, output); });
+    if (!isCenterPoint && codes == outputs.end())
+        return {};
+    head.kind = "boxes3d";
+    head.code = isCenterPoint ? "centerpoint" : "detr3d";
+    if (!isCenterPoint)
+        head.boxes = keyAt(outputs, static_cast<size_t>(codes - outputs.begin()));
+    return "a 3D detector's classes; check its code, convention and classes";
+}
+
 /// Far more than a model has queries, or classes at one of them.
 constexpr int64_t FewestAnchors = 1001;
 
@@ -89,6 +127,11 @@ size_t placeOfOutput(const std::string &key, const std::vector<OutputInfo> &outp
     return static_cast<size_t>(std::ranges::find(outputs, key, &OutputInfo::name) - outputs.begin());
 }
 
+bool isCenterPointMap(const std::string &name) {
+    return std::ranges::any_of(std::array{"heatmap", "reg", "height", "dim", "rot", "vel"},
+                               [&](const char *ending) { return name.ends_with(ending); });
+}
+
 std::string outputKeyOf(const OutputCard &head, size_t place, const std::vector<OutputInfo> &outputs) {
     const bool goesByPlace =
         !head.name.empty() && head.logits == head.name && std::ranges::all_of(outputs, isPlace, &OutputInfo::name);
@@ -107,6 +150,8 @@ HeadProposal proposeHead(const std::vector<OutputInfo> &outputs, size_t place, i
     OutputCard head{.logits = keyAt(outputs, place),
                     .name = isPlace(output.name) ? "output " + std::to_string(place) : output.name};
     std::erase_if(head.name, [](char letter) { return letter == ',' || letter == '='; });
+    if (const std::string text = proposeFor3dBoxes(head, outputs, place); !text.empty())
+        return {head.isBoxes3d() ? std::optional(head) : std::nullopt, text};
     const auto of = [&](const char *kind, const std::string &text) -> HeadProposal {
         head.kind = kind;
         return {head, text};

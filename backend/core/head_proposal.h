@@ -16,6 +16,8 @@ struct OutputInfo {
 /// `key` is a place or a name. Past the end if there is no such output.
 size_t placeOfOutput(const std::string &key, const std::vector<OutputInfo> &outputs);
 
+bool isCenterPointMap(const std::string &name);
+
 /// The key for a head's output, where `place` is the head's among several.
 std::string outputKeyOf(const OutputCard &head, size_t place, const std::vector<OutputInfo> &outputs);
 

@@ -32,7 +32,7 @@ struct Prediction {
     Array<float> path;   ///< A trajectory as [waypoints, 2]: metres ahead, and to the left.
     Array<float> truePath;
 
-    Array<float> boxes3d;  ///< All that are decoded, by falling score, as toRows() has them.
+    Array<float> boxes3d;  ///< All that are decoded, by falling score, as boxesOfRows() reads them.
     Array<double> toWorld; ///< [4, 4], from the frame of `boxes3d`, if the scene says where the car is.
     /// Only of a clean prediction. 3D: as `boxes3d`. 2D: [boxes, 6], the view, the class, and then as `boxes`.
     Array<float> trueBoxes;

@@ -6,6 +6,7 @@ import signal
 import torch
 
 from tests.cli.box_models import LABELS, card_of, query_detector, sure_logits, true_boxes
+from tests.cli.detector_models import YOLO, yolov8
 from tests.cli.head_models import (
     DEPTH,
     SIGMOID,
@@ -35,6 +36,12 @@ HEADS = {
     "depth": (depths, {"output": DEPTH}, "abs_rel_to_clean", "AbsRel to clean"),
     "trajectory": (waypoints, {"output": TRAJECTORY}, "l2_3s_to_clean", "L2 to clean at 3 s"),
     "3D boxes": (query_detector(true_boxes(), sure_logits(LABELS) - 2.5, sway=9), card_of(), "loss", "Lost"),
+    "dense boxes": (
+        lambda net, x: yolov8(net, x + 0.01 * net.conv(x).mean((1, 2, 3), keepdim=True)),
+        {"output": YOLO},
+        "detections_lost",
+        "Lost",
+    ),
     "three heads": (three_heads, THREE_HEADS, "changed_share", "depth: AbsRel to clean"),
 }
 ATTACKS = (
@@ -137,7 +144,8 @@ class SeveralHeadsTest(HeadTest):
 
         heads = [{"name": "classes"}, {"name": "map", **SIGMOID}, {"name": "cars", "kind": "boxes", "boxes": 3}]
         model, words = self.model(outputs, {"heads": heads})
-        self.assert_like_pytorch((*words, "--scene", self.scene()), loss_of, self.pixels)
+        words = *words, "--scene", self.scene(), "--heads", "cars,classes,map", "--loss", "ce"
+        self.assert_like_pytorch(words, loss_of, self.pixels)
 
     def test_the_damage_to_every_head_is_that_of_the_model_with_that_head_alone(self):
         _, words = self.model(three_heads, THREE_HEADS)

@@ -1,5 +1,6 @@
 #include "core/array.h"
 #include "core/card_text.h"
+#include "core/head_proposal.h"
 #include "core/input_geometry.h"
 #include "scene/card_file.h"
 #include "support.h"
@@ -80,6 +81,24 @@ private Q_SLOTS:
         QCOMPARE(card.output.boxGrid().frame, "ego");
         QCOMPARE(parseCard(cardText(card)), card);
         QVERIFY(!cardFrom(R"({"arguments": ["images", "ego2global"]})").hasHistory());
+    }
+
+    static void detectorsAreProposedByTheirShapesAndNames() {
+        const auto proposed = [](const std::vector<OutputInfo> &outputs) {
+            std::string heads;
+            for (size_t place = 0; place < outputs.size(); ++place) {
+                if (const std::optional<OutputCard> head = proposeHead(outputs, place, 6).head)
+                    heads += head->code + ' ' + head->logits + ' ' + head->boxes + ';';
+            }
+            return heads;
+        };
+        QCOMPARE(proposed({{"0", {6, 1, 900, 10}}, {"1", {6, 1, 900, 10}}}), "detr3d 0 1;");
+        QCOMPARE(proposed({{"boxes", {1, 900, 10}}, {"scores", {1, 900, 10}}}), "detr3d scores boxes;");
+        QCOMPARE(proposed({{"0.rot", {1, 2, 8, 8}}, {"0.heatmap", {1, 1, 8, 8}}, {"1.heatmap", {1, 2, 8, 8}}}),
+                 "centerpoint 0.heatmap 1;");
+        QCOMPARE(proposed({{"", {6, 84, 8400}}}), "yolov8 0 1;");
+        QCOMPARE(proposed({{"", {6, 25200, 85}}}), "yolov5 0 1;");
+        QCOMPARE(proposed({{"0", {6, 5000, 91}}, {"1", {6, 5000, 4}}, {"2", {5000, 4}}}), "retinanet 0 1;");
     }
 
     static void resizesAndCropsAsTorchvisionDoes() {

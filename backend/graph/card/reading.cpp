@@ -93,11 +93,6 @@ std::string readAxes(const Shape &sizes, const OutputCard &card, const HeadOutpu
     return start + second + " on axis 1.";
 }
 
-bool isCenterPointMap(const std::string &name) {
-    return std::ranges::any_of(std::array{"heatmap", "reg", "height", "dim", "rot", "vel"},
-                               [&](const char *ending) { return name.ends_with(ending); });
-}
-
 std::vector<size_t> placesOfBoxes(const OutputCard &card, const std::vector<OutputInfo> &outputs) {
     if (isDenseDetector(card))
         return placesOfDenseBoxes(card, outputs);

@@ -298,7 +298,8 @@ Choice lossOfLeadHead(const JobSpec &spec) {
     const OutputCard &head = spec.leadHead();
     if (spec.loss.push != Push::None)
         return {"push", head.isDepth() ? "logarithm of the depth's ratio" : "shift of the waypoints"};
-    if (head.isBoxes3d() && spec.loss.kind == LossKind::CrossEntropy)
+    const bool hasClassLosses = head.isBoxes() && (head.code.empty() || head.code == "detr");
+    if (head.isDetector() && !hasClassLosses && spec.loss.kind == LossKind::CrossEntropy)
         return choiceOf(LossKind::Detection);
     if (!head.hasClasses())
         return {head.kindInfo().lossWord, head.kindInfo().lossLabel};
