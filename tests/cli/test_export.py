@@ -38,8 +38,10 @@ class ReportTest(ExportTest):
         result = self.succeed("attack", "--steps", 3, "--region", "CAM_BACK:0,0,320,360", "--out", self.project)
         self.export("--report", "r.html", "--report", "r.PDF")
         page = Page(self.folder / "r.html")
+        by_head = {title: [f"{title}: map", f"{title}: boxes"] for title in ("Predictions", "By class")}
+        sections = [part for title in SECTIONS for part in by_head.get(title, [title])]
         self.assertEqual(
-            [title for title in page.of("h2") if title != "Assumptions"], [*SECTIONS, "Comparison", "Reproducing it"]
+            [title for title in page.of("h2") if title != "Assumptions"], [*sections, "Comparison", "Reproducing it"]
         )
         self.assertIn(f"{result['final_miou']:.3g}", page.of("p")[1])
         self.assertIn("CAM_BACK, 50% selected", page.of("figcaption"))
@@ -56,7 +58,7 @@ class ReportTest(ExportTest):
             self.assertIn(part, text)
         self.assertNotRegex(text, r":\n+.*\n+\f")  # Above the footer, no line is parted from what it introduces.
         pictures = poppler("pdfimages", "-list", self.folder / "r.PDF").splitlines()[2:]
-        self.assertEqual(len(pictures), 4 + 3 + 2)  # Views, predictions and scales: the plots are vectors.
+        self.assertEqual(len(pictures), 4 + 2 * 3 + 2)  # Views, two heads and scales: the plots are vectors.
 
         for command in page.of("pre"):
             self.shell(command)

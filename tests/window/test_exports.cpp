@@ -29,7 +29,7 @@ private Q_SLOTS:
         QVERIFY(exported("exportReport", "report.pdf").startsWith("%PDF"));
         saveAs("study.blindspot");
         reopen("study.blindspot");
-        QCOMPARE(exported("exportFigures", "figures.csv").count("\r\n"), 1 + 5 * 5 * 2); // A row for each head.
+        QCOMPARE(exported("exportFigures", "figures.csv").count("\r\n"), 1 + 5 * 5 * 2);   // A row for each head.
         QCOMPARE(exported("exportFigures", "figures.json").count("class_iou"), 5 * 4 * 2); // Also under its head.
         for (const QString plot : {"loss", "memory", "sweep", "plan"}) {
             const QByteArray command = ("export-" + plot).toUtf8();

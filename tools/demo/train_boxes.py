@@ -138,6 +138,6 @@ def train_boxes(surround: SurroundModel, drives: Iterable[list[Frame]], steps: i
     examples = [[_example(surround, frame) for frame in frames] for frames in drives]
     head = BoxHead()
     _fit(head, examples, steps, 6e-3, false_share=0)
-    # Rendered views never mislead, so the head would use its memory for velocities alone. This teaches it to doubt them.
+    # Rendered views never mislead, so the head would use its memory for velocities alone. So it learns to doubt them.
     _fit(head, examples, steps // 4, 4e-3, false_share=0.4)
     return head.eval().requires_grad_(False)
