@@ -94,6 +94,8 @@ private Q_SLOTS:
         const auto isTicked = [this](const char *camera) {
             return view(camera)->findChild<QCheckBox *>()->checkState() != Qt::Unchecked;
         };
+        press(Qt::Key_X); // True and predicted boxes would hide the pixel that is looked at.
+        press(Qt::SHIFT | Qt::Key_X);
         dragPixels("CAM_FRONT", {{200, 150}, {420, 300}});
         aim({0.01, 0.01}, {0.99, 0.4});
         attack(1);
