@@ -86,7 +86,7 @@ void ViewsPane::showMoment() {
     const JobSpec &spec = moment.run->job.spec;
     const bool has3dBoxes = std::ranges::any_of(spec.card.heads(), &OutputCard::isBoxes3d);
     boxLegend_->setVisible(has3dBoxes);
-    boxLegend_->setEntries(content.main.boxes.legend());
+    boxLegend_->setEntries(look.showsPredictions ? content.main.boxes.legend() : QList<Legend::Entry>());
     layerBar_->showContent(
         content, !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
         moment.clean() != nullptr && (has3dBoxes || headOverViews(*moment.clean(), spec.card).hasPicture()));

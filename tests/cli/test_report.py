@@ -177,7 +177,8 @@ class Boxes3dTest(WordsTest):
         self.assertIn("3 of the 10 classes have true boxes, and absent classes count as zero", page.finding)
         self.assertEqual(
             page.row("Threat model", "Goal"),
-            "Make boxes vanish (the loss vanish), against the true boxes. Only the classes truck. Only the objects 0, 1",
+            "Make boxes vanish (the loss vanish), against the true boxes. "
+            "Only the classes truck. Only the objects 0, 1",
         )
         rows = page.tables["By class"]
         self.assertEqual(rows[0], ["Class", "True boxes", "Clean boxes", "Kept", "Moved", "Lost", "Invented"])
@@ -262,7 +263,7 @@ class BasisTest(WordsTest):
         self.assert_cells(run, split="mini_val", rules=1)
         self.assertIn(note, run["assumptions"])
         said = self.call("export", self.project, "--images", self.folder / "out").stdout
-        self.assertRegex(said, "over 5 classes.* of the mini_val split. The loss is against the labels")
+        self.assertRegex(said, "over 5 classes.* of the mini_val split. The loss of map is against the labels")
 
     def test_frames_without_labels_are_counted_apart(self):
         self.say("sweep", *self.labelled()[:4], "--attack", "fgsm")
@@ -284,7 +285,9 @@ class BasisTest(WordsTest):
 
     def test_a_default_attack_on_labels_knows_its_basis(self):
         said = self.say("sweep", "--views", "CAM_BACK", "--steps", 1, "--frames", "0:2")
-        self.assertRegex(said, r"over \d classes.* 2 frames \(all labelled\). The loss is against the labels\.\n")
+        self.assertRegex(
+            said, r"over \d classes.* 2 frames \(all labelled\).* The loss of map is against the labels\.\n"
+        )
         self.assertIn("each sample's worst point", self.report().prose)
         for stage in ("frame-clean", "frame-attacked", "frame-noise", "all-attacked"):
             row = self.rows(stage)[0]
@@ -309,7 +312,7 @@ class CsvTest(WordsTest):
         first, second, third = self.rows("result")
         self.assertTrue((self.folder / "f.csv").read_text().startswith(FIRST_COLUMNS))
         self.assert_cells(first, model="detector.pt2", scene=str(words[-1]), task="attack", attack="fgsm", norm="linf")
-        self.assert_cells(first, loss_kind="ce", against="clean", vanish="car", aim="3:0,0,0.5,1", target="")
+        self.assert_cells(first, loss_kind="detection", against="clean", vanish="car", aim="3:0,0,0.5,1", target="")
         self.assert_cells(first, selection="CAM_BACK:0,0,32,36", detections="11", detections_lost="1")
         self.assert_cells(second, attack="apgd", norm="l2", loss_kind="margin", steps="2", step_size="")
         self.assert_cells(third, attack="pgd", patch="1", norm="", against="target", target="bus")

@@ -198,7 +198,7 @@ private Q_SLOTS:
         type("eps", "12");
         bringIntoSight(find<QWidget>("moreSettings"));
         click("moreSettings");
-        choose("lossChoice", 1);
+        choose("lossChoice", 2);
         scrollAndType("vanish", "no such class");
         click("run");
         waitForBanner("Vanishing class 'no such class'");
@@ -247,7 +247,7 @@ private Q_SLOTS:
         const auto *classes = find<QTreeWidget>("classTable");
         QCOMPARE(classes->topLevelItem(1)->text(5),
                  QString::number(predictionOf(run().curve().back().attacked).classIou.data()[1], 'f', 2));
-        QCOMPARE(textOf("classesCaption"), "Run 1, 3 frames, at ε 8/255");
+        QCOMPARE(textOf("classesCaption"), "Run 1, 3 frames, all splits, at ε 8/255");
         saveAs("sweep.blindspot");
         reopen("sweep.blindspot");
         QCOMPARE(figureColumn(0).size(), 6);

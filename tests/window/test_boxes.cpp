@@ -33,8 +33,13 @@ class BoxesTest : public WindowDriver {
                                   Patience);
     }
 
+    void chooseFgsm() const {
+        for (const Qt::Key key : {Qt::Key_Home, Qt::Key_Down})
+            QTest::keyClick(find<QComboBox>("attackChoice"), key);
+    }
+
     void darken() const {
-        QTest::keyClicks(find<QComboBox>("attackChoice"), "FGSM");
+        chooseFgsm();
         click("run");
         waitForRuns();
         QVERIFY2(endedAs(run(), Outcome::Finished), qPrintable(banner()));
@@ -136,7 +141,7 @@ private Q_SLOTS:
             return isNear(onMap(role).center().x(), -left, 1) && isNear(onMap(role).center().y(), origin - ahead, 1);
         };
         QVERIFY(isAt(Role::Lost, 12, 6.2) && isAt(Role::Invented, 20, -6));
-        QVERIFY(isNear(onMap(Role::Moved).center().x(), 4, 1) && onMap(Role::Moved).height() > 12);
+        QVERIFY(isNear(onMap(Role::Moved).left(), 3, 1.5) && isNear(onMap(Role::Moved).bottom(), origin + 5.5, 1.5));
         QVERIFY(isNear(onMap(Role::Kept).top(), origin - 22, 2)); // The car's arrow, at 10 m/s.
         QVERIFY(extentOf(Role::Kept, find<PredictionView>("changedPrediction"), {}).isNull());
         QVERIFY(toolTipOf(find<PredictionView>("changedPrediction"), fromAbove("changedPrediction", 20 - origin, -6))
@@ -174,7 +179,9 @@ private Q_SLOTS:
         auto *loss = find<QComboBox>("lossChoice");
         QTest::keyClick(loss, Qt::Key_Down);
         QCOMPARE(loss->currentData(), "detection"); // Those of maps are not offered.
-        QTest::keyClicks(loss, "vanish");
+        for (const Qt::Key key : {Qt::Key_End, Qt::Key_Up})
+            QTest::keyClick(loss, key);
+        QCOMPARE(loss->currentData(), "vanish");
         QVERIFY(find<QLineEdit>("objects")->isEnabled() && !find<QLineEdit>("boxParts")->isEnabled());
         for (const auto &[left, lost] : {std::pair(-2.0, 0), std::pair(4.0, 1)}) {
             drag(find<PredictionView>("cleanPrediction"),
@@ -184,9 +191,38 @@ private Q_SLOTS:
         }
     }
 
+    void aLossOfBoxesTurnsThePanelToTheDemosDetector() {
+        QCOMPARE(find<QComboBox>("predictedHead")->currentText(), "map");
+        QVERIFY(!find<QLineEdit>("classes")->isEnabled());
+        QTest::keyClick(find<QComboBox>("lossChoice"), Qt::Key_End);
+        QCOMPARE(find<QComboBox>("predictedHead")->currentText(), "boxes");
+        QVERIFY(find<QLineEdit>("classes")->isEnabled() && legendOf("predictionDock").first().endsWith("found"));
+    }
+
+    static void aTrue2dBoxIsOutlinedInItsOwnViewAlone() {
+        const Prediction attacked{.classes = {{2, 1}, std::vector<int32_t>{1, 1}},
+                                  .confidence = {{2, 1}, std::vector<float>(2)},
+                                  .boxes = {{2, 1, 4}, std::vector<float>(8)},
+                                  .classCells = {{2}, std::vector<int32_t>{0, 2}}};
+        Prediction clean = attacked;
+        clean.trueBoxes = {{1, 6}, std::vector<float>{1, 0, 0.25, 0.5, 0.25, 0.5}};
+        PredictionView shown({});
+        shown.resize(200, 200);
+        for (const size_t map : {0U, 1U}) {
+            shown.showContent({.prediction = attacked,
+                               .card = {.cameras = {"a", "b"}, .output = {.kind = "boxes"}},
+                               .image = {{8, 8, 3}, std::vector<uint8_t>(192)},
+                               .map = map,
+                               .clean = clean});
+            const QImage drawn = shown.grab().toImage();
+            for (const QPoint edge : {QPoint(25, 100), QPoint(75, 100), QPoint(50, 50), QPoint(50, 150)})
+                QCOMPARE(drawn.pixelColor(edge), QColor(map == 1 ? Qt::white : Qt::black));
+        }
+    }
+
     void aSweepShowsHowLongTheDamageLasts() {
         openKnown("remembering");
-        QTest::keyClicks(find<QComboBox>("attackChoice"), "FGSM");
+        chooseFgsm();
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_W);
         QTRY_VERIFY_WITH_TIMEOUT(find<DataSetDialog>() != nullptr, Patience);
         QVERIFY(comesUp(find<DataSetDialog>()) && !find<QWidget>("attackedFrames")->isVisible());
@@ -208,7 +244,7 @@ private Q_SLOTS:
 
         trigger("exportResults");
         chooseFile(pathOf("results.json"));
-        waitForBanner("Wrote the boxes of 3 samples");
+        waitForBanner("Wrote the boxes of 1 sample"); // The one that was attacked.
         QFile written(pathOf("results.json"));
         QVERIFY(written.open(QIODevice::ReadOnly));
         QCOMPARE(QJsonDocument::fromJson(written.readAll())["results"]["03k0"].toArray().size(), 4);

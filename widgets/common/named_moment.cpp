@@ -37,6 +37,8 @@ QString NamedMoment::dataSetCaption() const {
 }
 
 QString splitLabel(const JobSpec &spec) {
+    if (spec.split == "all")
+        return QObject::tr("all splits");
     return spec.split.empty() ? "" : QObject::tr("%1 split").arg(toQt(spec.split));
 }
 

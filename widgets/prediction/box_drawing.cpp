@@ -140,12 +140,14 @@ void BoxDrawing::paint(QPainter &painter) const {
         const BoxMark &mark = marks_.all[outline.mark];
         const BoxStyle style = styleOf(mark.role);
         QColor faint = style.colour;
-        faint.setAlpha(faint.alpha() * 2 / 5);
+        faint.setAlpha(100);
         painter.setPen(Qt::NoPen);
         painter.setBrush(faint);
         painter.drawPolygon(outline.fill);
         painter.setPen(QPen(style.colour, style.width, style.line, Qt::FlatCap));
-        painter.drawLines(outline.edges);
+        // A box that is smaller than its cross or plus would only blur that.
+        if (style.sign <= Legend::Mark::Ring || std::max(outline.bounds.width(), outline.bounds.height()) > 6)
+            painter.drawLines(outline.edges);
         painter.setPen(QPen(mark.isTrue() ? faint : style.colour, 1));
         painter.drawLines(outline.thinLines);
         if (outline.sign)
@@ -161,7 +163,9 @@ void BoxDrawing::paintLabels(QPainter &painter) const {
     small.setPointSizeF(small.pointSizeF() * 0.85);
     painter.setFont(small);
     const QFontMetricsF metrics(small, painter.device());
-    QRegion taken;
+    QRegion taken; // No label hides the middle of a box.
+    for (const Outline &outline : outlines_)
+        taken += QRect(outline.bounds.center().toPoint(), QSize(1, 1));
     for (const Outline &outline : outlines_ | std::views::reverse) {
         const BoxMark &mark = marks_.all[outline.mark];
         const QRectF &box = outline.bounds;

@@ -29,7 +29,7 @@ bool BoxMark::operator==(const BoxMark &other) const {
 BoxStyle styleOf(Role role) {
     using Mark = Legend::Mark;
     static constexpr auto Styles = std::to_array<BoxStyle>({
-        {QT_TR_NOOP("not scored"), QColor(200, 204, 212, 80), Qt::SolidLine, 1, Mark::Patch},
+        {QT_TR_NOOP("not scored"), QColor(112, 116, 124), Qt::SolidLine, 1, Mark::Patch},
         {QT_TR_NOOP("true"), QColor(225, 228, 234), Qt::SolidLine, 1, Mark::Patch},
         {QT_TR_NOOP("found"), colours::Memory, Qt::SolidLine, 1.6, Mark::Line},
         {QT_TR_NOOP("kept"), colours::Memory, Qt::SolidLine, 1.6, Mark::Line},

@@ -139,7 +139,11 @@ void CameraView::paintEvent(QPaintEvent * /*event*/) {
         drawWipe(painter, rect(), divide, left_->label, main_.label);
     if (gradientShare_)
         drawShareBar(painter, rect().adjusted(0, 0, 0, left_ ? -fontMetrics().height() - 6 : 0), *gradientShare_);
-    tools_.paint(painter, index_, imageTransform(), /*hasTrueBoxes=*/main_.boxes.hasTruth());
+    // A 3D detector's true boxes take the place of the data set's, and as its own boxes, stay off heatmaps.
+    const bool isWithoutBoxes = !main_.boxes.head.isBoxes3d();
+    tools_.paint(painter, index_, imageTransform(),
+                 main_.boxes.hasTruth() ||
+                     (isWithoutBoxes && std::ranges::any_of(card_.heads(), &OutputCard::isBoxes3d)));
     drawChip(painter, toggle_->geometry().adjusted(-3, -1, 2, 1));
     if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
         painter.setBrush(Qt::NoBrush);

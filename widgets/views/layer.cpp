@@ -83,6 +83,10 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
         layer != Layer::Clean && moment.predictedStep() != nullptr && picture.absence.isEmpty();
     if (look.showsPredictions && prediction != nullptr && layer != Layer::Amplified && !isOfOtherPixels)
         addPredictions(picture, moment, *prediction);
+    if (!look.showsPredictions && moment.clean() != nullptr && layer != Layer::Amplified) {
+        picture.boxes = boxMarksOfAnyHead(*moment.clean(), {}, moment.run->job.spec.card);
+        std::erase_if(picture.boxes.all, [](const BoxMark &mark) { return !mark.isTrue(); });
+    }
     return picture;
 }
 
