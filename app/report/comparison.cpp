@@ -84,7 +84,7 @@ QList<std::pair<QString, QString>> effectCells(const Figure &lead, const Predict
     if (lead == figure::BoxesLost)
         return {
             {"Boxes lost", QString("%1 of %2").arg(attacked.count(figure::BoxesLost)).arg(clean.count(figure::Boxes))},
-            {"Gained", QString::number(attacked.count(figure::BoxesGained))}};
+            {"Invented", QString::number(attacked.count(figure::BoxesGained))}};
     QList<std::pair<QString, QString>> cells;
     if (lead == figure::ChangedShare || lead == figure::Miou)
         cells += {"Changed", percent(attacked[figure::ChangedShare])};

@@ -114,7 +114,7 @@ QString detectorOutcomeText(const Prediction &clean, const Prediction &attacked)
         toQt(" lose " + std::to_string(attacked.count(figure::BoxesLost)) + " of its " +
              boxesText(clean.count(figure::Boxes))) +
         (attacked.isOfBoxes3d() ? QString(", move %1 and invent ").arg(attacked.count(figure::BoxesMoved))
-                                : ", and gain ") +
+                                : " and invent ") +
         gained;
     QStringList changes;
     for (const char *key : {figure::Map, figure::Nds, figure::Ap}) {
@@ -135,7 +135,7 @@ QStringList detectorBasis(const Run &run) {
     if (clean.has(figure::Ap))
         sentences += "AP is by COCO's rules, against the true boxes.";
     if (card.isBoxes())
-        sentences += QString(clean.has(figure::Ap) ? "Lost and gained boxes" : "Boxes") +
+        sentences += QString(clean.has(figure::Ap) ? "Lost and invented boxes" : "Boxes") +
                      " are compared with the clean prediction's, not with true ones: one is kept if the attacked "
                      "prediction has a box of its class with an IoU of a half or more.";
     if (card.isBoxes3d())

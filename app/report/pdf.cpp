@@ -26,6 +26,7 @@ QFont fontOf(int pixels, bool isBold = false, const char *family = "DejaVu Sans"
     font.setPixelSize(pixels);
     font.setBold(isBold);
     font.setHintingPreference(QFont::PreferNoHinting);
+    font.setStyleStrategy(QFont::PreferNoShaping); // A hash with "ff" as a ligature could not be copied or found.
     return font;
 }
 

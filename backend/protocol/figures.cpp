@@ -121,7 +121,7 @@ constexpr auto Rows = std::to_array<Figure>({
     {"ap75", "AP at IoU 0.75", Unit::Score, Worse::Lower, fromMatches},
     {figure::Boxes, "Detections", Unit::Count, Worse::Neither, asCounted<total::Boxes>},
     {figure::BoxesLost, "Lost", Unit::Count, Worse::Higher, asCounted<total::BoxesLost>, 50},
-    {figure::BoxesGained, "Gained", Unit::Count, Worse::Higher, asCounted<total::BoxesGained>},
+    {figure::BoxesGained, "Invented", Unit::Count, Worse::Higher, asCounted<total::BoxesGained>},
     {figure::BoxesMoved, "Moved", Unit::Count, Worse::Higher, asCounted<total::BoxesMoved>},
     {"linf", "L∞", Unit::Levels, Worse::Neither, asCounted<total::Linf>, 0, true},
     {"l2", "L2", Unit::Number, Worse::Neither, meanL2, 0, true},

@@ -73,7 +73,7 @@ class WordsTest(CommandTest):
 class FindingTest(WordsTest):
     def test_a_detector_is_summed_up_by_its_boxes(self):
         summary = self.fgsm(*self.plain("detector"), "--views", "CAM_BACK").splitlines()[0]
-        self.assertIn("2 of 12 boxes lost and 0 gained", summary)
+        self.assertIn("2 of 12 boxes lost and 0 invented", summary)
         self.assertNotIn("changed", summary)
         self.assertIn("2 boxes lost", self.call("export", self.project, "--images", self.folder / "out").stdout)
         page = self.report()

@@ -82,7 +82,7 @@ private Q_SLOTS:
         QCOMPARE(classFigures(clean, attacked, {}).size(), 1U);
         QCOMPARE(classFigures(clean, attacked, {}).at(0).keptShare, 0.5);
         QCOMPARE(changeText({.figures = {{figure::Boxes, 45}, {figure::BoxesLost, 18}, {figure::BoxesGained, 2}}}, {}),
-                 "18 of 61 lost, 2 new");
+                 "18 of 61 lost, 2 invented");
     }
 
     static void rigsOfAnySizeFillTheRoomWithoutOverlap() {

@@ -207,7 +207,7 @@ private Q_SLOTS:
         const QColor lost(0xF2, 0x6B, 0x4E);
         QVERIFY(hasLineNear(pane("changed"), placeOn("changed", {0.875, 0.6}), lost));
         QVERIFY(!hasLineNear(pane("changed"), placeOn("changed", {0.125, 0.6}), lost));
-        QCOMPARE(textOf("changedPredictionScore"), "1 of 12 lost, 0 new");
+        QCOMPARE(textOf("changedPredictionScore"), "1 of 12 lost, 0 invented");
         VERIFY_CONTAINS(find<QListWidget>("runs")->item(1)->toolTip(), "1 of 12 boxes lost");
         QCOMPARE(legendOf("lossPlot").at(1), "Boxes lost");
 
@@ -221,7 +221,7 @@ private Q_SLOTS:
         press(Qt::Key_5);
         attack(10);
         QCOMPARE(find<QComboBox>("predictedView")->currentText(), "CAM_BACK");
-        QCOMPARE(textOf("changedPredictionScore"), "2 of 12 lost, 0 new");
+        QCOMPARE(textOf("changedPredictionScore"), "2 of 12 lost, 0 invented");
         QCOMPARE(colourOn("attacked", {0.5, 0.1}), QColor(120, 120, 120));
         press(Qt::Key_Comma);
         QVERIFY(colourOn("clean", {0.5, 0.1}) == Grey && colourOn("attacked", {0.5, 0.1}).value() < 70);

@@ -113,7 +113,7 @@ QString changeText(const Prediction &attacked, const OutputCard &card) {
             .arg(attacked.count(figure::BoxesMoved))
             .arg(attacked.count(figure::BoxesGained));
     if (attacked.has(figure::Boxes))
-        return QObject::tr("%1 of %2 lost, %3 new")
+        return QObject::tr("%1 of %2 lost, %3 invented")
             .arg(attacked.count(figure::BoxesLost))
             .arg(cleanBoxCount(attacked))
             .arg(attacked.count(figure::BoxesGained));

@@ -43,8 +43,8 @@ std::string aftermathText(const CurvePoint &point) {
     if (found->frames == 0)
         return "The damage ends with the attack: less than " + rule + " is left in the next frame.";
     return "After the attack stops, the damage lasts " +
-           (found->outlastsScenes ? "at least " + frames + ", to the scenes' end" : frames) + ": so long, " + rule +
-           " or more is left.";
+           (found->outlastsScenes ? "at least " + frames + ", to the scenes' end" : frames) +
+           ". It counts while at least " + rule + " is left.";
 }
 
 } // namespace blindspot

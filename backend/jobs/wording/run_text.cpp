@@ -92,7 +92,7 @@ std::string detectorText(const Prediction &attacked, const std::optional<Predict
            (clean ? std::to_string(lost) + " of " + boxesText(clean->count(figure::Boxes)) : boxesText(lost)) +
            " lost" +
            (attacked.isOfBoxes3d() ? ", " + std::to_string(attacked.count(figure::BoxesMoved)) + " moved" : "") +
-           " and " + std::to_string(attacked.count(figure::BoxesGained)) + " gained";
+           " and " + std::to_string(attacked.count(figure::BoxesGained)) + " invented";
 }
 
 /// The loss and the figures that sum up the effect, each after the clean prediction's own if there is one.

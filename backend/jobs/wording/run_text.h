@@ -29,8 +29,8 @@ std::string costText(const Run &run);
 /// What a run is doing, as in "Step 4 of 10, loss 1.93, about 12 s left", or how it ended.
 std::string progressText(const Run &run);
 
-/// "Loss 0.04 → 3.5, 18 of 61 boxes lost and 2 gained. The loss is against the clean prediction", with the figure that
-/// suits the model. Empty until there is an attacked prediction.
+/// "Loss 0.04 → 3.5, 18 of 61 boxes lost and 2 invented. The loss is against the clean prediction", with the figure
+/// that suits the model. Empty until there is an attacked prediction.
 std::string effectText(const Run &run);
 
 /// The same figures for the exported images. Empty unless the attack has finished.
