@@ -167,7 +167,7 @@ QString otherHeadsText(const Run &whole) {
     return text;
 }
 
-/// `run` is of the lead head alone.
+/// `lead` is the run of the lead head alone.
 QString findingText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const auto [clean, attacked] = run.effect().value_or(std::pair<Prediction, Prediction>());
@@ -206,17 +206,17 @@ QString resultText(const Run &run) {
     return spec.attack.restarts > 1 ? "The result is that of the best start." : "";
 }
 
-/// `run` is of the lead head alone.
-QString basisText(const Run &run, const Run &whole) {
-    const JobSpec &spec = run.job.spec;
+/// `lead` is the run of the lead head alone.
+QString basisText(const Run &lead, const Run &whole) {
+    const JobSpec &spec = lead.job.spec;
     QStringList sentences;
     // A loss of boxes with a target class is still against boxes; the threat model says which.
-    if (const std::string reference = referenceText(run);
+    if (const std::string reference = referenceText(lead);
         !reference.empty() && !(spec.loss.target && hasLossOfBoxes(spec)))
         sentences += "The loss" + (spec.card.output.name.empty() ? "" : " of " + shortened(spec.card.output.name)) +
                      " is against " + shortened(reference) +
                      (spec.loss.target ? ", and is negated so that the attack raises it." : ".");
-    const bool isPartial = std::cmp_less(run.job.selectedViewCount(), run.job.frame.ownViewCount());
+    const bool isPartial = std::cmp_less(lead.job.selectedViewCount(), lead.job.frame.ownViewCount());
     if (spec.aim)
         sentences += "The table's other figures are of the whole output.";
     else if (isPartial && !spec.card.output.isBirdsEye() && !spec.card.output.isBoxes3d())
@@ -234,7 +234,7 @@ QString basisText(const Run &run, const Run &whole) {
             "Depth's errors are means over the images, within " + number(spec.card.output.depthRange.at(0)) + " to " +
             number(spec.card.output.depthRange.at(1)) + " m" +
             toQt(spec.card.output.align.empty() ? "." : ", after each is aligned by " + spec.card.output.align + '.');
-    sentences += resultText(run);
+    sentences += resultText(lead);
     sentences +=
         QString(spec.attack.method == Method::Overlay ? "This is one stored perturbation" : "This is one attack") +
         (spec.isOnDataSet() ? "." : " on one frame.") +

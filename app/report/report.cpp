@@ -112,6 +112,10 @@ std::vector<Block> caveatBlocks(const std::vector<Warning> &warnings, const std:
     return blocks;
 }
 
+QString titleOf(const Run &run) {
+    return run.label.name.empty() ? "Robustness of " + shortModelName(run.job.spec) : toQt(run.label.name);
+}
+
 } // namespace
 
 Report::Report(std::vector<ListedRun> runs, std::string project)
@@ -148,7 +152,7 @@ Document Report::document() const {
     std::vector<Warning> warnings = run.warnings;
     std::ranges::copy(exportWarnings(run), std::back_inserter(warnings));
 
-    Document document{run.label.name.empty() ? "Robustness of " + shortModelName(run.job.spec) : toQt(run.label.name),
+    Document document{titleOf(run),
                       QString("Blindspot report on run %1").arg(id) +
                           (project_.empty() ? "" : " of " + fileName(project_)) + ", made on " +
                           toQt(run.created.substr(0, 10)),

@@ -117,6 +117,10 @@ std::string proposeForMaps(OutputCard &head, const OutputInfo &output, const Sha
     return counted(static_cast<size_t>(sizes[1]), "sigmoid mask") + where;
 }
 
+std::string yoloText(const std::string &code) {
+    return code == "yolov5" ? "YOLOv5's boxes" : "the boxes of YOLOv8 or YOLO11";
+}
+
 } // namespace
 
 size_t placeOfOutput(const std::string &key, const std::vector<OutputInfo> &outputs) {
@@ -165,7 +169,7 @@ HeadProposal proposeHead(const std::vector<OutputInfo> &outputs, size_t place, i
         return of("boxes", proposeForDetector(head, output, outputs));
     }
     if (head.code = yoloCodeFor(sizes, views); !head.code.empty())
-        return of("boxes", head.code == "yolov5" ? "YOLOv5's boxes" : "the boxes of YOLOv8 or YOLO11");
+        return of("boxes", yoloText(head.code));
     if (sizes.size() > 2 && (sizes.back() == 2 || sizes.back() == 3) &&
         sizes.back() * sizes[sizes.size() - 2] == elementCount(sizes)) {
         head.frame = "lidar";

@@ -103,9 +103,9 @@ void requireDetectorKeysToAgree(const OutputCard &head, const std::string &prefi
                        R"("streampetr", or "centerpoint" as BEVDet has it)");
     const GridCard grid = head.boxGrid();
     if ((grid.frame != "lidar" && grid.frame != "ego") || (!head.frame.empty() && head.frame != grid.frame))
-        throw BadInput("needs the boxes' own frame, \"lidar\" or \"ego\", for " + key("grid.frame"));
+        throw BadInput(R"(needs the boxes' own frame, "lidar" or "ego", for )" + key("grid.frame"));
     if (head.isCenterPoint() && (grid.axes.size() != 2 || !grid.reversed.empty()))
-        throw BadInput("needs \"yx\" or \"xy\", neither reversed, for the " + key("grid.axes") +
+        throw BadInput(R"(needs "yx" or "xy", neither reversed, for the )" + key("grid.axes") +
                        " of CenterPoint's maps");
     if (head.scores == "softmax")
         throw BadInput("has the " + key("scores") + " of a softmax, but 3D boxes have a sigmoid for each class");

@@ -41,27 +41,30 @@ private:
                               graph_.addValue(at::kLong, {graph_[gather.output()].size(0)}), gather.module);
     }
 
+    /// With the gathered rows as the factor `side` of the product.
+    bool fuseSide(const Node &node, const Node &product, size_t side) {
+        const Value &products = graph_[product.output()];
+        const Node *gather = soleProducer(product.inputs()[side]);
+        const ValueId weights = product.inputs()[1 - side];
+        if (gather == nullptr || !gathersRows(*gather) || graph_[gather->output()].sizes != products.sizes ||
+            graph_[gather->output()].dtype != products.dtype || graph_[weights].dtype != products.dtype ||
+            graph_[weights].sizes != Shape{products.size(0), 1})
+            return false;
+        const ValueId sources = sourcesOf(*gather);
+        const ValueId flatWeights = graph_.addReshape(weights, {products.size(0)}, node.module);
+        graph_.addCall("blindspot::gather_add",
+                       {Argument::tensor(gather->input()), Argument::tensor(sources), Argument::tensor(flatWeights),
+                        Argument::tensor(node.input()), Argument::tensor(node.tensor("index"))},
+                       node.output(), node.module);
+        return true;
+    }
+
+protected:
     bool fuse(const Node &node) override {
         const Node *product = addsRows(node) ? soleProducer(node.tensor("source")) : nullptr;
         if (product == nullptr || !product->is({"mul"}) || product->inputs().size() != 2)
             return false;
-        const Value &products = graph_[product->output()];
-        for (const size_t side : {0U, 1U}) {
-            const Node *gather = soleProducer(product->inputs()[side]);
-            const ValueId weights = product->inputs()[1 - side];
-            if (gather == nullptr || !gathersRows(*gather) || graph_[gather->output()].sizes != products.sizes ||
-                graph_[gather->output()].dtype != products.dtype || graph_[weights].dtype != products.dtype ||
-                graph_[weights].sizes != Shape{products.size(0), 1})
-                continue;
-            const ValueId sources = sourcesOf(*gather);
-            const ValueId flatWeights = graph_.addReshape(weights, {products.size(0)}, node.module);
-            graph_.addCall("blindspot::gather_add",
-                           {Argument::tensor(gather->input()), Argument::tensor(sources), Argument::tensor(flatWeights),
-                            Argument::tensor(node.input()), Argument::tensor(node.tensor("index"))},
-                           node.output(), node.module);
-            return true;
-        }
-        return false;
+        return fuseSide(node, *product, 0) || fuseSide(node, *product, 1);
     }
 };
 

@@ -74,6 +74,7 @@ private:
         return {};
     }
 
+protected:
     bool fuse(const Node &node) override {
         module_ = node.module;
         if (isBilinearSample(node)) {
@@ -96,6 +97,7 @@ private:
         return true;
     }
 
+private:
     ValueId sumOverLevels(const Samples &samples, ValueId weights, const Shape &summed) {
         Shape weightSizes = samples.sizes;
         weightSizes[1] = 1;

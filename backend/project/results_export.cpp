@@ -122,7 +122,7 @@ void ResultsExport::warnUnlessWhole(const JobSpec &spec) {
 void ResultsExport::write(const std::filesystem::path &path) const {
     requireOutputPlace(path);
     QSaveFile file(QString::fromStdString(path.string())); // A failed write fails its commit.
-    const auto put = [&](std::string_view text) { file.write(text.data(), std::ssize(text)); };
+    const auto put = [&](std::string_view text) { file.write(QByteArrayView(text).toByteArray()); };
     if (file.open(QIODevice::WriteOnly))
         put(resultsStart(usesLidar_));
     for (size_t place = 0; place < samples_.size() && file.isOpen(); ++place) {

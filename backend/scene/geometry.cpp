@@ -10,11 +10,11 @@ constexpr double NearPlane = 0.1;
 /// A pixel times its depth, the depth, and 1. Straight lines stay straight in these terms.
 using Scaled = cv::Vec4d;
 
-/// The pixel of `end`, or if that is too near, of where the line to `other` comes through the near plane.
-ImagePoint pixelOf(const Scaled &end, const Scaled &other) {
-    const double along = end[2] < NearPlane ? (NearPlane - end[2]) / (other[2] - end[2]) : 0;
-    const double depth = std::max(end[2], NearPlane);
-    return {(end[0] + along * (other[0] - end[0])) / depth, (end[1] + along * (other[1] - end[1])) / depth};
+/// The pixel of `own`, or if that is too near, of where the line to `other` comes through the near plane.
+ImagePoint pixelOf(const Scaled &own, const Scaled &other) {
+    const double along = own[2] < NearPlane ? (NearPlane - own[2]) / (other[2] - own[2]) : 0;
+    const double depth = std::max(own[2], NearPlane);
+    return {(own[0] + along * (other[0] - own[0])) / depth, (own[1] + along * (other[1] - own[1])) / depth};
 }
 
 } // namespace

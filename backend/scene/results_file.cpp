@@ -13,8 +13,7 @@ namespace blindspot {
 namespace {
 
 /// These throw BadInput with a clause about the box.
-template <size_t Count>
-std::array<double, Count> boxNumbers(const TableRow &row, std::string_view key) {
+template <size_t Count> std::array<double, Count> boxNumbers(const TableRow &row, std::string_view key) {
     const std::vector<double> found = row.anyNumbers(key, Count);
     if (found.empty())
         throw BadInput("has no " + inQuotes(key));

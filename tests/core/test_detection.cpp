@@ -33,13 +33,13 @@ class DetectionTest : public QObject {
     }
 
 private Q_SLOTS:
-    void classesAreKnownByCardsAndTablesNames() {
+    static void classesAreKnownByCardsAndTablesNames() {
         QCOMPARE(detectionClassOf("Traffic cone"), 9);
         QCOMPARE(detectionClassOf("vehicle.bus.bendy"), 3);
         QVERIFY(!detectionClassOf("human.pedestrian.stroller") && !detectionClassOf(""));
     }
 
-    void aBoxKeepsItsCornersInAWorldThatIsTurnedAnyWay() {
+    static void aBoxKeepsItsCornersInAWorldThatIsTurnedAnyWay() {
         const Box3d box{{3, -2, 1}, {4, 2, 1.5}, 0.7, {1, 0.5}};
         for (const std::array<double, 4> &turn :
              {std::array{0.9, 0.1, -0.2, 0.3}, {0.1, 0.9, 0.2, 0.3}, {0.1, 0.2, -0.9, 0.3}, {0.1, 0.2, 0.3, 0.9}}) {
@@ -56,7 +56,7 @@ private Q_SLOTS:
         }
     }
 
-    void attributesFollowTheClassAndTheSpeed() {
+    static void attributesFollowTheClassAndTheSpeed() {
         const Array<double> quarterTurn = rigidTransform({}, {1, 0, 0, 1});
         const auto moved = [&](const char *name, double speed) {
             return inWorld({.velocity = {speed, 0}}, detectionClassOf(name).value_or(-1), quarterTurn);
@@ -71,7 +71,7 @@ private Q_SLOTS:
             QVERIFY2(AttributeNames.at(moved(name, speed).attribute) == attribute, attribute);
     }
 
-    void framesGiveTheSameBitsInAnyOrder() {
+    static void framesGiveTheSameBitsInAnyOrder() {
         std::vector<Matches> frames = randomFrames();
         const DetectionMetrics first = metricsOf(frames);
         QVERIFY(first.figures.at("map") > 0.05);
@@ -84,7 +84,7 @@ private Q_SLOTS:
         QVERIFY(metricsOf(frames).figures != first.figures);
     }
 
-    void matchesThatWereReadWithoutArraysGiveNoFigure() {
+    static void matchesThatWereReadWithoutArraysGiveNoFigure() {
         std::vector<Matches> frames = randomFrames();
         frames.push_back(matchToTruth({}, {}, {}, 9));
         const Message stored = encode(Event(Result{.curve = {{.clean = {.matches = frames}}}}));

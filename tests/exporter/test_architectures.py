@@ -42,7 +42,8 @@ class Architectures(OwnModelTest):
                     report = export(model, architecture.example().double(), self.folder / "model", card, format=format)
                     self.assertLess(report.output_error, 1e-5)
                     self.assertLess(report.gradient_error, 1e-4)
-                    self.assert_gradient(report.path, logits_of, scene=scene, pixels=pixels.clone(), tolerance=1e-5)
+                    inputs = {"scene": scene, "pixels": pixels.clone()}
+                    self.assert_gradient(report.path, logits_of, "--loss", "ce", **inputs, tolerance=1e-5)
 
     def test_in_float32_each_passes_the_check(self):
         for name, architecture in ARCHITECTURES.items():

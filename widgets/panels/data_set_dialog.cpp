@@ -142,7 +142,7 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     layout->addRow(buttons);
     form.showWhatApplies(*layout);
 
-    for (QComboBox *box : {form.work, form.history})
+    for (const QComboBox *box : {form.work, form.history})
         connect(box, &QComboBox::currentIndexChanged, this, [form, layout] { form.showWhatApplies(*layout); });
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {

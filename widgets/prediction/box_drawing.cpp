@@ -85,8 +85,9 @@ BoxDrawing BoxDrawing::fromAbove(BoxMarks marks, const QRectF &map) {
                         .sign = centre};
         outline.thinLines += {centre, outline.edges.last().center()};
         if (mark.role == BoxMark::Role::Moved && mark.before) {
-            outline.sign = toMap.map(groundPointOf(*mark.before));
-            outline.thinLines += {*outline.sign, centre};
+            const QPointF before = toMap.map(groundPointOf(*mark.before));
+            outline.sign = before;
+            outline.thinLines += {before, centre};
         }
         drawing.add(outline);
     }

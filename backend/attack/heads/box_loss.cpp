@@ -92,8 +92,7 @@ bool BoxLoss::isAimedAt(const BoxArea &area, size_t view) const {
     if (!aim_)
         return true;
     const auto [x, y, width, height] = decoder_.sharesOf(area, view);
-    return static_cast<size_t>(aim_->map) == view && x >= aim_->left && x < aim_->right && y >= aim_->top &&
-           y < aim_->bottom;
+    return std::cmp_equal(aim_->map, view) && x >= aim_->left && x < aim_->right && y >= aim_->top && y < aim_->bottom;
 }
 
 /// A box that has only moved has not vanished, and nor has one that took another of the chosen classes.
@@ -264,7 +263,7 @@ BoxLoss::Progress BoxLoss::progressIn(const std::vector<Box2d> &shown, size_t vi
     const auto invented = std::ranges::count_if(shown, [&](const Box2d &box) { return isInvented(box, view); });
     int64_t standing = 0;
     if (kind_ == LossKind::Invent) {
-        const bool isAimedView = !aim_ || static_cast<size_t>(aim_->map) == view;
+        const bool isAimedView = !aim_ || std::cmp_equal(aim_->map, view);
         standing = isAimedView ? std::max<int64_t>(int64_t{InventedInAView} - invented, 0) : 0;
     } else if (kind_ == LossKind::Vanish) {
         standing = std::ranges::count_if(shown, [&](const Box2d &box) { return isUnwanted(box, view); });

@@ -45,7 +45,7 @@ void BoxTruth::addMatches(Tally &tally, std::span<const std::vector<Box2d>> boxe
 double BoxTruth::apOf(const std::vector<Box2d> &boxes, size_t view) const {
     std::vector<ImageBox> own;
     for (const ImageBox &box : boxes_) {
-        if (static_cast<size_t>(box.view) == view)
+        if (std::cmp_equal(box.view, view))
             own.emplace_back(box).view = 0;
     }
     return metricsOf(std::array{cocoMatches({&boxes, 1}, own, classCount_)}).figures[figure::Ap];

@@ -42,6 +42,7 @@ LossKind detectionLossOf(const LossSettings &loss, int64_t classes) {
 std::vector<bool> chosenClasses(const LossSettings &loss, int64_t classes) {
     const std::optional<int> only = loss.kind == LossKind::Invent ? loss.target : loss.vanishing;
     std::vector<bool> isChosen;
+    isChosen.reserve(static_cast<size_t>(classes));
     for (int label = 0; label < classes; ++label)
         isChosen.push_back(only.value_or(label) == label &&
                            (loss.classes.empty() || std::ranges::count(loss.classes, label) > 0));

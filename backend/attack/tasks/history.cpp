@@ -104,9 +104,12 @@ SharedPast pastOfOwnFrame(const JobContext &context, bool onlyPlans) {
                                           "one another, so each is taken as the first of a drive."});
         return nullptr;
     }
-    if (job.frame.ego && job.frame.ego->canBus.empty() && std::ranges::count(job.spec.card.arguments, "can_bus", &ArgumentCard::from) > 0)
-        context.report(Warning{"can-bus-missing", "The frame " + inQuotes(job.frame.name) + " has no messages of nuScenes' CAN bus "
-                                                  "expansion, so the model gets zeros for acceleration, rotation rate and velocity."});
+    if (job.frame.ego && job.frame.ego->canBus.empty() &&
+        std::ranges::count(job.spec.card.arguments, "can_bus", &ArgumentCard::from) > 0)
+        context.report(Warning{"can-bus-missing",
+                               "The frame " + inQuotes(job.frame.name) +
+                                   " has no messages of nuScenes' CAN bus "
+                                   "expansion, so the model gets zeros for acceleration, rotation rate and velocity."});
     const int earlier = *job.frame.earlierFrames;
     if (earlier == 0)
         return nullptr;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace blindspot {
 namespace {
@@ -49,7 +50,7 @@ BLINDSPOT_FOR_EACH_ISA void addToTargets(const LinkedPoints points, int64_t begi
 template <class T>
 BLINDSPOT_FOR_EACH_ISA void dotAtPoints(const LinkedPoints points, int64_t begin, int64_t end, const T *rows,
                                         const T *others, T *dots) {
-    for (auto point = static_cast<size_t>(begin); point < static_cast<size_t>(end); ++point) {
+    for (auto point = static_cast<size_t>(begin); std::cmp_less(point, end); ++point) {
         const T *row = rows + points.sources[point] * points.channels;
         const T *other = others + points.targets[point] * points.channels;
         T dot = 0;

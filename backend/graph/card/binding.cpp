@@ -152,6 +152,11 @@ void checkArgumentCount(const std::vector<Parameter> &parameters, const Card &ca
                            R"(; list what each is under "arguments" there, as in ["images", "lidar2img"])");
 }
 
+/// With no past, the present images stand for all that the model takes.
+at::Tensor repeatedImages(const at::Tensor &images, int64_t repeats) {
+    return repeats > 1 ? images.repeat({repeats, 1, 1, 1}) : images;
+}
+
 } // namespace
 
 bool declaresGrey(const SavedModel &model, const Card &card) {
@@ -197,8 +202,7 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
         Stack arguments;
         for (const c10::IValue &given : further) {
             if (given.isNone()) {
-                const at::Tensor images = modelImages(pixels, card.input, viewSizes);
-                arguments.emplace_back((repeats > 1 ? images.repeat({repeats, 1, 1, 1}) : images).view(sizes));
+                arguments.emplace_back(repeatedImages(modelImages(pixels, card.input, viewSizes), repeats).view(sizes));
             } else {
                 arguments.push_back(given.deepcopy()); // A model may overwrite its inputs.
             }

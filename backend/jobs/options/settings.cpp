@@ -85,7 +85,7 @@ Form<Enum> formOf(Enum usual, Scale /*scale*/, Setting &setting) {
 }
 
 LossKind usualLoss(const JobSpec &spec) {
-    JobSpec plain{.card = spec.card, .loss = {.heads = spec.loss.heads}};
+    const JobSpec plain{.card = spec.card, .loss = {.heads = spec.loss.heads}};
     return plain.leadHead().isDetector() ? LossKind::Detection : LossKind::CrossEntropy;
 }
 

@@ -52,7 +52,7 @@ std::string smallestSplitWith(const SamplesByFrame &samples, const Catalogue &ca
 
 /// Takes the chosen frames' out of `samples`.
 std::vector<Matches> takeChosen(SamplesByFrame &samples, const FrameChoice &choice, const Catalogue &catalogue,
-                                      const std::string &subject) {
+                                const std::string &subject) {
     std::vector<Matches> chosen;
     std::vector<int> missing;
     for (int place = 0; place < choice.frames.count; ++place) {
