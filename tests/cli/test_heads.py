@@ -24,6 +24,7 @@ from tests.cli.own_models import plain_loss
 from tests.cli.pages import Page
 from tests.cli.support import read_views
 
+QUERIES = query_detector(true_boxes(), sure_logits(LABELS) - 2.5, sway=9)
 # The model, its card, the figure that an attack raises or lowers, and how a report names it.
 HEADS = {
     "one logit": (lambda net, x: fused(net, x)[:, :1], {}, "iou_with_clean", "IoU with clean"),
@@ -35,7 +36,7 @@ HEADS = {
     ),
     "depth": (depths, {"output": DEPTH}, "abs_rel_to_clean", "AbsRel to clean"),
     "trajectory": (waypoints, {"output": TRAJECTORY}, "l2_3s_to_clean", "L2 to clean at 3 s"),
-    "3D boxes": (query_detector(true_boxes(), sure_logits(LABELS) - 2.5, sway=9), card_of(), "loss", "Lost"),
+    "3D boxes": (lambda net, x: QUERIES(net, x + x.mean(0, keepdim=True) - 0.5), card_of(), "loss", "Lost"),
     "dense boxes": (
         lambda net, x: yolov8(net, x + 0.01 * net.conv(x).mean((1, 2, 3), keepdim=True)),
         {"output": YOLO},
