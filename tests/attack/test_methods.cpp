@@ -53,7 +53,9 @@ private Q_SLOTS:
         QTest::addColumn<QString>("model");
         QTest::addColumn<SettingTexts>("texts");
         auto losses = setting("--loss").choices;
-        std::erase_if(losses, [](const auto &loss) { return loss.first == "bce"; }); // cli/heads has the masks.
+        // cli/heads has the masks and the boxes.
+        const QStringList ofOtherHeads{"bce", "detection", "box-class", "box-place", "vanish", "invent"};
+        std::erase_if(losses, [&](const auto &loss) { return ofOtherHeads.contains(loss.first.c_str()); });
         for (const char *model : {"classifier.pt2", "dropout.pt2"}) {
             for (const auto &[method, methodLabel] : setting("--attack").choices) {
                 for (const auto &[norm, normLabel] : setting("--norm").choices) {
