@@ -79,7 +79,7 @@ class BadInputTest(CommandTest):
             ("--region", "CAM_FRONT:600,0,41,10", "outside its 640x360 image"),
             ("--views", "CAM_FRONT,CAM_TOP", "CAM_TOP"),
             ("--views", "", "cameras are"),
-            ("--frame", "3", "last frame is 2"),
+            ("--frame", "9", "last frame is 8"),
             ("--model", "", "empty path"),
             ("--attack", "cw", "one of pgd"),
             ("--budget", "3", "such as 3GiB"),
