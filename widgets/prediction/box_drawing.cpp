@@ -84,8 +84,8 @@ BoxDrawing BoxDrawing::fromAbove(BoxMarks marks, const QRectF &map) {
                         .fill = mark.isTrue() ? corners : QPolygonF(),
                         .sign = centre};
         outline.thinLines += {centre, outline.edges.last().center()};
-        if (mark.role == BoxMark::Role::Moved && mark.before) {
-            const QPointF before = toMap.map(groundPointOf(*mark.before));
+        if (mark.role == BoxMark::Role::Moved) {
+            const QPointF before = toMap.map(groundPointOf(mark.before.value_or(mark.box)));
             outline.sign = before;
             outline.thinLines += {before, centre};
         }
