@@ -43,7 +43,7 @@ def tpvformer(setting: Setting) -> None:
 
 def detr(setting: Setting) -> None:
     model, stored = exported(setting.work / "detr.pt2", "detr"), setting.work / "figures.json"
-    figures = required(setting.attack("--model", model, "--scene", setting.nuscenes, "--vanish", "car"))
+    figures = required(setting.attack("--model", model, "--scene", setting.nuscenes, "--loss", "ce", "--vanish", "car"))
     required(blindspot("export", setting.work / "runs.blindspot", "--figures", stored))
     run = json.loads(stored.read_text())["runs"][0]
     car = run["spec"]["card"]["output"]["classes"].index("car")
