@@ -1,6 +1,7 @@
 #include "cli/plan_text.h"
 
 #include "core/text.h"
+#include "jobs/wording/plan_remarks.h"
 #include "jobs/wording/run_text.h"
 
 #include <iomanip>
@@ -35,6 +36,8 @@ std::string planText(const Planned &plan, const Breakdown &breakdown) {
     text << "\nThe budget is " << formatBytes(plan.budgetBytes) << ". A step recomputes "
          << formatPercent(plan.recomputedShare) << " of the forward pass, and should take about "
          << formatDuration(breakdown.stepSeconds) << ".\n";
+    for (const std::string &sentence : planRemarks(breakdown))
+        text << sentence << '\n';
     return text.str();
 }
 

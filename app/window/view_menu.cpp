@@ -1,5 +1,6 @@
 #include "window/view_menu.h"
 
+#include "jobs/queue/background_requests.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/labels.h"
@@ -16,13 +17,14 @@
 
 namespace blindspot {
 
-ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, QToolBar &toolBar, QSettings &settings, QWidget *window)
+ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings, QWidget *window)
     : QMenu(tr("&View"), window) {
     toolBar.addSeparator();
     addLayers(views.layerBar(), toolBar);
     addSwitch(*this, "showSelection", tr("Show the &selection"), {Qt::Key_S}, [&](bool isOn) {
         views.grid().setSelectionDrawn(isOn);
     })->setChecked(true);
+    addReach(views.grid(), requests);
     addSwitch(*this, "showObjects", tr("Show the data set's &boxes"), {Qt::Key_X}, [&](bool isOn) {
         views.tools().setObjectsDrawn(isOn);
     })->setChecked(true);
@@ -73,6 +75,15 @@ void ViewMenu::addLayers(LayerBar &layerBar, QToolBar &toolBar) {
     addLayer(Layer::Perturbation, "perturbationLayer", tr("&Perturbation"),
              tr("Where neighbouring pixels were pushed the same way."));
     addLayer(Layer::Gradient, "gradientLayer", tr("&Gradient"), tr("Where the loss is sensitive to the pixels."));
+}
+
+void ViewMenu::addReach(CameraGrid &grid, BackgroundRequests &requests) {
+    const auto show = [&grid, &requests](bool isOn) {
+        const CostEstimate *cost = isOn ? requests.cost() : nullptr;
+        grid.showReach(cost != nullptr && cost->breakdown ? cost->breakdown->reach : std::vector<Region>());
+    };
+    QAction *reach = addSwitch(*this, "showReach", tr("Show what a region reaches"), {Qt::SHIFT | Qt::Key_S}, show);
+    connect(&requests, &BackgroundRequests::costChanged, &grid, [reach, show] { show(reach->isChecked()); });
 }
 
 void ViewMenu::addZoom(CameraGrid &grid, QToolBar &toolBar) {

@@ -9,6 +9,7 @@ class QToolBar;
 
 namespace blindspot {
 
+class BackgroundRequests;
 class InputPanel;
 
 /// Layers, zoom, moving through frames and steps, and the colours.
@@ -16,10 +17,11 @@ class ViewMenu : public QMenu {
     Q_OBJECT
 
 public:
-    ViewMenu(ViewsPane &views, InputPanel &inputs, QToolBar &toolBar, QSettings &settings, QWidget *window);
+    ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings, QWidget *window);
 
 private:
     void addLayers(LayerBar &layerBar, QToolBar &toolBar);
+    void addReach(CameraGrid &grid, BackgroundRequests &requests);
     void addZoom(CameraGrid &grid, QToolBar &toolBar);
 };
 

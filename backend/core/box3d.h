@@ -17,7 +17,7 @@ struct Box3d {
     std::array<double, 2> velocity{};
     double score = 0; ///< A true box has 1, or 0 if nuScenes' rules leave it out.
     int label = 0;    ///< Among the model's classes.
-    int number = 0;   ///< By which --objects knows a true box or, where a frame has no truth, a clean one.
+    int number = 0;   ///< By which --objects knows a box that the loss is against: a true one, or a clean one.
 
     /// x, y and z of each of the eight, in SceneObject's order.
     std::vector<double> corners() const;

@@ -5,6 +5,7 @@
 #include "engine/cpu_allocator.h"
 #include "engine/gpu/gpu_device.h"
 #include "engine/host_memory.h"
+#include "engine/kernels/product_loops.h"
 #include "engine/program.h"
 
 #include <atomic>
@@ -47,7 +48,7 @@ public:
     int64_t runtimeBytes(const Program &program) const override {
         std::set<std::pair<Shape, Shape>> shapes;
         for (const Node &node : program.graph().nodes) {
-            if (node.name().starts_with("conv"))
+            if (node.name().starts_with("conv") || (node.is({"linear"}) && !product::areFastest(at::kFloat)))
                 shapes.emplace(program.graph()[node.input()].sizes, program.graph()[node.output()].sizes);
         }
         return 32 * MiB + std::ssize(shapes) * MiB;

@@ -1,8 +1,8 @@
 #include "engine/engine.h"
 
 #include "core/errors.h"
-#include "core/text.h"
-#include "engine/speed.h"
+#include "engine/kernels/product_loops.h"
+#include "graph/parts/tiles.h"
 #include "graph/passes.h"
 
 #include <ATen/ops/zeros_like.h>
@@ -20,9 +20,10 @@ Graph optimised(Graph graph, const EngineOptions &options) {
     if (options.kernels != KernelSet::Autograd) {
         fuseSamplers(graph);
         fuseGathers(graph);
+        dropUnreadPlaces(graph);
     }
-    if (options.kernels == KernelSet::Fastest && options.device.is_cpu())
-        linearAsConvolution(graph);
+    if (options.kernels == KernelSet::Fastest && options.device.is_cpu() && product::areFastest(graph[graph.inputs.front()].dtype))
+        fuseAttention(graph);
     if (options.usesBfloat16)
         useBfloat16(graph);
     for (Weight &weight : graph.weights) {
@@ -30,54 +31,111 @@ Graph optimised(Graph graph, const EngineOptions &options) {
         graph.inputs.push_back(weight.value);
         weight.tensor = weight.tensor.to(options.device);
     }
+    for (FrameInput &given : graph.frameInputs)
+        given.tensor = given.tensor.to(options.device);
     return graph;
 }
 
-Program programOf(Graph graph, std::vector<bool> isSelected, const EngineOptions &options) {
-    if (!graph.weights.empty()) {
-        isSelected.assign(isSelected.size(), false);
-        isSelected.resize(graph.inputs.size(), true);
+/// By view: its rectangles, all of it, or nothing.
+std::vector<Rects> changedPixels(const Graph &graph, const PixelChoice &choice) {
+    std::vector<Rects> changed(graph.inputs.size());
+    for (size_t view = 0; view < changed.size(); ++view) {
+        const Value &pixels = graph[graph.inputs[view]];
+        const auto part = choice.rects.find(view);
+        if (part != choice.rects.end() && !part->second.empty())
+            changed[view] = part->second;
+        else if (choice.isViewSelected.at(view))
+            changed[view] = {{{{0, pixels.size(2)}, {0, pixels.size(3)}}}};
     }
-    return {std::move(graph), isSelected, options.device, options.kernels, options.plainCalls};
+    return changed;
 }
 
 } // namespace
 
-Engine::Engine(Graph graph, const std::vector<bool> &isViewSelected, const EngineOptions &options, StopCheck checkStop)
-    : program_(programOf(optimised(std::move(graph), options), isViewSelected, options)),
-      checkStop_(std::move(checkStop)) {}
+Engine::Engine(Graph graph, const PixelChoice &choice, const EngineOptions &options, StopCheck checkStop,
+               const PixelSource &pixelsOf)
+    : options_(options), checkStop_(std::move(checkStop)), whole_(optimised(std::move(graph), options)),
+      placement_(options.device, options.kernels, options.plainCalls) {
+    placement_.takeWeights(whole_);
+    choose(choice, pixelsOf);
+}
 
-at::ScalarType Engine::pixelType() const { return program_.graph()[program_.graph().inputs.front()].dtype; }
+at::ScalarType Engine::pixelType() const { return whole_[whole_.inputs.front()].dtype; }
 
-Plan Engine::planWithin(std::optional<int64_t> stepBytes) const {
-    const Graph &graph = program_.graph();
-    const Forecast once = simulate(program_, onceSchedule(program_), 0);
-    int64_t unselectedBytes = 0;
-    for (const ValueId input : graph.inputs)
-        unselectedBytes += program_.varies(input) ? 0 : graph[input].bytes();
-
-    const int64_t heldBytes = memory_.fixedBytes + once.remainingBytes;
-    const int64_t floorBytes = std::max({memory_.peakSoFarBytes, memory_.fixedBytes + unselectedBytes + once.peakBytes,
-                                         heldBytes + memory_.betweenStepsBytes});
-    const int64_t allowedBytes = std::max(memory_.prefersLeanest ? 0 : memory_.budgetBytes, floorBytes);
-    const auto scaled = [](int64_t bytes, double factor) {
-        return static_cast<int64_t>(std::min(static_cast<double>(bytes) * factor, 1e18));
+void Engine::choose(const PixelChoice &choice, const PixelSource &pixelsOf) {
+    unprepare();
+    Graph graph = whole_;
+    std::optional<CleanRun> clean;
+    const auto cleanValue = [&](ValueId value) {
+        if (!clean)
+            clean.emplace(whole_, placement_, pixelsOf, checkStop_);
+        return clean->valueOf(value);
     };
-    const double swelling = 1 + memory_.slackShare;
-    Plan plan;
-    plan.step =
-        planStep(program_, memory_.lossBytes, stepBytes.value_or(scaled(allowedBytes - heldBytes, 1 / swelling)));
-    plan.peakBytes = std::max(floorBytes, heldBytes + scaled(plan.step.forecast.peakBytes, swelling));
-    plan.cachedBytes = once.remainingBytes;
-    const double forwardSeconds = NominalSpeed.secondsFor(simulate(program_, forwardSchedule(program_), 0).work);
-    plan.recomputedShare =
-        forwardSeconds > 0 ? NominalSpeed.secondsFor(plan.step.forecast.repeatedWork) / forwardSeconds : 0;
-    return plan;
+    const bool isLean = options_.kernels != KernelSet::Autograd;
+    coneEnds_ = isLean && !choice.rects.empty() ? keepToCone(graph, changedPixels(graph, choice), cleanValue)
+                                                  : std::vector<ConeEnd>();
+    isConeForOneFrame_ = clean.has_value();
+    clean.reset();
+    if (isLean)
+        cutIntoChunks(graph, {options_.largeBytes, options_.largeBytes / 4});
+    choice_ = choice;
+    untiled_.reset();
+    adopt(std::move(graph));
+}
+
+void Engine::adopt(Graph graph) {
+    std::vector<bool> isSelected = choice_.isViewSelected;
+    if (!graph.weights.empty()) {
+        isSelected.assign(isSelected.size(), false);
+        isSelected.resize(graph.inputs.size(), true);
+    }
+    unprepare();
+    plan_ = {};
+    graph.frameInputs.clear(); // They change, so only whole_ holds them.
+    // The old program goes last, so that the weights keep the layouts that both read.
+    program_ = std::make_unique<Program>(std::move(graph), isSelected, placement_);
+    placement_.layOutForward();
+}
+
+bool Engine::takeFrameInputs(const Tensors &inputs) {
+    bool isNew = false;
+    for (size_t index = 0; index < inputs.size(); ++index) {
+        at::Tensor &held = whole_.frameInputs.at(index).tensor;
+        if (!inputs[index].equal(held.cpu())) {
+            unprepare();
+            held.reset();
+            held = inputs[index].to(options_.device);
+            isNew = true;
+        }
+    }
+    return isNew;
+}
+
+bool Engine::setTiled(bool isTiled) {
+    if (untiled_ && !isTiled) {
+        adopt(*untiled_);
+        untiled_.reset();
+        return true;
+    }
+    const int64_t largest = largestMapBytes(program_->graph());
+    if (untiled_ || !isTiled || options_.kernels == KernelSet::Autograd || largest < options_.largeBytes / 4)
+        return false;
+    Graph tiled = program_->graph();
+    if (!cutIntoTiles(tiled, {largest / 2 + 1, largest / 8}))
+        return false;
+    untiled_ = program_->graph();
+    adopt(std::move(tiled));
+    return true;
+}
+
+void Engine::adopt(Plan plan) {
+    plan_ = std::move(plan);
+    placement_.keepBackward(plan_.keepsBackwardWeights);
 }
 
 const Plan &Engine::makePlan(const MemoryBudget &memory) {
     memory_ = memory;
-    plan_ = planWithin({});
+    adopt(planMemory(*program_, memory));
     if (plan_.peakBytes > memory.budgetBytes) {
         // Rounded up with room to spare, since the fixed part is measured and differs a little from run to run.
         const int64_t enough = (plan_.peakBytes / (8 * MiB) + 2) * 8;
@@ -89,37 +147,34 @@ const Plan &Engine::makePlan(const MemoryBudget &memory) {
 }
 
 bool Engine::tightenPlan() {
-    Plan tighter = planWithin(plan_.step.forecast.peakBytes / 4 * 3);
-    if (tighter.step.forecast.peakBytes >= plan_.step.forecast.peakBytes)
-        return false;
-    plan_ = std::move(tighter);
-    return true;
+    const std::optional<Plan> leaner = planLeaner(*program_, memory_, plan_);
+    if (leaner)
+        adopt(*leaner);
+    return leaner.has_value();
 }
 
-void Engine::prepare(const std::function<at::Tensor(size_t)> &pixelsOf) {
-    const Graph &graph = program_.graph();
-    Tensors values;
-    for (const Value &value : graph.values)
-        values.push_back(value.constant);
+void Engine::prepare(const PixelSource &pixelsOf) {
+    const Graph &graph = program_->graph();
+    Tensors values = givenValues(whole_, graph.values.size());
     for (size_t view = 0; view < graph.inputs.size(); ++view) {
-        if (!program_.varies(graph.inputs[view]))
-            values[graph.inputs[view]] = pixelsOf(view);
+        if (const ValueId clean = program_->cleanInput(view); clean != NoValue)
+            values[clean] = pixelsOf(view);
     }
-    Executor executor(program_, std::move(values), 0);
-    executor.run(onceSchedule(program_), {}, checkStop_);
+    Executor executor(*program_, std::move(values), 0);
+    executor.run(onceSchedule(*program_), {}, checkStop_);
     cached_ = executor.takeValues();
 }
 
 Executor Engine::executorFor(const Tensors &views, uint64_t seed, const PassOptions &options) const {
     Tensors values = cached_;
-    for (size_t index = 0; index < program_.selectedInputs().size(); ++index)
-        values.at(program_.selectedInputs()[index]) = views.at(index);
-    return {program_, std::move(values), seed, options};
+    for (size_t index = 0; index < program_->selectedInputs().size(); ++index)
+        values.at(program_->selectedInputs()[index]) = views.at(index);
+    return {*program_, std::move(values), seed, options};
 }
 
 void Engine::predict(const Tensors &views, uint64_t seed, const OutputHandler &onLogits,
                      const PassOptions &options) const {
-    executorFor(views, seed, options).run(forwardSchedule(program_), onLogits, checkStop_);
+    executorFor(views, seed, options).run(forwardSchedule(*program_), onLogits, checkStop_);
 }
 
 at::Tensor Engine::recordedLogits(const Tensors &views, uint64_t seed) const {
@@ -132,7 +187,7 @@ Tensors Engine::gradient(const Tensors &views, uint64_t seed, const OutputHandle
     executor.run(plan_.step.schedule, lossGradient, checkStop_);
     Tensors gradients;
     for (size_t index = 0; index < views.size(); ++index) {
-        const at::Tensor gradient = executor.takeGradient(program_.selectedInputs()[index]);
+        const at::Tensor gradient = executor.takeGradient(program_->selectedInputs()[index]);
         gradients.push_back(gradient.defined() ? gradient : at::zeros_like(views[index]));
     }
     return gradients;

@@ -1,20 +1,11 @@
 #pragma once
 
-#include "engine/executor.h"
-#include "engine/planner.h"
+#include "core/text.h"
+#include "engine/clean_run.h"
+#include "engine/memory_plan.h"
+#include "graph/parts/cone.h"
 
 namespace blindspot {
-
-/// What the engine must know of the memory around it.
-struct MemoryBudget {
-    int64_t budgetBytes = INT64_MAX; ///< For everything, the rest of this struct included.
-    int64_t fixedBytes = 0;          ///< Held throughout: libraries, weights, and the caller's tensors.
-    int64_t lossBytes = 0;           ///< What the loss needs beside the logits and their gradient.
-    int64_t betweenStepsBytes = 0;   ///< What the caller needs while no step runs, gradients included.
-    int64_t peakSoFarBytes = 0;      ///< What loading the model took.
-    double slackShare = 0;           ///< Of a step's tensors: what the allocator loses to pages that are partly used.
-    bool prefersLeanest = false;     ///< Over the fastest plan that fits.
-};
 
 struct EngineOptions {
     at::Device device = at::kCPU;
@@ -22,26 +13,47 @@ struct EngineOptions {
     bool usesBfloat16 = false;
     bool usesTf32 = false; ///< The device is told so. What was computed once holds for one setting only.
     CallNames plainCalls;  ///< Those that a CallCheck has found wrong.
+    /// Heads are cut into chunks from values of this size on, whatever the budget, which so changes no bit of theirs.
+    /// Maps of a quarter of it are worth tiling.
+    int64_t largeBytes = 64 * MiB;
 
     bool operator==(const EngineOptions &) const = default;
 };
 
-struct Plan {
-    StepPlan step;
-    int64_t peakBytes = 0;      ///< All told.
-    int64_t cachedBytes = 0;    ///< Computed once, and held for every step.
-    double recomputedShare = 0; ///< Of the forward pass's work.
+/// The pixels that may differ from the clean frame's, and that get gradients.
+struct PixelChoice {
+    std::vector<bool> isViewSelected;
+    std::map<size_t, Rects> rects; ///< For the views that are selected only in part.
+
+    auto operator<=>(const PixelChoice &) const = default;
 };
 
-/// Takes exact gradients of a model's loss with respect to the selected views' pixels.
+/// Takes exact gradients of a model's loss with respect to the selected pixels.
 class Engine {
 public:
     /// `graph` is as loadModel() returns it. If it names weights, which needs KernelSet::Autograd, those take the
-    /// place of the selected views in all that follows.
-    Engine(Graph graph, const std::vector<bool> &isViewSelected, const EngineOptions &options, StopCheck checkStop);
+    /// place of the selected views in all that follows. The rest is as for choose().
+    Engine(Graph graph, const PixelChoice &choice, const EngineOptions &options, StopCheck checkStop,
+           const PixelSource &pixelsOf = {});
 
-    const Program &program() const { return program_; }
+    /// It lasts until choose() or setTiled() makes another, which needs a plan and prepare().
+    const Program &program() const { return *program_; }
+    /// With the frame's inputs as they are now.
+    const Graph &wholeGraph() const { return whole_; }
     at::ScalarType pixelType() const;
+
+    /// `pixelsOf` is needed only with rectangles.
+    void choose(const PixelChoice &choice, const PixelSource &pixelsOf);
+    const PixelChoice &choice() const { return choice_; }
+    const std::vector<ConeEnd> &coneEnds() const { return coneEnds_; }
+    /// Whether the cone follows this frame's deformable samples, so that another frame needs choose().
+    bool isConeForOneFrame() const { return isConeForOneFrame_; }
+    /// Takes what frameInputsFor() gives. Returns whether any of it is new.
+    bool takeFrameInputs(const Tensors &inputs);
+
+    /// Tiles save memory where maps are large, take longer, and round otherwise. Returns false if nothing changes.
+    bool setTiled(bool isTiled);
+    bool isTiled() const { return untiled_.has_value(); }
 
     /// Chooses the fastest plan within the budget, before anything is allocated.
     /// Throws OverBudget, naming the smallest budget that would do, if there is none.
@@ -50,8 +62,9 @@ public:
     bool tightenPlan();
     const Plan &plan() const { return plan_; }
 
-    /// Computes all that the selected pixels do not affect. `pixelsOf` gives a view as [1, 3, height, width].
-    void prepare(const std::function<at::Tensor(size_t view)> &pixelsOf);
+    /// Computes all that the selected pixels do not affect.
+    void prepare(const PixelSource &pixelsOf);
+    bool isPrepared() const { return !cached_.empty(); }
     /// Frees what prepare() computed.
     void unprepare() { cached_.clear(); }
 
@@ -64,12 +77,19 @@ public:
     at::Tensor recordedLogits(const Tensors &views, uint64_t seed) const;
 
 private:
+    void adopt(Graph graph);
+    void adopt(Plan plan);
     Executor executorFor(const Tensors &views, uint64_t seed, const PassOptions &options) const;
-    /// The step may take `stepBytes`, or without that, whatever the budget leaves.
-    Plan planWithin(std::optional<int64_t> stepBytes) const;
 
-    Program program_;
+    EngineOptions options_;
     StopCheck checkStop_;
+    Graph whole_;
+    Placement placement_;
+    PixelChoice choice_;
+    std::vector<ConeEnd> coneEnds_;
+    bool isConeForOneFrame_ = false;
+    std::optional<Graph> untiled_;
+    std::unique_ptr<Program> program_;
     MemoryBudget memory_;
     Plan plan_;
     Tensors cached_;

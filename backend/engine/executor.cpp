@@ -35,6 +35,10 @@ void Executor::run(const Schedule &schedule, const OutputHandler &onOutput, cons
             release(instruction);
             continue;
         }
+        if (instruction.kind == Instruction::Kind::RowOutput) {
+            handOverRow(instruction.view);
+            continue;
+        }
         if (skip(instruction))
             continue;
         const Node &node = program_.graph().nodes[instruction.node];
@@ -77,6 +81,12 @@ at::Tensor Executor::runUnderAutograd(const StopCheck &checkStop) {
     return values_[graph.output];
 }
 
+void Executor::handOverRow(size_t view) {
+    const ValueId row = program_.rowOf(view);
+    if (options_.knownRows.empty() || !options_.knownRows[view].defined())
+        gradients_[row] = options_.onRow(view, values_[row]);
+}
+
 bool Executor::skip(const Instruction &instruction) {
     const Node &node = program_.graph().nodes[instruction.node];
     const size_t input = options_.knownRows.empty() ? NoValue : program_.soleInput(node.output());
@@ -95,7 +105,7 @@ bool Executor::skip(const Instruction &instruction) {
 void Executor::seedIfRandom(size_t node) const {
     if (program_.graph().nodes[node].isRandom()) {
         at::Generator generator = at::globalContext().defaultGenerator(program_.device());
-        generator.set_current_seed(deriveSeed(seed_, node));
+        generator.set_current_seed(deriveSeed(seed_, program_.graph().nodes[node].output())); // Cones and tiles move nodes.
     }
 }
 

@@ -27,6 +27,8 @@ struct PassOptions {
     /// By input, for a program with independent rows. An input that has its row here is not run, and gets no gradient.
     Tensors knownRows;
     Probe *probe = nullptr;
+    /// For a schedule that goes view by view: the loss's gradient with respect to that view's row of the logits.
+    std::function<at::Tensor(size_t view, const at::Tensor &row)> onRow;
 };
 
 /// One run through a schedule. Everything that it holds is freed with it, so no graph outlives its step.
@@ -45,6 +47,7 @@ public:
     at::Tensor takeGradient(ValueId value) { return std::move(gradients_[value]); }
 
 private:
+    void handOverRow(size_t view);
     bool skip(const Instruction &instruction);
     void seedIfRandom(size_t node) const;
     void forward(const Instruction &instruction);

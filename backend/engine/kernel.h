@@ -57,6 +57,8 @@ struct Cost {
     bool reusesGradient = false;  ///< Inputs as large as the output get its gradient's memory.
     bool sumsInPlace = false;     ///< The pullback sums the first input's gradient into GradientSink::take().
     Layout outputLayout = Layout::Contiguous;
+    Shape outputStrides;             ///< For an output that has none of those layouts.
+    int64_t backwardWeightBytes = 0; ///< Of the weights that the pullback reads in a layout of its own.
     Work forward;
     Work backward;
 };

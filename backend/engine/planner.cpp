@@ -3,166 +3,143 @@
 #include "engine/speed.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace blindspot {
 namespace {
 
-/// What dropping or cutting at each position of Program::stepNodes() would cost.
-class Chain {
-public:
-    explicit Chain(const Program &program)
-        : keptBefore_(program.stepNodes().size() + 1), secondsBefore_(keptBefore_.size()),
-          crossing_(keptBefore_.size()) {
-        const Graph &graph = program.graph();
-        const std::vector<size_t> &nodes = program.stepNodes();
-        std::vector<ValueId> owner(graph.values.size());
-        std::iota(owner.begin(), owner.end(), 0);
-        std::vector<size_t> born(graph.values.size(), NoValue);
-        std::vector<size_t> lastRead(graph.values.size());
-        std::vector<bool> isKept(graph.values.size());
-        for (size_t position = 0; position < nodes.size(); ++position) {
-            const Node &node = graph.nodes[nodes[position]];
-            const Cost &cost = program.cost(nodes[position]);
-            for (const ValueId input : program.inputs(nodes[position]))
-                lastRead[owner[input]] = position;
-            for (const ValueId output : node.outputs) {
-                if (cost.isView)
-                    owner[output] = owner[node.input()];
-                else
-                    born[output] = position;
-            }
-            int64_t kept = 0;
-            if (program.isDifferentiated(nodes[position])) {
-                kept = cost.keptBytes;
-                for (const ValueId value : cost.keptValues) {
-                    if (born[owner[value]] != NoValue && !isKept[owner[value]])
-                        kept += graph[owner[value]].bytes();
-                    isKept[owner[value]] = true;
-                }
-            }
-            keptBefore_[position + 1] = keptBefore_[position] + kept;
-            secondsBefore_[position + 1] = secondsBefore_[position] + NominalSpeed.secondsFor(cost.forward);
-        }
-        for (ValueId value = 0; value < born.size(); ++value) {
-            if (born[value] != NoValue)
-                crossing_[born[value]].push_back({lastRead[value], graph[value].bytes()});
-        }
-    }
+constexpr int Caps = 16;
+/// What taking a loss costs, besides six passes over the logits.
+constexpr double LossSeconds = 1e-3;
+/// Of a step's time. Tensors that are reused sooner win about this much back.
+constexpr double CheapShare = 0.02;
 
-    size_t size() const { return keptBefore_.size() - 1; }
-    int64_t keptBytes(size_t begin, size_t end) const { return keptBefore_[end] - keptBefore_[begin]; }
-    double seconds(size_t begin, size_t end) const { return secondsBefore_[end] - secondsBefore_[begin]; }
+/// Each is two thirds of the one before.
+std::vector<int64_t> capsFor(const Chain &chain, const std::vector<Pass> &passes) {
+    int64_t cap = 0;
+    for (const Pass &pass : passes)
+        cap = std::max(cap, chain.keptBytes(pass.segments.front().begin, pass.segments.back().end));
+    std::vector<int64_t> caps;
+    while (caps.size() < Caps && cap > 0)
+        caps.push_back(cap = cap * 2 / 3);
+    return caps;
+}
 
-    /// Segments that each keep at most `cap`, cut where the least memory passes from one to a later one.
-    std::vector<Segment> cut(int64_t cap) const {
-        std::vector<int64_t> best(size() + 1, INT64_MAX);
-        std::vector<size_t> previous(size() + 1);
-        best[0] = 0;
-        for (size_t end = 1; end <= size(); ++end) {
-            int64_t leaving = 0;
-            for (size_t begin = end; begin-- > 0;) {
-                if (begin + 1 < end && keptBytes(begin, end) > cap)
-                    break;
-                for (const auto &[lastRead, bytes] : crossing_[begin])
-                    leaving += lastRead >= end ? bytes : 0;
-                if (best[begin] + leaving <= best[end]) {
-                    best[end] = best[begin] + leaving;
-                    previous[end] = begin;
-                }
-            }
-        }
-        std::vector<Segment> segments;
-        for (size_t end = size(); end > 0; end = previous[end])
-            segments.push_back({end, true});
-        std::ranges::reverse(segments);
-        return segments;
-    }
+/// A segment of a pass.
+using SegmentPlace = std::pair<size_t, size_t>;
 
-private:
-    struct Crossing {
-        size_t lastRead;
-        int64_t bytes;
-    };
-
-    std::vector<int64_t> keptBefore_;
-    std::vector<double> secondsBefore_;
-    std::vector<std::vector<Crossing>> crossing_;
-};
-
-class Search {
-public:
-    Search(const Program &program, int64_t lossBytes, int64_t allowedBytes)
-        : program_(program), lossBytes_(lossBytes), allowedBytes_(allowedBytes), chain_(program) {}
-
-    StepPlan run() {
-        if (consider({{chain_.size(), false}}))
-            return best_;
-        constexpr int Caps = 14;
-        int64_t cap = chain_.keptBytes(0, chain_.size());
-        for (int attempt = 0; attempt < Caps && cap > 0; ++attempt) {
-            cap = cap * 2 / 3;
-            const std::vector<Segment> segments = chain_.cut(cap);
-            // Recomputing the last segment would save nothing, so both orders keep it first.
-            std::vector<size_t> order(segments.size());
-            std::iota(order.rbegin(), order.rend(), 0);
-            if (!consider(keeping(segments, order, 1)))
-                continue;
-            keepAsManyAsFit(segments, order);
-            std::ranges::stable_sort(order.begin() + 1, order.end(), std::greater(),
-                                     [&](size_t segment) { return secondsPerByte(segments, segment); });
-            keepAsManyAsFit(segments, order);
-        }
-        return best_;
-    }
-
-private:
-    double secondsPerByte(const std::vector<Segment> &segments, size_t index) const {
-        const size_t begin = index == 0 ? 0 : segments[index - 1].end;
-        return chain_.seconds(begin, segments[index].end) /
-               static_cast<double>(chain_.keptBytes(begin, segments[index].end) + 1);
-    }
-
-    static std::vector<Segment> keeping(std::vector<Segment> segments, const std::vector<size_t> &order, size_t count) {
-        for (size_t index = 0; index < count; ++index)
-            segments[order[index]].isRecomputed = false;
-        return segments;
-    }
-
-    void keepAsManyAsFit(const std::vector<Segment> &segments, const std::vector<size_t> &order) {
-        size_t fits = 1;
-        size_t tooMany = order.size();
-        while (fits + 1 < tooMany) {
-            const size_t count = (fits + tooMany) / 2;
-            (consider(keeping(segments, order, count)) ? fits : tooMany) = count;
-        }
-    }
-
-    /// Returns whether the segments fit, and remembers them if they are the best so far.
-    bool consider(const std::vector<Segment> &segments) {
-        StepPlan plan{gradientSchedule(program_, segments), {}};
-        plan.forecast = simulate(program_, plan.schedule, lossBytes_);
-        const auto rank = [&](const Forecast &forecast) {
-            return std::pair(std::max(forecast.peakBytes, allowedBytes_),
-                             NominalSpeed.secondsFor(forecast.repeatedWork));
-        };
-        const bool fits = plan.forecast.peakBytes <= allowedBytes_;
-        if (best_.schedule.empty() || rank(plan.forecast) < rank(best_.forecast))
-            best_ = std::move(plan);
-        return fits;
-    }
-
-    const Program &program_;
-    int64_t lossBytes_;
-    int64_t allowedBytes_;
-    Chain chain_;
-    StepPlan best_;
-};
+std::vector<Pass> keeping(std::vector<Pass> passes, std::span<const SegmentPlace> kept) {
+    for (const auto &[pass, segment] : kept)
+        passes[pass].segments[segment].isRecomputed = false;
+    return passes;
+}
 
 } // namespace
 
-StepPlan planStep(const Program &program, int64_t lossBytes, int64_t allowedBytes) {
-    return Search(program, lossBytes, allowedBytes).run();
+Planner::Planner(const Program &program, int64_t lossBytes, ByView byView)
+    : program_(program), lossBytes_(lossBytes), byView_(program.viewRuns().size() > 1 ? byView : ByView::Never),
+      chain_(program) {
+    const Work loss{0, 6 * static_cast<double>(program.graph()[program.graph().output].bytes())};
+    byViewSeconds_ = static_cast<double>(program.viewRuns().size()) * (LossSeconds + NominalSpeed.secondsFor(loss)) +
+                     (byView == ByView::ToSaveMemory ? chain_.seconds(0, chain_.size()) : 0);
+}
+
+StepPlan Planner::within(int64_t allowedBytes) {
+    allowedBytes_ = allowedBytes;
+    best_ = {};
+    std::vector<Passes> orders{{{{{0, chain_.size()}}}}};
+    if (byView_ != ByView::Never) {
+        Passes byView;
+        for (const Program::ViewRun &run : program_.viewRuns())
+            byView.push_back({{{run.begin, run.end}}, run.view});
+        // A GPU would stand idle while the host waits for each loss.
+        const bool isCheap = program_.device().is_cpu() && byViewSeconds_ < CheapShare * 2 * chain_.seconds(0, chain_.size());
+        orders.insert(isCheap ? orders.begin() : orders.end(), byView);
+    }
+    if (consider(orders.front()))
+        return best_;
+    for (const Passes &whole : orders) {
+        if (!consider(whole))
+            search(whole);
+    }
+    for (const Passes &whole : orders) {
+        if (best_.forecast.peakBytes > allowedBytes_)
+            searchNested(whole);
+    }
+    return best_;
+}
+
+Planner::Passes Planner::cut(Passes passes, int64_t cap) {
+    for (Pass &pass : passes)
+        pass.segments = chain_.cut(pass.segments.front().begin, pass.segments.back().end, cap);
+    return passes;
+}
+
+void Planner::search(const Passes &whole) {
+    for (const int64_t cap : capsFor(chain_, whole))
+        keepWhatFits(cut(whole, cap));
+}
+
+/// Few checkpoints last through the forward pass. More are made within a segment when it is recomputed.
+void Planner::searchNested(const Passes &whole) {
+    const std::vector<int64_t> caps = capsFor(chain_, whole);
+    for (size_t outer = 0; outer < caps.size(); ++outer) {
+        for (size_t inner = outer + 2; inner < std::min(outer + 8, caps.size()); inner += 2) {
+            Passes passes = cut(whole, caps[outer]);
+            for (Pass &pass : passes) {
+                for (Segment &segment : pass.segments)
+                    segment.inner = chain_.cut(segment.begin, segment.end, caps[inner]);
+            }
+            if (keepWhatFits(passes))
+                break;
+        }
+    }
+}
+
+/// Returns false if the passes do not fit as they are.
+bool Planner::keepWhatFits(const Passes &passes) {
+    if (!consider(passes))
+        return false;
+    std::vector<SegmentPlace> order;
+    for (size_t pass = 0; pass < passes.size(); ++pass) {
+        for (size_t segment = 0; segment + 1 < passes[pass].segments.size(); ++segment)
+            order.emplace_back(pass, segment);
+    }
+    const auto distanceFromEnd = [&](const SegmentPlace &place) { return passes[place.first].segments.size() - place.second; };
+    const auto bytesPerSecond = [&](const SegmentPlace &place) {
+        const Segment &segment = passes[place.first].segments[place.second];
+        return static_cast<double>(chain_.keptBytes(segment.begin, segment.end)) / (chain_.seconds(segment.begin, segment.end) + 1e-12);
+    };
+    const auto keepFirstOnes = [&] {
+        size_t fits = 0;
+        for (size_t tooMany = order.size() + 1; fits + 1 < tooMany;) {
+            const size_t count = (fits + tooMany) / 2;
+            (consider(keeping(passes, std::span(order).first(count))) ? fits : tooMany) = count;
+        }
+    };
+    std::ranges::stable_sort(order, {}, distanceFromEnd);
+    keepFirstOnes();
+    std::ranges::stable_sort(order, {}, bytesPerSecond);
+    keepFirstOnes();
+    return true;
+}
+
+/// Returns whether the passes fit, and remembers them if they are the best so far.
+bool Planner::consider(const Passes &passes) {
+    StepPlan plan{gradientSchedule(program_, passes)};
+    plan.forecast = simulate(program_, plan.schedule, lossBytes_);
+    plan.isByView = passes.front().view != NoValue;
+    plan.extraSeconds = NominalSpeed.secondsFor(plan.forecast.repeatedWork) + (plan.isByView ? byViewSeconds_ : 0);
+    for (const Pass &pass : passes) {
+        for (const Segment &segment : pass.segments)
+            plan.isNested = plan.isNested || (segment.isRecomputed && segment.inner.size() > 1);
+    }
+    const auto rank = [&](const StepPlan &one) {
+        return std::pair(std::max(one.forecast.peakBytes, allowedBytes_), one.extraSeconds);
+    };
+    const bool fits = plan.forecast.peakBytes <= allowedBytes_;
+    if (best_.schedule.empty() || rank(plan) < rank(best_))
+        best_ = std::move(plan);
+    return fits;
 }
 
 } // namespace blindspot

@@ -1,13 +1,9 @@
 #include "engine/program.h"
 
 #include "engine/gpu/cuda_module.h"
-#include "engine/gpu/image_layout.h"
 #include "engine/kernels/kernels.h"
-#include "graph/layouts.h"
-#include "graph/unsupported.h"
 
 #include <ATen/ExpandUtils.h>
-#include <ATen/core/function_schema.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_strided.h>
 
@@ -22,8 +18,8 @@ bool picksAmongEquals(const Node &node) {
 }
 
 std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node) {
-    for (const auto make : {makeReluKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeSamplerKernel,
-                            makeGatherKernel, makeSliceKernel}) {
+    for (const auto make : {makeViewKernel, makeConvolutionKernel, makeReluKernel, makeActivationKernel, makeLayerNormKernel,
+ makeMaxPoolKernel, makeAveragePoolKernel, makeMeanKernel, makeGateKernel, makeAttentionKernel, makeSamplerKernel, makeGatherKernel}) {
         if (auto kernel = make(program, node))
             return kernel;
     }
@@ -40,11 +36,8 @@ at::Tensor placeholderOf(const Value &value, Layout layout) {
 
 bool stopsGradient(const Node &node) { return node.is({"detach", "rand_like", "randn_like"}); }
 
-std::string callName(const Node &node) { return node.schema().name() + " " + placeOf(node.module); }
-
-Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels,
-                 const CallNames &plainCalls)
-    : graph_(std::move(graph)), device_(device), kernelSet_(kernels), varies_(graph_.values.size()),
+Program::Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement)
+    : graph_(std::move(graph)), placement_(std::move(placement)), varies_(graph_.values.size()),
       needsGradient_(graph_.values.size()), reachesMaximum_(graph_.values.size()), placeholders_(graph_.values.size()) {
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
         if (isInputSelected.at(index))
@@ -52,68 +45,45 @@ Program::Program(Graph graph, const std::vector<bool> &isInputSelected, at::Devi
     }
     for (const Node &node : graph_.nodes) {
         inputs_.push_back(node.inputs());
-        isPlain_.push_back(!takesAnyLayout(node, device_) || plainCalls.contains(callName(node)));
+        isPlain_.push_back(placement_.isPlain(node));
     }
     traceDependence();
     traceRows();
-    if (device_.is_cuda() && kernelSet_ != KernelSet::Autograd)
-        imageLayout_ = fastestImageLayout(graph_, device_);
-    placeInputsAndConstants();
+    findViewRuns();
+    placeGivenValues();
     makeKernels();
 }
 
 bool Program::usesOwnKernels() const {
-    return kernelSet_ == KernelSet::Fastest && (device_.is_cpu() || gpuRunsOurKernels());
+    return placement_.kernels() == KernelSet::Fastest && (device().is_cpu() || gpuRunsOurKernels());
 }
 
-void Program::placeInputsAndConstants() {
-    for (const ValueId input : graph_.inputs)
-        placeholders_[input] =
-            placeholderOf(graph_[input], kernelSet_ == KernelSet::Autograd ? Layout::Contiguous : Layout::ChannelsLast);
-    std::vector<int> otherUses = graph_.useCounts();
-    for (const Node &node : graph_.nodes) {
-        if (node.name().starts_with("conv") && node.tensor("weight") != NoValue)
-            --otherUses[node.tensor("weight")];
-    }
-    for (ValueId id = 0; id < graph_.values.size(); ++id) {
-        if (at::Tensor &constant = graph_.values[id].constant; constant.defined()) {
-            // cuDNN would lay a filter out like the images at every call.
-            if (device_.is_cuda() && kernelSet_ != KernelSet::Autograd && constant.dim() == 4 && otherUses[id] == 0)
-                constant = imageLayout_ == Layout::ChannelsLast ? constant.contiguous(at::MemoryFormat::ChannelsLast)
-                                                                : strictlyContiguous(constant);
-            constant = constant.to(device_);
-            placeholders_[id] =
-                at::empty_strided(constant.sizes(), constant.strides(), constant.options().device(at::kMeta));
+void Program::placeGivenValues() {
+    const Layout ofPixels = placement_.kernels() == KernelSet::Autograd ? Layout::Contiguous : Layout::ChannelsLast;
+    for (const std::vector<ValueId> &views : {graph_.inputs, graph_.cleanInputs}) {
+        for (const ValueId input : views) {
+            if (input != NoValue)
+                placeholders_[input] = placeholderOf(graph_[input], ofPixels);
         }
     }
-}
-
-void Program::makeConvolutionKernels() {
-    // The views take turns at a layer, so in the graph's order every weight would be held beside its prepared copies.
-    std::multimap<ValueId, size_t> nodesByWeight;
-    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
-        if (const ValueId weight = graph_.nodes[index].tensor("weight"); weight != NoValue && !isPlain(index))
-            nodesByWeight.emplace(weight, index);
-    }
-    ConvolverCache cache;
-    std::vector<int> readers = graph_.useCounts();
-    for (const auto &[weight, index] : nodesByWeight) {
-        kernels_[index] = makeConvolutionKernel(*this, graph_.nodes[index], cache);
-        if (kernels_[index] && !kernels_[index]->readsInput(1) && --readers[weight] == 0)
-            graph_.values[weight].constant.reset();
+    const std::vector<size_t> producers = graph_.producers();
+    const std::vector<int> uses = graph_.useCounts();
+    for (ValueId id = 0; id < graph_.values.size(); ++id) {
+        if (const at::Tensor &constant = graph_[id].constant; constant.defined())
+            placeholders_[id] =
+                at::empty_strided(constant.sizes(), constant.strides(), constant.options().device(at::kMeta));
+        else if (uses[id] > 0 && producers[id] == NoValue && !placeholders_[id].defined())
+            placeholders_[id] = placeholderOf(graph_[id], Layout::Contiguous);
     }
 }
 
 void Program::makeKernels() {
-    kernels_.resize(graph_.nodes.size());
-    if (kernelSet_ != KernelSet::Autograd)
-        makeConvolutionKernels();
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
         const Node &node = graph_.nodes[index];
-        std::unique_ptr<Kernel> &kernel = kernels_[index];
+        std::unique_ptr<Kernel> &kernel = kernels_.emplace_back();
         if (isPlain(index))
             kernel = makePlainKernel(*this, node);
-        if (!kernel && kernelSet_ != KernelSet::Autograd)
+        if (!kernel && placement_.kernels() != KernelSet::Autograd)
             kernel = makeLeanKernel(*this, node);
         if (!kernel)
             kernel = makeAutogradKernel(*this, node);
@@ -143,6 +113,8 @@ void Program::placeOutputs(const Node &node, Cost &cost) {
         if (cost.outputLayout == Layout::LikeInput && model != inputs.end())
             placeholders_[output] = at::empty_strided(
                 value.sizes, at::infer_dense_strides(value.sizes, model->strides()), placeholders_[output].options());
+        if (!cost.outputStrides.empty())
+            placeholders_[output] = at::empty_strided(value.sizes, cost.outputStrides, placeholders_[output].options());
     }
 }
 
@@ -203,6 +175,19 @@ void Program::traceRows() {
             return;
     }
     soleInputs_ = std::move(sole);
+}
+
+void Program::findViewRuns() {
+    std::vector<ViewRun> runs;
+    for (size_t position = 0; hasIndependentRows() && position + 1 < stepNodes_.size(); ++position) {
+        const size_t view = soleInput(graph_.nodes[stepNodes_[position]].output());
+        if (runs.empty() || runs.back().view != view)
+            runs.push_back({view, position, position});
+        ++runs.back().end;
+    }
+    const auto inputOf = [this](const ViewRun &run) { return run.view != NoValue ? graph_.inputs[run.view] : NoValue; };
+    if (std::ranges::equal(runs, selectedInputs_, {}, inputOf))
+        viewRuns_ = std::move(runs);
 }
 
 bool Program::isDifferentiated(size_t node) const {

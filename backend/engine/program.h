@@ -1,40 +1,35 @@
 #pragma once
 
-#include "engine/kernel.h"
-
-#include <set>
+#include "engine/placement.h"
 
 namespace blindspot {
-
-enum class KernelSet : uint8_t {
-    Fastest,  ///< Lean rules, with loops and CUDA kernels of our own.
-    Portable, ///< Lean rules in ATen calls alone, as on a GPU that our kernels were not built for.
-    Autograd  ///< No rules: what PyTorch would do.
-};
 
 /// Whether no gradient passes from its inputs to its outputs, whatever their types.
 bool stopsGradient(const Node &node);
 
-/// As in "aten::silu in module 'stem'". A call has one name for all views and frames.
-std::string callName(const Node &node);
-using CallNames = std::set<std::string>;
-
 /// A graph, with what follows from the choice of inputs that change and get gradients.
 class Program {
 public:
-    /// `plainCalls` take the plain route, even where there is a faster one.
-    Program(Graph graph, const std::vector<bool> &isInputSelected, at::Device device, KernelSet kernels,
-            const CallNames &plainCalls = {});
+    /// Positions in stepNodes().
+    struct ViewRun {
+        size_t view = 0;
+        size_t begin = 0;
+        size_t end = 0;
+    };
+
+    /// `placement` has taken the weights of the graph, or of the one that it was made from.
+    Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement);
     Program(const Program &) = delete; // Kernels refer to it.
     Program &operator=(const Program &) = delete;
 
     const Graph &graph() const { return graph_; }
-    at::Device device() const { return device_; }
-    bool usesCpuLoops() const { return device_.is_cpu() && kernelSet_ == KernelSet::Fastest; }
+    const Placement &placement() const { return placement_; }
+    at::Device device() const { return placement_.device(); }
+    bool usesCpuLoops() const { return device().is_cpu() && placement_.kernels() == KernelSet::Fastest; }
     /// The CPU's loops, or the CUDA kernels that some of them have.
     bool usesOwnKernels() const;
     /// What convolutions are given, and give.
-    Layout imageLayout() const { return imageLayout_; }
+    Layout imageLayout() const { return placement_.imageLayout(); }
 
     /// Whether the value can differ from one step to the next.
     bool varies(ValueId value) const { return varies_[value]; }
@@ -54,7 +49,16 @@ public:
     size_t soleInput(ValueId value) const { return soleInputs_[value]; }
     /// Then, whether the value is one of the rows.
     bool isRow(ValueId value) const { return std::ranges::find(inputs_.back(), value) != inputs_.back().end(); }
+    ValueId rowOf(size_t view) const { return inputs_.back().at(view); }
+    /// Then, each selected view's calls, if those share no random call. Only the joining of the rows follows them.
+    const std::vector<ViewRun> &viewRuns() const { return viewRuns_; }
 
+    /// The value that is given the view's clean pixels once for a job, or NoValue.
+    ValueId cleanInput(size_t view) const {
+        if (!varies(graph_.inputs[view]))
+            return graph_.inputs[view];
+        return view < graph_.cleanInputs.size() ? graph_.cleanInputs[view] : NoValue;
+    }
     const std::vector<ValueId> &selectedInputs() const { return selectedInputs_; }
     /// The nodes that run once for a job, and those that run at every step.
     const std::vector<size_t> &onceNodes() const { return onceNodes_; }
@@ -67,20 +71,19 @@ public:
 private:
     void traceDependence();
     void traceRows();
-    void placeInputsAndConstants();
-    void makeConvolutionKernels();
+    void findViewRuns();
+    void placeGivenValues();
     void makeKernels();
     void placeOutputs(const Node &node, Cost &cost);
 
     Graph graph_;
-    at::Device device_;
-    KernelSet kernelSet_;
-    Layout imageLayout_ = Layout::ChannelsLast;
+    Placement placement_;
     std::vector<bool> varies_;
     std::vector<bool> needsGradient_;
     std::vector<bool> reachesMaximum_;
     std::vector<bool> isPlain_;
     std::vector<size_t> soleInputs_;
+    std::vector<ViewRun> viewRuns_;
     Tensors placeholders_;
     std::vector<ValueId> selectedInputs_;
     std::vector<size_t> onceNodes_;

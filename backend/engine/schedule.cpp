@@ -1,6 +1,7 @@
 #include "engine/schedule.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace blindspot {
 namespace {
@@ -20,7 +21,7 @@ void markLastUses(Schedule &schedule, const Program &program, const std::functio
         };
         if (instruction.kind == Kind::Output) {
             touch(graph.output, true);
-        } else if (instruction.kind != Kind::Backward) {
+        } else if (instruction.kind == Kind::Forward || instruction.kind == Kind::Record) {
             for (const ValueId output : graph.nodes[instruction.node].outputs)
                 touch(output, false);
             for (const ValueId input : program.inputs(instruction.node))
@@ -49,21 +50,82 @@ bool holdsMemory(const Program &program, size_t node) {
             std::ranges::any_of(cost.keptValues, [&](ValueId value) { return program.varies(value); }));
 }
 
-void appendRecomputation(Schedule &schedule, const Program &program, std::span<const size_t> nodes) {
-    std::vector<bool> isNeeded(program.graph().values.size());
-    Schedule reversed;
-    for (size_t index = nodes.size(); index-- > 0;) {
-        const size_t node = nodes[index];
-        const bool records = holdsMemory(program, node);
-        if (!records && std::ranges::none_of(program.graph().nodes[node].outputs,
-                                             [&](ValueId output) -> bool { return isNeeded[output]; }))
-            continue;
-        for (const ValueId input : program.inputs(node))
-            isNeeded[input] = true;
-        reversed.push_back({records ? Kind::Record : Kind::Forward, node, true, {}});
+class GradientScheduler {
+public:
+    explicit GradientScheduler(const Program &program) : program_(program) {}
+
+    Schedule run(const std::vector<Pass> &passes) {
+        const bool isByView = passes.front().view != NoValue;
+        const size_t last = program_.graph().nodes.size() - 1;
+        for (const Pass &pass : passes) {
+            for (const Segment &segment : pass.segments)
+                forward(segment, /*isRepeat=*/false, segment.isRecomputed);
+            schedule_.push_back({isByView ? Kind::RowOutput : Kind::Output, isByView ? last : 0, false, {}, pass.view});
+            for (const Segment &segment : pass.segments | std::views::reverse) {
+                if (segment.isRecomputed)
+                    forward(segment, /*isRepeat=*/true, /*dropsAll=*/false);
+                backward(segment);
+            }
+        }
+        if (isByView)
+            schedule_.insert(schedule_.end(), {{Kind::Forward, last}, {Kind::Output}});
+        return withoutUnreadRepeats();
     }
-    schedule.insert(schedule.end(), reversed.rbegin(), reversed.rend());
-}
+
+private:
+    std::span<const size_t> nodesOf(const Segment &segment) const {
+        return std::span(program_.stepNodes()).subspan(segment.begin, segment.end - segment.begin);
+    }
+
+    static std::vector<Segment> partsOf(const Segment &segment) {
+        return segment.inner.empty() ? std::vector<Segment>{{segment.begin, segment.end}} : segment.inner;
+    }
+
+    /// A pullback that holds no memory is recorded once, in the first pass.
+    void forward(const Segment &segment, bool isRepeat, bool dropsAll) {
+        for (const Segment &part : partsOf(segment)) {
+            for (const size_t node : nodesOf(part)) {
+                const bool records = holdsMemory(program_, node) ? !dropsAll && !part.isRecomputed
+                                                                 : !isRepeat && program_.isDifferentiated(node);
+                schedule_.push_back({records ? Kind::Record : Kind::Forward, node, isRepeat});
+            }
+        }
+    }
+
+    void backward(const Segment &segment) {
+        const std::vector<Segment> parts = partsOf(segment);
+        for (const Segment &part : parts | std::views::reverse) {
+            if (part.isRecomputed)
+                forward({part.begin, part.end}, /*isRepeat=*/true, /*dropsAll=*/false);
+            for (const size_t node : nodesOf(part) | std::views::reverse) {
+                if (program_.isDifferentiated(node))
+                    schedule_.push_back({Kind::Backward, node});
+            }
+        }
+    }
+
+    Schedule withoutUnreadRepeats() const {
+        std::vector<bool> isRead(program_.graph().values.size());
+        Schedule kept;
+        for (const Instruction &instruction : schedule_ | std::views::reverse) {
+            if (instruction.isRepeat) {
+                const std::vector<ValueId> &outputs = program_.graph().nodes[instruction.node].outputs;
+                if (instruction.kind == Kind::Forward && std::ranges::none_of(outputs, [&](ValueId output) -> bool { return isRead[output]; }))
+                    continue;
+                for (const ValueId output : outputs)
+                    isRead[output] = false;
+                for (const ValueId input : program_.inputs(instruction.node))
+                    isRead[input] = true;
+            }
+            kept.push_back(instruction);
+        }
+        std::ranges::reverse(kept);
+        return kept;
+    }
+
+    const Program &program_;
+    Schedule schedule_;
+};
 
 } // namespace
 
@@ -85,30 +147,8 @@ Schedule forwardSchedule(const Program &program) {
     return finishStep(std::move(schedule), program);
 }
 
-Schedule gradientSchedule(const Program &program, const std::vector<Segment> &segments) {
-    const auto nodesOf = [&](size_t segment) {
-        const size_t begin = segment == 0 ? 0 : segments[segment - 1].end;
-        return std::span(program.stepNodes()).subspan(begin, segments[segment].end - begin);
-    };
-    Schedule schedule;
-    for (size_t segment = 0; segment < segments.size(); ++segment) {
-        for (const size_t node : nodesOf(segment)) {
-            const bool isDropped = segments[segment].isRecomputed && holdsMemory(program, node);
-            schedule.push_back(
-                {program.isDifferentiated(node) && !isDropped ? Kind::Record : Kind::Forward, node, false, {}});
-        }
-    }
-    schedule.push_back({Kind::Output, 0, false, {}});
-    for (size_t segment = segments.size(); segment-- > 0;) {
-        const std::span<const size_t> nodes = nodesOf(segment);
-        if (segments[segment].isRecomputed)
-            appendRecomputation(schedule, program, nodes);
-        for (size_t index = nodes.size(); index-- > 0;) {
-            if (program.isDifferentiated(nodes[index]))
-                schedule.push_back({Kind::Backward, nodes[index], false, {}});
-        }
-    }
-    return finishStep(std::move(schedule), program);
+Schedule gradientSchedule(const Program &program, const std::vector<Pass> &passes) {
+    return finishStep(GradientScheduler(program).run(passes), program);
 }
 
 } // namespace blindspot

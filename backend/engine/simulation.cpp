@@ -14,10 +14,8 @@ public:
     Forecast run(const Schedule &schedule, int64_t lossBytes) {
         for (const Instruction &instruction : schedule) {
             node_ = instruction.node;
-            if (instruction.kind == Instruction::Kind::Output) {
-                forecast_.heldBytes = heldByNode_;
-                gradients_[graph_.output] = allocate(graph_[graph_.output].bytes());
-                allocate(lossBytes);
+            if (instruction.kind == Instruction::Kind::Output || instruction.kind == Instruction::Kind::RowOutput) {
+                takeLoss(instruction, lossBytes);
             } else if (instruction.kind == Instruction::Kind::Backward) {
                 backward();
             } else {
@@ -44,6 +42,22 @@ private:
                     liveBytes_ -= bytes;
                     heldByNode_[node] -= bytes;
                 }};
+    }
+
+    void takeLoss(const Instruction &instruction, int64_t lossBytes) {
+        const int64_t logitBytes = graph_[graph_.output].bytes();
+        if (forecast_.heldBytes.empty())
+            forecast_.heldBytes = heldByNode_;
+        if (instruction.kind == Instruction::Kind::Output) {
+            gradients_[graph_.output] = allocate(logitBytes);
+            allocate(lossBytes);
+            return;
+        }
+        if (!rows_)
+            rows_ = allocate(3 * logitBytes);
+        const ValueId row = program_.rowOf(instruction.view);
+        gradients_[row] = allocate(graph_[row].bytes());
+        allocate(2 * logitBytes + lossBytes);
     }
 
     void forward(const Instruction &instruction) {
@@ -95,6 +109,7 @@ private:
     // Blocks update these two as they are destroyed, so they are declared first.
     int64_t liveBytes_ = 0;
     std::vector<int64_t> heldByNode_;
+    Block rows_; ///< What stands in for the other views' rows, and the gradients that were taken with them.
     std::vector<Block> values_;
     std::vector<Block> gradients_;
     std::vector<std::vector<Block>> kept_;

@@ -91,6 +91,14 @@ struct Weight {
     ValueId value = NoValue;
 };
 
+/// An argument of the model that another frame may give otherwise, such as its calibration.
+struct FrameInput {
+    size_t argument = 0; ///< Its place among the card's.
+    at::Tensor tensor;
+    ValueId value = NoValue;
+    bool decidesGraph = false; ///< A size, a number or a branch was taken from it.
+};
+
 /// One head's part of a graph's output.
 struct HeadOutput {
     OutputCard card; ///< With what the output's shape has settled.
@@ -105,6 +113,8 @@ struct Graph {
     std::deque<Value> values; ///< Adding one leaves references to the others valid.
     std::vector<Node> nodes;
     std::vector<ValueId> inputs;
+    std::vector<ValueId> cleanInputs; ///< By view, where keepToCone() has given it clean pixels. Otherwise NoValue.
+    std::vector<FrameInput> frameInputs;
     ValueId output = NoValue;
     bool wasWidened = false;       ///< The model computes in half precision somewhere, and the graph in float32.
     std::vector<Weight> weights;   ///< Only if the graph was made for their gradients.

@@ -12,12 +12,12 @@ namespace {
 bool onlyMovesElements(const Node &node) {
     return node.is({"cat", "concat", "stack", "pad", "constant_pad_nd", "flip", "roll", "repeat", "pixel_shuffle",
                     "pixel_unshuffle", "index", "index_select", "gather", "copy_", "fill_", "zero_", "read_view",
-                    "write_view"});
+                    "write_view", "paste"});
 }
 
 bool isSumOrProduct(const Node &node) {
     return node.is({"sum", "mean", "amax", "amin", "linalg_vector_norm", "index_add", "gather_add", "matmul", "bmm",
-                    "mm", "addmm", "baddbmm", "linear", "einsum", "scaled_dot_product_attention"});
+                    "mm", "addmm", "baddbmm", "linear", "einsum", "scaled_dot_product_attention", "attend"});
 }
 
 bool isImageLayer(const Node &node) {
@@ -39,7 +39,8 @@ bool takesAnyLayout(const Node &node, at::Device device) {
         node.is({"avg_pool2d"}) && std::ranges::all_of(node.integers("padding"), std::logical_not());
     if (node.isRandom() || (mishandlesChannelsLast(node, device) && !isUnpaddedPool))
         return false;
-    return isView(node) || node.isPointwise() || onlyMovesElements(node) || isSumOrProduct(node) || isImageLayer(node);
+    return isView(node) || node.isPointwise() || onlyMovesElements(node) || isSumOrProduct(node) || isImageLayer(node) ||
+           (device.is_cpu() && node.is({"layer_norm"}));
 }
 
 bool mishandlesChannelsLast(const Node &node, at::Device device) {

@@ -31,7 +31,7 @@ struct Subject {
 Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
     const Frame &frame = subject.frame;
     try {
-        Graph graph = tracer.trace({binding.pixelType, binding.pixelSizes}, subject.weights);
+        Graph graph = tracer.trace({binding.pixelType, binding.pixelSizes}, subject.weights, binding.frameInputs);
         removeMutation(graph);
         canonicalise(graph);
         return graph;
@@ -40,7 +40,11 @@ Graph graphOf(const Binding &binding, const Subject &subject, Tracer &tracer) {
             throw UnsupportedModel(reason.what() + std::string(", so only its pixels' gradient can be taken"));
         const at::Tensor pixels = toTensor(frame.pixels).permute({0, 3, 1, 2}).to(binding.pixelType).div_(255);
         const int64_t frames = binding.pixelSizes[0] / pixels.size(0);
-        return plainGraph(binding.function, frames > 1 ? pixels.repeat({frames, 1, 1, 1}) : pixels, reason.what());
+        Graph graph =
+            plainGraph(binding.function, frames > 1 ? pixels.repeat({frames, 1, 1, 1}) : pixels, reason.what());
+        for (const FrameInput &given : binding.frameInputs) // They are part of the function that it calls.
+            graph.frameInputs.push_back({given.argument, given.tensor, graph.addConstant(given.tensor), true});
+        return graph;
     }
 }
 
@@ -119,9 +123,8 @@ BadInput refusalOfFile(const std::filesystem::path &path, const UnsupportedModel
     return BadInput{"The model file " + inQuotes(path.string()) + " " + problem.what() + "."};
 }
 
-Graph readModel(const std::filesystem::path &path, const Card &card, const Frame &frame, const Past &past,
+Graph readModel(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, const Past &past,
                 bool namesWeights) {
-    const std::shared_ptr<SavedModel> model = openForCard(path, card);
     const Subject subject{model, frame, past, namesWeights ? model->weights() : std::vector<Weight>()};
     if (namesWeights && subject.weights.empty())
         throw UnsupportedModel(
@@ -155,18 +158,33 @@ Graph readModel(const std::filesystem::path &path, const Card &card, const Frame
     }
     std::erase(sentences, "");
     graph.reading = joined(sentences, " ");
+    for (const FrameInput &given : graph.frameInputs) // So that no pass builds on this frame's numbers.
+        graph.values[given.value].constant.reset();
     return graph;
 }
 
 } // namespace
 
 Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, const Past &past,
-                bool namesWeights) {
-    try {
-        return readModel(path, card, frame, past, namesWeights);
-    } catch (const UnsupportedModel &problem) {
-        throw refusalOfFile(path, problem);
+                bool namesWeights, std::shared_ptr<SavedModel> *opened) try {
+    const std::shared_ptr<SavedModel> model = opened != nullptr && *opened ? *opened : openForCard(path, card);
+    if (opened != nullptr)
+        *opened = model;
+    return readModel(model, card, frame, past, namesWeights);
+} catch (const UnsupportedModel &problem) {
+    throw refusalOfFile(path, problem);
+}
+
+std::optional<Tensors> frameInputsFor(const Graph &graph, const Card &card, const Frame &frame, const Past &past) try {
+    Tensors inputs;
+    for (const FrameInput &traced : graph.frameInputs) {
+        const at::Tensor &given = inputs.emplace_back(onOtherFrame(traced, card, frame, past));
+        if (!given.defined() || (traced.decidesGraph && !given.cpu().equal(traced.tensor.cpu())))
+            return {};
     }
+    return inputs;
+} catch (const UnsupportedModel &) { // Loading names the cause.
+    return {};
 }
 
 std::vector<OutputInfo> listOutputs(const std::filesystem::path &path, Card card, const Frame &frame) try {

@@ -8,8 +8,10 @@
 
 namespace blindspot {
 
+class SavedModel;
+
 /// A model's graph from RGB pixels in [0, 1], shaped [views, 3, height, width], to its logits, with the classes on
-/// axis 1. The card's steps are part of the graph, the frame's calibration and points are constants in it, and no value
+/// axis 1. The card's steps are part of the graph, the frame's calibration and points are its frameInputs, and no value
 /// in it is ever changed in place.
 ///
 /// A detector gives [views, classes + 4, queries]: its logits, and then its boxes. Points give [1, classes, points], a
@@ -18,11 +20,16 @@ namespace blindspot {
 /// otherwise in one.
 ///
 /// A 3D detector gives its logits and then its codes, as Box3dOutputs has them. The states for the next frame follow
-/// the heads. Those of `past` are constants, and the earlier frames that the model takes at once are further views.
+/// the heads. Those of `past` are frameInputs, and the earlier frames that the model takes at once are further views.
 ///
 /// Throws BadInput, naming the file, if it cannot be run or does not take this frame.
+/// `*opened` is the file as an earlier call with this card left it there, which is then not read again, or null.
 Graph loadModel(const std::filesystem::path &path, const Card &card, const Frame &frame, const Past &past = {},
-                bool namesWeights = false);
+                bool namesWeights = false, std::shared_ptr<SavedModel> *opened = nullptr);
+
+/// The graph's frameInputs for another frame, with the same card and sizes of images. Nothing if that frame needs a
+/// graph of its own.
+std::optional<Tensors> frameInputsFor(const Graph &graph, const Card &card, const Frame &frame, const Past &past);
 
 /// All that the model returns, whatever the card says of it. Throws as loadModel() does.
 std::vector<OutputInfo> listOutputs(const std::filesystem::path &path, Card card, const Frame &frame);

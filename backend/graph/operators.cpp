@@ -27,7 +27,31 @@ at::Tensor gatherAdd(const at::Tensor &rows, const at::Tensor &sources, const at
     return base.index_add(0, targets, rows.index_select(0, sources).mul(weights.unsqueeze(1)));
 }
 
+at::Tensor paste(const at::Tensor &base, at::TensorList parts, at::IntArrayRef corners) {
+    at::Tensor pasted = base.clone();
+    for (size_t index = 0; index < parts.size(); ++index)
+        pastedPart(pasted, parts[index].sizes(), corners, index).copy_(parts[index]);
+    return pasted;
+}
+
+at::Tensor attend(const at::Tensor &query, const at::Tensor &key, const at::Tensor &value, at::TensorList biases,
+                  double scale) {
+    at::Tensor scores = query.matmul(key.mT()).mul_(scale);
+    for (const at::Tensor &bias : biases)
+        scores.add_(bias);
+    return scores.softmax(-1).matmul(value);
+}
+
 } // namespace
+
+at::Tensor pastedPart(const at::Tensor &base, at::IntArrayRef sizes, at::IntArrayRef corners, size_t index) {
+    at::Tensor part = base;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+        if (sizes[axis] != base.sizes()[axis])
+            part = part.narrow(static_cast<int64_t>(axis), corners.at(index * sizes.size() + axis), sizes[axis]);
+    }
+    return part;
+}
 
 at::Tensor sampleSum(const at::Tensor &image, const at::Tensor &grid, const std::optional<at::Tensor> &weights,
                      bool alignCorners) {
@@ -46,6 +70,8 @@ void registerOperators() {
         library.def("sample_sum(Tensor image, Tensor grid, Tensor? weights, bool align_corners) -> Tensor", sampleSum);
         library.def("gather_add(Tensor rows, Tensor sources, Tensor weights, Tensor base, Tensor targets) -> Tensor",
                     gatherAdd);
+        library.def("paste(Tensor base, Tensor[] parts, int[] corners) -> Tensor", paste);
+        library.def("attend(Tensor query, Tensor key, Tensor value, Tensor[] biases, float scale) -> Tensor", attend);
         library.def("known(Tensor values) -> Tensor", [](const at::Tensor &values) { return values.cpu(); });
         return library;
     }();

@@ -10,8 +10,13 @@ namespace blindspot {
 /// blindspot::read_view and write_view reach a tensor's elements by the strides that it had when the model was
 /// exported, whatever strides it has now. blindspot::sample_sum is sampleSum(). blindspot::known asks a
 /// trace for a tensor's elements. blindspot::gather_add gives `base`, [T, C], with `weights[p] * rows[sources[p]]`
-/// added to its row `targets[p]` for every point p.
+/// added to its row `targets[p]` for every point p. blindspot::paste gives `base` with `parts` laid over it, which do
+/// not overlap; `corners` has each one's first place on every axis. blindspot::attend is
+/// `softmax(scale * query @ key.mT + sum(biases)) @ value`.
 void registerOperators();
+
+/// Where the part at `index` of a blindspot::paste lies in `base`.
+at::Tensor pastedPart(const at::Tensor &base, at::IntArrayRef sizes, at::IntArrayRef corners, size_t index);
 
 /// For each query, the weighted sum of bilinear samples at its points, with zeros outside the image.
 /// `image` is [N, C, H, W]; `grid` is [N, Q, P, 2], as grid_sample takes it; `weights` is [N, Q, P], or absent for

@@ -23,8 +23,13 @@ void fuseSamplers(Graph &graph);
 /// Turns a gather of rows, with the weighting and the index_add after it, into blindspot::gather_add.
 void fuseGathers(Graph &graph);
 
-/// Runs large linear layers as 1x1 convolutions, which on the CPU are up to twice as fast as the BLAS's products.
-void linearAsConvolution(Graph &graph);
+/// Turns a product of queries and keys, its biases, a softmax and a product with values into blindspot::attend.
+void fuseAttention(Graph &graph);
+
+/// Where a model selects one place of an axis, such as a class token, has the calls before make only that place.
+void dropUnreadPlaces(Graph &graph);
+/// Whether the engine's own attention takes such queries and values.
+bool suitsAttention(const Value &query, const Value &value);
 
 /// Runs convolutions and linear layers in bfloat16. Unlike the other passes, this changes the result.
 void useBfloat16(Graph &graph);

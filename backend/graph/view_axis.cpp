@@ -25,11 +25,13 @@ public:
         if (node_.is({"matmul", "bmm"}))
             return matrixProduct();
         if (node_.is({"scaled_dot_product_attention"}))
-            return axis_ == 0 && in_.rank() == out_.rank() && out_.rank() > 3 ? broadcast(2) : Answer();
+            return attention();
         if (node_.is({"cat", "concat", "stack"}))
             return joining();
         if (node_.is({"grid_sampler", "grid_sampler_2d", "grid_sampler_3d"}))
             return axis_ == 0 ? Separation{{0, 0}, 0} : Answer();
+        if (node_.is({"sample_sum"}))
+            return byQueries();
         if (node_.is({"einsum"}))
             return byEquation();
         if (node_.is({"write_view"}))
@@ -68,6 +70,21 @@ private:
         if (lead_ == 0 && axis_ == in_.rank() - 2)
             return Separation{{axis_, {}}, out_.rank() - 2};
         return broadcast(2);
+    }
+
+    Answer attention() const {
+        if (lead_ != 0 || axis_ != in_.rank() - 2 || node_.literal("is_causal").toBool())
+            return axis_ == 0 && in_.rank() == out_.rank() && out_.rank() > 3 ? broadcast(2) : Answer();
+        Answer byQuery = broadcast(0);
+        if (byQuery)
+            byQuery->inputAxes[1] = byQuery->inputAxes[2] = ViewAxis();
+        return byQuery;
+    }
+
+    Answer byQueries() const {
+        Separation separation{std::vector<ViewAxis>(inputs_.size(), 1), 1};
+        separation.inputAxes[0].reset();
+        return lead_ > 0 && axis_ == 1 ? separation : Answer();
     }
 
     Answer joining() const {
@@ -148,6 +165,8 @@ private:
             const int64_t axis = axis_ + out_.rank() - in_.rank();
             return out_.size(axis) == in_.size(axis_) ? axis : ViewAxis();
         }
+        if (node_.is({"prelu"}))
+            return axis_ != 1 ? axis_ : ViewAxis();
         return axis_ < independentLeadingAxes() ? axis_ : ViewAxis();
     }
 
@@ -168,7 +187,7 @@ private:
             return node_.literal("training").toBool() ? 0 : 1;
         if (node_.is({"instance_norm"}))
             return 1;
-        if (node_.is({"group_norm", "prelu", "_native_batch_norm_legit_no_training"}) || node_.isResizing())
+        if (node_.is({"group_norm", "_native_batch_norm_legit_no_training"}) || node_.isResizing())
             return 1;
         if (node_.is({"pixel_shuffle", "pixel_unshuffle", "im2col"}))
             return in_.rank() - 3;

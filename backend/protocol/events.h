@@ -2,6 +2,7 @@
 
 #include "core/head_proposal.h"
 #include "core/phase.h"
+#include "core/selection.h"
 #include "protocol/scores.h"
 
 #include <variant>
@@ -50,6 +51,19 @@ struct ModuleMemory {
     bool operator==(const ModuleMemory &) const = default;
 };
 
+/// A call from which on the engine can no longer leave out what the selection does not reach.
+struct Boundary {
+    static constexpr const char *ViewsJoin = "views-join";
+    static constexpr const char *ConeEnds = "cone-ends";   ///< The call mixes all cells, or is not known not to.
+    static constexpr const char *ConeFills = "cone-fills"; ///< The cone covers most of its map.
+
+    std::string kind;
+    std::string call; ///< As in "aten::mean".
+    std::string module;
+    double workShare = 0;  ///< Of a step's, in that call and those that follow from it.
+    int64_t keptBytes = 0; ///< What those keep for the backward pass.
+};
+
 /// Where the memory of a plan goes. The five parts after plainStepBytes add up to its peak.
 struct Breakdown {
     std::vector<ModuleMemory> modules;
@@ -60,6 +74,12 @@ struct Breakdown {
     int64_t pixelBytes = 0;
     int64_t overheadBytes = 0;
     double stepSeconds = 0; ///< Only from a job whose task is Plan.
+    std::vector<Boundary> boundaries;
+    std::vector<Region> reach; ///< Where the cone lies when it ends.
+    bool isByView = false;
+    bool isNested = false;
+    bool isTiled = false;
+    bool hasOneWeightLayout = false;
 
     /// For all pixels of the frame.
     int64_t plainPeakBytes() const { return plainStepBytes + weightBytes + pixelBytes + overheadBytes; }

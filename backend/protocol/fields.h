@@ -463,6 +463,14 @@ void fields(ModuleMemory &module, auto &&field) {
     field("recomputed_share", module.recomputedShare);
 }
 
+void fields(Boundary &boundary, auto &&field) {
+    field("kind", boundary.kind);
+    field("operator", boundary.call);
+    field("module", boundary.module);
+    field("work_share", boundary.workShare);
+    field("kept_bytes", boundary.keptBytes);
+}
+
 void fields(Breakdown &breakdown, auto &&field) {
     field("modules", breakdown.modules);
     field("plain_step_bytes", breakdown.plainStepBytes);
@@ -472,6 +480,12 @@ void fields(Breakdown &breakdown, auto &&field) {
     field("pixel_bytes", breakdown.pixelBytes);
     field("overhead_bytes", breakdown.overheadBytes);
     field("planned_step_seconds", breakdown.stepSeconds);
+    field("boundaries", breakdown.boundaries);
+    field("reach", breakdown.reach);
+    field("view_by_view", breakdown.isByView);
+    field("nested_recomputation", breakdown.isNested);
+    field("tiles", breakdown.isTiled);
+    field("one_weight_layout", breakdown.hasOneWeightLayout);
 }
 
 void fields(PrecisionCheck &check, auto &&field) { field("sign_agreement", check.signAgreement); }

@@ -66,8 +66,8 @@ void runOn(Device &device, Job job, WorkerState &worker) {
         job.modelSha256 = made.modelSha256; // A job that reads the file again must find the same.
         context.report(made);
     }
-    worker.model.makeRoomFor(job, worker.model.knownPast(job, device.torchDevice()), device.torchDevice(),
-                             job.spec.precision, context.budgetBytes());
+    worker.model.makeRoomFor(job, worker.model.knownPast(job, device.torchDevice()),
+                             {device.torchDevice(), job.spec.precision, context.budgetBytes()});
     device.trim();
     device.restartPeak();
     const MemorySampler sampler(device, control, worker.channel);

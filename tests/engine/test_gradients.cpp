@@ -1,51 +1,11 @@
+#include "cases.h"
 #include "core/text.h"
 #include "engine/call_check.h"
 #include "engine/device.h"
 #include "engine/engine.h"
-#include "graph/model.h"
-#include "support.h"
-
-#include <ATen/ops/from_blob.h>
-#include <QJsonArray>
-#include <QJsonDocument>
-#include <QJsonObject>
 
 namespace blindspot {
 namespace {
-
-/// A model of tests/models, with what PyTorch computed for it.
-struct Case {
-    Case(const QJsonObject &entry, const std::string &ending)
-        : path(std::string(TEST_MODELS "/") + entry["name"].toString().toStdString()),
-          graph(loadModel(path + ending,
-                          {.input = {.hasBatchAxis = entry["batch_axis"].toBool()}, .output = {.classAxis = 1}},
-                          blackFrame(entry["views"].toInt(), entry["height"].toInt(), entry["width"].toInt()))) {
-        QByteArray bytes = contentsOf(path + ".bin");
-        const Value &input = graph[graph.inputs.front()];
-        const Value &output = graph[graph.output];
-        const Tensors parts =
-            at::from_blob(bytes.data(), {bytes.size() / 8}, at::kDouble)
-                .to(input.dtype, false, /*copy=*/true)
-                .split_with_sizes({input.elements(), output.elements(), output.elements(), input.elements()});
-        pixels = parts[0].view(input.sizes);
-        logits = parts[1].view(output.sizes);
-        seed = parts[2].view(output.sizes);
-        gradient = parts[3].view(input.sizes);
-    }
-
-    at::Tensor view(size_t index) const {
-        return pixels.narrow(0, static_cast<int64_t>(index), 1).contiguous(at::MemoryFormat::ChannelsLast);
-    }
-    double tolerance() const { return pixels.scalar_type() == at::kDouble ? 1e-10 : 1e-4; }
-
-    std::string path;
-    Graph graph;
-    at::Tensor pixels, logits, seed, gradient;
-};
-
-double errorOf(const at::Tensor &actual, const at::Tensor &expected, const at::Tensor &scale) {
-    return actual.cpu().sub(expected).norm().item<double>() / scale.norm().item<double>();
-}
 
 void compareWithPyTorch(const Case &model, const Engine &engine, const std::vector<size_t> &selected) {
     const at::Device device = engine.program().device();
@@ -73,7 +33,7 @@ void compareEveryPlan(const Case &model, KernelSet kernels, const std::vector<si
     std::vector<bool> isSelected(static_cast<size_t>(model.pixels.size(0)));
     for (const size_t view : selected)
         isSelected[view] = true;
-    Engine engine(model.graph, isSelected, {.device = device, .kernels = kernels, .plainCalls = plainCalls},
+    Engine engine(model.graph, {isSelected}, {.device = device, .kernels = kernels, .plainCalls = plainCalls},
                   [](Phase) {});
     engine.makePlan({});
     engine.prepare([&](size_t view) { return model.view(view).to(device); });
@@ -92,7 +52,7 @@ private Q_SLOTS:
     /// First, since LibTorch looks for CUDA only once.
     void initTestCase() { gpu_ = Device::open("cuda:1"); }
 
-    static void theGpuKernelsMatchAutograd_data() { everyPlanMatchesAutograd_data(); }
+    static void theGpuKernelsMatchAutograd_data() { addCaseRows(); }
 
     void theGpuKernelsMatchAutograd() const {
         QFETCH(const QJsonObject, entry);
@@ -102,13 +62,7 @@ private Q_SLOTS:
                          gpu_->torchDevice());
     }
 
-    static void everyPlanMatchesAutograd_data() {
-        QTest::addColumn<QJsonObject>("entry");
-        const QJsonArray cases = QJsonDocument::fromJson(contentsOf(TEST_MODELS "/cases.json")).array();
-        QVERIFY(!cases.isEmpty());
-        for (const QJsonValue entry : cases)
-            QTest::newRow(qPrintable(entry["name"].toString())) << entry.toObject();
-    }
+    static void everyPlanMatchesAutograd_data() { addCaseRows(); }
 
     static void everyPlanMatchesAutograd() {
         QFETCH(const QJsonObject, entry);
@@ -123,12 +77,12 @@ private Q_SLOTS:
         }
     }
 
-    static void thePlainRouteMatchesAutograd_data() { everyPlanMatchesAutograd_data(); }
+    static void thePlainRouteMatchesAutograd_data() { addCaseRows(); }
 
     static void thePlainRouteMatchesAutograd() {
         QFETCH(const QJsonObject, entry);
         const Case model(entry, ".pt2");
-        const Engine usual(model.graph, std::vector<bool>(static_cast<size_t>(model.pixels.size(0)), true), {},
+        const Engine usual(model.graph, model.allViews(), {},
                            [](Phase) {});
         CallNames all;
         for (const Node &node : usual.program().graph().nodes)
@@ -136,21 +90,21 @@ private Q_SLOTS:
         compareEveryPlan(model, KernelSet::Fastest, {0}, at::kCPU, all);
     }
 
-    static void theCallCheckFindsNothingInRightKernels_data() { everyPlanMatchesAutograd_data(); }
+    static void theCallCheckFindsNothingInRightKernels_data() { addCaseRows(); }
 
     void theCallCheckFindsNothingInRightKernels() const {
         QFETCH(const QJsonObject, entry);
         const Case model(entry, ".pt2");
         for (const EngineOptions &options :
              {EngineOptions{}, {.usesBfloat16 = true}, {.device = gpu_->torchDevice()}}) {
-            const Engine engine(model.graph, std::vector<bool>(static_cast<size_t>(model.pixels.size(0)), true),
+            const Engine engine(model.graph, model.allViews(),
                                 options, [](Phase) {});
             const CallNames wrong = CallCheck().run(engine.program(), false, [](Phase) {}).wrong;
             QVERIFY2(wrong.empty(), joined({wrong.begin(), wrong.end()}).c_str());
         }
     }
 
-    static void torchScriptMatchesAutograd_data() { everyPlanMatchesAutograd_data(); }
+    static void torchScriptMatchesAutograd_data() { addCaseRows(); }
 
     static void torchScriptMatchesAutograd() {
         QFETCH(const QJsonObject, entry);

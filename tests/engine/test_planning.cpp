@@ -1,3 +1,4 @@
+#include "attack/model/row_gradients.h"
 #include "core/text.h"
 #include "engine/cpu_allocator.h"
 #include "engine/engine.h"
@@ -26,7 +27,7 @@ constexpr FrameSize Large{6, 180, 320};
 struct PlannedEngine {
     PlannedEngine(const std::string &model, FrameSize size, size_t selected, KernelSet kernels = KernelSet::Fastest)
         : engine(loadModel(TEST_MODELS "/" + model + ".pt2", {}, blackFrame(size.views, size.height, size.width)),
-                 firstOfSix(selected), {.kernels = kernels}, [](Phase) {}) {
+                 {firstOfSix(selected)}, {.kernels = kernels}, [](Phase) {}) {
         const auto pixels = [&](size_t) {
             return at::rand({1, 3, size.height, size.width}, engine.pixelType())
                 .contiguous(at::MemoryFormat::ChannelsLast);
@@ -179,13 +180,13 @@ private Q_SLOTS:
             QVERIFY2(ratio > 0.9 && ratio < 1.1, qPrintable(QString::number(ratio)));
         }
         QVERIFY(planned.measuredPeak() * 4 < keepingAll);
-        QVERIFY(planned.engine.plan().recomputedShare > 0.5 && planned.engine.plan().recomputedShare <= 1);
+        QVERIFY(planned.engine.plan().recomputedShare > 0.5 && planned.engine.plan().recomputedShare <= 2);
         QVERIFY(planned.gradient()[3].equal(expected[3]));
     }
 
     static void aLargerBudgetNeverRecomputesMore() {
         PlannedEngine planned("deep-silu", Large, 6);
-        double share = 1;
+        double share = 2;
         for (int64_t budget = 80 * MiB; budget < 400 * MiB; budget += 20 * MiB) {
             const Plan &plan = planned.engine.makePlan({.budgetBytes = budget});
             QVERIFY(plan.peakBytes <= budget && plan.recomputedShare <= share);
@@ -193,6 +194,68 @@ private Q_SLOTS:
         }
         QCOMPARE(share, 0);
         QVERIFY_THROWS_EXCEPTION(OverBudget, planned.engine.makePlan({.budgetBytes = MiB}));
+    }
+
+    static void oneViewIsRecomputedTwiceWhereNothingElseFits() {
+        PlannedEngine planned("deep-silu", Large, 1);
+        const Tensors expected = planned.gradient();
+        while (planned.engine.tightenPlan()) {
+        }
+        QVERIFY(planned.engine.plan().step.isNested);
+        QVERIFY(planned.gradient().front().equal(expected.front()));
+    }
+
+    static void weightsInOneLayoutGiveTheSameBitsInLessMemory() {
+        PlannedEngine planned("heavy-weights", Small, 1);
+        const Tensors expected = planned.gradient();
+        const int64_t withBoth = cpu_allocator::tensorBytes();
+        QVERIFY(!planned.engine.makePlan({.prefersLeanest = true}).keepsBackwardWeights);
+        QVERIFY(planned.gradient().front().equal(expected.front()));
+        QVERIFY(cpu_allocator::tensorBytes() < withBoth - 90 * MiB);
+    }
+
+    static void viewsThatNeverMixNeedTheMemoryOfOne() {
+        PlannedEngine planned("deep-silu", Large, 6);
+        const Tensors expected = planned.gradient();
+        const int64_t together = planned.engine.plan().peakBytes;
+        const Plan &plan = planned.engine.makePlan({.budgetBytes = together / 3, .byView = ByView::IfCheap});
+        QVERIFY(plan.step.isByView && plan.recomputedShare == 0);
+        const int64_t before = cpu_allocator::tensorBytes();
+        cpu_allocator::takePeakTensorBytes();
+        const Tensors byView = RowGradients().take(planned.engine, planned.views, 0,
+                                                   [](const at::Tensor &logits) { return at::ones_like(logits); }, {});
+        QVERIFY(cpu_allocator::takePeakTensorBytes() - before < together / 3);
+        QVERIFY(std::ranges::equal(byView, expected, &at::Tensor::equal));
+    }
+
+    static void aLossThatMixesTheViewsStillGetsItsTrueGradient() {
+        PlannedEngine planned("deep-silu", Large, 6);
+        const auto mixing = [](const at::Tensor &logits) { return logits.roll(1, 0).mul(logits.roll(-1, 0)); };
+        const Tensors expected = planned.engine.gradient(planned.views, 0, mixing);
+        const int64_t budget = planned.engine.plan().peakBytes / 3;
+        QVERIFY(planned.engine.makePlan({.budgetBytes = budget, .byView = ByView::IfCheap}).step.isByView);
+        const Graph &graph = planned.engine.program().graph();
+        RowGradients rows;
+        rows.remember(at::rand(graph[graph.output].sizes)); // As of the step before.
+        QVERIFY(std::ranges::equal(rows.take(planned.engine, planned.views, 0, mixing, {}), expected, &at::Tensor::equal));
+        QVERIFY(rows.doRowsMix());
+    }
+
+    static void speltOutAttentionIsFused() {
+        const PlannedEngine planned("window-attention", Small, 1);
+        QCOMPARE(planned.callsPerStep("attend"), 2);
+        QCOMPARE(planned.callsPerStep("softmax"), 0);
+    }
+
+    static void theLastLayersComputeOnlyTheClassToken() {
+        const PlannedEngine planned("class-token", Small, 1);
+        std::vector<int64_t> queries;
+        const Graph &graph = planned.engine.program().graph();
+        for (const size_t node : planned.engine.program().stepNodes()) {
+            if (graph.nodes[node].is({"scaled_dot_product_attention"}))
+                queries.push_back(graph[graph.nodes[node].output()].size(2));
+        }
+        QCOMPARE(queries, (Shape{27 * 19 + 1, 1}));
     }
 
     static void noGraphOutlivesItsStep() {
@@ -218,7 +281,7 @@ private Q_SLOTS:
             values[program.selectedInputs()[view]] = planned.views[view];
         Executor recomputing(program, values, 7);
         recomputing.run(
-            gradientSchedule(program, {{program.stepNodes().size(), true}}),
+            gradientSchedule(program, {Pass{{Segment{0, program.stepNodes().size(), true}}}}),
             [](const at::Tensor &logits) { return at::ones_like(logits); }, [](Phase) {});
         const at::Tensor gradient = recomputing.takeGradient(program.selectedInputs().front());
         QVERIFY(gradient.equal(planned.gradient(7).front()));

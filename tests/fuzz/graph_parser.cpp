@@ -33,7 +33,7 @@ bool feed(const std::string & /*parser*/, std::string_view input, const std::fil
     }
     const Frame frame{Card().cameras, {{6, 27, 38, 3}, std::vector<uint8_t>(size_t{6} * 27 * 38 * 3)}};
     try {
-        Engine(loadModel(scratch / "m.pt2", {}, frame), std::vector(6, true), {}, [](Phase) {}).makePlan({});
+        Engine(loadModel(scratch / "m.pt2", {}, frame), {std::vector(6, true)}, {}, [](Phase) {}).makePlan({});
         return true;
     } catch (const std::exception &) { // The worker reports whatever is thrown.
         return false;

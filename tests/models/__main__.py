@@ -8,10 +8,11 @@ from pathlib import Path
 
 import torch
 
-from tests.models import foreign_operators, handwritten, known_answers, problems
-from tests.models.random_graphs import RandomGraph
+from tests.models import backbones, foreign_operators, handwritten, known_answers, problems
+from tests.models.random_graphs import LocalGraph, RandomGraph
 
 RANDOM_GRAPHS = 60
+LOCAL_GRAPHS = 24
 
 
 def export(model, shape, path, dtype=torch.float32, decompose=False):
@@ -55,6 +56,10 @@ def main():
         cases.append(write_case(folder, name, make(), handwritten.RIG, torch.float64))
     for name in handwritten.ALSO_FLOAT32:
         cases.append(write_case(folder, f"{name}-float32", handwritten.MODELS[name](), handwritten.RIG, torch.float32))
+    for name, make in backbones.MODELS.items():
+        for ending, dtype in (("", torch.float64), ("-float32", torch.float32)):
+            torch.manual_seed(0)
+            cases.append(write_case(folder, name + ending, make(), handwritten.RIG, dtype))
     for name, (make, make_oracle) in foreign_operators.MODELS.items():
         for ending, dtype in (("", torch.float64), ("-float32", torch.float32)):
             if not ending or name in foreign_operators.ALSO_FLOAT32:
@@ -66,6 +71,9 @@ def main():
         model = RandomGraph(seed)
         dtype = torch.float32 if seed % 5 == 4 else torch.float64
         cases.append(write_case(folder, f"random-{seed}", model, model.shape, dtype))
+    for seed in range(LOCAL_GRAPHS):
+        model = LocalGraph(seed)
+        cases.append(write_case(folder, f"local-{seed}", model, model.shape, torch.float64))
     problems.write_all(folder, export)
     known_answers.write_all(folder, export)
     (folder / "cases.json").write_text(json.dumps(cases))

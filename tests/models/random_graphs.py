@@ -5,6 +5,9 @@ import random
 import torch
 from torch import nn
 from torch.nn import functional
+from torchvision.ops import DeformConv2d
+
+from tests.models.backbones import ChannelNorm
 
 
 def write_in_place(x):
@@ -49,11 +52,13 @@ class Tokenwise(nn.Linear):
 class RandomGraph(nn.Module):
     """Each step reads the newest value and one earlier one, so values fan out and branches meet again."""
 
+    VIEWS, SIDES, FUNCTIONS = (1, 2, 3, 6), (19, 33), UNARY
+
     def __init__(self, seed):
         super().__init__()
         self.rng = random.Random(seed)
         torch.manual_seed(seed)
-        self.shape = (self.rng.choice([1, 2, 3, 6]), 3, self.rng.randint(19, 33), self.rng.randint(19, 33))
+        self.shape = (self.rng.choice(self.VIEWS), 3, self.rng.randint(*self.SIDES), self.rng.randint(*self.SIDES))
         self.layers, self.steps = nn.ModuleList(), []
         values = [torch.rand(self.shape)]
         while len(self.steps) < 16:
@@ -67,7 +72,7 @@ class RandomGraph(nn.Module):
     def pick_step(self, x, other):
         rng, kind = self.rng, self.rng.random()
         if kind < 0.35:
-            function = rng.choice(UNARY)
+            function = rng.choice(self.FUNCTIONS)
             return lambda x, _: function(x)
         if kind < 0.55 and x.shape == other.shape:
             return rng.choice([lambda a, b: (a + b).relu(), lambda a, b: a * b.tanh(), lambda a, b: a - 2 * b])
@@ -115,3 +120,46 @@ class RandomGraph(nn.Module):
         for step, other in self.steps:
             values.append(step(values[-1], values[other]))
         return values[-1]
+
+
+class Deformable(nn.Module):
+    """DCNv2, whose samples lie several cells away."""
+
+    def __init__(self, channels, stride, dilation):
+        super().__init__()
+        self.predict = nn.Conv2d(channels, 27, 3, stride, dilation, dilation)
+        self.convolve = DeformConv2d(channels, 6, 3, stride, dilation, dilation)
+        nn.init.uniform_(self.predict.bias, -1, 1)
+
+    def forward(self, x):
+        offsets, mask = self.predict(x).split([18, 9], 1)
+        return self.convolve(x, 4 * offsets, mask.sigmoid())
+
+
+class LocalGraph(RandomGraph):
+    """Larger maps, and only calls that read near by, so that cones and tiles go deep."""
+
+    VIEWS, SIDES = (1, 2), (53, 80)
+    FUNCTIONS = (
+        functional.relu,
+        functional.silu,
+        functional.gelu,
+        lambda x: x.softmax(1) + x,
+        lambda x: functional.pad(x, (1, 0, 0, 2))[..., 1:, :],
+        lambda x: functional.pad(x, (2, 1, 1, 2), mode="reflect"),
+        lambda x: functional.interpolate(x, (x.shape[2] + 7, x.shape[3] - 2), mode="bilinear"),
+        lambda x: torch.cat(x.chunk(2, 1)[::-1], 1),
+        lambda x: x.flatten(2).transpose(1, 2).tanh().transpose(1, 2).reshape(x.shape),
+        lambda x: x + torch.linspace(0, 1, x.shape[3], dtype=x.dtype),
+    )
+
+    def pick_layer(self, channels):
+        rng, kind = self.rng, self.rng.random()
+        if kind < 0.14:
+            return Deformable(channels, rng.choice([1, 1, 2]), rng.choice([1, 2]))
+        if kind < 0.22:
+            return nn.ConvTranspose2d(channels, 5, rng.randint(2, 4), (1, rng.randint(1, 2)), rng.randint(0, 1))
+        if kind < 0.3:
+            return ChannelNorm(channels)
+        layer = super().pick_layer(channels)
+        return nn.Identity() if isinstance(layer, nn.GroupNorm) else layer

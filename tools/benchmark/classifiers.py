@@ -2,6 +2,7 @@
 
 classifiers.py export NAME FOLDER VIEWS HEIGHT WIDTH    writes model.pt2, its card, and a synthetic scene
 classifiers.py time LIBRARY FOLDER STEPS                times PGD on ResNet-18 and that scene
+classifiers.py eager NAME FOLDER GRADIENT               times the gradient in PyTorch, one view at a time, and saves it
 """
 
 import json
@@ -9,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -19,16 +21,21 @@ from torch import Tensor, nn
 from tools.benchmark.processes import ROOT, peak_resident_bytes
 
 PRETRAINED = "resnet18.a1_in1k"
+TWO_STAGES = "resnet50-two-stages"
 EPS, STEP_SIZE = 8 / 255, 2 / 255
+EAGER_STEPS = 2
 
 
 class Classifier(nn.Module):
     """Only PRETRAINED has trained weights; the others measure cost alone."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, size: tuple[int, int] = (224, 224)) -> None:
         super().__init__()
         torch.manual_seed(0)
-        self.net = timm.create_model(name, pretrained=name == PRETRAINED)
+        options: dict[str, Any] = {"img_size": size} if name.startswith(("vit", "swin")) else {}
+        self.net = timm.create_model(name.split("-")[0], pretrained=name == PRETRAINED, **options)
+        if name == TWO_STAGES:
+            self.net.layer3, self.net.layer4, self.net.fc = nn.Identity(), nn.Identity(), nn.Linear(512, 1000)
         self.eval().requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -42,7 +49,7 @@ def export(name: str, folder: Path, views: int, height: int, width: int) -> None
     for camera, source in zip(cameras, sorted((ROOT / "resources/demo").rglob("*.jpg")), strict=False):
         Image.open(source).resize((width, height)).save(folder / "scene" / f"{camera}.png")
     (folder / "model.json").write_text(json.dumps({"cameras": cameras}))
-    program = torch.export.export(Classifier(name), (torch.zeros(views, 3, height, width),))
+    program = torch.export.export(Classifier(name, (height, width)), (torch.zeros(views, 3, height, width),))
     torch.export.save(program, folder / "model.pt2")
 
 
@@ -67,9 +74,32 @@ def pgd_of(library: str, model: nn.Module, images: Tensor, steps: int) -> Callab
     return lambda: attack.generate(images.numpy(), labels.numpy())
 
 
-def time_library(library: str, folder: Path, steps: int) -> None:
+def read_scene(folder: Path) -> Tensor:
+    """With the channels last in memory."""
     pixels = np.stack([np.asarray(Image.open(file)) for file in sorted((folder / "scene").iterdir())])
-    images, model = torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous() / 255, Classifier(PRETRAINED)
+    return torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255
+
+
+def time_eager(name: str, folder: Path, saved: Path) -> None:
+    images = read_scene(folder)
+    model = Classifier(name, (images.shape[2], images.shape[3]))
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def gradient_of(view: Tensor) -> Tensor:
+        logits = model(view.requires_grad_())
+        return torch.autograd.grad(nn.functional.cross_entropy(logits, logits.argmax(1)) / len(images), view)[0]
+
+    gradient_of(images[:1].clone())
+    start = time.perf_counter()
+    for _ in range(EAGER_STEPS):
+        gradient = torch.cat([gradient_of(view.clone()) for view in images.split(1)])
+    seconds = (time.perf_counter() - start) / EAGER_STEPS
+    print(json.dumps({"step_seconds": seconds, "peak_rss_bytes": peak_resident_bytes()}))
+    np.save(saved, gradient.numpy())
+
+
+def time_library(library: str, folder: Path, steps: int) -> None:
+    images, model = read_scene(folder).contiguous(), Classifier(PRETRAINED)
     pgd_of(library, model, images, 2)()
     attack = pgd_of(library, model, images, steps)
     start = time.perf_counter()
@@ -80,5 +110,7 @@ def time_library(library: str, folder: Path, steps: int) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "export":
         export(sys.argv[2], Path(sys.argv[3]), *map(int, sys.argv[4:]))
+    elif sys.argv[1] == "eager":
+        time_eager(sys.argv[2], Path(sys.argv[3]), Path(sys.argv[4]))
     else:
         time_library(sys.argv[2], Path(sys.argv[3]), int(sys.argv[4]))

@@ -73,7 +73,7 @@ Computation reluComputation(at::ScalarType type, bool hasAddend) {
             arguments.push_back(Argument::of(1));
         graph.output = graph.addCall(hasAddend ? "aten::_add_relu.Tensor" : "aten::relu", arguments,
                                      graph.addValue(type, sizes), "");
-        const Program program(graph, std::vector(inputs.size(), true), device, KernelSet::Fastest);
+        const Program program(graph, std::vector(inputs.size(), true), {device, KernelSet::Fastest});
         Pullback pullback;
         const at::Tensor output = program.kernel(0).run(std::move(given), &pullback).front();
         KeptGradient sink;

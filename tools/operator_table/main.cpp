@@ -51,7 +51,7 @@ std::string takeGradient(const std::string &path, const Shape &shape, at::Device
     const at::Tensor seed = readDoubles(given, graph[graph.output], device);
 
     const StopCheck never = [](Phase) {};
-    Engine engine(graph, std::vector<bool>(viewCount, true), {.device = device}, never);
+    Engine engine(graph, {std::vector<bool>(viewCount, true)}, {.device = device}, never);
     engine.makePlan({});
     engine.prepare([&](size_t view) { return views[view]; });
     std::ofstream found(path + ".out", std::ios::binary);

@@ -1,6 +1,7 @@
 #include "widgets/panels/launch_panel.h"
 
 #include "core/text.h"
+#include "jobs/wording/plan_remarks.h"
 #include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
@@ -50,11 +51,12 @@ void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
         text += '\n' + tr("Recomputes %1 to fit").arg(toQt(formatPercent(cost.plan->recomputedShare)));
     cost_->setText(text);
     cost_->setForegroundRole(QPalette::WindowText);
-    cost_->setToolTip(
-        plainToolTip((cost.isStepMeasured
-                          ? tr("The time is that of the last run on these views.")
-                          : tr("The time is worked out from the model's shapes, and can be a third of the real one.")) +
-                     ' ' + tr("A part of a view costs what the whole view does.")));
+    QString basis = cost.isStepMeasured
+                        ? tr("The time is that of the last run on this selection.")
+                        : tr("The time is worked out from the model's shapes, and can be a third of the real one.");
+    for (const std::string &sentence : planRemarks(cost.breakdown.value_or(Breakdown())))
+        basis += ' ' + toQt(sentence);
+    cost_->setToolTip(plainToolTip(basis));
 }
 
 void LaunchPanel::showNoCost(const QString &reason) {

@@ -81,6 +81,17 @@ void CameraGrid::setSelectionDrawn(bool isDrawn) {
     showSelection();
 }
 
+void CameraGrid::showReach(const std::vector<Region> &reach) {
+    for (CameraView *view : views_) {
+        QList<QRect> own;
+        for (const Region &region : reach) {
+            if (region.camera == frame_.cameras[view->index()])
+                own += QRect(region.x, region.y, region.width, region.height);
+        }
+        view->showReach(own);
+    }
+}
+
 void CameraGrid::setWipe(double position) {
     wipe_ = position;
     for (CameraView *view : views_)

@@ -17,6 +17,7 @@ public:
     void setFrame(const Frame &frame);
     void showContent(const LayerContent &content);
     void setSelectionDrawn(bool isDrawn);
+    void showReach(const std::vector<Region> &reach);
     void setWipe(double position);
 
     /// The one that was last clicked, zoomed or tabbed to. Null while there are none.

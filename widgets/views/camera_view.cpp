@@ -76,6 +76,11 @@ void CameraView::showContent(const LayerContent &content) {
         update();
 }
 
+void CameraView::showReach(const QList<QRect> &reach) {
+    if (std::exchange(reach_, reach) != reach)
+        update();
+}
+
 void CameraView::showSelection(const DrawnSelection &selection, bool isDrawn) {
     const double share = selection.share(index_);
     const Array<uint8_t> mask = isDrawn ? selection.mask(index_) : Array<uint8_t>();
@@ -130,6 +135,7 @@ void CameraView::paintEvent(QPaintEvent * /*event*/) {
     if (left_)
         paintSide(painter, *left_, QRectF(0, 0, divide, height()));
     drawPixelGrid(painter, imageTransform(), rect());
+    drawReach(painter, imageTransform(), reach_);
     painter.setRenderHint(QPainter::Antialiasing);
     if (isFramed_) {
         painter.setPen(QPen(colours::Selection, 2, Qt::SolidLine, Qt::SquareCap, Qt::MiterJoin));

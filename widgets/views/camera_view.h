@@ -24,6 +24,7 @@ public:
     size_t index() const { return index_; }
     void showContent(const LayerContent &content);
     void showSelection(const DrawnSelection &selection, bool isDrawn);
+    void showReach(const QList<QRect> &reach);
     /// From 0 at the left to 1 at the right.
     void setWipe(double position);
 
@@ -80,6 +81,7 @@ private:
     Card card_;
     Calibration calibration_;
     std::optional<double> gradientShare_;
+    QList<QRect> reach_;
     bool isFramed_ = false;
     double wipe_ = 0.5;
     Viewport viewport_;

@@ -3,6 +3,7 @@
 #include "jobs/wording/run_text.h"
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
+#include "widgets/common/theme.h"
 
 #include <QCoreApplication>
 
@@ -37,6 +38,15 @@ void drawPixelGrid(QPainter &painter, const QTransform &imageToView, const QRect
         painter.fillRect(qRound(std::fmod(imageToView.dx(), pitch) + column * pitch), 0, 1, view.height(), line);
     for (int row = 0; row * pitch <= view.height() + pitch; ++row)
         painter.fillRect(0, qRound(std::fmod(imageToView.dy(), pitch) + row * pitch), view.width(), 1, line);
+}
+
+void drawReach(QPainter &painter, const QTransform &imageToView, const QList<QRect> &reach) {
+    painter.setBrush(Qt::NoBrush);
+    for (const QPen &pen : {QPen(Qt::black, 4), QPen(colours::Selection, 2, Qt::DashLine)}) {
+        painter.setPen(pen);
+        for (const QRect &part : reach)
+            painter.drawRect(imageToView.mapRect(QRectF(part)));
+    }
 }
 
 void drawWipe(QPainter &painter, const QRect &view, double x, const QString &leftLabel, const QString &rightLabel) {

@@ -8,6 +8,8 @@ namespace blindspot {
 
 /// Lines between pixels, once they are large enough to be counted.
 void drawPixelGrid(QPainter &painter, const QTransform &imageToView, const QRect &view);
+/// The outlines of what a selection reaches, which are in the image's pixels.
+void drawReach(QPainter &painter, const QTransform &imageToView, const QList<QRect> &reach);
 void drawWipe(QPainter &painter, const QRect &view, double x, const QString &leftLabel, const QString &rightLabel);
 /// The view's share of the gradient.
 /// A share that is NaN stands for a view whose gradient was not taken.

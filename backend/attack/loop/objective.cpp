@@ -48,7 +48,8 @@ Model::CallerMemory Objective::memoryFor(int inputCopies) const {
     return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
                          (maySkipViews ? info_.outputBytes : 0) + historyBytes,
             .lossBytes = head.workingBytes,
-            .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes};
+            .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes,
+            .isSumOverRows = head_->isSumOverRows()};
 }
 
 uint64_t Objective::seedOf(const JobSpec &spec, int pass, int repeat) {

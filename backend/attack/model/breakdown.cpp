@@ -35,8 +35,8 @@ int deepestThatFits(const PlainAutograd &plain) {
 } // namespace
 
 PlainAutograd::PlainAutograd(const Graph &graph) {
-    const Program program(graph, {true}, at::kCPU, KernelSet::Autograd);
-    const Forecast forecast = planStep(program, graph[graph.output].bytes(), INT64_MAX).forecast;
+    const Program program(graph, {true}, {at::kCPU, KernelSet::Autograd});
+    const Forecast forecast = Planner(program, graph[graph.output].bytes()).within(INT64_MAX).forecast;
     stepBytes = forecast.peakBytes;
     for (size_t node = 0; node < graph.nodes.size(); ++node)
         keptByModule[graph.nodes[node].module] += forecast.heldBytes[node];

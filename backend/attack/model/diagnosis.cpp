@@ -89,7 +89,7 @@ std::string Diagnosis::causeOfZero(size_t view) const {
     // Where the views are joined and taken apart again, each seems to follow all, and the joining is no cause.
     bool endsAtJoin = false;
     for (const auto &[node, input] : cuts_ | std::views::reverse) {
-        if (follows[input] && !graph.nodes[node].is({"cat", "stack"}))
+        if (follows[input] && !graph.nodes[node].is({"cat", "stack", "paste"}))
             return "It is cut by " + describe(node) + ".";
         endsAtJoin = endsAtJoin || follows[input];
     }

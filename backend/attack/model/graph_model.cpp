@@ -1,7 +1,9 @@
+#include "attack/model/boundaries.h"
 #include "attack/model/diagnosis.h"
 #include "attack/model/loaded_model.h"
 #include "attack/model/model.h"
 #include "attack/model/packing.h"
+#include "attack/model/row_gradients.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "engine/out_of_memory.h"
@@ -68,32 +70,23 @@ public:
 
     void plan(const CallerMemory &caller) override {
         caller_ = caller;
-        Device &device = context_.device;
-        const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
         if (spec_.budgetBytes > budgetBytes_)
             context_.report(Warning{"budget-lowered", "The GPU has less free than the budget of " +
                                                           formatBytes(spec_.budgetBytes.value_or(0)) +
                                                           ", so the plan keeps to what it has."});
-        device.trim();
-        const MemoryUse now = device.use();
-        fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes();
-        fixed_.pixelBytes = frameBytes + caller.heldBytes;
-        fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
-                                                            device.runtimeBytes(engine_.program()));
-        // The calls are checked before any pixels are held.
-        const int64_t checkBytes =
-            context_.model.isCheckDue()
-                ? fixed_.weightBytes + fixed_.overheadBytes + frameBytes + CallCheck::peakBytes(engine_.program())
-                : 0;
-        const int64_t earlierBytes =
-            options_.followsOtherFrames ? 0 : std::max(device.peakBytes(), options_.earlierPeakBytes);
-        engine_.makePlan({.budgetBytes = budgetBytes_,
-                          .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
-                          .lossBytes = caller.lossBytes,
-                          .betweenStepsBytes = caller.betweenStepsBytes,
-                          .peakSoFarBytes = std::max(earlierBytes, checkBytes),
-                          .slackShare = SlackShare,
-                          .prefersLeanest = options_.prefersLeanest});
+        // A data set's frames all round alike, however the memory around the engine grows.
+        if (!options_.followsOtherFrames)
+            engine_.setTiled(false);
+        try {
+            planProgram();
+        } catch (const OverBudget &untiled) {
+            if (!engine_.setTiled(true))
+                throw;
+            planTiled(untiled);
+        }
+        if (engine_.isTiled())
+            context_.report(Note{"tiles", "To fit the budget, the largest maps are computed in tiles. That rounds "
+                                          "otherwise, so a larger budget gives other last bits."});
         reportPlan();
     }
 
@@ -107,8 +100,15 @@ public:
             breakdown.plainStepBytes = plain->stepBytes;
         }
         breakdown.cachedBytes = plan.cachedBytes;
+        breakdown.weightBytes += plan.backwardWeightBytes;
         breakdown.stepBytes =
-            plan.peakBytes - plan.cachedBytes - fixed_.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
+            plan.peakBytes - plan.cachedBytes - breakdown.weightBytes - fixed_.pixelBytes - fixed_.overheadBytes;
+        breakdown.boundaries = boundariesOf(engine_);
+        breakdown.reach = reachOf(engine_, frame_);
+        breakdown.isByView = plan.step.isByView;
+        breakdown.isNested = plan.step.isNested;
+        breakdown.isTiled = engine_.isTiled();
+        breakdown.hasOneWeightLayout = !plan.keepsBackwardWeights;
         const at::ScalarType type = spec_.precision == Precision::Bfloat16 ? at::kBFloat16 : engine_.pixelType();
         if (spec_.is<task::Plan>()) {
             const int64_t roomBytes =
@@ -147,6 +147,8 @@ public:
 
     void predict(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) override {
         engine_.predict(inputs, seed, [&](const at::Tensor &packed) {
+            if (engine_.plan().step.isByView)
+                rows_.remember(packed);
             use(packing_.unpack(packed));
             return at::Tensor();
         });
@@ -159,7 +161,12 @@ public:
         };
         while (true) {
             try {
-                return engine_.gradient(inputs, seed, onOutput, {knownRows_, probe_});
+                if (!engine_.plan().step.isByView)
+                    return engine_.gradient(inputs, seed, onOutput, {knownRows_, probe_});
+                Tensors gradients = rows_.take(engine_, inputs, seed, onOutput, {knownRows_, probe_});
+                if (rows_.doRowsMix() && memory_.byView != ByView::Never)
+                    planForAllViews();
+                return gradients;
             } catch (const c10::Error &error) {
                 if (!isOutOfMemory(error) || !engine_.tightenPlan())
                     throw;
@@ -225,14 +232,64 @@ private:
 
     Engine &load() {
         context_.device.allowTf32(options_.precision == Precision::Tf32);
-        context_.model.makeRoomFor(context_.job, context_.past, context_.device.torchDevice(), options_.precision,
-                                   budgetBytes_);
+        context_.model.makeRoomFor(context_.job, context_.past,
+                                   {context_.device.torchDevice(), options_.precision, budgetBytes_, options_.followsOtherFrames});
         Engine &engine = loadWithinBudget(context_, budgetBytes_);
         for (const Warning &warning : context_.model.warnings())
             context_.report(warning);
         if (const std::string &reading = engine.program().graph().reading; !reading.empty())
             context_.report(Note{"output", reading});
         return engine;
+    }
+
+    void planProgram() {
+        Device &device = context_.device;
+        const int64_t frameBytes = device.torchDevice().is_cpu() ? std::ssize(frame_.pixels.elements()) : 0;
+        const Placement &placement = engine_.program().placement();
+        if (context_.model.isCheckDue()) // They are made again when they are read, and the check needs the room.
+            placement.keepBackward(false);
+        device.trim();
+        const MemoryUse now = device.use();
+        fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes() - placement.backwardBytes(/*onlyHeld=*/true);
+        fixed_.pixelBytes = frameBytes + caller_.heldBytes;
+        fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
+                                                            device.runtimeBytes(engine_.program()));
+        // The calls are checked before any pixels are held.
+        const int64_t checkBytes =
+            context_.model.isCheckDue()
+                ? fixed_.weightBytes + fixed_.overheadBytes + frameBytes + CallCheck::peakBytes(engine_.program())
+                : 0;
+        const int64_t earlierBytes =
+            options_.followsOtherFrames ? 0 : std::max(device.peakBytes(), options_.earlierPeakBytes);
+        const auto *gradient = spec_.as<task::Gradient>();
+        const bool takesOne = spec_.is<task::MeanGradient>() || (gradient != nullptr && gradient->repeat == 1);
+        memory_ = {.budgetBytes = budgetBytes_,
+                   .fixedBytes = fixed_.weightBytes + fixed_.pixelBytes + fixed_.overheadBytes,
+                   .lossBytes = caller_.lossBytes,
+                   .betweenStepsBytes = caller_.betweenStepsBytes,
+                   .peakSoFarBytes = std::max(earlierBytes, checkBytes),
+                   .slackShare = SlackShare,
+                   .prefersLeanest = options_.prefersLeanest};
+        if (caller_.isSumOverRows)
+            memory_.byView = takesOne ? ByView::ToSaveMemory : ByView::IfCheap;
+        engine_.makePlan(memory_);
+    }
+
+    void planTiled(const OverBudget &untiled) try {
+        planProgram();
+    } catch (const OverBudget &tiled) {
+        throw OverBudget(tiled.enoughBytes < untiled.enoughBytes ? tiled : untiled);
+    }
+
+    /// If nothing else fits, each gradient goes on taking two passes.
+    void planForAllViews() {
+        MemoryBudget together = memory_;
+        together.byView = ByView::Never;
+        if (planMemory(engine_.program(), together).peakBytes <= budgetBytes_) {
+            engine_.makePlan(together);
+            reportPlan();
+        }
+        memory_ = together;
     }
 
     void reportPlan() const {
@@ -248,7 +305,9 @@ private:
     Engine &engine_;
     OutputPacking packing_;
     CallerMemory caller_;
+    MemoryBudget memory_;
     Breakdown fixed_;
+    RowGradients rows_;
     Tensors knownRows_; ///< By view of the frame, those that are skipped. Empty if none is.
     Probe *probe_ = nullptr;
 };

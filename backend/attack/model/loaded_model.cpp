@@ -2,32 +2,32 @@
 
 #include "attack/model/soundness.h"
 #include "attack/view.h"
+#include "graph/tensor_array.h"
 
 namespace blindspot {
 namespace {
 
-/// A spare copy of the weights may take this part of a budget.
-constexpr int64_t BudgetsPerSpare = 16;
+/// An open model file may take this part of a budget.
+constexpr int64_t BudgetsPerOpenFile = 16;
 
-int64_t weightBytes(const Graph &graph) {
-    int64_t bytes = 0;
-    for (const Value &value : graph.values)
-        bytes += value.constant.defined() ? value.bytes() : 0;
-    return bytes;
+PixelChoice choiceOf(const Job &job, int64_t inputFrames) {
+    const Selection &selection = job.spec.selection;
+    PixelChoice choice;
+    for (const std::string &camera : job.frame.cameras) {
+        if (selection.touches(camera) && !selection.hasWholeView(camera))
+            choice.rects[choice.isViewSelected.size()] =
+                rectsOver(toTensor(selectionMask(selection, job.frame, camera)).to(at::kBool));
+        choice.isViewSelected.push_back(selection.touches(camera));
+    }
+    choice.isViewSelected.resize(choice.isViewSelected.size() * static_cast<size_t>(inputFrames));
+    return choice;
 }
 
 } // namespace
 
 LoadedModel::Source LoadedModel::sourceOf(const Job &job, const std::shared_ptr<const Past> &past) {
     const Card &card = job.spec.card;
-    const auto isFromFrame = [](const ArgumentCard &given) {
-        // Without a past, these are the same for every frame.
-        const bool isOfPast = given.from != "can_bus" && std::ranges::count(HistorySources, given.source()) > 0;
-        return given.from != "images" && given.from != "constant" && !isOfPast;
-    };
-    const bool readsFrame =
-        std::ranges::any_of(card.arguments, isFromFrame) || std::ranges::any_of(card.heads(), &OutputCard::isPoints);
-    // Calibration and points are copied, since they share their memory with the pixels.
+    const bool countsPoints = std::ranges::any_of(card.heads(), &OutputCard::isPoints) && !job.frame.points.empty();
     std::error_code reportedOnLoading;
     return {job.spec.model,
             std::filesystem::last_write_time(job.spec.model, reportedOnLoading),
@@ -35,19 +35,18 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job, const std::shared_ptr<
             card.input,
             card.arguments,
             card.heads(),
+            job.spec.isOfWeights(),
             job.frame.pixels.shape(),
             job.frame.viewSizes,
-            readsFrame ? job.frame.calibration.copy() : Calibration(),
-            readsFrame ? job.frame.points.copy() : Array<float>(),
-            job.spec.isOfWeights(),
-            readsFrame || past ? job.frame.ego : std::nullopt,
-            past};
+            countsPoints ? job.frame.points.shape()[0] : 0,
+            past ? past->inputFrames(card.input) : 1};
 }
 
 LoadedModel::PastKey LoadedModel::pastKeyOf(const Job &job, at::Device device) {
     const JobSpec &spec = job.spec;
-    return {sourceOf(job, nullptr), spec.earlierFrames.value_or(DataSet()).contentSha256, device, spec.precision,
-            spec.attack.seed};
+    // The calibration is copied, since it shares its memory with the pixels.
+    return {sourceOf(job, nullptr), job.frame.calibration.copy(), job.frame.ego,
+            spec.earlierFrames.value_or(DataSet()).contentSha256, device, spec.precision, spec.attack.seed};
 }
 
 std::shared_ptr<const Past> LoadedModel::knownPast(const Job &job, at::Device device) const {
@@ -59,103 +58,127 @@ void LoadedModel::rememberPast(const Job &job, at::Device device, std::shared_pt
     knownPast_ = std::move(past);
 }
 
-void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, at::Device device,
-                              Precision precision, int64_t budgetBytes) {
+void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, const Use &use) {
     const Source source = sourceOf(job, past);
-    if (source.model() != source_.model() || device != options_.device)
+    if (source.model() != source_.model() || use.device != options_.device)
         checks_.clear();
-    if (source != source_) {
-        engine_.reset();
-        spare_.reset();
-        plain_.reset();
-        source_ = source;
-    }
+    if (source.model() != source_.model() || std::cmp_greater(source.size, use.budgetBytes / BudgetsPerOpenFile))
+        file_.reset();
+    mayKeepFile_ = std::cmp_less_equal(source.size, use.budgetBytes / BudgetsPerOpenFile) &&
+                   (job.isOneOfMany || job.spec.isOnDataSet() || use.followsOtherFrames);
+    if (source != source_)
+        dropGraph();
+    source_ = source;
     // Our own kernels give neither the weights' gradients nor second derivatives.
     const auto *mean = job.spec.as<task::MeanGradient>();
     const bool needsAutograd = mean != nullptr && (mean->isOfWeights || !mean->vector.empty());
-    EngineOptions options{.device = device,
+    EngineOptions options{.device = use.device,
                           .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
-                          .usesBfloat16 = precision == Precision::Bfloat16,
-                          .usesTf32 = precision == Precision::Tf32};
+                          .usesBfloat16 = use.precision == Precision::Bfloat16,
+                          .usesTf32 = use.precision == Precision::Tf32};
     options.plainCalls = checks_[keyOf(options)].findings.wrong;
     if (options.device != options_.device) {
         speeds_.clear();
         firstOverheadBytes_.reset();
     }
-    std::vector<bool> isViewSelected;
-    isViewSelected.reserve(job.frame.cameras.size());
-    for (const std::string &camera : job.frame.cameras)
-        isViewSelected.push_back(job.spec.selection.touches(camera));
-    if (past)
-        isViewSelected.resize(isViewSelected.size() * static_cast<size_t>(past->inputFrames(job.spec.card.input)));
-    if (options != options_ || isViewSelected != isViewSelected_)
+    if (options != options_)
         engine_.reset();
     options_ = options;
-    isViewSelected_ = isViewSelected;
+    choice_ = choiceOf(job, source.inputFrames);
+    takeFrame(job, past);
+}
 
-    if (!engine_ || preparedFor_ != job.frame.pixels)
-        preparedFor_ = {};
-    if (engine_ && preparedFor_.empty())
+void LoadedModel::dropGraph() {
+    engine_.reset();
+    plain_.reset();
+}
+
+void LoadedModel::takeFrame(const Job &job, const std::shared_ptr<const Past> &past) {
+    bool isNew = pixels_ != job.frame.pixels || past_ != past;
+    pixels_ = job.frame.pixels;
+    past_ = past;
+    if (!engine_)
+        return;
+    const std::optional<Tensors> inputs =
+        frameInputsFor(engine_->wholeGraph(), job.spec.card, job.frame, past ? *past : Past());
+    if (!inputs) {
+        dropGraph();
+        return;
+    }
+    isNew = engine_->takeFrameInputs(*inputs) || isNew;
+    isChoiceDue_ = isChoiceDue_ || engine_->choice() != choice_ || (isNew && engine_->isConeForOneFrame());
+    if (isNew || isChoiceDue_)
         engine_->unprepare();
-    mostSpareBytes_ = job.isOneOfMany ? budgetBytes / BudgetsPerSpare : -1;
-    if (spare_ && weightBytes(*spare_) > mostSpareBytes_)
-        spare_.reset();
+}
+
+bool LoadedModel::wantsPlain(const Job &job) const {
+    return !source_.namesWeights && (job.isOneOfMany || job.spec.is<task::Plan>());
 }
 
 Graph LoadedModel::graph(const Job &job) {
-    if (spare_)
-        return *spare_;
-    Graph graph =
-        loadModel(source_.path, job.spec.card, job.frame, source_.past ? *source_.past : Past(), source_.namesWeights);
+    std::shared_ptr<SavedModel> file = std::move(file_);
+    Graph graph = loadModel(source_.path, job.spec.card, job.frame, past_ ? *past_ : Past(), source_.namesWeights, &file);
     warnings_ = inspectGraph(graph);
-    if (!plain_ && !source_.namesWeights && (job.isOneOfMany || job.spec.is<task::Plan>()))
+    if (wantsPlain(job))
         plain_.emplace(graph);
-    if (weightBytes(graph) <= mostSpareBytes_)
-        spare_ = graph;
+    if (mayKeepFile_ && (job.isOneOfMany || std::ranges::any_of(graph.frameInputs, &FrameInput::decidesGraph)))
+        file_ = std::move(file);
     return graph;
 }
 
 Engine &LoadedModel::engine(const Job &job) {
-    if (!engine_)
-        engine_.emplace(graph(job), isViewSelected_, options_, checkStop_);
+    if (!engine_) {
+        Graph loaded = graph(job);
+        const at::ScalarType type = loaded[loaded.inputs.front()].dtype;
+        engine_.emplace(std::move(loaded), choice_, options_, checkStop_, pixelsOf(job.frame, type));
+    } else if (isChoiceDue_) {
+        engine_->choose(choice_, pixelsOf(job.frame, engine_->pixelType()));
+    }
+    isChoiceDue_ = false;
     return *engine_;
 }
 
-bool LoadedModel::isCheckDue() const { return !checks_.at(keyOf(options_)).selections.contains(isViewSelected_); }
+bool LoadedModel::isCheckDue() const {
+    return !checks_.at(keyOf(options_)).programs.contains({choice_, engine_ && engine_->isTiled()});
+}
 
 bool LoadedModel::checkCalls(const Job &job) {
     Check &check = checks_.at(keyOf(options_));
     const size_t knownWrong = check.findings.wrong.size();
+    const bool isTiled = engine(job).isTiled();
     // A call on the plain route gives its neighbours other layouts, so the new engine is checked in its turn.
     while (isCheckDue()) {
         CallCheck::Findings found = check.trials.run(engine(job).program(), options_.usesTf32, checkStop_);
         check.findings.unchecked.merge(found.unchecked);
         if (found.wrong.empty()) {
-            check.selections.insert(isViewSelected_);
+            check.programs.emplace(choice_, engine(job).isTiled());
         } else {
             check.findings.wrong.merge(found.wrong);
             options_.plainCalls = check.findings.wrong;
-            preparedFor_ = {};
             engine_.reset();
+            engine(job).setTiled(isTiled);
         }
     }
     return check.findings.wrong.size() > knownWrong;
 }
 
+PixelSource LoadedModel::pixelsOf(const Frame &frame, at::ScalarType type) const {
+    return [this, &frame, type](size_t view) {
+        const size_t views = frame.cameras.size();
+        if (view < views)
+            return toPixels(viewBytes(frame, view, options_.device), type);
+        const Past::Earlier &earlier = past_->frameBack(view / views);
+        const at::Tensor &changed = earlier.pixels.at(view % views);
+        return changed.defined() ? changed.to(options_.device)
+                                 : toPixels(viewBytes(earlier.frame, view % views, options_.device), type);
+    };
+}
+
 void LoadedModel::prepare(const Frame &frame) {
     if (!engine_)
         throw std::logic_error("No engine has been made to prepare.");
-    if (preparedFor_.empty())
-        engine_->prepare([&, type = engine_->pixelType()](size_t view) {
-            const size_t views = frame.cameras.size();
-            if (view < views)
-                return toPixels(viewBytes(frame, view, options_.device), type);
-            const Past::Earlier &earlier = source_.past->frameBack(view / views);
-            const at::Tensor &changed = earlier.pixels.at(view % views);
-            return changed.defined() ? changed.to(options_.device)
-                                     : toPixels(viewBytes(earlier.frame, view % views, options_.device), type);
-        });
-    preparedFor_ = frame.pixels;
+    if (!engine_->isPrepared())
+        engine_->prepare(pixelsOf(frame, engine_->pixelType()));
 }
 
 int64_t LoadedModel::overheadBytes(int64_t bytesNow, int64_t runtimeBytes) {

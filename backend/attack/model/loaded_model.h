@@ -10,16 +10,22 @@ namespace blindspot {
 
 /// What a worker keeps of a model from one job to the next.
 ///
-/// The engine serves jobs that select the same views, and what it has computed once serves those on the same frame.
-/// Other views need a new engine. That is made from a spare copy of the weights if the budget has room to keep one,
-/// and otherwise from the file.
+/// One engine serves every selection and frame, and what it has computed once serves jobs with the same of both.
+/// A model that takes sizes or branches from a frame's inputs is traced again, from its open file if the budget has
+/// room to keep that.
 class LoadedModel {
 public:
+    struct Use {
+        at::Device device;
+        Precision precision;
+        int64_t budgetBytes;
+        bool followsOtherFrames = false;
+    };
+
     explicit LoadedModel(StopCheck checkStop) : checkStop_(std::move(checkStop)) {}
 
     /// Frees whatever the job cannot use, so that it does not count against the job's budget.
-    void makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, at::Device device, Precision precision,
-                     int64_t budgetBytes);
+    void makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, const Use &use);
     /// For the job that room was last made for. It lasts until room is made again.
     Engine &engine(const Job &job);
     /// Whether the engine's calls have yet to be compared with the plain ones. Another frame does not make them so.
@@ -37,7 +43,7 @@ public:
     const CallNames &wrongCalls() const { return options_.plainCalls; }
     const CallNames &uncheckedCalls() const { return checks_.at(keyOf(options_)).findings.unchecked; }
     /// What prepare() has left in memory.
-    int64_t preparedBytes() const { return engine_ && !preparedFor_.empty() ? engine_->plan().cachedBytes : 0; }
+    int64_t preparedBytes() const { return engine_ && engine_->isPrepared() ? engine_->plan().cachedBytes : 0; }
 
     /// The past that the last job on this frame had, if this job would give the model the same. Otherwise null.
     std::shared_ptr<const Past> knownPast(const Job &job, at::Device device) const;
@@ -57,13 +63,11 @@ private:
         InputCard input;
         std::vector<ArgumentCard> arguments;
         std::vector<OutputCard> heads;
+        bool namesWeights = false;
         Shape pixelShape;
         std::vector<Extent> viewSizes;
-        Calibration calibration; ///< These two are constants of the graph, if the model takes them.
-        Array<float> points;
-        bool namesWeights = false;
-        std::optional<EgoState> ego;
-        std::shared_ptr<const Past> past;
+        int64_t points = 0; ///< If a head has an output for each.
+        int64_t inputFrames = 1;
 
         bool operator==(const Source &) const = default;
         /// All but what comes from the frame.
@@ -74,11 +78,13 @@ private:
     struct Check {
         CallCheck trials;
         CallCheck::Findings findings;
-        std::set<std::vector<bool>> selections; ///< Of views, whose engines have been checked.
+        std::set<std::pair<PixelChoice, bool>> programs; ///< Those that have been checked, and whether they were tiled.
     };
     /// What the history of a frame follows from.
     struct PastKey {
         Source source;
+        Calibration calibration;
+        std::optional<EgoState> ego;
         std::string frames; ///< Their fingerprint.
         at::Device device;
         Precision precision;
@@ -94,21 +100,27 @@ private:
     static CheckKey keyOf(const EngineOptions &options) {
         return {options.kernels, options.usesBfloat16, options.usesTf32};
     }
+    void dropGraph();
+    void takeFrame(const Job &job, const std::shared_ptr<const Past> &past);
+    bool wantsPlain(const Job &job) const;
     Graph graph(const Job &job);
+    PixelSource pixelsOf(const Frame &frame, at::ScalarType type) const;
 
     StopCheck checkStop_;
     Source source_;
     std::vector<Warning> warnings_;
     std::optional<PlainAutograd> plain_;
-    std::optional<Graph> spare_;
-    int64_t mostSpareBytes_ = 0;
+    std::shared_ptr<SavedModel> file_;
+    bool mayKeepFile_ = false;
     std::optional<int64_t> firstOverheadBytes_;
 
-    std::vector<bool> isViewSelected_;
+    PixelChoice choice_;
+    bool isChoiceDue_ = false;
     EngineOptions options_;
     std::optional<Engine> engine_;
     std::map<CheckKey, Check> checks_;
-    Array<uint8_t> preparedFor_;
+    Array<uint8_t> pixels_; ///< These two are those of the last job.
+    std::shared_ptr<const Past> past_;
     std::map<at::ScalarType, Speed> speeds_;
     std::optional<PastKey> pastKey_;
     std::shared_ptr<const Past> knownPast_;

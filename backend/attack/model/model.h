@@ -39,6 +39,7 @@ public:
         int64_t heldBytes = 0;
         int64_t lossBytes = 0; ///< While it has the outputs and their gradients.
         int64_t betweenStepsBytes = 0;
+        bool isSumOverRows = false; ///< Its loss, so that views that never mix can take their gradients in turn.
     };
 
     /// Sentences, or empty where the model cannot tell.
@@ -63,6 +64,7 @@ public:
 
     /// `seed` decides what a randomised model draws. The outputs last only as long as the call that is given them.
     virtual void predict(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) = 0;
+    /// `lossGradients` may be called several times. Its first and last calls get true outputs.
     virtual Tensors pullBack(const Tensors &inputs, uint64_t seed,
                              const std::function<Outputs(const Outputs &)> &lossGradients) = 0;
     /// With their autograd history, for derivatives of a higher order. This keeps to no plan.

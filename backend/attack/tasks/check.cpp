@@ -33,6 +33,7 @@ public:
             base_[view].add_(uniformLike(base_[view], view), 0.5 / 255).mul_(0.97).add_(0.015);
         gradient_ = objective.model().pullBack(base_, objective.seedOf(0), [this](const Outputs &outputs) {
             Outputs gradients;
+            rounding_ = 0;
             for (const auto &[name, logits] : outputs) {
                 if (!name.ends_with(Logits)) // A detector's boxes pass no gradient on.
                     continue;

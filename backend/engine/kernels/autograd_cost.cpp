@@ -35,6 +35,7 @@ bool keepsNothing(const Node &node) {
                     "zero_",
                     "write_view",
                     "read_view",
+                    "paste",
                     "pixel_shuffle",
                     "pixel_unshuffle",
                     "where",
@@ -75,7 +76,7 @@ std::vector<ValueId> keptValues(const Node &node, const std::function<bool(Value
         }
         return kept;
     }
-    if (node.is({"scaled_dot_product_attention", "amax", "amin", "linalg_vector_norm", "logsumexp"}))
+    if (node.is({"scaled_dot_product_attention", "attend", "amax", "amin", "linalg_vector_norm", "logsumexp"}))
         inputs.push_back(node.output());
     return inputs;
 }
@@ -91,7 +92,7 @@ double flops(const Graph &graph, const Node &node) {
     }
     if (node.is({"matmul", "bmm", "mm"}))
         return 2 * outputs * static_cast<double>(graph[node.input()].size(-1));
-    if (node.is({"scaled_dot_product_attention"}))
+    if (node.is({"scaled_dot_product_attention", "attend"}))
         return 4 * outputs * static_cast<double>(graph[node.tensor("key")].size(-2));
     return 0;
 }

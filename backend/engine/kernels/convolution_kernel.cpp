@@ -44,74 +44,99 @@ private:
     Convolution settings_;
 };
 
+/// A linear layer's rows become the pixels of an image that is one pixel wide, with its channels last in memory.
 class PreparedConvolutionKernel : public NodeKernel {
 public:
-    PreparedConvolutionKernel(const Program &program, const Node &node, std::shared_ptr<const Convolver> convolver)
-        : NodeKernel(program, node), convolver_(std::move(convolver)) {}
+    PreparedConvolutionKernel(const Program &program, const Node &node, std::shared_ptr<FilterWeights> weights)
+        : NodeKernel(program, node), isLinear_(node.is({"linear"})),
+          convolver_(std::move(weights), Convolution::of(graph_, node).value_or(Convolution{{1, 1}, {0, 0}, {1, 1}, {0, 0}}),
+                     imageSizes(graph_[node.input()]), program.reachesMaximum(node.output()) ? Ties::Kept : Ties::MayBreak) {
+        if (program.needsGradient(node.input()))
+            convolver_.prepareBackward();
+    }
 
     bool readsInput(size_t position) const override { return position != 1; }
 
     Cost cost() const override {
         Cost cost = autogradCost(program_, node_);
         const int64_t inputBytes = graph_[node_.input()].bytes();
+        const auto format = isLinear_ ? at::MemoryFormat::Contiguous : ChannelsLast;
         cost.keptValues = {};
-        cost.sumsInPlace = convolver_->sumsInPlace();
-        cost.outputLayout = Layout::ChannelsLast;
-        cost.forwardScratch =
-            program_.placeholder(node_.input()).is_contiguous(at::MemoryFormat::ChannelsLast) ? 0 : inputBytes;
+        cost.sumsInPlace = convolver_.sumsInPlace();
+        cost.outputLayout = isLinear_ ? Layout::Contiguous : Layout::ChannelsLast;
+        cost.forwardScratch = program_.placeholder(node_.input()).is_contiguous(format) ? 0 : inputBytes;
         cost.backwardScratch = cost.sumsInPlace ? 0 : inputBytes;
-        convolver_->adjust(cost);
+        convolver_.adjust(cost);
         return cost;
     }
 
     Tensors run(Tensors inputs, Pullback *pullback) const override {
         if (pullback != nullptr) {
             *pullback = [this](Tensors gradients, GradientSink &sink) {
-                sink.add(0, convolver_->backward(gradients[0], sink.take(0)));
+                at::Tensor sum = asImage(sink.take(0));
+                sink.add(0, shapedAs(graph_[node_.input()], convolver_.backward(asImage(gradients[0]), std::move(sum))));
             };
         }
-        return {convolver_->forward(inputs[0], inputs.size() > 2 ? inputs[2] : at::Tensor())};
+        return {shapedAs(output(), convolver_.forward(asImage(inputs[0]), inputs.size() > 2 ? inputs[2] : at::Tensor()))};
     }
 
 private:
-    std::shared_ptr<const Convolver> convolver_;
+    Shape imageSizes(const Value &value) const {
+        return isLinear_ ? Shape{1, value.size(-1), value.elements() / value.size(-1), 1} : value.sizes;
+    }
+
+    // A view would hold on to its base, and so could not be overwritten.
+    at::Tensor asImage(const at::Tensor &tensor) const {
+        return isLinear_ && tensor.defined()
+                   ? tensor.reshape({1, -1, 1, tensor.size(-1)}).permute({0, 3, 1, 2}).tensor_data()
+                   : tensor;
+    }
+    at::Tensor shapedAs(const Value &value, const at::Tensor &image) const {
+        return isLinear_ ? image.permute({0, 2, 3, 1}).reshape(value.sizes).tensor_data() : image;
+    }
+
+    bool isLinear_;
+    Convolver convolver_;
 };
 
-std::unique_ptr<Kernel> prepared(const Program &program, const Node &node, const Convolution &settings,
-                                 const at::Tensor &weight, ConvolverCache &cache) {
-    const Shape &inputSizes = program.graph()[node.input()].sizes;
-    const Ties ties = program.reachesMaximum(node.output()) ? Ties::Kept : Ties::MayBreak;
-    const auto [first, end] = cache.equal_range(node.tensor("weight"));
-    auto entry =
-        std::find_if(first, end, [&](const auto &known) { return known.second->serves(settings, inputSizes, ties); });
-    if (entry == end)
-        entry = cache.emplace(node.tensor("weight"), std::make_shared<Convolver>(weight, settings, inputSizes, ties));
-    if (program.needsGradient(node.input()))
-        entry->second->prepareBackward(weight);
-    return std::make_unique<PreparedConvolutionKernel>(program, node, entry->second);
+bool hasFrozenWeights(const Program &program, const Node &node) {
+    return !program.needsGradient(node.tensor("weight")) &&
+           (node.tensor("bias") == NoValue || !program.needsGradient(node.tensor("bias")));
 }
 
 } // namespace
 
-std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node &node, ConvolverCache &cache) {
+bool canPrepareWeights(const Graph &graph, const Node &node) {
+    const std::optional<Convolution> settings = Convolution::of(graph, node);
+    if ((!settings && !node.is({"linear"})) || graph[node.input()].elements() == 0)
+        return false;
+    const Value &input = graph[node.input()];
+    const Value &weight = graph[node.tensor("weight")];
+    const ValueId bias = node.tensor("bias");
+    // Our loops trust these sizes. ATen names the fault of a damaged graph.
+    if (weight.rank() != (settings ? 4 : 2) || weight.elements() == 0 || weight.dtype != input.dtype ||
+        !at::isFloatingType(weight.dtype) || input.rank() == 0 ||
+        (bias != NoValue && (graph[bias].sizes != Shape{weight.size(0)} || graph[bias].dtype != input.dtype)))
+        return false;
+    if (!settings)
+        return input.size(-1) == weight.size(1);
+    return !settings->isTransposed && input.size(1) == weight.size(1) * settings->groups &&
+           weight.size(0) % settings->groups == 0;
+}
+
+std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node &node) {
     const Graph &graph = program.graph();
     const std::optional<Convolution> settings = Convolution::of(graph, node);
-    if (!settings || graph[node.input()].elements() == 0)
+    if ((!settings && !node.is({"linear"})) || graph[node.input()].elements() == 0 || !hasFrozenWeights(program, node))
         return nullptr;
-    const Value &weight = graph[node.tensor("weight")];
-    if (program.needsGradient(node.tensor("weight")) ||
-        (node.tensor("bias") != NoValue && program.needsGradient(node.tensor("bias"))))
-        return nullptr;
-    if (!program.usesCpuLoops() || !weight.constant.defined() || weight.rank() != 4 || settings->isTransposed)
-        return std::make_unique<PlainConvolutionKernel>(program, node, *settings);
-    return prepared(program, node, *settings, weight.constant, cache);
+    if (auto weights = program.placement().filterOf(node.tensor("weight")); weights && canPrepareWeights(graph, node))
+        return std::make_unique<PreparedConvolutionKernel>(program, node, std::move(weights));
+    return settings ? std::make_unique<PlainConvolutionKernel>(program, node, *settings) : nullptr;
 }
 
 std::unique_ptr<Kernel> makePreparedConvolutionKernel(const Program &program, const Node &node,
                                                       const at::Tensor &weight) {
-    const std::optional<Convolution> settings = Convolution::of(program.graph(), node);
-    ConvolverCache unshared;
-    return settings ? prepared(program, node, *settings, weight, unshared) : nullptr;
+    return std::make_unique<PreparedConvolutionKernel>(program, node, filterWeightsOf(weight));
 }
 
 } // namespace blindspot

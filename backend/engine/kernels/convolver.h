@@ -5,22 +5,18 @@
 namespace blindspot {
 
 /// One two-dimensional convolution on the CPU with constant weights, for inputs of one size.
-/// Its weights are laid out once, for each direction.
 class Convolver {
 public:
-    Convolver(const at::Tensor &weight, Convolution settings, Shape inputSizes, Ties ties);
+    Convolver(std::shared_ptr<FilterWeights> weights, Convolution settings, Shape inputSizes, Ties ties);
 
-    bool serves(const Convolution &settings, const Shape &inputSizes, Ties ties) const {
-        return settings == settings_ && inputSizes == inputSizes_ && ties == ties_;
-    }
-    /// Must be called before backward(), with the same weights. Safe to call again.
-    void prepareBackward(const at::Tensor &weight);
+    /// Must be called before backward().
+    void prepareBackward();
 
     at::Tensor forward(const at::Tensor &input, const at::Tensor &bias) const;
     /// The input's gradient, plus `sum` if that is defined. It may overwrite `sum`.
     at::Tensor backward(const at::Tensor &outputGradient, at::Tensor sum) const;
 
-    bool sumsInPlace() const { return route_ == Route::Flipped; }
+    bool sumsInPlace() const { return route_ == Route::Flipped || route_ == Route::Depthwise; }
     /// Turns the cost of the direct sum into that of the routines that were picked.
     void adjust(Cost &cost) const;
 
@@ -29,19 +25,20 @@ private:
     enum class Route : uint8_t {
         Flipped,  ///< With stride 1 it is itself a convolution, with the weights flipped and transposed.
         SubPixel, ///< Each offset within the stride becomes channels, which fills the vectors when there are few.
+                  ///< Taps that tile the input then make one product.
+        Depthwise,
         Library
     };
 
-    Shape outputSizes(const at::Tensor &weight) const;
-    at::Tensor fromSubPixels(const at::Tensor &subPixels) const;
+    at::Tensor fromSubPixels(at::Tensor subPixels) const;
 
+    std::shared_ptr<FilterWeights> weights_;
     Convolution settings_;
     Shape inputSizes_;
-    Ties ties_;
     Route route_ = Route::Library;
     Filter forward_;
     std::optional<Filter> backward_;
-    at::Tensor libraryWeight_; ///< For Route::Library, which has no backward filter.
+    FilterWeights::LayoutInUse libraryWeights_; ///< For Route::Library, which has no backward filter.
 };
 
 /// The gradient of any convolution's input, from its weights and the input's size alone.

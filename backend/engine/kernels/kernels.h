@@ -2,18 +2,13 @@
 
 #include "engine/program.h"
 
-#include <map>
-
 // Each maker returns null for a node that it has no rule for, or cannot prove its rule for.
 namespace blindspot {
 
-class Convolver;
-
-/// Prepared weights, shared by the nodes that repeat one layer for each view.
-using ConvolverCache = std::multimap<ValueId, std::shared_ptr<Convolver>>;
-
-/// Convolutions whose weights get no gradient. They keep nothing.
-std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node &node, ConvolverCache &cache);
+/// Convolutions, and linear layers with prepared weights, if the weights get no gradient. They keep nothing.
+std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node &node);
+/// Whether its kernel can take the weights as FilterWeights.
+bool canPrepareWeights(const Graph &graph, const Node &node);
 /// For a node whose kernel has prepared its weights: the same kernel with other weights.
 std::unique_ptr<Kernel> makePreparedConvolutionKernel(const Program &program, const Node &node,
                                                       const at::Tensor &weight);
@@ -33,9 +28,23 @@ std::unique_ptr<Kernel> makePortableSamplerKernel(const Program &program, const 
 std::unique_ptr<Kernel> makeGatherKernel(const Program &program, const Node &node);
 std::unique_ptr<Kernel> makePortableGatherKernel(const Program &program, const Node &node);
 
-/// select, slice and narrow. They add their gradient into their part of the input's, where autograd pads it with zeros
-/// first.
-std::unique_ptr<Kernel> makeSliceKernel(const Program &program, const Node &node);
+/// Reshapes, slices, splits and blindspot::paste. A slice adds its gradient into its part of the input's, where autograd
+/// pads it with zeros first.
+std::unique_ptr<Kernel> makeViewKernel(const Program &program, const Node &node);
+
+/// GELU and SiLU on the CPU. They work in place and keep their slope, so the backward pass is one product.
+std::unique_ptr<Kernel> makeActivationKernel(const Program &program, const Node &node);
+
+/// layer_norm on the CPU. Its backward pass works in place.
+std::unique_ptr<Kernel> makeLayerNormKernel(const Program &program, const Node &node);
+
+/// The two halves of squeeze-and-excite. A mean adds its gradient into the input's. On the CPU, a product with a gate
+/// for each channel finds both gradients in one pass, in place.
+std::unique_ptr<Kernel> makeMeanKernel(const Program &program, const Node &node);
+std::unique_ptr<Kernel> makeGateKernel(const Program &program, const Node &node);
+
+/// scaled_dot_product_attention and blindspot::attend on the CPU. They keep no scores.
+std::unique_ptr<Kernel> makeAttentionKernel(const Program &program, const Node &node);
 
 /// Average pooling, which needs only its input's shape.
 std::unique_ptr<Kernel> makeAveragePoolKernel(const Program &program, const Node &node);

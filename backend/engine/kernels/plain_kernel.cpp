@@ -34,6 +34,10 @@ public:
         Cost cost = inner_->cost();
         cost.isView = cost.overwritesInput = cost.reusesGradient = cost.sumsInPlace = false;
         cost.outputLayout = Layout::Contiguous;
+        if (node_.is({"attend"})) { // Its scores, their softmax, and the gradients of both.
+            cost.keptBytes = output().bytes() / output().size(-1) * graph_[node_.tensor("key")].size(-2);
+            cost.forwardScratch = cost.backwardScratch = 2 * cost.keptBytes;
+        }
         int64_t copiedBytes = 0;
         for (const ValueId input : node_.inputs()) {
             if (program_.placeholder(input).is_contiguous())

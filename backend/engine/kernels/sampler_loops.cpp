@@ -101,19 +101,6 @@ BLINDSPOT_FOR_EACH_ISA void scatterChannels(const SamplePoints<T> points, int64_
     });
 }
 
-/// Adds the halves together until one number is left, which the compiler can do in vectors without reordering.
-template <class T, size_t Width> T total(const std::array<T, Width> &lanes) {
-    if constexpr (Width == 1) {
-        return lanes[0];
-    } else {
-        std::array<T, Width / 2> halves{};
-#pragma omp simd
-        for (size_t lane = 0; lane < Width / 2; ++lane)
-            halves[lane] = lanes[lane] + lanes[lane + Width / 2];
-        return total(halves);
-    }
-}
-
 template <class T>
 BLINDSPOT_FOR_EACH_ISA void differentiateRows(const SamplePoints<T> points, int64_t begin, int64_t end,
                                               const T *gradients, T *byPlace, T *byWeight) {

@@ -255,27 +255,27 @@ void runTasks(const Tiling &tiling, const at::Tensor &input, const at::Tensor &p
     withFloatOrDouble(input.scalar_type(), [&]<class T>(T) {
         const Operands<T> operands{pixels.const_data_ptr<T>(), packed.const_data_ptr<T>(),
                                    bias.defined() ? bias.const_data_ptr<T>() : nullptr, output.data_ptr<T>()};
-        std::atomic<int64_t> nextTask = 0;
-        at::parallel_for(0, tiling.threads, 1, [&](int64_t thread, int64_t /*end*/) {
-            for (int64_t task = nextTask++; task < tiling.blocks * tiling.shares; task = nextTask++)
-                runTask(tiling, operands, task, scratch.data_ptr<T>() + thread * tiling.scratchOfThread());
+        forEachTask(tiling.blocks * tiling.shares, [&](int64_t task, int64_t thread) {
+            runTask(tiling, operands, task, scratch.data_ptr<T>() + thread * tiling.scratchOfThread());
         });
     });
 }
 
 } // namespace
 
-bool suits(const at::Tensor &weight, const Convolution &settings, const Shape &inputSizes) {
+bool suits(const Shape &weightSizes, at::ScalarType type, const Convolution &settings, const Shape &inputSizes) {
     const auto isWide = [](int64_t channels) { return channels >= FewestChannels && channels % Lanes == 0; };
-    return isFloatOrDouble(weight.scalar_type()) && weight.size(2) == 3 && weight.size(3) == 3 &&
+    return isFloatOrDouble(type) && weightSizes[2] == 3 && weightSizes[3] == 3 &&
            settings.stride == Shape{1, 1} && settings.dilation == Shape{1, 1} && settings.groups == 1 &&
-           isWide(weight.size(0)) && isWide(weight.size(1)) &&
-           Tiling(inputSizes, weight.size(0), settings.padding).tiles >= FewestTiles;
+           isWide(weightSizes[0]) && isWide(weightSizes[1]) &&
+           Tiling(inputSizes, weightSizes[0], settings.padding).tiles >= FewestTiles;
 }
 
 at::Tensor pack(const at::Tensor &weight) {
     return weight.unflatten(0, {-1, Lanes}).permute({0, 2, 3, 4, 1}).contiguous();
 }
+
+at::Tensor unpack(const at::Tensor &packed) { return packed.permute({0, 4, 1, 2, 3}).flatten(0, 1); }
 
 at::Tensor convolve(const at::Tensor &input, const at::Tensor &packed, const at::Tensor &bias, const Shape &padding) {
     const Tiling tiling(input.sizes().vec(), packed.size(0) * Lanes, padding);
@@ -290,9 +290,9 @@ void convolveAndAdd(const at::Tensor &input, const at::Tensor &packed, const Sha
     runTasks(Tiling(input.sizes().vec(), sum.size(1), padding), input, packed, {}, sum);
 }
 
-int64_t scratchBytes(const at::Tensor &packed, const Shape &inputSizes, const Shape &padding) {
-    const Tiling tiling(inputSizes, packed.size(0) * Lanes, padding);
-    return tiling.threads * tiling.scratchOfThread() * packed.element_size();
+int64_t scratchElements(int64_t outputChannels, const Shape &inputSizes, const Shape &padding) {
+    const Tiling tiling(inputSizes, outputChannels, padding);
+    return tiling.threads * tiling.scratchOfThread();
 }
 
 } // namespace blindspot::winograd

@@ -186,6 +186,8 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
         } else {
             further.push_back(valueFor(parameter, argument, card.input, frame, past, hasBatchAxis));
         }
+        if (further.back().isTensor() && argument.from != "constant")
+            binding.frameInputs.push_back({further.size() - 1, further.back().toTensor()});
     }
     if (card.output.kind == EveryOutput)
         states.clear();
@@ -218,6 +220,18 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
     };
     binding.function.callSite = [=] { return *isInside ? model->callSite() : CallSite{CardModule}; };
     return binding;
+}
+
+at::Tensor onOtherFrame(const FrameInput &input, const Card &card, const Frame &frame, const Past &past) {
+    const ArgumentCard &argument = card.arguments.at(input.argument);
+    if (argument.isState() && past.states.empty())
+        return at::zeros(input.tensor.sizes(), input.tensor.scalar_type());
+    const auto earlierStates = std::ranges::count_if(card.arguments | std::views::take(input.argument), &ArgumentCard::isState);
+    const at::Tensor given = argument.isState() ? past.states.at(static_cast<size_t>(earlierStates))
+                                                : furtherInput(argument, card.input, frame, past);
+    if (given.numel() != input.tensor.numel())
+        return {};
+    return given.to(input.tensor.scalar_type()).reshape(input.tensor.sizes()).contiguous();
 }
 
 } // namespace blindspot

@@ -12,6 +12,7 @@ struct Binding {
     Shape pixelSizes; ///< With the views of the earlier frames that it takes at once.
     Shape imageSizes; ///< As the model is given them.
     InputShape input;
+    std::vector<FrameInput> frameInputs;
 
     struct Found {
         std::vector<OutputInfo> outputs;
@@ -28,5 +29,8 @@ bool declaresGrey(const SavedModel &model, const Card &card);
 /// Throws UnsupportedModel if the card, the frame and what the file declares do not fit together.
 Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const Frame &frame, const Past &past,
              bool hasBatchAxis);
+
+/// What `input` is on another frame. Undefined if it has another size there. Throws UnsupportedModel.
+at::Tensor onOtherFrame(const FrameInput &input, const Card &card, const Frame &frame, const Past &past);
 
 } // namespace blindspot

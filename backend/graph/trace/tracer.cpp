@@ -60,7 +60,7 @@ std::vector<Node> callsBehind(const Graph &graph, ValueId value) {
 
 } // namespace
 
-Graph Tracer::trace(const Value &pixels, const std::vector<Weight> &weights) {
+Graph Tracer::trace(const Value &pixels, const std::vector<Weight> &weights, std::vector<FrameInput> frameInputs) {
     const at::Tensor input = at::empty(pixels.sizes, at::device(at::kMeta).dtype(pixels.dtype));
     graph_.inputs = {define(input)};
     gradientCarriers_.insert(memoryOf(input));
@@ -71,6 +71,11 @@ Graph Tracer::trace(const Value &pixels, const std::vector<Weight> &weights) {
         seen_[tensor.unsafeGetTensorImpl()] = {tensor, value};
         gradientCarriers_.insert(memoryOf(standIns_[value]));
         graph_.weights.push_back({name, graph_[value].constant, value});
+    }
+    graph_.frameInputs = std::move(frameInputs);
+    for (FrameInput &given : graph_.frameInputs) {
+        given.value = addConstant(given.tensor);
+        seen_[given.tensor.unsafeGetTensorImpl()] = {given.tensor, given.value};
     }
     const at::AutoGradMode asInPyTorch(true);
     graph_.output = valueOf(run(input));
@@ -133,7 +138,7 @@ bool Tracer::isOnPlainNumbers(const c10::OperatorHandle &op, const Stack &argume
            (op.hasTag(at::Tag::pointwise) || call.is({"floor_divide", "to", "detach", "item", "_local_scalar_dense"}));
 }
 
-at::Tensor Tracer::evaluate(ValueId value, const Node &reader) const {
+at::Tensor Tracer::evaluate(ValueId value, const Node &reader) {
     Graph needed{
         .values = graph_.values, .nodes = callsBehind(graph_, value), .inputs = graph_.inputs, .output = value};
     removeMutation(needed);
@@ -141,6 +146,8 @@ at::Tensor Tracer::evaluate(ValueId value, const Node &reader) const {
     std::vector<int> uses = needed.useCounts();
     if (uses[needed.inputs.front()] > 0 || std::ranges::any_of(needed.nodes, &Node::isRandom))
         throw NeedsPlainRun("takes a size, a number or a branch from the pixels, with " + describeCall(reader));
+    for (FrameInput &given : graph_.frameInputs)
+        given.decidesGraph = given.decidesGraph || uses[given.value] > 0;
     for (const Node &node : needed.nodes) {
         Tensors inputs;
         for (const ValueId input : node.inputs()) {

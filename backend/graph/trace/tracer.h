@@ -8,7 +8,7 @@
 namespace blindspot {
 
 /// Runs a function on tensors without data, and writes down its calls. Where a size, a number or a branch is taken from
-/// a tensor that the pixels do not affect, that tensor is computed, so the graph is for these further inputs alone.
+/// a tensor that the pixels do not affect, that tensor is computed, and the frame's inputs behind it decide the graph.
 class Tracer : public Interceptor {
 public:
     using Interceptor::Interceptor;
@@ -16,7 +16,7 @@ public:
     /// The graph still has its writes in place. Throws NeedsPlainRun if no fixed list of calls does what the function
     /// does, and whatever the function throws.
     /// `weights` are those that are to have gradients too.
-    Graph trace(const Value &pixels, const std::vector<Weight> &weights);
+    Graph trace(const Value &pixels, const std::vector<Weight> &weights, std::vector<FrameInput> frameInputs);
 
 protected:
     Stack call(const c10::OperatorHandle &op, Stack arguments) override;
@@ -27,7 +27,7 @@ private:
     ValueId valueOf(const at::Tensor &tensor);
     Argument argumentOf(const c10::IValue &value);
     bool isOnPlainNumbers(const c10::OperatorHandle &op, const Stack &arguments) const;
-    at::Tensor evaluate(ValueId value, const Node &reader) const;
+    at::Tensor evaluate(ValueId value, const Node &reader);
     Tensors settleDecidingInputs(Node &node);
     Stack recordWrite(Node node, const at::Tensor &target);
     Stack inferResults(Node &node, const CallSite &site);

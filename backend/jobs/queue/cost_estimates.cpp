@@ -9,7 +9,11 @@ std::string keyOf(const Job &job) {
     const JobSpec &spec = job.spec;
     std::string views;
     for (const std::string &camera : job.frame.cameras)
-        views += spec.selection.touches(camera) ? '1' : '0';
+        views += spec.selection.hasWholeView(camera) ? '1' : '0';
+    for (const Region &region : spec.selection.regions)
+        views += region.camera + formatShape(Shape{region.x, region.y, region.width, region.height});
+    for (const Mask &mask : spec.selection.masks)
+        views += mask.camera + std::to_string(std::hash<std::string>()(mask.runs));
     return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device, spec.host,
                    std::to_string(static_cast<int>(spec.precision)), std::to_string(spec.budgetBytes.value_or(0)),
                    spec.attack.restarts > 1 ? "restarts" : "", std::to_string(infoOf(spec.attack.method).stateImages),

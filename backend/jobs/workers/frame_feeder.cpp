@@ -16,12 +16,25 @@ std::string otherContentText(const std::string &scene) {
 FetchedFrame FrameFeeder::read(int index) try {
     if (!fingerprint_)
         open();
-    FetchedFrame fetched = loadOrBlame(index);
+    const auto ahead = std::exchange(ahead_, {});
+    FetchedFrame fetched = ahead && ahead->first == index ? FetchedFrame{ahead->second} : loadOrBlame(index);
     if (!fingerprint_->stillHolds(*scene_, index))
         throw BadInput(otherContentText(spec_.scene));
     return fetched;
 } catch (const std::exception &error) {
     return {{}, std::string(error.what()) + " The run can go on once its data set is as it was.", /*isSceneLost=*/true};
+}
+
+void FrameFeeder::readAhead(int index) try {
+    const DataSet &set = *framesReadBy(spec_);
+    for (int place = 0; fingerprint_ && place + 1 < set.size(); ++place) {
+        if (set.frameAt(place) == index) {
+            ahead_.emplace(set.frameAt(place + 1), load(set.frameAt(place + 1)));
+            return;
+        }
+    }
+} catch (const std::exception &) {
+    ahead_.reset(); // read() meets the fault again, and names it.
 }
 
 void FrameFeeder::open() {

@@ -13,6 +13,8 @@ public:
     explicit FrameFeeder(JobSpec spec) : spec_(std::move(spec)) {}
 
     FetchedFrame read(int index);
+    /// Reads the frame that is likely to be wanted after `index`, so that read() has it at once.
+    void readAhead(int index);
 
 private:
     void open();
@@ -20,6 +22,7 @@ private:
     Frame load(int index) const;
 
     JobSpec spec_;
+    std::optional<std::pair<int, Frame>> ahead_;
     std::unique_ptr<Scene> scene_;
     std::unique_ptr<Fingerprint> fingerprint_; ///< Null until the scene has proved to be the run's.
 };

@@ -128,6 +128,7 @@ void WorkerProcess::killProcess() {
 void WorkerProcess::run(Job job) {
     isRunning_ = true;
     hasPlanned_ = false;
+    claimsFrames_ = job.claimsFrames;
     feeder_ =
         framesReadBy(job.spec) != nullptr && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
     if (job.spec.host.empty() && job.workerCount > 1 && !sharesCores_)
@@ -244,11 +245,14 @@ void WorkerProcess::dispatch(const Query &query) {
 }
 
 void WorkerProcess::feed(int frame) {
-    frameReader_.start([this, frame, feeder = feeder_] {
+    frameReader_.setMaxThreadCount(1); // A feeder may still be reading ahead.
+    frameReader_.start([this, frame, feeder = feeder_, readsAhead = !claimsFrames_] {
         QMetaObject::invokeMethod(this, [this, feeder, fetched = feeder->read(frame)] {
             if (feeder == feeder_) // Or its job has ended.
                 send(fetched);
         });
+        if (readsAhead)
+            feeder->readAhead(frame);
     });
 }
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+namespace blindspot {
+
+/// std::exp to about one last place, in arithmetic that the compiler can do in vectors. What is below the normal
+/// numbers becomes zero.
+inline float exponential(float x) {
+    constexpr float Lowest = -87;
+    constexpr float Highest = 88;
+    constexpr float Rounder = 0x1.8p23F; // Adding it leaves a whole number in the low bits.
+    const float shifted = x * 1.44269504F + Rounder;
+    const float twos = shifted - Rounder;
+    const float rest = x - twos * 0.693359375F + twos * 2.12194440e-4F; // log 2, in two parts.
+    float series = 1.0F / 5040;
+    series = series * rest + 1.0F / 720;
+    series = series * rest + 1.0F / 120;
+    series = series * rest + 1.0F / 24;
+    series = series * rest + 1.0F / 6;
+    series = series * rest + 0.5F;
+    series = series * rest + 1;
+    series = series * rest + 1;
+    const float power = series * std::bit_cast<float>((std::bit_cast<uint32_t>(shifted) + 127U) << 23U);
+    const float low = x < Lowest ? 0 : power;
+    return x > Highest ? INFINITY : low;
+}
+
+inline double exponential(double x) { return std::exp(x); }
+
+} // namespace blindspot

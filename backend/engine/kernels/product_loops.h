@@ -1,0 +1,47 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+/// Matrix products on the CPU, in float or double. An element's bits depend on its own row and column alone.
+namespace blindspot::product {
+
+template <class T> constexpr int64_t Lanes = 32 / sizeof(T);
+/// The right factor is read in panels of this many columns.
+template <class T> constexpr int64_t PanelWidth = 3 * Lanes<T>;
+
+/// Whether our products beat oneDNN's. They are made for AVX2, so with wider vectors they do not.
+/// oneDNN has no doubles.
+bool areFastest(at::ScalarType type);
+
+template <class T> struct Factor {
+    const T *data = nullptr;
+    int64_t step = 0;      ///< From a row to the next on the left, and from a panel to the next on the right.
+    int64_t depthStep = 1; ///< From one term of a sum to the next.
+};
+
+/// `result = start + left @ right`. The right factor's columns are adjacent, and can be read in whole vectors.
+template <class T> struct Operands {
+    int64_t rows = 0;
+    int64_t columns = 0;
+    int64_t depth = 0;
+    Factor<T> left;
+    Factor<T> right;
+    T *result = nullptr;
+    int64_t resultStep = 0;
+    const T *start = nullptr; ///< Null for zeros. It may be `result`.
+    int64_t startStep = 0;
+};
+
+/// On the calling thread.
+void multiply(const Operands<float> &operands);
+void multiply(const Operands<double> &operands);
+
+/// From [outputs, inputs, 1, 1] to [panels, inputs, PanelWidth], and back.
+at::Tensor pack(const at::Tensor &weight);
+at::Tensor unpack(const at::Tensor &packed, int64_t outputs);
+
+/// A 1x1 convolution into the channels-last `result`. It starts from `start`, which is a bias, `result` itself, or
+/// undefined.
+void convolve(const at::Tensor &input, const at::Tensor &packed, const at::Tensor &start, const at::Tensor &result);
+
+} // namespace blindspot::product

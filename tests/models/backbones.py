@@ -1,0 +1,100 @@
+"""Small models with the blocks of EfficientNet, ConvNeXt, Swin and ViT, at sizes that leave part tiles."""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+
+class PerView(nn.Sequential):
+    def forward(self, images):
+        return super().forward(images[0])
+
+
+class ChannelNorm(nn.LayerNorm):
+    def __init__(self, channels):
+        super().__init__(channels)
+        nn.init.normal_(self.weight)
+        nn.init.normal_(self.bias)
+
+    def forward(self, x):
+        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+class SqueezeExcite(nn.Sequential):
+    def __init__(self, channels):
+        super().__init__(nn.Conv2d(channels, 5, 1), nn.SiLU(), nn.Conv2d(5, channels, 1), nn.Sigmoid())
+
+    def forward(self, x):
+        return x * super().forward(x.mean((2, 3), keepdim=True))
+
+
+class InvertedBottleneck(nn.Module):
+    def __init__(self, width, taps, approximate):
+        super().__init__()
+        self.spatial = nn.Conv2d(width, width, taps, padding=taps // 2, groups=width)
+        self.mix = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(approximate), nn.Linear(4 * width, width)
+        )
+        self.scale = nn.Parameter(torch.randn(width, 1, 1))
+
+    def forward(self, x):
+        return x + self.scale * self.mix(self.spatial(x).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+def depthwise_gates():
+    def block(taps, stride, dilation=1):
+        depthwise = nn.Conv2d(43, 43, taps, stride, taps // 2, dilation, groups=43, bias=False)
+        return depthwise, nn.BatchNorm2d(43), nn.SiLU(inplace=True), SqueezeExcite(43), nn.Conv2d(43, 43, 1)
+
+    return PerView(nn.Conv2d(3, 43, 1), *block(3, 1), *block(5, 2), *block(3, (1, 2), 2), nn.AdaptiveAvgPool2d(1))
+
+
+def inverted_bottlenecks():
+    blocks = InvertedBottleneck(36, 7, "none"), InvertedBottleneck(36, 3, "tanh")
+    return PerView(nn.Conv2d(3, 36, 2, 2), ChannelNorm(36), *blocks, nn.Conv2d(36, 4, 2, 2))
+
+
+class WindowAttention(nn.Module):
+    """On [views, 32, 12, 18], in windows of 3x3, with a bias for each pair of places and a mask for each window."""
+
+    def __init__(self, shift):
+        super().__init__()
+        self.shift, self.project = shift, nn.Linear(32, 96)
+        self.bias = nn.Parameter(torch.randn(1, 2, 9, 9))
+        self.register_buffer("mask", torch.where(torch.rand(24, 1, 9, 9) < 0.3, -100.0, 0.0))
+
+    def forward(self, x):
+        windows = x.roll((self.shift,) * 2, (2, 3)).reshape(-1, 32, 4, 3, 6, 3).permute(0, 2, 4, 3, 5, 1)
+        query, key, value = self.project(windows.reshape(-1, 9, 32)).unflatten(2, (3, 2, 16)).permute(2, 0, 3, 1, 4)
+        scores = (query * 0.25) @ key.transpose(-2, -1) + self.bias
+        if self.shift:
+            scores = (scores.view(-1, 24, 2, 9, 9) + self.mask[None]).view(-1, 2, 9, 9)
+        attended = (scores.softmax(-1) @ value).transpose(1, 2).reshape(windows.shape)
+        return x + attended.permute(0, 5, 1, 3, 2, 4).reshape(x.shape)
+
+
+class ClassToken(nn.Module):
+    """Two layers of attention over more tokens than one tile holds. Only the first token is read."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed, self.token = nn.Conv2d(3, 48, (1, 2), (1, 2)), nn.Parameter(torch.randn(1, 1, 48))
+        self.projections = nn.ModuleList(nn.Linear(48, 144) for _ in range(2))
+        self.mix = nn.Sequential(nn.LayerNorm(48, elementwise_affine=False), nn.Linear(48, 48), nn.GELU())
+
+    def forward(self, images):
+        patches = self.embed(4 * images[0]).flatten(2).transpose(1, 2)
+        x = torch.cat([self.token.expand(len(patches), -1, -1), patches], 1)
+        for project in self.projections:
+            query, key, value = project(x).unflatten(2, (3, 2, 24)).permute(2, 0, 3, 1, 4)
+            x = x + functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+            x = x + self.mix(x)
+        return x[:, 0]
+
+
+MODELS = {
+    "depthwise-gates": depthwise_gates,
+    "inverted-bottlenecks": inverted_bottlenecks,
+    "window-attention": lambda: PerView(nn.Conv2d(3, 32, 4, 2), WindowAttention(0), WindowAttention(1)),
+    "class-token": ClassToken,
+}
