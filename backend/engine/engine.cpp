@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "engine/kernels/product_loops.h"
 #include "graph/parts/tiles.h"
+#include "graph/parts/view_by_view.h"
 #include "graph/passes.h"
 
 #include <ATen/ops/zeros_like.h>
@@ -93,7 +94,7 @@ void Engine::adopt(Graph graph) {
     plan_ = {};
     graph.frameInputs.clear(); // They change, so only whole_ holds them.
     // The old program goes last, so that the weights keep the layouts that both read.
-    program_ = std::make_unique<Program>(std::move(graph), isSelected, placement_);
+    program_ = std::make_unique<Program>(std::move(graph), isSelected, placement_, isTiled() ? options_.largeBytes / 256 : INT64_MAX);
     placement_.layOutForward();
 }
 
@@ -113,15 +114,19 @@ bool Engine::takeFrameInputs(const Tensors &inputs) {
 
 bool Engine::setTiled(bool isTiled) {
     if (untiled_ && !isTiled) {
-        adopt(*untiled_);
+        Graph untiled = std::move(*untiled_);
         untiled_.reset();
+        adopt(std::move(untiled));
         return true;
     }
-    const int64_t largest = largestMapBytes(program_->graph());
-    if (untiled_ || !isTiled || options_.kernels == KernelSet::Autograd || largest < options_.largeBytes / 4)
+    if (untiled_ || !isTiled || options_.kernels == KernelSet::Autograd)
         return false;
     Graph tiled = program_->graph();
-    if (!cutIntoTiles(tiled, {largest / 2 + 1, largest / 8}))
+    const int64_t largest = largestMapBytes(tiled);
+    const bool hasTiles = largest >= options_.largeBytes / 4 && cutIntoTiles(tiled, {largest / 2 + 1, largest / 8});
+    if (computePartsApart(tiled))
+        orderByView(tiled);
+    else if (!hasTiles)
         return false;
     untiled_ = program_->graph();
     adopt(std::move(tiled));

@@ -7,11 +7,6 @@
 namespace blindspot {
 namespace {
 
-/// Laying weights out again reads and writes them several times, and not in order.
-constexpr double LayOutTraffic = 40;
-/// They are then there in plain, turned, padded and in the new layout.
-constexpr int64_t LayOutCopies = 4;
-
 int64_t scaled(int64_t bytes, double factor) {
     return static_cast<int64_t>(std::min(static_cast<double>(bytes) * factor, 1e18));
 }
@@ -20,8 +15,8 @@ class MemoryPlanner {
 public:
     MemoryPlanner(const Program &program, const MemoryBudget &memory)
         : program_(program), memory_(memory), planner_(program, memory.lossBytes, memory.byView),
-          once_(simulate(program, onceSchedule(program), 0)),
-          forwardSeconds_(NominalSpeed.secondsFor(simulate(program, forwardSchedule(program), 0).work)) {
+          once_(simulate(program, onceSchedule(program))),
+          forwardSeconds_(NominalSpeed.secondsFor(simulate(program, forwardSchedule(program)).work)) {
         const Graph &graph = program.graph();
         for (size_t view = 0; view < graph.inputs.size(); ++view)
             cleanBytes_ += program.cleanInput(view) != NoValue ? graph[graph.inputs[view]].bytes() : 0;
@@ -36,7 +31,7 @@ public:
         };
         const int64_t allowed = ownBytes.value_or(limit());
         const bool isFastest = rank(keeping).first == allowed && keeping.recomputedShare == 0;
-        if (isFastest || keeping.backwardWeightBytes <= layOutBytes())
+        if (isFastest || keeping.backwardWeightBytes == 0)
             return keeping;
         const Plan lean = planWith(false, ownBytes);
         return rank(lean) < rank(keeping) ? lean : keeping;
@@ -46,29 +41,21 @@ public:
 
 private:
     int64_t limit() const { return memory_.prefersLeanest ? 0 : memory_.budgetBytes; }
-    int64_t layOutBytes() const { return LayOutCopies * program_.placement().largestFilterBytes(); }
 
     Plan planWith(bool keepsBackward, std::optional<int64_t> ownBytes) {
         Plan plan{.cachedBytes = once_.remainingBytes,
                   .keepsBackwardWeights = keepsBackward,
-                  .backwardWeightBytes = keepsBackward ? program_.placement().backwardBytes(false) : layOutBytes()};
+                  .backwardWeightBytes = keepsBackward ? program_.placement().backwardBytes(false) : 0};
         const int64_t fixedBytes = memory_.fixedBytes + plan.backwardWeightBytes;
         const int64_t heldBytes = fixedBytes + once_.remainingBytes;
         const int64_t floorBytes = std::max({memory_.peakSoFarBytes, fixedBytes + cleanBytes_ + once_.peakBytes,
                                              heldBytes + memory_.betweenStepsBytes});
         const double swelling = 1 + memory_.slackShare;
         plan.step = planner_.within(ownBytes ? *ownBytes - plan.backwardWeightBytes
-                                             : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling));
+                                             : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling), !keepsBackward);
         plan.peakBytes = std::max(floorBytes, heldBytes + scaled(plan.step.forecast.peakBytes, swelling));
         plan.recomputedShare =
             forwardSeconds_ > 0 ? NominalSpeed.secondsFor(plan.step.forecast.repeatedWork) / forwardSeconds_ : 0;
-        for (const Instruction &instruction : plan.step.schedule) {
-            if (keepsBackward || instruction.kind != Instruction::Kind::Backward)
-                continue;
-            const Work layOut{0, LayOutTraffic * static_cast<double>(program_.cost(instruction.node).backwardWeightBytes)};
-            plan.step.forecast.work += layOut;
-            plan.step.extraSeconds += NominalSpeed.secondsFor(layOut);
-        }
         return plan;
     }
 

@@ -92,11 +92,4 @@ int64_t Placement::backwardBytes(bool onlyHeld) const {
     return bytes;
 }
 
-int64_t Placement::largestFilterBytes() const {
-    int64_t bytes = 0;
-    for (const auto &filter : filters_ | std::views::values)
-        bytes = std::max(bytes, filter->bytes());
-    return bytes;
-}
-
 } // namespace blindspot

@@ -40,7 +40,6 @@ public:
     void layOutForward() const;
     void keepBackward(bool keeps) const;
     int64_t backwardBytes(bool onlyHeld) const;
-    int64_t largestFilterBytes() const;
 
 private:
     void takeFilters(Graph &graph);

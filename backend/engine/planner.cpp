@@ -36,14 +36,15 @@ std::vector<Pass> keeping(std::vector<Pass> passes, std::span<const SegmentPlace
 } // namespace
 
 Planner::Planner(const Program &program, int64_t lossBytes, ByView byView)
-    : program_(program), lossBytes_(lossBytes), byView_(program.viewRuns().size() > 1 ? byView : ByView::Never),
+    : program_(program), extras_{lossBytes}, byView_(program.viewRuns().size() > 1 ? byView : ByView::Never),
       chain_(program) {
     const Work loss{0, 6 * static_cast<double>(program.graph()[program.graph().output].bytes())};
     byViewSeconds_ = static_cast<double>(program.viewRuns().size()) * (LossSeconds + NominalSpeed.secondsFor(loss)) +
                      (byView == ByView::ToSaveMemory ? chain_.seconds(0, chain_.size()) : 0);
 }
 
-StepPlan Planner::within(int64_t allowedBytes) {
+StepPlan Planner::within(int64_t allowedBytes, bool laysOutWeights) {
+    extras_.laysOutWeights = laysOutWeights;
     allowedBytes_ = allowedBytes;
     best_ = {};
     std::vector<Passes> orders{{{{{0, chain_.size()}}}}};
@@ -126,9 +127,9 @@ bool Planner::keepWhatFits(const Passes &passes) {
 /// Returns whether the passes fit, and remembers them if they are the best so far.
 bool Planner::consider(const Passes &passes) {
     StepPlan plan{gradientSchedule(program_, passes)};
-    plan.forecast = simulate(program_, plan.schedule, lossBytes_);
+    plan.forecast = simulate(program_, plan.schedule, extras_);
     plan.isByView = passes.front().view != NoValue;
-    plan.extraSeconds = NominalSpeed.secondsFor(plan.forecast.repeatedWork) + (plan.isByView ? byViewSeconds_ : 0);
+    plan.extraSeconds = NominalSpeed.secondsFor(plan.forecast.repeatedWork) + NominalSpeed.secondsFor(plan.forecast.layOutWork) + (plan.isByView ? byViewSeconds_ : 0);
     for (const Pass &pass : passes) {
         for (const Segment &segment : pass.segments)
             plan.isNested = plan.isNested || (segment.isRecomputed && segment.inner.size() > 1);

@@ -27,7 +27,7 @@ public:
 
     /// The checkpointing that costs least time while a step's tensors stay within `allowedBytes`.
     /// If none does, the one that needs the least memory.
-    StepPlan within(int64_t allowedBytes);
+    StepPlan within(int64_t allowedBytes, bool laysOutWeights = false);
 
 private:
     using Passes = std::vector<Pass>;
@@ -39,7 +39,7 @@ private:
     bool consider(const Passes &passes);
 
     const Program &program_;
-    int64_t lossBytes_;
+    StepExtras extras_;
     ByView byView_;
     Chain chain_;
     double byViewSeconds_ = 0;

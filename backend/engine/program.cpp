@@ -2,15 +2,21 @@
 
 #include "engine/gpu/cuda_module.h"
 #include "engine/kernels/kernels.h"
+#include "graph/layouts.h"
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_strided.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace blindspot {
 namespace {
+
+bool hasAny(const std::vector<ValueId> &values, const std::vector<bool> &flags) {
+    return std::ranges::any_of(values, [&](ValueId value) { return flags[value]; });
+}
 
 bool picksAmongEquals(const Node &node) {
     return node.name().find("max_pool") != std::string_view::npos ||
@@ -36,7 +42,7 @@ at::Tensor placeholderOf(const Value &value, Layout layout) {
 
 bool stopsGradient(const Node &node) { return node.is({"detach", "rand_like", "randn_like"}); }
 
-Program::Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement)
+Program::Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement, int64_t uncachedBytes)
     : graph_(std::move(graph)), placement_(std::move(placement)), varies_(graph_.values.size()),
       needsGradient_(graph_.values.size()), reachesMaximum_(graph_.values.size()), placeholders_(graph_.values.size()) {
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
@@ -47,8 +53,11 @@ Program::Program(Graph graph, const std::vector<bool> &isInputSelected, Placemen
         inputs_.push_back(node.inputs());
         isPlain_.push_back(placement_.isPlain(node));
     }
-    traceDependence();
     traceRows();
+    traceSteps(std::vector<bool>(graph_.nodes.size()));
+    if (uncachedBytes < INT64_MAX && !hasIndependentRows()) // Those save more by going one at a time.
+        traceSteps(uncachedNodes(uncachedBytes));
+    traceGradients();
     findViewRuns();
     placeGivenValues();
     makeKernels();
@@ -118,21 +127,50 @@ void Program::placeOutputs(const Node &node, Cost &cost) {
     }
 }
 
-void Program::traceDependence() {
-    std::vector<bool> followsPixels(graph_.values.size());
+void Program::traceSteps(const std::vector<bool> &isUncached) {
+    stepNodes_.clear();
+    onceNodes_.clear();
     for (const ValueId input : selectedInputs_)
-        varies_[input] = followsPixels[input] = true;
+        varies_[input] = true;
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
         const Node &node = graph_.nodes[index];
-        const auto anyInput = [&](const std::vector<bool> &flags) {
-            return std::ranges::any_of(inputs_[index], [&](ValueId input) { return flags[input]; });
-        };
-        const bool isPerStep = node.isRandom() || anyInput(varies_);
+        const bool isPerStep = node.isRandom() || isUncached[index] || hasAny(inputs_[index], varies_);
         (isPerStep ? stepNodes_ : onceNodes_).push_back(index);
+        for (const ValueId output : node.outputs)
+            varies_[output] = isPerStep;
+    }
+}
+
+std::vector<bool> Program::uncachedNodes(int64_t fewestBytes) const {
+    std::vector<bool> staysCached(graph_.values.size());
+    for (size_t view = 0; view < graph_.inputs.size(); ++view) {
+        if (cleanInput(view) != NoValue)
+            staysCached[cleanInput(view)] = true;
+    }
+    for (const size_t index : onceNodes_) {
+        for (const ValueId output : graph_.nodes[index].outputs)
+            staysCached[output] = hasAny(inputs_[index], staysCached);
+    }
+    std::vector<bool> isUncached(graph_.nodes.size());
+    for (const size_t index : onceNodes_ | std::views::reverse) {
+        const Node &node = graph_.nodes[index];
+        const bool stays = hasAny(node.outputs, staysCached) || (!isView(node) && graph_[node.output()].bytes() < fewestBytes);
+        isUncached[index] = !stays && !isView(node);
+        for (const ValueId input : inputs_[index])
+            staysCached[input] = staysCached[input] || stays;
+    }
+    return isUncached;
+}
+
+void Program::traceGradients() {
+    std::vector<bool> followsPixels(graph_.values.size());
+    for (const ValueId input : selectedInputs_)
+        followsPixels[input] = true;
+    for (size_t index = 0; index < graph_.nodes.size(); ++index) {
+        const Node &node = graph_.nodes[index];
         for (const ValueId output : node.outputs) {
             const at::ScalarType type = graph_[output].dtype;
-            varies_[output] = isPerStep;
-            followsPixels[output] = anyInput(followsPixels) && !stopsGradient(node) &&
+            followsPixels[output] = hasAny(inputs_[index], followsPixels) && !stopsGradient(node) &&
                                     (at::isFloatingType(type) || at::isComplexType(type));
         }
     }

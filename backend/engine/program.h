@@ -18,7 +18,8 @@ public:
     };
 
     /// `placement` has taken the weights of the graph, or of the one that it was made from.
-    Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement);
+    /// Values of `uncachedBytes` or more that no pixel affects are made again in each step, if only steps read them.
+    Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement, int64_t uncachedBytes = INT64_MAX);
     Program(const Program &) = delete; // Kernels refer to it.
     Program &operator=(const Program &) = delete;
 
@@ -69,7 +70,9 @@ public:
     const Cost &cost(size_t node) const { return costs_[node]; }
 
 private:
-    void traceDependence();
+    void traceSteps(const std::vector<bool> &isUncached);
+    std::vector<bool> uncachedNodes(int64_t fewestBytes) const;
+    void traceGradients();
     void traceRows();
     void findViewRuns();
     void placeGivenValues();

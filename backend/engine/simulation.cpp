@@ -5,17 +5,22 @@
 namespace blindspot {
 namespace {
 
+/// Laying weights out reads and writes them several times, and not in order.
+constexpr double LayOutTraffic = 40;
+/// They are then there in plain, turned, padded and in the new layout.
+constexpr int64_t LayOutCopies = 4;
+
 class Simulation {
 public:
-    explicit Simulation(const Program &program)
-        : program_(program), graph_(program.graph()), heldByNode_(graph_.nodes.size()), values_(graph_.values.size()),
+    Simulation(const Program &program, StepExtras extras)
+        : program_(program), extras_(extras), graph_(program.graph()), heldByNode_(graph_.nodes.size()), values_(graph_.values.size()),
           gradients_(graph_.values.size()), kept_(graph_.nodes.size()) {}
 
-    Forecast run(const Schedule &schedule, int64_t lossBytes) {
+    Forecast run(const Schedule &schedule) {
         for (const Instruction &instruction : schedule) {
             node_ = instruction.node;
             if (instruction.kind == Instruction::Kind::Output || instruction.kind == Instruction::Kind::RowOutput) {
-                takeLoss(instruction, lossBytes);
+                takeLoss(instruction);
             } else if (instruction.kind == Instruction::Kind::Backward) {
                 backward();
             } else {
@@ -44,20 +49,20 @@ private:
                 }};
     }
 
-    void takeLoss(const Instruction &instruction, int64_t lossBytes) {
+    void takeLoss(const Instruction &instruction) {
         const int64_t logitBytes = graph_[graph_.output].bytes();
         if (forecast_.heldBytes.empty())
             forecast_.heldBytes = heldByNode_;
         if (instruction.kind == Instruction::Kind::Output) {
             gradients_[graph_.output] = allocate(logitBytes);
-            allocate(lossBytes);
+            allocate(extras_.lossBytes);
             return;
         }
         if (!rows_)
             rows_ = allocate(3 * logitBytes);
         const ValueId row = program_.rowOf(instruction.view);
         gradients_[row] = allocate(graph_[row].bytes());
-        allocate(2 * logitBytes + lossBytes);
+        allocate(2 * logitBytes + extras_.lossBytes);
     }
 
     void forward(const Instruction &instruction) {
@@ -89,7 +94,11 @@ private:
             const bool isReused = cost.reusesGradient && graph_[input].bytes() == graph_[node.output()].bytes();
             contributions.emplace_back(input, isReused ? gradients_[node.output()] : allocate(graph_[input].bytes()));
         }
-        allocate(cost.backwardScratch);
+        const int64_t weightBytes = extras_.laysOutWeights ? cost.backwardWeightBytes : 0;
+        allocate(cost.backwardScratch + LayOutCopies * weightBytes);
+        const Work layOut{0, LayOutTraffic * static_cast<double>(weightBytes)};
+        forecast_.work += layOut;
+        forecast_.layOutWork += layOut;
         kept_[node_].clear();
         for (const ValueId output : node.outputs)
             gradients_[output].reset();
@@ -103,6 +112,7 @@ private:
     }
 
     const Program &program_;
+    StepExtras extras_;
     const Graph &graph_;
     size_t node_ = 0;
     Forecast forecast_;
@@ -117,8 +127,8 @@ private:
 
 } // namespace
 
-Forecast simulate(const Program &program, const Schedule &schedule, int64_t lossBytes) {
-    return Simulation(program).run(schedule, lossBytes);
+Forecast simulate(const Program &program, const Schedule &schedule, StepExtras extras) {
+    return Simulation(program, extras).run(schedule);
 }
 
 } // namespace blindspot

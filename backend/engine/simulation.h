@@ -11,10 +11,16 @@ struct Forecast {
     std::vector<int64_t> heldBytes; ///< When the forward pass ends, by the node that made them.
     Work work;
     Work repeatedWork; ///< The part of `work` that recomputes.
+    Work layOutWork;   ///< The part that lays weights out.
+};
+
+/// What a step does besides its calls.
+struct StepExtras {
+    int64_t lossBytes = 0;       ///< What the loss needs beside the logits and their gradient.
+    bool laysOutWeights = false; ///< For each pullback, since they are not kept in its layout.
 };
 
 /// Follows a schedule as Executor does, with sizes in the place of tensors.
-/// `lossBytes` is what the loss needs beside the logits and their gradient.
-Forecast simulate(const Program &program, const Schedule &schedule, int64_t lossBytes);
+Forecast simulate(const Program &program, const Schedule &schedule, StepExtras extras = {});
 
 } // namespace blindspot

@@ -43,15 +43,15 @@ class InvertedBottleneck(nn.Module):
 
 def depthwise_gates():
     def block(taps, stride, dilation=1):
-        depthwise = nn.Conv2d(43, 43, taps, stride, taps // 2, dilation, groups=43, bias=False)
-        return depthwise, nn.BatchNorm2d(43), nn.SiLU(inplace=True), SqueezeExcite(43), nn.Conv2d(43, 43, 1)
+        depthwise = nn.Conv2d(56, 56, taps, stride, taps // 2, dilation, groups=56, bias=False)
+        return depthwise, nn.BatchNorm2d(56), nn.SiLU(inplace=True), SqueezeExcite(56), nn.Conv2d(56, 56, 1)
 
-    return PerView(nn.Conv2d(3, 43, 1), *block(3, 1), *block(5, 2), *block(3, (1, 2), 2), nn.AdaptiveAvgPool2d(1))
+    return PerView(nn.Conv2d(3, 56, 1), *block(3, 1), *block(5, 2), *block(3, (1, 2), 2), nn.AdaptiveAvgPool2d(1))
 
 
 def inverted_bottlenecks():
-    blocks = InvertedBottleneck(36, 7, "none"), InvertedBottleneck(36, 3, "tanh")
-    return PerView(nn.Conv2d(3, 36, 2, 2), ChannelNorm(36), *blocks, nn.Conv2d(36, 4, 2, 2))
+    blocks = InvertedBottleneck(40, 7, "none"), InvertedBottleneck(40, 3, "tanh")
+    return PerView(nn.Conv2d(3, 40, 2, 2), ChannelNorm(40), *blocks, nn.Conv2d(40, 4, 2, 2))
 
 
 class WindowAttention(nn.Module):

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from tools.benchmark.attacks import batches, data_set, strength
 from tools.benchmark.bevformer import bevformer
+from tools.benchmark.engine import backbones, regions, small_budgets, sweep
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.scoring import scoring
 from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
@@ -40,15 +41,14 @@ def yardstick(setting: Setting) -> None:
     figures = setting.gradient(*inputs, "--budget", "3GiB")
     note = f"{setting.difference_from(reference)}; {gib(figures['planned_peak_bytes'])} planned"
     cost_row("Blindspot, six views, `--budget 3GiB`", figures, note)
-    cost_row("Blindspot, six views, two PGD steps, default budget", setting.attack(*inputs, "--steps", 2))
+    planned = blindspot("plan", *inputs)
+    note = f"planned: {planned['planned_step_seconds']:.3g} s and {gib(planned['planned_peak_bytes'])}"
+    cost_row("Blindspot, six views, two PGD steps, default budget", setting.attack(*inputs, "--steps", 2), note)
+    figures = setting.gradient(*inputs, "--budget", "1.25GiB")
+    cost_row("Blindspot, six views, `--budget 1.25GiB`", figures, setting.difference_from(reference))
     cost_row("Expert, one view", setting.script("time", "expert", "--views", 0, "--save", reference))
-    # Twice in turn, since the machine's speed drifts by more than the two differ.
-    for _ in range(2):
-        figures = setting.gradient(*inputs, "--views", "CAM_FRONT", repeat=4)
-        cost_row("Blindspot, one view", figures, setting.difference_from(reference))
-        cost_row(
-            "Blindspot, a rectangle of it", setting.gradient(*inputs, "--region", "CAM_FRONT:600,400,300,200", repeat=4)
-        )
+    figures = setting.gradient(*inputs, "--views", "CAM_FRONT", repeat=4)
+    cost_row("Blindspot, one view", figures, setting.difference_from(reference))
 
 
 def bfloat16(setting: Setting) -> None:
@@ -192,6 +192,10 @@ SECTIONS = {
     for section in (
         yardstick,
         budgets,
+        small_budgets,
+        regions,
+        backbones,
+        sweep,
         libraries,
         forecasts,
         endurance,

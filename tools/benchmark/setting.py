@@ -45,9 +45,15 @@ class Setting:
     def gradient(self, *words: object, repeat: int = 2) -> Figures:
         return blindspot("gradient", *words, "--repeat", repeat, "--out", self.work / "ours.npy")
 
-    def difference_from(self, reference: Path) -> str:
+    def distance_from(self, reference: Path, where_ours_is_set: bool = False) -> float:
+        """The last gradient's, in relative L2."""
         ours, theirs = np.load(self.work / "ours.npy"), np.load(reference)
-        return f"{np.linalg.norm(ours - theirs) / np.linalg.norm(theirs):.2%} from the expert's gradient"
+        if where_ours_is_set:
+            theirs = np.where(ours != 0, theirs, 0)
+        return float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
+
+    def difference_from(self, reference: Path) -> str:
+        return f"{self.distance_from(reference):.2%} from the expert's gradient"
 
 
 def row(*cells: object) -> None:
@@ -64,12 +70,17 @@ def gib(count: float) -> str:
     return f"{count / GIB:.2f} GiB"
 
 
-def cost_row(name: str, figures: Figures, note: str = "") -> float:
+def step_seconds(figures: Figures) -> float:
     """Blindspot's time is that of its steps after the first, as a peer's is."""
+    times = figures["step_seconds"]
+    seconds: float = statistics.mean(times[1:]) if isinstance(times, list) else times
+    return seconds
+
+
+def cost_row(name: str, figures: Figures, note: str = "") -> float:
     if "error" in figures:
         row(name, "", "", figures["error"])
         return float("nan")
-    times = figures["step_seconds"]
-    seconds: float = statistics.mean(times[1:]) if isinstance(times, list) else times
+    seconds = step_seconds(figures)
     row(name, f"{seconds:.3g} s", gib(figures.get("peak_bytes") or figures["peak_rss_bytes"]), note)
     return seconds

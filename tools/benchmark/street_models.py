@@ -5,8 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.setting import Setting, cost_row, header, row
 
@@ -35,8 +33,7 @@ def tpvformer(setting: Setting) -> None:
         figures = required(setting.gradient("--model", model, "--scene", setting.nuscenes))
         reference = setting.work / "eager.npy"
         eager = required(peer("eager_tpvformer", config, setting.nuscenes, *SMALL, "--gradient", reference))
-        ours, theirs = np.load(setting.work / "ours.npy"), np.load(reference)
-        error = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+        error = setting.distance_from(reference)
         note = f"loss {figures['clean_loss']:.7f} and {eager['loss']:.7f}; gradient {error:.2%} apart"
         cost_row(f"{config}, reduced", figures, note)
 
