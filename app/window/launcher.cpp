@@ -46,7 +46,7 @@ void Launcher::updateCost() {
         banner_.dismiss();
     Job job = open_.inputs().job;
     job.spec.task = task::Attack{};
-    job.spec.selection = selection_.touchedViews();
+    job.spec.selection = selection_.selection();
     obstacle_ = job.spec.selection.empty() ? tr("Select some pixels to attack.") : QString();
     if (settings_.isLookingForDevice())
         obstacle_ = tr("Looking for a GPU…");

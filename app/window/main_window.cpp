@@ -110,7 +110,8 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     connect(replays, &ReplayMenu::resumeWanted, &launcher_, &Launcher::resume);
     auto *panels = new QMenu(tr("&Panels"), this);
     for (QMenu *menu : std::initializer_list<QMenu *>{
-             files_, edits_, new ViewMenu(*views_, *inputPanel_, workspace.requests, *toolBar, settings, this), runs, replays, panels})
+             files_, edits_, new ViewMenu(*views_, *inputPanel_, workspace.requests, *toolBar, settings, this), runs,
+             replays, panels})
         menuBar()->addMenu(menu);
     docks_ = new Docks(*this,
                        {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),

@@ -17,7 +17,8 @@
 
 namespace blindspot {
 
-ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings, QWidget *window)
+ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar,
+                   QSettings &settings, QWidget *window)
     : QMenu(tr("&View"), window) {
     toolBar.addSeparator();
     addLayers(views.layerBar(), toolBar);
@@ -82,7 +83,8 @@ void ViewMenu::addReach(CameraGrid &grid, BackgroundRequests &requests) {
         const CostEstimate *cost = isOn ? requests.cost() : nullptr;
         grid.showReach(cost != nullptr && cost->breakdown ? cost->breakdown->reach : std::vector<Region>());
     };
-    QAction *reach = addSwitch(*this, "showReach", tr("Show what a region reaches"), {Qt::SHIFT | Qt::Key_S}, show);
+    const QAction *reach =
+        addSwitch(*this, "showReach", tr("Show what a region reaches"), {Qt::SHIFT | Qt::Key_S}, show);
     connect(&requests, &BackgroundRequests::costChanged, &grid, [reach, show] { show(reach->isChecked()); });
 }
 

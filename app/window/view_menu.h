@@ -17,7 +17,8 @@ class ViewMenu : public QMenu {
     Q_OBJECT
 
 public:
-    ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings, QWidget *window);
+    ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings,
+             QWidget *window);
 
 private:
     void addLayers(LayerBar &layerBar, QToolBar &toolBar);

@@ -23,7 +23,8 @@ Graph optimised(Graph graph, const EngineOptions &options) {
         fuseGathers(graph);
         dropUnreadPlaces(graph);
     }
-    if (options.kernels == KernelSet::Fastest && options.device.is_cpu() && product::areFastest(graph[graph.inputs.front()].dtype))
+    if (options.kernels == KernelSet::Fastest && options.device.is_cpu() &&
+        product::areFastest(graph[graph.inputs.front()].dtype))
         fuseAttention(graph);
     if (options.usesBfloat16)
         useBfloat16(graph);
@@ -74,7 +75,7 @@ void Engine::choose(const PixelChoice &choice, const PixelSource &pixelsOf) {
     };
     const bool isLean = options_.kernels != KernelSet::Autograd;
     coneEnds_ = isLean && !choice.rects.empty() ? keepToCone(graph, changedPixels(graph, choice), cleanValue)
-                                                  : std::vector<ConeEnd>();
+                                                : std::vector<ConeEnd>();
     isConeForOneFrame_ = clean.has_value();
     clean.reset();
     if (isLean)
@@ -94,7 +95,8 @@ void Engine::adopt(Graph graph) {
     plan_ = {};
     graph.frameInputs.clear(); // They change, so only whole_ holds them.
     // The old program goes last, so that the weights keep the layouts that both read.
-    program_ = std::make_unique<Program>(std::move(graph), isSelected, placement_, isTiled() ? options_.largeBytes / 256 : INT64_MAX);
+    program_ = std::make_unique<Program>(std::move(graph), isSelected, placement_,
+                                         isTiled() ? options_.largeBytes / 256 : INT64_MAX);
     placement_.layOutForward();
 }
 

@@ -105,7 +105,8 @@ bool Executor::skip(const Instruction &instruction) {
 void Executor::seedIfRandom(size_t node) const {
     if (program_.graph().nodes[node].isRandom()) {
         at::Generator generator = at::globalContext().defaultGenerator(program_.device());
-        generator.set_current_seed(deriveSeed(seed_, program_.graph().nodes[node].output())); // Cones and tiles move nodes.
+        generator.set_current_seed(
+            deriveSeed(seed_, program_.graph().nodes[node].output())); // Cones and tiles move nodes.
     }
 }
 

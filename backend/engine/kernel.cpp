@@ -2,10 +2,13 @@
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty_strided.h>
+#include <ATen/ops/zeros.h>
 
 namespace blindspot {
 
 void SummingSink::add(size_t position, at::Tensor gradient) {
+    if (gradient.defined() && gradient._is_zerotensor()) // Autograd's zeros have no memory for our loops to read.
+        gradient = at::zeros(gradient.sizes(), gradient.options());
     at::Tensor &sum = sums_[places_[position]];
     if (!sum.defined())
         sum = std::move(gradient);

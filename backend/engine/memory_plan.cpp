@@ -24,7 +24,7 @@ public:
 
     /// Within `ownBytes` for a step and the backward weights, or without that, within the budget.
     Plan run(std::optional<int64_t> ownBytes) {
-        const Plan keeping = planWith(true, ownBytes);
+        Plan keeping = planWith(true, ownBytes);
         const auto rank = [&](const Plan &plan) {
             const int64_t bytes = ownBytes ? std::max(ownBytesOf(plan), *ownBytes) : std::max(plan.peakBytes, limit());
             return std::pair(bytes, plan.step.extraSeconds);
@@ -52,7 +52,8 @@ private:
                                              heldBytes + memory_.betweenStepsBytes});
         const double swelling = 1 + memory_.slackShare;
         plan.step = planner_.within(ownBytes ? *ownBytes - plan.backwardWeightBytes
-                                             : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling), !keepsBackward);
+                                             : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling),
+                                    !keepsBackward);
         plan.peakBytes = std::max(floorBytes, heldBytes + scaled(plan.step.forecast.peakBytes, swelling));
         plan.recomputedShare =
             forwardSeconds_ > 0 ? NominalSpeed.secondsFor(plan.step.forecast.repeatedWork) / forwardSeconds_ : 0;

@@ -53,7 +53,8 @@ StepPlan Planner::within(int64_t allowedBytes, bool laysOutWeights) {
         for (const Program::ViewRun &run : program_.viewRuns())
             byView.push_back({{{run.begin, run.end}}, run.view});
         // A GPU would stand idle while the host waits for each loss.
-        const bool isCheap = program_.device().is_cpu() && byViewSeconds_ < CheapShare * 2 * chain_.seconds(0, chain_.size());
+        const bool isCheap =
+            program_.device().is_cpu() && byViewSeconds_ < CheapShare * 2 * chain_.seconds(0, chain_.size());
         orders.insert(isCheap ? orders.begin() : orders.end(), byView);
     }
     if (consider(orders.front()))
@@ -105,10 +106,13 @@ bool Planner::keepWhatFits(const Passes &passes) {
         for (size_t segment = 0; segment + 1 < passes[pass].segments.size(); ++segment)
             order.emplace_back(pass, segment);
     }
-    const auto distanceFromEnd = [&](const SegmentPlace &place) { return passes[place.first].segments.size() - place.second; };
+    const auto distanceFromEnd = [&](const SegmentPlace &place) {
+        return passes[place.first].segments.size() - place.second;
+    };
     const auto bytesPerSecond = [&](const SegmentPlace &place) {
         const Segment &segment = passes[place.first].segments[place.second];
-        return static_cast<double>(chain_.keptBytes(segment.begin, segment.end)) / (chain_.seconds(segment.begin, segment.end) + 1e-12);
+        return static_cast<double>(chain_.keptBytes(segment.begin, segment.end)) /
+               (chain_.seconds(segment.begin, segment.end) + 1e-12);
     };
     const auto keepFirstOnes = [&] {
         size_t fits = 0;
@@ -129,7 +133,8 @@ bool Planner::consider(const Passes &passes) {
     StepPlan plan{gradientSchedule(program_, passes)};
     plan.forecast = simulate(program_, plan.schedule, extras_);
     plan.isByView = passes.front().view != NoValue;
-    plan.extraSeconds = NominalSpeed.secondsFor(plan.forecast.repeatedWork) + NominalSpeed.secondsFor(plan.forecast.layOutWork) + (plan.isByView ? byViewSeconds_ : 0);
+    plan.extraSeconds = NominalSpeed.secondsFor(plan.forecast.repeatedWork) +
+                        NominalSpeed.secondsFor(plan.forecast.layOutWork) + (plan.isByView ? byViewSeconds_ : 0);
     for (const Pass &pass : passes) {
         for (const Segment &segment : pass.segments)
             plan.isNested = plan.isNested || (segment.isRecomputed && segment.inner.size() > 1);

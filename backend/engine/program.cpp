@@ -24,8 +24,9 @@ bool picksAmongEquals(const Node &node) {
 }
 
 std::unique_ptr<Kernel> makeLeanKernel(const Program &program, const Node &node) {
-    for (const auto make : {makeViewKernel, makeConvolutionKernel, makeReluKernel, makeActivationKernel, makeLayerNormKernel,
- makeMaxPoolKernel, makeAveragePoolKernel, makeMeanKernel, makeGateKernel, makeAttentionKernel, makeSamplerKernel, makeGatherKernel}) {
+    for (const auto make : {makeViewKernel, makeConvolutionKernel, makeReluKernel, makeActivationKernel,
+                            makeLayerNormKernel, makeMaxPoolKernel, makeAveragePoolKernel, makeMeanKernel,
+                            makeGateKernel, makeAttentionKernel, makeSamplerKernel, makeGatherKernel}) {
         if (auto kernel = make(program, node))
             return kernel;
     }
@@ -154,7 +155,8 @@ std::vector<bool> Program::uncachedNodes(int64_t fewestBytes) const {
     std::vector<bool> isUncached(graph_.nodes.size());
     for (const size_t index : onceNodes_ | std::views::reverse) {
         const Node &node = graph_.nodes[index];
-        const bool stays = hasAny(node.outputs, staysCached) || (!isView(node) && graph_[node.output()].bytes() < fewestBytes);
+        const bool stays =
+            hasAny(node.outputs, staysCached) || (!isView(node) && graph_[node.output()].bytes() < fewestBytes);
         isUncached[index] = !stays && !isView(node);
         for (const ValueId input : inputs_[index])
             staysCached[input] = staysCached[input] || stays;

@@ -19,7 +19,8 @@ public:
 
     /// `placement` has taken the weights of the graph, or of the one that it was made from.
     /// Values of `uncachedBytes` or more that no pixel affects are made again in each step, if only steps read them.
-    Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement, int64_t uncachedBytes = INT64_MAX);
+    Program(Graph graph, const std::vector<bool> &isInputSelected, Placement placement,
+            int64_t uncachedBytes = INT64_MAX);
     Program(const Program &) = delete; // Kernels refer to it.
     Program &operator=(const Program &) = delete;
 

@@ -110,7 +110,8 @@ private:
         for (const Instruction &instruction : schedule_ | std::views::reverse) {
             if (instruction.isRepeat) {
                 const std::vector<ValueId> &outputs = program_.graph().nodes[instruction.node].outputs;
-                if (instruction.kind == Kind::Forward && std::ranges::none_of(outputs, [&](ValueId output) -> bool { return isRead[output]; }))
+                if (instruction.kind == Kind::Forward &&
+                    std::ranges::none_of(outputs, [&](ValueId output) -> bool { return isRead[output]; }))
                     continue;
                 for (const ValueId output : outputs)
                     isRead[output] = false;

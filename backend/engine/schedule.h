@@ -7,8 +7,8 @@ namespace blindspot {
 struct Instruction {
     enum class Kind : uint8_t {
         Forward,
-        Record, ///< Forward, keeping what Backward needs.
-        Output, ///< Hands the logits to the loss.
+        Record,    ///< Forward, keeping what Backward needs.
+        Output,    ///< Hands the logits to the loss.
         RowOutput, ///< Hands it one view's row of them.
         Backward
     };

@@ -13,8 +13,8 @@ constexpr int64_t LayOutCopies = 4;
 class Simulation {
 public:
     Simulation(const Program &program, StepExtras extras)
-        : program_(program), extras_(extras), graph_(program.graph()), heldByNode_(graph_.nodes.size()), values_(graph_.values.size()),
-          gradients_(graph_.values.size()), kept_(graph_.nodes.size()) {}
+        : program_(program), extras_(extras), graph_(program.graph()), heldByNode_(graph_.nodes.size()),
+          values_(graph_.values.size()), gradients_(graph_.values.size()), kept_(graph_.nodes.size()) {}
 
     Forecast run(const Schedule &schedule) {
         for (const Instruction &instruction : schedule) {

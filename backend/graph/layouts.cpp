@@ -39,8 +39,8 @@ bool takesAnyLayout(const Node &node, at::Device device) {
         node.is({"avg_pool2d"}) && std::ranges::all_of(node.integers("padding"), std::logical_not());
     if (node.isRandom() || (mishandlesChannelsLast(node, device) && !isUnpaddedPool))
         return false;
-    return isView(node) || node.isPointwise() || onlyMovesElements(node) || isSumOrProduct(node) || isImageLayer(node) ||
-           (device.is_cpu() && node.is({"layer_norm"}));
+    return isView(node) || node.isPointwise() || onlyMovesElements(node) || isSumOrProduct(node) ||
+           isImageLayer(node) || (device.is_cpu() && node.is({"layer_norm"}));
 }
 
 bool mishandlesChannelsLast(const Node &node, at::Device device) {

@@ -36,7 +36,7 @@ at::Tensor paste(const at::Tensor &base, at::TensorList parts, at::IntArrayRef c
 
 at::Tensor attend(const at::Tensor &query, const at::Tensor &key, const at::Tensor &value, at::TensorList biases,
                   double scale) {
-    at::Tensor scores = query.matmul(key.mT()).mul_(scale);
+    const at::Tensor scores = query.matmul(key.mT()).mul_(scale);
     for (const at::Tensor &bias : biases)
         scores.add_(bias);
     return scores.softmax(-1).matmul(value);

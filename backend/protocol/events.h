@@ -145,6 +145,8 @@ struct Warning {
 struct Note {
     /// Another run has taken this one's place, so it is not resumed.
     static constexpr const char *Restarted = "restarted";
+    /// The job's last bits are not those that a larger budget would give.
+    static constexpr const char *Tiles = "tiles";
 
     std::string code;
     std::string message;

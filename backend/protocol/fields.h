@@ -342,6 +342,7 @@ void fields(Job &job, auto &&field) {
     field("worker_count", job.workerCount);
     field("frame_sha256", job.frameSha256);
     field("step_limit", job.stepLimit);
+    field("tiled", job.isTiled);
 }
 
 void fields(Pause &pause, auto &&field) { field("paused", pause.isPaused); }

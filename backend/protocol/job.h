@@ -185,6 +185,7 @@ struct Job {
     int workerCount = 1;           ///< How many may be at work on the machine at once, and so share its memory.
     /// On its way to a server, this stands for the frame. It is fetched only if the server's own is another.
     std::string frameSha256;
+    bool isTiled = false;         ///< Whatever the budget, so that it rounds as the stored run did.
     std::optional<int> stepLimit; ///< On a data set: the job ends after this many, to verify a run that was cut short.
 
     int stepCount() const { return stepLimit.value_or(spec.stepCount()); }

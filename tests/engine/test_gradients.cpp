@@ -82,8 +82,7 @@ private Q_SLOTS:
     static void thePlainRouteMatchesAutograd() {
         QFETCH(const QJsonObject, entry);
         const Case model(entry, ".pt2");
-        const Engine usual(model.graph, model.allViews(), {},
-                           [](Phase) {});
+        const Engine usual(model.graph, model.allViews(), {}, [](Phase) {});
         CallNames all;
         for (const Node &node : usual.program().graph().nodes)
             all.insert(callName(node));
@@ -97,8 +96,7 @@ private Q_SLOTS:
         const Case model(entry, ".pt2");
         for (const EngineOptions &options :
              {EngineOptions{}, {.usesBfloat16 = true}, {.device = gpu_->torchDevice()}}) {
-            const Engine engine(model.graph, model.allViews(),
-                                options, [](Phase) {});
+            const Engine engine(model.graph, model.allViews(), options, [](Phase) {});
             const CallNames wrong = CallCheck().run(engine.program(), false, [](Phase) {}).wrong;
             QVERIFY2(wrong.empty(), joined({wrong.begin(), wrong.end()}).c_str());
         }

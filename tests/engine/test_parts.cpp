@@ -46,7 +46,9 @@ public:
 
     PixelSource cleanOn(at::Device device) const {
         return [this, device](size_t view) {
-            return clean_.narrow(0, static_cast<int64_t>(view), 1).contiguous(at::MemoryFormat::ChannelsLast).to(device);
+            return clean_.narrow(0, static_cast<int64_t>(view), 1)
+                .contiguous(at::MemoryFormat::ChannelsLast)
+                .to(device);
         };
     }
 
@@ -85,7 +87,8 @@ private:
         });
         QVERIFY2(error < model_.tolerance(), qPrintable(QString("the logits are off by %1").arg(error)));
         for (size_t index = 0; const int64_t view : places) {
-            error = errorOf(gradients[index++][0].cpu().mul(mask_[view]), model_.gradient[view].mul(mask_[view]), model_.gradient);
+            error = errorOf(gradients[index++][0].cpu().mul(mask_[view]), model_.gradient[view].mul(mask_[view]),
+                            model_.gradient);
             QVERIFY2(error < model_.tolerance(), qPrintable(QString("view %1 is off by %2").arg(view).arg(error)));
         }
     }
@@ -100,7 +103,8 @@ uint32_t seedOfRow(uint32_t round) { return qChecksum(QByteArray(QTest::currentD
 
 int64_t stepCalls(const Engine &engine, std::string_view name) {
     const Program &program = engine.program();
-    return std::ranges::count_if(program.stepNodes(), [&](size_t node) { return program.graph().nodes[node].is({name}); });
+    return std::ranges::count_if(program.stepNodes(),
+                                 [&](size_t node) { return program.graph().nodes[node].is({name}); });
 }
 
 double stepFlops(Engine &engine) { return engine.makePlan({}).step.forecast.work.flops; }
@@ -139,7 +143,8 @@ private Q_SLOTS:
         const Case model(entry, ".pt2");
         const uint32_t rounds = entry["name"].toString().startsWith("local") ? 6 : 2;
         for (uint32_t round = 0; round < rounds; ++round)
-            compareConesAndTiles(model, {.kernels = round % 3 == 1 ? KernelSet::Portable : KernelSet::Fastest}, seedOfRow(round));
+            compareConesAndTiles(model, {.kernels = round % 3 == 1 ? KernelSet::Portable : KernelSet::Fastest},
+                                 seedOfRow(round));
         compareConesAndTiles(model, {.device = gpu_->torchDevice()}, seedOfRow(rounds));
     }
 
@@ -162,10 +167,12 @@ private Q_SLOTS:
     }
 
     static void theCallCheckFindsNothingInConesAndTiles() {
-        for (const char *name : {"local-0", "local-1", "local-2", "residual-float32", "torchvision-deform-conv-float32"}) {
+        for (const char *name :
+             {"local-0", "local-1", "local-2", "residual-float32", "torchvision-deform-conv-float32"}) {
             const Case model(caseNamed(name), ".pt2");
             const Selected selected(model, 1);
-            Engine engine(model.graph, selected.choice(), {.largeBytes = 16384}, [](Phase) {}, selected.cleanOn(at::kCPU));
+            Engine engine(
+                model.graph, selected.choice(), {.largeBytes = 16384}, [](Phase) {}, selected.cleanOn(at::kCPU));
             engine.setTiled(true);
             const CallNames wrong = CallCheck().run(engine.program(), false, [](Phase) {}).wrong;
             QVERIFY2(wrong.empty(), joined({wrong.begin(), wrong.end()}).c_str());

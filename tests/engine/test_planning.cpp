@@ -237,7 +237,8 @@ private Q_SLOTS:
         const Graph &graph = planned.engine.program().graph();
         RowGradients rows;
         rows.remember(at::rand(graph[graph.output].sizes)); // As of the step before.
-        QVERIFY(std::ranges::equal(rows.take(planned.engine, planned.views, 0, mixing, {}), expected, &at::Tensor::equal));
+        QVERIFY(
+            std::ranges::equal(rows.take(planned.engine, planned.views, 0, mixing, {}), expected, &at::Tensor::equal));
         QVERIFY(rows.doRowsMix());
     }
 

@@ -30,6 +30,6 @@ class GpuCheckTest(MachineTest):
 
     def test_one_failure_does_not_hide_the_rest(self):
         results = self.gpu_check(1, "jobs", "operators", CUDA_VISIBLE_DEVICES="")
-        self.assertEqual([check["holds"] for part in results.values() for check in part["checks"]], [False] * 3)
+        self.assertEqual([check["holds"] for part in results.values() for check in part["checks"]], [False] * 5)
         results = self.gpu_check(1, "jobs", "--seconds", "0")
         self.assertEqual(results["jobs"]["checks"][-1]["what"], "jobs was stopped after 0 s")

@@ -238,6 +238,7 @@ MODELS = {
     "across-views": lambda: Between(reach_across_views),
     "sample-at-infinity": lambda: Between(sample_at_infinity),
     "partly-detached": lambda: Between(lambda x: x * x.detach() + (x > 0) + x.round()),
+    "zeros-without-memory": lambda: Between(lambda x, layer: x + layer(x).relu().sgn(), nn.Conv2d(8, 8, 1)),
     "norms-and-gates": lambda: Between(
         in_turn, nn.GroupNorm(2, 8), nn.SiLU(inplace=True), nn.BatchNorm2d(8), nn.InstanceNorm2d(8), nn.PReLU(8)
     ),

@@ -44,7 +44,8 @@ at::Tensor hostView(const at::Tensor &tensor) {
 at::Tensor uploaded(const at::Tensor &host) {
     at::Tensor copy = emptyStrided(host.sizes(), host.strides(), host.scalar_type());
     if (host.numel() > 0)
-        std::memcpy(copy.data_ptr(), host.const_data_ptr(), copy.storage().nbytes());
+        std::memcpy(copy.data_ptr(), (host._is_zerotensor() ? host.clone() : host).const_data_ptr(),
+                    copy.storage().nbytes());
     return copy;
 }
 

@@ -41,6 +41,11 @@ class SelectionTest : public WindowDriver {
         return count;
     }
 
+    CostEstimate settledCost() const {
+        const bool isKnown = QTest::qWaitFor([&] { return workspace->requests.cost() != nullptr; }, Patience);
+        return isKnown ? *workspace->requests.cost() : CostEstimate();
+    }
+
 private Q_SLOTS:
     void keysAndCheckBoxesToggleViews() {
         press(Qt::Key_1);
@@ -231,16 +236,14 @@ private Q_SLOTS:
     }
 
     void theCostFollowsTheSelectionBeforeAnythingRuns() {
-        const auto settledCost = [&] {
-            const bool isKnown = QTest::qWaitFor([&] { return workspace->requests.cost() != nullptr; }, Patience);
-            return isKnown ? *workspace->requests.cost() : CostEstimate();
-        };
         const CostEstimate six = settledCost();
         const QString sixText = textOf("cost");
         VERIFY_CONTAINS(sixText, "MiB of CPU memory\nAbout ");
         dragPixels("CAM_FRONT", {{0, 60}, {319, 359}});
         QVERIFY(textOf("selectedShare").startsWith("6.9% of pixels") ||
                 textOf("selectedShare").startsWith("7.0% of pixels"));
+        click("selectNone");
+        press(Qt::Key_2);
         const CostEstimate one = settledCost();
         QVERIFY(one.plan.value_or(Planned{}).peakBytes < six.plan.value_or(Planned{}).peakBytes);
         QVERIFY(textOf("cost") != sixText && workspace->queue.runs().empty());
@@ -254,6 +257,26 @@ private Q_SLOTS:
         type("budget", "");
         attack(2);
         QVERIFY(settledCost().isStepMeasured && !textOf("cost").contains("About"));
+    }
+
+    void aRegionCostsLessThanItsViewAndShowsWhatItReaches() {
+        dragPixels("CAM_FRONT", {{0, 0}, {639, 359}});
+        const double ofView = settledCost().stepSeconds;
+        click("selectNone");
+        dragPixels("CAM_FRONT", {{300, 160}, {339, 199}});
+        const CostEstimate cost = settledCost();
+        QVERIFY(cost.stepSeconds < ofView);
+        VERIFY_CONTAINS(find<QLabel>("cost")->toolTip(), "cone ends at aten::cat");
+        const Region reach = cost.breakdown.value_or(Breakdown()).reach.at(0);
+        const QRect reached(reach.x, reach.y, reach.width, reach.height);
+        QVERIFY(reached.contains(soleRegion(), /*proper=*/true) && reached.width() < 640);
+
+        const QImage before = picture(view("CAM_FRONT"));
+        const QImage other = picture(view("CAM_BACK"));
+        press(Qt::SHIFT | Qt::Key_S);
+        QVERIFY(picture(view("CAM_FRONT")) != before && picture(view("CAM_BACK")) == other);
+        press(Qt::SHIFT | Qt::Key_S);
+        QCOMPARE(picture(view("CAM_FRONT")), before);
     }
 };
 

@@ -21,7 +21,7 @@ BACKBONES = (
     "convnext_tiny",
     "ese_vovnet39b",
 )
-ROUNDS = 3  # Taken in turn, since the machine's speed drifts.
+ROUNDS = 2  # Taken in turn, since the machine's speed drifts.
 REGION = "736,386,128,128"
 SWEPT_FRAMES = 3
 
@@ -58,7 +58,9 @@ def regions(setting: Setting) -> None:
         (setting.work / "ours.npy").replace(reference := setting.work / "view.npy")
         figures = setting.gradient(*inputs, "--region", f"{camera}:{REGION}", repeat=4)
         apart = setting.distance_from(reference, where_ours_is_set=True)
-        cost_row("A 128x128 region", figures, f"{step_seconds(figures) / whole:.2f}x; gradient {apart:.1e} from the view's")
+        cost_row(
+            "A 128x128 region", figures, f"{step_seconds(figures) / whole:.2f}x; gradient {apart:.1e} from the view's"
+        )
 
 
 def small_budgets(setting: Setting) -> None:

@@ -9,9 +9,11 @@ from collections import Counter
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.nn import functional
 
-from tools.gpu_check.models import SMALL, Classifier, Fusion, as_images, synthetic_levels
+from blindspot_export.commands import NUSCENES_CAMERAS
+from tools.gpu_check.models import SMALL, Blocks, Classifier, Fusion, as_images, synthetic_levels
 from tools.gpu_check.subject import FLOAT32_TOLERANCE, FLOAT64_TOLERANCE, Setup, Subject, figures_of
 from tools.gpu_check.worker import Event
 
@@ -23,6 +25,11 @@ WAYS = {
 }
 
 
+def eager_gradient(model: nn.Module, images: Tensor) -> Tensor:
+    logits = model(images.requires_grad_())
+    return torch.autograd.grad(functional.cross_entropy(logits, logits.argmax(1)), images)[0]
+
+
 def kernels(setup: Setup) -> None:
     if setup.device != "cpu":
         done = subprocess.run([setup.programs / "blindspot-gpu-check", setup.device], capture_output=True, text=True)
@@ -31,13 +38,12 @@ def kernels(setup: Setup) -> None:
         if done.returncode not in (0, 1):
             setup.results.check(False, f"the kernels' checks ended with {done.returncode}: {done.stderr.strip()}")
     subject = Subject(setup, synthetic_levels(*SMALL))
-    for make in (Classifier, Fusion):
+    for make in (Classifier, Fusion, Blocks):
         for dtype, tolerance in ((torch.float64, FLOAT64_TOLERANCE), (torch.float32, FLOAT32_TOLERANCE)):
             torch.manual_seed(0)
             model, images = make().eval().to(dtype), as_images(subject.levels, dtype)
             subject.save(model, images)
-            logits = model(images.requires_grad_())
-            (eager,) = torch.autograd.grad(functional.cross_entropy(logits, logits.argmax(1)), images)
+            eager = eager_gradient(model, images)
             for way, variables in WAYS.items():
                 with setup.results.attempt(what := f"{make.__name__}'s gradient, {dtype}, {way}"):
                     setup.agree(what, subject.gradient(variables).values(), eager, tolerance)
@@ -104,8 +110,27 @@ def cancel_and_resume(setup: Setup, subject: Subject) -> None:
     setup.results.check(alike >= 0.999, f"{alike:.2%} of a resumed attack's perturbation is an unbroken one's")
 
 
+def cones_and_tiles(setup: Setup) -> None:
+    subject = Subject(setup, synthetic_levels(360, 400))  # Large enough for tiles.
+    model, images = Classifier().eval().double(), as_images(subject.levels, torch.float64)
+    subject.save(model, images)
+    eager = eager_gradient(model, images)[0]
+    tiled = subject.run(subject.job("gradient") | {"tiled": True})
+    setup.results.check(any(note["code"] == "tiles" for note in tiled.all("note")), "large maps are cut into tiles")
+    setup.agree("the gradient in tiles", tiled.values(), eager, FLOAT64_TOLERANCE)
+
+    regions, selected = [], torch.zeros_like(eager)
+    for view, x, y, width, height in ((0, 0, 7, 33, 20), (0, 201, 150, 40, 41), (3, 380, 345, 20, 15)):
+        regions.append({"camera": NUSCENES_CAMERAS[view], "x": x, "y": y, "width": width, "height": height})
+        selected[view, :, y : y + height, x : x + width] = 1
+    ours = subject.gradient(selection={"regions": regions}).values()
+    setup.agree("the gradient of three regions", ours, eager * selected, FLOAT64_TOLERANCE)
+
+
 def jobs(setup: Setup) -> None:
     torch.manual_seed(0)
+    with setup.results.attempt("cones and tiles"):
+        cones_and_tiles(setup)
     subject = Subject(setup, synthetic_levels(*((180, 320) if setup.is_small else (450, 800))))
     for check, dtype in ((budget, torch.float32), (cancel_and_resume, torch.float64)):
         with setup.results.attempt(check.__name__):

@@ -43,6 +43,23 @@ class Fusion(nn.Module):
         return logits.T[None]
 
 
+class Blocks(nn.Module):
+    """Those of EfficientNet, ConvNeXt and ViT, on views that never mix."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = nn.Sequential(nn.Conv2d(3, 16, 4, 4), nn.Conv2d(16, 16, 5, padding=2, groups=16), nn.SiLU())
+        self.excite = nn.Conv2d(16, 16, 1)
+        self.mix, self.classes = nn.Sequential(nn.LayerNorm(16), nn.Linear(16, 16), nn.GELU()), nn.Linear(16, 7)
+
+    def forward(self, images: Tensor) -> Tensor:
+        features = self.features(images[0])
+        gated = features * self.excite(features.mean((2, 3), keepdim=True)).sigmoid()
+        tokens = self.mix(gated.flatten(2).transpose(1, 2))[:, None]
+        logits: Tensor = self.classes(functional.scaled_dot_product_attention(tokens, tokens, tokens)[:, 0, 0])
+        return logits
+
+
 def synthetic_lidar2img(height: int, width: int) -> Tensor:
     matrices = []
     for degrees, focal in CAMERAS:

@@ -34,7 +34,7 @@ public:
     double share(size_t view) const;
     double share() const;
     Selection selection() const;
-    /// The whole of each view that has selected pixels, which is what decides a run's cost.
+    /// The whole of each view that has selected pixels.
     Selection touchedViews() const;
 
     /// Shows a change that is still being made. It ends with commit() or revert().

@@ -16,7 +16,8 @@ std::vector<bool> nodesAfter(const Program &program, ValueId first, const Node &
     for (size_t index = 0; index < graph.nodes.size(); ++index) {
         const Node &node = graph.nodes[index];
         // Other calls may read the map's rectangles, and stay within the cone.
-        isAfter.push_back(node.outputs == reader.outputs || std::ranges::any_of(program.inputs(index), [&](ValueId input) {
+        isAfter.push_back(node.outputs == reader.outputs ||
+                          std::ranges::any_of(program.inputs(index), [&](ValueId input) {
                               return follows[input] || (input == first && node.module == reader.module);
                           }));
         for (const ValueId output : node.outputs)
@@ -77,7 +78,8 @@ std::vector<Boundary> boundariesOf(const Engine &engine) {
     const std::vector<bool> mixes = nodesOfSeveralViews(program);
     for (size_t index = 0; index < mixes.size(); ++index) {
         // Putting the views side by side is not what mixes them.
-        if (const Node &node = program.graph().nodes[index]; mixes[index] && !isView(node) && !node.is({"cat", "stack"})) {
+        if (const Node &node = program.graph().nodes[index];
+            mixes[index] && !isView(node) && !node.is({"cat", "stack"})) {
             found.push_back(boundaryAt(Boundary::ViewsJoin, node, engine, mixes));
             break;
         }

@@ -74,9 +74,7 @@ public:
             context_.report(Warning{"budget-lowered", "The GPU has less free than the budget of " +
                                                           formatBytes(spec_.budgetBytes.value_or(0)) +
                                                           ", so the plan keeps to what it has."});
-        // A data set's frames all round alike, however the memory around the engine grows.
-        if (!options_.followsOtherFrames)
-            engine_.setTiled(false);
+        engine_.setTiled(context_.job.isTiled);
         try {
             planProgram();
         } catch (const OverBudget &untiled) {
@@ -85,8 +83,8 @@ public:
             planTiled(untiled);
         }
         if (engine_.isTiled())
-            context_.report(Note{"tiles", "To fit the budget, the largest maps are computed in tiles. That rounds "
-                                          "otherwise, so a larger budget gives other last bits."});
+            context_.report(Note{Note::Tiles, "To fit the budget, large values are computed in tiles. That rounds "
+                                              "otherwise, so a larger budget gives other last bits."});
         reportPlan();
     }
 
@@ -232,8 +230,9 @@ private:
 
     Engine &load() {
         context_.device.allowTf32(options_.precision == Precision::Tf32);
-        context_.model.makeRoomFor(context_.job, context_.past,
-                                   {context_.device.torchDevice(), options_.precision, budgetBytes_, options_.followsOtherFrames});
+        context_.model.makeRoomFor(
+            context_.job, context_.past,
+            {context_.device.torchDevice(), options_.precision, budgetBytes_, options_.followsOtherFrames});
         Engine &engine = loadWithinBudget(context_, budgetBytes_);
         for (const Warning &warning : context_.model.warnings())
             context_.report(warning);
@@ -250,7 +249,8 @@ private:
             placement.keepBackward(false);
         device.trim();
         const MemoryUse now = device.use();
-        fixed_.weightBytes = now.tensorBytes - context_.model.preparedBytes() - placement.backwardBytes(/*onlyHeld=*/true);
+        fixed_.weightBytes =
+            now.tensorBytes - context_.model.preparedBytes() - placement.backwardBytes(/*onlyHeld=*/true);
         fixed_.pixelBytes = frameBytes + caller_.heldBytes;
         fixed_.overheadBytes = context_.model.overheadBytes(now.totalBytes - now.tensorBytes - frameBytes,
                                                             device.runtimeBytes(engine_.program()));
@@ -275,9 +275,7 @@ private:
         engine_.makePlan(memory_);
     }
 
-    void planTiled(const OverBudget &untiled) try {
-        planProgram();
-    } catch (const OverBudget &tiled) {
+    void planTiled(const OverBudget &untiled) try { planProgram(); } catch (const OverBudget &tiled) {
         throw OverBudget(tiled.enoughBytes < untiled.enoughBytes ? tiled : untiled);
     }
 

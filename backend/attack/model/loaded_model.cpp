@@ -45,8 +45,13 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job, const std::shared_ptr<
 LoadedModel::PastKey LoadedModel::pastKeyOf(const Job &job, at::Device device) {
     const JobSpec &spec = job.spec;
     // The calibration is copied, since it shares its memory with the pixels.
-    return {sourceOf(job, nullptr), job.frame.calibration.copy(), job.frame.ego,
-            spec.earlierFrames.value_or(DataSet()).contentSha256, device, spec.precision, spec.attack.seed};
+    return {sourceOf(job, nullptr),
+            job.frame.calibration.copy(),
+            job.frame.ego,
+            spec.earlierFrames.value_or(DataSet()).contentSha256,
+            device,
+            spec.precision,
+            spec.attack.seed};
 }
 
 std::shared_ptr<const Past> LoadedModel::knownPast(const Job &job, at::Device device) const {
@@ -117,7 +122,8 @@ bool LoadedModel::wantsPlain(const Job &job) const {
 
 Graph LoadedModel::graph(const Job &job) {
     std::shared_ptr<SavedModel> file = std::move(file_);
-    Graph graph = loadModel(source_.path, job.spec.card, job.frame, past_ ? *past_ : Past(), source_.namesWeights, &file);
+    Graph graph =
+        loadModel(source_.path, job.spec.card, job.frame, past_ ? *past_ : Past(), source_.namesWeights, &file);
     warnings_ = inspectGraph(graph);
     if (wantsPlain(job))
         plain_.emplace(graph);

@@ -24,7 +24,8 @@ Tensors RowGradients::take(const Engine &engine, const Tensors &views, uint64_t 
     const auto check = [&](const at::Tensor &logits) {
         const at::Tensor gradient = learn(logits);
         for (const auto &[place, row] : used)
-            agrees = agrees && at::isclose(row, gradient.narrow(0, place, 1), 0, 0, /*equal_nan=*/true).all().item<bool>();
+            agrees =
+                agrees && at::isclose(row, gradient.narrow(0, place, 1), 0, 0, /*equal_nan=*/true).all().item<bool>();
         return at::Tensor();
     };
     if (Tensors gradients = engine.gradient(views, seed, check, options); agrees)

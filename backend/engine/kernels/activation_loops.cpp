@@ -41,7 +41,8 @@ struct Gelu {
     /// Abramowitz and Stegun's 7.1.26, which is within 1e-7, and which ATen's vectors use too.
     static float shareBelow(float x, float bell) {
         const float t = 1 / (1 + 0.3275911F / std::numbers::sqrt2_v<float> * std::abs(x));
-        const float series = (((1.061405429F * t - 1.453152027F) * t + 1.421413741F) * t - 0.284496736F) * t + 0.254829592F;
+        const float series =
+            (((1.061405429F * t - 1.453152027F) * t + 1.421413741F) * t - 0.284496736F) * t + 0.254829592F;
         const float tail = 0.5F * series * t * bell;
         return x < 0 ? tail : 1 - tail;
     }

@@ -11,7 +11,7 @@
 namespace blindspot {
 namespace {
 
-constexpr size_t Operands = 3; ///< The query, the key and the value. Biases follow.
+constexpr size_t TokenInputs = 3; ///< The query, the key and the value. Biases follow.
 
 at::Tensor withAdjacentLast(const at::Tensor &tensor) { return tensor.stride(-1) == 1 ? tensor : tensor.contiguous(); }
 
@@ -27,11 +27,14 @@ public:
         Cost cost = autogradCost(program_, node_);
         const Value &key = graph_[inputs_[1]];
         const auto valueBytes = static_cast<int64_t>(at::elementSize(key.dtype));
-        cost.keptBytes = output().bytes() / output().size(-1) * 2;
+        cost.keptBytes = output().bytes() / output().size(-1) * 2 +
+                         valueBytes * attention::keptWeights(key.elements() / key.size(-1) / key.size(-2),
+                                                             output().size(-2), key.size(-2), valueBytes);
         cost.forwardScratch = cost.backwardScratch =
             attention::scratchElements(key.size(-2), std::max(key.size(-1), output().size(-1))) * valueBytes;
         if (output().rank() == 4)
-            cost.outputStrides = {output().elements() / output().size(0), output().size(3), output().size(1) * output().size(3), 1};
+            cost.outputStrides = {output().elements() / output().size(0), output().size(3),
+                                  output().size(1) * output().size(3), 1};
         return cost;
     }
 
@@ -42,15 +45,15 @@ public:
         given.zeroesMaskedRows = !node_.is({"attend"});
         Shape scores = inputs[0].sizes().vec();
         scores.back() = inputs[1].size(-2);
-        for (const at::Tensor &bias : inputs | std::views::drop(Operands)) {
+        for (const at::Tensor &bias : inputs | std::views::drop(TokenInputs)) {
             const at::Tensor byKey = withAdjacentLast(bias.expand(at::infer_size(bias.sizes(), {scores.back()})));
             given.biases.push_back(scores.size() == 4 ? byKey.expand(scores) : byKey.expand(scores).unsqueeze(1));
         }
-        const attention::Result result = attention::attend(given);
+        const attention::Result result = attention::attend(given, pullback != nullptr);
         if (pullback != nullptr) {
             *pullback = [this, given, result](Tensors gradients, GradientSink &sink) {
                 Tensors found = attention::pullBack(given, result, withFourAxes(gradients[0]));
-                for (size_t position = 0; position < Operands; ++position) {
+                for (size_t position = 0; position < TokenInputs; ++position) {
                     if (program_.needsGradient(inputs_[position]))
                         sink.add(position, withOwnAxes(std::move(found[position])));
                 }
@@ -91,7 +94,7 @@ std::unique_ptr<Kernel> makeAttentionKernel(const Program &program, const Node &
                at::is_expandable_to(graph[bias].sizes, scores);
     };
     if (!hasSameHeads(key) || !hasSameHeads(value) || key.size(-1) != query.size(-1) ||
-        key.size(-2) != value.size(-2) || !std::ranges::all_of(inputs | std::views::drop(Operands), isFrozenBias))
+        key.size(-2) != value.size(-2) || !std::ranges::all_of(inputs | std::views::drop(TokenInputs), isFrozenBias))
         return nullptr;
     return std::make_unique<AttentionKernel>(program, node);
 }

@@ -20,9 +20,13 @@ struct Inputs {
 struct Result {
     at::Tensor output;  ///< With the heads side by side in memory, as the layer after it wants them.
     at::Tensor moments; ///< For each query, its highest score and one over the sum of its weights.
+    at::Tensor weights; ///< Those of the first queries, not yet divided by their sums.
 };
 
-Result attend(const Inputs &inputs);
+/// How many weights are kept for the backward pass, which works the others out again.
+int64_t keptWeights(int64_t heads, int64_t queries, int64_t keys, int64_t valueBytes);
+
+Result attend(const Inputs &inputs, bool goesBack);
 /// Those of the query, the key and the value.
 std::vector<at::Tensor> pullBack(const Inputs &inputs, const Result &result, const at::Tensor &gradient);
 

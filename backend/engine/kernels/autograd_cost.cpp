@@ -10,40 +10,17 @@ namespace {
 bool keepsNothing(const Node &node) {
     if (node.is({"pad"}))
         return node.literal("mode").toStringRef() == "constant";
-    return isView(node) || node.isResizing() ||
-           node.is({"cat",
-                    "concat",
-                    "stack",
-                    "add",
-                    "sub",
-                    "rsub",
-                    "neg",
-                    "sum",
-                    "mean",
-                    "flip",
-                    "roll",
-                    "to",
-                    "_to_copy",
-                    "contiguous",
-                    "constant_pad_nd",
-                    "index",
-                    "index_select",
-                    "index_put",
-                    "index_put_",
-                    "copy_",
-                    "fill_",
-                    "zero_",
-                    "write_view",
-                    "read_view",
-                    "paste",
-                    "pixel_shuffle",
-                    "pixel_unshuffle",
-                    "where",
-                    "masked_fill",
-                    "repeat",
-                    "cumsum",
-                    "im2col",
-                    "roi_align"});
+    return isView(node) || node.isResizing() || node.is({"cat",        "concat",        "stack",
+                                                         "add",        "sub",           "rsub",
+                                                         "neg",        "sum",           "mean",
+                                                         "flip",       "roll",          "to",
+                                                         "_to_copy",   "contiguous",    "constant_pad_nd",
+                                                         "index",      "index_select",  "index_put",
+                                                         "index_put_", "copy_",         "fill_",
+                                                         "zero_",      "write_view",    "read_view",
+                                                         "paste",      "pixel_shuffle", "pixel_unshuffle",
+                                                         "where",      "masked_fill",   "repeat",
+                                                         "cumsum",     "im2col",        "roi_align"});
 }
 
 bool isProduct(const Node &node) { return node.is({"mul", "matmul", "bmm", "mm", "linear", "einsum", "addcmul"}); }

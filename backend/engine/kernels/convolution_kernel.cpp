@@ -49,8 +49,9 @@ class PreparedConvolutionKernel : public NodeKernel {
 public:
     PreparedConvolutionKernel(const Program &program, const Node &node, std::shared_ptr<FilterWeights> weights)
         : NodeKernel(program, node), isLinear_(node.is({"linear"})),
-          convolver_(std::move(weights), Convolution::of(graph_, node).value_or(Convolution{{1, 1}, {0, 0}, {1, 1}, {0, 0}}),
-                     imageSizes(graph_[node.input()]), program.reachesMaximum(node.output()) ? Ties::Kept : Ties::MayBreak) {
+          convolver_(
+              std::move(weights), Convolution::of(graph_, node).value_or(Convolution{{1, 1}, {0, 0}, {1, 1}, {0, 0}}),
+              imageSizes(graph_[node.input()]), program.reachesMaximum(node.output()) ? Ties::Kept : Ties::MayBreak) {
         if (program.needsGradient(node.input()))
             convolver_.prepareBackward();
     }
@@ -74,10 +75,12 @@ public:
         if (pullback != nullptr) {
             *pullback = [this](Tensors gradients, GradientSink &sink) {
                 at::Tensor sum = asImage(sink.take(0));
-                sink.add(0, shapedAs(graph_[node_.input()], convolver_.backward(asImage(gradients[0]), std::move(sum))));
+                sink.add(0,
+                         shapedAs(graph_[node_.input()], convolver_.backward(asImage(gradients[0]), std::move(sum))));
             };
         }
-        return {shapedAs(output(), convolver_.forward(asImage(inputs[0]), inputs.size() > 2 ? inputs[2] : at::Tensor()))};
+        return {
+            shapedAs(output(), convolver_.forward(asImage(inputs[0]), inputs.size() > 2 ? inputs[2] : at::Tensor()))};
     }
 
 private:

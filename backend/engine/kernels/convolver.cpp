@@ -59,8 +59,9 @@ void Convolver::prepareBackward() {
                 .flip({2, 3});
         };
         reverse.padding = {rows - 1, columns - 1};
-        backward_.emplace(weights_, reverse, forward_.outputSizes(), Ties::MayBreak,
-                          Filter::Reversal{{down * across * sizes[1], sizes[0], rows, columns}, {down, across}, byOffset});
+        backward_.emplace(
+            weights_, reverse, forward_.outputSizes(), Ties::MayBreak,
+            Filter::Reversal{{down * across * sizes[1], sizes[0], rows, columns}, {down, across}, byOffset});
     } else if (route_ == Route::Library) {
         libraryWeights_ = weights_->use(
             {Routine::Aten, true, {}, [](const at::Tensor &weight) { return weight.contiguous(ChannelsLast); }});

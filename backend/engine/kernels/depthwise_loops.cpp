@@ -12,6 +12,8 @@ namespace {
 using product::Lanes;
 
 constexpr int64_t ColumnsAtOnce = 6;
+/// Of a row of a stretch. The rows that a filter reads then stay in the second cache until they have been used up.
+constexpr int64_t MostStretchElements = 4608;
 
 /// A filter's tap along one axis, and the place that it reads.
 struct Tap {
@@ -50,12 +52,14 @@ std::vector<Taps> tapsAlong(size_t axis, const Convolution &settings, bool isBac
     return all;
 }
 
-std::vector<Stretch> stretchesOf(const std::vector<Taps> &columns, int64_t step) {
+std::vector<Stretch> stretchesOf(const std::vector<Taps> &columns, int64_t step, int64_t channels) {
+    const int64_t longest = std::max<int64_t>(MostStretchElements / channels / ColumnsAtOnce, 2) * ColumnsAtOnce;
     std::vector<Stretch> stretches;
     for (int64_t phase = 0; phase < step; ++phase) {
         for (int64_t column = phase; column < std::ssize(columns); column += step) {
             const Taps &taps = columns[static_cast<size_t>(column)];
-            if (column > phase && std::ranges::equal(taps, stretches.back().taps, {}, &Tap::index, &Tap::index))
+            if (column > phase && stretches.back().count < longest &&
+                std::ranges::equal(taps, stretches.back().taps, {}, &Tap::index, &Tap::index))
                 ++stretches.back().count;
             else
                 stretches.push_back({column, 1, taps});
@@ -78,16 +82,17 @@ void sumTaps(const Walk &walk, const Taps &rows, const Taps &columns, const Plan
     std::array<std::array<Vector<T>, Vectors>, Columns> sums{};
     const int64_t apart = walk.sourceStep * walk.channels;
     for (const Tap &row : rows) {
+        const T *sourceRow = planes.source + row.source * walk.sourceColumns * walk.channels;
+        const T *filterRow = planes.filter + row.index * walk.filterColumns * walk.channels;
         for (const Tap &column : columns) {
-            const T *source = planes.source + (row.source * walk.sourceColumns + column.source) * walk.channels;
-            const T *filter = planes.filter + (row.index * walk.filterColumns + column.index) * walk.channels;
-#pragma GCC unroll 8
-            for (size_t vector = 0; vector < Vectors; ++vector) {
-                const Vector<T> weights = Vector<T>::at(filter + vector * Lanes<T>);
+            const T *source = sourceRow + column.source * walk.channels;
+            const T *filter = filterRow + column.index * walk.channels;
 #pragma GCC unroll 6
-                for (size_t place = 0; place < Columns; ++place)
-                    sums[place][vector].lanes +=
-                        weights.lanes * Vector<T>::at(source + static_cast<int64_t>(place) * apart + vector * Lanes<T>).lanes;
+            for (size_t place = 0; place < Columns; ++place, source += apart) {
+#pragma GCC unroll 8
+                for (size_t vector = 0; vector < Vectors; ++vector)
+                    sums[place][vector].lanes += Vector<T>::at(filter + vector * Lanes<T>).lanes *
+                                                 Vector<T>::at(source + vector * Lanes<T>).lanes;
             }
         }
     }
@@ -107,7 +112,8 @@ void sumTaps(const Walk &walk, const Taps &rows, const Taps &columns, const Plan
 /// Covers the channels from `channel` on with as many vectors at once as are left.
 template <class T, size_t Columns, size_t Vectors>
 void sumChannels(const Walk &walk, const Taps &rows, const Taps &columns, const Planes<T> &planes, int64_t channel) {
-    for (constexpr auto width = static_cast<int64_t>(Vectors) * Lanes<T>; channel + width <= walk.channels; channel += width)
+    for (constexpr auto width = static_cast<int64_t>(Vectors) * Lanes<T>; channel + width <= walk.channels;
+         channel += width)
         sumTaps<T, Columns, Vectors>(walk, rows, columns,
                                      {planes.source + channel, planes.filter + channel,
                                       planes.start != nullptr ? planes.start + channel : nullptr, planes.startStep,
@@ -117,20 +123,19 @@ void sumChannels(const Walk &walk, const Taps &rows, const Taps &columns, const 
 }
 
 /// `row.start` and `row.result` are at the row's first pixel.
-template <class T> BLINDSPOT_FOR_EACH_ISA void sumRow(const Walk &walk, const Taps &rows, const Planes<T> row) {
-    for (const Stretch &stretch : walk.stretches) {
-        for (int64_t done = 0; done < stretch.count;) {
-            const int64_t column = stretch.first + done * walk.step;
-            const Planes<T> planes{row.source + done * walk.sourceStep * walk.channels, row.filter,
-                                   row.start != nullptr ? row.start + column * row.startStep : nullptr, row.startStep,
-                                   row.result + column * walk.channels};
-            const bool isBlock = done + ColumnsAtOnce <= stretch.count;
-            if (isBlock)
-                sumChannels<T, ColumnsAtOnce, 2>(walk, rows, stretch.taps, planes, 0);
-            else
-                sumChannels<T, 1, 8>(walk, rows, stretch.taps, planes, 0);
-            done += isBlock ? ColumnsAtOnce : 1;
-        }
+template <class T>
+BLINDSPOT_FOR_EACH_ISA void sumRow(const Walk &walk, const Taps &rows, const Stretch &stretch, const Planes<T> row) {
+    for (int64_t done = 0; done < stretch.count;) {
+        const int64_t column = stretch.first + done * walk.step;
+        const Planes<T> planes{row.source + done * walk.sourceStep * walk.channels, row.filter,
+                               row.start != nullptr ? row.start + column * row.startStep : nullptr, row.startStep,
+                               row.result + column * walk.channels};
+        const bool isBlock = done + ColumnsAtOnce <= stretch.count;
+        if (isBlock)
+            sumChannels<T, ColumnsAtOnce, 2>(walk, rows, stretch.taps, planes, 0);
+        else
+            sumChannels<T, 1, 8>(walk, rows, stretch.taps, planes, 0);
+        done += isBlock ? ColumnsAtOnce : 1;
     }
 }
 
@@ -138,26 +143,28 @@ void walkOver(const at::Tensor &given, const at::Tensor &packed, const Convoluti
               const at::Tensor &start, const at::Tensor &result) {
     const at::Tensor source = given.contiguous(at::MemoryFormat::ChannelsLast);
     const int64_t step = isBackward ? settings.stride[1] : 1;
-    const Walk walk{
-        tapsAlong(0, settings, isBackward, packed.size(0), source.size(2), result.size(2)),
-        stretchesOf(tapsAlong(1, settings, isBackward, packed.size(1), source.size(3), result.size(3)), step),
-        step,
-        isBackward ? 1 : settings.stride[1],
-        source.size(1),
-        source.size(3),
-        packed.size(1)};
+    const Walk walk{tapsAlong(0, settings, isBackward, packed.size(0), source.size(2), result.size(2)),
+                    stretchesOf(tapsAlong(1, settings, isBackward, packed.size(1), source.size(3), result.size(3)),
+                                step, source.size(1)),
+                    step,
+                    isBackward ? 1 : settings.stride[1],
+                    source.size(1),
+                    source.size(3),
+                    packed.size(1)};
     const int64_t height = result.size(2);
     const int64_t startStep = start.is_same(result) ? walk.channels : 0;
     withFloatOrDouble(source.scalar_type(), [&]<class T>(T) {
         const Planes<T> all{source.const_data_ptr<T>(), packed.const_data_ptr<T>(),
                             start.defined() ? start.const_data_ptr<T>() : nullptr, startStep, result.data_ptr<T>()};
         at::parallel_for(0, result.size(0) * height, 1, [&](int64_t begin, int64_t end) {
-            for (int64_t row = begin; row < end; ++row) {
-                const int64_t pixel = row * result.size(3);
-                sumRow<T>(walk, walk.rows[static_cast<size_t>(row % height)],
-                          {all.source + row / height * (source.numel() / source.size(0)), all.filter,
-                           all.start != nullptr ? all.start + pixel * startStep : nullptr, startStep,
-                           all.result + pixel * walk.channels});
+            for (const Stretch &stretch : walk.stretches) {
+                for (int64_t row = begin; row < end; ++row) {
+                    const int64_t pixel = row * result.size(3);
+                    sumRow<T>(walk, walk.rows[static_cast<size_t>(row % height)], stretch,
+                              {all.source + row / height * (source.numel() / source.size(0)), all.filter,
+                               all.start != nullptr ? all.start + pixel * startStep : nullptr, startStep,
+                               all.result + pixel * walk.channels});
+                }
             }
         });
     });
@@ -179,9 +186,9 @@ void convolve(const at::Tensor &input, const at::Tensor &packed, const Convoluti
     walkOver(input, packed, settings, /*isBackward=*/false, start, result);
 }
 
-void pullBack(const at::Tensor &gradient, const at::Tensor &packed, const Convolution &settings,
+void pullBack(const at::Tensor &outputGradient, const at::Tensor &packed, const Convolution &settings,
               const at::Tensor &start, const at::Tensor &result) {
-    walkOver(gradient, packed, settings, /*isBackward=*/true, start, result);
+    walkOver(outputGradient, packed, settings, /*isBackward=*/true, start, result);
 }
 
 } // namespace blindspot::depthwise

@@ -14,7 +14,7 @@ at::Tensor unpack(const at::Tensor &packed);
 /// These write the channels-last `result`. They start from `start`, which is a bias, `result` itself, or undefined.
 void convolve(const at::Tensor &input, const at::Tensor &packed, const Convolution &settings, const at::Tensor &start,
               const at::Tensor &result);
-void pullBack(const at::Tensor &gradient, const at::Tensor &packed, const Convolution &settings,
+void pullBack(const at::Tensor &outputGradient, const at::Tensor &packed, const Convolution &settings,
               const at::Tensor &start, const at::Tensor &result);
 
 } // namespace blindspot::depthwise

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace blindspot {
 
@@ -12,9 +13,9 @@ inline float exponential(float x) {
     constexpr float Lowest = -87;
     constexpr float Highest = 88;
     constexpr float Rounder = 0x1.8p23F; // Adding it leaves a whole number in the low bits.
-    const float shifted = x * 1.44269504F + Rounder;
+    const float shifted = x * std::numbers::log2e_v<float> + Rounder;
     const float twos = shifted - Rounder;
-    const float rest = x - twos * 0.693359375F + twos * 2.12194440e-4F; // log 2, in two parts.
+    const float rest = x - twos * (355.0F / 512) + twos * 2.12194440e-4F; // log 2, in two parts.
     float series = 1.0F / 5040;
     series = series * rest + 1.0F / 720;
     series = series * rest + 1.0F / 120;

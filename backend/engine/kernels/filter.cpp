@@ -27,7 +27,8 @@ bool canPack(at::ScalarType type) {
 
 c10::List<std::optional<at::Scalar>> noScalars() { return c10::List<std::optional<at::Scalar>>(); }
 
-at::Tensor arrangedFor(Routine routine, const at::Tensor &weight, const Convolution &settings, const Shape &inputSizes) {
+at::Tensor arrangedFor(Routine routine, const at::Tensor &weight, const Convolution &settings,
+                       const Shape &inputSizes) {
     switch (routine) {
     case Routine::Winograd:
         return winograd::pack(weight);
@@ -118,10 +119,9 @@ at::Tensor Filter::applyAndAdd(const at::Tensor &input, at::Tensor sum) const {
 }
 
 int64_t Filter::scratchBytes() const {
-    return routine() == Routine::Winograd
-               ? winograd::scratchElements(weightSizes_[0], inputSizes_, settings_.padding) *
-                     static_cast<int64_t>(at::elementSize(weights_->type()))
-               : 0;
+    return routine() == Routine::Winograd ? winograd::scratchElements(weightSizes_[0], inputSizes_, settings_.padding) *
+                                                static_cast<int64_t>(at::elementSize(weights_->type()))
+                                          : 0;
 }
 
 double Filter::relativeWork() const { return routine() == Routine::Winograd ? winograd::RelativeWork : 1; }

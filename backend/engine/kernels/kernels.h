@@ -28,8 +28,8 @@ std::unique_ptr<Kernel> makePortableSamplerKernel(const Program &program, const 
 std::unique_ptr<Kernel> makeGatherKernel(const Program &program, const Node &node);
 std::unique_ptr<Kernel> makePortableGatherKernel(const Program &program, const Node &node);
 
-/// Reshapes, slices, splits and blindspot::paste. A slice adds its gradient into its part of the input's, where autograd
-/// pads it with zeros first.
+/// Reshapes, slices, splits and blindspot::paste. A slice adds its gradient into its part of the input's, where
+/// autograd pads it with zeros first.
 std::unique_ptr<Kernel> makeViewKernel(const Program &program, const Node &node);
 
 /// GELU and SiLU on the CPU. They work in place and keep their slope, so the backward pass is one product.

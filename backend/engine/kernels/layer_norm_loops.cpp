@@ -31,7 +31,8 @@ template <class T, class Term> T sumOver(int64_t count, const Term &term) {
 }
 
 template <class T>
-BLINDSPOT_FOR_EACH_ISA void normaliseRows(const NormRows<T> rows, const T *bias, T eps, T *output, int64_t begin, int64_t end) {
+BLINDSPOT_FOR_EACH_ISA void normaliseRows(const NormRows<T> rows, const T *bias, T eps, T *output, int64_t begin,
+                                          int64_t end) {
     const int64_t width = rows.width;
     for (int64_t row = begin; row < end; ++row) {
         const T *x = rows.input + row * width;
@@ -48,14 +49,16 @@ BLINDSPOT_FOR_EACH_ISA void normaliseRows(const NormRows<T> rows, const T *bias,
 
 /// `result` may be `gradients`.
 template <class T>
-BLINDSPOT_FOR_EACH_ISA void pullBackRows(const NormRows<T> rows, const T *gradients, T *result, int64_t begin, int64_t end) {
+BLINDSPOT_FOR_EACH_ISA void pullBackRows(const NormRows<T> rows, const T *gradients, T *result, int64_t begin,
+                                         int64_t end) {
     const int64_t width = rows.width;
     for (int64_t row = begin; row < end; ++row) {
         const T *x = rows.input + row * width;
         const T *gradient = gradients + row * width;
         const T mean = rows.moments[2 * row];
         const T scale = rows.moments[2 * row + 1];
-        const T shift = sumOver<T>(width, [&](int64_t at) { return gradient[at] * rows.weight[at]; }) / static_cast<T>(width);
+        const T shift =
+            sumOver<T>(width, [&](int64_t at) { return gradient[at] * rows.weight[at]; }) / static_cast<T>(width);
         const T tilt = sumOver<T>(width, [&](int64_t at) { return gradient[at] * rows.weight[at] * (x[at] - mean); }) *
                        scale * scale / static_cast<T>(width);
 #pragma omp simd
@@ -82,7 +85,8 @@ public:
     Tensors run(Tensors inputs, Pullback *pullback) const override {
         const at::Tensor input = inputs[0].contiguous();
         const at::Tensor weight = node_.tensor("weight") != NoValue ? inputs[1].contiguous() : input.new_ones({width_});
-        const at::Tensor bias = node_.tensor("bias") != NoValue ? inputs.back().contiguous() : input.new_zeros({width_});
+        const at::Tensor bias =
+            node_.tensor("bias") != NoValue ? inputs.back().contiguous() : input.new_zeros({width_});
         const at::Tensor moments = input.new_empty({input.numel() / width_, 2});
         const at::Tensor result = input.new_empty(input.sizes());
         const double eps = node_.literal("eps").toDouble();
@@ -96,7 +100,7 @@ public:
                 forRows(input, weight, moments, [&]<class T>(const NormRows<T> &rows, int64_t begin, int64_t end) {
                     pullBackRows(rows, gradient.const_data_ptr<T>(), back.data_ptr<T>(), begin, end);
                 });
-                at::Tensor sum = sink.take(0);
+                const at::Tensor sum = sink.take(0);
                 sink.add(0, sum.defined() ? back.add_(sum) : back);
             };
         }
@@ -105,9 +109,11 @@ public:
 
 private:
     template <class Action>
-    void forRows(const at::Tensor &input, const at::Tensor &weight, const at::Tensor &moments, const Action &action) const {
+    void forRows(const at::Tensor &input, const at::Tensor &weight, const at::Tensor &moments,
+                 const Action &action) const {
         withFloatOrDouble(input.scalar_type(), [&]<class T>(T) {
-            const NormRows<T> rows{width_, input.const_data_ptr<T>(), weight.const_data_ptr<T>(), moments.data_ptr<T>()};
+            const NormRows<T> rows{width_, input.const_data_ptr<T>(), weight.const_data_ptr<T>(),
+                                   moments.data_ptr<T>()};
             at::parallel_for(0, moments.size(0), NormalisedPerTask / width_ + 1,
                              [&](int64_t begin, int64_t end) { action(rows, begin, end); });
         });

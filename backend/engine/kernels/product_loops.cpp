@@ -3,15 +3,16 @@
 #include "engine/kernels/cpu_loops.h"
 
 #include <ATen/ceil_div.h>
-#include <ATen/ops/constant_pad_nd.h>
 
 namespace blindspot::product {
 namespace {
 
 // Four rows of three vectors, those three, and one number fill AVX2's sixteen registers.
 constexpr int64_t TileRows = 4;
-constexpr int64_t MostDepthAtOnce = 320; ///< A panel then stays in the first cache,
-constexpr int64_t MostRowsAtOnce = 96;   ///< and these rows in the second.
+// The fastest on Zen 3, whose second cache then holds a panel and most of the rows.
+constexpr int64_t MostDepthAtOnce = 768;
+constexpr int64_t MostRowsAtOnce = 192;
+constexpr int64_t LeastFetchedDepth = 96;
 
 template <class T, size_t Vectors> using TileSums = std::array<std::array<Vector<T>, Vectors>, TileRows>;
 
@@ -83,8 +84,16 @@ template <class T> Operands<T> partOf(Operands<T> all, int64_t row, int64_t rows
 }
 
 template <class T> void multiplyPanels(const Operands<T> &block) {
+    // Each tile fetches its share of the next panel of weights, which would otherwise have to be waited for.
+    constexpr int64_t Line = 64 / sizeof(T);
+    const bool fetches = block.right.depthStep == PanelWidth<T> && block.depth >= LeastFetchedDepth;
+    const int64_t lines = fetches ? block.depth * PanelWidth<T> / Line / at::ceil_div(block.rows, TileRows) : 0;
     for (int64_t column = 0; column < block.columns; column += PanelWidth<T>) {
+        const T *next = block.right.data +
+                        (column + PanelWidth<T> < block.columns ? column / PanelWidth<T> + 1 : 0) * block.right.step;
         for (int64_t row = 0; row < block.rows; row += TileRows) {
+            for (int64_t line = 0; line < lines; ++line, next += Line)
+                __builtin_prefetch(next, 0, 2);
             const Operands<T> tile = partOf(block, row, TileRows, column, PanelWidth<T>);
             if (tile.columns > 2 * Lanes<T>)
                 multiplyTile<T, 3>(tile);
@@ -115,7 +124,7 @@ template <class T> void multiplyInParallel(const Operands<T> &all) {
     const int64_t wanted = 8 * int64_t{at::get_num_threads()};
     const int64_t rows = at::round_up(at::ceil_div(all.rows, at::ceil_div(all.rows, MostRowsAtOnce)), TileRows);
     const int64_t blocks = at::ceil_div(all.rows, rows);
-    const int64_t columns = at::round_up(at::ceil_div(all.columns, at::ceil_div(wanted, blocks)), PanelWidth<T>);
+    const auto columns = at::round_up(at::ceil_div(all.columns, at::ceil_div(wanted, blocks)), PanelWidth<T>);
     forEachTask(blocks * at::ceil_div(all.columns, columns), [&](int64_t task, int64_t /*thread*/) {
         multiply(partOf(all, task % blocks * rows, rows, task / blocks * columns, columns));
     });
@@ -137,8 +146,8 @@ void multiply(const Operands<double> &operands) { multiplyBlocks(operands); }
 
 at::Tensor pack(const at::Tensor &weight) {
     const int64_t width = weight.scalar_type() == at::kDouble ? PanelWidth<double> : PanelWidth<float>;
-    const at::Tensor padded =
-        at::constant_pad_nd(weight.flatten(1), {0, 0, 0, at::round_up(weight.size(0), width) - weight.size(0)});
+    const at::Tensor padded = weight.new_zeros({at::round_up(weight.size(0), width), weight.size(1)});
+    padded.narrow(0, 0, weight.size(0)).copy_(weight.flatten(1));
     return padded.unflatten(0, {-1, width}).transpose(1, 2).contiguous();
 }
 

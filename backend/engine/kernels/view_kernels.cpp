@@ -28,7 +28,9 @@ public:
 
     Tensors run(Tensors inputs, Pullback *pullback) const override {
         if (pullback != nullptr)
-            *pullback = [this](const Tensors &gradients, GradientSink &sink) { sink.add(0, summed(gradients, sink.take(0))); };
+            *pullback = [this](const Tensors &gradients, GradientSink &sink) {
+                sink.add(0, summed(gradients, sink.take(0)));
+            };
         return withoutBases(callNode(node_, inputs, program_.device()));
     }
 
@@ -36,8 +38,10 @@ private:
     at::Tensor summed(const Tensors &gradients, at::Tensor sum) const {
         const at::Tensor &layout = program_.placeholder(node_.input());
         const at::TensorOptions options = std::ranges::find_if(gradients, &at::Tensor::defined)->options();
-        const bool fillsAll = !sum.defined() && gradients.size() > 1 && std::ranges::all_of(gradients, &at::Tensor::defined);
-        sum = fillsAll ? at::empty_strided(layout.sizes(), at::infer_dense_strides(layout.sizes(), layout.strides()), options)
+        const bool fillsAll =
+            !sum.defined() && gradients.size() > 1 && std::ranges::all_of(gradients, &at::Tensor::defined);
+        sum = fillsAll ? at::empty_strided(layout.sizes(), at::infer_dense_strides(layout.sizes(), layout.strides()),
+                                           options)
                        : writableSum(std::move(sum), layout, options);
         for (size_t index = 0; const at::Tensor &part : callNode(node_, {sum}, program_.device())) {
             if (const at::Tensor &gradient = gradients[index++]; fillsAll)

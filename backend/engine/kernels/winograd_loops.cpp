@@ -265,10 +265,9 @@ void runTasks(const Tiling &tiling, const at::Tensor &input, const at::Tensor &p
 
 bool suits(const Shape &weightSizes, at::ScalarType type, const Convolution &settings, const Shape &inputSizes) {
     const auto isWide = [](int64_t channels) { return channels >= FewestChannels && channels % Lanes == 0; };
-    return isFloatOrDouble(type) && weightSizes[2] == 3 && weightSizes[3] == 3 &&
-           settings.stride == Shape{1, 1} && settings.dilation == Shape{1, 1} && settings.groups == 1 &&
-           isWide(weightSizes[0]) && isWide(weightSizes[1]) &&
-           Tiling(inputSizes, weightSizes[0], settings.padding).tiles >= FewestTiles;
+    return isFloatOrDouble(type) && weightSizes[2] == 3 && weightSizes[3] == 3 && settings.stride == Shape{1, 1} &&
+           settings.dilation == Shape{1, 1} && settings.groups == 1 && isWide(weightSizes[0]) &&
+           isWide(weightSizes[1]) && Tiling(inputSizes, weightSizes[0], settings.padding).tiles >= FewestTiles;
 }
 
 at::Tensor pack(const at::Tensor &weight) {

@@ -157,6 +157,15 @@ at::Tensor repeatedImages(const at::Tensor &images, int64_t repeats) {
     return repeats > 1 ? images.repeat({repeats, 1, 1, 1}) : images;
 }
 
+std::vector<FrameInput> frameInputsAmong(const Stack &arguments, const Card &card) {
+    std::vector<FrameInput> inputs;
+    for (size_t place = 0; place < arguments.size(); ++place) {
+        if (arguments[place].isTensor() && card.arguments[place].from != "constant")
+            inputs.push_back({place, arguments[place].toTensor()});
+    }
+    return inputs;
+}
+
 } // namespace
 
 bool declaresGrey(const SavedModel &model, const Card &card) {
@@ -186,9 +195,8 @@ Binding bind(const std::shared_ptr<SavedModel> &model, const Card &card, const F
         } else {
             further.push_back(valueFor(parameter, argument, card.input, frame, past, hasBatchAxis));
         }
-        if (further.back().isTensor() && argument.from != "constant")
-            binding.frameInputs.push_back({further.size() - 1, further.back().toTensor()});
     }
+    binding.frameInputs = frameInputsAmong(further, card);
     if (card.output.kind == EveryOutput)
         states.clear();
     std::ranges::copy(states | std::views::values, std::back_inserter(binding.found->states));
@@ -226,7 +234,8 @@ at::Tensor onOtherFrame(const FrameInput &input, const Card &card, const Frame &
     const ArgumentCard &argument = card.arguments.at(input.argument);
     if (argument.isState() && past.states.empty())
         return at::zeros(input.tensor.sizes(), input.tensor.scalar_type());
-    const auto earlierStates = std::ranges::count_if(card.arguments | std::views::take(input.argument), &ArgumentCard::isState);
+    const auto earlierStates =
+        std::ranges::count_if(card.arguments | std::views::take(input.argument), &ArgumentCard::isState);
     const at::Tensor given = argument.isState() ? past.states.at(static_cast<size_t>(earlierStates))
                                                 : furtherInput(argument, card.input, frame, past);
     if (given.numel() != input.tensor.numel())

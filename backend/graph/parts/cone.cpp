@@ -165,7 +165,7 @@ private:
         if (!rule || rule->output.isMostlyChanged())
             return rule;
         Rects rects = queriesThatRead(graph_, node, changed_.at(node.input()).reach.rects, cleanValues_(grid),
-                                          rule->inputAxes[1]);
+                                      rule->inputAxes[1]);
         std::ranges::copy(rule->output.reach.rects, std::back_inserter(rects));
         rule->output.reach.rects = merged(rects);
         return rule;
@@ -194,7 +194,8 @@ private:
         const auto fills = [&](const MapAxis &own, int64_t axis) {
             return own.axis == axis && own.cells * own.inner == image.size(axis);
         };
-        if (image.rank() != 4 || !at::isFloatingType(image.dtype) || !fills(value.axes[0], 2) || !fills(value.axes[1], 3))
+        if (image.rank() != 4 || !at::isFloatingType(image.dtype) || !fills(value.axes[0], 2) ||
+            !fills(value.axes[1], 3))
             return false;
         for (size_t side = 0; side < 2; ++side) {
             const int64_t inner = value.axes[side].inner;
@@ -275,7 +276,8 @@ private:
                               std::max<int64_t>(places[axis].end, 1)};
         ValueId crop = addCrop(graph_, value, touching, fill, module_);
         for (size_t axis = 0; axis < places.size(); ++axis)
-            crop = addNarrow(graph_, crop, static_cast<int64_t>(axis), places[axis].from(touching[axis].begin), module_);
+            crop =
+                addNarrow(graph_, crop, static_cast<int64_t>(axis), places[axis].from(touching[axis].begin), module_);
         return crop;
     }
 

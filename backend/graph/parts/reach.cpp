@@ -89,20 +89,23 @@ std::optional<Reach> reachByTrial(const Graph &graph, const Node &node, const Re
 }
 
 Rects queriesThatRead(const Graph &graph, const Node &node, const Rects &changed, const at::Tensor &grid,
-                        const MapAxes &axes) {
+                      const MapAxes &axes) {
     const bool alignsCorners = node.literal("align_corners").toBool();
     const auto lands = [&](size_t side, Span cells) {
         const auto size = static_cast<double>(graph[node.input()].sizes[side + 2]);
-        const auto onGrid = [&](double cell) { return alignsCorners ? 2 * cell / (size - 1) - 1 : (2 * cell + 1) / size - 1; };
+        const auto onGrid = [&](double cell) {
+            return alignsCorners ? 2 * cell / (size - 1) - 1 : (2 * cell + 1) / size - 1;
+        };
         const at::Tensor places = grid.select(3, side == 0 ? 1 : 0);
         return places.gt(onGrid(static_cast<double>(cells.begin) - 1 - SampleMargin))
             .logical_and_(places.lt(onGrid(static_cast<double>(cells.end) + SampleMargin)));
     };
-    at::Tensor reads = grid.new_zeros(grid.sizes().slice(0, 3), at::kBool);
+    const at::Tensor reads = grid.new_zeros(grid.sizes().slice(0, 3), at::kBool);
     for (const Rect &rect : changed)
         reads.logical_or_(lands(0, rect[0]).logical_and_(lands(1, rect[1])));
     const SpreadShape spread(reads.sizes().vec(), axes);
-    const Shape mapAxes{static_cast<int64_t>(spread.axes[0].value_or(0)), static_cast<int64_t>(spread.axes[1].value_or(0))};
+    const Shape mapAxes{static_cast<int64_t>(spread.axes[0].value_or(0)),
+                        static_cast<int64_t>(spread.axes[1].value_or(0))};
     return rectsOver(reads.cpu().reshape(spread.sizes).movedim(mapAxes, Shape{0, 1}).unsqueeze(-1).flatten(2).any(2));
 }
 

@@ -33,6 +33,6 @@ std::optional<Reach> reachByTrial(const Graph &graph, const Node &node, const Re
 /// The queries of a blindspot::sample_sum that read any of the image's `changed` cells when they are at `grid`.
 /// The grid has the queries' map at `axes`.
 Rects queriesThatRead(const Graph &graph, const Node &node, const Rects &changed, const at::Tensor &grid,
-                        const MapAxes &axes);
+                      const MapAxes &axes);
 
 } // namespace blindspot

@@ -11,9 +11,7 @@ constexpr int MostSplits = 6;
 /// Another rectangle costs calls and a halo of its own, so two are joined if that adds less than this.
 constexpr double CheapGrowth = 0.15;
 
-Rect hullOf(const Rect &one, const Rect &other) {
-    return {one[0].joinedWith(other[0]), one[1].joinedWith(other[1])};
-}
+Rect hullOf(const Rect &one, const Rect &other) { return {one[0].joinedWith(other[0]), one[1].joinedWith(other[1])}; }
 
 /// What joining the two would add to their area, as a share of it. Overlapping ones must be joined.
 double growthOf(const Rect &one, const Rect &other) {

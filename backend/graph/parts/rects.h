@@ -25,9 +25,7 @@ using Rects = std::vector<Rect>;
 
 inline int64_t areaOf(const Rect &rect) { return rect[0].size() * rect[1].size(); }
 int64_t areaOf(const Rects &rects);
-inline Rect overlapOf(const Rect &one, const Rect &other) {
-    return {one[0].within(other[0]), one[1].within(other[1])};
-}
+inline Rect overlapOf(const Rect &one, const Rect &other) { return {one[0].within(other[0]), one[1].within(other[1])}; }
 
 /// A few rectangles that cover these and do not overlap.
 Rects merged(Rects rects);

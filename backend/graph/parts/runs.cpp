@@ -34,7 +34,8 @@ CallRun RunCutter::runTo(size_t last, size_t first, int64_t axis) const {
         run[index] = *call;
         for (size_t position = 0; const ValueId input : nodes_[index].inputs()) {
             reads[input].push_back(call->axes.inputAxes[position++]);
-            if (const size_t producer = producers_[input]; producer != NoValue && producer >= first && !isTaken_[producer])
+            if (const size_t producer = producers_[input];
+                producer != NoValue && producer >= first && !isTaken_[producer])
                 pending.insert(producer);
         }
     }

@@ -25,7 +25,8 @@ public:
     /// NoValue unless a call makes the value, and only one reads it.
     size_t soleProducerOf(ValueId value) const { return uses_[value] == 1 ? producers_[value] : NoValue; }
 
-    /// Goes back from `last` as far as `first`, and takes each call whose outputs only the run reads, all along one axis.
+    /// Goes back from `last` as far as `first`, and takes each call whose outputs only the run reads, all along one
+    /// axis.
     CallRun runTo(size_t last, size_t first, int64_t axis) const;
     /// Keeps its calls out of later runs.
     void take(const CallRun &run);

@@ -26,7 +26,8 @@ std::optional<Stencil> poolStencil(const Graph &graph, const Node &node) {
     const Convolution settings{.stride = node.integers("stride").empty() ? taps : perAxis(node.integers("stride"), 2),
                                .padding = perAxis(node.integers("padding"), 2),
                                .dilation = isMaximum ? perAxis(node.integers("dilation"), 2) : Shape{1, 1}};
-    const std::optional<Stencil> stencil = stencilWith(taps, settings, isMaximum ? -INFINITY : 0);
+    const std::optional<Stencil> stencil =
+        stencilWith(taps, settings, isMaximum ? -std::numeric_limits<double>::infinity() : 0);
     for (size_t axis = 0; stencil && !isMaximum && axis < 2; ++axis) {
         // An average must count every tap.
         const Slide &slide = stencil->slides[axis];

@@ -22,7 +22,8 @@ public:
         std::map<size_t, CallRun> runs;
         std::set<size_t> large; // Not yet in a run.
         for (size_t index = 0; index < nodes_.size(); ++index) {
-            std::erase_if(large, [&](size_t earlier) { return cutter_.isTaken(earlier) || earlier + LongestRun < index; });
+            std::erase_if(large,
+                          [&](size_t earlier) { return cutter_.isTaken(earlier) || earlier + LongestRun < index; });
             if (CallRun found = large.empty() ? CallRun() : bestRunTo(index, *large.begin()); !found.empty()) {
                 cutter_.take(found);
                 runs[index] = std::move(found);
@@ -40,7 +41,9 @@ public:
     }
 
 private:
-    int64_t bytesMadeBy(size_t index) const { return isView(nodes_[index]) ? 0 : graph_[nodes_[index].output()].bytes(); }
+    int64_t bytesMadeBy(size_t index) const {
+        return isView(nodes_[index]) ? 0 : graph_[nodes_[index].output()].bytes();
+    }
 
     int64_t largestBytesOf(const CallRun &run) const {
         int64_t bytes = 0;

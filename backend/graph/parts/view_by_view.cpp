@@ -55,7 +55,9 @@ private:
             axes.insert(reads_[output].begin(), reads_[output].end());
         }
         const std::optional<Separation> found = axes.size() == 1 ? separationTo(node, *axes.begin()) : std::nullopt;
-        for (size_t position = 0; const ValueId input : found ? node.inputs() : std::vector<ValueId>()) {
+        if (!found)
+            return;
+        for (size_t position = 0; const ValueId input : node.inputs()) {
             if (const ViewAxis axis = found->inputAxes[position++])
                 reads_[input].push_back(*axis);
         }
@@ -87,7 +89,8 @@ private:
 
     const std::vector<ValueId> &partsOf(ValueId whole, int64_t axis, const std::string &module) {
         if (!parts_.contains({whole, axis}))
-            graph_.nodes.push_back(makeNode("aten::chunk", {Argument::tensor(whole), Argument::of(views_), Argument::of(axis)},
+            graph_.nodes.push_back(makeNode("aten::chunk",
+                                            {Argument::tensor(whole), Argument::of(views_), Argument::of(axis)},
                                             addParts(whole, axis), module));
         return parts_.at({whole, axis});
     }
@@ -108,8 +111,8 @@ private:
 
     void handOver(const Node &cut, const std::vector<ValueId> &parts) {
         for (size_t view = 0; const ValueId output : cut.outputs)
-            graph_.addCall("aten::reshape", {Argument::tensor(parts[view++]), Argument::of(graph_[output].sizes)}, output,
-                           cut.module);
+            graph_.addCall("aten::reshape", {Argument::tensor(parts[view++]), Argument::of(graph_[output].sizes)},
+                           output, cut.module);
     }
 
     Graph &graph_;
@@ -124,7 +127,7 @@ private:
 /// Where a call goes in the order.
 struct ViewTurn {
     int joinsAfter = 0;
-    std::set<size_t> views; ///< That its inputs come from since they last joined.
+    std::set<size_t> views;   ///< That its inputs come from since they last joined.
     std::set<size_t> readers; ///< The views of the calls that read it, and NoValue for a shared one.
 
     size_t view() const {
@@ -173,7 +176,8 @@ void orderByView(Graph &graph) {
     std::vector<size_t> order(turns.size());
     std::iota(order.begin(), order.end(), 0);
     // Shared calls come first, since NoValue wraps to 0.
-    std::ranges::stable_sort(order, {}, [&](size_t index) { return std::pair(-turns[index].joinsAfter, turns[index].view() + 1); });
+    std::ranges::stable_sort(
+        order, {}, [&](size_t index) { return std::pair(-turns[index].joinsAfter, turns[index].view() + 1); });
     std::vector<Node> nodes = std::exchange(graph.nodes, {});
     for (const size_t index : order)
         graph.nodes.push_back(std::move(nodes[index]));

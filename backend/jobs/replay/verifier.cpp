@@ -5,6 +5,7 @@
 #include "jobs/wording/run_text.h"
 
 #include <cmath>
+#include <utility>
 
 namespace blindspot {
 namespace {
@@ -88,7 +89,15 @@ std::string whatDiffers(const Provenance &stored, const Provenance &now) {
 Verifier::Verifier(Run stored, std::optional<double> tolerance)
     : stored_(std::move(stored)), tolerance_(tolerance.value_or(DefaultTolerance)),
       demandsBits_(!tolerance && !stored_.provenance.empty()),
-      whyNotBits_(tolerance ? "" : "the project does not say what it was made with") {}
+      whyNotBits_(tolerance ? "" : "the project does not say what it was made with") {
+    if (stored_.isTiled() && stored_.job.spec.isOnDataSet())
+        stopDemandingBits("some of its frames were computed in tiles");
+}
+
+void Verifier::stopDemandingBits(const std::string &reason) {
+    if (std::exchange(demandsBits_, false))
+        whyNotBits_ = reason;
+}
 
 void Verifier::requireSame(bool isSame, const std::string &place, const std::string &what) {
     isIdentical_ = isIdentical_ && isSame;
@@ -176,6 +185,9 @@ void Verifier::take(const Event &event) {
                 whyNotBits_ = whatDiffers(stored, *now);
             demandsBits_ = demandsBits_ && whyNotBits_.empty();
         }
+    } else if (const auto *note = std::get_if<Note>(&event);
+               note != nullptr && note->code == Note::Tiles && !stored_.isTiled()) {
+        stopDemandingBits("this budget needs tiles, and the run had none");
     } else if (const auto *clean = std::get_if<CleanPass>(&event); clean != nullptr && stored_.clean) {
         compare("the clean frame", *stored_.clean, clean->prediction, onePassTolerance());
     } else if (const auto *step = std::get_if<Step>(&event)) {

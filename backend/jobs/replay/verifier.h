@@ -31,6 +31,7 @@ public:
 private:
     void compare(const std::string &place, const Prediction &stored, const Prediction &again, double tolerance);
     void requireSame(bool isSame, const std::string &place, const std::string &what);
+    void stopDemandingBits(const std::string &reason);
     void compareStep(const Step &again);
     void compareResult(const Result &stored, const Result &again);
     void audit(const Prediction &stored, const Prediction &scored);

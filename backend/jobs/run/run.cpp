@@ -132,11 +132,14 @@ std::vector<Event> Run::events() const {
     return all;
 }
 
+bool Run::isTiled() const { return std::ranges::count(notes, Note::Tiles, &Note::code) > 0; }
+
 Job Run::jobAgain() const {
     Job again{.spec = job.spec,
               .frame = job.frame,
               .modelSha256 = provenance.empty() ? job.modelSha256 : modelSha256(),
-              .given = job.given};
+              .given = job.given,
+              .isTiled = isTiled() && !job.spec.isOnDataSet()}; // There each frame has tiles only if it needs them.
     if (OutputCard &output = again.spec.card.output; !steps.empty() && rules() == 0) {
         // The first rules took any scores for logits, and axis 1 for the classes, where the card did not say.
         output.scores = "logits";

@@ -65,6 +65,7 @@ struct Run {
 
     /// To compute it again, or further: with its model's hash, and its output read as it was.
     Job jobAgain() const;
+    bool isTiled() const;
     /// The event that makes it go on as `spec` says.
     Reopened reopening(const JobSpec &spec) const;
     std::optional<Checkpoint> resultAsCheckpoint() const;

@@ -23,15 +23,10 @@ std::vector<std::string> planRemarks(const Breakdown &breakdown) {
     std::ranges::transform(breakdown.boundaries, std::back_inserter(sentences), boundaryText);
     if (breakdown.isByView)
         sentences.emplace_back("The views never mix, so each goes forward and back before the next.");
-    std::vector<std::string> savings;
     if (breakdown.hasOneWeightLayout)
-        savings.emplace_back("holds the weights in one layout");
+        sentences.emplace_back("To fit, the weights are held in one layout.");
     if (breakdown.isNested)
-        savings.emplace_back("recomputes some calls twice");
-    if (breakdown.isTiled)
-        savings.emplace_back("computes the largest maps in tiles");
-    if (!savings.empty())
-        sentences.push_back("To fit, the plan " + joined(savings, " and ") + ".");
+        sentences.emplace_back("To fit, some calls are recomputed twice.");
     return sentences;
 }
 

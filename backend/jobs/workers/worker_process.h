@@ -59,7 +59,7 @@ private:
     QByteArray diagnostics_;
     Frame sentFrame_;
     std::shared_ptr<FrameFeeder> feeder_; ///< The running job's, if it reads other frames.
-    bool claimsFrames_ = false; ///< Then the next frame is likely to go to another worker.
+    bool claimsFrames_ = false;           ///< Then the next frame is likely to go to another worker.
     QThreadPool frameReader_;
     QTimer cancelDeadline_;
     QTimer heartbeat_;
