@@ -11,9 +11,17 @@
 namespace blindspot {
 namespace {
 
+// As parts of EngineOptions::largeBytes: a chunk, the smallest map that is tiled, and the smallest value that a tiled
+// program makes again in each step.
+constexpr int64_t ChunksPerLarge = 4;
+constexpr int64_t TiledMapsPerLarge = 4;
+constexpr int64_t UncachedPerLarge = 256;
+constexpr int64_t TilesPerLargestMap = 8;
+
 Graph optimised(Graph graph, const EngineOptions &options) {
     if (options.kernels != KernelSet::Autograd) {
         foldBatchNorm(graph);
+        foldScales(graph);
         fuseRelus(graph);
     }
     splitViews(graph);
@@ -24,8 +32,11 @@ Graph optimised(Graph graph, const EngineOptions &options) {
         dropUnreadPlaces(graph);
     }
     if (options.kernels == KernelSet::Fastest && options.device.is_cpu() &&
-        product::areFastest(graph[graph.inputs.front()].dtype))
+        product::areFastest(graph[graph.inputs.front()].dtype)) {
         fuseAttention(graph);
+        if (!options.usesBfloat16)
+            fuseRowMoves(graph);
+    }
     if (options.usesBfloat16)
         useBfloat16(graph);
     for (Weight &weight : graph.weights) {
@@ -79,7 +90,7 @@ void Engine::choose(const PixelChoice &choice, const PixelSource &pixelsOf) {
     isConeForOneFrame_ = clean.has_value();
     clean.reset();
     if (isLean)
-        cutIntoChunks(graph, {options_.largeBytes, options_.largeBytes / 4});
+        cutIntoChunks(graph, {options_.largeBytes, options_.largeBytes / ChunksPerLarge});
     choice_ = choice;
     untiled_.reset();
     adopt(std::move(graph));
@@ -96,7 +107,7 @@ void Engine::adopt(Graph graph) {
     graph.frameInputs.clear(); // They change, so only whole_ holds them.
     // The old program goes last, so that the weights keep the layouts that both read.
     program_ = std::make_unique<Program>(std::move(graph), isSelected, placement_,
-                                         isTiled() ? options_.largeBytes / 256 : INT64_MAX);
+                                         isTiled() ? options_.largeBytes / UncachedPerLarge : INT64_MAX);
     placement_.layOutForward();
 }
 
@@ -125,7 +136,8 @@ bool Engine::setTiled(bool isTiled) {
         return false;
     Graph tiled = program_->graph();
     const int64_t largest = largestMapBytes(tiled);
-    const bool hasTiles = largest >= options_.largeBytes / 4 && cutIntoTiles(tiled, {largest / 2 + 1, largest / 8});
+    const bool hasTiles = largest >= options_.largeBytes / TiledMapsPerLarge &&
+                          cutIntoTiles(tiled, {largest / 2 + 1, largest / TilesPerLargestMap});
     if (computePartsApart(tiled))
         orderByView(tiled);
     else if (!hasTiles)

@@ -14,7 +14,6 @@ struct EngineOptions {
     bool usesTf32 = false; ///< The device is told so. What was computed once holds for one setting only.
     CallNames plainCalls;  ///< Those that a CallCheck has found wrong.
     /// Heads are cut into chunks from values of this size on, whatever the budget, which so changes no bit of theirs.
-    /// Maps of a quarter of it are worth tiling.
     int64_t largeBytes = 64 * MiB;
 
     bool operator==(const EngineOptions &) const = default;

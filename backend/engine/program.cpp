@@ -3,6 +3,7 @@
 #include "engine/gpu/cuda_module.h"
 #include "engine/kernels/kernels.h"
 #include "graph/layouts.h"
+#include "graph/view_axis.h"
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/empty.h>
@@ -197,24 +198,14 @@ void Program::traceRows() {
     if (!last.is({"cat"}) || last.output() != graph_.output || inputs_.back().size() != graph_.inputs.size() ||
         graph_[graph_.output].size(0) != std::ssize(graph_.inputs))
         return;
-    std::vector<size_t> sole(graph_.values.size(), NoValue);
-    for (size_t place = 0; place < graph_.inputs.size(); ++place)
-        sole[graph_.inputs[place]] = place;
-    for (size_t index = 0; index + 1 < graph_.nodes.size(); ++index) {
-        size_t source = NoValue;
-        for (const ValueId input : inputs_[index]) {
-            if (sole[input] != NoValue && source != NoValue && sole[input] != source)
-                return;
-            source = std::min(source, sole[input]);
-        }
-        for (const ValueId output : graph_.nodes[index].outputs)
-            sole[output] = source;
-    }
+    std::vector<size_t> sole = sourceViews(graph_);
     for (size_t place = 0; const ValueId row : inputs_.back()) {
         if (sole[row] != place++ || graph_[row].size(0) != 1)
             return;
     }
-    soleInputs_ = std::move(sole);
+    sole[graph_.output] = NoValue;
+    if (std::ranges::count(sole, SeveralViews) == 0)
+        soleInputs_ = std::move(sole);
 }
 
 void Program::findViewRuns() {

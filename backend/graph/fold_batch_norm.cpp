@@ -61,7 +61,63 @@ void absorb(Graph &graph, Node &convolution, Affine affine, const std::vector<in
         graph.values[oldWeight].constant.reset();
 }
 
+/// The call that makes `value`, before any permutes, if nothing else reads what it makes. `axis` follows them back.
+size_t sourceOfAxis(const Graph &graph, ValueId value, int64_t &axis, const std::vector<int> &uses,
+                    const std::vector<size_t> &producers) {
+    while (uses[value] == 1 && producers[value] != NoValue) {
+        const Node &node = graph.nodes[producers[value]];
+        if (!node.is({"permute"}))
+            return producers[value];
+        axis = node.integers("dims").at(static_cast<size_t>(axis));
+        value = node.input();
+    }
+    return NoValue;
+}
+
+/// Whether the call has constant weights, with a row for each place on that axis of its result.
+bool hasChannelsOn(const Graph &graph, const Node &node, int64_t axis) {
+    if (!node.is({"linear"}))
+        return axis == 1 && canAbsorb(graph, node);
+    const Value &weight = graph[node.tensor("weight")];
+    const ValueId bias = node.tensor("bias");
+    return axis == graph[node.output()].rank() - 1 && weight.constant.defined() && weight.rank() == 2 &&
+           isConstantOrAbsent(graph, bias) && (bias == NoValue || graph[bias].rank() == 1);
+}
+
 } // namespace
+
+void foldScales(Graph &graph) {
+    const std::vector<int> uses = graph.useCounts();
+    const std::vector<size_t> producers = graph.producers();
+    const auto constantOf = [&](ValueId value) {
+        const size_t producer = producers[value];
+        const bool isReshaped = producer != NoValue && graph.nodes[producer].is({"reshape"});
+        return graph[isReshaped ? graph.nodes[producer].input() : value].constant;
+    };
+    for (Node &node : graph.nodes) {
+        const std::vector<ValueId> factors = node.inputs();
+        if (!node.is({"mul"}) || factors.size() != 2)
+            continue;
+        const size_t place = constantOf(factors[0]).defined() ? 0 : 1;
+        const at::Tensor scale = constantOf(factors[place]);
+        const Shape &sizes = graph[factors[place]].sizes;
+        const Value &scaled = graph[factors[1 - place]];
+        const Value &result = graph[node.output()];
+        if (!scale.defined() || scale.numel() < 2 || scale.scalar_type() != scaled.dtype ||
+            !at::isFloatingType(scaled.dtype) || scaled.sizes != result.sizes ||
+            std::ranges::max(sizes) != scale.numel())
+            continue;
+        int64_t axis = scaled.rank() - (sizes.end() - std::ranges::max_element(sizes));
+        const size_t layer = sourceOfAxis(graph, factors[1 - place], axis, uses, producers);
+        if (layer == NoValue || !hasChannelsOn(graph, graph.nodes[layer], axis))
+            continue;
+        const at::Tensor channels = scale.flatten().to(at::kDouble);
+        absorb(graph, graph.nodes[layer], {channels, channels.new_zeros(channels.sizes())}, uses);
+        node = makeNode("aten::reshape", {Argument::tensor(factors[1 - place]), Argument::of(result.sizes)},
+                        node.outputs, node.module);
+    }
+    graph.removeDeadCode();
+}
 
 void foldBatchNorm(Graph &graph) {
     const std::vector<int> uses = graph.useCounts();

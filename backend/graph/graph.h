@@ -65,6 +65,7 @@ struct Node {
     bool isRandom() const;
     /// Whether each output element depends only on the same element of each broadcast input.
     bool isPointwise() const;
+    bool isLinear() const { return is({"linear", "linear_of_rows"}); }
     bool isResizing() const { return name().starts_with("upsample_") || name().starts_with("_upsample_"); }
     std::vector<size_t> writtenArguments() const;
     bool declaresAlias() const;

@@ -17,7 +17,8 @@ bool onlyMovesElements(const Node &node) {
 
 bool isSumOrProduct(const Node &node) {
     return node.is({"sum", "mean", "amax", "amin", "linalg_vector_norm", "index_add", "gather_add", "matmul", "bmm",
-                    "mm", "addmm", "baddbmm", "linear", "einsum", "scaled_dot_product_attention", "attend"});
+                    "mm", "addmm", "baddbmm", "linear", "linear_of_rows", "einsum", "scaled_dot_product_attention",
+                    "attend"});
 }
 
 bool isImageLayer(const Node &node) {

@@ -1,6 +1,8 @@
 #include "graph/operators.h"
 
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/grid_sampler.h>
+#include <ATen/ops/linear.h>
 #include <torch/library.h>
 
 namespace blindspot {
@@ -42,6 +44,12 @@ at::Tensor attend(const at::Tensor &query, const at::Tensor &key, const at::Tens
     return scores.softmax(-1).matmul(value);
 }
 
+at::Tensor linearOfRows(const at::Tensor &input, const at::Tensor &weight, const std::optional<at::Tensor> &bias,
+                        const at::Tensor &rows) {
+    const at::Tensor afterZeros = at::constant_pad_nd(input.reshape({-1, input.size(-1)}), {0, 0, 1, 0});
+    return at::linear(afterZeros.index_select(0, rows.flatten().add(1)).unflatten(0, rows.sizes()), weight, bias);
+}
+
 } // namespace
 
 at::Tensor pastedPart(const at::Tensor &base, at::IntArrayRef sizes, at::IntArrayRef corners, size_t index) {
@@ -72,6 +80,7 @@ void registerOperators() {
                     gatherAdd);
         library.def("paste(Tensor base, Tensor[] parts, int[] corners) -> Tensor", paste);
         library.def("attend(Tensor query, Tensor key, Tensor value, Tensor[] biases, float scale) -> Tensor", attend);
+        library.def("linear_of_rows(Tensor input, Tensor weight, Tensor? bias, Tensor rows) -> Tensor", linearOfRows);
         library.def("known(Tensor values) -> Tensor", [](const at::Tensor &values) { return values.cpu(); });
         return library;
     }();

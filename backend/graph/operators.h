@@ -12,7 +12,8 @@ namespace blindspot {
 /// trace for a tensor's elements. blindspot::gather_add gives `base`, [T, C], with `weights[p] * rows[sources[p]]`
 /// added to its row `targets[p]` for every point p. blindspot::paste gives `base` with `parts` laid over it, which do
 /// not overlap; `corners` has each one's first place on every axis. blindspot::attend is
-/// `softmax(scale * query @ key.mT + sum(biases)) @ value`.
+/// `softmax(scale * query @ key.mT + sum(biases)) @ value`. blindspot::linear_of_rows is a linear layer on the input's
+/// `rows`, none of which is taken twice; -1 stands for a row of zeros.
 void registerOperators();
 
 /// Where the part at `index` of a blindspot::paste lies in `base`.

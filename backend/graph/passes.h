@@ -14,6 +14,9 @@ void canonicalise(Graph &graph);
 /// Moves each frozen batch norm into the convolution before it or, where there is none, makes it a product and a sum.
 void foldBatchNorm(Graph &graph);
 
+/// Moves a constant factor for each channel, such as a layer scale, into the convolution or linear layer before it.
+void foldScales(Graph &graph);
+
 /// Joins a sum with the ReLU after it, and moves a ReLU behind the max-pool that follows it, where it has less to do.
 void fuseRelus(Graph &graph);
 
@@ -25,6 +28,9 @@ void fuseGathers(Graph &graph);
 
 /// Turns a product of queries and keys, its biases, a softmax and a product with values into blindspot::attend.
 void fuseAttention(Graph &graph);
+
+/// Turns a linear layer, with the padding, rolling and cutting into windows around it, into blindspot::linear_of_rows.
+void fuseRowMoves(Graph &graph);
 
 /// Where a model selects one place of an axis, such as a class token, has the calls before make only that place.
 void dropUnreadPlaces(Graph &graph);

@@ -1,9 +1,8 @@
+#include "graph/parts/view_parts.h"
 #include "graph/passes.h"
 #include "graph/trace/call_site.h"
-#include "graph/view_axis.h"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 namespace blindspot {
@@ -14,12 +13,11 @@ public:
     explicit ViewSplitter(Graph &graph)
         : graph_(graph), views_(graph[graph.inputs.at(0)].size(0)), producers_(graph.producers()),
           nodes_(std::exchange(graph.nodes, {})), separations_(nodes_.size()), axes_(graph.values.size()),
-          parts_(graph.values.size()), isJoined_(graph.values.size()) {}
+          parts_(graph, views_), isJoined_(graph.values.size()) {}
 
     void run() {
         const ValueId pixels = graph_.inputs.at(0);
-        markSplit(pixels, 0);
-        graph_.inputs = parts_[pixels];
+        graph_.inputs = markSplit(pixels, 0);
         for (size_t index = 0; index < nodes_.size(); ++index) {
             // Calls that separate are put off until something that mixes the views needs them.
             separations_[index] = findSeparation(nodes_[index]);
@@ -36,19 +34,9 @@ public:
     }
 
 private:
-    std::vector<ValueId> addParts(ValueId whole, int64_t axis) {
-        Shape sizes = graph_[whole].sizes;
-        sizes.at(static_cast<size_t>(axis)) /= views_;
-        std::vector<ValueId> parts;
-        parts.reserve(static_cast<size_t>(views_));
-        for (int64_t view = 0; view < views_; ++view)
-            parts.push_back(graph_.addValue(graph_[whole].dtype, sizes));
-        return parts;
-    }
-
-    void markSplit(ValueId value, int64_t axis) {
+    std::vector<ValueId> &markSplit(ValueId value, int64_t axis) {
         axes_[value] = axis;
-        parts_[value] = addParts(value, axis);
+        return parts_.of(value, axis);
     }
 
     std::optional<Separation> findSeparation(const Node &node) const {
@@ -93,8 +81,7 @@ private:
     bool keepViewsApart(const Node &node) {
         if (node.module != CardModule || !node.is({"cat"}) || node.literal("dim").toInt() != 0)
             return false;
-        axes_[node.output()] = 0;
-        parts_[node.output()] = node.inputs();
+        markSplit(node.output(), 0) = node.inputs();
         return true;
     }
 
@@ -102,10 +89,10 @@ private:
         const ViewAxis axis = axes_[value];
         if (!axis || isJoined_[value])
             return;
-        for (size_t view = 0; view < parts_[value].size(); ++view)
+        for (size_t view = 0; std::cmp_less(view, views_); ++view)
             compute(value, view);
         const std::string module = producers_[value] == NoValue ? "" : nodes_[producers_[value]].module;
-        graph_.addCall("aten::cat", {Argument::list(parts_[value]), Argument::of(*axis)}, value, module);
+        graph_.addCall("aten::cat", {Argument::list(parts_.of(value, *axis)), Argument::of(*axis)}, value, module);
         isJoined_[value] = true;
     }
 
@@ -123,35 +110,9 @@ private:
         }
         for (const size_t index : needed) {
             if (const auto &separation = separations_[index])
-                emitPart(nodes_[index], *separation, view);
+                parts_.addCall(nodes_[index], *separation, view);
         }
-        return parts_[value][view];
-    }
-
-    void emitPart(Node node, const Separation &separation, size_t view) {
-        size_t position = 0;
-        node.replaceInputs([&](ValueId input) {
-            const ViewAxis axis = separation.inputAxes[position++];
-            if (!axis)
-                return input;
-            return axes_[input] ? parts_[input][view] : cut(input, *axis, node.module)[view];
-        });
-        for (ValueId &output : node.outputs)
-            output = parts_[output][view];
-        if (node.is({"reshape", "expand"}))
-            node.arguments[1] = Argument::of(graph_[node.output()].sizes);
-        graph_.nodes.push_back(std::move(node));
-    }
-
-    /// The parts of a value that was computed for all views at once.
-    const std::vector<ValueId> &cut(ValueId whole, int64_t axis, const std::string &module) {
-        std::vector<ValueId> &parts = cuts_[{whole, axis}];
-        if (parts.empty()) {
-            parts = addParts(whole, axis);
-            graph_.nodes.push_back(makeNode(
-                "aten::chunk", {Argument::tensor(whole), Argument::of(views_), Argument::of(axis)}, parts, module));
-        }
-        return parts;
+        return parts_.of(value, axes_[value].value_or(0))[view];
     }
 
     Graph &graph_;
@@ -160,10 +121,9 @@ private:
     std::vector<Node> nodes_;
     std::vector<std::optional<Separation>> separations_;
     std::vector<ViewAxis> axes_;
-    std::vector<std::vector<ValueId>> parts_;
+    ViewParts parts_;
     std::vector<bool> isJoined_;
     std::set<std::pair<size_t, size_t>> emitted_;
-    std::map<std::pair<ValueId, int64_t>, std::vector<ValueId>> cuts_;
 };
 
 } // namespace

@@ -254,4 +254,20 @@ std::optional<Separation> separate(const Graph &graph, const Node &node, size_t 
     return std::ranges::all_of(node.outputs, hasAxis) ? answer : Answer();
 }
 
+std::vector<size_t> sourceViews(const Graph &graph) {
+    std::vector<size_t> views(graph.values.size(), NoValue);
+    for (size_t view = 0; view + graph.weights.size() < graph.inputs.size(); ++view)
+        views[graph.inputs[view]] = view;
+    for (const Node &node : graph.nodes) {
+        size_t own = NoValue;
+        for (const ValueId input : node.inputs()) {
+            if (views[input] != NoValue)
+                own = own == NoValue || own == views[input] ? views[input] : SeveralViews;
+        }
+        for (const ValueId output : node.outputs)
+            views[output] = own;
+    }
+    return views;
+}
+
 } // namespace blindspot

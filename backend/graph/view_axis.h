@@ -19,4 +19,9 @@ struct Separation {
 /// Nothing if it mixes the parts, or is not known not to.
 std::optional<Separation> separate(const Graph &graph, const Node &node, size_t lead, int64_t axis, int64_t views);
 
+constexpr size_t SeveralViews = NoValue - 1;
+
+/// For each value of a graph whose views have been split: the view that it follows from, SeveralViews or NoValue.
+std::vector<size_t> sourceViews(const Graph &graph);
+
 } // namespace blindspot

@@ -112,11 +112,20 @@ class CommandTest(unittest.TestCase):
             asked = time.process_time()
 
     def interrupt(self, steps, *words, stop=signal.SIGKILL):
-        """An attack that is stopped once the project has that many steps."""
-        process = self.launch("attack", *words, "--out", self.project)
-        self.wait_until(lambda: len(self.stored_steps()) >= steps, process)
-        os.killpg(process.pid, stop)
-        self.assertNotEqual(process.wait(), 0)
+        """An attack that is stopped once the project has that many steps. On a busy machine it may end first."""
+        before = self.project.read_bytes() if self.project.exists() else None
+        for _ in range(5):
+            process = self.launch("attack", *words, "--out", self.project)
+            self.wait_until(lambda: len(self.stored_steps()) >= steps, process)
+            if process.returncode is None:
+                os.killpg(process.pid, stop)
+                if process.wait() != 0:
+                    return
+            self.assertEqual(process.returncode, 0, process.stderr.read())
+            self.project.unlink()
+            if before is not None:
+                self.project.write_bytes(before)
+        self.fail("Each attack ended before it could be stopped.")
 
     def gradient(self, *words, **options):
         result = self.succeed("gradient", *words, "--out", self.folder / "gradient", **options)

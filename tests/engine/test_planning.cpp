@@ -248,6 +248,12 @@ private Q_SLOTS:
         QCOMPARE(planned.callsPerStep("softmax"), 0);
     }
 
+    static void windowsAreCutByTheirLinearLayers() {
+        const PlannedEngine planned("moved-rows", Small, 1);
+        QCOMPARE(planned.callsPerStep("linear_of_rows"), 3);
+        QCOMPARE(planned.callsPerStep("mul"), 1); // The scale that is not for the channels.
+    }
+
     static void theLastLayersComputeOnlyTheClassToken() {
         const PlannedEngine planned("class-token", Small, 1);
         std::vector<int64_t> queries;

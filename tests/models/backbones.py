@@ -49,6 +49,12 @@ def depthwise_gates():
     return PerView(nn.Conv2d(3, 56, 1), *block(3, 1), *block(5, 2), *block(3, (1, 2), 2), nn.AdaptiveAvgPool2d(1))
 
 
+def wide_depthwise():
+    """More channels, rows and columns than one patch has, and padding from none to more than the filter reaches."""
+    layers = (nn.Conv2d(104, 104, taps, padding=padding, groups=104) for taps, padding in ((5, (0, 6)), (7, (4, 1))))
+    return PerView(nn.Conv2d(3, 104, 1), *layers, nn.Conv2d(104, 2, 1))
+
+
 def inverted_bottlenecks():
     blocks = InvertedBottleneck(40, 7, "none"), InvertedBottleneck(40, 3, "tanh")
     return PerView(nn.Conv2d(3, 40, 2, 2), ChannelNorm(40), *blocks, nn.Conv2d(40, 4, 2, 2))
@@ -73,6 +79,27 @@ class WindowAttention(nn.Module):
         return x + attended.permute(0, 5, 1, 3, 2, 4).reshape(x.shape)
 
 
+class MovedRows(nn.Module):
+    """Linear layers among the moves of Swin's windows, and among others that only look like them."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Conv2d(3, 8, 1, (2, 3))
+        self.layers = nn.ModuleList(nn.Linear(8, 8, bias=place != 2) for place in range(6))
+        self.scales = nn.ParameterList([torch.randn(8), torch.randn(8, 1)])
+
+    def forward(self, images):
+        x = self.embed(images[0])[:, :, :8, :10].permute(0, 2, 3, 1)
+        windows = functional.pad(x.roll((-1, -1), (1, 2)), (0, 0, 0, 2, 0, 1)).reshape(-1, 3, 3, 4, 3, 8)
+        mixed = self.layers[0](windows.transpose(2, 3).reshape(-1, 9, 8)).softmax(1)
+        merged = self.layers[1](mixed).reshape(-1, 3, 4, 3, 3, 8).transpose(2, 3).reshape(-1, 9, 12, 8)
+        x = x + merged[:, :8, :10].roll((1, 1), (1, 2))
+        x = x.tanh() + self.layers[2](functional.pad(x, (0, 0, 1, -1)).roll(3, 1))
+        x = functional.pad(self.layers[3](x.tanh().roll(1, 3)), (0, 0, -1, 1)).roll(1, 1).tanh()
+        x = self.layers[4](functional.pad(x.roll(1, 1), (0, 0, 0, 1), value=0.5)) * self.scales[0]
+        return self.layers[5](x[:, :, :8].tanh()) * self.scales[1]
+
+
 class ClassToken(nn.Module):
     """Two layers of attention over more tokens than one tile holds. Only the first token is read."""
 
@@ -94,7 +121,9 @@ class ClassToken(nn.Module):
 
 MODELS = {
     "depthwise-gates": depthwise_gates,
+    "wide-depthwise": wide_depthwise,
     "inverted-bottlenecks": inverted_bottlenecks,
     "window-attention": lambda: PerView(nn.Conv2d(3, 32, 4, 2), WindowAttention(0), WindowAttention(1)),
+    "moved-rows": MovedRows,
     "class-token": ClassToken,
 }

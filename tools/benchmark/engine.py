@@ -22,7 +22,7 @@ BACKBONES = (
     "ese_vovnet39b",
 )
 ROUNDS = 2  # Taken in turn, since the machine's speed drifts.
-REGION = "736,386,128,128"
+LEFT, TOP, SIDE = 736, 386, 128
 SWEPT_FRAMES = 3
 
 
@@ -56,8 +56,8 @@ def regions(setting: Setting) -> None:
     ):
         whole = cost_row(f"{name}, all of it", setting.gradient(*inputs, "--views", camera, repeat=4))
         (setting.work / "ours.npy").replace(reference := setting.work / "view.npy")
-        figures = setting.gradient(*inputs, "--region", f"{camera}:{REGION}", repeat=4)
-        apart = setting.distance_from(reference, where_ours_is_set=True)
+        figures = setting.gradient(*inputs, "--region", f"{camera}:{LEFT},{TOP},{SIDE},{SIDE}", repeat=4)
+        apart = setting.distance_from(reference, slice(TOP, TOP + SIDE), slice(LEFT, LEFT + SIDE))
         cost_row(
             "A 128x128 region", figures, f"{step_seconds(figures) / whole:.2f}x; gradient {apart:.1e} from the view's"
         )

@@ -45,11 +45,10 @@ class Setting:
     def gradient(self, *words: object, repeat: int = 2) -> Figures:
         return blindspot("gradient", *words, "--repeat", repeat, "--out", self.work / "ours.npy")
 
-    def distance_from(self, reference: Path, where_ours_is_set: bool = False) -> float:
+    def distance_from(self, reference: Path, rows: slice = slice(None), columns: slice = slice(None)) -> float:
         """The last gradient's, in relative L2."""
         ours, theirs = np.load(self.work / "ours.npy"), np.load(reference)
-        if where_ours_is_set:
-            theirs = np.where(ours != 0, theirs, 0)
+        ours, theirs = ours[..., rows, columns], theirs[..., rows, columns]
         return float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
 
     def difference_from(self, reference: Path) -> str:

@@ -2,6 +2,7 @@
 
 #include "engine/speed.h"
 #include "graph/layouts.h"
+#include "graph/view_axis.h"
 
 #include <ATen/core/function_schema.h>
 
@@ -28,22 +29,10 @@ std::vector<bool> nodesAfter(const Program &program, ValueId first, const Node &
 
 /// By node, whether it follows from several views.
 std::vector<bool> nodesOfSeveralViews(const Program &program) {
-    constexpr size_t Several = NoValue - 1;
-    const Graph &graph = program.graph();
-    std::vector<size_t> views(graph.values.size(), NoValue);
-    for (size_t view = 0; view + graph.weights.size() < graph.inputs.size(); ++view)
-        views[graph.inputs[view]] = view;
+    const std::vector<size_t> views = sourceViews(program.graph());
     std::vector<bool> mixes;
-    for (size_t index = 0; index < graph.nodes.size(); ++index) {
-        size_t own = NoValue;
-        for (const ValueId input : program.inputs(index)) {
-            if (views[input] != NoValue)
-                own = own == NoValue || own == views[input] ? views[input] : Several;
-        }
-        mixes.push_back(own == Several);
-        for (const ValueId output : graph.nodes[index].outputs)
-            views[output] = own;
-    }
+    for (const Node &node : program.graph().nodes)
+        mixes.push_back(views[node.output()] == SeveralViews);
     return mixes;
 }
 

@@ -48,7 +48,7 @@ struct Gelu {
     }
 
     template <class T> static Activated<T> of(T x) {
-        const T bell = exponential(-x * x / 2);
+        const T bell = boundedExponential(x * x / -2);
         const T share = shareBelow(x, bell);
         return {x * share, share + x * bell * (std::numbers::inv_sqrtpi_v<T> / std::numbers::sqrt2_v<T>)};
     }
@@ -58,12 +58,12 @@ struct Gelu {
 template <class Function, class T>
 BLINDSPOT_FOR_EACH_ISA void activate(const T *input, T *values, T *slopes, int64_t begin, int64_t end) {
     if (slopes == nullptr) {
-#pragma omp simd
+#pragma omp simd simdlen(InterleavedLanes)
         for (int64_t index = begin; index < end; ++index)
             values[index] = Function::of(input[index]).value;
         return;
     }
-#pragma omp simd
+#pragma omp simd simdlen(InterleavedLanes)
     for (int64_t index = begin; index < end; ++index) {
         const T x = input[index];
         values[index] = Function::of(x).value;

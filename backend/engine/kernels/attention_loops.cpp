@@ -10,6 +10,7 @@ namespace blindspot::attention {
 namespace {
 
 using product::Factor;
+using product::Lanes;
 using product::PanelWidth;
 
 constexpr int64_t QueriesAtOnce = 96;
@@ -37,10 +38,10 @@ template <class T> struct Rows {
         return own;
     }
 
-    void fetch() const {
+    template <class Action> void forEachLine(const Action &action) const {
         for (int64_t row = 0; row < count; ++row) {
-            for (int64_t channel = 0; channel < width; channel += 2 * RowLanes)
-                __builtin_prefetch((*this)[row] + channel, 0, 2);
+            for (int64_t channel = 0; channel < width; channel += 64 / sizeof(T))
+                action((*this)[row] + channel);
         }
     }
 
@@ -49,8 +50,16 @@ template <class T> struct Rows {
 };
 
 template <class T> void copyRow(const T *from, int64_t width, T *to) {
-    for (int64_t channel = 0; channel < width; channel += product::Lanes<T>)
+    for (int64_t channel = 0; channel < width; channel += Lanes<T>)
         Vector<T>::at(from + channel).store(to + channel);
+}
+
+template <class T, size_t... Row>
+Vector<T> columnOf(const std::array<const T *, sizeof...(Row)> &rows, int64_t column,
+                   std::index_sequence<Row...> /*all*/) {
+    Vector<T> gathered;
+    gathered.lanes = decltype(gathered.lanes){rows[Row][column]...};
+    return gathered;
 }
 
 /// Hands out one thread's scratch memory.
@@ -65,21 +74,27 @@ template <class T> struct Scratch {
         return {copy, PanelWidth<T>, rows.width};
     }
 
-    /// The rows as columns, in panels that are filled up with zeros.
+    /// The rows as columns, in panels. The last row is repeated as padding.
     Factor<T> transposeOf(const Rows<T> &rows) {
-        const auto padded = at::round_up(rows.count, PanelWidth<T>);
-        T *panels = take(padded * rows.width);
-        std::fill_n(panels + (padded - PanelWidth<T>)*rows.width, PanelWidth<T> * rows.width, T{});
-        for (int64_t row = 0; row < rows.count; ++row) {
-            T *column = panels + row / PanelWidth<T> * PanelWidth<T> * rows.width + row % PanelWidth<T>;
-            const T *from = rows[row];
-            for (int64_t channel = 0; channel < rows.width; ++channel)
-                column[channel * PanelWidth<T>] = from[channel];
+        T *panels = take(at::round_up(at::round_up(rows.count, RowLanes), PanelWidth<T>) * rows.width);
+        for (int64_t first = 0; first < at::round_up(rows.count, RowLanes); first += Lanes<T>) {
+            std::array<const T *, Lanes<T>> from{};
+            for (int64_t row = first; const T *&own : from)
+                own = rows[std::min(row++, rows.count - 1)];
+            T *to = panels + first / PanelWidth<T> * PanelWidth<T> * rows.width + first % PanelWidth<T>;
+            for (int64_t channel = 0; channel < rows.width; ++channel, to += PanelWidth<T>)
+                columnOf(from, channel, std::make_index_sequence<Lanes<T>>()).store(to);
         }
         return {panels, PanelWidth<T> * rows.width, PanelWidth<T>};
     }
 
+    void multiply(product::Operands<T> operands) const {
+        operands.ahead = ahead;
+        product::multiply(operands);
+    }
+
     T *next;
+    product::LinesAhead *ahead; ///< The next head's.
 };
 
 template <class T> struct HeadInputs {
@@ -118,33 +133,47 @@ template <class T> struct HeadInputs {
     bool zeroesMaskedRows;
 };
 
-template <class T> T highestOf(const T *row, int64_t padded) {
-    T highest = -INFINITY;
-#pragma omp simd reduction(max : highest)
-    for (int64_t place = 0; place < padded; ++place)
-        highest = row[place] > highest ? row[place] : highest;
-    return highest;
+template <class T, class Join> T joinRow(const T *row, int64_t padded, const Join &join) {
+    std::array<T, RowLanes> lanes;
+#pragma omp simd
+    for (int64_t lane = 0; lane < RowLanes; ++lane) // A copy would go in halves, which the next load must wait for.
+        lanes[static_cast<size_t>(lane)] = row[lane];
+    for (int64_t first = RowLanes; first < padded; first += RowLanes) {
+#pragma omp simd
+        for (int64_t lane = 0; lane < RowLanes; ++lane)
+            lanes[static_cast<size_t>(lane)] = join(lanes[static_cast<size_t>(lane)], row[first + lane]);
+    }
+    return total(lanes, join);
 }
 
-/// Turns products into weights that are not yet divided by their sum, and notes each row's moments.
-/// Each stage takes all rows, since a short row's would otherwise wait for the one before.
+/// Turns the products of `count` queries from `first` on into weights that are not yet divided by their sum.
+/// One loop takes all rows, since short ones would wait for each other.
+template <class T>
+void exponentiate(const HeadInputs<T> &head, T *weights, int64_t first, int64_t count, int64_t padded) {
+    const T scale = head.lateScale();
+    for (T *row = weights; row < weights + count * padded; row += padded) {
+        const T highest = head.moments[first++][0];
+#pragma omp simd
+        for (int64_t place = 0; place < padded; ++place)
+            row[place] = (row[place] - highest) * scale;
+    }
+#pragma omp simd simdlen(InterleavedLanes)
+    for (int64_t place = 0; place < count * padded; ++place)
+        weights[place] = boundedExponential(weights[place]);
+}
+
+/// Turns products into weights, and notes each row's moments.
 template <class T> void weighRows(const HeadInputs<T> &head, T *weights, int64_t first, int64_t count) {
     const int64_t padded = at::round_up(head.key.count, RowLanes);
-    const T scale = head.lateScale();
     head.addBiases(weights, first, count, 0, head.key.count);
-    for (int64_t row = 0; row < count; ++row)
-        head.moments[first + row][0] = highestOf(weights + row * padded, padded);
-    for (T *row = weights; row < weights + count * padded; row += padded) {
-        T *moments = head.moments[first++];
-        const bool isMasked = head.zeroesMaskedRows && moments[0] == -INFINITY;
-        const T highest = moments[0] = isMasked ? 0 : moments[0];
-        T sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (int64_t place = 0; place < padded; ++place) {
-            row[place] = exponential((row[place] - highest) * scale);
-            sum += row[place];
-        }
-        moments[1] = isMasked ? 0 : 1 / sum;
+    for (int64_t row = 0; row < count; ++row) {
+        const T highest = joinRow(weights + row * padded, padded, [](T one, T other) { return std::max(one, other); });
+        head.moments[first + row][0] = head.zeroesMaskedRows && highest == -INFINITY ? 0 : highest;
+    }
+    exponentiate(head, weights, first, count, padded);
+    for (int64_t row = 0; row < count; ++row) {
+        const T sum = joinRow(weights + row * padded, padded, std::plus<T>());
+        head.moments[first + row][1] = sum == 0 ? 0 : 1 / sum;
     }
 }
 
@@ -159,10 +188,10 @@ BLINDSPOT_FOR_EACH_ISA void attendRows(const HeadInputs<T> &head, int64_t begin,
     for (int64_t first = begin; first < end; first += atOnce) {
         T *weights = first < head.kept.count ? head.kept[first] : passing;
         const int64_t count = std::min(atOnce, end - first);
-        product::multiply(
+        scratch.multiply(
             {count, padded, head.query.width, {head.query[first], head.query.step, 1}, keyColumns, weights, padded});
         weighRows(head, weights, first, count);
-        product::multiply(
+        scratch.multiply(
             {count, head.value.width, keys, {weights, padded, 1}, values, head.output[first], head.output.step});
         for (int64_t row = first; row < first + count; ++row) {
             T *output = head.output[row];
@@ -218,32 +247,22 @@ private:
         return total(sums);
     }
 
-    void weighAgain(const Block &block, int64_t first, int64_t keys) const {
-        const int64_t padded = at::round_up(keys, RowLanes);
-        const T scale = head_.lateScale();
-        head_.addBiases(weights_, block.first, block.count, first, keys);
-        for (int64_t row = 0; row < block.count; ++row) {
-            T *weights = weights_ + row * padded;
-            const T highest = head_.moments[block.first + row][0];
-#pragma omp simd
-            for (int64_t place = 0; place < padded; ++place)
-                weights[place] = exponential((weights[place] - highest) * scale);
-        }
-    }
-
     void addTile(const Block &block, int64_t first, int64_t keys) const {
         const int64_t padded = at::round_up(keys, RowLanes);
         const auto findProducts = [&](const Factor<T> &rows, Factor<T> columns, T *products) {
             columns.data += first / PanelWidth<T> * columns.step;
-            product::multiply(
+            scratch_.multiply(
                 {block.count, padded, rows.depthStep, {rows.data, rows.depthStep, 1}, columns, products, padded});
         };
         const bool isKept = block.first < head_.kept.count;
         if (isKept) {
-            head_.kept.part(block.first, block.count, first, keys).fetch();
+            head_.kept.part(block.first, block.count, first, keys).forEachLine([](const T *line) {
+                __builtin_prefetch(line, 0, 2);
+            });
         } else {
             findProducts(block.queries, keyColumns_, weights_);
-            weighAgain(block, first, keys);
+            head_.addBiases(weights_, block.first, block.count, first, keys);
+            exponentiate(head_, weights_, block.first, block.count, padded);
         }
         findProducts(block.gradients, valueColumns_, byScore_);
         for (int64_t row = 0; row < block.count; ++row) {
@@ -262,7 +281,7 @@ private:
         const auto addByKey = [&](const T *tile, const Factor<T> &rows, T *sums) {
             const int64_t width = rows.depthStep;
             T *own = sums + first * width;
-            product::multiply({keys,
+            scratch_.multiply({keys,
                                width,
                                block.count,
                                {tile, 1, padded},
@@ -275,7 +294,7 @@ private:
         addByKey(weights_, block.gradients, byValue_);
         addByKey(byScore_, block.queries, byKey_);
         T *byQuery = byQuery_[block.first];
-        product::multiply({block.count,
+        scratch_.multiply({block.count,
                            byQuery_.width,
                            keys,
                            {byScore_, padded, 1},
@@ -306,17 +325,42 @@ void forEachHead(const std::vector<at::Tensor> &rows, int64_t shares, const at::
     const int64_t all = rows[0].size(0) * rows[0].size(1) * shares;
     const int64_t run = at::ceil_div(all, 16 * scratch.size(0));
     const bool fetches = std::max(rows[0].size(2), rows[1].size(2)) <= KeysAtOnce;
+    size_t lineCount = 0;
+    for (size_t index = 0; fetches && index < rows.size(); ++index)
+        Rows<T>(rows[index], 0).forEachLine([&](const T * /*line*/) { ++lineCount; });
     forEachTask(at::ceil_div(all, run), [&](int64_t task, int64_t thread) {
+        std::vector<const void *> lines(lineCount);
         for (int64_t item = task * run, end = std::min(item + run, all); item < end; ++item) {
+            const void **last = lines.data();
             for (size_t index = 0; fetches && item + 1 < end && index < rows.size(); ++index)
-                Rows<T>(rows[index], (item + 1) / shares).fetch();
-            action(item / shares, item % shares, Scratch<T>{scratch.data_ptr<T>() + thread * scratch.size(1)});
+                Rows<T>(rows[index], (item + 1) / shares).forEachLine([&](const T *line) { *last++ = line; });
+            product::LinesAhead ahead(lines.data(), last);
+            action(item / shares, item % shares, Scratch<T>{scratch.data_ptr<T>() + thread * scratch.size(1), &ahead});
         }
     });
 }
 
 at::Tensor withHeadsSideBySide(const at::Tensor &tokens, int64_t channels) {
     return tokens.new_empty({tokens.size(0), tokens.size(2), tokens.size(1), channels}).transpose(1, 2).tensor_data();
+}
+
+/// Where the query, the key and the value are the thirds of one tensor, so are their gradients, which spares a copy.
+std::vector<at::Tensor> emptyGradients(const Inputs &inputs) {
+    const at::Tensor &query = inputs.query;
+    const int64_t apart = inputs.key.storage_offset() - query.storage_offset();
+    const auto follows = [&](const at::Tensor &next, int64_t place) {
+        return next.is_alias_of(query) && next.sizes() == query.sizes() && next.strides() == query.strides() &&
+               next.storage_offset() == query.storage_offset() + place * apart;
+    };
+    if (apart > 0 && follows(inputs.key, 1) && follows(inputs.value, 2)) {
+        const at::Tensor all =
+            query.as_strided({3, query.size(0), query.size(1), query.size(2), query.size(3)},
+                             {apart, query.stride(0), query.stride(1), query.stride(2), query.stride(3)});
+        if (all.is_non_overlapping_and_dense())
+            return all.new_empty_strided(all.sizes(), all.strides()).unbind();
+    }
+    return {withHeadsSideBySide(query, query.size(3)), withHeadsSideBySide(inputs.key, inputs.key.size(3)),
+            withHeadsSideBySide(inputs.value, inputs.value.size(3))};
 }
 
 at::Tensor scratchFor(const Inputs &inputs) {
@@ -352,7 +396,7 @@ Result attend(const Inputs &inputs, bool goesBack) {
         at::round_up(at::ceil_div(query.size(2), at::ceil_div(3 * scratch.size(0), heads)), QueriesAtOnce);
     const int64_t shares = at::ceil_div(query.size(2), rows);
     withFloatOrDouble(query.scalar_type(), [&]<class T>(T) {
-        forEachHead<T>({query, inputs.key, inputs.value, result.output}, shares, scratch,
+        forEachHead<T>({query, inputs.key, inputs.value, result.weights, result.output}, shares, scratch,
                        [&](int64_t head, int64_t share, Scratch<T> own) {
                            attendRows<T>({inputs, result, head}, share * rows,
                                          std::min((share + 1) * rows, query.size(2)), own);
@@ -362,12 +406,11 @@ Result attend(const Inputs &inputs, bool goesBack) {
 }
 
 std::vector<at::Tensor> pullBack(const Inputs &inputs, const Result &result, const at::Tensor &gradient) {
-    std::vector<at::Tensor> found;
-    for (const at::Tensor &input : {inputs.query, inputs.key, inputs.value})
-        found.push_back(withHeadsSideBySide(input, input.size(3)));
+    std::vector<at::Tensor> found = emptyGradients(inputs);
     const at::Tensor scratch = scratchFor(inputs);
     withFloatOrDouble(gradient.scalar_type(), [&]<class T>(T) {
-        forEachHead<T>({inputs.query, inputs.key, inputs.value, result.output, gradient, found[0], found[1], found[2]},
+        forEachHead<T>({inputs.query, inputs.key, inputs.value, result.output, gradient, result.weights, found[0],
+                        found[1], found[2]},
                        1, scratch, [&](int64_t head, int64_t /*share*/, Scratch<T> own) {
                            pullBackHead<T>({inputs, result, head},
                                            {{{gradient, head}, {found[0], head}, {found[1], head}, {found[2], head}}},

@@ -23,7 +23,9 @@ bool keepsNothing(const Node &node) {
                                                          "cumsum",     "im2col",        "roi_align"});
 }
 
-bool isProduct(const Node &node) { return node.is({"mul", "matmul", "bmm", "mm", "linear", "einsum", "addcmul"}); }
+bool isProduct(const Node &node) {
+    return node.isLinear() || node.is({"mul", "matmul", "bmm", "mm", "einsum", "addcmul"});
+}
 
 bool keepsOnlyOutput(const Node &node) {
     return node.is(
@@ -60,7 +62,7 @@ std::vector<ValueId> keptValues(const Node &node, const std::function<bool(Value
 
 double flops(const Graph &graph, const Node &node) {
     const auto outputs = static_cast<double>(graph[node.output()].elements());
-    if (isConvolution(node) || node.is({"linear"})) {
+    if (isConvolution(node) || node.isLinear()) {
         const Value &weight = graph[node.inputs().at(1)];
         const bool isTransposed = node.name().starts_with("conv_transpose");
         return 2 *

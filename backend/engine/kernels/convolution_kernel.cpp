@@ -1,6 +1,7 @@
 #include "engine/kernels/autograd_cost.h"
 #include "engine/kernels/convolver.h"
 #include "engine/kernels/kernels.h"
+#include "engine/kernels/product_loops.h"
 #include "graph/layouts.h"
 
 namespace blindspot {
@@ -107,11 +108,18 @@ bool hasFrozenWeights(const Program &program, const Node &node) {
            (node.tensor("bias") == NoValue || !program.needsGradient(node.tensor("bias")));
 }
 
+std::unique_ptr<Kernel> preparedKernel(const Program &program, const Node &node,
+                                       std::shared_ptr<FilterWeights> weights) {
+    if (auto kernel = makePickedRowsKernel(program, node, weights))
+        return kernel;
+    return std::make_unique<PreparedConvolutionKernel>(program, node, std::move(weights));
+}
+
 } // namespace
 
 bool canPrepareWeights(const Graph &graph, const Node &node) {
     const std::optional<Convolution> settings = Convolution::of(graph, node);
-    if ((!settings && !node.is({"linear"})) || graph[node.input()].elements() == 0)
+    if ((!settings && !node.isLinear()) || graph[node.input()].elements() == 0)
         return false;
     const Value &input = graph[node.input()];
     const Value &weight = graph[node.tensor("weight")];
@@ -122,7 +130,7 @@ bool canPrepareWeights(const Graph &graph, const Node &node) {
         (bias != NoValue && (graph[bias].sizes != Shape{weight.size(0)} || graph[bias].dtype != input.dtype)))
         return false;
     if (!settings)
-        return input.size(-1) == weight.size(1);
+        return input.size(-1) == weight.size(1) && (node.is({"linear"}) || product::areFastest(weight.dtype));
     return !settings->isTransposed && input.size(1) == weight.size(1) * settings->groups &&
            weight.size(0) % settings->groups == 0;
 }
@@ -130,16 +138,16 @@ bool canPrepareWeights(const Graph &graph, const Node &node) {
 std::unique_ptr<Kernel> makeConvolutionKernel(const Program &program, const Node &node) {
     const Graph &graph = program.graph();
     const std::optional<Convolution> settings = Convolution::of(graph, node);
-    if ((!settings && !node.is({"linear"})) || graph[node.input()].elements() == 0 || !hasFrozenWeights(program, node))
+    if ((!settings && !node.isLinear()) || graph[node.input()].elements() == 0 || !hasFrozenWeights(program, node))
         return nullptr;
     if (auto weights = program.placement().filterOf(node.tensor("weight")); weights && canPrepareWeights(graph, node))
-        return std::make_unique<PreparedConvolutionKernel>(program, node, std::move(weights));
+        return preparedKernel(program, node, std::move(weights));
     return settings ? std::make_unique<PlainConvolutionKernel>(program, node, *settings) : nullptr;
 }
 
 std::unique_ptr<Kernel> makePreparedConvolutionKernel(const Program &program, const Node &node,
                                                       const at::Tensor &weight) {
-    return std::make_unique<PreparedConvolutionKernel>(program, node, filterWeightsOf(weight));
+    return preparedKernel(program, node, filterWeightsOf(weight));
 }
 
 } // namespace blindspot

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <functional>
 
 // Compiles a function, with all that it calls, once for each instruction set; the loader picks the best that the
 // processor has. Clang cannot do so for templates, and gets the baseline.
@@ -29,8 +30,8 @@ template <class T> struct Vector {
     T lanes __attribute__((vector_size(32)));
 };
 
-/// Adds the halves together until one number is left, which the compiler can do in vectors without reordering.
-template <class T, size_t Width> T total(const std::array<T, Width> &lanes) {
+/// Joins the halves until one number is left, which the compiler can do in vectors without reordering.
+template <class T, size_t Width, class Join = std::plus<T>> T total(const std::array<T, Width> &lanes, Join join = {}) {
     if constexpr (Width == 1) {
         return lanes[0];
     } else {
@@ -39,8 +40,8 @@ template <class T, size_t Width> T total(const std::array<T, Width> &lanes) {
 #pragma omp simd
 #endif
         for (size_t lane = 0; lane < Width / 2; ++lane)
-            halves[lane] = lanes[lane] + lanes[lane + Width / 2];
-        return total(halves);
+            halves[lane] = join(lanes[lane], lanes[lane + Width / 2]);
+        return total(halves, join);
     }
 }
 

@@ -1,8 +1,7 @@
 #include "engine/kernels/depthwise_loops.h"
 
-#include "engine/kernels/product_loops.h"
-
 #include "engine/kernels/cpu_loops.h"
+#include "engine/kernels/product_loops.h"
 
 #include <algorithm>
 
@@ -142,6 +141,8 @@ BLINDSPOT_FOR_EACH_ISA void sumRow(const Walk &walk, const Taps &rows, const Str
 void walkOver(const at::Tensor &given, const at::Tensor &packed, const Convolution &settings, bool isBackward,
               const at::Tensor &start, const at::Tensor &result) {
     const at::Tensor source = given.contiguous(at::MemoryFormat::ChannelsLast);
+    if (slide(source, packed, settings, isBackward, start, result))
+        return;
     const int64_t step = isBackward ? settings.stride[1] : 1;
     const Walk walk{tapsAlong(0, settings, isBackward, packed.size(0), source.size(2), result.size(2)),
                     stretchesOf(tapsAlong(1, settings, isBackward, packed.size(1), source.size(3), result.size(3)),

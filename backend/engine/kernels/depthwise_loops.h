@@ -17,4 +17,8 @@ void convolve(const at::Tensor &input, const at::Tensor &packed, const Convoluti
 void pullBack(const at::Tensor &outputGradient, const at::Tensor &packed, const Convolution &settings,
               const at::Tensor &start, const at::Tensor &result);
 
+/// What both take for 5x5 and 7x7 filters that slide a pixel at a time. For others it does nothing, and returns false.
+bool slide(const at::Tensor &source, const at::Tensor &packed, const Convolution &settings, bool isBackward,
+           const at::Tensor &start, const at::Tensor &result);
+
 } // namespace blindspot::depthwise

@@ -13,6 +13,11 @@ bool canPrepareWeights(const Graph &graph, const Node &node);
 std::unique_ptr<Kernel> makePreparedConvolutionKernel(const Program &program, const Node &node,
                                                       const at::Tensor &weight);
 
+/// blindspot::linear_of_rows and 1x1 convolutions with a stride, on the CPU. Their product reads and writes the rows
+/// where they lie.
+std::unique_ptr<Kernel> makePickedRowsKernel(const Program &program, const Node &node,
+                                             const std::shared_ptr<FilterWeights> &weights);
+
 /// relu and _add_relu. They keep one bit an element, or one byte where the kernels are portable.
 std::unique_ptr<Kernel> makeReluKernel(const Program &program, const Node &node);
 std::unique_ptr<Kernel> makePortableReluKernel(const Program &program, const Node &node);

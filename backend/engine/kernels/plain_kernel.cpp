@@ -38,6 +38,8 @@ public:
             cost.keptBytes = output().bytes() / output().size(-1) * graph_[node_.tensor("key")].size(-2);
             cost.forwardScratch = cost.backwardScratch = 2 * cost.keptBytes;
         }
+        if (node_.is({"linear_of_rows"})) // The padded rows, and those that are picked from them.
+            cost.forwardScratch = cost.backwardScratch = 3 * graph_[node_.input()].bytes();
         int64_t copiedBytes = 0;
         for (const ValueId input : node_.inputs()) {
             if (program_.placeholder(input).is_contiguous())

@@ -7,101 +7,132 @@
 namespace blindspot::product {
 namespace {
 
-// Four rows of three vectors, those three, and one number fill AVX2's sixteen registers.
-constexpr int64_t TileRows = 4;
+// Twelve sums, a term's vectors and one number fill AVX2's sixteen registers.
+constexpr size_t TileVectors = 12;
+constexpr int64_t TileRows = 4; ///< Under a whole panel.
 // The fastest on Zen 3, whose second cache then holds a panel and most of the rows.
 constexpr int64_t MostDepthAtOnce = 768;
 constexpr int64_t MostRowsAtOnce = 192;
 constexpr int64_t LeastFetchedDepth = 96;
+constexpr size_t LinesPerTile = 12;
 
-template <class T, size_t Vectors> using TileSums = std::array<std::array<Vector<T>, Vectors>, TileRows>;
+void fetchSome(LinesAhead &ahead) {
+    const size_t count = std::min(LinesPerTile, ahead.size());
+    for (const void *line : ahead.first(count))
+        __builtin_prefetch(line, 0, 2);
+    ahead = ahead.subspan(count);
+}
 
-template <class T, size_t Vectors> void storeWhole(const Operands<T> &tile, const TileSums<T, Vectors> &sums) {
-#pragma GCC unroll 4
-    for (int64_t row = 0; row < TileRows; ++row) {
+int64_t placeOfRow(const int64_t *places, int64_t row) { return places != nullptr ? places[row] : row; }
+
+template <class T, size_t Vectors>
+void storeRow(const Operands<T> &panel, int64_t place, const std::array<Vector<T>, Vectors> &sums) {
+    T *result = panel.result + place * panel.resultStep;
+    const T *start = panel.start != nullptr ? panel.start + place * panel.startStep : nullptr;
 #pragma GCC unroll 3
-        for (size_t vector = 0; vector < Vectors; ++vector) {
-            const int64_t column = static_cast<int64_t>(vector) * Lanes<T>;
-            Vector<T> sum = sums[static_cast<size_t>(row)][vector];
-            if (tile.start != nullptr)
-                sum.lanes += Vector<T>::at(tile.start + row * tile.startStep + column).lanes;
-            sum.store(tile.result + row * tile.resultStep + column);
+    for (size_t vector = 0; vector < Vectors; ++vector) {
+        const int64_t first = static_cast<int64_t>(vector) * Lanes<T>;
+        Vector<T> sum = sums[vector];
+        if (vector + 1 < Vectors || first + Lanes<T> == panel.columns) {
+            if (start != nullptr)
+                sum.lanes += Vector<T>::at(start + first).lanes;
+            sum.store(result + first);
+            continue;
+        }
+        std::array<T, Lanes<T>> lanes;
+        sum.store(lanes.data());
+        for (int64_t column = first; const T lane : std::span(lanes.data(), panel.columns - first)) {
+            result[column] = start != nullptr ? lane + start[column] : lane;
+            ++column;
         }
     }
 }
 
-template <class T, size_t Vectors> void storePart(const Operands<T> &tile, const TileSums<T, Vectors> &sums) {
-    std::array<T, TileRows * PanelWidth<T>> all;
-    storeWhole<T, Vectors>({.result = all.data(), .resultStep = PanelWidth<T>}, sums);
-    for (int64_t row = 0; row < tile.rows; ++row) {
-        const T *from = all.data() + row * PanelWidth<T>;
-        for (int64_t column = 0; column < tile.columns; ++column)
-            tile.result[row * tile.resultStep + column] =
-                tile.start != nullptr ? from[column] + tile.start[row * tile.startStep + column] : from[column];
+template <class T, size_t Rows, size_t Vectors> void multiplyTile(const Operands<T> &panel, int64_t first) {
+    std::array<std::array<Vector<T>, Vectors>, Rows> sums{};
+    std::array<const T *, Rows> rows{};
+#pragma GCC unroll 6
+    for (size_t row = 0; row < Rows; ++row) {
+        const int64_t at = first + static_cast<int64_t>(row);
+        rows[row] = panel.left.data + placeOfRow(panel.leftRows, at) * panel.left.step;
+        const T *result = panel.result + placeOfRow(panel.resultRows, at) * panel.resultStep;
+        __builtin_prefetch(result, 1);
+        __builtin_prefetch(result + panel.columns - 1, 1);
     }
-}
-
-template <class T, size_t Vectors> void multiplyTile(const Operands<T> &tile) {
-    TileSums<T, Vectors> sums{};
-    std::array<const T *, TileRows> rows{};
+    const T *right = panel.right.data;
+    const int64_t end = panel.depth * panel.left.depthStep;
 #pragma GCC unroll 4
-    for (int64_t row = 0; row < TileRows; ++row) {
-        const int64_t present = std::min(row, tile.rows - 1);
-        rows[static_cast<size_t>(row)] = tile.left.data + present * tile.left.step;
-        __builtin_prefetch(tile.result + present * tile.resultStep, 1);
-        __builtin_prefetch(tile.result + present * tile.resultStep + tile.columns - 1, 1);
-    }
-    const T *panel = tile.right.data;
-    const int64_t end = tile.depth * tile.left.depthStep;
-#pragma GCC unroll 4
-    for (int64_t term = 0; term < end; term += tile.left.depthStep, panel += tile.right.depthStep) {
+    for (int64_t term = 0; term < end; term += panel.left.depthStep, right += panel.right.depthStep) {
         std::array<Vector<T>, Vectors> weights;
 #pragma GCC unroll 3
         for (size_t vector = 0; vector < Vectors; ++vector)
-            weights[vector] = Vector<T>::at(panel + vector * Lanes<T>);
-#pragma GCC unroll 4
-        for (size_t row = 0; row < TileRows; ++row) {
+            weights[vector] = Vector<T>::at(right + vector * Lanes<T>);
+#pragma GCC unroll 6
+        for (size_t row = 0; row < Rows; ++row) {
 #pragma GCC unroll 3
             for (size_t vector = 0; vector < Vectors; ++vector)
                 sums[row][vector].lanes += rows[row][term] * weights[vector].lanes;
         }
     }
-    if (tile.rows == TileRows && std::cmp_equal(tile.columns, Vectors * Lanes<T>))
-        storeWhole<T, Vectors>(tile, sums);
-    else
-        storePart<T, Vectors>(tile, sums);
+#pragma GCC unroll 6
+    for (size_t row = 0; row < Rows; ++row)
+        storeRow(panel, placeOfRow(panel.resultRows, first + static_cast<int64_t>(row)), sums[row]);
 }
 
-template <class T> Operands<T> partOf(Operands<T> all, int64_t row, int64_t rows, int64_t column, int64_t columns) {
-    all.rows = std::min(rows, all.rows - row);
-    all.columns = std::min(columns, all.columns - column);
-    all.left.data += row * all.left.step;
-    all.right.data += column / PanelWidth<T> * all.right.step;
-    all.result += row * all.resultStep + column;
+/// Covers the rows from `first` on with tiles of `Rows`, and the rest with lower ones.
+/// Each tile fetches `lines` of the weights at `next`, which would otherwise have to be waited for.
+template <class T, size_t Rows, size_t Vectors>
+void multiplyRows(const Operands<T> &panel, int64_t first, const T *next, int64_t lines) {
+    for (constexpr auto rows = static_cast<int64_t>(Rows); first + rows <= panel.rows; first += rows) {
+        for (int64_t line = 0; line < lines; ++line, next += 64 / sizeof(T))
+            __builtin_prefetch(next, 0, 2);
+        if (panel.ahead != nullptr)
+            fetchSome(*panel.ahead);
+        multiplyTile<T, Rows, Vectors>(panel, first);
+    }
+    if constexpr (Rows > 1)
+        multiplyRows<T, Rows / 2, Vectors>(panel, first, next, 0);
+}
+
+template <class T> Operands<T> rowsOf(Operands<T> all, int64_t first, int64_t count) {
+    all.rows = std::min(count, all.rows - first);
+    if (all.leftRows != nullptr) {
+        all.leftRows += first;
+        all.resultRows += first;
+        return all;
+    }
+    all.left.data += first * all.left.step;
+    all.result += first * all.resultStep;
     if (all.start != nullptr)
-        all.start += row * all.startStep + column;
+        all.start += first * all.startStep;
+    return all;
+}
+
+template <class T> Operands<T> columnsOf(Operands<T> all, int64_t first, int64_t count) {
+    all.columns = std::min(count, all.columns - first);
+    all.right.data += first / PanelWidth<T> * all.right.step + first % PanelWidth<T>;
+    all.result += first;
+    if (all.start != nullptr)
+        all.start += first;
     return all;
 }
 
 template <class T> void multiplyPanels(const Operands<T> &block) {
-    // Each tile fetches its share of the next panel of weights, which would otherwise have to be waited for.
-    constexpr int64_t Line = 64 / sizeof(T);
     const bool fetches = block.right.depthStep == PanelWidth<T> && block.depth >= LeastFetchedDepth;
-    const int64_t lines = fetches ? block.depth * PanelWidth<T> / Line / at::ceil_div(block.rows, TileRows) : 0;
-    for (int64_t column = 0; column < block.columns; column += PanelWidth<T>) {
-        const T *next = block.right.data +
-                        (column + PanelWidth<T> < block.columns ? column / PanelWidth<T> + 1 : 0) * block.right.step;
-        for (int64_t row = 0; row < block.rows; row += TileRows) {
-            for (int64_t line = 0; line < lines; ++line, next += Line)
-                __builtin_prefetch(next, 0, 2);
-            const Operands<T> tile = partOf(block, row, TileRows, column, PanelWidth<T>);
-            if (tile.columns > 2 * Lanes<T>)
-                multiplyTile<T, 3>(tile);
-            else if (tile.columns > Lanes<T>)
-                multiplyTile<T, 2>(tile);
-            else
-                multiplyTile<T, 1>(tile);
-        }
+    const int64_t panelLines = block.depth * PanelWidth<T> * int64_t{sizeof(T)} / 64;
+    const int64_t lines = fetches ? panelLines / at::ceil_div(block.rows, TileRows) : 0;
+    for (int64_t column = 0, width = 0; column < block.columns; column += width) {
+        // A tile one vector wide is slow, so four vectors that lie side by side go two and two.
+        const bool isHalved = block.right.step == PanelWidth<T> && block.columns - column == 4 * Lanes<T>;
+        width = isHalved ? 2 * Lanes<T> : PanelWidth<T>;
+        const Operands<T> panel = columnsOf(block, column, width);
+        const T *next = columnsOf(block, column + width < block.columns ? column + width : 0, 0).right.data;
+        if (panel.columns > 2 * Lanes<T>)
+            multiplyRows<T, TileVectors / 3, 3>(panel, 0, next, lines);
+        else if (panel.columns > Lanes<T>)
+            multiplyRows<T, TileVectors / 2, 2>(panel, 0, next, lines);
+        else
+            multiplyRows<T, TileVectors / 2, 1>(panel, 0, next, lines);
     }
 }
 
@@ -126,7 +157,7 @@ template <class T> void multiplyInParallel(const Operands<T> &all) {
     const int64_t blocks = at::ceil_div(all.rows, rows);
     const auto columns = at::round_up(at::ceil_div(all.columns, at::ceil_div(wanted, blocks)), PanelWidth<T>);
     forEachTask(blocks * at::ceil_div(all.columns, columns), [&](int64_t task, int64_t /*thread*/) {
-        multiply(partOf(all, task % blocks * rows, rows, task / blocks * columns, columns));
+        multiply(columnsOf(rowsOf(all, task % blocks * rows, rows), task / blocks * columns, columns));
     });
 }
 
@@ -155,12 +186,13 @@ at::Tensor unpack(const at::Tensor &packed, int64_t outputs) {
     return packed.transpose(1, 2).flatten(0, 1).narrow(0, 0, outputs).unsqueeze(2).unsqueeze(3);
 }
 
-void convolve(const at::Tensor &input, const at::Tensor &packed, const at::Tensor &start, const at::Tensor &result) {
+void convolve(const at::Tensor &input, const at::Tensor &packed, const at::Tensor &start, const at::Tensor &result,
+              Picks picks) {
     const at::Tensor pixels = input.contiguous(at::MemoryFormat::ChannelsLast);
     const int64_t depth = input.size(1);
     const int64_t outputs = result.size(1);
     withFloatOrDouble(input.scalar_type(), [&]<class T>(T) {
-        multiplyInParallel<T>({.rows = result.numel() / outputs,
+        multiplyInParallel<T>({.rows = picks.inputs.empty() ? result.numel() / outputs : std::ssize(picks.inputs),
                                .columns = outputs,
                                .depth = depth,
                                .left = {pixels.const_data_ptr<T>(), depth, 1},
@@ -168,7 +200,9 @@ void convolve(const at::Tensor &input, const at::Tensor &packed, const at::Tenso
                                .result = result.data_ptr<T>(),
                                .resultStep = outputs,
                                .start = start.defined() ? start.const_data_ptr<T>() : nullptr,
-                               .startStep = start.is_same(result) ? outputs : 0});
+                               .startStep = start.is_same(result) ? outputs : 0,
+                               .leftRows = picks.inputs.data(),
+                               .resultRows = picks.results.data()});
     });
 }
 

@@ -35,13 +35,26 @@ public:
     }
 
 private:
+    /// If the gradients already lie as the parts of one tensor, that.
+    at::Tensor wholeOf(const Tensors &gradients, const Shape &strides) const {
+        const Value &input = graph_[node_.input()];
+        if (std::cmp_not_equal(gradients[0].storage().nbytes(), input.bytes()))
+            return {};
+        at::Tensor whole = gradients[0].as_strided(input.sizes, strides, 0).tensor_data();
+        const auto isSame = [](const at::Tensor &part, const at::Tensor &gradient) { return part.is_set_to(gradient); };
+        return std::ranges::equal(callNode(node_, {whole}, program_.device()), gradients, isSame) ? whole
+                                                                                                  : at::Tensor();
+    }
+
     at::Tensor summed(const Tensors &gradients, at::Tensor sum) const {
         const at::Tensor &layout = program_.placeholder(node_.input());
         const at::TensorOptions options = std::ranges::find_if(gradients, &at::Tensor::defined)->options();
         const bool fillsAll =
             !sum.defined() && gradients.size() > 1 && std::ranges::all_of(gradients, &at::Tensor::defined);
-        sum = fillsAll ? at::empty_strided(layout.sizes(), at::infer_dense_strides(layout.sizes(), layout.strides()),
-                                           options)
+        const Shape strides = at::infer_dense_strides(layout.sizes(), layout.strides());
+        if (at::Tensor whole = fillsAll ? wholeOf(gradients, strides) : at::Tensor(); whole.defined())
+            return whole;
+        sum = fillsAll ? at::empty_strided(layout.sizes(), strides, options)
                        : writableSum(std::move(sum), layout, options);
         for (size_t index = 0; const at::Tensor &part : callNode(node_, {sum}, program_.device())) {
             if (const at::Tensor &gradient = gradients[index++]; fillsAll)

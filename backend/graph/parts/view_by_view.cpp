@@ -1,11 +1,10 @@
 #include "graph/parts/view_by_view.h"
 
-#include "graph/parts/stencil.h"
+#include "graph/parts/view_parts.h"
 
 #include <ATen/WrapDimUtils.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <set>
 
@@ -16,7 +15,8 @@ class PartMaker {
 public:
     explicit PartMaker(Graph &graph)
         : graph_(graph), views_(std::ssize(graph.inputs)), uses_(graph.useCounts()),
-          nodes_(std::exchange(graph.nodes, {})), reads_(graph.values.size()), separations_(nodes_.size()) {}
+          nodes_(std::exchange(graph.nodes, {})), reads_(graph.values.size()), separations_(nodes_.size()),
+          parts_(graph, views_) {}
 
     bool run() {
         for (size_t index = nodes_.size(); index-- > 0;)
@@ -25,8 +25,8 @@ public:
             const Node &node = nodes_[index];
             if (const std::optional<Separation> &separation = separations_[index])
                 addForEachView(node, *separation);
-            else if (const ViewAxis axis = axisCutBy(node); axis && parts_.contains({node.input(), *axis}))
-                handOver(node, parts_.at({node.input(), *axis}));
+            else if (const ViewAxis axis = axisCutBy(node); axis && parts_.has(node.input(), *axis))
+                handOver(node, parts_.of(node.input(), *axis));
             else
                 graph_.nodes.push_back(node);
         }
@@ -78,35 +78,9 @@ private:
         return {};
     }
 
-    const std::vector<ValueId> &addParts(ValueId whole, int64_t axis) {
-        Shape sizes = graph_[whole].sizes;
-        sizes.at(static_cast<size_t>(axis)) /= views_;
-        std::vector<ValueId> &parts = parts_[{whole, axis}];
-        while (std::ssize(parts) < views_)
-            parts.push_back(graph_.addValue(graph_[whole].dtype, sizes));
-        return parts;
-    }
-
-    const std::vector<ValueId> &partsOf(ValueId whole, int64_t axis, const std::string &module) {
-        if (!parts_.contains({whole, axis}))
-            graph_.nodes.push_back(makeNode("aten::chunk",
-                                            {Argument::tensor(whole), Argument::of(views_), Argument::of(axis)},
-                                            addParts(whole, axis), module));
-        return parts_.at({whole, axis});
-    }
-
-    void addForEachView(const Node &original, const Separation &separation) {
-        for (size_t view = 0; view < graph_.inputs.size(); ++view) {
-            Node node = original;
-            size_t position = 0;
-            node.replaceInputs([&](ValueId input) {
-                const ViewAxis axis = separation.inputAxes[position++];
-                return axis ? partsOf(input, *axis, original.module)[view] : input;
-            });
-            for (ValueId &output : node.outputs)
-                output = addParts(output, separation.outputAxis)[view];
-            addCallOnParts(graph_, std::move(node));
-        }
+    void addForEachView(const Node &node, const Separation &separation) {
+        for (size_t view = 0; view < graph_.inputs.size(); ++view)
+            parts_.addCall(node, separation, view);
     }
 
     void handOver(const Node &cut, const std::vector<ValueId> &parts) {
@@ -121,7 +95,7 @@ private:
     std::vector<Node> nodes_;
     std::vector<std::vector<int64_t>> reads_; ///< By value, the axes along which its readers cut it.
     std::vector<std::optional<Separation>> separations_;
-    std::map<std::pair<ValueId, int64_t>, std::vector<ValueId>> parts_;
+    ViewParts parts_;
 };
 
 /// Where a call goes in the order.
