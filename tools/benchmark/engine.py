@@ -21,7 +21,7 @@ BACKBONES = (
     "convnext_tiny",
     "ese_vovnet39b",
 )
-ROUNDS = 2  # Taken in turn, since the machine's speed drifts.
+ROUNDS = 3  # Taken in turn, since the machine's speed drifts.
 LEFT, TOP, SIDE = 736, 386, 128
 SWEPT_FRAMES = 3
 

@@ -11,6 +11,7 @@ namespace blindspot {
 namespace {
 
 constexpr int64_t ActivationsPerTask = 16384;
+constexpr int InterleavedLanes = 16; ///< Each step waits for the one before, so two vectors go at once.
 
 template <class T> struct Activated {
     T value;
@@ -19,7 +20,9 @@ template <class T> struct Activated {
 
 /// `x * sigmoid(u)`, where `u` changes with `x` at that rate.
 template <class T> Activated<T> gated(T x, T u, T rate) {
-    const T gate = 1 / (1 + exponential(-u));
+    const T exponent = u * -std::numbers::log2e_v<T>;
+    const T odds = powerOfTwo(exponent);
+    const T gate = 1 / (1 + (exponent > 127 ? INFINITY : odds));
     return {x * gate, gate * (1 + x * rate * (1 - gate))};
 }
 
@@ -48,7 +51,7 @@ struct Gelu {
     }
 
     template <class T> static Activated<T> of(T x) {
-        const T bell = boundedExponential(x * x / -2);
+        const T bell = powerOfTwo(x * x * (std::numbers::log2e_v<T> / -2));
         const T share = shareBelow(x, bell);
         return {x * share, share + x * bell * (std::numbers::inv_sqrtpi_v<T> / std::numbers::sqrt2_v<T>)};
     }

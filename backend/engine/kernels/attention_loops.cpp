@@ -6,11 +6,15 @@
 
 #include <ATen/ceil_div.h>
 
+#include <bit>
+#include <numbers>
+
 namespace blindspot::attention {
 namespace {
 
 using product::Factor;
 using product::Lanes;
+using product::LineElements;
 using product::PanelWidth;
 
 constexpr int64_t QueriesAtOnce = 96;
@@ -38,11 +42,15 @@ template <class T> struct Rows {
         return own;
     }
 
-    template <class Action> void forEachLine(const Action &action) const {
+    int64_t lineCount() const { return count * at::ceil_div(width, LineElements<T>); }
+
+    /// Returns the end of the list.
+    const void **listLines(const void **list) const {
         for (int64_t row = 0; row < count; ++row) {
-            for (int64_t channel = 0; channel < width; channel += 64 / sizeof(T))
-                action((*this)[row] + channel);
+            for (int64_t channel = 0; channel < width; channel += LineElements<T>)
+                *list++ = (*this)[row] + channel;
         }
+        return list;
     }
 
     T *data;
@@ -94,7 +102,8 @@ template <class T> struct Scratch {
     }
 
     T *next;
-    product::LinesAhead *ahead; ///< The next head's.
+    const void **lines;         ///< Room for those of a tile of weights, or more.
+    product::LinesAhead *ahead; ///< Those of them that the products have yet to fetch.
 };
 
 template <class T> struct HeadInputs {
@@ -133,46 +142,40 @@ template <class T> struct HeadInputs {
     bool zeroesMaskedRows;
 };
 
-template <class T, class Join> T joinRow(const T *row, int64_t padded, const Join &join) {
-    std::array<T, RowLanes> lanes;
-#pragma omp simd
-    for (int64_t lane = 0; lane < RowLanes; ++lane) // A copy would go in halves, which the next load must wait for.
-        lanes[static_cast<size_t>(lane)] = row[lane];
-    for (int64_t first = RowLanes; first < padded; first += RowLanes) {
-#pragma omp simd
-        for (int64_t lane = 0; lane < RowLanes; ++lane)
-            lanes[static_cast<size_t>(lane)] = join(lanes[static_cast<size_t>(lane)], row[first + lane]);
+template <class T> T highestOf(const T *row, int64_t padded) {
+    Vector<T> highest = Vector<T>::at(row);
+    for (int64_t first = Lanes<T>; first < padded; first += Lanes<T>) {
+        const Vector<T> next = Vector<T>::at(row + first);
+        highest.lanes = highest.lanes > next.lanes ? highest.lanes : next.lanes;
     }
-    return total(lanes, join);
+    return total(std::bit_cast<std::array<T, Lanes<T>>>(highest), [](T one, T other) { return std::max(one, other); });
 }
 
-/// Turns the products of `count` queries from `first` on into weights that are not yet divided by their sum.
-/// One loop takes all rows, since short ones would wait for each other.
-template <class T>
-void exponentiate(const HeadInputs<T> &head, T *weights, int64_t first, int64_t count, int64_t padded) {
-    const T scale = head.lateScale();
-    for (T *row = weights; row < weights + count * padded; row += padded) {
-        const T highest = head.moments[first++][0];
+/// Turns a query's products into weights that are not yet divided by their sum, and returns that.
+template <class T> T weighRow(const HeadInputs<T> &head, int64_t query, const T *products, T *weights, int64_t padded) {
+    const T highest = head.moments[query][0];
+    const T scale = head.lateScale() * std::numbers::log2e_v<T>;
+    std::array<T, RowLanes> sums{};
+    for (int64_t first = 0; first < padded; first += RowLanes) {
 #pragma omp simd
-        for (int64_t place = 0; place < padded; ++place)
-            row[place] = (row[place] - highest) * scale;
+        for (int64_t lane = 0; lane < RowLanes; ++lane) {
+            weights[first + lane] = powerOfTwo((products[first + lane] - highest) * scale);
+            sums[static_cast<size_t>(lane)] += weights[first + lane];
+        }
     }
-#pragma omp simd simdlen(InterleavedLanes)
-    for (int64_t place = 0; place < count * padded; ++place)
-        weights[place] = boundedExponential(weights[place]);
+    return total(sums);
 }
 
-/// Turns products into weights, and notes each row's moments.
-template <class T> void weighRows(const HeadInputs<T> &head, T *weights, int64_t first, int64_t count) {
+/// Notes each row's moments too. Each stage takes all rows, since a short row's would wait for the one before.
+template <class T> void weighRows(const HeadInputs<T> &head, T *products, T *weights, int64_t first, int64_t count) {
     const int64_t padded = at::round_up(head.key.count, RowLanes);
-    head.addBiases(weights, first, count, 0, head.key.count);
+    head.addBiases(products, first, count, 0, head.key.count);
     for (int64_t row = 0; row < count; ++row) {
-        const T highest = joinRow(weights + row * padded, padded, [](T one, T other) { return std::max(one, other); });
+        const T highest = highestOf(products + row * padded, padded);
         head.moments[first + row][0] = head.zeroesMaskedRows && highest == -INFINITY ? 0 : highest;
     }
-    exponentiate(head, weights, first, count, padded);
     for (int64_t row = 0; row < count; ++row) {
-        const T sum = joinRow(weights + row * padded, padded, std::plus<T>());
+        const T sum = weighRow(head, first + row, products + row * padded, weights + row * padded, padded);
         head.moments[first + row][1] = sum == 0 ? 0 : 1 / sum;
     }
 }
@@ -184,13 +187,13 @@ BLINDSPOT_FOR_EACH_ISA void attendRows(const HeadInputs<T> &head, int64_t begin,
     const Factor<T> keyColumns = scratch.transposeOf(head.key);
     const Factor<T> values = scratch.copyOf(head.value, 0, keys);
     T *passing = scratch.take(QueriesAtOnce * padded);
-    const int64_t atOnce = QueriesAtOnce * padded > ScoresAtOnce ? QueriesAtOnce / 4 : QueriesAtOnce;
+    const int64_t atOnce = QueriesAtOnce * padded > ScoresAtOnce ? QueriesAtOnce / 2 : QueriesAtOnce;
     for (int64_t first = begin; first < end; first += atOnce) {
         T *weights = first < head.kept.count ? head.kept[first] : passing;
         const int64_t count = std::min(atOnce, end - first);
         scratch.multiply(
-            {count, padded, head.query.width, {head.query[first], head.query.step, 1}, keyColumns, weights, padded});
-        weighRows(head, weights, first, count);
+            {count, padded, head.query.width, {head.query[first], head.query.step, 1}, keyColumns, passing, padded});
+        weighRows(head, passing, weights, first, count);
         scratch.multiply(
             {count, head.value.width, keys, {weights, padded, 1}, values, head.output[first], head.output.step});
         for (int64_t row = first; row < first + count; ++row) {
@@ -255,14 +258,14 @@ private:
                 {block.count, padded, rows.depthStep, {rows.data, rows.depthStep, 1}, columns, products, padded});
         };
         const bool isKept = block.first < head_.kept.count;
-        if (isKept) {
-            head_.kept.part(block.first, block.count, first, keys).forEachLine([](const T *line) {
-                __builtin_prefetch(line, 0, 2);
-            });
-        } else {
+        if (isKept && scratch_.ahead->empty())
+            *scratch_.ahead = {scratch_.lines,
+                               head_.kept.part(block.first, block.count, first, keys).listLines(scratch_.lines)};
+        if (!isKept) {
             findProducts(block.queries, keyColumns_, weights_);
             head_.addBiases(weights_, block.first, block.count, first, keys);
-            exponentiate(head_, weights_, block.first, block.count, padded);
+            for (int64_t row = 0; row < block.count; ++row)
+                weighRow(head_, block.first + row, weights_ + row * padded, weights_ + row * padded, padded);
         }
         findProducts(block.gradients, valueColumns_, byScore_);
         for (int64_t row = 0; row < block.count; ++row) {
@@ -325,17 +328,18 @@ void forEachHead(const std::vector<at::Tensor> &rows, int64_t shares, const at::
     const int64_t all = rows[0].size(0) * rows[0].size(1) * shares;
     const int64_t run = at::ceil_div(all, 16 * scratch.size(0));
     const bool fetches = std::max(rows[0].size(2), rows[1].size(2)) <= KeysAtOnce;
-    size_t lineCount = 0;
+    size_t lineCount = QueriesAtOnce * KeysAtOnce / LineElements<T>;
     for (size_t index = 0; fetches && index < rows.size(); ++index)
-        Rows<T>(rows[index], 0).forEachLine([&](const T * /*line*/) { ++lineCount; });
+        lineCount += static_cast<size_t>(Rows<T>(rows[index], 0).lineCount());
     forEachTask(at::ceil_div(all, run), [&](int64_t task, int64_t thread) {
         std::vector<const void *> lines(lineCount);
         for (int64_t item = task * run, end = std::min(item + run, all); item < end; ++item) {
             const void **last = lines.data();
             for (size_t index = 0; fetches && item + 1 < end && index < rows.size(); ++index)
-                Rows<T>(rows[index], (item + 1) / shares).forEachLine([&](const T *line) { *last++ = line; });
+                last = Rows<T>(rows[index], (item + 1) / shares).listLines(last);
             product::LinesAhead ahead(lines.data(), last);
-            action(item / shares, item % shares, Scratch<T>{scratch.data_ptr<T>() + thread * scratch.size(1), &ahead});
+            action(item / shares, item % shares,
+                   Scratch<T>{scratch.data_ptr<T>() + thread * scratch.size(1), lines.data(), &ahead});
         }
     });
 }

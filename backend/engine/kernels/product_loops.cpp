@@ -84,7 +84,7 @@ template <class T, size_t Rows, size_t Vectors> void multiplyTile(const Operands
 template <class T, size_t Rows, size_t Vectors>
 void multiplyRows(const Operands<T> &panel, int64_t first, const T *next, int64_t lines) {
     for (constexpr auto rows = static_cast<int64_t>(Rows); first + rows <= panel.rows; first += rows) {
-        for (int64_t line = 0; line < lines; ++line, next += 64 / sizeof(T))
+        for (int64_t line = 0; line < lines; ++line, next += LineElements<T>)
             __builtin_prefetch(next, 0, 2);
         if (panel.ahead != nullptr)
             fetchSome(*panel.ahead);
@@ -119,7 +119,7 @@ template <class T> Operands<T> columnsOf(Operands<T> all, int64_t first, int64_t
 
 template <class T> void multiplyPanels(const Operands<T> &block) {
     const bool fetches = block.right.depthStep == PanelWidth<T> && block.depth >= LeastFetchedDepth;
-    const int64_t panelLines = block.depth * PanelWidth<T> * int64_t{sizeof(T)} / 64;
+    const int64_t panelLines = block.depth * PanelWidth<T> / LineElements<T>;
     const int64_t lines = fetches ? panelLines / at::ceil_div(block.rows, TileRows) : 0;
     for (int64_t column = 0, width = 0; column < block.columns; column += width) {
         // A tile one vector wide is slow, so four vectors that lie side by side go two and two.

@@ -8,6 +8,7 @@
 namespace blindspot::product {
 
 template <class T> constexpr int64_t Lanes = 32 / sizeof(T);
+template <class T> constexpr int64_t LineElements = 64 / sizeof(T); ///< Of a line of the cache.
 /// The right factor is read in panels of this many columns.
 template <class T> constexpr int64_t PanelWidth = 3 * Lanes<T>;
 
