@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace blindspot {
 
@@ -17,7 +18,7 @@ inline float powerOfTwo(float x) {
     series = series * rest + 9.61808256e-3F;
     series = series * rest + 5.55035711e-2F;
     series = series * rest + 0.240226508F;
-    series = series * rest + 0.693147188F;
+    series = series * rest + std::numbers::ln2_v<float>;
     series = series * rest + 1;
     const float power = series * std::bit_cast<float>(std::bit_cast<uint32_t>(shifted) << 23U);
     return x < -125 ? 0 : power;

@@ -108,12 +108,12 @@ template <class T> Operands<T> rowsOf(Operands<T> all, int64_t first, int64_t co
     return all;
 }
 
-template <class T> Operands<T> columnsOf(Operands<T> all, int64_t first, int64_t count) {
-    all.columns = std::min(count, all.columns - first);
-    all.right.data += first / PanelWidth<T> * all.right.step + first % PanelWidth<T>;
-    all.result += first;
+template <class T> Operands<T> columnsOf(Operands<T> all, int64_t column, int64_t width) {
+    all.columns = std::min(width, all.columns - column);
+    all.right.data += column / PanelWidth<T> * all.right.step + column % PanelWidth<T>;
+    all.result += column;
     if (all.start != nullptr)
-        all.start += first;
+        all.start += column;
     return all;
 }
 

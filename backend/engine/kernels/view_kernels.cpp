@@ -40,7 +40,7 @@ private:
         const Value &input = graph_[node_.input()];
         if (std::cmp_not_equal(gradients[0].storage().nbytes(), input.bytes()))
             return {};
-        at::Tensor whole = gradients[0].as_strided(input.sizes, strides, 0).tensor_data();
+        const at::Tensor whole = gradients[0].as_strided(input.sizes, strides, 0).tensor_data();
         const auto isSame = [](const at::Tensor &part, const at::Tensor &gradient) { return part.is_set_to(gradient); };
         return std::ranges::equal(callNode(node_, {whole}, program_.device()), gradients, isSame) ? whole
                                                                                                   : at::Tensor();
