@@ -76,15 +76,21 @@ size_t sourceOfAxis(const Graph &graph, ValueId value, int64_t &axis, const std:
 
 /// Whether the call has constant weights, with a row for each place on that axis of its result.
 bool hasChannelsOn(const Graph &graph, const Node &node, int64_t axis) {
-    if (!node.is({"linear"}))
-        return axis == 1 && canAbsorb(graph, node);
-    const Value &weight = graph[node.tensor("weight")];
-    const ValueId bias = node.tensor("bias");
-    return axis == graph[node.output()].rank() - 1 && weight.constant.defined() && weight.rank() == 2 &&
-           isConstantOrAbsent(graph, bias) && (bias == NoValue || graph[bias].rank() == 1);
+    if (isConstantLinear(graph, node))
+        return axis == graph[node.output()].rank() - 1;
+    return axis == 1 && canAbsorb(graph, node);
 }
 
 } // namespace
+
+bool isConstantLinear(const Graph &graph, const Node &node) {
+    if (!node.is({"linear"}))
+        return false;
+    const Value &weight = graph[node.tensor("weight")];
+    const ValueId bias = node.tensor("bias");
+    return weight.constant.defined() && weight.rank() == 2 && isConstantOrAbsent(graph, bias) &&
+           (bias == NoValue || graph[bias].rank() == 1);
+}
 
 void foldScales(Graph &graph) {
     const std::vector<int> uses = graph.useCounts();

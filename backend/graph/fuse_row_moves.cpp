@@ -50,7 +50,7 @@ protected:
         const Node *linear = &node;
         for (; linear != nullptr && movesRows(graph_, *linear); linear = soleProducer(linear->input()))
             after.push_back(linear);
-        if (linear == nullptr || !linear->is({"linear"}) || !hasConstantWeights(*linear))
+        if (linear == nullptr || !isConstantLinear(graph_, *linear) || graph_[linear->input()].rank() < 2)
             return false;
         std::vector<const Node *> before;
         ValueId input = linear->input();
@@ -58,6 +58,8 @@ protected:
             before.push_back(soleProducer(input));
             input = before.back()->input();
         }
+        if (before.empty() && after.empty())
+            return false;
         // The rows are counted from 1, so that padding shows as 0. After the layer it would lack the bias.
         const at::Tensor taken = moved(countedRows(graph_[input]), before);
         const at::Tensor given = moved(countedRows(graph_[linear->output()]), after).contiguous();
@@ -74,13 +76,6 @@ protected:
     }
 
 private:
-    bool hasConstantWeights(const Node &linear) const {
-        const ValueId bias = linear.tensor("bias");
-        const Value &weight = graph_[linear.tensor("weight")];
-        return weight.constant.defined() && weight.rank() == 2 && graph_[linear.input()].rank() > 1 &&
-               (bias == NoValue || (graph_[bias].constant.defined() && graph_[bias].rank() == 1));
-    }
-
     bool isMoved(ValueId value) const {
         return soleProducer(value) != nullptr && movesRows(graph_, *soleProducer(value));
     }

@@ -16,6 +16,8 @@ void foldBatchNorm(Graph &graph);
 
 /// Moves a constant factor for each channel, such as a layer scale, into the convolution or linear layer before it.
 void foldScales(Graph &graph);
+/// Whether the call is a linear layer with a constant matrix, and with a constant vector for its bias if it has one.
+bool isConstantLinear(const Graph &graph, const Node &node);
 
 /// Joins a sum with the ReLU after it, and moves a ReLU behind the max-pool that follows it, where it has less to do.
 void fuseRelus(Graph &graph);
