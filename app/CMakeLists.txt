@@ -27,6 +27,7 @@ file(GLOB window_sources CONFIGURE_DEPENDS window/*.cpp window/*.h)
 add_library(blindspot_window STATIC ${window_sources})
 set_target_properties(blindspot_window PROPERTIES AUTOMOC ON)
 target_include_directories(blindspot_window PUBLIC .)
+target_compile_definitions(blindspot_window PRIVATE BLINDSPOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(blindspot_window PUBLIC blindspot_report PRIVATE blindspot_scene)
 
 add_executable(blindspot-window window_main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)

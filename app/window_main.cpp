@@ -29,7 +29,7 @@ std::pair<PlotKind, std::string> parsePlot(const std::string &text) {
     const auto *name = std::ranges::find(report::PlotNames, lowerCase(text.substr(0, colon)));
     if (colon == std::string::npos || name == report::PlotNames.end())
         throw BadInput("--plot " + inQuotes(text) +
-                       " must be loss, memory, sweep or plan, and a file, as in loss:loss.pdf.");
+                       " must be loss, memory, sweep, plan or search, and a file, as in loss:loss.pdf.");
     return {static_cast<PlotKind>(name - report::PlotNames.begin()), text.substr(colon + 1)};
 }
 
@@ -43,9 +43,9 @@ public:
         return path;
     }
 
-    void writeReport(const std::vector<ListedRun> &runs, const std::string &project,
+    void writeReport(const std::vector<ListedRun> &runs, const std::string &project, RunId beside,
                      const std::string &path) const override {
-        report::Report(runs, project).write(path);
+        report::Report(runs, project, beside).write(path);
     }
 
     std::string writePlot(const std::vector<ListedRun> &runs, const std::string &plot) const override {

@@ -5,5 +5,5 @@ target_include_directories(blindspot_widgets PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(blindspot_widgets PUBLIC blindspot_jobs Qt6::Concurrent Qt6::Widgets qcustomplot
     PRIVATE Qt6::Svg opencv)
 # Loops over every pixel, which -O2 leaves unvectorised.
-set_source_files_properties(views/pyramid.cpp views/view_renderer.cpp selection/piece.cpp PROPERTIES
+set_source_files_properties(common/pyramid.cpp prediction/voxel_image.cpp views/view_renderer.cpp selection/piece.cpp PROPERTIES
     COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

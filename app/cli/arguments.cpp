@@ -120,6 +120,40 @@ void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
     addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 }
 
+void addObject(CLI::App &command, Arguments &arguments) {
+    CLI::Option *object = addParsed(command, "--object", "NAME",
+                                    "Take the loss over one of those that 'blindspot objects' lists, as in car:3",
+                                    [&](const std::string &name) {
+                                        if (name.empty())
+                                            throw BadInput("--object was given an empty name.");
+                                        arguments.object = name;
+                                    });
+    for (const char *option : {"--heads", "--loss", "--hardest", "--vanish", "--classes", "--objects", "--box-parts",
+                               "--push", "--against", "--aim"})
+        object->excludes(option);
+    command.add_option("--goal", arguments.goal, "What is to become of it (default: vanish, or with --target, class)")
+        ->type_name("vanish|class|move")
+        ->needs(object);
+    command
+        .add_option("--pixels", arguments.pixels,
+                    "Select its own pixels, all others, or those with its strongest gradient (default share: 5%)")
+        ->type_name("own|others|strongest:SHARE")
+        ->needs(object);
+}
+
+void addQuestions(CLI::App &command, Arguments &arguments) {
+    addObject(command, arguments);
+    CLI::Option *eps = command.add_flag("--smallest-eps", arguments.searchesEps,
+                                        "Search, up to --eps, for the least that fools. With --object all, try rising "
+                                        "values, and say at which each object falls");
+    command
+        .add_flag("--smallest-share", arguments.searchesShare,
+                  "Search for the fewest of the selected pixels that fool, the strongest by gradient first")
+        ->excludes(eps);
+    command.add_flag("--activations", arguments.tracesActivations,
+                     "Afterwards, measure how far the result, and noise, move each module's outputs");
+}
+
 void addSplit(CLI::App &command, Arguments &arguments, const std::string &help) {
     addParsed(command, "--split", joined({SplitNames.begin(), SplitNames.end()}, "|").c_str(), help,
               [&](const std::string &text) { arguments.split = parseSplit("--split", text); });
@@ -166,7 +200,7 @@ void addRerun(CLI::App &command, Arguments &arguments, const std::string &defaul
 }
 
 void addReplay(CLI::App &command, Arguments &arguments) {
-    addRerun(command, arguments, "all with --verify, the newest with --step");
+    addRerun(command, arguments, "all with --verify, and otherwise the newest that suits");
     CLI::Option *verify =
         command.add_flag("--verify", arguments.verifies, "Compute the runs again, and compare every step");
     addParsed(command, "--tolerance", "SHARE", "How far losses may differ, as in 0.05, in place of identical bits",
@@ -174,6 +208,17 @@ void addReplay(CLI::App &command, Arguments &arguments) {
         ->needs(verify);
     CLI::Option *step = addWhole(command, "--step", arguments.step, 1, "Rebuild this step, from 1, at full resolution");
     step->default_str("")->excludes(verify);
+    CLI::Option *frame = addWhole(command, "--frame", arguments.inputs.frame, 0,
+                                  "Rebuild a data set's attack on this frame, and add it to the project as a run");
+    frame->default_str("")->excludes(verify)->excludes(step);
+    command.add_option("--eps", arguments.resultsEps, "Which of a sweep's to rebuild it at (default: the largest)")
+        ->type_name("VALUE")
+        ->needs(frame);
+    command
+        .add_flag("--activations", arguments.tracesActivations,
+                  "Measure how far an attack's result, and noise, move each module's outputs, and store that")
+        ->excludes(verify)
+        ->excludes(step);
     addPath(command, "--images", "FOLDER", arguments.images, "Where to put the PNGs and delta.npy after that step")
         ->needs(step);
     addPath(command, "--gradient", "G.npy", arguments.gradient, "Where to put the gradient that it followed")
@@ -186,7 +231,10 @@ void addExport(CLI::App &command, Arguments &arguments) {
     command.add_option("--report", arguments.reports, "A report; may be repeated")
         ->type_name("F.pdf|F.html")
         ->allow_extra_args(false);
-    command.add_option("--plot", arguments.plots, "loss, memory, sweep or plan, as a PNG or a PDF; may be repeated")
+    addWhole(command, "--with", arguments.otherRun, 1, "Set this run beside the report's own")
+        ->default_str("")
+        ->needs("--report");
+    command.add_option("--plot", arguments.plots, "loss, memory, sweep, plan or search, as a PNG or a PDF; may be repeated")
         ->type_name("KIND:FILE")
         ->allow_extra_args(false);
     addPath(command, "--gradient", "G.npz", arguments.gradient, "The arrays of a stored gradient");
@@ -199,6 +247,19 @@ void addExport(CLI::App &command, Arguments &arguments) {
         ->needs(results);
     addPath(command, "--screenshot", "F.png", arguments.screenshot, "A picture of the project's window");
     command.add_flag("--command", arguments.printsCommand, "Print the command that makes the run again");
+}
+
+void addListings(CLI::App &objects, CLI::App &runs, CLI::App &compare, Arguments &arguments) {
+    addProject(objects, arguments, "the newest with a prediction");
+    addInputPaths(objects, arguments.inputs);
+    addMachine(objects, arguments, "what is free", "the GPU with the most free memory, or else the CPU");
+    CLI::Option *project = objects.get_option("project")->required(false)->description("Without one, the model is run");
+    objects.get_option("--run")->needs(project);
+    for (const char *option : {"--model", "--scene", "--frame", "--host"})
+        project->excludes(option);
+    runs.add_option("project", arguments.project, "The project")->type_name("FILE")->required();
+    addProject(compare, arguments, "the newest");
+    addWhole(compare, "--with", arguments.otherRun, 1, "The other run (default: the one before)")->default_str("");
 }
 
 void addScore(CLI::App &command, Arguments &arguments) {
@@ -283,8 +344,9 @@ void declare(CLI::App &program, Arguments &arguments) {
         return added;
     };
 
-    addAttack(addCommand("attack", attackCommand, "Attack a frame, and add the run to a project"), arguments,
-              /*takesOverlay=*/true);
+    CLI::App &attack = addCommand("attack", attackCommand, "Attack a frame, and add the run to a project");
+    addAttack(attack, arguments, /*takesOverlay=*/true);
+    addQuestions(attack, arguments);
 
     addSweep(addCommand("sweep", sweepCommand, "Attack every frame, and report the figures over all of them"),
              arguments);
@@ -306,6 +368,7 @@ void declare(CLI::App &program, Arguments &arguments) {
 
     CLI::App &gradient = addCommand("gradient", gradientCommand, "Write the loss's gradient at the clean frame");
     addInput(gradient, arguments);
+    addObject(gradient, arguments);
     addPath(gradient, "--out", "G.npy", arguments.out, "float32 [views, 3, height, width]")->required();
     addWhole(gradient, "--repeat", arguments.repeat, 1, "How many times to take it, for timing");
 
@@ -323,6 +386,10 @@ void declare(CLI::App &program, Arguments &arguments) {
     addSplit(scene, arguments, "List only this split of nuScenes, and without --frame describe its first frame");
     scene.get_option("--model")->description("The model whose card names the cameras and classes (default: none)");
 
+    addListings(addCommand("objects", objectsCommand, "List what the model sees in a frame, or what a run did to that"),
+                addCommand("runs", runsCommand, "List a project's runs, with their settings and figures"),
+                addCommand("compare", compareCommand, "Set two runs' settings, figures and objects side by side"),
+                arguments);
     addScore(addCommand("score", scoreCommand, "Give nuScenes' mAP and NDS for a results file; needs no model"),
              arguments);
 
@@ -365,9 +432,15 @@ void requireNothingPassedOver(const CLI::App &program, const Arguments &argument
         arguments.gradient.empty() && arguments.figures.empty() && arguments.results.empty() && !arguments.draws() &&
         !arguments.printsCommand)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
-    if (arguments.command == replayCommand && !arguments.verifies && arguments.images.empty() &&
+    if (arguments.isOfAllObjects() && (!arguments.searchesEps || !arguments.goal.empty() || !arguments.pixels.empty() ||
+                                       arguments.settings.contains("--target")))
+        throw BadInput("--object all goes with --smallest-eps, and takes no goal, target or pixels.");
+    if (!arguments.pixels.empty() && !lowerCase(arguments.pixels).starts_with("strongest") &&
+        !(arguments.views.empty() && arguments.regions.empty() && arguments.masks.empty() && arguments.masksFrom.empty()))
+        throw BadInput("--pixels " + arguments.pixels + " selects the pixels itself; leave out the other selection.");
+    if (arguments.command == replayCommand && !arguments.verifies &&  !arguments.hasFrame && !arguments.tracesActivations &&arguments.images.empty() &&
         arguments.gradient.empty())
-        throw BadInput("replay needs --verify, or --step with --images or --gradient; see 'blindspot replay --help'.");
+        throw BadInput("replay needs --verify, --frame, --activations, or --step with --images or --gradient; see 'blindspot replay --help'.");
 }
 
 } // namespace

@@ -23,6 +23,12 @@ struct Arguments {
     JobSpec spec; ///< Its aim, device, precision and budget.
     SettingTexts settings;
     std::string overlay;
+    std::string object; ///< A name, or "all".
+    std::string goal;
+    std::string pixels;
+    bool searchesEps = false;
+    bool searchesShare = false;
+    bool tracesActivations = false;
     bool hasDevice = false;
     bool hasFrame = false;
     RunLabel label;
@@ -50,6 +56,7 @@ struct Arguments {
 
     std::string project;
     RunId run = 0; ///< 0 if none was named.
+    RunId otherRun = 0;
     bool verifies = false;
     std::optional<double> tolerance;
     int step = 0;
@@ -69,6 +76,7 @@ struct Arguments {
     bool isOnDataSet() const {
         return command == sweepCommand || command == universalCommand || command == meanGradientCommand;
     }
+    bool isOfAllObjects() const { return object == "all"; }
     bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty(); }
 };
 

@@ -13,9 +13,11 @@ using Command = int(const Arguments &arguments);
 Command attackCommand, gradientCommand, planCommand, checkCommand, sceneCommand;
 Command sweepCommand, universalCommand, meanGradientCommand, scoreCommand;
 Command resumeCommand, replayCommand, exportCommand, mergeCommand;
+Command objectsCommand, runsCommand, compareCommand;
 Command devicesCommand, hostsCommand, libTorchCommand, doctorCommand, serveCommand;
 
 /// What the commands that attack end in: runs the job, and adds it to the project that --out names.
-int runIntoProject(const Arguments &arguments, Job job);
+/// `rebuilt` is the step of a data set's run that the job repeats, if it repeats one.
+int runIntoProject(const Arguments &arguments, Job job, const Step *rebuilt = nullptr);
 
 } // namespace blindspot

@@ -13,8 +13,8 @@ public:
     virtual void checkReport(const std::string &path) const = 0;
     virtual std::string checkPlot(const std::string &plot) const = 0;
 
-    /// The first run is the subject.
-    virtual void writeReport(const std::vector<ListedRun> &runs, const std::string &project,
+    /// The first run is the subject. `beside` is another that has its arrays, or 0.
+    virtual void writeReport(const std::vector<ListedRun> &runs, const std::string &project, RunId beside,
                              const std::string &path) const = 0;
     /// Returns the plot's name.
     virtual std::string writePlot(const std::vector<ListedRun> &runs, const std::string &plot) const = 0;

@@ -50,6 +50,8 @@ public:
         if (outlines_.empty())
             throw BadInput("The project " + inQuotes(arguments.project) + " has no runs.");
         chooseSubject();
+        if (arguments.otherRun != 0)
+            project_.loadRun(arguments.otherRun, Arrays::Skip); // Throws if there is none.
     }
 
     int run() {
@@ -158,10 +160,10 @@ private:
         std::vector<ListedRun> runs{subject_};
         for (const auto &[id, outline] : outlines_) {
             if (id != subject_.id)
-                runs.push_back({id, outline});
+                runs.push_back({id, id == arguments_.otherRun ? project_.loadRun(id) : outline});
         }
         for (const std::string &path : arguments_.reports) {
-            arguments_.drawer->writeReport(runs, arguments_.project, path);
+            arguments_.drawer->writeReport(runs, arguments_.project, arguments_.otherRun, path);
             say("the report on run " + std::to_string(subject_.id), path);
         }
         for (const std::string &plot : arguments_.plots)

@@ -3,6 +3,7 @@
 #include "cli/outcome.h"
 #include "cli/plan_text.h"
 #include "cli/terminal_job.h"
+#include "jobs/replay/frame_attack.h"
 #include "core/text.h"
 #include "jobs/wording/command_text.h"
 #include "jobs/wording/run_text.h"
@@ -14,15 +15,26 @@
 
 namespace blindspot {
 
-int runIntoProject(const Arguments &arguments, Job job) {
+int runIntoProject(const Arguments &arguments, Job job, const Step *rebuilt) {
     Run run{std::move(job), arguments.label};
     RunRecorder recorder(arguments.out, run);
     runInTerminal(run, [&](const Event &event) { recorder.record({event}); });
     if (recorder.id() == 0)
         return reportRun(arguments, run, "");
-    const int status = reportRun(arguments, run, summaryOf(run) + "Added the run to " + inQuotes(arguments.out) + ".\n",
-                                 {{"run", recorder.id()}});
-    if (run.canResume())
+    if (arguments.tracesActivations && run.hasFinished()) {
+        const Ended traced = traceInTerminal(run, [&](const Event &event) { recorder.record({event}); });
+        if (traced.outcome != Outcome::Finished)
+            run.ended = {traced.outcome, "The attack is stored, but not its activations. " + traced.message,
+                         run.peakBytes()};
+    }
+    std::string summary = summaryOf(run);
+    Json more{{"run", recorder.id()}};
+    if (const Prediction *result = run.keptPrediction(); rebuilt != nullptr && result != nullptr) {
+        summary += rebuiltFrameText(*rebuilt, *result) + '\n';
+        more["bit_identical"] = rebuilt->prediction.loss == result->loss;
+    }
+    const int status = reportRun(arguments, run, summary + "Added the run to " + inQuotes(arguments.out) + ".\n", more);
+    if (run.canResume() && !run.rounded)
         std::cerr << "To finish it: blindspot resume " << shellWord(arguments.out)
                   << (arguments.inputs.host.empty() ? "" : " --host " + arguments.inputs.host) << '\n';
     return status;

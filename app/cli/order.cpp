@@ -1,5 +1,6 @@
 #include "cli/order.h"
 
+#include "cli/object_order.h"
 #include "cli/terminal_indexing.h"
 #include "core/text.h"
 #include "jobs/options/frame_choice.h"
@@ -30,7 +31,9 @@ std::vector<Mask> storedMasks(const std::string &text, const Frame &frame) {
 }
 
 void setAttack(Job &job, const Arguments &arguments) {
-    const SettingTexts &texts = arguments.settings;
+    SettingTexts texts = arguments.settings;
+    if (!arguments.object.empty()) // It is a class of the objects' head, which is not known yet.
+        texts.erase("--target");
     applySettings(job.spec, texts, Naming::ByOption);
     if (texts.contains("--no-random-start") && texts.contains("--restarts") && texts.at("--restarts") != "1")
         throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");
@@ -92,7 +95,7 @@ Order makeOrder(const Arguments &arguments, Task task) {
     setAttack(job, arguments);
     job.spec.device = deviceFor(arguments);
     if (!arguments.isOnDataSet())
-        return {job};
+        return {withObjectAndSearch(job, arguments)};
     const Catalogue &scene = inputs.scene->catalogue();
     const auto [frames, split] = chooseFrames("--frames", arguments.frames, arguments.split, scene);
     if (arguments.split.empty() && defaultSplit(scene) != AllSplits)

@@ -1,5 +1,6 @@
 #include "cli/outcome.h"
 
+#include "cli/answers.h"
 #include "cli/run_json.h"
 #include "jobs/wording/figure_table.h"
 #include "jobs/wording/run_text.h"
@@ -53,6 +54,7 @@ std::string summaryOf(const Run &run) {
     const std::string &note = run.job.spec.card.note;
     return sentence(effectText(run)) +
            (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") +
+           answersText(run) +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 

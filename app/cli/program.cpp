@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include "cli/commands.h"
+#include "cli/object_order.h"
 #include "cli/outcome.h"
 #include "core/errors.h"
 
@@ -22,6 +23,8 @@ int runProgram(int count, char **words, const std::function<int(const Arguments 
         return arguments.command(arguments);
     } catch (const Cancelled &) {
         return reportFailure(arguments, {Outcome::Cancelled});
+    } catch (const JobFailed &failure) {
+        return reportFailure(arguments, {failure.outcome, failure.what()});
     } catch (const BadInput &error) {
         return reportFailure(arguments, {Outcome::BadInput, error.what()});
     } catch (const std::exception &error) {

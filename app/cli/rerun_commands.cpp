@@ -2,7 +2,11 @@
 #include "cli/commands.h"
 #include "cli/outcome.h"
 #include "cli/run_json.h"
+#include "cli/terminal_indexing.h"
 #include "cli/terminal_job.h"
+#include "jobs/replay/frame_attack.h"
+#include "jobs/wording/search_text.h"
+#include "jobs/wording/worst_frames.h"
 #include "core/errors.h"
 #include "core/text.h"
 #include "jobs/options/restart.h"
@@ -121,6 +125,61 @@ int rebuild(const Project &project, const Arguments &arguments) {
                      {{"run", id}, {"bit_identical", replay->verifier().isIdenticalSoFar()}});
 }
 
+/// The run that was named, or else the newest that suits, with its model and scene where the options say.
+Run newestToRerun(const Project &project, const Arguments &arguments, const std::function<bool(const Run &)> &suits,
+                  const std::string &what, RunId &id) {
+    Batch batch(project, arguments, suits);
+    if (batch.wanted.empty())
+        throw BadInput(arguments.run != 0 ? "Run " + std::to_string(arguments.run) + " is no " + what + '.'
+                                          : "The project " + inQuotes(arguments.project) + " has no " + what + '.');
+    id = batch.wanted.back();
+    batch.wanted = {id};
+    batch.ended = {Outcome::Finished};
+    Run found;
+    batch.forEach([&](RunId /*id*/, const Run &run) {
+        found = run;
+        return Ended{Outcome::Finished};
+    });
+    if (batch.ended.outcome != Outcome::Finished)
+        throw BadInput(batch.ended.message);
+    return found;
+}
+
+int trace(const Arguments &arguments) {
+    Project project(arguments.project, Project::Mode::Write);
+    RunId id = 0;
+    Run run = newestToRerun(
+        project, arguments, [](const Run &of) { return of.isAttackOnFrame() && of.result; },
+        "attack on one frame with a result", id);
+    const Ended ended = traceInTerminal(run, [&](const Event &event) { project.addEvents(id, {event}); });
+    if (ended.outcome != Outcome::Finished)
+        return reportFailure(arguments, ended);
+    run.ended = ended;
+    run.memory.clear(); // The peak is that of this job.
+    return reportRun(arguments, run, plainText(activationTable(run)) + activationText(run) + ".\n", {{"run", id}});
+}
+
+int rebuildFrame(const Arguments &arguments) {
+    RunId id = 0;
+    const Run run = newestToRerun(
+        Project(arguments.project, Project::Mode::Read), arguments,
+        [](const Run &of) { return of.job.spec.is<task::Sweep, task::Universal>(); }, "attack on a data set", id);
+    const std::optional<double> eps =
+        arguments.resultsEps.empty() ? std::nullopt
+                                     : std::optional(parseEps("--eps", arguments.resultsEps, run.job.spec.attack.norm));
+    const FrameRanking ranking = rankFrames(run, eps);
+    const auto found = std::ranges::find(ranking.frames, arguments.inputs.frame, &FrameDamage::frame);
+    if (found == ranking.frames.end())
+        throw BadInput("Run " + std::to_string(id) + " has not scored frame " + std::to_string(arguments.inputs.frame) +
+                       " at ε " + formatEps(ranking.eps, run.job.spec.attack.norm) + '.');
+    const Step &step = run.steps.at(static_cast<size_t>(found->step));
+    Job job;
+    indexInTerminal([&](const IndexProgress &progress) { job = frameAttackJob(run, step, {progress}); });
+    Arguments intoProject = arguments;
+    intoProject.out = arguments.project;
+    return runIntoProject(intoProject, job, &step);
+}
+
 } // namespace
 
 int resumeCommand(const Arguments &arguments) {
@@ -150,6 +209,10 @@ int resumeCommand(const Arguments &arguments) {
 }
 
 int replayCommand(const Arguments &arguments) {
+    if (arguments.hasFrame)
+        return rebuildFrame(arguments);
+    if (arguments.tracesActivations)
+        return trace(arguments);
     const Project project(arguments.project, Project::Mode::Read);
     return arguments.verifies ? verify(project, arguments) : rebuild(project, arguments);
 }

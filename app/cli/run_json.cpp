@@ -1,5 +1,6 @@
 #include "cli/run_json.h"
 
+#include "cli/answers.h"
 #include "project/figure_json.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
@@ -68,6 +69,8 @@ Json runJson(const Run &run) {
             object["error"] = run.ended->message;
     }
     addScores(object, run);
+    for (const Json &more : {searchFigures(run), activationFigures(run), answersJson(run)})
+        object.update(more);
     if (!run.provenance.empty())
         object["model_sha256"] = run.modelSha256();
     for (const Step &step : run.steps)

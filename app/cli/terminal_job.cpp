@@ -1,6 +1,7 @@
 #include "cli/terminal_job.h"
 
 #include "cli/progress_bar.h"
+#include "jobs/replay/replay.h"
 #include "jobs/wording/run_text.h"
 #include "jobs/workers/worker_pool.h"
 
@@ -58,6 +59,17 @@ Ended runInTerminal(const Job &job, const Run &run, const std::function<bool(con
     if (failure)
         std::rethrow_exception(failure);
     return ended.value_or(Ended{});
+}
+
+Ended traceInTerminal(Run &run, const EventSink &store) {
+    const Replay replay = Replay::toTrace(run);
+    return runInTerminal(replay.run().job, replay.run(), [&](const Event &event) {
+        if (std::holds_alternative<Activations>(event)) {
+            run.apply(event);
+            store(event);
+        }
+        return false;
+    });
 }
 
 void runInTerminal(Run &run, const EventSink &then) {

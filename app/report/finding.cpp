@@ -5,6 +5,7 @@
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "protocol/setting_table.h"
+#include "report/answers.h"
 #include "report/detection.h"
 #include "report/tables.h"
 #include "report/wording.h"
@@ -258,8 +259,7 @@ QString earlierRulesText(const Run &run) {
 
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
     const Run lead = run.ofHead(run.headNames().front());
-    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(lead) + otherHeadsText(run), Style::Lead},
-                              findingTable(run), Paragraph{basisText(lead, run), Style::Quiet}};
+    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(lead) + otherHeadsText(run) + answerSentences(run), Style::Lead}};
     const auto caution = [&](const QString &text) { blocks.emplace_back(Paragraph{text, Style::Caution}); };
     if (!run.hasFinished())
         caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));
@@ -270,6 +270,11 @@ std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
                               : QString("There are %1 warnings below that bear on this finding.").arg(warnings));
     if (!run.job.spec.card.note.empty())
         caution(toQt(run.job.spec.card.note));
+    const std::vector<Block> broken = brokenObjectBlocks(run);
+    blocks.insert(blocks.end(), broken.begin(), broken.end());
+    if (!broken.empty())
+        blocks.emplace_back(Heading{"Figures"});
+    blocks.insert(blocks.end(), {findingTable(run), Paragraph{basisText(lead, run), Style::Quiet}});
     if (!run.label.notes.empty())
         blocks.insert(blocks.end(), {Heading{"Notes"}, Paragraph{toQt(run.label.notes)}});
     return blocks;

@@ -110,24 +110,14 @@ Gallery viewsOf(const Run &run, const Picture &picture, const QString &caption, 
     return gallery;
 }
 
-Gallery heatOf(const Run &run, const Heat &heat, bool isGradient, const QString &caption,
-               const std::function<QString(size_t view)> &remark = {}) {
-    const Look look;
-    const double limit = heat.percentile(look.clipPercent);
-    const Picture picture{run.job.frame.pixels, heat, heat.levelColours(look.colourMap, limit, look.opacity)};
-    Gallery gallery = viewsOf(run, picture, caption, /*showsSelection=*/false, remark);
-    const ScaleText text = scaleText(heat, limit, isGradient);
-    gallery.scale = {look.colourMap, text.low, text.quantity, text.high};
-    return gallery;
-}
-
-QImage drawn(const PredictionView::Content &content) {
+QImage drawn(const PredictionView::Content &content, const PlaceMarks &marks) {
     constexpr int Width = 260;
     constexpr int Scale = 2;
     PredictionView view({});
     view.setPalette(paletteOf(Theme::Light));
     view.resize(Width, Width);
     view.showContent(content);
+    view.showMarks(marks);
     QImage image(view.size() * Scale, QImage::Format_RGB32);
     image.setDevicePixelRatio(Scale);
     image.fill(Qt::white);
@@ -184,13 +174,14 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
     const bool hasPixels = isOfViews && run.result && run.result->prediction;
     const Array<uint8_t> attacked =
         hasPixels ? attackedPixels(run.job.frame, run.result->values, run.rounding()) : Array<uint8_t>();
+    const std::vector<PlaceMark> falls = whole.trials.empty() ? std::vector<PlaceMark>() : fallMarks(objectsOf(whole), whole);
     for (const size_t map : maps) {
         PredictionView::Content content{.prediction = allClean,
                                         .card = whole.job.spec.card,
                                         .map = map,
                                         .aim = run.job.spec.aim,
                                         .clean = allClean,
-                                        .head = head};
+                                        .head = head, .calibration = run.job.frame.calibration};
         if (isOfViews)
             content.image = run.job.frame.imageOf(map);
         if (kind == Drawing::Voxels)
@@ -198,7 +189,7 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
         const QString whose = isOfViews ? ", " + toQt(shortCameraName(card.cameras[map]))
                                         : (count > 1 ? QString(", output %1").arg(map) : QString());
         const auto add = [&](const QString &title) {
-            const QImage image = drawn(content);
+            const QImage image = drawn(content, {content.changedFrom ? falls : std::vector<PlaceMark>()});
             gallery.figures += {.caption = title + whose, .image = image, .isPhoto = isOfViews, .size = image.size()};
         };
         add("Clean");
@@ -211,7 +202,7 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
         content.image = cleanImage;
         content.lacksPixels = false;
         content.changedFrom = allClean;
-        add("Changed");
+        add(falls.empty() ? "Changed" : "The eps at which each object fell");
     }
     return gallery;
 }
@@ -258,6 +249,17 @@ std::optional<Gallery> aftermathGallery(const Run &run) {
                   ". The frames from 1 on have clean images, so only what the model remembers can harm them.");
 }
 
+Gallery heatGallery(const Run &run, const Heat &heat, Layer layer, const QString &caption,
+                    const std::function<QString(size_t view)> &remark) {
+    const Look look;
+    const double limit = heat.percentile(look.clipPercent);
+    const Picture picture{run.job.frame.pixels, heat, heat.levelColours(look.colourMap, limit, look.opacity)};
+    Gallery gallery = viewsOf(run, picture, caption, /*showsSelection=*/false, remark);
+    const ScaleText text = scaleText(heat, limit, layer);
+    gallery.scale = {look.colourMap, text.low, text.quantity, text.high};
+    return gallery;
+}
+
 std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
     const Frame &frame = run.job.frame;
     const JobSpec &spec = run.job.spec;
@@ -280,7 +282,7 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
         return galleries;
     const std::vector<double> shares = Moment{&run}.gradientShares();
     const auto share = [&](size_t view) { return toQt(formatPercent(shares[view])) + " of gradient"; };
-    galleries.push_back(heatOf(run, {step->gradient, Pooling::Largest}, /*isGradient=*/true,
+    galleries.push_back(heatGallery(run, {step->gradient, Pooling::Largest}, Layer::Gradient,
                                gradientCaption(run, *step), shares.empty() ? std::function<QString(size_t)>() : share));
     const Heat change =
         delta.empty()
@@ -288,7 +290,7 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
             : perturbationHeat(delta, spec.attack.norm == Norm::L2 ? largestMagnitude(delta) : spec.attack.eps,
                                std::max(step->perturbation.cellPixels, 1));
     if (!change.empty())
-        galleries.push_back(heatOf(run, change, /*isGradient=*/false,
+        galleries.push_back(heatGallery(run, change, Layer::Perturbation,
                                    "The perturbation: where neighbouring pixels were pushed the same way."));
     return galleries;
 }

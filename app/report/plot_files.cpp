@@ -7,6 +7,7 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
+#include "widgets/plots/search_plot.h"
 #include "widgets/plots/series_plot.h"
 
 #include <QSvgGenerator>
@@ -75,6 +76,11 @@ std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &r
         std::ranges::sort(swept, {}, &ListedRun::id);
         auto plot = std::make_unique<SeriesPlot>();
         plot->showSeries(swept);
+        return plot;
+    }
+    if (kind == PlotKind::Search && !subject.trials.empty()) {
+        auto plot = std::make_unique<SearchPlot>();
+        plot->showRun(subject);
         return plot;
     }
     if (kind == PlotKind::Plan && subject.breakdown) {

@@ -9,8 +9,8 @@
 // Plots as they are printed: in light colours, with their legends. All of this is for the GUI thread.
 namespace blindspot::report {
 
-enum class PlotKind : uint8_t { Loss, Memory, Series, Plan };
-constexpr std::array<std::string_view, 4> PlotNames{"loss", "memory", "sweep", "plan"};
+enum class PlotKind : uint8_t { Loss, Memory, Series, Plan, Search };
+constexpr std::array<std::string_view, 5> PlotNames{"loss", "memory", "sweep", "plan", "search"};
 
 /// The first of `runs` is the subject. Those with a comparable loss are laid over its own, and those of its series make
 /// that plot. Null if there is nothing to draw.

@@ -9,6 +9,7 @@
 #include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/output_file.h"
+#include "report/answers.h"
 #include "report/comparison.h"
 #include "report/detection.h"
 #include "report/finding.h"
@@ -118,8 +119,8 @@ QString titleOf(const Run &run) {
 
 } // namespace
 
-Report::Report(std::vector<ListedRun> runs, std::string project)
-    : runs_(std::move(runs)), project_(std::move(project)) {
+Report::Report(std::vector<ListedRun> runs, std::string project, RunId beside)
+    : runs_(std::move(runs)), project_(std::move(project)), beside_(beside) {
     const Run &run = runs_.front().run;
     if (!run.effect())
         throw BadInput("Run " + std::to_string(runs_.front().id) +
@@ -140,6 +141,7 @@ Report::Report(std::vector<ListedRun> runs, std::string project)
     else if (!isOverlay && !spec.attack.isPatch) // These two have no eps to plot.
         series_ = plotGallery(PlotKind::Series, runs_, toQt("Over " + scoredFramesText(run) + ", by eps."));
     aftermath_ = aftermathGallery(run);
+    search_ = plotGallery(PlotKind::Search, runs_, "What each trial was given, and whether it fooled the model.");
     if (std::any_of(runs_.begin() + 1, runs_.end(),
                     [&](const ListedRun &other) { return hasComparableLoss(run, other.run); }))
         overlaidLosses_ = plotGallery(PlotKind::Loss, runs_, "This run beside the newest of those with the same loss.");
@@ -167,6 +169,8 @@ Document Report::document() const {
         }
     };
     const bool isSweep = run.job.spec.is<task::Sweep>();
+    for (const std::vector<Block> &answer : {searchBlocks(run, search_), moduleBlocks(run), worstFrameBlocks(run)})
+        blocks.insert(blocks.end(), answer.begin(), answer.end());
     if (aftermath_)
         addSection("After the attack",
                    {Paragraph{toQt(aftermathText(run.curve().back()))}, afterAttackTable(run), aftermath_});
@@ -196,6 +200,8 @@ Document Report::document() const {
             Style::Quiet};
         addSection("Comparison", {comparison, scope, overlaidLosses_, isSweep ? std::nullopt : series_});
     }
+    if (const auto other = std::ranges::find(runs_, beside_, &ListedRun::id); other != runs_.end())
+        std::ranges::move(sideBySideBlocks(runs_.front(), *other), std::back_inserter(blocks));
     std::ranges::move(reproducingBlocks(runs_.front(), project_), std::back_inserter(blocks));
     return document;
 }

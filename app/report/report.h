@@ -8,8 +8,8 @@ namespace blindspot::report {
 class Report {
 public:
     /// For the GUI thread, and quick. The first of `runs` is the subject, and has its arrays. `project` is where it is
-    /// stored. Throws BadInput if it is not an attack that has taken a step.
-    Report(std::vector<ListedRun> runs, std::string project);
+    /// stored, and `beside` another run with its arrays to set beside it. Throws BadInput if it is not an attack that has taken a step.
+    Report(std::vector<ListedRun> runs, std::string project, RunId beside = 0);
 
     /// For any thread. A PDF or HTML, as the name's ending says. Throws BadInput for any other.
     void write(const std::filesystem::path &path) const;
@@ -20,12 +20,14 @@ private:
 
     std::vector<ListedRun> runs_;
     std::string project_;
+    RunId beside_;
     std::map<std::string, std::optional<Gallery>> predictions_; ///< By head.
     std::optional<Gallery> loss_;
     std::optional<Gallery> memory_;
     std::optional<Gallery> overlaidLosses_;
     std::optional<Gallery> series_;
     std::optional<Gallery> aftermath_;
+    std::optional<Gallery> search_;
 };
 
 } // namespace blindspot::report

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/options/settings.h"
+#include "jobs/wording/object_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "report/detection.h"
@@ -82,6 +83,8 @@ QString goalOfHead(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const LossSettings &loss = spec.loss;
     const QString vanishing = loss.vanishing ? classLabel(spec.card.output, *loss.vanishing) : QString();
+    if (spec.object)
+        return "To " + shortened(goalText(spec)) + ", with a loss that is taken over that object alone";
     const QString passes = loss.passes > 1 ? QString(". Averaged over %1 passes").arg(loss.passes) : QString();
     if (hasLossOfBoxes(spec))
         return (spec.attack.method == Method::Overlay ? "None in this run. The overlay is scored by this goal: " : "") +

@@ -15,6 +15,7 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
+#include "widgets/plots/search_plot.h"
 #include "widgets/plots/series_plot.h"
 #include "window/result_panes.h"
 
@@ -50,7 +51,7 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
         {{results.loss, tr("&Loss plot…")},
          {results.memory, tr("&Memory plot…")},
          {results.series, tr("&Series plot…")},
-         {results.plan, tr("&Plan chart…")}}};
+         {results.plan, tr("&Plan chart…")}, {results.search, tr("S&earch plot…")}}};
     for (size_t kind = 0; kind < plots.size(); ++kind) {
         const QString name = toQt(std::string(report::PlotNames.at(kind)));
         QAction *action = addAction(plots.at(kind).second, this,
@@ -107,10 +108,12 @@ void ExportMenu::exportReport() {
         if (&listed != viewer_.shown())
             runs.push_back({id, listed.run});
     }
+    const auto [left, right] = viewer_.sideBySide();
+    const RunId beside = runs.front().id == left ? right : (runs.front().id == right ? left : 0);
     askWhere(tr("Export a report"), tr("run-%1").arg(runs.front().id), {"PDF (*.pdf)", "HTML (*.html)"},
-             [this, runs](const std::string &path) {
+             [this, runs, beside](const std::string &path) {
                  report::Report::checkName(path);
-                 inBackground([path, report = report::Report(runs, project_.path())] {
+                 inBackground([path, report = report::Report(runs, project_.path(), beside)] {
                      report.write(path);
                      return wroteText(tr("the report"), path);
                  });

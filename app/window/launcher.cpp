@@ -6,7 +6,7 @@
 #include "widgets/common/banner.h"
 #include "widgets/common/labels.h"
 #include "widgets/panels/attack_panel.h"
-#include "widgets/selection/strongest_pixels.h"
+#include "core/strongest_pixels.h"
 #include "window/connecting.h"
 
 #include <QFileInfo>
@@ -94,6 +94,8 @@ void Launcher::prepareToStart(const JobSpec &spec) {
     viewer_.followNewRuns();
     if (spec.isGradient()) // It takes whole views, and is there to be selected on.
         viewer_.drawnSelection().chooseNext();
+    else if (spec.object || spec.search) // It may have other pixels than those that are selected.
+        viewer_.drawnSelection().chooseRun();
     else
         viewer_.drawnSelection().awaitRun();
     Q_EMIT started(spec);
@@ -169,7 +171,7 @@ const Run *Launcher::knownGradient() const {
         const JobSpec &spec = run.job.spec;
         return spec.isGradient() && run.result && !run.result->values.empty() && open_.isOnOpenFrame(run) &&
                (!spec.isOnDataSet() || &listed == shown) &&
-               spec.selection.views.size() == run.job.frame.cameras.size() && spec.aim == selection_.state().aim &&
+               spec.selection.views.size() == run.job.frame.cameras.size() && spec.aim == selection_.state().aim && !spec.object &&
                spec.loss == costedSpec_.loss;
     };
     if (shown != nullptr && serves(*shown))
@@ -192,7 +194,7 @@ void Launcher::selectFrom(const Run &gradient, double share) {
     if (!gradient.result || !open_.isOnOpenFrame(gradient))
         return;
     const auto choose = [values = gradient.result->values, share] {
-        const Array<uint8_t> masks = strongestPixels(values, share);
+        const Array<uint8_t> masks = strongestShare(values, share);
         std::vector<Pieces> views(static_cast<size_t>(masks.shape().front()));
         for (size_t view = 0; view < views.size(); ++view)
             views[view] = {Piece::ofMask(masks.slice(view))};

@@ -18,6 +18,7 @@ public:
 
     /// Nothing, with a banner that says why, if a setting makes no sense.
     std::optional<Job> attackJob();
+    RunId start(Job job);
     void startAttack();
     void startSeries(const std::vector<SeriesJob> &jobs);
     /// `makeJob` reads files, and is called off the GUI thread.
@@ -51,7 +52,6 @@ private:
     };
 
     std::optional<Job> jobOn(Selection selection, Task task);
-    RunId start(Job job);
     void prepareToStart(const JobSpec &spec);
     void editSettings();
     void updateCost();

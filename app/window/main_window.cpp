@@ -16,7 +16,14 @@
 #include "widgets/prediction/prediction_panel.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
+#include "window/compare_page.h"
 #include "window/docks.h"
+#include "window/frames_pane.h"
+#include "window/help_menu.h"
+#include "window/modules_pane.h"
+#include "window/objects_pane.h"
+#include "window/runs_page.h"
+#include "widgets/plots/search_plot.h"
 #include "window/edit_menu.h"
 #include "window/export_menu.h"
 #include "window/file_menu.h"
@@ -38,6 +45,9 @@
 
 namespace blindspot {
 namespace {
+
+/// A layout that was saved with other panels is not restored.
+constexpr int LayoutVersion = 1;
 
 /// The panels scroll where the screen is small, and the buttons under them stay in sight.
 QWidget *setupColumn(std::initializer_list<QWidget *> panels, QWidget *launch) {
@@ -76,12 +86,16 @@ QStringList localPaths(const QMimeData &dropped) {
 MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     : workspace_(workspace), settings_(settings), banner_(new Banner), inputPanel_(new InputPanel),
       attackPanel_(new AttackPanel),
-      views_(new ViewsPane(workspace.selection, workspace.open, workspace.viewer, *banner_)),
+      views_(new ViewsPane(workspace.selection, workspace.open, workspace.viewer)),
       launcher_(workspace.queue, workspace.requests, workspace.project, workspace.selection, workspace.open,
                 workspace.viewer, workspace.opener, workspace.background, *attackPanel_, *banner_),
       setup_(workspace.project, workspace.selection, workspace.open, workspace.opener, *attackPanel_),
       results_(workspace.queue, workspace.requests, workspace.project, workspace.selection, workspace.open,
                workspace.viewer, views_->pictures()),
+      links_(views_->grid(), *results_.prediction),
+      objectLauncher_(workspace.queue, workspace.background, workspace.messages, launcher_),
+      runEdits_(workspace.queue, workspace.project, workspace.viewer), runs_(workspace.queue),
+      pages_(new Pages(*banner_, views_, [this](Pages::Page page) { return makePage(page); })),
       files_(new FileMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer, workspace.opener,
                           workspace.background, workspace.messages, settings, *banner_,
                           new ExportMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer,
@@ -90,7 +104,8 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     showTitle();
     setWindowIcon(QIcon(":/icons/blindspot.png"));
     setAcceptDrops(true);
-    setCentralWidget(views_);
+    setCentralWidget(pages_);
+    menuBar()->setCornerWidget(pages_->tabs());
     auto *status = new StatusLine(workspace.queue, workspace.open, workspace.viewer);
     setStatusBar(status);
     connect(views_, &ViewsPane::readoutChanged, status, &StatusLine::showReadout);
@@ -100,44 +115,115 @@ MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     toolBar->setMovable(false);
     toolBar->setIconSize({18, 18});
     toolBar->toggleViewAction()->setVisible(false);
-    edits_ = new EditMenu(workspace.selection, workspace.open, workspace.background, workspace.messages, *views_,
-                          launcher_, *toolBar, this);
-    auto *runs = new RunMenu(workspace.queue, workspace.requests, workspace.project, workspace.selection,
-                             workspace.open, workspace.viewer, launcher_, this);
-    auto *replays = new ReplayMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer,
-                                   workspace.opener, workspace.background, *banner_, this);
-    connect(&launcher_, &Launcher::modelWanted, replays, &ReplayMenu::askForModel);
-    connect(replays, &ReplayMenu::resumeWanted, &launcher_, &Launcher::resume);
-    auto *panels = new QMenu(tr("&Panels"), this);
-    for (QMenu *menu : std::initializer_list<QMenu *>{
-             files_, edits_, new ViewMenu(*views_, *inputPanel_, workspace.requests, *toolBar, settings, this), runs,
-             replays, panels})
-        menuBar()->addMenu(menu);
-    docks_ = new Docks(*this,
-                       {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
-                        new RunsPane(workspace.queue, workspace.project, workspace.open, workspace.viewer, *runs),
-                        results_.prediction, results_.classes, results_.loss, results_.series, results_.memory,
-                        results_.plan, results_.figures},
-                       *panels);
+    addMenusAndDocks(*toolBar);
     connectParts();
     offerScreenshots();
 
     resize(size);
     restoreGeometry(settings.value("geometry").toByteArray());
     docks_->resetLayout();
-    restoreState(settings.value("layout").toByteArray());
+    restoreState(settings.value("layout").toByteArray(), LayoutVersion);
+}
+
+void MainWindow::addMenusAndDocks(QToolBar &toolBar) {
+    Workspace &workspace = workspace_;
+    edits_ = new EditMenu(workspace.selection, workspace.open, workspace.background, workspace.messages, *views_,
+                          launcher_, toolBar, this);
+    auto *runs = new RunMenu(workspace.queue, workspace.requests, workspace.selection, workspace.open, workspace.viewer,
+                             launcher_, runEdits_, this);
+    auto *replays = new ReplayMenu(workspace.queue, workspace.project, workspace.open, workspace.viewer,
+                                   workspace.opener, workspace.background, *banner_, this);
+    connect(&launcher_, &Launcher::modelWanted, replays, &ReplayMenu::askForModel);
+    connect(replays, &ReplayMenu::resumeWanted, &launcher_, &Launcher::resume);
+    auto *objects = new ObjectMenu(workspace.open, workspace.viewer, objectLauncher_, links_, views_->grid(), *edits_->panel, this);
+    views_->grid().addActions({objects->depends, objects->attacks->menuAction()});
+    auto *panels = new QMenu(tr("&Panels"), this);
+    auto *help = new HelpMenu(*menuBar(), this);
+    for (QMenu *menu : std::initializer_list<QMenu *>{
+             files_, edits_, new ViewMenu(*pages_, *views_, *inputPanel_, workspace.requests, toolBar, settings_, this),
+             objects, runs, replays, panels, help})
+        menuBar()->addMenu(menu);
+
+    auto *objectsPane = new ObjectsPane(workspace.open, workspace.viewer, links_, *objects, settings_);
+    auto *modules = new ModulesPane(workspace.queue, workspace.viewer, views_->layerBar(), *objects->why);
+    auto *frames = new FramesPane(workspace.queue, workspace.project, workspace.open, workspace.viewer,
+                                  workspace.background, workspace.messages, launcher_);
+    docks_ = new Docks(*this,
+                       {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
+                        new RunsPane(workspace.queue, workspace.project, workspace.open, workspace.viewer, runs_, *runs),
+                        results_.prediction, results_.classes, results_.loss, results_.series, results_.memory,
+                        results_.plan, results_.figures, results_.search, objectsPane, modules, frames},
+                       *panels);
+    connect(objectsPane, &ObjectsPane::objectClicked, this, [this] { docks_->bringUp(Docks::Objects); });
+    connect(modules, &ModulesPane::asked, this, [this] { docks_->bringUp(Docks::Modules); });
+    connect(frames, &FramesPane::frameOpened, this, [this] { views_->layerBar().setLayer(Layer::Attacked); });
+    connect(help, &HelpMenu::hintWanted, this, [this, objectsPane] {
+        docks_->bringUp(Docks::Objects);
+        objectsPane->showHint();
+    });
 }
 
 // Widgets that go can send signals, which must not reach the members that have gone before them.
 MainWindow::~MainWindow() {
     docks_->disconnect();
+    pages_->turnTo(Pages::Cameras); // The views must go before their tools, which stay in the middle.
+    pages_->disconnect();
+    delete comparison_;
+    runEdits_.history().disconnect();
     for (const QObject *part : std::initializer_list<QObject *>{
              &workspace_.messages, &workspace_.project, &workspace_.open, &workspace_.viewer, &workspace_.opener})
         part->disconnect();
     workspace_.queue.disconnect(&launcher_);
 }
 
-bool MainWindow::isSettled() const { return !workspace_.open.isOpening() && !views_->isAwaitingPictures(); }
+bool MainWindow::isSettled() const { return !workspace_.open.isOpening() && !views_->isAwaitingPictures() && (comparison_ == nullptr || !comparison_->isAwaitingPictures()); }
+
+QWidget *MainWindow::makePage(Pages::Page page) {
+    RunViewer &viewer = workspace_.viewer;
+    if (page == Pages::SideBySide)
+        return comparison_ = new ComparePage(workspace_.queue, viewer, runs_, views_->layerBar());
+    auto *table = new RunsPage(runs_, runEdits_);
+    connect(table, &RunsPage::showWanted, this, [this, &viewer](RunId id) {
+        viewer.show(id);
+        pages_->turnTo(Pages::Cameras);
+    });
+    connect(table, &RunsPage::sideBySideWanted, this, [this, &viewer](RunId one, RunId other) {
+        viewer.setSideBySide({one, other});
+        pages_->turnTo(Pages::SideBySide);
+    });
+    return table;
+}
+
+/// The cameras and the prediction change places, so that pointing at one can still be seen in the other.
+void MainWindow::showPage(Pages::Page page) {
+    docks_->setAside(page >= Pages::SideBySide);
+    if (page == Pages::SideBySide)
+        views_->layerBar().setLayer(Layer::Attacked);
+    if (page >= Pages::SideBySide)
+        return;
+    std::array<QWidget *, 2> middleAndDock{&views_->grid(), results_.prediction};
+    if (page == Pages::Prediction)
+        std::ranges::reverse(middleAndDock);
+    views_->hold(*middleAndDock[0]);
+    docks_->hold(Docks::Prediction, *middleAndDock[1], page == Pages::Prediction ? tr("Views") : tr("Prediction"));
+    if (page == Pages::Prediction)
+        docks_->bringUp(Docks::Prediction);
+}
+
+/// Turns to the layer and the panel that show the most of that kind of run.
+void MainWindow::showStart(const JobSpec &spec) {
+    LayerBar &layers = views_->layerBar();
+    if (spec.is<task::Sweep>())
+        layers.setLayer(Layer::Clean);
+    else if (!spec.isGradient() && (spec.object || spec.search))
+        layers.setLayer(Layer::Attacked);
+    else if (spec.isGradient() || layers.look().layer == Layer::Clean || layers.look().layer == Layer::Module)
+        layers.setLayer(Layer::Gradient);
+    if (spec.search)
+        docks_->bringUp(Docks::Search);
+    if (spec.is<task::Sweep, task::Universal>())
+        docks_->bringUp(Docks::Frames);
+}
 
 void MainWindow::showTitle() {
     const ProjectDocument &project = workspace_.project;
@@ -178,11 +264,17 @@ void MainWindow::connectParts() {
     connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
     connect(inputPanel_, &InputPanel::frameChosen, &workspace_.open, &OpenInputs::openFrame);
 
-    connect(&launcher_, &Launcher::started, this, [this](const JobSpec &spec) {
-        if (spec.is<task::Sweep>())
-            views_->layerBar().setLayer(Layer::Clean);
-        else if (spec.isGradient() || views_->layerBar().look().layer == Layer::Clean)
-            views_->layerBar().setLayer(Layer::Gradient);
+    connect(&launcher_, &Launcher::started, this, &MainWindow::showStart);
+    connect(pages_, &Pages::turned, this, &MainWindow::showPage);
+    connect(docks_, &Docks::roomWanted, this, [this] { pages_->turnTo(Pages::Cameras); });
+    connect(views_, &ViewsPane::heatFromAbove, results_.prediction, &PredictionPanel::showHeat);
+    connect(&runs_, &RunModel::renamed, this, [this](RunId id, const QString &name) {
+        if (const ListedRun *listed = workspace_.queue.find(id))
+            runEdits_.relabel(id, name.toStdString(), listed->run.label.notes);
+    });
+    connect(&runEdits_, &RunEdits::removed, this, [this](const QString &message) {
+        if (pages_->page() != Pages::AllRuns) // That has a button for it.
+            banner_->showNotice(message + tr(" The Run menu has the command."));
     });
     connect(&launcher_, &Launcher::seriesStarted, this, [this] { docks_->bringUp(Docks::Series); });
     connect(&launcher_, &Launcher::dataSetStarted, this, [this] { docks_->bringUp(Docks::Figures); });
@@ -196,18 +288,20 @@ void MainWindow::offerScreenshots() {
     screenshots.offer("window", tr("The window"), [this] { return this; }, nullptr);
     screenshots.offer("views", tr("All views"), [&grid] { return &grid; }, nullptr);
     screenshots.offer("view", tr("This view"), [&grid] { return grid.activeView(); }, &grid);
-    const std::array<std::tuple<const char *, Docks::Place, QWidget *>, 7> panels{
+    const std::array<std::tuple<const char *, Docks::Place, QWidget *>, 8> panels{
         {{"prediction", Docks::Prediction, results_.prediction},
          {"classes", Docks::Classes, results_.classes},
          {"loss", Docks::Loss, results_.loss},
          {"series", Docks::Series, results_.series},
+         {"search", Docks::Search, results_.search},
          {"memory", Docks::Memory, results_.memory},
          {"plan", Docks::Plan, results_.plan},
          {"figures", Docks::Figures, results_.figures}}};
     for (const auto &[name, place, panel] : panels) {
-        const auto bringUp = [this, place = place] {
+        const auto bringUp = [this, place = place, panel = panel] {
             results_.refresh(/*includesHidden=*/true);
-            return docks_->bringUp(place);
+            docks_->bringUp(place);
+            return panel;
         };
         screenshots.offer(name, docks_->title(place), bringUp, panel);
     }
@@ -219,7 +313,8 @@ void MainWindow::closeEvent(QCloseEvent *event) {
         return;
     }
     settings_.setValue("geometry", saveGeometry());
-    settings_.setValue("layout", saveState());
+    pages_->turnTo(Pages::Cameras);
+    settings_.setValue("layout", saveState(LayoutVersion));
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent *event) {

@@ -1,6 +1,10 @@
 #pragma once
 
-#include "window/launcher.h"
+#include "widgets/tables/run_model.h"
+#include "widgets/views/place_links.h"
+#include "window/object_launcher.h"
+#include "window/pages.h"
+#include "window/run_edits.h"
 #include "window/result_panes.h"
 #include "window/setup_watcher.h"
 #include "window/workspace.h"
@@ -11,6 +15,7 @@ class QSettings;
 
 namespace blindspot {
 
+class ComparePage;
 class Docks;
 class EditMenu;
 class FileMenu;
@@ -35,6 +40,10 @@ protected:
     void dropEvent(QDropEvent *event) override;
 
 private:
+    void addMenusAndDocks(QToolBar &toolBar);
+    QWidget *makePage(Pages::Page page);
+    void showPage(Pages::Page page);
+    void showStart(const JobSpec &spec);
     void connectParts();
     void showTitle();
     void offerScreenshots();
@@ -48,6 +57,12 @@ private:
     Launcher launcher_;
     SetupWatcher setup_;
     ResultPanes results_;
+    PlaceLinks links_;
+    ObjectLauncher objectLauncher_;
+    RunEdits runEdits_;
+    RunModel runs_;
+    Pages *pages_;
+    ComparePage *comparison_ = nullptr;
     FileMenu *files_;
     EditMenu *edits_ = nullptr;
     Docks *docks_ = nullptr;

@@ -21,13 +21,27 @@ ProjectDocument::ProjectDocument(JobQueue &queue, const std::filesystem::path &r
     autosave_.callOnTimeout(this, &ProjectDocument::keepForRecovery);
     connect(&queue, &JobQueue::runAdded, this, &ProjectDocument::storeWhole);
     connect(&queue, &JobQueue::runRemoved, this, [this](RunId id, bool hadBegun) {
+        if (hadBegun) // It may be put back.
+            flush();
         unwritten_.erase(id);
-        unsaved_.edited.erase(id);
+        if (unsaved_.edited.erase(id) > 0)
+            editedAndRemoved_.insert(id);
         if (hadBegun)
             unsaved_.removed.insert(id);
         else
             store(id, [id](WorkingProject &files) { files.removeRun(id); });
         unstored_.erase(id);
+        noteChange();
+    });
+    connect(&queue, &JobQueue::runPutBack, this, [this](RunId id) {
+        const Run &run = queue_.find(id)->run;
+        unsaved_.removed.erase(id);
+        if (editedAndRemoved_.erase(id) > 0)
+            unsaved_.edited.insert(id);
+        if (!isWorthStoring(run))
+            dropped_.insert(id);
+        else if (run.hasArrays) // It could not be read back.
+            storeWhole(id);
         noteChange();
     });
     connect(&queue, &JobQueue::runAdvanced, this, &ProjectDocument::receive);
@@ -76,6 +90,8 @@ void ProjectDocument::storeWhole(RunId id) {
 }
 
 void ProjectDocument::receive(RunId id, const Event &event) {
+    if (std::holds_alternative<Preview>(event))
+        return;
     if (!isWorthStoring(queue_.find(id)->run)) {
         unwritten_.erase(id);
         dropped_.insert(id);
@@ -143,6 +159,7 @@ void ProjectDocument::adopt(const OpenedProject &project) {
     unsaved_ = {{}, {}, project.state.isSetupEdited, project.state.edited, project.state.removed};
     unstored_.clear();
     dropped_.clear();
+    editedAndRemoved_.clear();
     unwritten_.clear();
     reading_ -= static_cast<int>(std::exchange(awaitingArrays_, {}).size());
     lastUse_.clear();
@@ -162,6 +179,7 @@ ProjectState ProjectDocument::state(bool hasAllRuns) const {
 }
 
 void ProjectDocument::save(const std::string &path, const std::function<void()> &then) {
+    Q_EMIT aboutToSave();
     flush();
     const ProjectState all = state(/*hasAllRuns=*/true);
     onDisk([all, path](WorkingProject &files) { path.empty() ? files.save(all) : files.saveAs(path, all); },
@@ -273,6 +291,11 @@ void ProjectDocument::keepForRecovery() {
                if (!std::exchange(hasRecoveryFailed_, !failure.isEmpty()) && hasRecoveryFailed_ && unstored_.empty())
                    Q_EMIT storingFailed(tr("Unsaved work would not survive a crash. %1").arg(failure));
            });
+}
+
+bool ProjectDocument::canReadBack(RunId id) const {
+    const Run &run = queue_.find(id)->run;
+    return !run.hasArrays || (run.plan && run.ended && !unstored_.contains(id) && !unwritten_.contains(id) && !storage_.isBusy());
 }
 
 void ProjectDocument::freeMemory() {

@@ -28,6 +28,9 @@ public:
     bool holdsAllRuns() const { return unstored_.empty(); }
     bool holds(RunId id) const { return !path_.empty() && !unstored_.contains(id); }
 
+    /// Whether the run's arrays are in a file, so that memory need not hold them.
+    bool canReadBack(RunId id) const;
+
     /// Each of these gives up what is unsaved, and empties the queue. If opening fails, nothing changes.
     void open(const std::string &path);
     void close();
@@ -54,6 +57,7 @@ Q_SIGNALS:
     /// The queue has the runs by now.
     void opened(const blindspot::OpenedProject &project);
     void openingFailed(const QString &message);
+    void aboutToSave();
     void saved();
     /// Its name, or whether it is modified.
     void changed();
@@ -86,6 +90,7 @@ private:
     ProjectState unsaved_; ///< Without runs or a setup.
     int changeCount_ = 0;
     std::set<RunId> unstored_; ///< Those that the disk refused.
+    std::set<RunId> editedAndRemoved_;
     std::set<RunId> dropped_;  ///< Those that were not worth storing.
     std::map<RunId, std::vector<Event>> unwritten_;
     bool wantsFlush_ = false;

@@ -65,6 +65,8 @@ void ReplayMenu::askForStep() {
 }
 
 void ReplayMenu::announce(RunId id, const Replay &replay) {
+    if (replay.isTracing())
+        return;
     const Verifier &verifier = replay.verifier();
     if (verifier.hasDiffered())
         banner_.showProblem(toQt(verifier.verdict(id)));

@@ -7,12 +7,13 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
+#include "widgets/plots/search_plot.h"
 #include "widgets/plots/series_plot.h"
 #include "widgets/prediction/class_metrics.h"
 #include "widgets/prediction/class_table.h"
 #include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_panel.h"
-#include "widgets/views/result_pictures.h"
+#include "widgets/views/layer.h"
 
 namespace blindspot {
 namespace {
@@ -41,7 +42,7 @@ QStringList remarksOnFigures(const Run &run) {
 
 ResultPanes::ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project,
                          SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, ResultPictures &pictures)
-    : prediction(new PredictionPanel), loss(new LossPlot), series(new SeriesPlot), memory(new MemoryPlot),
+    : prediction(new PredictionPanel), loss(new LossPlot), series(new SeriesPlot), search(new SearchPlot), memory(new MemoryPlot),
       plan(new PlanChart), classTable(new ClassTable), figureTable(new FigurePanel),
       classes(new Captioned(classTable, "classesCaption")), figures(new Captioned(figureTable, "figuresCaption")),
       queue_(queue), requests_(requests), project_(project), selection_(selection), open_(open), viewer_(viewer),
@@ -96,14 +97,7 @@ bool ResultPanes::hasNewFigures(const QWidget *pane, const NamedMoment &shown) {
 
 void ResultPanes::showPrediction() {
     const NamedMoment shown = viewer_.namedMoment();
-    const Moment &moment = shown.moment;
-    const Card &card = moment.run->job.spec.card;
-    const Drawing kind =
-        moment.attacked() != nullptr ? drawingOf(headOverViews(*moment.attacked(), card), card) : Drawing::None;
-    const bool isOverPixels = kind != Drawing::None && kind != Drawing::Classes && moment.predictedStep() == nullptr;
-    prediction->showMoment(shown, viewer_.drawnSelection().aim(),
-                           isOverPixels ? pictures_.get(moment, ResultPictures::Kind::Attacked).pixels
-                                        : Array<uint8_t>());
+    prediction->showMoment(shown, viewer_.drawnSelection().aim(), pixelsUnderPrediction(shown.moment, pictures_));
 }
 
 void ResultPanes::showClasses(const NamedMoment &shown) {
@@ -177,6 +171,7 @@ void ResultPanes::refresh(bool includesHidden) {
         series->showSweep(*moment.run);
     else if (isSeen(series))
         series->showSeries(seriesRuns());
+    search->showRun(*moment.run);
     if (isSeen(memory)) // The clean prediction's own job has a budget that the user did not choose.
         memory->showRuns(viewer_.shown() != nullptr ? *moment.run : noRun, otherRuns());
     showPlan();

@@ -12,6 +12,7 @@ class MemoryPlot;
 class PlanChart;
 class PredictionPanel;
 class ResultPictures;
+class SearchPlot;
 class SeriesPlot;
 
 /// Keeps the prediction, the table and the plots in step with the run that is shown. Their docks own them.
@@ -28,6 +29,7 @@ public:
     PredictionPanel *const prediction;
     LossPlot *const loss;
     SeriesPlot *const series;
+    SearchPlot *const search;
     MemoryPlot *const memory;
     PlanChart *const plan;
     ClassTable *const classTable;

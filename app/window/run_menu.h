@@ -1,6 +1,7 @@
 #pragma once
 
 #include "window/launcher.h"
+#include "window/run_edits.h"
 
 #include <QDeadlineTimer>
 #include <QMenu>
@@ -14,8 +15,8 @@ class RunMenu : public QMenu {
     Q_OBJECT
 
 public:
-    RunMenu(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project, SelectionDocument &selection,
-            OpenInputs &open, RunViewer &viewer, Launcher &launcher, QWidget *window);
+    RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocument &selection,
+            OpenInputs &open, RunViewer &viewer, Launcher &launcher, RunEdits &edits, QWidget *window);
 
     /// For the caller to place.
     LaunchPanel *panel = nullptr;
@@ -41,11 +42,11 @@ private:
 
     JobQueue &queue_;
     BackgroundRequests &requests_;
-    ProjectDocument &project_;
     SelectionDocument &selection_;
     OpenInputs &open_;
     RunViewer &viewer_;
     Launcher &launcher_;
+    RunEdits &edits_;
     QAction *run_ = nullptr;
     QAction *gradient_ = nullptr;
     QAction *series_ = nullptr;

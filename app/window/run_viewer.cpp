@@ -25,7 +25,11 @@ RunViewer::RunViewer(JobQueue &queue, ProjectDocument &project, OpenInputs &open
             setStep(rebuilt->step.index);
         }
     });
-    project.runsInSight = [this] { return std::set{shown_, compared_, wanted_}; };
+    project.runsInSight = [this] { return std::set{shown_, compared_, wanted_, sideBySide_[0], sideBySide_[1]}; };
+    connect(&queue, &JobQueue::runPutBack, this, [this](RunId id) {
+        if (id == compared_ || std::ranges::count(sideBySide_, id) > 0)
+            project_.withArrays(id, [this] { Q_EMIT changed(); });
+    });
     connect(&project, &ProjectDocument::aboutToForgetRuns, this, &RunViewer::forgetRuns);
     connect(&open, &OpenInputs::stateChanged, this, &RunViewer::changed);
     connect(&open, &OpenInputs::cleanRunAdvanced, this, &RunViewer::redrawSoon);
@@ -41,6 +45,7 @@ void RunViewer::forgetRuns() {
     shown_ = compared_ = wanted_ = lastOpened_ = rebuiltRun_ = 0;
     rebuilt_ = {};
     overlaid_.clear();
+    sideBySide_ = {};
     drawnSelection_.setRun(0, nullptr);
     step_.reset();
     playback_.stop();
@@ -109,6 +114,12 @@ const ListedRun *RunViewer::compared() const {
 void RunViewer::compareWith(RunId id) {
     compared_ = id;
     project_.withArrays(id, [this] { Q_EMIT changed(); });
+}
+
+void RunViewer::setSideBySide(const std::array<RunId, 2> &ids) {
+    sideBySide_ = ids;
+    for (const RunId id : ids)
+        project_.withArrays(id, [this] { Q_EMIT changed(); });
 }
 
 void RunViewer::setOverlaid(RunId id, bool isOverlaid) {

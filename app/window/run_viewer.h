@@ -21,6 +21,8 @@ public:
 
     /// Null if no run is shown.
     const ListedRun *shown() const { return queue_.find(shown_); }
+    /// It stays when that run is removed.
+    RunId shownId() const { return shown_; }
     /// The shown run, or while it is played, as much of it as has come.
     const ListedRun *drawn() const { return playback_.current() != nullptr ? playback_.current() : shown(); }
     /// That one, or else the clean prediction of the open frame.
@@ -38,6 +40,9 @@ public:
 
     const ListedRun *compared() const;
     void compareWith(RunId id);
+    /// Any two, which need be neither shown nor of the open frame. 0 stands for none.
+    const std::array<RunId, 2> &sideBySide() const { return sideBySide_; }
+    void setSideBySide(const std::array<RunId, 2> &ids);
     const std::set<RunId> &overlaid() const { return overlaid_; }
     void setOverlaid(RunId id, bool isOverlaid);
 
@@ -62,6 +67,7 @@ private:
     DrawnSelection drawnSelection_;
     RunId shown_ = 0;
     RunId compared_ = 0;
+    std::array<RunId, 2> sideBySide_{};
     std::set<RunId> overlaid_;
     RunId wanted_ = 0; ///< To be shown once it has been read.
     RunId lastOpened_ = 0;

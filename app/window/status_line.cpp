@@ -4,7 +4,7 @@
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/labels.h"
-#include "widgets/panels/run_list.h"
+#include "widgets/tables/run_state.h"
 
 #include <QBoxLayout>
 #include <QProgressBar>

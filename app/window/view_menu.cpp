@@ -9,6 +9,7 @@
 #include "widgets/panels/timeline.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
+#include "window/pages.h"
 
 #include <QActionGroup>
 #include <QSettings>
@@ -17,9 +18,11 @@
 
 namespace blindspot {
 
-ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar,
+ViewMenu::ViewMenu(Pages &pages, ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar,
                    QSettings &settings, QWidget *window)
     : QMenu(tr("&View"), window) {
+    pages.addCommands(*this);
+    addSeparator();
     toolBar.addSeparator();
     addLayers(views.layerBar(), toolBar);
     addSwitch(*this, "showSelection", tr("Show the &selection"), {Qt::Key_S}, [&](bool isOn) {
@@ -35,6 +38,9 @@ ViewMenu::ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &req
     predictions->setChecked(layerBar.look().showsPredictions);
     connect(&layerBar, &LayerBar::lookChanged, predictions,
             [&layerBar, predictions] { predictions->setChecked(layerBar.look().showsPredictions); });
+    QAction *ground = addSwitch(*this, "showGround", tr("Lay the map on the ground"), {Qt::Key_M},
+                                [&layerBar](bool isOn) { layerBar.setGroundShown(isOn); });
+    connect(&layerBar, &LayerBar::lookChanged, ground, [&layerBar, ground] { ground->setChecked(layerBar.look().showsGround); });
     addSeparator();
     toolBar.addSeparator();
     addZoom(views.grid(), toolBar);
@@ -76,6 +82,7 @@ void ViewMenu::addLayers(LayerBar &layerBar, QToolBar &toolBar) {
     addLayer(Layer::Perturbation, "perturbationLayer", tr("&Perturbation"),
              tr("Where neighbouring pixels were pushed the same way."));
     addLayer(Layer::Gradient, "gradientLayer", tr("&Gradient"), tr("Where the loss is sensitive to the pixels."));
+    addLayer(Layer::Module, "moduleLayer", tr("Mod&ule"), tr("Where the attack changes the outputs of the module that is chosen in the Modules panel."));
 }
 
 void ViewMenu::addReach(CameraGrid &grid, BackgroundRequests &requests) {

@@ -11,13 +11,14 @@ namespace blindspot {
 
 class BackgroundRequests;
 class InputPanel;
+class Pages;
 
 /// Layers, zoom, moving through frames and steps, and the colours.
 class ViewMenu : public QMenu {
     Q_OBJECT
 
 public:
-    ViewMenu(ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings,
+    ViewMenu(Pages &pages, ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings,
              QWidget *window);
 
 private:

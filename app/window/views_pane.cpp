@@ -1,9 +1,9 @@
 #include "window/views_pane.h"
 
 #include "widgets/common/actions.h"
-#include "widgets/common/banner.h"
 #include "widgets/panels/timeline.h"
 #include "widgets/prediction/class_maps.h"
+#include "widgets/prediction/ground_overlay.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
 #include "widgets/views/readout.h"
@@ -13,10 +13,10 @@
 
 namespace blindspot {
 
-ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, Banner &banner)
+ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer)
     : selection_(selection), open_(open), viewer_(viewer), tools_(new SelectionTools(selection_)),
       grid_(new CameraGrid(selection_, viewer_.drawnSelection(), *tools_)), layerBar_(new LayerBar),
-      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox), boxLegend_(new Legend) {
+      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox), boxLegend_(new Legend), middle_(new QVBoxLayout) {
     play_->setObjectName("play");
     play_->setCheckable(true);
     play_->setShortcut(Qt::Key_K);
@@ -30,11 +30,11 @@ ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &
     foot->addWidget(timeline_, 1);
     foot->addWidget(whoseSelection_);
     auto *layout = new QVBoxLayout(this);
-    layout->setContentsMargins(6, 4, 6, 0);
+    layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(4);
-    layout->addWidget(&banner);
     layout->addWidget(layerBar_);
-    layout->addWidget(grid_, 1);
+    layout->addLayout(middle_, 1);
+    hold(*grid_);
     layout->addWidget(boxLegend_);
     layout->addLayout(foot);
     boxLegend_->setObjectName("boxLegend");
@@ -66,6 +66,11 @@ ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &
     showMoment();
 }
 
+void ViewsPane::hold(QWidget &middle) {
+    if (middle.parentWidget() != this)
+        middle_->addWidget(&middle);
+}
+
 void ViewsPane::showWhoseSelection() {
     const DrawnSelection &drawn = viewer_.drawnSelection();
     whoseSelection_->setItemText(0, tr("%1's selection").arg(viewer_.namedMoment().name));
@@ -89,8 +94,13 @@ void ViewsPane::showMoment() {
     boxLegend_->setEntries(look.showsPredictions ? content.main.boxes.legend() : QList<Legend::Entry>());
     layerBar_->showContent(
         content, !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
-        moment.clean() != nullptr && (has3dBoxes || headOverViews(*moment.clean(), spec.card).hasPicture()));
+        moment.clean() != nullptr && (has3dBoxes || headOverViews(*moment.clean(), spec.card).hasPicture()),
+        moment.clean() != nullptr && !content.calibration.empty() && headOnGround(*moment.clean(), spec.card).hasPicture());
     grid_->showContent(content);
+    if (content.fromAbove.empty())
+        Q_EMIT heatFromAbove({}, {});
+    else
+        Q_EMIT heatFromAbove(toQt(look.module), heatImage(content.fromAbove, look.colourMap, content.limit));
     showReadout();
 }
 

@@ -5,11 +5,11 @@
 
 #include <QWidget>
 
+class QBoxLayout;
 class QComboBox;
 
 namespace blindspot {
 
-class Banner;
 class CameraGrid;
 class LayerBar;
 class Legend;
@@ -21,7 +21,7 @@ class ViewsPane : public QWidget {
     Q_OBJECT
 
 public:
-    ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, Banner &banner);
+    ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer);
 
     SelectionTools &tools() const { return *tools_; }
     CameraGrid &grid() const { return *grid_; }
@@ -29,12 +29,16 @@ public:
     Timeline &timeline() const { return *timeline_; }
     QAction &playAction() const { return *play_; }
     ResultPictures &pictures() { return pictures_; }
+    /// Puts that in the place of the cameras, or of what was put there before.
+    void hold(QWidget &middle);
     /// Whether a picture is still being made.
     bool isAwaitingPictures() const { return pictures_.isBusy(); }
 
 Q_SIGNALS:
     /// Of the pixel under the cursor, or empty.
     void readoutChanged(const QString &text);
+    /// The heatmap of a module whose outputs lie from above. Both are empty if none is shown.
+    void heatFromAbove(const QString &module, const QImage &heat);
 
 private:
     void showMoment();
@@ -51,6 +55,7 @@ private:
     Timeline *timeline_;
     QComboBox *whoseSelection_;
     Legend *boxLegend_;
+    QBoxLayout *middle_;
     ResultPictures pictures_;
     size_t pointedView_ = 0;
     std::optional<QPoint> pointedPixel_;

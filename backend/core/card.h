@@ -148,6 +148,8 @@ struct OutputCard {
     bool isBoxes3d() const { return kind == "boxes3d"; }
     bool isDetector() const { return isBoxes() || isBoxes3d(); }
     bool isCenterPoint() const { return code == "centerpoint"; }
+    /// Whether the model itself makes it as a grid of cells from above.
+    bool isGridFromAbove() const { return isCenterPoint() || (isBirdsEye() && !isPoints() && !isDetector()); }
     /// From this score on, a 3D box is drawn, and counted as kept, moved, lost or invented.
     double shownScore() const { return threshold.value_or(0.3); }
     /// The area in which 3D boxes are drawn and aimed at, in their frame. A CenterPoint head's maps span it.

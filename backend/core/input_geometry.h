@@ -13,6 +13,11 @@ struct InputGeometry {
 
     /// Empty if the steps fit the image; otherwise what is wrong, as in "whose crop ...".
     std::string problem() const;
+    /// What a per-view output spans, in the image's pixels: the crop and its padding. Left, top, width and height.
+    std::array<double, 4> area() const {
+        return {static_cast<double>(left) / scaleAcross(), static_cast<double>(top) / scaleDown(),
+                static_cast<double>(padded.width) / scaleAcross(), static_cast<double>(padded.height) / scaleDown()};
+    }
     double scaleAcross() const { return static_cast<double>(resized.width) / static_cast<double>(source.width); }
     double scaleDown() const { return static_cast<double>(resized.height) / static_cast<double>(source.height); }
 

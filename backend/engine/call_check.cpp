@@ -47,7 +47,7 @@ std::string signatureOf(const Program &program, size_t index, const CallLayout &
 }
 
 /// Nothing if the kernel refuses the made-up numbers.
-std::optional<Trial> attempt(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout) {
+std::optional<CallTrial> attempt(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout) {
     try {
         return runTrial(program, node, kernel, layout);
     } catch (const c10::Error &error) {
@@ -164,13 +164,13 @@ private:
     Outcome tryCall(size_t index, const CallLayout &layout, bool compares) const try {
         checkStop_(Phase::Other);
         const Node &node = graph_.nodes[index];
-        const std::optional<Trial> ours = hasPreparedWeights(program_, index)
+        const std::optional<CallTrial> ours = hasPreparedWeights(program_, index)
                                               ? attempt(program_, node, *withTrialWeights(node, layout), layout)
                                               : attempt(program_, node, program_.kernel(index), layout);
         Outcome outcome;
         if (ours)
             outcome.results = layout.outputGradients.empty() ? ours->outputs : ours->inputGradients;
-        const std::optional<Trial> plain =
+        const std::optional<CallTrial> plain =
             compares ? attempt(program_, node, *makePlainKernel(program_, node), layout) : std::nullopt;
         if (plain && !(ours && ours->agreesWith(*plain, toleranceFor(node))))
             outcome.verdict = Verdict::Wrong;

@@ -67,7 +67,7 @@ Strides keepSamples(const Tensors &tensors, Tensors &samples) {
 
 } // namespace
 
-bool Trial::agreesWith(const Trial &reference, double tolerance) const {
+bool CallTrial::agreesWith(const CallTrial &reference, double tolerance) const {
     const auto size = [](const at::Tensor &tensor) { return tensor.norm().item<double>(); };
     // A result that is zero on paper is all rounding, in the last digits of the call's other results.
     double least = 0;
@@ -85,7 +85,7 @@ at::Tensor trialInput(const Program &program, const Node &node, size_t position,
     return madeUp(value, strides, program.device(), position);
 }
 
-Trial runTrial(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout) {
+CallTrial runTrial(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout) {
     const at::NoGradGuard onlyKernelsRecord;
     const Graph &graph = program.graph();
     Tensors inputs;
@@ -94,7 +94,7 @@ Trial runTrial(const Program &program, const Node &node, const Kernel &kernel, c
         inputs.push_back(strides && kernel.readsInput(position) ? trialInput(program, node, position, *strides)
                                                                 : at::Tensor());
     }
-    Trial trial;
+    CallTrial trial;
     Pullback pullback;
     trial.outputs =
         keepSamples(kernel.run(std::move(inputs), layout.outputGradients.empty() ? nullptr : &pullback), trial.samples);

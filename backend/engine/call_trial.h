@@ -15,17 +15,17 @@ struct CallLayout {
 };
 
 /// What one call gave for made-up numbers, which are the same in every trial of that layout.
-struct Trial {
+struct CallTrial {
     Strides outputs;
     Strides inputGradients;
     Tensors samples; ///< Some thousand elements of each output and gradient, on the CPU.
 
     /// Whether every output and gradient is within `tolerance` of the reference's, as a share of its L2 norm.
-    bool agreesWith(const Trial &reference, double tolerance) const;
+    bool agreesWith(const CallTrial &reference, double tolerance) const;
 };
 
 /// Runs `kernel`, which is for `node`, on its own. Throws what the kernel throws.
-Trial runTrial(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout);
+CallTrial runTrial(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout);
 
 /// What every trial passes as the node's input at `position`.
 at::Tensor trialInput(const Program &program, const Node &node, size_t position, const Shape &strides);

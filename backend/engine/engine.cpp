@@ -19,7 +19,7 @@ constexpr int64_t UncachedPerLarge = 256;
 constexpr int64_t TilesPerLargestMap = 8;
 
 Graph optimised(Graph graph, const EngineOptions &options) {
-    if (options.kernels != KernelSet::Autograd) {
+    if (options.kernels != KernelSet::Autograd && !options.keepsModules) {
         foldBatchNorm(graph);
         foldScales(graph);
         fuseRelus(graph);
@@ -29,12 +29,13 @@ Graph optimised(Graph graph, const EngineOptions &options) {
     if (options.kernels != KernelSet::Autograd) {
         fuseSamplers(graph);
         fuseGathers(graph);
-        dropUnreadPlaces(graph);
+        if (!options.keepsModules)
+            dropUnreadPlaces(graph);
     }
     if (options.kernels == KernelSet::Fastest && options.device.is_cpu() &&
         product::areFastest(graph[graph.inputs.front()].dtype)) {
         fuseAttention(graph);
-        if (!options.usesBfloat16)
+        if (!options.usesBfloat16 && !options.keepsModules)
             fuseRowMoves(graph);
     }
     if (options.usesBfloat16)

@@ -24,6 +24,8 @@ public:
 
     /// Within `ownBytes` for a step and the backward weights, or without that, within the budget.
     Plan run(std::optional<int64_t> ownBytes) {
+        if (memory_.isForwardOnly)
+            return planWith(false, {});
         Plan keeping = planWith(true, ownBytes);
         const auto rank = [&](const Plan &plan) {
             const int64_t bytes = ownBytes ? std::max(ownBytesOf(plan), *ownBytes) : std::max(plan.peakBytes, limit());
@@ -51,6 +53,9 @@ private:
         const int64_t floorBytes = std::max({memory_.peakSoFarBytes, fixedBytes + cleanBytes_ + once_.peakBytes,
                                              heldBytes + memory_.betweenStepsBytes});
         const double swelling = 1 + memory_.slackShare;
+        if (memory_.isForwardOnly)
+            plan.step.forecast = simulate(program_, forwardSchedule(program_));
+        else
         plan.step = planner_.within(ownBytes ? *ownBytes - plan.backwardWeightBytes
                                              : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling),
                                     !keepsBackward);

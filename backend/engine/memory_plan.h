@@ -13,6 +13,7 @@ struct MemoryBudget {
     int64_t peakSoFarBytes = 0;      ///< What loading the model took.
     double slackShare = 0;           ///< Of a step's tensors: what the allocator loses to pages that are partly used.
     bool prefersLeanest = false;     ///< Over the fastest plan that fits.
+    bool isForwardOnly = false;      ///< No gradient will be taken.
     ByView byView = ByView::Never;   ///< A plan that goes by view needs PassOptions::onRow.
 };
 

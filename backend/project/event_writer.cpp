@@ -28,6 +28,8 @@ void EventWriter::execute(const std::string &sql) const {
 
 void EventWriter::write(const Event &event) {
     const bool isCheckpoint = std::holds_alternative<Checkpoint>(event);
+    if (std::holds_alternative<Activations>(event))
+        execute("DELETE FROM events WHERE run_id = ? AND json_extract(json, '$.event') = 'activations'");
     if (const auto *reopened = std::get_if<Reopened>(&event))
         reopen(*reopened);
     SQLite::Statement statement(database_, isCheckpoint
@@ -50,7 +52,7 @@ void EventWriter::write(const Event &event) {
 
 void EventWriter::reopen(const Reopened &reopened) const {
     execute("DELETE FROM events WHERE run_id = ? AND (json_extract(json, '$.event') IN "
-            "('result', 'rounded', 'noise', 'ended', 'reopened') OR json_extract(json, '$.code') = '" +
+            "('result', 'rounded', 'noise', 'ended', 'reopened', 'activations') OR json_extract(json, '$.code') = '" +
             std::string(Warning::NoBetterThanNoise) + "')");
     SQLite::Statement spec(database_,
                            "UPDATE runs SET spec = json_set(spec, '$.continuations', json(json_extract(?1, "

@@ -87,6 +87,8 @@ Json jsonOf(RunId id, const Run &run) {
     if (run.noise)
         object["noise"] = figuresOf(*run.noise);
     object.update(dataSetFigures(run));
+    object.update(searchFigures(run));
+    object.update(activationFigures(run));
     object["steps"] = Json::array();
     for (const Step &step : run.steps) {
         Json figures{{"step", step.index + 1},
@@ -177,7 +179,10 @@ Cells lastCells(const JobSpec &spec) {
                                {"objects", listCell(spec.loss.objects, Scale::Numbers)},
                                {"box_parts", listCell(spec.loss.boxParts, Scale::Parts)},
                                {"history", sweep != nullptr ? std::string(choiceOf(sweep->history).word) : ""},
-                               {"attacked_frames", countCell(sweep != nullptr ? sweep->attackedFrames : 0)}});
+                               {"attacked_frames", countCell(sweep != nullptr ? sweep->attackedFrames : 0)},
+ {"object", textCell(spec.object ? spec.object->key.name : "")},
+ {"goal", spec.object ? std::string(choiceOf(spec.object->goal).word) : ""},
+ {"search", spec.search ? std::string(protocol::namesOf(Search::Axis{}).at(static_cast<size_t>(spec.search->axis))) : ""}});
     return cells;
 }
 

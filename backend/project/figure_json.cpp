@@ -2,6 +2,8 @@
 
 #include "core/detection_metrics.h"
 #include "jobs/wording/aftermath.h"
+#include "jobs/wording/search_text.h"
+#include "jobs/wording/worst_frames.h"
 
 namespace blindspot {
 namespace {
@@ -86,6 +88,32 @@ Json figuresOf(const Prediction &prediction) {
     return object;
 }
 
+Json searchFigures(const Run &run) {
+    if (!run.job.spec.search)
+        return Json::object();
+    const bool isOfPixels = run.job.spec.search->axis == Search::Axis::Pixels;
+    const Trial *held = run.heldTrial();
+    const bool holds = held != nullptr && held->isFooled && run.result;
+    Json object{{isOfPixels ? "smallest_pixels" : "smallest_eps", holds ? Json(held->amount) : Json()},
+                {"fools_rounded", holds && run.found && run.found->foolsRounded},
+                {"trials", Json::array()}};
+    if (isOfPixels)
+        object["smallest_share"] = holds ? Json(held->share) : Json();
+    for (const Trial &trial : run.trials)
+        object["trials"].push_back(
+            {{isOfPixels ? "pixels" : "eps", trial.amount}, {"fooled", trial.isFooled}, {"loss", trial.prediction.loss}});
+    return object;
+}
+
+Json activationFigures(const Run &run) {
+    Json object = Json::object();
+    for (const ModuleChange &change : run.activations ? run.activations->modules : std::vector<ModuleChange>())
+        object["activations"].push_back({{"module", change.name}, {"attack", change.attack}, {"noise", change.noise}});
+    if (const ModuleChange *most = mostAmplifying(run))
+        object["most_amplifying"] = most->name;
+    return object;
+}
+
 Json dataSetFigures(const Run &run) {
     if (!run.job.spec.isOnDataSet())
         return Json::object();
@@ -95,6 +123,11 @@ Json dataSetFigures(const Run &run) {
             object["frames"].push_back(frameFigures(*step.scored, step.prediction));
         else if (step.scored)
             object["skipped_frames"].push_back({{"frame", step.scored->frame}, {"error", step.scored->problem}});
+    }
+    if (const FrameRanking ranking = rankFrames(run); ranking.figure != nullptr) {
+        object["damage_figure"] = ranking.figure->key;
+        for (const FrameDamage &frame : ranking.frames)
+            object["worst_frames"].push_back({{"frame", frame.frame}, {"damage", frame.damage}});
     }
     for (const CurvePoint &point : run.curve()) {
         if (point.attacked.frames() > 0)

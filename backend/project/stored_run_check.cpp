@@ -147,6 +147,20 @@ bool fitsTheJob(const Result &result, const Job &job) {
            result.roundsUpFrom >= 0.5 && result.roundsUpFrom <= 1;
 }
 
+bool liesInside(const Selection &selection, const Frame &frame) {
+    return std::ranges::all_of(selection.regions, [&](const Region &region) { return region.liesInside(frame); }) &&
+           std::ranges::all_of(selection.masks, [&](const Mask &mask) { return mask.liesInside(frame); });
+}
+
+bool hasValidSearch(const Run &run) {
+    const std::optional<Search> &search = run.job.spec.search;
+    if (!search)
+        return run.trials.empty() && !run.found;
+    const auto isValid = [](const Trial &trial) { return trial.amount >= 0 && trial.amount < 1e12; };
+    return run.isAttackOnFrame() && isValidEps(search->eps, run.job.spec.attack.norm) &&
+           std::ranges::all_of(run.trials, isValid) && (!run.hasArrays || liesInside(search->selection, run.job.frame));
+}
+
 } // namespace
 
 void checkStoredRun(const Run &run) {
@@ -163,6 +177,8 @@ void checkStoredRun(const Run &run) {
     require(hasCountableSteps(run.job.spec), "its number of steps is not valid");
     require(!run.job.spec.isOnDataSet() || listsItsFrames(*run.job.spec.dataSet()), "its list of frames is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
+    require(hasValidSearch(run), "its search is not valid");
+    require(!run.job.spec.object || run.job.spec.object->key.isValid(), "its object is not valid");
     for (int index = 0; const Step &step : run.steps) {
         require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");
         ++index;
@@ -193,10 +209,14 @@ void checkStoredRun(const Run &run) {
                     (step.gradientByView.empty() || std::ssize(step.gradientByView) == views),
                 "the gradient's shares do not match its cameras");
     }
+    for (const ModuleChange &change : run.activations ? run.activations->modules : std::vector<ModuleChange>())
+        require(change.isFromAbove ? change.cells.shape().size() == 3 && change.cells.shape()[0] == 1
+                                   : fits(change.heatmap()),
+                "a module's heatmap does not match its images");
     const auto fitsTheRun = [&](const Prediction &prediction) {
         return hangsTogether(prediction) && (!run.clean || isLike(prediction, *run.clean));
     };
-    require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) && (!run.clean || fitsTheRun(*run.clean)) &&
+    require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) &&  std::ranges::all_of(run.trials, fitsTheRun, &Trial::prediction) &&(!run.clean || fitsTheRun(*run.clean)) &&
                 (!run.checkpoint || !run.checkpoint->best || fitsTheRun(*run.checkpoint->best)) &&
                 (!run.result || !run.result->prediction || fitsTheRun(*run.result->prediction)),
             "the parts of a prediction do not match");

@@ -119,6 +119,10 @@ struct Step {
     std::optional<FrameScore> scored;   ///< For a frame of a data set. The prediction is then that of its result.
 
     bool hasPictures() const { return !gradient.levels.empty(); }
+    void dropPictures() {
+        gradient.levels = perturbation.levels = {};
+        prediction = prediction.withoutArrays();
+    }
 };
 
 struct MemorySample {
@@ -259,6 +263,54 @@ struct Continuation {
     int start = 0; ///< That of the result.
 };
 
+/// One whole attack of a search.
+struct Trial {
+    int index = 0;
+    double amount = 0; ///< Eps, or a number of pixels.
+    double share = 0;  ///< That number, of all the frame's pixels.
+    bool isFooled = false;
+    double seconds = 0;
+    Prediction prediction; ///< Of its result.
+};
+
+/// The trial that a search has settled on: the least that fools, or if none does, the greatest. Its own events follow.
+struct Found {
+    int trial = 0;
+    double eps = 0; ///< These three take the place of the spec's.
+    double stepSize = 0;
+    Selection selection;
+    bool isFooled = false;
+    bool foolsRounded = false; ///< Whether its 8-bit images fool too.
+};
+
+/// An attack's pixels as it goes, rounded to 8 bits, with what the model made of them. It is never stored.
+struct Preview {
+    std::vector<std::string> cameras;
+    Array<uint8_t> pixels; ///< As Frame::pixels.
+    Prediction prediction;
+};
+
+/// How far a module's outputs move: the L2 norm of their change over that of the clean ones, in all views.
+struct ModuleChange {
+    std::string name;
+    double attack = 0;
+    double noise = 0;
+    /// The attack's, place by place, as [views, rows, columns] or one map from above. Empty if they are no map.
+    Array<uint8_t> cells;
+    int cellPixels = 1;
+    double top = 0;
+    bool isFromAbove = false;
+
+    Heatmap heatmap() const { return {cells, cellPixels, top, 2}; }
+};
+
+/// What an attack's result does inside the model.
+struct Activations {
+    std::vector<ModuleChange> modules; ///< In the order in which they run, from "(pixels)" to "(output)".
+    int leftOut = 0;                   ///< Modules for whose outputs the budget has no room.
+    std::vector<std::string> cameras;
+};
+
 /// A run that had ended goes on, and its result and end no longer hold. No worker sends this.
 struct Reopened {
     std::vector<Continuation> continuations;
@@ -285,7 +337,7 @@ struct Ended {
 /// What happens in a run. Projects store these; what only passes between processes is in transport.h.
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Note, Result,
                            Ended, Provenance, RoundedPass, NoisePass, AuditPass, Checkpoint, ViewGradient, Reopened,
-                           Given, Checked, FoundOutputs>;
+                           Given, Checked, FoundOutputs, Trial, Found, Preview, Activations>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

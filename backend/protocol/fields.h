@@ -20,8 +20,9 @@ constexpr auto namesOf(Outcome /*unused*/) {
 }
 
 constexpr auto namesOf(Purpose /*unused*/) {
-    return std::to_array<std::string_view>({"keep", "verify", "rebuild", "score"});
+    return std::to_array<std::string_view>({"keep", "verify", "rebuild", "score", "trace"});
 }
+constexpr auto namesOf(Search::Axis /*unused*/) { return std::to_array<std::string_view>({"eps", "pixels", "ladder"}); }
 
 template <class Enum>
     requires requires { choicesOf(Enum{}); }
@@ -54,7 +55,7 @@ template <class Variant> struct Tags {
 constexpr Tags<Event> tagsOf(const Event & /*unused*/) {
     return {"event", {"planned",    "breakdown",     "precision", "clean",      "step",    "memory", "warning",
                       "note",       "result",        "ended",     "provenance", "rounded", "noise",  "audit",
-                      "checkpoint", "view-gradient", "reopened",  "given",      "checked", "outputs"}};
+                      "checkpoint", "view-gradient", "reopened",  "given",      "checked", "outputs", "trial", "found", "preview", "activations"}};
 }
 
 constexpr Tags<Request> tagsOf(const Request & /*unused*/) {
@@ -236,6 +237,23 @@ void fields(task::MeanGradient &task, auto &&field) {
     field("vector", task.vector);
 }
 
+void fields(ChosenObject &object, auto &&field) {
+    field("name", object.key.name);
+    field("label", object.key.label);
+    field("view", object.key.view);
+    field("box", object.key.box);
+    field("maps", object.key.maps);
+    field("cells", object.key.cells);
+    field("goal", object.goal);
+}
+
+void fields(Search &search, auto &&field) {
+    field("axis", search.axis);
+    field("eps", search.eps);
+    field("step_size", search.stepSize);
+    field("selection", search.selection);
+}
+
 /// The codec adds the task's, under "data_set" if it has frames.
 void fields(JobSpec &spec, auto &&field) {
     field("model", spec.model);
@@ -252,6 +270,8 @@ void fields(JobSpec &spec, auto &&field) {
     field("host", spec.host);
     field("split", spec.split);
     field("earlier_frames", spec.earlierFrames);
+    field("object", spec.object);
+    field("search", spec.search);
 }
 
 void fields(Calibration &calibration, auto &&field) {
@@ -343,6 +363,9 @@ void fields(Job &job, auto &&field) {
     field("frame_sha256", job.frameSha256);
     field("step_limit", job.stepLimit);
     field("tiled", job.isTiled);
+    field("previews", job.sendsPreviews);
+    field("repeated_trials", job.repeatedTrials);
+    field("traces_activations", job.tracesActivations);
 }
 
 void fields(Pause &pause, auto &&field) { field("paused", pause.isPaused); }
@@ -589,6 +612,46 @@ void fields(FetchTensor &fetch, auto &&field) {
 void fields(ViewGradient &gradient, auto &&field) {
     field("camera", gradient.camera);
     field("values", gradient.values);
+}
+
+void fields(Trial &trial, auto &&field) {
+    field("index", trial.index);
+    field("amount", trial.amount);
+    field("share", trial.share);
+    field("fooled", trial.isFooled);
+    field("seconds", trial.seconds);
+    field("prediction", trial.prediction);
+}
+
+void fields(Found &found, auto &&field) {
+    field("trial", found.trial);
+    field("eps", found.eps);
+    field("step_size", found.stepSize);
+    field("selection", found.selection);
+    field("fooled", found.isFooled);
+    field("fools_rounded", found.foolsRounded);
+}
+
+void fields(Preview &preview, auto &&field) {
+    field("cameras", Cameras{preview.cameras});
+    field("pixels", ByCamera{preview.pixels});
+    field("prediction", preview.prediction);
+}
+
+void fields(ModuleChange &change, auto &&field) {
+    field("name", change.name);
+    field("attack", change.attack);
+    field("noise", change.noise);
+    field("cells", change.cells);
+    field("cell_pixels", change.cellPixels);
+    field("top", change.top);
+    field("from_above", change.isFromAbove);
+}
+
+void fields(Activations &activations, auto &&field) {
+    field("cameras", activations.cameras);
+    field("modules", activations.modules);
+    field("left_out", activations.leftOut);
 }
 
 void fields(Reopened &reopened, auto &&field) {

@@ -29,8 +29,17 @@ JobSpec JobSpec::ofHead(const std::string &name) const {
                       .against = loss.against == Reference::Clean ? Reference::Clean : Reference::Auto,
                       .passes = loss.passes};
         alone.aim.reset();
+        alone.object.reset();
     }
     return alone;
+}
+
+JobSpec JobSpec::atSearchLimit() const {
+    JobSpec limit = *this;
+    if (search)
+        std::tie(limit.attack.eps, limit.attack.stepSize, limit.selection) =
+            std::tie(search->eps, search->stepSize, search->selection);
+    return limit;
 }
 
 } // namespace blindspot

@@ -4,6 +4,7 @@
 #include "core/frame.h"
 #include "core/selection.h"
 #include "protocol/methods.h"
+#include "protocol/objects.h"
 #include "protocol/tasks.h"
 
 #include <optional>
@@ -105,6 +106,17 @@ struct Aim {
     bool operator==(const Aim &) const = default;
 };
 
+/// Makes an attack the search for the least that fools. Its run is then the attack that the search has settled on.
+struct Search {
+    /// A ladder tries rising values of eps, to see at which each object falls.
+    enum class Axis : uint8_t { Eps, Pixels, Ladder };
+
+    Axis axis = Axis::Eps;
+    double eps = 0; ///< These three are the most that it may take.
+    double stepSize = 0;
+    Selection selection;
+};
+
 enum class Precision : uint8_t { Float32, Bfloat16, Tf32 };
 
 /// Everything that decides a job's result, apart from the pixels and the model's bytes.
@@ -127,6 +139,8 @@ struct JobSpec {
     bool isHostChosen = false; ///< By the user. It is never stored, so no project leads to a connection.
     /// For a model with history: the frames of its scene before `frame`, if there are any.
     std::optional<DataSet> earlierFrames;
+    std::optional<ChosenObject> object; ///< Of the lead head. It decides what counts as fooled.
+    std::optional<Search> search;
 
     template <class... Kinds> bool is() const { return (std::holds_alternative<Kinds>(task) || ...); }
     /// These are null for a task of another kind.
@@ -146,6 +160,8 @@ struct JobSpec {
     const OutputCard &leadHead() const { return card.head(attackedHeads().front().head); }
     /// As if the model had only that head.
     JobSpec ofHead(const std::string &name) const;
+    /// With the eps and the selection that its search began with, if it has one.
+    JobSpec atSearchLimit() const;
 
     bool isGradient() const { return is<task::Gradient, task::MeanGradient>(); }
     bool isOnDataSet() const { return dataSet() != nullptr; }
@@ -167,6 +183,7 @@ enum class Purpose : uint8_t {
     Verify,  ///< It reports none.
     Rebuild, ///< It reports its last step's gradient in full, and a checkpoint after it.
     Score,   ///< It is one frame of a sweep, and only its figures are wanted.
+    Trace,   ///< It is not run. Only the activations of its stored perturbation are wanted.
 };
 
 struct Job {
@@ -187,6 +204,10 @@ struct Job {
     std::string frameSha256;
     bool isTiled = false;         ///< Whatever the budget, so that it rounds as the stored run did.
     std::optional<int> stepLimit; ///< On a data set: the job ends after this many, to verify a run that was cut short.
+
+    bool sendsPreviews = false;
+    std::vector<double> repeatedTrials; ///< To verify a search: the amounts to try again, before its attack.
+    bool tracesActivations = false;     ///< Of the perturbation that is audited, at the end.
 
     int stepCount() const { return stepLimit.value_or(spec.stepCount()); }
     int64_t selectedViewCount() const {

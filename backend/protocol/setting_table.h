@@ -47,6 +47,9 @@ constexpr auto choicesOf(History /*unused*/) {
     return std::to_array<Choice>({{"clean", "clean frames"}, {"attacked", "attacked frames"}});
 }
 
+constexpr auto choicesOf(Goal /*unused*/) {
+    return std::to_array<Choice>({{"vanish", "make it vanish"}, {"class", "change its class"}, {"move", "move it"}});
+}
 constexpr auto choicesOf(Reference /*unused*/) {
     return std::to_array<Choice>({{"auto", "labels, if any"}, {"clean", "prediction"}, {"truth", "true labels"}});
 }

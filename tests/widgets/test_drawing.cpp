@@ -3,7 +3,7 @@
 #include "widgets/common/colour_maps.h"
 #include "widgets/prediction/changes.h"
 #include "widgets/prediction/class_rows.h"
-#include "widgets/views/pyramid.h"
+#include "widgets/common/pyramid.h"
 #include "widgets/views/rig_layout.h"
 
 #include <QColorSpace>

@@ -1,5 +1,5 @@
 #include "jobs/wording/run_text.h"
-#include "widgets/panels/run_list.h"
+#include "widgets/tables/run_list.h"
 #include "widgets/panels/series_dialog.h"
 #include "widgets/prediction/prediction_view.h"
 #include "window/driver.h"

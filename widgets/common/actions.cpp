@@ -2,6 +2,7 @@
 
 #include "widgets/common/labels.h"
 
+#include <QLineEdit>
 #include <QScrollArea>
 #include <QToolButton>
 
@@ -38,6 +39,13 @@ void describe(QWidget &control, const char *name, const QString &spokenName, con
     control.setAccessibleName(spokenName);
     control.setAccessibleDescription(help);
     control.setToolTip(help.isEmpty() ? spokenName : plainToolTip(help));
+}
+
+QLineEdit *filterField(const char *name, const QString &spokenName, const QString &placeholder) {
+    auto *field = new QLineEdit;
+    describe(*field, name, spokenName);
+    field->setPlaceholderText(placeholder);
+    return field;
 }
 
 void bringIntoSight(QWidget *widget) {

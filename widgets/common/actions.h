@@ -5,6 +5,7 @@
 
 #include <functional>
 
+class QLineEdit;
 class QToolButton;
 
 namespace blindspot {
@@ -19,6 +20,9 @@ QAction *addSwitch(QMenu &menu, const char *name, const QString &text, const QLi
 void explain(QAction &action, const QString &help);
 /// Gives a control its object name, the name that screen readers say, and its tooltip.
 void describe(QWidget &control, const char *name, const QString &spokenName, const QString &help = {});
+
+/// For the words that a table is filtered by.
+QLineEdit *filterField(const char *name, const QString &spokenName, const QString &placeholder);
 
 /// Scrolls whatever holds the widget.
 void bringIntoSight(QWidget *widget);

@@ -17,6 +17,12 @@ void drawCaption(QPainter &painter, const QRectF &place, const QString &text) {
     painter.drawText(chip, Qt::AlignCenter, text);
 }
 
+void drawFocusFrame(QPainter &painter, const QRectF &picture) {
+    painter.setBrush(Qt::NoBrush);
+    painter.setPen(QPen(Qt::white, 1, Qt::DashLine));
+    painter.drawRect(picture.adjusted(2.5, 2.5, -2.5, -2.5));
+}
+
 void drawNoPictureText(QPainter &painter, const QRectF &place, Qt::Alignment vertical, const QString &text) {
     painter.setPen(QColor(205, 209, 215));
     painter.drawText(place.adjusted(8, 4, -8, -4), static_cast<int>(vertical | Qt::AlignHCenter) | Qt::TextWordWrap,

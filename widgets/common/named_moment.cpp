@@ -14,6 +14,8 @@ QString NamedMoment::place() const {
         return QObject::tr("clean frame");
     if (const Step *step = moment.predictedStep())
         return QObject::tr("before step %1").arg(step->index + 1);
+    if (moment.run->job.spec.search && !moment.run->result)
+        return QObject::tr("within a trial");
     if (moment.rebuilt != nullptr)
         return QObject::tr("after step %1").arg(moment.rebuilt->step.index + 1);
     if (moment.run->job.spec.isOnDataSet())

@@ -6,6 +6,8 @@
 #include "protocol/setting_table.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
+#include "jobs/objects/object_jobs.h"
+#include "widgets/panels/class_picker.h"
 #include "widgets/panels/device_picker.h"
 #include "widgets/panels/offered_losses.h"
 
@@ -24,6 +26,8 @@ namespace {
 /// Those that are always in sight, two to a row.
 constexpr auto Foremost = std::to_array<std::string_view>(
     {"--attack", "--norm", "--eps", "--step-size", "--steps", "--restarts", "--seed", "--no-random-start"});
+
+constexpr auto ClassOptions = std::to_array<const char *>({"--target", "--vanish", "--classes"});
 
 /// "stepSize" for "Step size".
 QByteArray objectNameOf(const Setting &setting) {
@@ -112,7 +116,7 @@ AttackPanel::AttackPanel()
     }
     layout->addWidget(more_, layout->rowCount(), 0, 1, 2);
     more_->hide();
-    for (const char *option : {"--classes", "--objects", "--box-parts"})
+    for (const char *option : {"--objects", "--box-parts"})
         fields_.at(option)->setProperty("placeholderText", tr("all"));
     toEdit_ = fields_.at("--eps");
     showSettings({.device = ""});
@@ -155,6 +159,10 @@ QWidget *AttackPanel::makeField(const Setting &setting) {
         auto *box = new QCheckBox(toQt(setting.label));
         connect(box, &QCheckBox::toggled, this, &AttackPanel::changed);
         field = box;
+    } else if (std::ranges::count(ClassOptions, setting.option) > 0) {
+        auto *picker = new ClassPicker(/*takesSeveral=*/setting.option == "--classes");
+        connect(picker, &QComboBox::editTextChanged, this, &AttackPanel::changed);
+        field = picker;
     } else {
         auto *line = new QLineEdit;
         connect(line, &QLineEdit::textChanged, this, &AttackPanel::changed);
@@ -196,6 +204,8 @@ void AttackPanel::enableWhatApplies() {
     }
     fields_.at("--step-size")->setProperty("placeholderText", usualStepText(typed));
     offerLosses(chosen);
+    for (const char *option : ClassOptions)
+        qobject_cast<ClassPicker *>(fields_.at(option))->setHead(chosen.leadHead());
     if (std::exchange(leadHead_, chosen.leadHead().name) != chosen.leadHead().name)
         Q_EMIT leadHeadChanged(leadHead_);
     chosen.loss.heads.clear();
@@ -214,11 +224,12 @@ void AttackPanel::offerLosses(const JobSpec &chosen) {
     }
 }
 
-void AttackPanel::showSettings(const JobSpec &spec) {
+void AttackPanel::showSettings(const JobSpec &ofRun) {
+    const JobSpec spec = asSetUp(ofRun);
     for (const Setting &setting : settings()) {
         const std::string text = setting.get(setting.appliesTo(spec) ? spec : JobSpec());
         QWidget *field = fields_.at(setting.option);
-        if (auto *box = qobject_cast<QComboBox *>(field))
+        if (auto *box = qobject_cast<QComboBox *>(field); setting.kind == Setting::Kind::Choice)
             box->setCurrentIndex(box->findData(toQt(text)));
         else if (setting.isFlag())
             field->setProperty("checked", text.empty() == (setting.kind == Setting::Kind::NegatedFlag));

@@ -19,7 +19,8 @@ class AttackPanel : public QWidget {
 public:
     AttackPanel();
 
-    void showSettings(const JobSpec &spec);
+    /// Of a search or an attack on an object, those that the user had set up.
+    void showSettings(const JobSpec &ofRun);
     /// Classes are looked up in the spec's card. Throws BadInput, naming the field, if one makes no sense.
     void readSettings(JobSpec &spec);
     /// Puts the cursor into the field that was last refused, or else into eps.

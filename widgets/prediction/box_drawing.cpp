@@ -66,11 +66,11 @@ QTransform gridToMap(const GridCard &grid, const QRectF &map) {
     return {alongX.x(), alongX.y(), alongY.x(), alongY.y(), origin.x(), origin.y()};
 }
 
-BoxDrawing BoxDrawing::fromAbove(BoxMarks marks, const QRectF &map) {
+BoxDrawing BoxDrawing::fromAbove(BoxMarks marks, const QRectF &map, const QRectF &visible) {
     constexpr double LeastPixels = 3;
     const QTransform toMap = gridToMap(marks.head.boxGrid(), map);
     const double leastMetres = LeastPixels / std::sqrt(std::abs(toMap.determinant()));
-    BoxDrawing drawing(std::move(marks), map);
+    BoxDrawing drawing(std::move(marks), map & visible);
     for (size_t index = 0; const BoxMark &mark : drawing.marks_.all) {
         Box3d box = mark.box;
         for (double &side : box.size) // A pedestrian is smaller than a pixel.

@@ -18,7 +18,7 @@ QTransform gridToMap(const GridCard &grid, const QRectF &map);
 class BoxDrawing {
 public:
     /// `map` spans the head's boxGrid(). A line marks each box's front, and an arrow its travel in one second.
-    static BoxDrawing fromAbove(BoxMarks marks, const QRectF &map);
+    static BoxDrawing fromAbove(BoxMarks marks, const QRectF &map, const QRectF &visible);
     /// Nothing is drawn outside `visible`, nor without calibration.
     static BoxDrawing inView(BoxMarks marks, const Calibration &calibration, size_t view,
                              const QTransform &imageToScreen, const QRectF &visible);

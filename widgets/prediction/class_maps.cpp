@@ -52,6 +52,12 @@ const void *pictureOf(const Prediction &prediction) {
     return prediction.values.empty() ? prediction.path.data() : prediction.values.data();
 }
 
+std::vector<const void *> picturesOf(const Prediction &prediction) {
+    std::vector pictures{pictureOf(prediction)};
+    std::ranges::transform(prediction.otherHeads, std::back_inserter(pictures), pictureOf);
+    return pictures;
+}
+
 QString className(const OutputCard &card, int index) {
     if (index == NoClass)
         return card.isPoints() ? QCoreApplication::translate("Prediction", "no point")

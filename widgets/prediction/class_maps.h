@@ -21,6 +21,8 @@ Prediction headOverViews(const Prediction &prediction, const Card &card);
 size_t mapCount(const Prediction &prediction);
 /// Equal for predictions that share their picture.
 const void *pictureOf(const Prediction &prediction);
+/// That of each of its heads.
+std::vector<const void *> picturesOf(const Prediction &prediction);
 
 QString className(const OutputCard &card, int index);
 QColor classColour(const OutputCard &card, int index);

@@ -34,10 +34,8 @@ void drawTrueBoxes(QPainter &painter, const Array<float> &rows, size_t view, con
 } // namespace
 
 QRectF inputArea(const Card &card, QSize image) {
-    const InputGeometry input(card.input, {image.height(), image.width()});
-    const QRectF resized(static_cast<double>(input.left), static_cast<double>(input.top),
-                         static_cast<double>(input.padded.width), static_cast<double>(input.padded.height));
-    return QTransform::fromScale(1 / input.scaleAcross(), 1 / input.scaleDown()).mapRect(resized);
+    const auto [left, top, width, height] = InputGeometry(card.input, {image.height(), image.width()}).area();
+    return {left, top, width, height};
 }
 
 std::optional<Detection> detectionOf(const Prediction &prediction, size_t view, size_t query) {

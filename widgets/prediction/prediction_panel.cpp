@@ -8,6 +8,7 @@
 #include "widgets/prediction/class_rows.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QComboBox>
 #include <QSlider>
 
@@ -39,6 +40,10 @@ QString scoreText(const Prediction &prediction) {
                                         : QString();
 }
 
+int viewOfKey(const ObjectKey &key) {
+    return key.cells.empty() ? key.view : static_cast<int>(key.cells.front() / (key.maps[1] * key.maps[2]));
+}
+
 QString whyNotAttacked(const Moment &moment) {
     const Run &run = *moment.run;
     if (run.job.spec.is<task::Sweep>())
@@ -53,7 +58,7 @@ QString whyNotAttacked(const Moment &moment) {
 } // namespace
 
 PredictionPanel::PredictionPanel()
-    : head_(new QComboBox), map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()),
+    : solid_(new QCheckBox(tr("3D"))), head_(new QComboBox), map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()),
       caption_(new ElidedLabel), legend_(new Legend) {
     describe(*map_, "predictedView", tr("Whose prediction to show"));
     describe(*height_, "height", tr("Height"),
@@ -61,13 +66,18 @@ PredictionPanel::PredictionPanel()
     describe(*head_, "predictedHead", tr("Which head to show"));
     head_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     head_->hide();
+    describe(*solid_, "solid", tr("Voxels in 3D"), tr("Drag to turn them."));
+    connect(solid_, &QCheckBox::toggled, this, &PredictionPanel::redraw);
     connect(head_, &QComboBox::activated, this, &PredictionPanel::turnToChosenHead);
     height_->setPageStep(1);
     caption_->setObjectName("predictionCaption");
     caption_->setForegroundRole(QPalette::PlaceholderText);
     caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     heightName_->setMinimumWidth(fontMetrics().horizontalAdvance(tr("From above") + ' '));
-    connect(map_, &QComboBox::activated, this, &PredictionPanel::redraw);
+    connect(map_, &QComboBox::activated, this, [this](int index) {
+        redraw();
+        Q_EMIT viewChosen(static_cast<size_t>(index));
+    });
     connect(height_, &QSlider::valueChanged, this, &PredictionPanel::redraw);
 
     auto *layout = new QGridLayout(this);
@@ -81,11 +91,11 @@ PredictionPanel::PredictionPanel()
         const auto column = static_cast<int>(index);
         views_[index] = new PredictionView(placeholders[index]);
         describe(*views_[index], names[index], tr("%1 prediction").arg(titles[index]));
-        connect(views_[index], &PredictionView::aimed, this, &PredictionPanel::aimed);
+        link(*views_[index]);
         scores_[index] = new ElidedLabel;
         scores_[index]->setObjectName(QString(names[index]) + "Score");
         auto *header = new QHBoxLayout;
-        header->addWidget(headingLabel(titles[index]));
+        header->addWidget(thirdTitle_ = headingLabel(titles[index]));
         header->addWidget(scores_[index], 1);
         layout->addLayout(header, 0, column);
         layout->addWidget(views_[index], 1, column);
@@ -94,6 +104,7 @@ PredictionPanel::PredictionPanel()
     auto *choices = new QHBoxLayout;
     choices->addWidget(head_);
     choices->addWidget(map_);
+    choices->addWidget(solid_);
     choices->addWidget(heightName_);
     choices->addWidget(height_, 1);
     choices->addWidget(caption_, 2);
@@ -101,6 +112,75 @@ PredictionPanel::PredictionPanel()
     layout->addWidget(legend_, 3, 0, 1, 3);
     layout->setRowStretch(1, 1);
     showChoices();
+}
+
+void PredictionPanel::link(PredictionView &view) {
+    connect(&view, &PredictionView::aimed, this, &PredictionPanel::aimed);
+    connect(&view, &MapCanvas::orbitWanted, this, &PredictionPanel::setOrbit);
+    connect(&view, &MapCanvas::viewportWanted, this, [this](const Viewport &viewport) {
+        setViewport(viewport);
+        Q_EMIT viewportChanged(viewport);
+    });
+    connect(&view, &MapCanvas::pointedAt, this, [this, &view](std::optional<QPointF> point) {
+        Q_EMIT pointedAt(point ? std::optional(view.whereaboutsOf(*point, frame_)) : std::nullopt);
+    });
+    connect(&view, &MapCanvas::clickedAt, this,
+            [this, &view](QPointF point) { Q_EMIT clickedAt(view.whereaboutsOf(point, frame_)); });
+}
+
+void PredictionPanel::setViewport(const Viewport &viewport) {
+    for (PredictionView *view : views_)
+        view->setViewport(viewport);
+}
+
+void PredictionPanel::setOrbit(const std::optional<Orbit> &orbit) {
+    for (PredictionView *view : views_)
+        view->setOrbit(orbit);
+}
+
+void PredictionPanel::hideChanges() {
+    for (QWidget *part : std::initializer_list<QWidget *>{views_[2], scores_[2], thirdTitle_})
+        part->hide();
+    qobject_cast<QGridLayout *>(layout())->setColumnStretch(2, 0);
+}
+
+void PredictionPanel::showMarks(const PlaceMarks &marks) {
+    marks_ = marks;
+    views_[0]->showMarks(marks);
+    views_[1]->showMarks(marks);
+    showThirdView();
+}
+
+void PredictionPanel::showFalls(const std::vector<PlaceMark> &falls) {
+    falls_ = falls;
+    showThirdView();
+}
+
+void PredictionPanel::showHeat(const QString &title, const QImage &heat) {
+    const std::vector<OutputCard> heads = wholeCard_.heads();
+    const auto onMap = std::ranges::find_if(heads, &OutputCard::isGridFromAbove);
+    if (std::exchange(heatTitle_, title) != title && !title.isEmpty() && onMap != heads.end())
+        showHead(onMap->name);
+    views_[2]->showHeat(heat);
+    showThirdView();
+}
+
+void PredictionPanel::showThirdView() {
+    PlaceMarks all = marks_;
+    if (heatTitle_.isEmpty())
+        all.places.insert(all.places.begin(), falls_.begin(), falls_.end());
+    views_[2]->showMarks(all);
+    const bool hasHeat = !heatTitle_.isEmpty() && card_.output.isGridFromAbove();
+    thirdTitle_->setText(hasHeat ? tr("Module") : (falls_.empty() ? tr("Changed") : tr("Fell at")));
+    scores_[2]->setText(hasHeat ? heatTitle_ : (attacked_.hasPicture() ? changeText(attacked_, card_.output) : QString()));
+    scores_[2]->setToolTip(plainToolTip(scores_[2]->text()));
+}
+
+void PredictionPanel::turnToView(size_t view) {
+    if (isPerView(clean_, card_) && std::cmp_less(view, map_->count()) && !std::cmp_equal(view, map_->currentIndex())) {
+        map_->setCurrentIndex(static_cast<int>(view));
+        redraw();
+    }
 }
 
 void PredictionPanel::showMoment(const NamedMoment &shown, const std::optional<Aim> &aim,
@@ -111,11 +191,6 @@ void PredictionPanel::showMoment(const NamedMoment &shown, const std::optional<A
     const Prediction attacked =
         moment.clean() != nullptr && moment.attacked() != nullptr ? *moment.attacked() : Prediction();
     views_[1]->setPlaceholder(whyNotAttacked(moment));
-    const auto picturesOf = [](const Prediction &prediction) {
-        std::vector pictures{pictureOf(prediction)};
-        std::ranges::transform(prediction.otherHeads, std::back_inserter(pictures), pictureOf);
-        return pictures;
-    };
     frameCaption_ = shown.frameCaption();
     if (picturesOf(clean) != picturesOf(allHeads_.first) || picturesOf(attacked) != picturesOf(allHeads_.second) ||
         aim != aim_ || job.spec.aim != runAim_ || job.spec.card != wholeCard_ ||
@@ -182,7 +257,9 @@ void PredictionPanel::showCaption() {
 void PredictionPanel::turnToAttackedView(const JobSpec &spec) {
     const auto isAttacked = [&](const std::string &camera) { return spec.selection.touches(camera); };
     const std::vector<std::string> &cameras = card_.cameras;
-    if (spec.aim && spec.aim->map < map_->count())
+    if (spec.object && isPerView(clean_, card_) && spec.object->key.isValid())
+        map_->setCurrentIndex(viewOfKey(spec.object->key));
+    else if (spec.aim && spec.aim->map < map_->count())
         map_->setCurrentIndex(spec.aim->map);
     else if (isPerView(clean_, card_) && !isAttacked(map_->currentText().toStdString()))
         map_->setCurrentIndex(static_cast<int>(std::ranges::find_if(cameras, isAttacked) - cameras.begin()));
@@ -221,6 +298,7 @@ void PredictionPanel::showChoices() {
     map_->setVisible(names.size() > 1);
 
     const bool isVolume = drawingOf(clean_, card_) == Drawing::Voxels;
+    solid_->setVisible(isVolume);
     height_->setVisible(isVolume);
     heightName_->setVisible(isVolume);
     if (!isVolume)
@@ -235,7 +313,10 @@ void PredictionPanel::showChoices() {
 
 void PredictionPanel::redraw() {
     PredictionView::Content content{
-        .prediction = allHeads_.first, .card = wholeCard_, .aim = aim_, .clean = allHeads_.first, .head = head()};
+        .prediction = allHeads_.first, .card = wholeCard_, .aim = aim_, .clean = allHeads_.first, .head = head(), .calibration = frame_.calibration};
+    const bool isSolid = solid_->isChecked() && drawingOf(clean_, card_) == Drawing::Voxels;
+    setOrbit(isSolid ? std::optional(views_[0]->orbit().value_or(Orbit())) : std::nullopt);
+    height_->setEnabled(!isSolid);
     content.map = static_cast<size_t>(std::max(map_->currentIndex(), 0));
     if (isPerView(clean_, card_) && content.map < frame_.cameras.size())
         content.image = frame_.imageOf(content.map);
@@ -259,9 +340,9 @@ void PredictionPanel::redraw() {
 
     scores_[0]->setText(scoreText(clean_));
     scores_[1]->setText(scoreText(attacked_));
-    scores_[2]->setText(attacked_.hasPicture() ? changeText(attacked_, card_.output) : QString());
     for (QLabel *score : scores_) // A narrow panel cuts them short.
         score->setToolTip(score->text());
+    showThirdView();
     legend_->setEntries(classLegend(clean_, attacked_, card_));
 }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 
+class QCheckBox;
 class QComboBox;
 class QLabel;
 class QSlider;
@@ -28,12 +29,31 @@ public:
     std::string head() const;
     /// Turns to it, if the shown run's model has a head of that name.
     void showHead(const std::string &name);
+    /// For a prediction of each view.
+    void turnToView(size_t view);
+
+    void showMarks(const PlaceMarks &marks);
+    /// These two take the place of what has changed, unless they are empty.
+    void showFalls(const std::vector<PlaceMark> &falls);
+    void showHeat(const QString &title, const QImage &heat);
+
+    /// Leaves out the view of what has changed, for where there is little room.
+    void hideChanges();
+    void setViewport(const Viewport &viewport);
 
 Q_SIGNALS:
     void aimed(const blindspot::Aim &aim);
     void headChosen();
+    void viewChosen(size_t view);
+    void viewportChanged(const blindspot::Viewport &viewport);
+    /// With nothing when the pointer leaves.
+    void pointedAt(const std::optional<blindspot::Whereabouts> &place);
+    void clickedAt(const blindspot::Whereabouts &place);
 
 private:
+    void link(PredictionView &view);
+    void setOrbit(const std::optional<Orbit> &orbit);
+    void showThirdView();
     void showHeads(const Run &run);
     void takeHead();
     void turnToChosenHead();
@@ -58,6 +78,11 @@ private:
     QString remark_;
     std::array<PredictionView *, 3> views_{};
     std::array<QLabel *, 3> scores_{};
+    QLabel *thirdTitle_ = nullptr;
+    PlaceMarks marks_;
+    std::vector<PlaceMark> falls_;
+    QString heatTitle_;
+    QCheckBox *solid_;
     QComboBox *head_;
     QComboBox *map_;
     QSlider *height_;

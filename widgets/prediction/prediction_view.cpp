@@ -17,10 +17,7 @@
 
 namespace blindspot {
 
-PredictionView::PredictionView(QString placeholder) : placeholder_(std::move(placeholder)) {
-    setMinimumSize(90, 80);
-    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
-}
+PredictionView::PredictionView(QString placeholder) : placeholder_(std::move(placeholder)) {}
 
 void PredictionView::showContent(Content content) {
     const Content all = content;
@@ -37,8 +34,8 @@ void PredictionView::showContent(Content content) {
     };
     if (identity(content) == identity(content_))
         return;
-    if (content.image.data() != content_.image.data())
-        thumbnail_ = {};
+    picture_ = {};
+    voxels_.reset();
     content_ = std::move(content);
     cells_ = changes_ = {};
     plans_ = plansOnMap(all);
@@ -80,6 +77,35 @@ std::pair<Prediction, Prediction> PredictionView::plansOnMap(const Content &all)
     return plans;
 }
 
+void PredictionView::showMarks(const PlaceMarks &marks) {
+    if (std::exchange(marks_, marks) != marks)
+        update();
+}
+
+void PredictionView::showHeat(const QImage &heat) {
+    if (std::exchange(heat_, heat) == heat)
+        return;
+    picture_ = {};
+    update();
+}
+
+Whereabouts PredictionView::whereaboutsOf(QPointF point, const Frame &frame) const {
+    const QRectF map = mapRect();
+    const QPointF place(map.left() + point.x() * map.width(), map.top() + point.y() * map.height());
+    const Aim cell = aimBetween(place, place);
+    if (!content_.image.empty()) {
+        const QRectF input = inputArea(content_.card, imageSize());
+        return {.sightings = {{content_.map,
+                               {input.x() + cell.left * input.width(), input.y() + cell.top * input.height(),
+                                (cell.right - cell.left) * input.width(), (cell.bottom - cell.top) * input.height()}}}};
+    }
+    const auto geometry = MapGeometry::of(content_.card.output, content_.prediction, frame.calibration);
+    if (!geometry)
+        return {.bounds = cell};
+    const std::vector<double> corners = geometry->cornersOver({cell.left, cell.top}, {cell.right, cell.bottom}, 0.5);
+    return {corners, sightingsOf(corners, frame)};
+}
+
 void PredictionView::setPlaceholder(const QString &text) {
     if (std::exchange(placeholder_, text) == text || kind() != Drawing::None)
         return;
@@ -113,15 +139,11 @@ QSize PredictionView::cellCounts() const {
     return kind() == Drawing::Boxes && !content_.image.empty() ? imageSize() : QSize(1, 1);
 }
 
-QRectF PredictionView::mapRect() const {
+QSizeF PredictionView::proportions() const {
     if (kind() == Drawing::None || kind() == Drawing::Classes)
-        return rect();
-    QSizeF proportions = content_.image.empty() ? cellCounts() : inputArea(content_.card, imageSize()).size();
-    if (proportions.height() == 1 && kind() != Drawing::Path)
-        proportions = {4, 1};
-    QRectF place({}, proportions.scaled(size(), Qt::KeepAspectRatio));
-    place.moveLeft((width() - place.width()) / 2);
-    return place.toRect();
+        return {};
+    const QSizeF own = content_.image.empty() ? cellCounts() : inputArea(content_.card, imageSize()).size();
+    return own.height() == 1 && kind() != Drawing::Path ? QSizeF(4, 1) : own;
 }
 
 QList<PredictionView::Row> PredictionView::listRows() const {
@@ -158,16 +180,59 @@ void PredictionView::paintEvent(QPaintEvent * /*event*/) {
     painter.fillRect(rect(), palette().base());
     if (kind() == Drawing::Classes) {
         paintList(painter);
+    } else {
+        drawPicture(painter.deviceTransform().m11()); // A report's is larger than the screen's.
+        painter.drawImage(QPointF(), picture_);
+        if (orbit())
+            return;
+        paintMarks(painter);
+    }
+    if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange))
+        drawFocusFrame(painter, mapRect() & QRectF(rect()));
+    if (const std::optional<QLineF> &diagonal = drag(); diagonal && kind() != Drawing::Path && diagonal->length() > 2)
+        paintAim(painter, aimBetween(diagonal->p1(), diagonal->p2()));
+    else if (content_.aim && std::cmp_equal(content_.aim->map, content_.map))
+        paintAim(painter, *content_.aim);
+}
+
+void PredictionView::drawPicture(double ratio) {
+    const std::pair now(mapRect(), orbit());
+    if (std::exchange(picturedAt_, now) == now && picture_.size() == size() * ratio)
+        return;
+    if (picture_.size() != size() * ratio)
+        picture_ = QImage(size() * ratio, QImage::Format_RGB32);
+    picture_.setDevicePixelRatio(ratio);
+    picture_.fill(Qt::black);
+    QPainter painter(&picture_);
+    painter.setFont(font());
+    painter.setClipRect(mapRect());
+    if (orbit() && kind() == Drawing::Voxels) {
+        paintVoxels(painter);
     } else if (!content_.image.empty()) {
         paintOverImage(painter);
         paintTruth(painter);
     } else if (kind() != Drawing::Boxes) {
         paintFromAbove(painter);
     }
-    if (drag_)
-        paintAim(painter, aimBetween(drag_->p1(), drag_->p2()));
-    else if (content_.aim && std::cmp_equal(content_.aim->map, content_.map))
-        paintAim(painter, *content_.aim);
+}
+
+void PredictionView::paintMarks(QPainter &painter) const {
+    if (content_.image.empty())
+        drawMarksOnMap(painter, marks_, MapGeometry::of(content_.card.output, content_.prediction, content_.calibration),
+                       content_.map, mapRect(), rect());
+    else
+        drawMarksInView(painter, marks_.places, content_.map, imageToScreen(), mapRect() & QRectF(rect()));
+}
+
+void PredictionView::paintVoxels(QPainter &painter) {
+    if (!voxels_)
+        voxels_.emplace(content_.prediction, content_.map, content_.card.output, content_.cut.emptyClass,
+                        content_.changedFrom ? &*content_.changedFrom : nullptr);
+    const double ratio = picture_.devicePixelRatio();
+    const QRectF map = mapRect();
+    const QRect part = map.toRect() & rect();
+    painter.drawImage(part, voxels_->image(orbit().value_or(Orbit()),
+                                           {(map.topLeft() - part.topLeft()) * ratio, map.size() * ratio}, part.size() * ratio));
 }
 
 void PredictionView::paintTruth(QPainter &painter) const {
@@ -191,9 +256,11 @@ void PredictionView::paintFromAbove(QPainter &painter) const {
             return;
         metresToScreen = metresToMap(mapRect(), head, cellCounts().height() * content_.prediction.cellStride);
     }
+    if (!heat_.isNull() && head.isGridFromAbove())
+        painter.drawImage(mapRect(), heat_);
     drawEgoCar(painter, mapRect(), metresToScreen);
     if (kind() == Drawing::Boxes3d)
-        BoxDrawing::fromAbove(boxes_, mapRect()).paint(painter);
+        BoxDrawing::fromAbove(boxes_, mapRect(), rect()).paint(painter);
     if (metresToScreen && !plans_.second.path.empty())
         drawPaths(painter, plans_.first, plans_.second, *metresToScreen, content_.changedFrom.has_value());
 }
@@ -214,22 +281,27 @@ void PredictionView::paintList(QPainter &painter) const {
     }
 }
 
-void PredictionView::paintOverImage(QPainter &painter) {
+QTransform PredictionView::imageToScreen() const {
     const QRectF area = mapRect();
     const QRectF input = inputArea(content_.card, imageSize());
     const double scale = area.width() / input.width();
-    const QTransform toScreen(scale, 0, 0, scale, area.x() - scale * input.x(), area.y() - scale * input.y());
+    return {scale, 0, 0, scale, area.x() - scale * input.x(), area.y() - scale * input.y()};
+}
+
+void PredictionView::paintOverImage(QPainter &painter) {
+    const QRectF area = mapRect();
+    const QTransform toScreen = imageToScreen();
     const QRectF place = toScreen.mapRect(QRectF({}, imageSize()));
-    if (const QSize wanted = (place.size() * devicePixelRatio()).toSize(); thumbnail_.size() != wanted) {
-        const QImage image(content_.image.data(), imageSize().width(), imageSize().height(),
-                           qsizetype{3} * imageSize().width(), QImage::Format_RGB888);
-        thumbnail_ = image.scaled(wanted * 2).scaled(wanted, Qt::IgnoreAspectRatio, Qt::SmoothTransformation);
-    }
     if (content_.lacksPixels) {
         painter.fillRect(area, NoPictureGround);
         drawNoPictureText(painter, area, Qt::AlignBottom, tr("No pixels to show"));
     } else {
-        painter.drawImage(place, thumbnail_);
+        const double ratio = picture_.devicePixelRatio();
+        painter.save();
+        painter.scale(1 / ratio, 1 / ratio);
+        image_.set(content_.image, Pooling::Mean);
+        image_.draw(painter, toScreen * QTransform::fromScale(ratio, ratio), picture_.rect());
+        painter.restore();
     }
     if (!content_.changedFrom) {
         drawOverView(painter, content_.prediction, content_.card, content_.map, toScreen, imageSize(), area);
@@ -282,23 +354,9 @@ Aim PredictionView::aimBetween(QPointF from, QPointF to) const {
     return {static_cast<int>(content_.map), left, top, right, bottom};
 }
 
-void PredictionView::mousePressEvent(QMouseEvent *event) {
-    if (event->button() == Qt::LeftButton && kind() != Drawing::None && kind() != Drawing::Path)
-        drag_ = QLineF(event->position(), event->position());
-}
-
-void PredictionView::mouseMoveEvent(QMouseEvent *event) {
-    if (drag_) {
-        drag_->setP2(event->position());
-        update();
-    }
-}
-
-void PredictionView::mouseReleaseEvent(QMouseEvent *event) {
-    const std::optional<QLineF> drag = std::exchange(drag_, {});
-    update();
-    if (drag && QLineF(drag->p1(), event->position()).length() >= QApplication::startDragDistance() / 2.0)
-        Q_EMIT aimed(aimBetween(drag->p1(), event->position()));
+void PredictionView::dragged(const QLineF &diagonal) {
+    if (kind() != Drawing::None && kind() != Drawing::Path)
+        Q_EMIT aimed(aimBetween(diagonal.p1(), diagonal.p2()));
 }
 
 bool PredictionView::event(QEvent *event) {
@@ -310,9 +368,11 @@ bool PredictionView::event(QEvent *event) {
 }
 
 QString PredictionView::toolTipAt(QPoint point) const {
-    QString text = tr("Drag to aim the loss here.");
+    if (orbit())
+        return tr("Drag to turn, and scroll to zoom.");
+    QString text = tr("Drag to aim the loss here. Scroll to zoom.");
     if (kind() == Drawing::Boxes3d)
-        return (BoxDrawing::fromAbove(boxes_, mapRect()).textAt(point) + '\n' + text).trimmed();
+        return (BoxDrawing::fromAbove(boxes_, mapRect(), rect()).textAt(point) + '\n' + text).trimmed();
     const Aim cell = aimBetween(point, point);
     const auto row = static_cast<size_t>(qRound(cell.top * cellCounts().height()));
     const int column = qRound(cell.left * cellCounts().width());

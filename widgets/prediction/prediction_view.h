@@ -1,5 +1,8 @@
 #pragma once
 
+#include "widgets/common/pyramid.h"
+#include "widgets/prediction/map_canvas.h"
+#include "widgets/prediction/place_marks.h"
 #include "protocol/job.h"
 #include "widgets/prediction/box_marks.h"
 
@@ -9,7 +12,7 @@ namespace blindspot {
 
 /// One map, one path, one view's boxes, 3D boxes from above, or one list of likeliest classes. Dragging over it aims
 /// the loss.
-class PredictionView : public QWidget {
+class PredictionView : public MapCanvas {
     Q_OBJECT
 
 public:
@@ -25,6 +28,7 @@ public:
         Prediction clean;         ///< It has the truth.
         std::string head;         ///< Which to show, if there are several.
         bool isAttacked = false;  ///< 3D boxes are then drawn with what became of the clean ones.
+        Calibration calibration;
     };
 
     explicit PredictionView(QString placeholder);
@@ -33,8 +37,11 @@ public:
     /// What is said while there is no prediction.
     void setPlaceholder(const QString &text);
     const Content &content() const { return content_; }
-    /// Where the map or the image is drawn.
-    QRectF mapRect() const;
+    void showMarks(const PlaceMarks &marks);
+    /// Over a map from above, in place of its cells. A null image takes it away.
+    void showHeat(const QImage &heat);
+    /// Of the cell at that point of the map.
+    Whereabouts whereaboutsOf(QPointF point, const Frame &frame) const;
 
 Q_SIGNALS:
     void aimed(const blindspot::Aim &aim);
@@ -42,9 +49,8 @@ Q_SIGNALS:
 protected:
     bool event(QEvent *event) override;
     void paintEvent(QPaintEvent *event) override;
-    void mousePressEvent(QMouseEvent *event) override;
-    void mouseMoveEvent(QMouseEvent *event) override;
-    void mouseReleaseEvent(QMouseEvent *event) override;
+    QSizeF proportions() const override;
+    void dragged(const QLineF &diagonal) override;
 
 private:
     struct Row {
@@ -57,6 +63,10 @@ private:
     Drawing kind() const { return drawingOf(content_.prediction, content_.card); }
     std::pair<Prediction, Prediction> plansOnMap(const Content &all) const;
     void paintFromAbove(QPainter &painter) const;
+    void drawPicture(double ratio);
+    void paintMarks(QPainter &painter) const;
+    void paintVoxels(QPainter &painter);
+    QTransform imageToScreen() const;
     void paintTruth(QPainter &painter) const;
     QImage cellImage() const;
     QSize imageSize() const;
@@ -75,8 +85,13 @@ private:
     Array<int32_t> cells_;                    ///< Of the prediction, or of `changedFrom` if there is one.
     Array<int32_t> changes_;                  ///< Only if there is.
     BoxMarks boxes_;
-    QImage thumbnail_;
-    std::optional<QLineF> drag_;
+    Pyramid image_;
+    /// All but the marks, which follow the pointer, and what that was drawn for.
+    QImage picture_;
+    std::pair<QRectF, std::optional<Orbit>> picturedAt_;
+    std::optional<VoxelSurface> voxels_; ///< Made when they are first turned.
+    PlaceMarks marks_;
+    QImage heat_;
 };
 
 } // namespace blindspot

@@ -10,8 +10,9 @@ DrawnSelection::DrawnSelection(const SelectionDocument &next) : next_(next) {
 }
 
 void DrawnSelection::setRun(int id, const Job *job) {
-    if (std::exchange(run_, id) == id)
+    if (std::exchange(run_, id) == id && (job == nullptr || !job->spec.search || job->spec.selection == selection_))
         return;
+    selection_ = job != nullptr && job->spec.search ? job->spec.selection : Selection();
     masks_.clear();
     shares_.clear();
     aim_.reset();

@@ -37,6 +37,7 @@ private:
 
     const SelectionDocument &next_;
     int run_ = 0;
+    Selection selection_; ///< A search narrows its run's when it ends.
     std::vector<Array<uint8_t>> masks_;
     std::vector<double> shares_;
     std::optional<Aim> aim_;

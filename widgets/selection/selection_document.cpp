@@ -181,7 +181,7 @@ void SelectionDocument::setAim(const std::optional<Aim> &aim) {
 }
 
 void SelectionDocument::load(const Job &job) {
-    const Selection &selection = job.spec.selection;
+    const Selection &selection = job.spec.search ? job.spec.search->selection : job.spec.selection;
     State loaded{std::vector<Pieces>(viewCount()), job.spec.aim};
     for (size_t view = 0; view < viewCount(); ++view) {
         const std::string &camera = rig_->cameras[view];

@@ -10,7 +10,7 @@ namespace blindspot {
 CameraGrid::CameraGrid(SelectionDocument &document, DrawnSelection &drawn, SelectionTools &tools)
     : document_(document), drawn_(drawn), tools_(tools) {
     setAccessibleName(tr("Camera views"));
-    setMinimumSize(400, 160);
+    setMinimumSize(240, 110);
     setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
     connect(&drawn, &DrawnSelection::changed, this, [this] {
         if (drawn_.isOfRun()) // Its handles would lie over another selection.
@@ -47,11 +47,13 @@ CameraView *CameraGrid::addView(size_t index, size_t place) {
     auto *view =
         new CameraView(frame_, index, place < 10 ? QString::number((place + 1) % 10) : QString(), tools_, this);
     view->setWipe(wipe_);
+    view->setSelectable(isSelectable_);
     connect(view, &CameraView::toggled, this, [this, index] { toggle(index); });
     connect(view, &CameraView::doubleClicked, this, [this] { setMaximised(!isMaximised_); });
     connect(view, &CameraView::wipeWanted, this, &CameraGrid::setWipe);
     connect(view, &CameraView::pointedAt, this,
             [this, index](std::optional<QPoint> pixel) { Q_EMIT pointedAt(index, pixel); });
+    connect(view, &CameraView::clickedAt, this, [this, index](QPoint pixel) { Q_EMIT clickedAt(index, pixel); });
     connect(view, &CameraView::activated, this, [this, view] {
         active_ = view;
         Q_EMIT viewportChanged();
@@ -92,6 +94,30 @@ void CameraGrid::showReach(const std::vector<Region> &reach) {
     }
 }
 
+void CameraGrid::showMarks(const std::vector<PlaceMark> &marks) {
+    for (CameraView *view : views_)
+        view->showMarks(marks);
+}
+
+void CameraGrid::zoomOnto(const Whereabouts &place) {
+    constexpr double Surroundings = 2.5;
+    setViewport({});
+    for (const auto &[index, area] : place.sightings) {
+        if (index >= views_.size())
+            continue;
+        const QSizeF room = views_[index]->size();
+        const double scale = std::min({room.width() / area[2], room.height() / area[3], 20.0}) / Surroundings;
+        views_[index]->setViewport(Viewport::placing({area[0] + area[2] / 2, area[1] + area[3] / 2},
+                                                     QRectF({}, room).center(), scale, toQt(frame_.sizeOf(index)), room));
+    }
+    Q_EMIT viewportChanged();
+}
+
+void CameraGrid::setViewport(const Viewport &viewport) {
+    for (CameraView *view : views_)
+        view->setViewport(viewport);
+}
+
 void CameraGrid::setWipe(double position) {
     wipe_ = position;
     for (CameraView *view : views_)
@@ -106,6 +132,8 @@ void CameraGrid::toggleView(size_t place) {
 
 /// From what its box shows, which may be the shown run's.
 void CameraGrid::toggle(size_t index) {
+    if (!isSelectable_)
+        return;
     if ((drawn_.share(index) > 0) == (document_.share(index) > 0))
         document_.toggleView(index);
     else
@@ -123,6 +151,11 @@ void CameraGrid::setMaximised(bool isMaximised) {
     placeViews();
 }
 
+void CameraGrid::maximise(std::optional<size_t> view) {
+    active_ = view ? views_.at(*view) : active_;
+    setMaximised(view.has_value());
+}
+
 void CameraGrid::zoomStep(bool isIn) {
     if (active_ == nullptr)
         return;
@@ -136,8 +169,7 @@ void CameraGrid::zoomTo(double scale) {
 }
 
 void CameraGrid::fitAll() {
-    for (CameraView *view : views_)
-        view->setViewport({});
+    setViewport({});
     Q_EMIT viewportChanged();
 }
 

@@ -18,6 +18,11 @@ public:
     void showContent(const LayerContent &content);
     void setSelectionDrawn(bool isDrawn);
     void showReach(const std::vector<Region> &reach);
+    void showMarks(const std::vector<PlaceMark> &marks);
+    /// Each view that sees the place is zoomed to it, and the others are fitted.
+    void zoomOnto(const Whereabouts &place);
+    /// Of every view. It emits nothing.
+    void setViewport(const Viewport &viewport);
     void setWipe(double position);
 
     /// The one that was last clicked, zoomed or tabbed to. Null while there are none.
@@ -30,6 +35,10 @@ public:
     void setLinked(bool isLinked);
     bool isMaximised() const { return isMaximised_; }
     void setMaximised(bool isMaximised);
+    /// That view, or none.
+    void maximise(std::optional<size_t> view);
+    /// Before it has a frame. Otherwise its views have no check boxes, and no frames that say what is selected.
+    void setSelectable(bool isSelectable) { isSelectable_ = isSelectable; }
     /// To the next power of two, up or down.
     void zoomStep(bool isIn);
     void zoomTo(double scale);
@@ -40,6 +49,7 @@ Q_SIGNALS:
     void viewportChanged();
     void wipeMoved(double position);
     void pointedAt(size_t view, std::optional<QPoint> pixel);
+    void clickedAt(size_t view, QPoint pixel);
 
 protected:
     void resizeEvent(QResizeEvent *event) override;
@@ -59,6 +69,7 @@ private:
     CameraView *active_ = nullptr;
     double wipe_ = 0.5;
     bool isLinked_ = true;
+    bool isSelectable_ = true;
     bool isMaximised_ = false;
     bool isSelectionDrawn_ = true;
 };

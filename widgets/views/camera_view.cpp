@@ -3,6 +3,7 @@
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
+#include "widgets/prediction/ground_overlay.h"
 #include "widgets/prediction/prediction_drawing.h"
 #include "widgets/views/view_marks.h"
 
@@ -14,14 +15,6 @@
 #include <cmath>
 
 namespace blindspot {
-namespace {
-
-QPoint directionOfKey(int key) {
-    return {key == Qt::Key_Left ? -1 : (key == Qt::Key_Right ? 1 : 0),
-            key == Qt::Key_Up ? -1 : (key == Qt::Key_Down ? 1 : 0)};
-}
-
-} // namespace
 
 CameraView::CameraView(const Frame &frame, size_t index, const QString &key, SelectionTools &tools, QWidget *parent)
     : QWidget(parent), index_(index), imageSize_(toQt(frame.sizeOf(index))), tools_(tools),
@@ -54,6 +47,10 @@ void CameraView::showContent(const LayerContent &content) {
         const bool isNewPicture = side.renderer.setPicture(picture, index_, imageSize_);
         hasChanged = hasChanged || isNewPicture || side.label != picture.label || side.absence != picture.absence ||
                      pictureOf(side.prediction) != pictureOf(picture.prediction) || side.boxes != picture.boxes;
+        if (pictureOf(std::exchange(side.ground, picture.ground)) != pictureOf(picture.ground)) {
+            side.groundImage = {};
+            hasChanged = true;
+        }
         side.boxes = picture.boxes;
         side.prediction = picture.prediction;
         side.label = picture.label;
@@ -81,11 +78,20 @@ void CameraView::showReach(const QList<QRect> &reach) {
         update();
 }
 
+void CameraView::showMarks(const std::vector<PlaceMark> &marks) {
+    std::vector<PlaceMark> own = marks;
+    std::erase_if(own, [this](const PlaceMark &mark) { return std::ranges::count(mark.place.sightings, index_, &Sighting::view) == 0; });
+    if (std::exchange(marks_, own) != own)
+        update();
+}
+
+void CameraView::setSelectable(bool isSelectable) { toggle_->setVisible(isSelectable); }
+
 void CameraView::showSelection(const DrawnSelection &selection, bool isDrawn) {
     const double share = selection.share(index_);
     const Array<uint8_t> mask = isDrawn ? selection.mask(index_) : Array<uint8_t>();
     toggle_->setCheckState(share == 1 ? Qt::Checked : (share == 0 ? Qt::Unchecked : Qt::PartiallyChecked));
-    isFramed_ = isDrawn && share == 1;
+    isFramed_ = isDrawn && share == 1 && !toggle_->isHidden();
     if (left_)
         left_->renderer.setMask(mask, share);
     if (main_.renderer.setMask(mask, share))
@@ -121,6 +127,13 @@ void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
     painter.save();
     painter.setClipRect(part);
     painter.drawImage(rect(), image);
+    if (side.ground.hasPicture()) {
+        if (side.groundImage.isNull())
+            side.groundImage = groundImage(side.ground, card_, calibration_, index_, imageSize_);
+        painter.setOpacity(0.55);
+        painter.drawImage(imageTransform().mapRect(QRectF({}, imageSize_)), side.groundImage);
+        painter.setOpacity(1);
+    }
     if (isPerView(side.prediction, card_))
         drawOverView(painter, side.prediction, card_, index_, imageTransform(), imageSize_, part);
     boxesOn(side, part).paint(painter);
@@ -150,12 +163,13 @@ void CameraView::paintEvent(QPaintEvent * /*event*/) {
     tools_.paint(painter, index_, imageTransform(),
                  main_.boxes.hasTruth() ||
                      (isWithoutBoxes && std::ranges::any_of(card_.heads(), &OutputCard::isBoxes3d)));
-    drawChip(painter, toggle_->geometry().adjusted(-3, -1, 2, 1));
-    if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange)) {
-        painter.setBrush(Qt::NoBrush);
-        painter.setPen(QPen(Qt::white, 1, Qt::DashLine));
-        painter.drawRect(QRectF(rect()).adjusted(2.5, 2.5, -2.5, -2.5));
-    }
+    drawMarksInView(painter, marks_, index_, imageTransform(), rect());
+    if (toggle_->isHidden())
+        drawCaption(painter, {4, 0, 0, 0}, objectName());
+    else
+        drawChip(painter, toggle_->geometry().adjusted(-3, -1, 2, 1));
+    if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange))
+        drawFocusFrame(painter, rect());
 }
 
 SelectionTools::Pointer CameraView::pointerOf(const QSinglePointEvent &event) const {
@@ -192,6 +206,9 @@ void CameraView::mousePressEvent(QMouseEvent *event) {
         return;
     Q_EMIT activated();
     grabbedPixel_ = imageTransform().inverted().map(event->position());
+    pressedAt_ = event->position();
+    if (event->button() == Qt::RightButton)
+        Q_EMIT clickedAt({qFloor(grabbedPixel_.x()), qFloor(grabbedPixel_.y())});
     if (event->button() == Qt::RightButton)
         tools_.pickAt(index_, pointerOf(*event).point);
     else if (event->button() != Qt::LeftButton || event->modifiers().testFlag(Qt::ShiftModifier))
@@ -220,6 +237,9 @@ void CameraView::mouseMoveEvent(QMouseEvent *event) {
 void CameraView::mouseReleaseEvent(QMouseEvent *event) {
     if (event->button() != Qt::RightButton && std::exchange(drag_, Drag::None) == Drag::Tool)
         tools_.release(pointerOf(*event));
+    if (event->button() == Qt::LeftButton && QLineF(pressedAt_, event->position()).length() < 3 &&
+        (tools_.tool() == Tool::Move || tools_.tool() == Tool::Rectangle))
+        Q_EMIT clickedAt({qFloor(grabbedPixel_.x()), qFloor(grabbedPixel_.y())});
 }
 
 void CameraView::mouseDoubleClickEvent(QMouseEvent *event) {

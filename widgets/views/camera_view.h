@@ -2,9 +2,10 @@
 
 #include "widgets/prediction/box_drawing.h"
 #include "widgets/selection/drawn_selection.h"
+#include "widgets/prediction/place_marks.h"
 #include "widgets/selection/selection_tools.h"
 #include "widgets/views/view_renderer.h"
-#include "widgets/views/viewport.h"
+#include "widgets/common/viewport.h"
 
 #include <QWidget>
 
@@ -25,6 +26,9 @@ public:
     void showContent(const LayerContent &content);
     void showSelection(const DrawnSelection &selection, bool isDrawn);
     void showReach(const QList<QRect> &reach);
+    void showMarks(const std::vector<PlaceMark> &marks);
+    /// Without it, the view has its name and no check box.
+    void setSelectable(bool isSelectable);
     /// From 0 at the left to 1 at the right.
     void setWipe(double position);
 
@@ -43,6 +47,8 @@ Q_SIGNALS:
     void activated();
     void doubleClicked();
     void pointedAt(std::optional<QPoint> pixel);
+    /// With either button, and a tool that has no use for a click.
+    void clickedAt(QPoint pixel);
 
 protected:
     bool event(QEvent *event) override;
@@ -63,6 +69,8 @@ private:
         QString label;
         QString absence;
         BoxMarks boxes;
+        Prediction ground;
+        QImage groundImage; ///< Made when it is first drawn.
     };
 
     SelectionTools::Pointer pointerOf(const QSinglePointEvent &event) const;
@@ -82,6 +90,8 @@ private:
     Calibration calibration_;
     std::optional<double> gradientShare_;
     QList<QRect> reach_;
+    std::vector<PlaceMark> marks_; ///< Those that this view sees.
+    QPointF pressedAt_;
     bool isFramed_ = false;
     double wipe_ = 0.5;
     Viewport viewport_;

@@ -2,7 +2,7 @@
 
 #include "protocol/events.h"
 #include "widgets/common/colour_maps.h"
-#include "widgets/views/pyramid.h"
+#include "widgets/common/pyramid.h"
 
 #include <array>
 

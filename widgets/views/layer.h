@@ -6,9 +6,9 @@
 
 namespace blindspot {
 
-enum class Layer : uint8_t { Clean, Attacked, Wipe, Amplified, Perturbation, Gradient };
+enum class Layer : uint8_t { Clean, Attacked, Wipe, Amplified, Perturbation, Gradient, Module };
 
-constexpr bool isHeatmap(Layer layer) { return layer == Layer::Gradient || layer == Layer::Perturbation; }
+constexpr bool isHeatmap(Layer layer) { return layer >= Layer::Perturbation; }
 
 /// How the user has asked for the views to be drawn.
 struct Look {
@@ -19,6 +19,8 @@ struct Look {
     bool isSigned = false;
     int gain = 16;
     bool showsPredictions = true;
+    bool showsGround = false;
+    std::string module; ///< Whose change the layer Module shows.
 };
 
 /// All views, as they are drawn on one side of the wipe.
@@ -30,6 +32,7 @@ struct Picture {
     QString label;
     QString absence; ///< Why the pixels that were asked for are not there, if so. `pixels` then gives only their size.
     BoxMarks boxes;
+    Prediction ground; ///< A map from above, to be laid on the ground.
 };
 
 struct LayerContent {
@@ -41,6 +44,7 @@ struct LayerContent {
     QString heatStep;                   ///< Which step the heatmap is of, if it is of one.
     QString note;                       ///< Why something is missing or differs from what was asked for.
     Calibration calibration;
+    Heat fromAbove; ///< A module's, which the prediction shows in place of the views.
 };
 
 /// What is written under a heatmap's colours.
@@ -50,7 +54,15 @@ struct ScaleText {
     QString high;
 };
 
-ScaleText scaleText(const Heat &heat, double limit, bool isGradient);
+ScaleText scaleText(const Heat &heat, double limit, Layer layer);
+
+/// Those that Moment::attacked() was made from, if it is drawn over them and they are there.
+Array<uint8_t> pixelsUnderPrediction(const Moment &moment, ResultPictures &results);
+
+/// The change that the look asks for, if it is of a module that the run has measured. Otherwise null.
+const ModuleChange *shownModule(const Look &look, const Run &run);
+/// For a module whose outputs lie from above: a pixel for each cell, on a scale up to `limit`.
+QImage heatImage(const Heat &heat, ColourMap colours, double limit);
 
 LayerContent layerContent(const Look &look, const NamedMoment &shown, const std::optional<NamedMoment> &compared,
                           ResultPictures &results);

@@ -20,7 +20,7 @@ constexpr int WipeSteps = 1000;
 LayerBar::LayerBar()
     : caption_(new ElidedLabel), scale_(new ColourBar), colourMap_(new QComboBox), clip_(new QDoubleSpinBox),
       opacity_(new QSpinBox), signed_(new QCheckBox(tr("Signed"))), gain_(new QSpinBox),
-      predictions_(new QCheckBox(tr("Predictions"))), wipeName_(plainLabel(tr("Wipe"))),
+      predictions_(new QCheckBox(tr("Predictions"))), ground_(new QCheckBox(tr("Map"))), wipeName_(plainLabel(tr("Wipe"))),
       wipe_(new QSlider(Qt::Horizontal)) {
     const Look defaults;
     caption_->setObjectName("caption");
@@ -50,6 +50,8 @@ LayerBar::LayerBar()
     gain_->setKeyboardTracking(false);
     describe(*predictions_, "predictions", tr("Predictions"), tr("Draw what the model sees over each view."));
     predictions_->setChecked(defaults.showsPredictions);
+    describe(*ground_, "ground", tr("Map on the ground"), tr("Lay the map from above on flat ground in each view."));
+    connect(ground_, &QCheckBox::toggled, this, &LayerBar::lookChanged);
     describe(*wipe_, "wipe", tr("Wipe position"));
     wipe_->setRange(0, WipeSteps);
     wipe_->setSingleStep(WipeSteps / 50);
@@ -64,7 +66,7 @@ LayerBar::LayerBar()
     scale_->setMaximumWidth(scale_->sizeHint().width() * 3 / 2);
     layout->addStretch();
     for (QWidget *setting :
-         std::initializer_list<QWidget *>{wipeName_, wipe_, predictions_, gain_, signed_, colourMap_, clip_, opacity_})
+         std::initializer_list<QWidget *>{wipeName_, wipe_, predictions_, ground_, gain_, signed_, colourMap_, clip_, opacity_})
         layout->addWidget(setting);
     // Whatever it shows, the views stay where they are.
     setFixedHeight(std::max(scale_->minimumSizeHint().height(), colourMap_->sizeHint().height()));
@@ -76,7 +78,7 @@ LayerBar::LayerBar()
     connect(signed_, &QCheckBox::toggled, this, &LayerBar::lookChanged);
     connect(predictions_, &QCheckBox::toggled, this, &LayerBar::lookChanged);
     connect(wipe_, &QSlider::valueChanged, this, [this](int value) { Q_EMIT wipeMoved(1.0 * value / WipeSteps); });
-    showContent({}, false, false);
+    showContent({}, false, false, false);
 }
 
 Look LayerBar::look() const {
@@ -86,7 +88,7 @@ Look LayerBar::look() const {
             opacity_->value() / 100.0,
             signed_->isChecked(),
             gain_->value(),
-            predictions_->isChecked()};
+            predictions_->isChecked(), ground_->isChecked(), module_};
 }
 
 void LayerBar::setLayer(Layer layer) {
@@ -95,6 +97,13 @@ void LayerBar::setLayer(Layer layer) {
 }
 
 void LayerBar::setPredictionsShown(bool areShown) { predictions_->setChecked(areShown); }
+
+void LayerBar::setGroundShown(bool isShown) { ground_->setChecked(isShown); }
+
+void LayerBar::setModule(const std::string &name) {
+    module_ = name;
+    setLayer(Layer::Module);
+}
 
 void LayerBar::showWipe(double position) {
     const QSignalBlocker quiet(wipe_);
@@ -108,25 +117,26 @@ QString LayerBar::caption(const LayerContent &content) const {
         return tr("The perturbation, amplified. Grey is no change.");
     if (layer_ == Layer::Attacked || layer_ == Layer::Wipe)
         return tr("The attacked pixels are rounded to 8 bits, as they are exported.");
-    return tr("Drag to select pixels. Scroll to zoom, Shift-drag to pan, double-click to maximise.");
+    return tr("Click an object, or drag to select pixels. Scroll to zoom, and Shift-drag to pan.");
 }
 
 void LayerBar::showScale(const LayerContent &content) {
-    const Heat &heat = content.main.heat;
-    const ScaleText text = scaleText(heat, content.limit, layer_ == Layer::Gradient);
+    const Heat &heat = content.fromAbove.empty() ? content.main.heat : content.fromAbove;
+    const ScaleText text = scaleText(heat, content.limit, layer_);
     scale_->showScale(heat.isSigned ? ColourMap::Diverging : look().colourMap,
                       joinedParts({content.heatStep, text.quantity}, ": "), text.low, text.high);
 }
 
-void LayerBar::showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions) {
-    const bool hasHeat = !content.main.heat.empty();
+void LayerBar::showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions, bool hasGround) {
+    const bool hasHeat = !content.main.heat.empty() || !content.fromAbove.empty();
+    ground_->setVisible(hasGround && !isHeatmap(layer_) && layer_ != Layer::Amplified);
     caption_->setText(caption(content));
     caption_->setVisible(!hasHeat);
     if (hasHeat)
         showScale(content);
     for (QWidget *part : std::initializer_list<QWidget *>{scale_, signed_, colourMap_, clip_, opacity_})
         part->setVisible(hasHeat);
-    signed_->setEnabled(canShowSigns);
+    signed_->setEnabled(canShowSigns && layer_ != Layer::Module);
     colourMap_->setEnabled(!content.main.heat.isSigned);
     gain_->setVisible(layer_ == Layer::Amplified);
     predictions_->setVisible(hasPredictions && !isHeatmap(layer_) && layer_ != Layer::Amplified);

@@ -25,8 +25,11 @@ public:
     Look look() const;
     void setLayer(Layer layer);
     void setPredictionsShown(bool areShown);
+    void setGroundShown(bool isShown);
+    /// Turns to the layer Module too.
+    void setModule(const std::string &name);
     void showWipe(double position);
-    void showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions);
+    void showContent(const LayerContent &content, bool canShowSigns, bool hasPredictions, bool hasGround);
 
 Q_SIGNALS:
     void lookChanged();
@@ -37,6 +40,7 @@ private:
     void showScale(const LayerContent &content);
 
     Layer layer_ = Layer::Clean;
+    std::string module_;
     QLabel *caption_;
     ColourBar *scale_;
     QComboBox *colourMap_;
@@ -45,6 +49,7 @@ private:
     QCheckBox *signed_;
     QSpinBox *gain_;
     QCheckBox *predictions_;
+    QCheckBox *ground_;
     QLabel *wipeName_;
     QSlider *wipe_;
 };

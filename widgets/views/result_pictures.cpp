@@ -13,7 +13,7 @@ ResultPictures::Made ResultPictures::get(const Moment &moment, Kind kind, int va
     const Run &run = *moment.run;
     const Array<float> values = kind == Kind::GradientHeat ? moment.gradient() : moment.perturbation();
     if (values.empty())
-        return {};
+        return {kind == Kind::Attacked ? moment.livePixels() : Array<uint8_t>()};
     const auto found = std::ranges::find_if(entries_, [&](const Entry &entry) {
         return entry.values.data() == values.data() && entry.kind == kind && entry.variant == variant;
     });

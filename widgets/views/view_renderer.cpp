@@ -8,12 +8,6 @@
 namespace blindspot {
 namespace {
 
-/// `share` is out of 256.
-QRgb darkened(QRgb colour, uint32_t share) {
-    return 0xFF000000U | (((colour & 0xFF00FFU) * share >> 8U) & 0xFF00FFU) |
-           (((colour & 0x00FF00U) * share >> 8U) & 0x00FF00U);
-}
-
 QRgb *pixelsOf(QImage &image, const QRect &target, int row) {
     return reinterpret_cast<QRgb *>(image.scanLine(target.y() + row)) + target.x();
 }

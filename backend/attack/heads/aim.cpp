@@ -1,6 +1,7 @@
 #include "attack/heads/aim.h"
 
 #include "core/errors.h"
+#include "graph/tensor_array.h"
 
 #include <ATen/ops/arange.h>
 
@@ -33,6 +34,23 @@ at::Tensor aimedCells(const Aim &aim, const at::Tensor &cells) {
     if (cells.dim() > 3)
         return aimedCells(aim, cells, centresAlong(cells, 2), centresAlong(cells, 3));
     return aimedCells(aim, cells, {}, cells.dim() == 3 ? centresAlong(cells, 2) : at::Tensor());
+}
+
+at::Tensor objectCells(const ObjectKey &key, const at::Tensor &cells, const at::Tensor &pointPlaces) {
+    const bool isOfPoints = pointPlaces.defined();
+    if (!key.box.empty() || !key.isValid() || key.maps[0] != cells.size(0) || (cells.dim() < 4 && !isOfPoints))
+        throw BadInput("The model's output has no map that " + key.name + " could be a part of.");
+    std::vector<uint8_t> mask(static_cast<size_t>(elementCount(key.maps)));
+    for (const int64_t cell : key.cellList())
+        mask[static_cast<size_t>(cell)] = 1;
+    const at::Tensor pictured = toTensor(Array<uint8_t>(key.maps, std::move(mask))).to(at::kBool).to(cells.device());
+    const auto placesOf = [&](const at::Tensor &shares, size_t axis) {
+        return shares.mul(key.maps[axis]).floor().clamp(0, key.maps[axis] - 1).to(at::kLong).to(cells.device());
+    };
+    const at::Tensor down = isOfPoints ? pointPlaces.select(1, 0) : centresAlong(cells, 2);
+    const at::Tensor across = isOfPoints ? pointPlaces.select(1, 1) : centresAlong(cells, 3);
+    return pictured.index({placesOf(centresAlong(cells, 0), 0), placesOf(down, 1), placesOf(across, 2)})
+        .logical_and(liesBetween(down, 0, 1).logical_and(liesBetween(across, 0, 1)).to(cells.device()));
 }
 
 void chooseCells(LossTerms &terms, const at::Tensor &cells, int64_t fillerRows, const at::Tensor &isAimed,

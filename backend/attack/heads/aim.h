@@ -14,6 +14,9 @@ inline int64_t fillerRowsOf(const Frame &frame, const Shape &output) {
 at::Tensor aimedCells(const Aim &aim, const at::Tensor &cells);
 at::Tensor aimedCells(const Aim &aim, const at::Tensor &cells, const at::Tensor &down, const at::Tensor &across);
 
+/// The cells that an object covers in the pictured maps. Throws BadInput if those are not this output's.
+at::Tensor objectCells(const ObjectKey &key, const at::Tensor &cells, const at::Tensor &pointPlaces = {});
+
 /// Makes the terms ignore the filler rows and, if it is defined, all but `isAimed`.
 /// Throws BadInput, saying that the area holds `nothing`, if no cell is left.
 void chooseCells(LossTerms &terms, const at::Tensor &cells, int64_t fillerRows, const at::Tensor &isAimed,

@@ -79,6 +79,10 @@ private:
         const OutputCard &card = spec_.card.output;
         clean_ = plainBoxes(decoded);
         std::erase_if(clean_, [&](const Box3d &box) { return box.score < card.shownScore(); });
+        if (spec_.object && spec_.object->key.isBox3d()) {
+            if (const std::optional<size_t> place = findBox3d(spec_.object->key, clean_))
+                spec_.loss.objects = {clean_[*place].number};
+        }
         if (!isAgainstTruth_)
             requireObjects(spec_.loss.objects, clean_);
         if (card.scores.empty() && logits.ge(0).logical_and(logits.le(1)).all().item<bool>())

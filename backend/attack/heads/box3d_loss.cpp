@@ -41,7 +41,7 @@ void requireObjects(const std::vector<int> &wanted, const std::vector<Box3d> &ob
 Box3dLoss::Box3dLoss(const JobSpec &spec, const Box3dDecoder &decoder, const Box3dTruth &truth,
                      std::vector<Box3d> objects, const std::vector<DecodedBox> &clean)
     : decoder_(decoder), truth_(truth), settings_(spec.loss), kind_(detectionLossOf(settings_, decoder.classCount())),
-      aim_(spec.aim), grid_(spec.card.output.boxGrid()), shownScore_(spec.card.output.shownScore()),
+      aim_(spec.aim), hasGoal_(spec.object.has_value()),grid_(spec.card.output.boxGrid()), shownScore_(spec.card.output.shownScore()),
       isClassChosen_(chosenClasses(settings_, decoder.classCount())), objects_(std::move(objects)) {
     for (const Box3d &object : objects_) {
         const bool isNamed =
@@ -184,6 +184,23 @@ at::Tensor Box3dLoss::placeTerms(const at::Tensor &geometry, const std::vector<B
         .add(sumOf(7, 2), has(3) / 2);
 }
 
+at::Tensor Box3dLoss::takingOver(const BoxValues &values) const {
+    const at::Tensor centres = decoder_.centresOf(values).detach();
+    const auto chosen = std::ranges::find(isChosen_, true);
+    std::vector<Candidate> rivals;
+    for (int label = 0; label < decoder_.classCount() && chosen != isChosen_.end(); ++label) {
+        const Box3d &object = objects_[static_cast<size_t>(chosen - isChosen_.begin())];
+        const auto centre = centres.accessor<double, 3>()[decoder_.taskOf(label)];
+        const bool isWanted = label != object.label && label == settings_.target.value_or(label);
+        for (int64_t place = 0; place < centres.size(1) && isWanted; ++place) {
+            if (distanceFrom(object, centre[place][0], centre[place][1]) < SameThingMetres / 2)
+                rivals.push_back({label, place});
+        }
+    }
+    const at::Tensor logits = Box3dDecoder::logitsOf(values, rivals);
+    return inventTerm(rivals.empty() ? logits : logits.max());
+}
+
 Box3dLoss::Value Box3dLoss::ofMatches(const BoxValues &values, const std::vector<DecodedBox> &boxes) const {
     const std::vector<const DecodedBox *> matches = pair(boxes);
     std::vector<Candidate> candidates;
@@ -201,15 +218,19 @@ Box3dLoss::Value Box3dLoss::ofMatches(const BoxValues &values, const std::vector
     }
     const bool isOfClasses = kind_ == LossKind::BoxClass;
     const at::Tensor logits = values.logits.index_select(1, indexTensor(places)).t();
-    const at::Tensor terms = isOfClasses || matched.empty()
+    at::Tensor terms = isOfClasses || matched.empty()
                                  ? classTerms(logits, indexTensor(labels), settings_.target)
                                  : placeTerms(decoder_.geometryOf(values, candidates), matched);
+    if (hasGoal_)
+        terms = terms.add(inventTerm(Box3dDecoder::logitsOf(values, candidates)));
     const double lostTerm = isOfClasses ? lostClassTerm(settings_.target) : MatchMetres;
     return {terms.sum().add(lost * lostTerm).div(std::max(static_cast<double>(matched.size()) + lost, 1.0)),
             settings_.target ? terms.eq(0).all().item<bool>() : matched.empty()};
 }
 
 Box3dLoss::Value Box3dLoss::of(const BoxValues &values, const std::vector<DecodedBox> &boxes) const {
+    if (kind_ == LossKind::BoxClass && hasGoal_)
+        return {vanishing(values, boxes).loss.add(takingOver(values))};
     if (kind_ == LossKind::BoxClass || kind_ == LossKind::BoxPlace)
         return ofMatches(values, boxes);
     if (kind_ == LossKind::Invent)

@@ -36,6 +36,8 @@ private:
 
     Value vanishing(const Box3dDecoder::Values &values, const std::vector<DecodedBox> &boxes) const;
     Value inventing(const Box3dDecoder::Values &values) const;
+    /// For the class that the one chosen object is to take: the logarithm of its likeliest box's score.
+    at::Tensor takingOver(const Box3dDecoder::Values &values) const;
     Value ofMatches(const Box3dDecoder::Values &values, const std::vector<DecodedBox> &boxes) const;
     at::Tensor placeTerms(const at::Tensor &geometry, const std::vector<Box3d> &objects) const;
 
@@ -44,6 +46,7 @@ private:
     LossSettings settings_;
     LossKind kind_;
     std::optional<Aim> aim_;
+    bool hasGoal_; ///< One object is to take another class or place, and so must not simply vanish.
     GridCard grid_;
     double shownScore_;
     std::vector<bool> isClassChosen_;

@@ -28,6 +28,23 @@ bool isFoundIn(const std::vector<Box2d> &boxes, const BoxArea &area, int label) 
         boxes, [&](const Box2d &box) { return box.label == label && iouOfAreas(box.area, area) >= FoundIou; });
 }
 
+std::optional<ImageBox> boxOfKey(const ObjectKey &key, const std::vector<ImageBox> &boxes, const BoxDecoder &decoder) {
+    std::optional<ImageBox> nearest;
+    double least = HUGE_VAL;
+    for (const ImageBox &box : boxes) {
+        if (!key.isBox2d() || box.view != key.view || box.label != key.label)
+            continue;
+        double distance = 0;
+        for (size_t number = 0; const float share : decoder.sharesOf(box.area, static_cast<size_t>(box.view)))
+            distance += std::abs(share - key.box[number++]);
+        if (distance < least) {
+            nearest = box;
+            least = distance;
+        }
+    }
+    return nearest;
+}
+
 /// When one of a dense head's boxes changes, the next that it had suppressed takes its place. So its rivals count too.
 void keepRivals(std::vector<Box2d> &boxes) {
     const double least = boxes.empty() ? 0 : boxes.front().score / 2;
@@ -69,7 +86,14 @@ BoxLoss::BoxLoss(const JobSpec &spec, const BoxDecoder &decoder, std::vector<Ima
         if (isChosen[static_cast<size_t>(label)])
             classes_.push_back(label);
     }
+    const std::optional<ImageBox> goal = spec.object ? boxOfKey(spec.object->key, objects, decoder) : std::nullopt;
+    if (goal) {
+        aim_ = Aim{goal->view};
+        goalArea_ = goal->area;
+    }
     const auto others = std::ranges::stable_partition(objects, [&](const ImageBox &box) {
+        if (goal)
+            return box == *goal;
         return !box.isCrowd && isChosen.at(static_cast<size_t>(box.label)) && box.label != settings_.target &&
                isAimedAt(box.area, static_cast<size_t>(box.view));
     });
@@ -91,6 +115,8 @@ double BoxLoss::count() const {
 bool BoxLoss::isAimedAt(const BoxArea &area, size_t view) const {
     if (!aim_)
         return true;
+    if (goalArea_)
+        return std::cmp_equal(aim_->map, view) && iouOfAreas(area, *goalArea_) > NearIou;
     const auto [x, y, width, height] = decoder_.sharesOf(area, view);
     return std::cmp_equal(aim_->map, view) && x >= aim_->left && x < aim_->right && y >= aim_->top && y < aim_->bottom;
 }
@@ -200,6 +226,10 @@ BoxLoss::Picks BoxLoss::pick(const BoxDecoder::View &view) const {
 /// `logOdds` is [boxes, classes]. A box of the target class must also be confident, or it would not be shown.
 at::Tensor BoxLoss::classTerm(const at::Tensor &logOdds, int label) const {
     const at::Tensor terms = classTerms(logOdds, at::full({logOdds.size(0)}, label, at::kLong), settings_.target);
+    if (!settings_.target && goalArea_) // The one object must not simply vanish.
+        return terms.clamp_max(lostClassTerm({}))
+            .mean()
+            .add(inventTerm(logOdds.index_fill(1, at::full({1}, label, at::kLong), -INFINITY).max()));
     if (!settings_.target)
         return terms.clamp_max(lostClassTerm({})).mean();
     return terms.mean().add(inventTerm(logOdds.select(1, *settings_.target)).div(logOdds.size(0)));
@@ -243,6 +273,8 @@ at::Tensor BoxLoss::of(const Picks &picks, const at::Tensor &scores, const at::T
     };
     at::Tensor sum = vanishTerm(oddsOf(picks.unwanted)).add(inventTerm(oddsOf(picks.invented)));
     for (size_t place = 0; const std::vector<Box2d> &matches : picks.byObject) {
+        if (kind_ == LossKind::BoxPlace && goalArea_ && !matches.empty()) // The one object must not simply vanish.
+            sum = sum.add(inventTerm(oddsOf(matches).max()));
         const ImageBox &object = objects_[picks.view].all[place++];
         // An object that has lost its match is as good as gone, which is a failure only for a target.
         if (kind_ == LossKind::BoxClass)

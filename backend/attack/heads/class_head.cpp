@@ -22,7 +22,7 @@ at::Tensor logOf(const at::Tensor &probabilities) {
 } // namespace
 
 ClassHead::ClassHead(const Setup &setup)
-    : Head(setup), classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim), truth_(truthFor(setup)),
+    : Head(setup), classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim), object_(setup.spec.object),truth_(truthFor(setup)),
       terms_{.settings = setup.spec.loss,
              .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
       report_(setup.report),
@@ -88,6 +88,8 @@ void ClassHead::chooseLossCells(const Outputs & /*outputs*/) {
     if (aim_)
         isAimed = places.defined() ? aimedCells(*aim_, cleanClasses_, places.select(1, 0), places.select(1, 1))
                                    : aimedCells(*aim_, cleanClasses_);
+    if (object_)
+        isAimed = objectCells(object_->key, cleanClasses_, places).logical_and(cleanClasses_.eq(object_->key.label));
     chooseCells(terms_, cleanClasses_, truth_.fillerRows, isAimed, "no cell");
 }
 

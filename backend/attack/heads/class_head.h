@@ -26,6 +26,7 @@ protected:
 
     int64_t classCount_;
     std::optional<Aim> aim_;
+    std::optional<ChosenObject> object_;
     Truth truth_;
     at::Tensor cleanClasses_;
     LossTerms terms_;

@@ -18,7 +18,7 @@ namespace {
 class MaskHead : public Head {
 public:
     explicit MaskHead(const Setup &setup)
-        : Head(setup), asked_(setup.spec.loss), aim_(setup.spec.aim), truth_(setup),
+        : Head(setup), asked_(setup.spec.loss), aim_(setup.spec.aim), object_(setup.spec.object),truth_(setup),
           fillerRows_(fillerRowsOf(setup.frame, setup.shapes.at(Logits))), classCount_(setup.shapes.at(Logits).at(1)),
           terms_{.settings = asked_, .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
           report_(setup.report), mayBeProbabilities_(setup.spec.card.output.scores.empty()) {
@@ -108,7 +108,10 @@ private:
     void takeAsClean(const at::Tensor &isOn, const at::Tensor &pair) {
         clean_ = isOn;
         const at::Tensor all = isOn.unsqueeze(1);
-        chooseCells(terms_, all, fillerRows_, aim_ ? aimedCells(*aim_, isOn).unsqueeze(1) : at::Tensor(), "no cell");
+        at::Tensor isAimed = aim_ ? aimedCells(*aim_, isOn).unsqueeze(1) : at::Tensor();
+        if (object_)
+            isAimed = objectCells(object_->key, isOn).unsqueeze(1);
+        chooseCells(terms_, all, fillerRows_, isAimed, "no cell");
         const std::optional<int> named = asked_.target ? asked_.target : asked_.vanishing;
         if (named) {
             const at::Tensor isOther = all.new_ones(all.sizes());
@@ -212,6 +215,7 @@ private:
 
     LossSettings asked_;
     std::optional<Aim> aim_;
+    std::optional<ChosenObject> object_;
     MaskTruth truth_;
     int64_t fillerRows_;
     int64_t classCount_;

@@ -1,6 +1,7 @@
 #include "attack/loop/attack_loop.h"
 
 #include "attack/loop/checkpoints.h"
+#include "attack/loop/previews.h"
 #include "attack/loop/worst_points.h"
 #include "core/errors.h"
 #include "graph/tensor_array.h"
@@ -22,7 +23,7 @@ public:
           views_(objective.views()), perturbation_(makePerturbation(job_, views_)),
           samples_{views_, objective.hasIndependentViews() && perturbation_->isByView()},
           attack_(makeAttack({*perturbation_, samples_, settings_})), worst_(samples_, state_.worst),
-          checkpoints_(context), point_(identity()) {}
+          checkpoints_(context), previews_(context), point_(identity()) {}
 
     AttackScores run(const AttackWatchers &watchers) {
         AttackScores scores{objective_.predict(perturbation_->pixels(point_), 0, watchers.cleanOutputs)};
@@ -208,6 +209,7 @@ private:
         const int taken = stepsSinceBeginning();
         const auto [gradient, score] =
             objective_.gradient(pixels, {searches() ? step.index + 1 : 0, 1.0 * taken / settings_.steps}, step);
+        previews_.offer(pixels, views_, score.prediction);
         if (searches())
             keepWorst(score);
         for (size_t sample = 0; sample < samples_.count() && settings_.stopsEarly; ++sample)
@@ -271,7 +273,8 @@ private:
             const float upFrom = perturbation_->roundsUpFrom(point_);
             reportResult(upFrom);
             perturbation_->roundToLevels(point_, upFrom);
-            context_.report(RoundedPass{scoreWithSize().prediction});
+            scores.rounded = scoreWithSize();
+            context_.report(RoundedPass{scores.rounded.prediction});
         }
         if (job_.purpose == Purpose::Rebuild)
             return;
@@ -297,6 +300,7 @@ private:
     std::unique_ptr<Attack> attack_;
     WorstPoints worst_;
     Checkpoints checkpoints_;
+    Previews previews_;
     Tensors point_; ///< The perturbation's parameters.
     bool hasStarted_ = false;
     Score endScore_; ///< Of the worst points, when a start last ended.

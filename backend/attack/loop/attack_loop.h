@@ -8,6 +8,7 @@ struct AttackScores {
     Score clean;
     Score attacked;
     Score noise;
+    Score rounded;
 
     CurvePoint tallies(double eps) const { return {eps, clean.tally, attacked.tally, noise.tally}; }
 };

@@ -45,7 +45,9 @@ Model::CallerMemory Objective::memoryFor(int inputCopies) const {
     // On a data set, the outputs of one pass are copied, and the states are taken from that copy.
     const bool passesOn = spec_.card.hasHistory() && (spec_.isOnDataSet() || context_.job.purpose == Purpose::Score);
     const int64_t historyBytes = passesOn ? 2 * info_.outputBytes : 0;
-    return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
+    // A search holds the result of its best trial and that of the present one, and a third of one to rank the pixels.
+    const int64_t searchBytes = spec_.search ? info_.viewBytes * std::ssize(frame_.cameras) * 7 / 3 : 0;
+    return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes + searchBytes +
                          (maySkipViews ? info_.outputBytes : 0) + historyBytes,
             .lossBytes = head.workingBytes,
             .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes,
@@ -59,9 +61,35 @@ uint64_t Objective::seedOf(const JobSpec &spec, int pass, int repeat) {
 
 Score Objective::evaluate(const Outputs &outputs, Outputs *gradients, double progress) {
     Score score = head_->evaluate(outputs, gradients, progress);
+    if (spec_.object)
+        judgeObject(*spec_.object, score);
     score.tally.totals[total::FooledFrames] = score.isFooled() ? 1 : 0;
     score.prediction.setFigures(score.tally);
     return score;
+}
+
+/// By the rules of the table of objects, so that an attack is never called a success that the table does not show.
+void Objective::judgeObject(const ChosenObject &object, Score &score) {
+    score.prediction.setFigures(score.tally);
+    if (!clean_)
+        clean_ = score.prediction;
+    const ObjectTracker tracker(*clean_, score.prediction, spec_.leadHead());
+    if (tracker.outcomeOf(object.key).fate == ObjectFate::Unseen)
+        throw BadInput("The model does not see " + object.key.name + " in the clean frame; choose another object.");
+    std::vector<bool> &rows = score.isRowFooled;
+    rows.assign(rows.size(), true);
+    score.rowRightCells.clear();
+    if (tracker.meets(object, spec_.loss.target))
+        return;
+    rows[std::min(static_cast<size_t>(object.key.view), rows.size() - 1)] = !object.key.cells.empty();
+    for (const int64_t cell : object.key.cellList())
+        rows[static_cast<size_t>(cell / (object.key.maps[1] * object.key.maps[2])) % rows.size()] = false;
+}
+
+bool Objective::isFooled(const Score &score) const {
+    if (!hasIndependentViews() || spec_.object)
+        return score.isFooled();
+    return std::ranges::all_of(views_, [&](const SelectedView &view) { return score.isRowFooled.at(view.index); });
 }
 
 Score Objective::predict(const Tensors &pixels, int pass, Outputs *kept) {
@@ -118,6 +146,8 @@ Objective::Gradient Objective::gradient(const Tensors &pixels, const Pass &pass,
         if (!hasTakenGradient_ && screening.magnitudeSum == 0 && screening.nonFinite == 0 && !isDone)
             zeroViews.push_back(index);
     }
+    if (spec_.object && zeroViews.size() < views_.size() && std::ranges::any_of(screenings, &Screening::magnitudeSum))
+        zeroViews.clear(); // Most views have no bearing on one object.
     hasTakenGradient_ = true;
     if (nonFinite == 0 && zeroViews.empty())
         return found;

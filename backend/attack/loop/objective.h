@@ -33,6 +33,8 @@ public:
     const std::vector<SelectedView> &views() const { return views_; }
     /// Whether each view has a row of the output, and a part of the loss, to itself.
     bool hasIndependentViews() const { return info_.hasIndependentRows && head_->isSumOverRows(); }
+    /// Views that are independent, and not selected, do not count: no attack could fool them.
+    bool isFooled(const Score &score) const;
     Tensors cleanPixels() const { return blindspot::cleanPixels(views_, info_.pixelType); }
     static uint64_t seedOf(const JobSpec &spec, int pass, int repeat = 0);
     uint64_t seedOf(int pass, int repeat = 0) const { return seedOf(spec_, pass, repeat); }
@@ -52,6 +54,7 @@ public:
 private:
     Model::CallerMemory memoryFor(int inputCopies) const;
     Score evaluate(const Outputs &outputs, Outputs *gradients, double progress);
+    void judgeObject(const ChosenObject &object, Score &score);
     void explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &zeroViews);
 
     JobContext context_;
@@ -62,6 +65,7 @@ private:
     std::unique_ptr<Head> head_;
     std::vector<SelectedView> views_;
     std::vector<bool> isSkipped_; ///< By view of the frame.
+    std::optional<Prediction> clean_; ///< Only with a chosen object.
     bool hasTakenGradient_ = false;
     bool hasWarnedOfNonFinite_ = false;
 };

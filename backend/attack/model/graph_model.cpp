@@ -2,6 +2,7 @@
 #include "attack/model/diagnosis.h"
 #include "attack/model/loaded_model.h"
 #include "attack/model/model.h"
+#include "attack/model/module_outputs.h"
 #include "attack/model/packing.h"
 #include "attack/model/row_gradients.h"
 #include "core/errors.h"
@@ -44,6 +45,24 @@ Engine &loadWithinBudget(const JobContext &context, int64_t budgetBytes) {
                          "budget that would do.");
     }
 }
+
+class ForwardWatcher : public Probe {
+public:
+    using See = std::function<void(size_t, const at::Tensor &)>;
+
+    ForwardWatcher(const Graph &graph, const See &see) : graph_(graph), see_(see) {}
+
+    void afterForward(size_t node, const Tensors &outputs) override {
+        for (size_t place = 0; const ValueId value : graph_.nodes[node].outputs)
+            see_(value, outputs.at(place++));
+    }
+    void beforeBackward(size_t /*node*/, const Tensors & /*gradients*/) override {}
+    void afterBackward(size_t /*node*/, const Tensors & /*gradients*/) override {}
+
+private:
+    const Graph &graph_;
+    const See &see_;
+};
 
 /// A model file, run by the engine.
 class GraphModel : public Model {
@@ -204,6 +223,13 @@ public:
             engine_.predict(pixels, seed, keepRows, onlyNew);
     }
 
+    std::vector<ModuleOutputs> moduleOutputs() const override { return moduleOutputsOf(engine_); }
+
+    void watch(const Tensors &inputs, uint64_t seed, const ForwardWatcher::See &see) override {
+        ForwardWatcher watcher(graph(), see);
+        engine_.predict(inputs, seed, [](const at::Tensor &) { return at::Tensor(); }, {.probe = &watcher});
+    }
+
     Causes diagnose(const std::function<void()> &repeatPass, const std::vector<size_t> &zeroViews) override {
         Diagnosis diagnosis(engine_.program());
         probe_ = &diagnosis;
@@ -232,7 +258,7 @@ private:
         context_.device.allowTf32(options_.precision == Precision::Tf32);
         context_.model.makeRoomFor(
             context_.job, context_.past,
-            {context_.device.torchDevice(), options_.precision, budgetBytes_, options_.followsOtherFrames});
+            {context_.device.torchDevice(), options_.precision, budgetBytes_, options_.followsOtherFrames, options_.isWatched});
         Engine &engine = loadWithinBudget(context_, budgetBytes_);
         for (const Warning &warning : context_.model.warnings())
             context_.report(warning);
@@ -269,7 +295,8 @@ private:
                    .betweenStepsBytes = caller_.betweenStepsBytes,
                    .peakSoFarBytes = std::max(earlierBytes, checkBytes),
                    .slackShare = SlackShare,
-                   .prefersLeanest = options_.prefersLeanest};
+                   .prefersLeanest = options_.prefersLeanest,
+ .isForwardOnly = options_.isWatched};
         if (caller_.isSumOverRows)
             memory_.byView = takesOne ? ByView::ToSaveMemory : ByView::IfCheap;
         engine_.makePlan(memory_);

@@ -20,6 +20,7 @@ public:
         Precision precision;
         int64_t budgetBytes;
         bool followsOtherFrames = false;
+        bool keepsModules = false;
     };
 
     explicit LoadedModel(StopCheck checkStop) : checkStop_(std::move(checkStop)) {}
@@ -94,11 +95,11 @@ private:
     };
     static PastKey pastKeyOf(const Job &job, at::Device device);
 
-    using CheckKey = std::tuple<KernelSet, bool, bool>;
+    using CheckKey = std::tuple<KernelSet, bool, bool, bool>;
 
     static Source sourceOf(const Job &job, const std::shared_ptr<const Past> &past);
     static CheckKey keyOf(const EngineOptions &options) {
-        return {options.kernels, options.usesBfloat16, options.usesTf32};
+        return {options.kernels, options.usesBfloat16, options.usesTf32, options.keepsModules};
     }
     void dropGraph();
     void takeFrame(const Job &job, const std::shared_ptr<const Past> &past);

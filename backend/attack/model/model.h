@@ -20,6 +20,7 @@ public:
         int64_t earlierPeakBytes = 0; ///< Planned for work that the job does first.
         bool prefersLeanest = false;
         bool followsOtherFrames = false; ///< Then the peak so far is ignored: it was under another budget.
+        bool isWatched = false; ///< It is planned for watch(), and takes no gradient.
     };
 
     struct Info {
@@ -48,6 +49,20 @@ public:
         std::vector<std::string> ofZero;
     };
 
+    /// A tensor that a forward pass makes.
+    struct Activation {
+        static constexpr int SeveralViews = -1;
+
+        size_t id = 0;
+        Shape sizes;
+        int64_t bytes = 0;
+        int view = SeveralViews; ///< The only one that it comes from.
+    };
+    struct ModuleOutputs {
+        std::string name;
+        std::vector<Activation> activations;
+    };
+
     virtual ~Model() = default;
 
     virtual Info info() const = 0;
@@ -71,6 +86,12 @@ public:
     virtual Outputs recordedOutputs(const Tensors &inputs, uint64_t seed) const = 0;
     /// From now on pullBack() skips these views of the frame, whose pixels will not change. Only with independent rows.
     virtual void skipViews(const Tensors &pixels, uint64_t seed, const std::vector<bool> &isSkipped) = 0;
+
+    /// Those that watch() can show under the plan, in the order in which they run.
+    virtual std::vector<ModuleOutputs> moduleOutputs() const = 0;
+    /// A forward pass, which shows `see` each tensor under its Activation::id. That must not keep or change it.
+    virtual void watch(const Tensors &inputs, uint64_t seed,
+                       const std::function<void(size_t id, const at::Tensor &)> &see) = 0;
 
     /// Watches the pullBack() that `repeatPass` makes, and says why its gradient is not finite, or zero in those views.
     virtual Causes diagnose(const std::function<void()> &repeatPass, const std::vector<size_t> &zeroViews) = 0;

@@ -104,6 +104,12 @@ void runTask(JobContext context) {
     const bool isOnCpu = context.device.torchDevice().is_cpu();
     const bool checksPrecision = isInexact && !context.job.start;
     context.past = pastOfOwnFrame(context, spec.is<task::Plan>() || (spec.isOnDataSet() && !checksPrecision));
+    if (context.job.purpose == Purpose::Trace) {
+        traceActivations(context);
+        return;
+    }
+    if (spec.search && !context.job.repeatedTrials.empty())
+        repeatTrials(context, *spec.search);
     Float32Pass exact = checksPrecision ? float32Pass(context) : Float32Pass();
     auto objective = std::make_unique<Objective>(
         context, Model::Options{.precision = spec.precision, .earlierPeakBytes = exact.plannedPeakBytes},
@@ -123,6 +129,12 @@ void runTask(JobContext context) {
         objective->model().verify();
     if (!exact.signs.empty())
         compareSigns(context, *objective, std::exchange(exact.signs, {}));
+    if (spec.search && context.job.purpose == Purpose::Keep) {
+        const bool isTiled = objective->model().breakdown().isTiled; // So that all trials round alike.
+        objective.reset();
+        runSearch(context, *spec.search, isTiled);
+        return;
+    }
     std::visit(
         [&]<class Kind>(const Kind &task) {
             if constexpr (requires { task.frames; }) {
@@ -134,6 +146,9 @@ void runTask(JobContext context) {
             }
         },
         spec.task);
+    objective.reset();
+    if (context.job.tracesActivations)
+        traceActivations(context);
 }
 
 } // namespace blindspot

@@ -15,6 +15,14 @@ void runOnFrame(const task::Attack &task, const JobContext &context, Objective &
 /// Takes a gradient, which warns of what is wrong with it, and compares the model's derivative with finite differences.
 void runOnFrame(const task::Check &task, const JobContext &context, Objective &objective);
 
+// Each of these makes its own Objective or Model, so the job's must be gone.
+/// Reports each Trial, and then Found and that trial's attack. If it is cancelled, those of the best that has fooled.
+void runSearch(const JobContext &context, const Search &search, bool isTiled);
+/// Reports a Trial for each of Job::repeatedTrials.
+void repeatTrials(const JobContext &context, const Search &search);
+/// Reports the Activations of Job::audited.
+void traceActivations(const JobContext &context);
+
 // These go through a data set, in the memory of one frame. Each resumes from its checkpoint, and if it is cancelled,
 // reports what it has before it passes that on.
 void runOnDataSet(const task::Sweep &task, const JobContext &context);

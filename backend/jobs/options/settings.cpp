@@ -275,7 +275,7 @@ double parseEps(const std::string &subject, const std::string &text, Norm norm) 
 }
 
 std::string formatEps(double eps, Norm norm) {
-    const std::string fraction = shortestText(std::round(eps * 255e3) / 1e3) + "/255";
+    const std::string fraction = shortestText(std::round(eps * 255e5) / 1e5) + "/255";
     const bool isExact = eps > 0 && eps <= 1 && parsePixelAmount({}, fraction) == eps;
     const bool isHalfLevels = std::abs(eps * 510 - std::round(eps * 510)) < 1e-9;
     return isExact && (fraction.size() < shortestText(eps).size() || (isHalfLevels && norm == Norm::Linf))

@@ -102,12 +102,24 @@ void JobQueue::cancelAll() {
         cancel(id);
 }
 
-void JobQueue::remove(RunId id) {
-    if (isAtWorker(id))
-        return;
-    std::erase_if(waiting_, [&](const Turn &turn) { return turn.id == id; });
-    if (const auto removed = runs_.extract(id))
-        Q_EMIT runRemoved(id, removed.mapped().run.plan.has_value());
+void JobQueue::remove(const std::vector<RunId> &ids) {
+    for (const RunId id : ids) {
+        if (isAtWorker(id))
+            continue;
+        std::erase_if(waiting_, [&](const Turn &turn) { return turn.id == id; });
+        if (const auto removed = runs_.extract(id))
+            Q_EMIT runRemoved(id, removed.mapped().run.plan.has_value());
+    }
+    advance();
+}
+
+void JobQueue::putBack(std::map<RunId, Run> runs) {
+    for (auto &[id, run] : runs) {
+        if (!run.ended)
+            run.apply(Ended{Outcome::Cancelled});
+        runs_[id] = {id, std::move(run), RunState::Ended};
+        Q_EMIT runPutBack(id);
+    }
     advance();
 }
 
@@ -169,6 +181,7 @@ void JobQueue::start(const Turn &turn) {
     listed.state = RunState::Running;
     Job job = listed.replay ? listed.replay->run().job : active.attempt.emplace(listed.run, turn.furtherSteps).job();
     job.isOneOfMany = true;
+    job.sendsPreviews = !listed.replay && job.spec.is<task::Attack>();
     if (listed.run.ended && listed.run.ended->outcome == Outcome::Interrupted)
         job.modelSha256 = expectedModel(runs_, turn.id, &ListedRun::run);
     if (listed.run.provenance.empty() && !modelOfSeries(listed.run).empty())
@@ -188,6 +201,10 @@ void JobQueue::receive(RunId id, Event event) {
     if (std::optional<Replay> &replay = runs_[id].replay) {
         if (replay->take(event))
             active.running->dismiss();
+        if (replay->isTracing() && std::holds_alternative<Activations>(event)) {
+            runs_[id].run.apply(event);
+            Q_EMIT runAdvanced(id, event);
+        }
         Q_EMIT replayAdvanced();
     } else if (active.attempt) {
         for (const Event &taken : active.attempt->take(event)) {

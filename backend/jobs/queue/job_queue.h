@@ -22,8 +22,9 @@ struct ListedRun {
     const Run &work() const { return replay ? replay->run() : run; }
     bool isAtRest() const { return state == RunState::Ended && run.hasArrays; }
     bool canContinue() const {
-        return isAtRest() && run.result && run.isAttackOnFrame() && infoOf(run.job.spec.attack.method).searches;
+        return isAtRest() && run.result && run.isAttackOnFrame() && infoOf(run.job.spec.attack.method).searches && !run.job.spec.search;
     }
+    bool canTrace() const { return isAtRest() && run.result && run.isAttackOnFrame(); }
     bool canResume() const { return state == RunState::Ended && run.canResume(); }
     bool canReplay() const { return isAtRest() && !run.steps.empty(); }
 };
@@ -50,8 +51,10 @@ public:
     void replay(RunId id, Replay replay);
     void cancel(RunId id);
     void cancelAll();
-    /// Only a run that is not at a worker.
-    void remove(RunId id);
+    /// Only those that are not at a worker.
+    void remove(const std::vector<RunId> &ids);
+    /// Lists runs that were removed again, as ones that have ended.
+    void putBack(std::map<RunId, Run> runs);
     /// Holds the runs at workers where they are, and those that wait.
     void setPaused(bool isPaused);
 
@@ -78,6 +81,7 @@ Q_SIGNALS:
     void listChanged();
     void runAdded(blindspot::RunId id);
     void runRemoved(blindspot::RunId id, bool hadBegun);
+    void runPutBack(blindspot::RunId id);
     /// The event has been applied to the run.
     void runAdvanced(blindspot::RunId id, const blindspot::Event &event);
     /// A turn has ended, also one that left the run as it was.

@@ -51,6 +51,8 @@ const Prediction *Moment::attacked() const {
         return &*rebuilt->result.prediction;
     if (!stepIndex && run->keptPrediction() != nullptr)
         return run->keptPrediction();
+    if (run->preview && run->steps.empty()) // A search's steps come when it ends.
+        return &run->preview->prediction;
     // The steps of a universal perturbation are on other frames.
     return step() != nullptr && run->isAttackOnFrame() ? &step()->prediction : nullptr;
 }

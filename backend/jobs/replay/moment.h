@@ -15,6 +15,8 @@ struct Moment {
     /// These two are [views, 3, height, width], or empty where only heatmaps are kept.
     Array<float> perturbation() const;
     Array<float> gradient() const;
+    /// Shaped as Frame::pixels: an attack's newest, while it runs and the moment follows it. Otherwise empty.
+    Array<uint8_t> livePixels() const { return run->preview && !stepIndex ? run->preview->pixels : Array<uint8_t>(); }
     Rounding rounding() const { return rebuilt != nullptr ? run->roundingOf(&rebuilt->result) : run->rounding(); }
     /// The nearest step up to here that has its pictures, or null.
     const Step *step() const;

@@ -30,7 +30,19 @@ Replay Replay::toVerify(const Run &stored, std::optional<double> tolerance) {
     Job job = jobUpTo(stored, steps, stored.result ? stored.result->start : 0, Purpose::Verify);
     if (stored.result && stored.result->prediction)
         job.audited = stored.resultAsCheckpoint();
+    job.tracesActivations = stored.activations && job.audited;
+    std::ranges::transform(stored.trials, std::back_inserter(job.repeatedTrials), &Trial::amount);
     return {{job}, {stored, tolerance}};
+}
+
+Replay Replay::toTrace(const Run &stored) {
+    Job job = stored.jobAgain();
+    job.purpose = Purpose::Trace;
+    job.isTiled = false;
+    job.audited = stored.resultAsCheckpoint();
+    if (!job.audited)
+        throw BadInput("Only the result of an attack on one frame can be followed through the model.");
+    return {{job}, {Run(), {}}};
 }
 
 Replay Replay::toRebuild(const Run &stored, int steps, const std::optional<Checkpoint> &known) {

@@ -20,6 +20,9 @@ public:
     /// `steps` counts from 1. It starts from the nearest of the step's own start, the run's checkpoint and `known`.
     static Replay toRebuild(const Run &stored, int steps, const std::optional<Checkpoint> &known = {});
 
+    /// Takes no step, and reports the Activations of the run's result. Throws BadInput if it has none.
+    static Replay toTrace(const Run &stored);
+
     /// Returns true if there is no need to go on.
     bool take(const Event &event);
 
@@ -27,6 +30,7 @@ public:
     const Run &run() const { return run_; }
     const Verifier &verifier() const { return verifier_; }
     bool isRebuilding() const { return run_.job.purpose == Purpose::Rebuild; }
+    bool isTracing() const { return run_.job.purpose == Purpose::Trace; }
     /// Nothing unless it was to rebuild a step, and has.
     std::optional<RebuiltStep> rebuilt() const;
 

@@ -135,6 +135,27 @@ void Verifier::compareStep(const Step &again) {
         differingStep_ = again.index + 1;
 }
 
+void Verifier::compareTrial(const Trial &again) {
+    const auto stored = std::ranges::find(stored_.trials, again.index, &Trial::index);
+    if (stored == stored_.trials.end())
+        return;
+    const std::string place = "trial " + std::to_string(again.index + 1);
+    requireSame(stored->isFooled == again.isFooled, place, again.isFooled ? "it fools now" : "it no longer fools");
+    if (stored->isFooled == again.isFooled) // One that fools stops early, so the two losses would be of other steps.
+        compare(place, stored->prediction, again.prediction, tolerance_);
+}
+
+/// Another budget may leave out other modules, or take tiles, so bits are never demanded.
+void Verifier::compareActivations(const Activations &stored, const Activations &again) {
+    for (const ModuleChange &change : again.modules) {
+        const auto known = std::ranges::find(stored.modules, change.name, &ModuleChange::name);
+        if (known != stored.modules.end() && !hasDiffered() &&
+            std::max(deviationOf(known->attack, change.attack), deviationOf(known->noise, change.noise)) > tolerance_)
+            difference_ = "the activations: those of " + change.name + " change by " + formatNumber(change.attack) +
+                          ", and " + formatNumber(known->attack) + " is stored";
+    }
+}
+
 double Verifier::onePassTolerance() const {
     return isOnCpu_ && stored_.job.spec.precision == Precision::Float32 ? std::min(tolerance_, OnePassTolerance)
                                                                         : tolerance_;
@@ -192,6 +213,10 @@ void Verifier::take(const Event &event) {
         compare("the clean frame", *stored_.clean, clean->prediction, onePassTolerance());
     } else if (const auto *step = std::get_if<Step>(&event)) {
         compareStep(*step);
+    } else if (const auto *trial = std::get_if<Trial>(&event)) {
+        compareTrial(*trial);
+    } else if (const auto *traced = std::get_if<Activations>(&event); traced != nullptr && stored_.activations) {
+        compareActivations(*stored_.activations, *traced);
     } else if (const auto *result = std::get_if<Result>(&event); result != nullptr && stored_.result) {
         compareResult(*stored_.result, *result);
     } else if (const auto *scored = std::get_if<AuditPass>(&event);
@@ -206,7 +231,8 @@ void Verifier::take(const Event &event) {
 
 std::string Verifier::verdict(RunId id) const {
     const std::string run = "Run " + std::to_string(id);
-    const std::string steps = counted(stored_.steps.size(), "step");
+    const std::string steps = (stored_.trials.empty() ? "" : counted(stored_.trials.size(), "trial") + ", ") +
+                              counted(stored_.steps.size(), "step");
     if (hasDiffered())
         return run + " differs first at " + difference_ + "." +
                (stored_.rules() < CurrentRules

@@ -33,6 +33,8 @@ private:
     void requireSame(bool isSame, const std::string &place, const std::string &what);
     void stopDemandingBits(const std::string &reason);
     void compareStep(const Step &again);
+    void compareTrial(const Trial &again);
+    void compareActivations(const Activations &stored, const Activations &again);
     void compareResult(const Result &stored, const Result &again);
     void audit(const Prediction &stored, const Prediction &scored);
     double onePassTolerance() const;

@@ -7,22 +7,17 @@
 namespace blindspot {
 namespace {
 
-void dropPictures(Step &step) {
-    step.gradient.levels = step.perturbation.levels = {};
-    step.prediction = step.prediction.withoutArrays();
-}
-
 /// The stride follows the steps so far, and not the planned total, so that a long run has pictures from its start.
 void thinPictures(Run &run) {
     if (run.steps.size() > 1 && (run.steps.end() - 2)->index % run.pictureStride != 0)
-        dropPictures(*(run.steps.end() - 2));
+        (run.steps.end() - 2)->dropPictures();
     if (run.steps.back().index % run.pictureStride != 0 || !run.steps.back().hasPictures() ||
         std::ranges::count_if(run.steps, &Step::hasPictures) <= MostPictures + 1)
         return;
     run.pictureStride *= 2;
     for (Step &step : std::span(run.steps).first(run.steps.size() - 1)) {
         if (step.index % run.pictureStride != 0)
-            dropPictures(step);
+            step.dropPictures();
     }
 }
 
@@ -47,6 +42,8 @@ struct Applier {
     void operator()(const Warning &event) const { addOnce(run.warnings, event); }
 
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
+    void operator()(const Preview &event) const { run.preview = event; }
+    void operator()(const Activations &event) const { run.activations = event; }
     void operator()(const AuditPass & /*unused*/) const {}
     void operator()(const FoundOutputs & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
@@ -57,7 +54,21 @@ struct Applier {
             addOnce(run.notes, event);
     }
 
+    /// A search that is resumed begins again.
+    void operator()(const Trial &event) const {
+        std::erase_if(run.trials, [&](const Trial &earlier) { return earlier.index >= event.index; });
+        run.trials.push_back(event);
+    }
+
+    void operator()(const Found &event) const {
+        JobSpec &spec = run.job.spec;
+        run.found = event;
+        std::tie(spec.attack.eps, spec.attack.stepSize, spec.selection) =
+            std::tie(event.eps, event.stepSize, event.selection);
+    }
+
     void operator()(const Result &event) const {
+        run.preview.reset();
         run.result = event;
         if (event.prediction && run.job.spec.continuations().empty())
             run.firstFigures = event.prediction->withoutArrays();
@@ -65,6 +76,7 @@ struct Applier {
 
     void operator()(const Ended &event) const {
         run.ended = event;
+        run.preview.reset();
         if (event.outcome == Outcome::Finished)
             run.checkpoint.reset();
     }
@@ -78,6 +90,7 @@ struct Applier {
         run.result.reset();
         run.rounded.reset();
         run.noise.reset();
+        run.activations.reset();
         std::erase_if(run.warnings, [](const Warning &of) { return of.code == Warning::NoBetterThanNoise; });
         run.ended.reset();
     }
@@ -117,6 +130,9 @@ std::vector<Event> Run::events() const {
         all.emplace_back(*precisionCheck);
     if (clean)
         all.emplace_back(CleanPass{*clean});
+    all.insert(all.end(), trials.begin(), trials.end());
+    if (found)
+        all.emplace_back(*found);
     all.insert(all.end(), steps.begin(), steps.end());
     all.insert(all.end(), memory.begin(), memory.end());
     if (checkpoint)
@@ -127,6 +143,8 @@ std::vector<Event> Run::events() const {
         all.emplace_back(RoundedPass{*rounded});
     if (noise)
         all.emplace_back(NoisePass{*noise});
+    if (activations)
+        all.emplace_back(*activations);
     if (ended && ended->outcome != Outcome::Interrupted)
         all.emplace_back(*ended);
     return all;
@@ -154,7 +172,14 @@ Reopened Run::reopening(const JobSpec &spec) const {
     return {{more.begin(), more.end()}, more.empty() ? std::nullopt : firstFigures, spec.device, spec.budgetBytes};
 }
 
+const Trial *Run::heldTrial() const {
+    const auto held = found ? std::ranges::find(trials, found->trial, &Trial::index) : trials.end();
+    return held != trials.end() ? &*held : nullptr;
+}
+
 bool Run::canResume() const {
+    if (job.spec.search && result) // It was stopped, and has settled on the best so far.
+        return false;
     return (isAttack() || job.spec.isOnDataSet()) && ended && !hasFinished() && ended->outcome != Outcome::BadInput &&
            std::ranges::count(notes, Note::Restarted, &Note::code) == 0;
 }
@@ -175,7 +200,11 @@ Run Run::outline() const {
     run.hasArrays = false;
     run.job.frame = {job.frame.cameras};
     run.job.given.clear();
-    std::ranges::for_each(run.steps, dropPictures);
+    std::ranges::for_each(run.steps, &Step::dropPictures);
+    for (Trial &trial : run.trials)
+        trial.prediction = trial.prediction.withoutArrays();
+    for (ModuleChange &change : run.activations ? std::span(run.activations->modules) : std::span<ModuleChange>())
+        change.cells = {};
     if (run.clean)
         run.clean = run.clean->withoutPictures();
     if (run.result) {
@@ -201,6 +230,8 @@ Run Run::ofHead(const std::string &name) const {
     };
     for (std::optional<Prediction> *prediction : {&alone.clean, &alone.rounded, &alone.noise, &alone.firstFigures})
         narrow(*prediction);
+    for (Trial &trial : alone.trials)
+        trial.prediction = trial.prediction.ofHead(name);
     for (Step &step : alone.steps)
         step.prediction = step.prediction.ofHead(name);
     if (alone.result) {
@@ -228,6 +259,10 @@ int64_t Run::arrayBytes() const {
     for (const Step &step : steps)
         bytes += step.gradient.levels.elements().size() + step.perturbation.levels.elements().size() +
                  step.prediction.classes.elements().size_bytes() + step.prediction.values.elements().size_bytes();
+    for (const Trial &trial : trials)
+        bytes += trial.prediction.classes.elements().size_bytes();
+    for (const ModuleChange &change : activations ? std::span(activations->modules) : std::span<const ModuleChange>())
+        bytes += change.cells.elements().size();
     for (const StateTensor &tensor : checkpoint ? checkpoint->tensors : std::vector<StateTensor>())
         bytes += std::visit([](const auto &values) { return values.elements().size_bytes(); }, tensor.values);
     for (const std::vector<NamedArray> &arrays : {job.given, result ? result->arrays : std::vector<NamedArray>()}) {
@@ -238,6 +273,9 @@ int64_t Run::arrayBytes() const {
 }
 
 double Run::seconds() const {
+    if (!trials.empty())
+        return std::accumulate(trials.begin(), trials.end(), 0.0,
+                               [](double sum, const Trial &trial) { return sum + trial.seconds; });
     if (!steps.empty() && devicesIn(device()).size() > 1) // Its steps overlap.
         return steps.back().endedAt;
     return std::accumulate(steps.begin(), steps.end(), 0.0,

@@ -52,6 +52,10 @@ struct Run {
     std::optional<Prediction> rounded;
     std::optional<Prediction> noise;
     std::optional<Checked> checked;
+    std::vector<Trial> trials;
+    std::optional<Found> found;
+    std::optional<Preview> preview; ///< The newest, until the run has a result.
+    std::optional<Activations> activations;
     /// The figures that it first finished with. Continuing it does not move its point on a series' curve.
     std::optional<Prediction> firstFigures;
     std::optional<Checkpoint> checkpoint; ///< The newest, until the run has finished.
@@ -81,6 +85,8 @@ struct Run {
     /// Whether its steps are those of one frame, which can be rebuilt and added to.
     bool isAttackOnFrame() const { return job.spec.is<task::Attack>(); }
     bool hasFinished() const { return ended && ended->outcome == Outcome::Finished; }
+    /// The trial of its search whose attack it holds, or null.
+    const Trial *heldTrial() const;
     /// Whether it was cancelled, interrupted or failed for a reason other than its settings.
     bool canResume() const;
     /// Empty if the run does not say.

@@ -7,7 +7,7 @@ namespace {
 
 bool bringsProgress(const Event &event) {
     const auto *ended = std::get_if<Ended>(&event);
-    return std::holds_alternative<Step>(event) || (ended != nullptr && ended->outcome == Outcome::Finished);
+    return std::holds_alternative<Step>(event) || std::holds_alternative<Trial>(event) ||(ended != nullptr && ended->outcome == Outcome::Finished);
 }
 
 } // namespace
@@ -29,7 +29,7 @@ RunAttempt::RunAttempt(const Run &run, int furtherSteps)
 }
 
 std::vector<Event> RunAttempt::take(Event event) {
-    if (!resumption_.follow(event))
+    if (!resumption_.follow(event) || (std::holds_alternative<Preview>(event) && !held_.empty()))
         return {};
     if (auto *ended = std::get_if<Ended>(&event)) {
         ended->peakBytes = std::max(ended->peakBytes, earlierPeakBytes_);

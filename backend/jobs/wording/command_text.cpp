@@ -58,12 +58,16 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
         words.add("--precision", lowerCase(precisionName(spec.precision)));
 }
 
+bool isLadder(const JobSpec &spec) { return spec.search && spec.search->axis == Search::Axis::Ladder; }
+
 /// Eps, the step size, the steps and the seed are given even at their defaults.
 void addSettings(Words &words, const JobSpec &spec) {
     constexpr auto Always = std::to_array<std::string_view>({"--eps", "--step-size", "--steps", "--seed"});
     const bool isAttack = !spec.isGradient();
     for (const Setting &setting : settings()) {
-        if (!setting.appliesTo(spec) ||
+        const bool followsFromObjects = (spec.object || isLadder(spec)) && setting.group == Setting::Group::Loss &&
+                                        setting.option != "--target" && setting.option != "--passes";
+        if (!setting.appliesTo(spec) || followsFromObjects || (spec.search && setting.option == "--early-stop") ||
             (!isAttack && setting.group == Setting::Group::Attack && setting.option != "--seed"))
             continue;
         std::string text = setting.get(spec);
@@ -82,6 +86,14 @@ void addSettings(Words &words, const JobSpec &spec) {
     }
     if (spec.attack.method == Method::Overlay)
         words.add("--overlay", spec.attack.overlay);
+    if (spec.object) {
+        words.add("--object", spec.object->key.name);
+        words.add("--goal", std::string(choiceOf(spec.object->goal).word));
+    }
+    if (isLadder(spec))
+        words.add("--object", "all");
+    if (spec.search)
+        words.parts.emplace_back(spec.search->axis == Search::Axis::Pixels ? "--smallest-share" : "--smallest-eps");
 }
 
 void addDataSet(Words &words, const Run &run, const DataSet &set) {
@@ -132,9 +144,9 @@ std::string shellWord(const std::string &text) {
 }
 
 CommandText commandFor(const Run &run, const std::string &project, RunId id) {
-    JobSpec spec = run.job.spec;
+    JobSpec spec = run.job.spec.atSearchLimit();
     const auto taken = static_cast<int>(run.steps.size());
-    const bool isCutShort = run.ended && !run.hasFinished() && taken > 0 && taken < spec.stepCount();
+    const bool isCutShort = !spec.search && run.ended && !run.hasFinished() && taken > 0 && taken < spec.stepCount();
     // APGD's and SegPGD's steps depend on how many there are to be.
     const MethodInfo &method = infoOf(spec.attack.method);
     const bool hasFreeLength =
@@ -145,7 +157,7 @@ CommandText commandFor(const Run &run, const std::string &project, RunId id) {
         spec.attack.steps = isCutShort ? taken : spec.stepCount();
 
     Words words{{"blindspot " + commandOf(spec.task)}};
-    addInput(words, run.job, project + ':' + std::to_string(id));
+    addInput(words, {spec, run.job.frame}, project + ':' + std::to_string(id));
     addSettings(words, spec);
     if (spec.isOnDataSet())
         addDataSet(words, run, *spec.dataSet());

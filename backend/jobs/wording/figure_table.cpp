@@ -111,6 +111,18 @@ std::vector<WeightGradient> gradientsByLayer(const Run &run) {
     return layers;
 }
 
+FigureTable withoutEmptyColumns(FigureTable table) {
+    for (auto column = std::ssize(table.header) - 1; column > 0; --column) {
+        if (std::ranges::any_of(table.rows, [&](const auto &row) { return !row.begin()[column].empty(); }))
+            continue;
+        table.header.erase(table.header.begin() + column);
+        for (std::vector<std::string> &row : table.rows)
+            row.erase(row.begin() + column);
+        table.textColumns -= std::cmp_less(column, table.textColumns) ? 1 : 0;
+    }
+    return table;
+}
+
 std::string plainText(const FigureTable &table) {
     std::vector<std::vector<std::string>> lines = table.rows;
     lines.insert(lines.begin(), table.header);
@@ -121,7 +133,8 @@ std::string plainText(const FigureTable &table) {
             width = std::max(width, QString::fromStdString(line[column]).size());
         for (size_t row = 0; row < lines.size(); ++row) {
             const QString cell = QString::fromStdString(lines[row][column]);
-            texts[row] += column == 0 ? cell.leftJustified(width) : cell.rightJustified(width + 3);
+            texts[row] += (column > 0 ? "   " : "") +
+                          (column < table.textColumns ? cell.leftJustified(width) : cell.rightJustified(width));
         }
     }
     std::string text;

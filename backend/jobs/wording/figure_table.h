@@ -8,6 +8,7 @@ namespace blindspot {
 struct FigureTable {
     std::vector<std::string> header;
     std::vector<std::vector<std::string>> rows;
+    size_t textColumns = 1; ///< Those after them hold numbers.
 };
 
 /// Each figure when clean, attacked and under noise; for a data set, over its frames. No rows if there are none yet.
@@ -18,6 +19,8 @@ FigureTable detectionFigures(const Prediction &prediction);
 
 /// The weights' gradients, with those of one layer as one.
 std::vector<WeightGradient> gradientsByLayer(const Run &run);
+
+FigureTable withoutEmptyColumns(FigureTable table);
 
 /// With its columns lined up.
 std::string plainText(const FigureTable &table);

@@ -3,7 +3,9 @@
 #include "core/text.h"
 #include "jobs/options/settings.h"
 #include "jobs/wording/aftermath.h"
+#include "jobs/wording/object_text.h"
 #include "jobs/wording/run_basis.h"
+#include "jobs/wording/search_text.h"
 
 #include <QString>
 
@@ -16,6 +18,8 @@ namespace {
 std::string doneText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const size_t done = run.steps.size();
+    if (spec.search)
+        return counted(run.trials.size(), "trial");
     if (!spec.isOnDataSet())
         return counted(done, "step");
     if (spec.is<task::Universal>()) {
@@ -32,6 +36,11 @@ std::string underWayText(const Run &run) {
     const auto place = [](const char *noun, size_t before, int total) {
         return noun + (' ' + std::to_string(before + 1)) + " of " + std::to_string(total);
     };
+    if (spec.search)
+        return "Trial " + std::to_string(run.trials.size() + 1) +
+               (run.trials.empty() ? ""
+                                   : "; " + amountText(run, run.trials.back().amount) +
+                                         (run.trials.back().isFooled ? " fooled it" : " did not fool it"));
     const auto *universal = spec.as<task::Universal>();
     if (!spec.isOnDataSet() || (universal != nullptr && std::cmp_less(done, spec.attack.steps)))
         return place("Step", done, universal != nullptr ? spec.attack.steps : spec.stepCount()) +
@@ -65,6 +74,9 @@ std::string attackText(const JobSpec &spec) {
 }
 
 std::string workText(const JobSpec &spec) {
+    if (spec.search)
+        return spec.search->axis == Search::Axis::Pixels ? "Fewest pixels, " + attackText(spec)
+                                                         : (spec.search->axis == Search::Axis::Eps ? "Least ε" : "Rising ε");
     if (!spec.isOnDataSet())
         return spec.is<task::Attack>() ? attackText(spec) : "Gradient";
     const std::string frames = framesText(spec.dataSet()->size()) +
@@ -130,6 +142,8 @@ std::string boxChoiceText(const JobSpec &spec) {
            part(spec.loss.objects.size() == 1 ? ", object " : ", objects ", spec.loss.objects, Scale::Numbers);
 }
 
+} // namespace
+
 std::string selectionText(const Selection &selection, const Frame &frame) {
     std::vector<std::string> touched;
     std::ranges::copy_if(frame.cameras, std::back_inserter(touched),
@@ -142,8 +156,6 @@ std::string selectionText(const Selection &selection, const Frame &frame) {
     return isWhole && touched.size() == frame.cameras.size() ? "all views"
                                                              : prefix + std::to_string(touched.size()) + " views";
 }
-
-} // namespace
 
 std::string modelName(const JobSpec &spec) {
     return spec.card.name.empty() ? std::filesystem::path(spec.model).filename().string() : spec.card.name;
@@ -176,6 +188,9 @@ std::string shortCameraName(const std::string &camera) {
 std::string jobText(const Job &job) {
     const JobSpec &spec = job.spec;
     const LossSettings &loss = spec.loss;
+    if (spec.object)
+        return workText(spec) + (spec.isGradient() ? " of " + spec.object->key.name : " to " + goalText(spec)) + ", " +
+               selectionText(spec.selection, job.frame) + (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
     return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
            (loss.kind != LossKind::CrossEntropy && loss.kind != LossKind::Detection ? ", " + lossName(spec) : "") +
            boxChoiceText(spec) + (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +

@@ -20,6 +20,9 @@ std::string framesText(int64_t count);
 /// "front left" for "CAM_FRONT_LEFT", where there is little room.
 std::string shortCameraName(const std::string &camera);
 
+/// "all views", or "part of front left".
+std::string selectionText(const Selection &selection, const Frame &frame);
+
 /// What tells an attack or a gradient from the others in a list, as in "ε 8/255, back, frame 2".
 std::string jobText(const Job &job);
 

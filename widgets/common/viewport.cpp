@@ -1,4 +1,4 @@
-#include "widgets/views/viewport.h"
+#include "widgets/common/viewport.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "widgets/views/pyramid.h"
+#include "widgets/common/pyramid.h"
 
 #include <QPainter>
 #include <opencv2/imgproc.hpp>

@@ -16,4 +16,10 @@ struct Viewport {
     static Viewport placing(QPointF imagePoint, QPointF viewPoint, double scale, QSizeF image, QSizeF view);
 };
 
+/// A step to the right or down for an arrow key, and none for any other.
+inline QPoint directionOfKey(int key) {
+    return {key == Qt::Key_Left ? -1 : (key == Qt::Key_Right ? 1 : 0),
+            key == Qt::Key_Up ? -1 : (key == Qt::Key_Down ? 1 : 0)};
+}
+
 } // namespace blindspot

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "jobs/queue/job_queue.h"
+#include "report/document.h"
+
+// The sections on objects, searches, modules, frames and another run. Each is empty where the run has nothing to say.
+
+namespace blindspot::report {
+
+/// What the finding's caption adds on the search, the chosen object and all objects, in sentences after a space.
+QString answerSentences(const Run &run);
+
+/// Those that broke, enlarged before and after, and then their table. This takes a while.
+std::vector<Block> brokenObjectBlocks(const Run &run);
+/// `plot` is that of the trials.
+std::vector<Block> searchBlocks(const Run &run, const std::optional<Gallery> &plot);
+std::vector<Block> moduleBlocks(const Run &run);
+std::vector<Block> worstFrameBlocks(const Run &run);
+/// Both must have their arrays.
+std::vector<Block> sideBySideBlocks(const ListedRun &one, const ListedRun &other);
+
+} // namespace blindspot::report
