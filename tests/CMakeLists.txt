@@ -68,6 +68,7 @@ target_compile_definitions(window_driver PRIVATE TEST_MODELS="${models}")
 add_qt_tests(window-tests FOLDERS widgets window LIBRARIES window_driver
     LAUNCHER ${CMAKE_CURRENT_SOURCE_DIR}/with_display.sh 1600x1000
     ENVIRONMENT QT_QPA_PLATFORM=xcb XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR}/config)
+target_sources(window-tests PRIVATE window/known_driver.h)
 add_dependencies(window-tests blindspot test_models stand_in)
 add_test(NAME window/selection-hidpi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_display.sh 3000x1800
     $<TARGET_FILE:window-tests> window/selection aBrushStrokeAt400PercentSelectsExactlyThePixelsThatThenChange)
@@ -79,9 +80,12 @@ add_subdirectory(fuzz)
 # These are built with the tests so that they cannot rot, and are run by ./run benchmark.
 add_executable(window-benchmark ${PROJECT_SOURCE_DIR}/tools/benchmark/window.cpp)
 target_link_libraries(window-benchmark PRIVATE window_driver)
+add_executable(window-crowded ${PROJECT_SOURCE_DIR}/tools/benchmark/crowded_window.cpp)
+target_link_libraries(window-crowded PRIVATE window_driver)
 add_executable(window-soak ${PROJECT_SOURCE_DIR}/tools/benchmark/soak.cpp)
 target_link_libraries(window-soak PRIVATE window_driver)
 add_dependencies(window-benchmark blindspot-worker)
+add_dependencies(window-crowded blindspot-worker)
 add_dependencies(window-soak blindspot-worker)
 
 add_custom_target(check_programs ALL DEPENDS blindspot-gpu-check blindspot-operator-table)

@@ -39,7 +39,7 @@ Json objectsJson(const FrameObjects &objects, const Run &run) {
                         {"fate", fateWord(outcome.fate)},
                         {"became", outcome.successor ? Json(*outcome.successor) : Json()},
                         {"moved_metres", outcome.metres}});
-        if (!run.trials.empty())
+        if (run.job.spec.isLadder())
             own["fell_at"] = object.fellAt;
         list.push_back(own);
     }

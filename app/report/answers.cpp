@@ -143,7 +143,7 @@ std::vector<Block> moduleBlocks(const Run &run) {
                               Paragraph{"Each figure is the L2 norm of the change of a module's outputs, over that of "
                                         "the clean ones, in all views. The noise is as large as the attack.",
                                         Paragraph::Style::Quiet}};
-    if (const ModuleChange *most = mostAmplifying(run)) {
+    if (const ModuleChange *most = peakModule(run)) {
         if (const std::optional<Gallery> gallery = moduleGallery(run, *most))
             blocks.emplace_back(*gallery);
     }

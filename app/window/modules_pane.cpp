@@ -18,6 +18,7 @@ ModulesPane::ModulesPane(JobQueue &queue, RunViewer &viewer, LayerBar &layers, Q
       captioned_(new Captioned(table_, "modulesCaption")), measure_(new QToolButton) {
     describe(*table_, "moduleTable", tr("Change by module"));
     table_->setToolTip({});
+    table_->setTextElideMode(Qt::ElideLeft); // Modules differ at the ends of their paths.
     describe(*measure_, "measureModules", tr("Measure the modules"));
     measure_->setText(measure_->accessibleName());
     measure_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
@@ -86,7 +87,7 @@ void ModulesPane::showRun() {
     if (listed == nullptr || listed->id != toExplain_ || !run.activations)
         return;
     toExplain_ = 0;
-    const ModuleChange *most = mostAmplifying(run);
+    const ModuleChange *most = peakModule(run);
     table_->choose(most != nullptr ? toQt(most->name) : QString());
     if (most != nullptr && !most->cells.empty())
         layers_.setModule(most->name);

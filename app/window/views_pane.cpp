@@ -34,7 +34,7 @@ ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &
     layout->setSpacing(4);
     layout->addWidget(layerBar_);
     layout->addLayout(middle_, 1);
-    hold(*grid_);
+    middle_->addWidget(grid_);
     layout->addWidget(boxLegend_);
     layout->addLayout(foot);
     boxLegend_->setObjectName("boxLegend");
@@ -69,6 +69,8 @@ ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &
 void ViewsPane::hold(QWidget &middle) {
     if (middle.parentWidget() != this)
         middle_->addWidget(&middle);
+    holdsGrid_ = &middle == grid_;
+    showMoment();
 }
 
 void ViewsPane::showWhoseSelection() {
@@ -90,7 +92,7 @@ void ViewsPane::showMoment() {
     const LayerContent content = layerContent(look, viewer_.namedMoment(), compared, pictures_);
     const JobSpec &spec = moment.run->job.spec;
     const bool has3dBoxes = std::ranges::any_of(spec.card.heads(), &OutputCard::isBoxes3d);
-    boxLegend_->setVisible(has3dBoxes);
+    boxLegend_->setVisible(has3dBoxes && holdsGrid_); // The prediction has its own.
     boxLegend_->setEntries(look.showsPredictions ? content.main.boxes.legend() : QList<Legend::Entry>());
     layerBar_->showContent(
         content, !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),

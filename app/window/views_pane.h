@@ -56,6 +56,7 @@ private:
     QComboBox *whoseSelection_;
     Legend *boxLegend_;
     QBoxLayout *middle_;
+    bool holdsGrid_ = true;
     ResultPictures pictures_;
     size_t pointedView_ = 0;
     std::optional<QPoint> pointedPixel_;

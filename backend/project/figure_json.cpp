@@ -109,8 +109,8 @@ Json activationFigures(const Run &run) {
     Json object = Json::object();
     for (const ModuleChange &change : run.activations ? run.activations->modules : std::vector<ModuleChange>())
         object["activations"].push_back({{"module", change.name}, {"attack", change.attack}, {"noise", change.noise}});
-    if (const ModuleChange *most = mostAmplifying(run))
-        object["most_amplifying"] = most->name;
+    if (const ModuleChange *most = peakModule(run))
+        object["peak_module"] = most->name;
     return object;
 }
 

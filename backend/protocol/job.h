@@ -164,6 +164,8 @@ struct JobSpec {
     JobSpec atSearchLimit() const;
 
     bool isGradient() const { return is<task::Gradient, task::MeanGradient>(); }
+    bool searches(Search::Axis axis) const { return search && search->axis == axis; }
+    bool isLadder() const { return searches(Search::Axis::Ladder); }
     bool isOnDataSet() const { return dataSet() != nullptr; }
     bool isOfWeights() const { return is<task::MeanGradient>() && as<task::MeanGradient>()->isOfWeights; }
     int stepCount() const {

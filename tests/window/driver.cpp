@@ -10,7 +10,7 @@
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
-#include <QListWidget>
+#include <QListView>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QTabBar>
@@ -131,9 +131,13 @@ void WindowDriver::clickTab(const QString &title) const {
     require(false, "a tab " + title);
 }
 
+QModelIndex WindowDriver::runEntry(int row) const { return find<QListView>("runs")->model()->index(row, 0); }
+
 void WindowDriver::clickRun(int row, bool onItsTick) const {
-    const auto *list = find<QListWidget>("runs");
-    const QRect place = list->visualItemRect(list->item(row));
+    auto *list = find<QListView>("runs");
+    QCoreApplication::processEvents();
+    list->scrollTo(runEntry(row));
+    const QRect place = list->visualRect(runEntry(row));
     click(list->viewport(), onItsTick ? QPoint(10, place.center().y()) : place.center());
 }
 

@@ -51,6 +51,7 @@ public:
     /// The button with that object name.
     void click(const char *name) const;
     void clickTab(const QString &title) const;
+    QModelIndex runEntry(int row) const;
     void clickRun(int row, bool onItsTick = false) const;
     void doubleClick(QWidget *widget, QPoint at) const;
     void hover(QWidget *widget, QPoint at) const;

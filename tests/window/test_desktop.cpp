@@ -47,12 +47,13 @@ private Q_SLOTS:
         openWindow();
         for (const QAction *action : window->findChildren<QAction *>()) {
             if (!action->shortcut().isEmpty() && !action->objectName().startsWith("open") &&
-                action->objectName() != "quit")
+                action->objectName() != "quit" && action->objectName() != "showKeys")
                 press(action->shortcut()[0]);
             QVERIFY2(find<QDialog>() == nullptr, qPrintable(action->text()));
         }
         QVERIFY(workspace->queue.runs().empty());
-        for (QWidget *pane : std::initializer_list<QWidget *>{find<CameraGrid>(), find<QListWidget>("runs")->viewport(),
+        press(Qt::Key_F5);
+        for (QWidget *pane : std::initializer_list<QWidget *>{find<CameraGrid>(), find<QListView>("runs")->viewport(),
                                                               &plot("lossPlot"), &plot("memoryPlot"),
                                                               find<QWidget>("attackedPrediction")}) {
             const QImage drawn = picture(pane);
@@ -94,7 +95,7 @@ private Q_SLOTS:
     void everyControlHasANameAndTabReachesTheWork() {
         attack(1);
         QSet<QString> reached;
-        for (int presses = 0; presses < 80; ++presses) {
+        for (int presses = 0; presses < 100; ++presses) {
             press(Qt::Key_Tab);
             QWidget *focused = QApplication::focusWidget();
             reached += focused->objectName();
@@ -103,16 +104,59 @@ private Q_SLOTS:
                      focused->metaObject()->className());
         }
         for (const char *name :
-             {"eps", "budget", "run", "CAM_FRONT", "CAM_BACK_RIGHT", "timeline", "runs", "clip", "log", "continue"})
+             {"eps", "budget", "run", "CAM_FRONT", "CAM_BACK_RIGHT", "timeline", "runs", "clip", "log", "continue", "objectTable", "attackObject", "cleanPrediction", "pages"})
             QVERIFY2(reached.contains(name), name);
         VERIFY_CONTAINS(find<QLineEdit>("eps")->toolTip(), "eight grey levels");
         VERIFY_CONTAINS(find<QLineEdit>("budget")->toolTip(), "gradient stays exact");
+
+        QSet<QString> buttons;
+        for (const QAbstractButton *button : window->findChildren<QAbstractButton *>()) {
+            const bool isOfPlot = button->objectName() == "log" || button->objectName() == "fit";
+            if (button->isVisible() && !button->text().isEmpty() && !isOfPlot) {
+                QVERIFY2(!buttons.contains(button->text()), qPrintable(button->text()));
+                buttons += button->text();
+            }
+        }
 
         QSet<QString> keys;
         for (const QAction *action : window->findChildren<QAction *>()) {
             for (const QKeySequence &sequence : action->shortcuts()) {
                 QVERIFY2(!keys.contains(sequence.toString()), qPrintable(sequence.toString()));
                 keys += sequence.toString();
+            }
+        }
+    }
+
+    void helpListsTheKeys() {
+        press(Qt::Key_F1);
+        auto *dialog = find<QDialog>();
+        QVERIFY(comesUp(dialog));
+        QTest::keyClicks(dialog->findChild<QLineEdit *>("keyFilter"), "run the attack");
+        const QAbstractItemModel *keys = dialog->findChild<QTreeView *>("keyTable")->model();
+        QCOMPARE(keys->rowCount(), 1);
+        QCOMPARE(keys->index(0, 1).data(), "Ctrl+R");
+    }
+
+    void aLongNameTakesMoreLines() {
+        attack(1);
+        const auto height = [this] { return find<QListView>("runs")->visualRect(runEntry(0)).height(); };
+        const int before = height();
+        workspace->project.edit(1, [](Run &run) { run.label.name = "A name that is far too long for one line of the list of runs"; });
+        QTRY_VERIFY_WITH_TIMEOUT(height() >= before + window->fontMetrics().height(), Patience);
+    }
+
+    /// A desktop's panel and the title bar leave about this much of 1366x768.
+    void everyPageFitsASmallScreen() {
+        attack(1);
+        attack(1);
+        find<Banner>()->showProblem(QString("A long message. ").repeated(12));
+        for (const Qt::Key layer : {Qt::Key_3, Qt::Key_6}) {
+            for (const Qt::Key page : {Qt::Key_F6, Qt::Key_F7, Qt::Key_F8, Qt::Key_F5}) {
+                press(page);
+                press(Qt::ALT | layer);
+                picture(window.get());
+                const QSize least = window->minimumSizeHint();
+                QVERIFY2(least.width() <= 1300 && least.height() <= 680, qPrintable(QString("%1x%2").arg(least.width()).arg(least.height())));
             }
         }
     }
@@ -129,7 +173,7 @@ private Q_SLOTS:
                              control->inherits("QAbstractSpinBox"),
                          qPrintable(control->objectName() + control->metaObject()->className()));
         }
-        QVERIFY(view("CAM_FRONT")->width() > 270);
+        QVERIFY(view("CAM_FRONT")->width() > 240);
     }
 
     void badSettingsGetABannerWithAWayOnAndLoseNothing() {

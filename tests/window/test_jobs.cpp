@@ -14,7 +14,7 @@ class JobsTest : public WindowDriver {
     Q_OBJECT
 
     QString stateOf(int row) const {
-        return find<RunList>()->item(row)->data(Qt::AccessibleDescriptionRole).toString();
+        return runEntry(row).data(Qt::AccessibleDescriptionRole).toString();
     }
     pid_t worker() const { return static_cast<pid_t>(workspace->queue.workerProcessIds().at(0)); }
 
@@ -46,7 +46,7 @@ private Q_SLOTS:
         QVERIFY(runOf(3).steps.empty() && banner().isEmpty());
         QCOMPARE(worker(), first);
         find<QAction>("remove")->trigger();
-        QCOMPARE(find<RunList>()->count(), 2);
+        QCOMPARE(find<RunList>()->model()->rowCount(), 2);
     }
 
     void aPauseStopsTheWorkAndChangesNothing() {
@@ -188,7 +188,7 @@ private Q_SLOTS:
         openTestModel("segmenter", Qt::gray);
         QVERIFY(selection().share() == 1 && !selection().state().aim);
         attack(1);
-        VERIFY_CONTAINS(find<RunList>()->item(1)->toolTip(), "segmenter.pt2, scene-64-0");
+        VERIFY_CONTAINS(runEntry(1).data(Qt::ToolTipRole).toString(), "segmenter.pt2, scene-64-0");
 
         clickRun(0);
         QCOMPARE(selection().selection(), drawn);

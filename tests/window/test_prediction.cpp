@@ -5,7 +5,7 @@
 #include <QCheckBox>
 #include <QComboBox>
 #include <QHeaderView>
-#include <QListWidget>
+#include <QListView>
 #include <QSlider>
 
 using namespace blindspot;
@@ -208,7 +208,7 @@ private Q_SLOTS:
         QVERIFY(hasLineNear(pane("changed"), placeOn("changed", {0.875, 0.6}), lost));
         QVERIFY(!hasLineNear(pane("changed"), placeOn("changed", {0.125, 0.6}), lost));
         QCOMPARE(textOf("changedPredictionScore"), "1 of 12 lost, 0 invented");
-        VERIFY_CONTAINS(find<QListWidget>("runs")->item(1)->toolTip(), "1 of 12 boxes lost");
+        VERIFY_CONTAINS(runEntry(1).data(Qt::ToolTipRole).toString(), "1 of 12 boxes lost");
         QCOMPARE(legendOf("lossPlot").at(1), "Boxes lost");
 
         openInputs(TEST_MODELS "/detector-without-boxes.pt2", writeScene(Grey, {64, 36}));

@@ -81,7 +81,7 @@ private Q_SLOTS:
         QVERIFY(!isMarked());
         label("<b>bold</b>", "Two\nlines");
         QVERIFY(isMarked());
-        QCOMPARE(find<QListWidget>("runs")->item(1)->text(), "2  <b>bold</b>");
+        QCOMPARE(runEntry(1).data().toString(), "2  <b>bold</b>");
         clickRun(0);
         trigger("remove");
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from tools.benchmark.attacks import batches, data_set, strength
 from tools.benchmark.bevformer import bevformer
+from tools.benchmark.crowded import crowded
 from tools.benchmark.engine import backbones, regions, small_budgets, sweep
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.scoring import scoring
@@ -203,6 +204,7 @@ SECTIONS = {
         bfloat16,
         other_ways,
         window,
+        crowded,
         soak,
         storing,
         tables,

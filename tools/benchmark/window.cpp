@@ -6,8 +6,8 @@
 // The second times opening a project instead. STARTED is the monotonic clock, in seconds, just before the process was
 // started.
 
+#include "timed_window.h"
 #include "widgets/plots/plot.h"
-#include "window/driver.h"
 
 #include <QJsonDocument>
 #include <QJsonObject>
@@ -18,33 +18,12 @@
 namespace blindspot {
 namespace {
 
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-void waitUntil(const std::function<bool()> &condition) {
-    QEventLoop loop; // Unlike QTest's waits it never sleeps on an event, which would count as a stall.
-    QTimer poll;
-    poll.callOnTimeout([&] {
-        if (condition())
-            loop.quit();
-    });
-    poll.start(2);
-    loop.exec();
-}
-
-void waitSeconds(double seconds) {
-    waitUntil([end = now() + seconds] { return now() >= end; });
-}
-
-class Benchmark : public WindowDriver {
+class Benchmark : public TimedWindow {
 public:
     QJsonObject measure(const InputPaths &paths, double started);
     QJsonObject measureOpening(const std::string &project, double started);
 
 private:
-    /// Notes the longest that the event loop was kept from running while `work` ran.
-    void watch(const QString &name, const std::function<void()> &work);
-    /// Sends one input after another for some seconds, each drawn before the next.
-    void timeFrames(const QString &name, const std::function<void(int)> &input);
     void timeGestures(const QString &prefix);
     void timeCancels();
     void timeResults();
@@ -52,34 +31,7 @@ private:
     void showLayer(Qt::Key digit);
 
     QJsonObject figures_;
-    QJsonObject stalls_;
-    QJsonObject rates_;
 };
-
-void Benchmark::watch(const QString &name, const std::function<void()> &work) {
-    double longest = 0;
-    double last = now();
-    QTimer tick;
-    tick.setTimerType(Qt::PreciseTimer);
-    tick.callOnTimeout([&] { longest = std::max(longest, now() - std::exchange(last, now())); });
-    tick.start(1);
-    work();
-    waitSeconds(0.1);
-    stalls_[name] = std::max(longest, stalls_[name].toDouble());
-}
-
-void Benchmark::timeFrames(const QString &name, const std::function<void(int)> &input) {
-    watch(name, [&] {
-        const double start = now();
-        int frames = 0;
-        for (; now() < start + 3; ++frames) {
-            input(frames);
-            QCoreApplication::processEvents();
-            QGuiApplication::sync(); // Until the X server has it.
-        }
-        rates_[name] = frames / (now() - start);
-    });
-}
 
 void Benchmark::timeGestures(const QString &prefix) {
     CameraView *front = find<CameraGrid>()->activeView();
@@ -204,8 +156,8 @@ QJsonObject Benchmark::measure(const InputPaths &paths, double started) {
     timeCancels();
     timeResults();
     timeLongCurve();
-    figures_["stalls"] = stalls_;
-    figures_["rates"] = rates_;
+    figures_["stalls"] = stalls;
+    figures_["rates"] = rates;
     closeWindow();
     return figures_;
 }
@@ -220,7 +172,7 @@ QJsonObject Benchmark::measureOpening(const std::string &project, double started
         QGuiApplication::sync();
         figures_ = {{"opened", now() - asked}, {"since_start", now() - started}};
     });
-    figures_["stall"] = stalls_["opening"];
+    figures_["stall"] = stalls["opening"];
     figures_["steps"] = static_cast<int>(run().steps.size());
     figures_["pictures"] = static_cast<int>(std::ranges::count_if(run().steps, &Step::hasPictures));
     closeWindow();

@@ -1,4 +1,4 @@
-"""Runs window.cpp and soak.cpp under Xvfb."""
+"""Runs window.cpp, crowded_window.cpp and soak.cpp under Xvfb."""
 
 import json
 import os
@@ -19,6 +19,10 @@ def _lines_of(program: list[str]) -> list[Figures]:
 
 def soak_window(rounds: int) -> list[Figures]:
     return _lines_of([str(ROOT / "build/bin/window-soak"), str(rounds)])
+
+
+def time_crowded_window(project: object) -> Figures:
+    return _lines_of([str(ROOT / "build/bin/window-crowded"), str(project)])[-1]
 
 
 def time_window(*paths: object) -> Figures:

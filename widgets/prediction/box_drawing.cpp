@@ -170,7 +170,7 @@ void BoxDrawing::paintLabels(QPainter &painter) const {
     for (const Outline &outline : outlines_ | std::views::reverse) {
         const BoxMark &mark = marks_.all[outline.mark];
         const QRectF &box = outline.bounds;
-        for (const QString &label : marks_.labelsOf(mark)) {
+        for (const QString &label : mark.labels()) {
             QRectF tag(0, 0, metrics.horizontalAdvance(label) + 4, metrics.height());
             tag.moveTo(std::min(box.left(), visible_.right() - tag.width()),
                        mark.isTrue() ? std::min(box.bottom() + 1, visible_.bottom() - tag.height())

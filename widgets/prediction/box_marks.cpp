@@ -1,5 +1,6 @@
 #include "widgets/prediction/box_marks.h"
 
+#include "jobs/objects/frame_objects.h"
 #include "jobs/wording/run_text.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/named_moment.h"
@@ -20,7 +21,7 @@ QString tenths(double value) { return QString::number(value, 'f', 1); }
 
 bool BoxMark::operator==(const BoxMark &other) const {
     const auto drawn = [](const BoxMark &of) {
-        return std::tuple(of.role, of.number, of.box.centre, of.box.size, of.box.yaw, of.box.score, of.box.label,
+        return std::tuple(of.role, of.number, of.name, of.box.centre, of.box.size, of.box.yaw, of.box.score, of.box.label,
                           of.before.value_or(of.box).centre);
     };
     return drawn(*this) == drawn(other);
@@ -63,15 +64,11 @@ QList<Legend::Entry> BoxMarks::legend() const {
     return entries;
 }
 
-QStringList BoxMarks::labelsOf(const BoxMark &mark) const {
-    const QString name = joinedParts({numberText(mark), className(head, mark.box.label)}, " ");
-    QStringList labels{name + ' ' + toQt(formatPercent(mark.box.score)), name, numberText(mark)};
-    if (mark.role == Role::Lost) // It has no score any more.
-        labels.first() = name + ' ' + QObject::tr("lost");
-    if (mark.isTrue())
-        labels = mark.role == Role::True ? labels.mid(2) : QStringList();
-    labels.removeAll(QString());
-    return labels;
+QStringList BoxMark::labels() const {
+    if (isTrue())
+        return role == Role::True && number ? QStringList{numberText(*this)} : QStringList();
+    // A lost box has no score any more.
+    return {name + ", " + (role == Role::Lost ? QObject::tr("lost") : toQt(formatPercent(box.score))), name};
 }
 
 QString BoxMarks::textOf(const BoxMark &mark) const {
@@ -97,11 +94,15 @@ BoxMarks boxMarksOf(const Prediction &clean, const Prediction &attacked, const O
         marks.all.push_back({.role = box.score > 0 ? Role::True : Role::Unscored,
                              .box = box,
                              .number = clean.isAgainstLabels ? std::optional(box.number) : std::nullopt});
-    for (const BoxFate &of : fatesOf(boxesOfRows(clean.boxes3d), boxesOfRows(attacked.boxes3d), head.shownScore())) {
+    std::vector<BoxFate> fates = fatesOf(boxesOfRows(clean.boxes3d), boxesOfRows(attacked.boxes3d), head.shownScore());
+    std::ranges::stable_sort(fates, {}, [](const BoxFate &of) { return of.before ? of.before->distanceTo({}) : HUGE_VAL; });
+    ObjectNames names(head);
+    for (const BoxFate &of : fates) {
         BoxMark &mark = marks.all.emplace_back();
         mark.role = marks.hasFates ? roleOf(of.fate) : Role::Clean;
         mark.box = of.now.value_or(of.before.value_or(Box3d()));
         mark.before = of.now ? of.before : std::nullopt;
+        mark.name = toQt(names.next(mark.box.label));
         if (!clean.isAgainstLabels && of.before)
             mark.number = of.before->number;
     }

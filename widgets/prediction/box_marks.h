@@ -15,9 +15,12 @@ struct BoxMark {
     Box3d box;
     std::optional<Box3d> before; ///< The clean box that a kept or moved one was.
     std::optional<int> number;   ///< If --objects can name it.
+    QString name; ///< As the table of objects has it. A true box has none.
 
     /// As far as they are drawn.
     bool operator==(const BoxMark &other) const;
+    /// "car 2, 83%", and then shorter ones for where there is less room.
+    QStringList labels() const;
     bool isTrue() const { return role <= Role::True; }
 };
 
@@ -45,8 +48,6 @@ struct BoxMarks {
 
     /// With counts. Empty unless these are of a head of 3D boxes.
     QList<Legend::Entry> legend() const;
-    /// "#3 car 83%", and then shorter ones for where there is less room.
-    QStringList labelsOf(const BoxMark &mark) const;
     /// "Moved 1.2 m: car 83% → 61%, 14 m away, 3.1 m/s".
     QString textOf(const BoxMark &mark) const;
 };

@@ -17,7 +17,7 @@ Prediction headOnGround(const Prediction &prediction, const Card &card) {
 }
 
 QImage groundImage(const Prediction &prediction, const Card &card, const Calibration &calibration, size_t view, QSize image) {
-    constexpr int Stride = 4;
+    constexpr int LongestSide = 400;
     const OutputCard &head = card.head(prediction.head);
     const std::optional<MapGeometry> map = MapGeometry::of(head, prediction, calibration);
     if (!map || calibration.empty() || prediction.classes.empty())
@@ -37,7 +37,7 @@ QImage groundImage(const Prediction &prediction, const Card &card, const Calibra
                                        down[1] - origin[1], down[2] - origin[2], origin[0], origin[1], origin[2])
                                 .inverted();
 
-    QImage ground((image / Stride).expandedTo({1, 1}), QImage::Format_ARGB32_Premultiplied);
+    QImage ground(image.scaled(image.boundedTo({LongestSide, LongestSide}), Qt::KeepAspectRatio).expandedTo({1, 1}), QImage::Format_ARGB32_Premultiplied);
     ground.fill(Qt::transparent);
     QHash<int, QRgb> colours;
     for (int row = 0; row < ground.height(); ++row) {

@@ -1,6 +1,6 @@
 #include "widgets/prediction/place_marks.h"
 
-#include "jobs/wording/search_text.h"
+#include "jobs/options/settings.h"
 #include "widgets/common/chips.h"
 #include "widgets/common/colour_maps.h"
 #include "widgets/common/labels.h"
@@ -85,16 +85,16 @@ private:
 
 std::vector<PlaceMark> fallMarks(const FrameObjects &objects, const Run &run) {
     std::vector<PlaceMark> marks;
-    if (!run.job.spec.search || run.job.spec.search->axis != Search::Axis::Ladder || run.trials.empty())
+    if (run.trials.empty())
         return marks;
     const double least = run.trials.front().amount;
     for (const FrameObject &object : objects.all) {
         if (std::isnan(object.fellAt))
             continue;
-        const double share = std::log(object.fellAt / least) / std::log(run.job.spec.search->eps / least);
+        const double share = std::log(object.fellAt / least) / std::log(run.job.spec.atSearchLimit().attack.eps / least);
         QColor colour(coloursOf(ColourMap::Viridis).at(share > 0 ? 255 - qRound(std::min(share, 1.0) * 220) : 255));
         colour.setAlpha(215);
-        marks.push_back({object.place, toQt(amountText(run, object.fellAt)).mid(2), colour});
+        marks.push_back({object.place, toQt(formatEps(object.fellAt, run.job.spec.attack.norm)), colour});
     }
     return marks;
 }

@@ -167,8 +167,11 @@ void PredictionPanel::showHeat(const QString &title, const QImage &heat) {
 
 void PredictionPanel::showThirdView() {
     PlaceMarks all = marks_;
-    if (heatTitle_.isEmpty())
+    if (heatTitle_.isEmpty() && !falls_.empty()) {
+        for (PlaceMark &mark : all.places) // It would hide the eps.
+            mark.label.clear();
         all.places.insert(all.places.begin(), falls_.begin(), falls_.end());
+    }
     views_[2]->showMarks(all);
     const bool hasHeat = !heatTitle_.isEmpty() && card_.output.isGridFromAbove();
     thirdTitle_->setText(hasHeat ? tr("Module") : (falls_.empty() ? tr("Changed") : tr("Fell at")));

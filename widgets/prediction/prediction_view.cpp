@@ -78,8 +78,11 @@ std::pair<Prediction, Prediction> PredictionView::plansOnMap(const Content &all)
 }
 
 void PredictionView::showMarks(const PlaceMarks &marks) {
+    const bool wereFilled = hasFilledMarks();
     if (std::exchange(marks_, marks) != marks)
         update();
+    if (wereFilled != hasFilledMarks())
+        picture_ = {};
 }
 
 void PredictionView::showHeat(const QImage &heat) {
@@ -259,7 +262,7 @@ void PredictionView::paintFromAbove(QPainter &painter) const {
     if (!heat_.isNull() && head.isGridFromAbove())
         painter.drawImage(mapRect(), heat_);
     drawEgoCar(painter, mapRect(), metresToScreen);
-    if (kind() == Drawing::Boxes3d)
+    if (kind() == Drawing::Boxes3d && !hasFilledMarks())
         BoxDrawing::fromAbove(boxes_, mapRect(), rect()).paint(painter);
     if (metresToScreen && !plans_.second.path.empty())
         drawPaths(painter, plans_.first, plans_.second, *metresToScreen, content_.changedFrom.has_value());
@@ -307,6 +310,7 @@ void PredictionView::paintOverImage(QPainter &painter) {
         drawOverView(painter, content_.prediction, content_.card, content_.map, toScreen, imageSize(), area);
     } else if (kind() == Drawing::Boxes) {
         painter.fillRect(place, QColor(0, 0, 0, 130));
+        if (!hasFilledMarks())
         paintChangedBoxes(painter, *content_.changedFrom);
     } else {
         painter.setOpacity(0.75);

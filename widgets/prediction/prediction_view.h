@@ -63,6 +63,8 @@ private:
     Drawing kind() const { return drawingOf(content_.prediction, content_.card); }
     std::pair<Prediction, Prediction> plansOnMap(const Content &all) const;
     void paintFromAbove(QPainter &painter) const;
+    /// They then stand for the boxes.
+    bool hasFilledMarks() const { return !marks_.places.empty() && marks_.places.front().fill.isValid(); }
     void drawPicture(double ratio);
     void paintMarks(QPainter &painter) const;
     void paintVoxels(QPainter &painter);

@@ -60,7 +60,7 @@ void showModules(TextTable &table, const Run &run) {
         const double length = share > 0 ? std::log(share / least) / std::log(most / least) : 0;
         return Cell{toQt(changeShareText(share)), share, std::isfinite(length) ? length : 0, colour};
     };
-    const ModuleChange *amplifying = mostAmplifying(run);
+    const ModuleChange *peak = peakModule(run);
     QList<TextTable::Row> rows;
     for (const ModuleChange &change : modules)
         rows += {toQt(change.name),
@@ -68,7 +68,7 @@ void showModules(TextTable &table, const Run &run) {
                   barOf(change.attack, colours::Attack),
                   barOf(change.noise, colours::Caution),
                   {toQt(gainText(change)), change.attack / change.noise}},
-                 &change == amplifying};
+                 &change == peak};
     table.setRows({QObject::tr("Module"), QObject::tr("Attack"), QObject::tr("Noise"), QObject::tr("Ratio")}, rows);
 }
 

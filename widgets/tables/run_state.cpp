@@ -26,7 +26,7 @@ QString outcomeText(const Run &run) {
         return run.ended->outcome == Outcome::Cancelled ? QObject::tr("Cancelled") : toQt(run.ended->message);
     if (!run.ended || run.ended->outcome != Outcome::Finished || reached == nullptr)
         return toQt(progressText(run));
-    if (const Trial *held = run.heldTrial(); held != nullptr && run.job.spec.search && run.job.spec.search->axis != Search::Axis::Ladder)
+    if (const Trial *held = run.heldTrial(); held != nullptr && !run.job.spec.isLadder())
         return (held->isFooled ? QObject::tr("Fooled with %1") : QObject::tr("Not fooled with %1")).arg(toQt(amountText(run, held->amount)));
     const auto effect = run.effect();
     if (!effect)

@@ -8,6 +8,7 @@
 #include <QKeyEvent>
 #include <QPainter>
 #include <QScopedValueRollback>
+#include <QScrollBar>
 #include <QStyledItemDelegate>
 
 namespace blindspot {
@@ -170,6 +171,7 @@ TextTable::TextTable() : rows_(new Rows(this)), filter_(new RowFilter(this)) {
     sortByColumn(-1, Qt::AscendingOrder);
     header()->setSortIndicatorClearable(true);
     header()->setMinimumSectionSize(24);
+    header()->setDefaultSectionSize(24); // The last column stretches from there.
     connect(this, &QTreeView::clicked, this, [this](const QModelIndex &at) { Q_EMIT rowOpened(at.data(KeyRole).toString()); });
 }
 
@@ -188,13 +190,17 @@ void TextTable::fitColumns() {
     const QList<Row> &rows = rows_->all();
     const QFontMetrics metrics(std::ranges::any_of(rows, &Row::isMarked) ? boldFont() : font());
     setHeaderHidden(rows.isEmpty());
-    for (int column = 0; column < model()->columnCount() && !rows.isEmpty(); ++column) {
+    int room = width() - verticalScrollBar()->sizeHint().width();
+    for (int column = rows.isEmpty() ? -1 : model()->columnCount() - 1; column >= 0; --column) {
         const Cell &longest = std::ranges::max_element(rows, {}, [&](const Row &row) { return row.cells[column].text.size(); })->cells[column];
         const int own = metrics.horizontalAdvance(longest.text) + (longest.sign != Legend::Mark::Patch ? SignWidth : 0);
         const int title = fontMetrics().horizontalAdvance(model()->headerData(column, Qt::Horizontal).toString());
         setColumnHidden(column, longest.text.isEmpty());
-        if (const int wanted = std::max(std::min(own + 10, width() * 42 / 100), title + 10); !longest.text.isEmpty())
-            setColumnWidth(column, wanted);
+        if (longest.text.isEmpty())
+            continue;
+        const int most = std::max(width() * 42 / 100, column == 0 ? room : 0); // The first may have what is left.
+        setColumnWidth(column, std::max(std::min(own + 10, most), title + 10));
+        room -= std::max(std::min(own + 10, most), title + 10);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "widgets/views/camera_view.h"
 
+#include "jobs/wording/run_text.h"
 #include "widgets/common/chips.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/theme.h"
@@ -17,7 +18,7 @@
 namespace blindspot {
 
 CameraView::CameraView(const Frame &frame, size_t index, const QString &key, SelectionTools &tools, QWidget *parent)
-    : QWidget(parent), index_(index), imageSize_(toQt(frame.sizeOf(index))), tools_(tools),
+    : QWidget(parent), index_(index), imageSize_(toQt(frame.sizeOf(index))), tools_(tools), key_(key),
       toggle_(new QCheckBox(this)) {
     const QString camera = toQt(frame.cameras[index]);
     setObjectName(camera);
@@ -30,12 +31,10 @@ CameraView::CameraView(const Frame &frame, size_t index, const QString &key, Sel
     onImage.setColor(QPalette::Text, Qt::white);
     onImage.setColor(QPalette::Base, QColor(40, 44, 50));
     toggle_->setPalette(onImage);
-    toggle_->setText((key + "  " + camera).trimmed().replace('&', "&&"));
     toggle_->setAccessibleName(tr("Select %1").arg(camera));
     toggle_->setToolTip(key.isEmpty() ? tr("Select the whole view") : tr("Select the whole view (%1)").arg(key));
     toggle_->setCursor(Qt::ArrowCursor);
     toggle_->setFocusPolicy(Qt::NoFocus);
-    toggle_->adjustSize();
     toggle_->move(7, 5);
     connect(toggle_, &QCheckBox::clicked, this, &CameraView::toggled);
     showContent({.main = {.pixels = frame.pixels}});
@@ -141,6 +140,13 @@ void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
     painter.restore();
 }
 
+/// In a small view the camera's name would hide much of the image.
+void CameraView::resizeEvent(QResizeEvent * /*event*/) {
+    const bool hasRoom = fontMetrics().horizontalAdvance(objectName()) + 60 < width() && height() > 6 * fontMetrics().height();
+    toggle_->setText((hasRoom ? key_ + "  " + objectName() : key_).trimmed().replace('&', "&&"));
+    toggle_->adjustSize();
+}
+
 void CameraView::paintEvent(QPaintEvent * /*event*/) {
     QPainter painter(this);
     const double divide = left_ ? wipeX() : 0;
@@ -165,7 +171,7 @@ void CameraView::paintEvent(QPaintEvent * /*event*/) {
                      (isWithoutBoxes && std::ranges::any_of(card_.heads(), &OutputCard::isBoxes3d)));
     drawMarksInView(painter, marks_, index_, imageTransform(), rect());
     if (toggle_->isHidden())
-        drawCaption(painter, {4, 0, 0, 0}, objectName());
+        drawCaption(painter, {}, toQt(shortCameraName(objectName().toStdString())));
     else
         drawChip(painter, toggle_->geometry().adjusted(-3, -1, 2, 1));
     if (hasFocus() && window()->testAttribute(Qt::WA_KeyboardFocusChange))

@@ -53,6 +53,7 @@ Q_SIGNALS:
 protected:
     bool event(QEvent *event) override;
     void paintEvent(QPaintEvent *event) override;
+    void resizeEvent(QResizeEvent *event) override;
     void mousePressEvent(QMouseEvent *event) override;
     void mouseMoveEvent(QMouseEvent *event) override;
     void mouseReleaseEvent(QMouseEvent *event) override;
@@ -83,6 +84,7 @@ private:
     size_t index_;
     QSize imageSize_;
     SelectionTools &tools_;
+    QString key_;
     QCheckBox *toggle_;
     Side main_;
     std::optional<Side> left_;

@@ -198,18 +198,19 @@ std::optional<double> sizeAround(const Whereabouts &object, const Whereabouts &p
     return {};
 }
 
-/// Those that have a name keep it, and the others are numbered on from there.
 void nameObjects(FrameObjects &objects) {
-    std::map<std::string, int> counts;
-    for (FrameObject &object : objects.all) {
-        const auto label = static_cast<size_t>(object.key.label);
-        const bool isNamed = label < objects.head.classes.size() && !objects.head.classes[label].empty();
-        const std::string name = isNamed ? objects.head.classes[label] : "class" + std::to_string(label);
-        object.key.name = name + ' ' + std::to_string(++counts[name]);
-    }
+    ObjectNames names(objects.head);
+    for (FrameObject &object : objects.all)
+        object.key.name = names.next(object.key.label);
 }
 
 } // namespace
+
+std::string ObjectNames::next(int label) {
+    const auto place = static_cast<size_t>(label);
+    const std::string name = place < classes_.size() && !classes_[place].empty() ? classes_[place] : "class" + std::to_string(label);
+    return name + ' ' + std::to_string(++counts_[name]);
+}
 
 const FrameObject *FrameObjects::find(const std::string &name) const {
     std::string spaced = name;
@@ -287,8 +288,10 @@ FrameObjects withFates(FrameObjects objects, const Job &job, const Prediction &c
 }
 
 void addFalls(FrameObjects &objects, const Run &run) {
-    for (const Trial &trial : run.clean ? std::span(run.trials) : std::span<const Trial>()) {
-        const ObjectTracker tracker(run.clean.value_or(Prediction()).ofHead(objects.head.name),
+    if (!run.clean || !run.job.spec.isLadder())
+        return;
+    for (const Trial &trial : run.trials) {
+        const ObjectTracker tracker(run.clean->ofHead(objects.head.name),
                                     trial.prediction.ofHead(objects.head.name), objects.head);
         for (FrameObject &object : objects.all) {
             if (object.canBeChosen() && trial.prediction.hasPicture() && tracker.outcomeOf(object.key).hasFallen())

@@ -32,7 +32,7 @@ struct FrameObject {
     Whereabouts place;
     double distance = NAN; ///< In metres, from the car or its lidar.
     ObjectOutcome outcome;
-    double fellAt = NAN; ///< The least amount at which a search's trial made it fall.
+    double fellAt = NAN; ///< The least of a ladder's values of eps at which it was not kept.
 
     bool canBeChosen() const { return outcome.fate != ObjectFate::Unseen && outcome.fate != ObjectFate::Invented; }
 };
@@ -52,12 +52,24 @@ struct FrameObjects {
     const FrameObject *at(const Whereabouts &place) const;
 };
 
+/// Gives each object of a class the next number.
+class ObjectNames {
+public:
+    explicit ObjectNames(const OutputCard &head) : classes_(head.classes) {}
+
+    std::string next(int label);
+
+private:
+    std::vector<std::string> classes_;
+    std::map<std::string, int> counts_;
+};
+
 /// The boxes of the first detector among the heads. Without one, those of the data set's boxes whose class a map has,
 /// or else the map's connected parts. Within a class they are numbered from the nearest, or view by view.
 FrameObjects cleanObjects(const Job &job, const Prediction &clean);
 /// Adds the boxes that were invented.
 FrameObjects withFates(FrameObjects objects, const Job &job, const Prediction &clean, const Prediction &attacked);
-/// Sets FrameObject::fellAt from the run's trials.
+/// Sets FrameObject::fellAt, if the run is a ladder.
 void addFalls(FrameObjects &objects, const Run &run);
 /// All three, for as far as the run has got. It must have its arrays.
 FrameObjects objectsOf(const Run &run);

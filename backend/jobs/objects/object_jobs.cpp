@@ -100,7 +100,7 @@ Job searchJob(Job job, Search::Axis axis) {
 
 JobSpec asSetUp(const JobSpec &spec) {
     JobSpec chosen = spec.atSearchLimit();
-    if (spec.object || (spec.search && spec.search->axis == Search::Axis::Ladder))
+    if (spec.object || spec.isLadder())
         chosen.loss = {.kind = JobSpec{.card = spec.card}.leadHead().isDetector() ? LossKind::Detection
                                                                                   : LossKind::CrossEntropy,
                        .passes = spec.loss.passes};

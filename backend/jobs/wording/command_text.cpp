@@ -58,14 +58,12 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
         words.add("--precision", lowerCase(precisionName(spec.precision)));
 }
 
-bool isLadder(const JobSpec &spec) { return spec.search && spec.search->axis == Search::Axis::Ladder; }
-
 /// Eps, the step size, the steps and the seed are given even at their defaults.
 void addSettings(Words &words, const JobSpec &spec) {
     constexpr auto Always = std::to_array<std::string_view>({"--eps", "--step-size", "--steps", "--seed"});
     const bool isAttack = !spec.isGradient();
     for (const Setting &setting : settings()) {
-        const bool followsFromObjects = (spec.object || isLadder(spec)) && setting.group == Setting::Group::Loss &&
+        const bool followsFromObjects = (spec.object || spec.isLadder()) && setting.group == Setting::Group::Loss &&
                                         setting.option != "--target" && setting.option != "--passes";
         if (!setting.appliesTo(spec) || followsFromObjects || (spec.search && setting.option == "--early-stop") ||
             (!isAttack && setting.group == Setting::Group::Attack && setting.option != "--seed"))
@@ -90,7 +88,7 @@ void addSettings(Words &words, const JobSpec &spec) {
         words.add("--object", spec.object->key.name);
         words.add("--goal", std::string(choiceOf(spec.object->goal).word));
     }
-    if (isLadder(spec))
+    if (spec.isLadder())
         words.add("--object", "all");
     if (spec.search)
         words.parts.emplace_back(spec.search->axis == Search::Axis::Pixels ? "--smallest-share" : "--smallest-eps");

@@ -174,7 +174,7 @@ ComparedRow compareObject(const ObjectPair &pair, const FrameObjects &one, const
         if (!all.hasFates || object->outcome.fate == ObjectFate::Unseen)
             return object->canBeChosen() ? before : fateText(*object, all.head);
         const std::string after = scoreText(object->outcome.after);
-        return fateText(*object, all.head) + ", " + before + (before.empty() || after.empty() ? "" : " → ") + after;
+        return fateText(*object, all.head) + (after.empty() ? ", was " : ", ") + before + (before.empty() || after.empty() ? "" : " → ") + after;
     };
     const auto [own, theirs] = pair;
     std::string label = (own != nullptr ? own : theirs)->key.name;

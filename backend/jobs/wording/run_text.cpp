@@ -188,8 +188,9 @@ std::string shortCameraName(const std::string &camera) {
 std::string jobText(const Job &job) {
     const JobSpec &spec = job.spec;
     const LossSettings &loss = spec.loss;
-    if (spec.object)
-        return workText(spec) + (spec.isGradient() ? " of " + spec.object->key.name : " to " + goalText(spec)) + ", " +
+    const std::string ofObject = !spec.object ? "" : (spec.isGradient() ? " of " + spec.object->key.name : " to " + goalText(spec));
+    if (spec.object || spec.isLadder()) // Their losses follow from that.
+        return workText(spec) + ofObject + ", " +
                selectionText(spec.selection, job.frame) + (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
     return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
            (loss.kind != LossKind::CrossEntropy && loss.kind != LossKind::Detection ? ", " + lossName(spec) : "") +

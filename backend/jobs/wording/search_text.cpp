@@ -10,7 +10,7 @@
 namespace blindspot {
 namespace {
 
-bool searchesPixels(const JobSpec &spec) { return spec.search && spec.search->axis == Search::Axis::Pixels; }
+bool searchesPixels(const JobSpec &spec) { return spec.searches(Search::Axis::Pixels); }
 
 /// Without an exponent.
 std::string plainNumber(double value) {
@@ -39,7 +39,7 @@ std::string searchText(const Run &run) {
     if (searchesPixels(spec))
         amount += " (" + changeShareText(held->share) + " of the frame)" +
                   (spec.attack.isPatch ? "" : " at ε " + formatEps(spec.attack.eps, spec.attack.norm));
-    if (spec.search && spec.search->axis == Search::Axis::Ladder)
+    if (spec.isLadder())
         return "The attack was made at " + counted(run.trials.size(), "value") + " of eps from " +
                amountText(run, run.trials.front().amount) + " on, and the result is that at " + amount;
     if (!held->isFooled)
@@ -65,19 +65,18 @@ FigureTable trialTable(const Run &run) {
     return table;
 }
 
-const ModuleChange *mostAmplifying(const Run &run) {
+const ModuleChange *peakModule(const Run &run) {
     if (!run.activations)
         return nullptr;
+    constexpr double ClearLead = 1.05; // A later module that only passes the change on is not the place.
     const ModuleChange *most = nullptr;
-    double greatestRise = 1.05;
-    double highest = 1; // Against the highest so far, so that a side branch's dip makes no rise of what follows it.
+    double highest = 1;
     for (const ModuleChange &change : run.activations->modules) {
-        const double gain = change.attack / change.noise;
-        if (std::isfinite(gain) && gain / highest > greatestRise) {
+        const double ratio = change.attack / change.noise;
+        if (std::isfinite(ratio) && ratio > ClearLead * highest && (most == nullptr || !change.name.starts_with('('))) {
             most = &change;
-            greatestRise = gain / highest;
+            highest = ratio;
         }
-        highest = std::isfinite(gain) ? std::max(highest, gain) : highest;
     }
     return most;
 }
@@ -95,10 +94,10 @@ std::string activationText(const Run &run) {
             ? ""
             : ". The budget has no room for the outputs of " +
                   counted(static_cast<size_t>(run.activations->leftOut), "module") + ", which are left out";
-    const ModuleChange *most = mostAmplifying(run);
+    const ModuleChange *most = peakModule(run);
     if (most == nullptr)
         return "The attack moves no module's outputs clearly more than noise of its size does" + lacking;
-    return "The attack gains most on noise of its size in " + most->name + ", whose outputs it changes by " +
+    return "The attack stands out most from noise of its size in " + most->name + ", whose outputs it changes by " +
            changeShareText(most->attack) + ", against the noise's " + changeShareText(most->noise) + lacking;
 }
 

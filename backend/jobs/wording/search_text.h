@@ -12,8 +12,9 @@ std::string amountText(const Run &run, double amount);
 std::string searchText(const Run &run);
 FigureTable trialTable(const Run &run);
 
-/// The module at which the attack gains most on the noise. Null if the run has no activations, or it gains nowhere.
-const ModuleChange *mostAmplifying(const Run &run);
+/// The first module at which the attack's change over the noise's is within 5% of its highest. Null if the run has no
+/// activations, or the attack leads nowhere.
+const ModuleChange *peakModule(const Run &run);
 /// A sentence on that, without its full stop.
 std::string activationText(const Run &run);
 /// "12×", or nothing.
