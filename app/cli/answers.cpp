@@ -75,7 +75,9 @@ std::string answersText(const Run &run) {
         std::vector<std::string> parts;
         for (const auto &[camera, share] : cameraShares(run))
             parts.push_back(camera + ' ' + formatPercent(share));
-        text += parts.empty() ? "" : asLine("The cameras' shares of the gradient of " + spec.object->key.name + ": " + joined(parts));
+        text += parts.empty()
+                    ? ""
+                    : asLine("The cameras' shares of the gradient of " + spec.object->key.name + ": " + joined(parts));
     }
     if (const FrameRanking ranking = rankFrames(run); ranking.frames.size() > 1)
         text += "The worst frames:\n" + plainText(worstFrameTable(ranking, MostRows / 2));

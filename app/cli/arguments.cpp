@@ -234,7 +234,9 @@ void addExport(CLI::App &command, Arguments &arguments) {
     addWhole(command, "--with", arguments.otherRun, 1, "Set this run beside the report's own")
         ->default_str("")
         ->needs("--report");
-    command.add_option("--plot", arguments.plots, "loss, memory, sweep, plan or search, as a PNG or a PDF; may be repeated")
+    command
+        .add_option("--plot", arguments.plots,
+                    "loss, memory, sweep, plan or search, as a PNG or a PDF; may be repeated")
         ->type_name("KIND:FILE")
         ->allow_extra_args(false);
     addPath(command, "--gradient", "G.npz", arguments.gradient, "The arrays of a stored gradient");
@@ -436,11 +438,13 @@ void requireNothingPassedOver(const CLI::App &program, const Arguments &argument
                                        arguments.settings.contains("--target")))
         throw BadInput("--object all goes with --smallest-eps, and takes no goal, target or pixels.");
     if (!arguments.pixels.empty() && !lowerCase(arguments.pixels).starts_with("strongest") &&
-        !(arguments.views.empty() && arguments.regions.empty() && arguments.masks.empty() && arguments.masksFrom.empty()))
+        !(arguments.views.empty() && arguments.regions.empty() && arguments.masks.empty() &&
+          arguments.masksFrom.empty()))
         throw BadInput("--pixels " + arguments.pixels + " selects the pixels itself; leave out the other selection.");
-    if (arguments.command == replayCommand && !arguments.verifies &&  !arguments.hasFrame && !arguments.tracesActivations &&arguments.images.empty() &&
-        arguments.gradient.empty())
-        throw BadInput("replay needs --verify, --frame, --activations, or --step with --images or --gradient; see 'blindspot replay --help'.");
+    if (arguments.command == replayCommand && !arguments.verifies && !arguments.hasFrame &&
+        !arguments.tracesActivations && arguments.images.empty() && arguments.gradient.empty())
+        throw BadInput("replay needs --verify, --frame, --activations, or --step with --images or --gradient; see "
+                       "'blindspot replay --help'.");
 }
 
 } // namespace

@@ -58,8 +58,10 @@ Selection pixelsFor(const std::string &text, const Job &job, const FrameObject &
     if (lowerCase(text) == "own" || lowerCase(text) == "others")
         return pixelsOf(object, job.frame, word == "own");
     if (word != "strongest")
-        throw BadInput("--pixels " + inQuotes(text) + " must be own, others, or strongest with a share, as in strongest:2%.");
-    const double share = word.size() == text.size() ? DefaultStrongestShare : parseShare("--pixels", text.substr(word.size() + 1));
+        throw BadInput("--pixels " + inQuotes(text) +
+                       " must be own, others, or strongest with a share, as in strongest:2%.");
+    const double share =
+        word.size() == text.size() ? DefaultStrongestShare : parseShare("--pixels", text.substr(word.size() + 1));
     Job gradient = job;
     gradient.spec.task = task::Gradient{};
     const Array<float> values = finishedRunOf(gradient).result.value_or(Result()).values;

@@ -53,8 +53,7 @@ std::string summaryOf(const Run &run) {
     const auto sentence = [](const std::string &text) { return text.empty() ? "" : text + ".\n"; };
     const std::string &note = run.job.spec.card.note;
     return sentence(effectText(run)) +
-           (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") +
-           answersText(run) +
+           (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") + answersText(run) +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 

@@ -71,7 +71,8 @@ int runsCommand(const Arguments &arguments) {
             list.push_back({{"run", id}, {"name", run.label.name}});
             for (size_t column = 0; const RunCell &cell : runCells(run)) {
                 row.push_back(cell.text);
-                list.back()[lowerCase(runColumns()[column++])] = std::isnan(cell.value) ? Json(cell.text) : Json(cell.value);
+                list.back()[lowerCase(runColumns()[column++])] =
+                    std::isnan(cell.value) ? Json(cell.text) : Json(cell.value);
             }
         } catch (const BadInput &damage) {
             std::cerr << "Warning: Run " << id << " is left out. " << damage.what() << '\n';
@@ -84,14 +85,16 @@ int compareCommand(const Arguments &arguments) {
     const Project project(arguments.project, Project::Mode::Read);
     const auto hasBegun = [](const Run &run) { return !run.steps.empty(); };
     const RunId oneId = arguments.run != 0 ? arguments.run : newestRun(project, INT_MAX, hasBegun, "run to compare");
-    const RunId otherId =
-        arguments.otherRun != 0 ? arguments.otherRun : newestRun(project, oneId - 1, hasBegun, "earlier run to compare with");
+    const RunId otherId = arguments.otherRun != 0
+                              ? arguments.otherRun
+                              : newestRun(project, oneId - 1, hasBegun, "earlier run to compare with");
     const Run one = project.loadRun(oneId);
     const Run other = project.loadRun(otherId);
     std::string text;
     Json object{{"runs", {oneId, otherId}}};
-    for (const auto &[title, rows] : {std::pair("Settings", compareSettings(one, other)),
-                                      std::pair("Figures", compareFigures(one, other)), std::pair("Objects", compareObjects(one, other))}) {
+    for (const auto &[title, rows] :
+         {std::pair("Settings", compareSettings(one, other)), std::pair("Figures", compareFigures(one, other)),
+          std::pair("Objects", compareObjects(one, other))}) {
         text += rows.empty() ? "" : plainText(comparedTable(title, rows, oneId, otherId)) + '\n';
         object[lowerCase(title)] = comparedJson(rows);
     }

@@ -40,9 +40,9 @@ Illustration closeUp(const Job &job, const Array<uint8_t> &pixels, const Sightin
     const QRectF area(seen.area[0], seen.area[1], seen.area[2], seen.area[3]);
     const double around = std::min(Size.width() / area.width(), Size.height() / area.height()) / 1.6;
     const double fitting = std::min(1.0 * Size.width() / whole.width(), 1.0 * Size.height() / whole.height());
-    const QTransform toFigure =
-        Viewport::placing(area.center(), QRectF({}, Size).center(), std::max(std::min(around, 10.0), fitting), whole, Size)
-            .imageToView(whole, Size);
+    const QTransform toFigure = Viewport::placing(area.center(), QRectF({}, Size).center(),
+                                                  std::max(std::min(around, 10.0), fitting), whole, Size)
+                                    .imageToView(whole, Size);
     QImage image(Size, QImage::Format_RGB32);
     image.fill(Qt::white);
     QPainter painter(&image);
@@ -63,20 +63,27 @@ std::optional<Gallery> closeUps(const Run &run, const FrameObjects &objects, std
     if (broken.empty() || !run.clean || !run.result || !run.result->prediction)
         return {};
     const Array<uint8_t> attacked = attackedPixels(run.job.frame, run.result->values, run.rounding());
-    Gallery gallery{QString("%1 that broke, each before and after, in the camera that sees most of it. The outline is "
-                            "where the object is; it is dotted where the model no longer sees it there.")
-                            .arg(broken.size() > MostPictured ? QString("%1 of the objects").arg(MostPictured) : "The objects") +
-                        shownFrameText(run),
-                    4};
+    Gallery gallery{
+        QString("%1 that broke, each before and after, in the camera that sees most of it. The outline is "
+                "where the object is; it is dotted where the model no longer sees it there.")
+                .arg(broken.size() > MostPictured ? QString("%1 of the objects").arg(MostPictured) : "The objects") +
+            shownFrameText(run),
+        4};
     for (const FrameObject *object : broken | std::views::take(MostPictured)) {
         const ObjectOutcome &outcome = object->outcome;
-        const Sighting seen = std::ranges::max(object->place.sightings, {}, [](const Sighting &of) { return of.area[2] * of.area[3]; });
-        const auto penFor = [](bool isSeen) { return QPen(QColor(0xFF, 0xE0, 0x40), 3, isSeen ? Qt::SolidLine : Qt::DotLine); };
+        const Sighting seen =
+            std::ranges::max(object->place.sightings, {}, [](const Sighting &of) { return of.area[2] * of.area[3]; });
+        const auto penFor = [](bool isSeen) {
+            return QPen(QColor(0xFF, 0xE0, 0x40), 3, isSeen ? Qt::SolidLine : Qt::DotLine);
+        };
         const bool isInvented = outcome.fate == ObjectFate::Invented;
-        gallery.figures += closeUp(run.job, run.job.frame.pixels, seen, run.clean->ofHead(objects.head.name), penFor(!isInvented),
-                                   joinedParts({shortened(object->key.name), isInvented ? "nothing before" : "clean", toQt(scoreText(outcome.before))}));
-        gallery.figures += closeUp(run.job, attacked, seen, run.result->prediction->ofHead(objects.head.name), penFor(isInvented),
-                                   joinedParts({shortened(fateText(*object, objects.head)), toQt(scoreText(outcome.after))}));
+        gallery.figures +=
+            closeUp(run.job, run.job.frame.pixels, seen, run.clean->ofHead(objects.head.name), penFor(!isInvented),
+                    joinedParts({shortened(object->key.name), isInvented ? "nothing before" : "clean",
+                                 toQt(scoreText(outcome.before))}));
+        gallery.figures +=
+            closeUp(run.job, attacked, seen, run.result->prediction->ofHead(objects.head.name), penFor(isInvented),
+                    joinedParts({shortened(fateText(*object, objects.head)), toQt(scoreText(outcome.after))}));
     }
     return gallery;
 }
@@ -105,7 +112,8 @@ std::optional<Gallery> moduleGallery(const Run &run, const ModuleChange &change)
 QString answerSentences(const Run &run) {
     const FrameObjects objects = run.isAttackOnFrame() ? objectsOf(run) : FrameObjects();
     QString text;
-    for (const std::string &sentence : {searchText(run), chosenObjectText(run, objects), brokenText(objects), activationText(run)})
+    for (const std::string &sentence :
+         {searchText(run), chosenObjectText(run, objects), brokenText(objects), activationText(run)})
         text += sentence.empty() ? QString() : ' ' + toQt(sentence) + '.';
     return text;
 }
@@ -114,13 +122,15 @@ std::vector<Block> brokenObjectBlocks(const Run &run) {
     const FrameObjects objects = objectsOf(run);
     std::vector<const FrameObject *> broken = brokenObjects(objects);
     if (const std::optional<ChosenObject> &chosen = run.job.spec.object)
-        std::ranges::stable_partition(broken, [&](const FrameObject *object) { return object->key.name == chosen->key.name; });
+        std::ranges::stable_partition(broken,
+                                      [&](const FrameObject *object) { return object->key.name == chosen->key.name; });
     if (broken.empty())
         return {};
     std::vector<Block> blocks{Heading{"What broke"}};
     if (const std::optional<Gallery> gallery = closeUps(run, objects, broken))
         blocks.emplace_back(*gallery);
-    const QString more = broken.size() > MostTableRows ? QString(" These are %1 of the %2.").arg(MostTableRows).arg(broken.size()) : "";
+    const QString more =
+        broken.size() > MostTableRows ? QString(" These are %1 of the %2.").arg(MostTableRows).arg(broken.size()) : "";
     broken.resize(std::min(broken.size(), MostTableRows));
     blocks.insert(blocks.end(), {tableOf(objectTable(broken, objects, run)),
                                  Paragraph{toQt(sourceText(objects)) + more, Paragraph::Style::Quiet}});
@@ -155,7 +165,8 @@ std::vector<Block> worstFrameBlocks(const Run &run) {
     if (ranking.frames.size() < 2)
         return {};
     return {Heading{"The worst frames"}, tableOf(worstFrameTable(ranking, 10)),
-            Paragraph{"Each frame is scored by itself. 'blindspot replay --frame' rebuilds its attack.", Paragraph::Style::Quiet}};
+            Paragraph{"Each frame is scored by itself. 'blindspot replay --frame' rebuilds its attack.",
+                      Paragraph::Style::Quiet}};
 }
 
 std::vector<Block> sideBySideBlocks(const ListedRun &one, const ListedRun &other) {
@@ -163,8 +174,9 @@ std::vector<Block> sideBySideBlocks(const ListedRun &one, const ListedRun &other
     std::ranges::stable_partition(fates, &ComparedRow::differs);
     fates.resize(std::min(fates.size(), MostTableRows));
     std::vector<Block> blocks{Heading{QString("Beside run %1").arg(other.id)}};
-    for (const auto &[title, rows] : {std::pair("Setting", compareSettings(one.run, other.run)),
-                                      std::pair("Figure", compareFigures(one.run, other.run)), std::pair("Object", fates)}) {
+    for (const auto &[title, rows] :
+         {std::pair("Setting", compareSettings(one.run, other.run)),
+          std::pair("Figure", compareFigures(one.run, other.run)), std::pair("Object", fates)}) {
         if (!rows.empty())
             blocks.emplace_back(tableOf(comparedTable(title, rows, one.id, other.id)));
     }

@@ -259,7 +259,8 @@ QString earlierRulesText(const Run &run) {
 
 std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
     const Run lead = run.ofHead(run.headNames().front());
-    std::vector<Block> blocks{Heading{"Finding"}, Paragraph{findingText(lead) + otherHeadsText(run) + answerSentences(run), Style::Lead}};
+    std::vector<Block> blocks{Heading{"Finding"},
+                              Paragraph{findingText(lead) + otherHeadsText(run) + answerSentences(run), Style::Lead}};
     const auto caution = [&](const QString &text) { blocks.emplace_back(Paragraph{text, Style::Caution}); };
     if (!run.hasFinished())
         caution(toQt("The run is not finished, so the figures are only those so far: " + progressText(run) + '.'));

@@ -174,14 +174,16 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
     const bool hasPixels = isOfViews && run.result && run.result->prediction;
     const Array<uint8_t> attacked =
         hasPixels ? attackedPixels(run.job.frame, run.result->values, run.rounding()) : Array<uint8_t>();
-    const std::vector<PlaceMark> falls = whole.trials.empty() ? std::vector<PlaceMark>() : fallMarks(objectsOf(whole), whole);
+    const std::vector<PlaceMark> falls =
+        whole.trials.empty() ? std::vector<PlaceMark>() : fallMarks(objectsOf(whole), whole);
     for (const size_t map : maps) {
         PredictionView::Content content{.prediction = allClean,
                                         .card = whole.job.spec.card,
                                         .map = map,
                                         .aim = run.job.spec.aim,
                                         .clean = allClean,
-                                        .head = head, .calibration = run.job.frame.calibration};
+                                        .head = head,
+                                        .calibration = run.job.frame.calibration};
         if (isOfViews)
             content.image = run.job.frame.imageOf(map);
         if (kind == Drawing::Voxels)
@@ -283,7 +285,8 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
     const std::vector<double> shares = Moment{&run}.gradientShares();
     const auto share = [&](size_t view) { return toQt(formatPercent(shares[view])) + " of gradient"; };
     galleries.push_back(heatGallery(run, {step->gradient, Pooling::Largest}, Layer::Gradient,
-                               gradientCaption(run, *step), shares.empty() ? std::function<QString(size_t)>() : share));
+                                    gradientCaption(run, *step),
+                                    shares.empty() ? std::function<QString(size_t)>() : share));
     const Heat change =
         delta.empty()
             ? Heat(step->perturbation, Pooling::Mean)
@@ -291,7 +294,7 @@ std::vector<Gallery> viewGalleries(const Run &run, const Array<float> &delta) {
                                std::max(step->perturbation.cellPixels, 1));
     if (!change.empty())
         galleries.push_back(heatGallery(run, change, Layer::Perturbation,
-                                   "The perturbation: where neighbouring pixels were pushed the same way."));
+                                        "The perturbation: where neighbouring pixels were pushed the same way."));
     return galleries;
 }
 

@@ -8,7 +8,8 @@ namespace blindspot::report {
 class Report {
 public:
     /// For the GUI thread, and quick. The first of `runs` is the subject, and has its arrays. `project` is where it is
-    /// stored, and `beside` another run with its arrays to set beside it. Throws BadInput if it is not an attack that has taken a step.
+    /// stored, and `beside` another run with its arrays to set beside it. Throws BadInput if it is not an attack that
+    /// has taken a step.
     Report(std::vector<ListedRun> runs, std::string project, RunId beside = 0);
 
     /// For any thread. A PDF or HTML, as the name's ending says. Throws BadInput for any other.

@@ -19,7 +19,8 @@ public:
     using QIdentityProxyModel::QIdentityProxyModel;
 
     QVariant data(const QModelIndex &index, int role) const override {
-        const QVariant origin = role == Qt::DisplayRole ? QIdentityProxyModel::data(index, RunModel::OriginRole) : QVariant();
+        const QVariant origin =
+            role == Qt::DisplayRole ? QIdentityProxyModel::data(index, RunModel::OriginRole) : QVariant();
         if (origin.isValid())
             return QIdentityProxyModel::data(index, role).toString() + " – " + origin.toString();
         return role == Qt::CheckStateRole ? QVariant() : QIdentityProxyModel::data(index, role);
@@ -53,7 +54,8 @@ ComparePage::ComparePage(JobQueue &queue, RunViewer &viewer, RunModel &runs, con
 
     for (const size_t side : {0U, 1U})
         sides_.at(side)->lead(*sides_.at(1 - side), [this] { return areOfOneFrame_; });
-    connect(objects_, &TextTable::rowChosen, this, [this](const QString &key) { choose(key.isEmpty() ? SIZE_MAX : key.toUInt()); });
+    connect(objects_, &TextTable::rowChosen, this,
+            [this](const QString &key) { choose(key.isEmpty() ? SIZE_MAX : key.toUInt()); });
     connect(&viewer, &RunViewer::changed, this, &ComparePage::showRuns);
     connect(&layers, &LayerBar::lookChanged, this, &ComparePage::showRuns);
 }
@@ -61,7 +63,8 @@ ComparePage::ComparePage(JobQueue &queue, RunViewer &viewer, RunModel &runs, con
 QWidget *ComparePage::makeSide(size_t side) {
     auto *picker = pickers_.at(side) = new QComboBox;
     auto *pictures = sides_.at(side) = new RunSide;
-    describe(*picker, side == 0 ? "leftRun" : "rightRun", side == 0 ? tr("The run on the left") : tr("The run on the right"));
+    describe(*picker, side == 0 ? "leftRun" : "rightRun",
+             side == 0 ? tr("The run on the left") : tr("The run on the right"));
     pictures->setObjectName(side == 0 ? "leftSide" : "rightSide");
     auto *entries = new WithoutTicks(picker);
     entries->setSourceModel(&runs_);
@@ -76,7 +79,8 @@ QWidget *ComparePage::makeSide(size_t side) {
     });
     connect(pictures, &RunSide::picturesReady, this, &ComparePage::showRuns);
     connect(&pictures->links(), &PlaceLinks::objectClicked, this, [this, side](const std::string &name) {
-        const auto found = std::ranges::find_if(pairs_, [&](const auto &names) { return !name.empty() && names.at(side) == name; });
+        const auto found =
+            std::ranges::find_if(pairs_, [&](const auto &names) { return !name.empty() && names.at(side) == name; });
         choose(static_cast<size_t>(found - pairs_.begin()));
     });
     auto *column = new QWidget;
@@ -98,7 +102,9 @@ void ComparePage::showEvent(QShowEvent *event) {
     if ((queue_.find(left) == nullptr || queue_.find(right) == nullptr) && !all.empty()) {
         const auto shown = viewer_.shown() != nullptr ? all.find(viewer_.shown()->id) : std::prev(all.end());
         const auto other = shown != all.begin() ? std::prev(shown) : std::next(shown);
-        viewer_.setSideBySide({viewer_.compared() != nullptr ? viewer_.compared()->id : (other != all.end() ? other->first : 0), shown->first});
+        viewer_.setSideBySide(
+            {viewer_.compared() != nullptr ? viewer_.compared()->id : (other != all.end() ? other->first : 0),
+             shown->first});
     }
     showRuns();
 }
@@ -125,7 +131,8 @@ void ComparePage::showRuns() {
             continue;
         const Run &run = listed->run;
         Look look = layers_.look();
-        look.layer = look.layer == Layer::Attacked && (!run.isAttack() || run.steps.empty()) ? Layer::Clean : look.layer;
+        look.layer =
+            look.layer == Layer::Attacked && (!run.isAttack() || run.steps.empty()) ? Layer::Clean : look.layer;
         haveOtherObjects |= sides_.at(side)->showMoment({{&run}, tr("Run %1").arg(id)}, id, look);
         state += QString("%1 %2 %3 %4,").arg(id).arg(run.steps.size()).arg(run.ended ? 1 : 0).arg(toQt(run.created));
     }
@@ -151,7 +158,8 @@ void ComparePage::showTables(const std::array<const ListedRun *, 2> &runs) {
     std::vector<ComparedRow> fates;
     for (const ObjectPair &pair : pairObjects(left, right, areOfOneFrame_)) {
         fates.push_back(compareObject(pair, left, right));
-        pairs_.push_back({pair.first != nullptr ? pair.first->key.name : "", pair.second != nullptr ? pair.second->key.name : ""});
+        pairs_.push_back(
+            {pair.first != nullptr ? pair.first->key.name : "", pair.second != nullptr ? pair.second->key.name : ""});
     }
     showCompared(*settings_, headerOf(tr("Setting")), compareSettings(one, other));
     showCompared(*figures_, headerOf(tr("Figure")), compareFigures(one, other));

@@ -15,10 +15,12 @@ Docks::Docks(QMainWindow &window, const std::array<QWidget *, Count> &contents, 
     window.setDocumentMode(true);
     window.setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
     window.setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    const std::array names{"setupDock", "runsDock",   "predictionDock", "classesDock", "lossDock",
-                           "sweepDock", "memoryDock", "planDock",       "figuresDock", "searchDock", "objectsDock", "modulesDock", "framesDock"};
-    const std::array titles{tr("Setup"),  tr("Runs"),   tr("Prediction"), tr("Classes"), tr("Loss"),
-                            tr("Series"), tr("Memory"), tr("Plan"),       tr("Figures"), tr("Search"), tr("Objects"), tr("Modules"), tr("Frames")};
+    const std::array names{"setupDock",   "runsDock",    "predictionDock", "classesDock", "lossDock",
+                           "sweepDock",   "memoryDock",  "planDock",       "figuresDock", "searchDock",
+                           "objectsDock", "modulesDock", "framesDock"};
+    const std::array titles{tr("Setup"),   tr("Runs"),    tr("Prediction"), tr("Classes"), tr("Loss"),
+                            tr("Series"),  tr("Memory"),  tr("Plan"),       tr("Figures"), tr("Search"),
+                            tr("Objects"), tr("Modules"), tr("Frames")};
     for (size_t place = 0; place < Count; ++place) {
         auto *dock = docks_[place] = new QDockWidget(titles[place], &window);
         dock->setObjectName(names[place]);
@@ -52,7 +54,10 @@ void Docks::resetLayout() {
         window_.addDockWidget(Qt::BottomDockWidgetArea, docks_[front], Qt::Horizontal);
     for (QDockWidget *dock : docks_)
         dock->show();
-    for (const std::vector<Place> &tabs : {std::vector{Prediction, Classes, Figures}, {Loss, Series, Search}, {Memory, Plan}, {Objects, Modules, Frames}}) {
+    for (const std::vector<Place> &tabs : {std::vector{Prediction, Classes, Figures},
+                                           {Loss, Series, Search},
+                                           {Memory, Plan},
+                                           {Objects, Modules, Frames}}) {
         for (size_t tab = 1; tab < tabs.size(); ++tab)
             window_.tabifyDockWidget(docks_[tabs[tab - 1]], docks_[tabs[tab]]);
         docks_[tabs.front()]->raise();
@@ -61,7 +66,8 @@ void Docks::resetLayout() {
     const int side = std::max(window_.fontMetrics().averageCharWidth() * 39, window_.width() / 7);
     const int rest = window_.width() - side * 7 / 3;
     window_.resizeDocks({docks_[Setup], docks_[Runs]}, {side, side * 4 / 3}, Qt::Horizontal);
-    window_.resizeDocks({docks_[Objects], docks_[Runs]}, {window_.height() * 62 / 100, window_.height() * 28 / 100}, Qt::Vertical);
+    window_.resizeDocks({docks_[Objects], docks_[Runs]}, {window_.height() * 62 / 100, window_.height() * 28 / 100},
+                        Qt::Vertical);
     window_.resizeDocks({docks_[Prediction], docks_[Loss], docks_[Memory]},
                         {rest * 46 / 100, rest * 27 / 100, rest * 27 / 100}, Qt::Horizontal);
     window_.resizeDocks({docks_[Prediction]}, {window_.height() * 36 / 100}, Qt::Vertical);

@@ -12,7 +12,22 @@ class Docks : public QObject {
     Q_OBJECT
 
 public:
-    enum Place : uint8_t { Setup, Runs, Prediction, Classes, Loss, Series, Memory, Plan, Figures, Search, Objects, Modules, Frames, Count };
+    enum Place : uint8_t {
+        Setup,
+        Runs,
+        Prediction,
+        Classes,
+        Loss,
+        Series,
+        Memory,
+        Plan,
+        Figures,
+        Search,
+        Objects,
+        Modules,
+        Frames,
+        Count
+    };
 
     /// `contents` is in the order of Place. Commands to show, move and reset the panels go into `menu`.
     Docks(QMainWindow &window, const std::array<QWidget *, Count> &contents, QMenu &menu);

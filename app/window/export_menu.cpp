@@ -51,7 +51,8 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
         {{results.loss, tr("&Loss plot…")},
          {results.memory, tr("&Memory plot…")},
          {results.series, tr("&Series plot…")},
-         {results.plan, tr("&Plan chart…")}, {results.search, tr("S&earch plot…")}}};
+         {results.plan, tr("&Plan chart…")},
+         {results.search, tr("S&earch plot…")}}};
     for (size_t kind = 0; kind < plots.size(); ++kind) {
         const QString name = toQt(std::string(report::PlotNames.at(kind)));
         QAction *action = addAction(plots.at(kind).second, this,

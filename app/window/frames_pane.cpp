@@ -18,7 +18,8 @@ namespace blindspot {
 FramesPane::FramesPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer,
                        Background &background, Messages &messages, Launcher &launcher)
     : queue_(queue), project_(project), open_(open), viewer_(viewer), background_(background), messages_(messages),
-      launcher_(launcher), eps_(new QComboBox), table_(new TextTable), captioned_(new Captioned(table_, "framesCaption")) {
+      launcher_(launcher), eps_(new QComboBox), table_(new TextTable),
+      captioned_(new Captioned(table_, "framesCaption")) {
     describe(*table_, "frameTable", tr("Frames by damage"));
     table_->setToolTip({});
     table_->setEmptyText(tr("Attack the whole data set, from the Run menu, and its frames are listed here by damage."));
@@ -47,7 +48,8 @@ FramesPane::FramesPane(JobQueue &queue, ProjectDocument &project, OpenInputs &op
     });
     connect(&queue, &JobQueue::turnEnded, this, [this](RunId id) {
         const Prediction *result = queue_.find(id)->run.keptPrediction();
-        if (const auto stored = rebuilding_.extract(id); stored && result != nullptr && stored.mapped().prediction.loss != result->loss)
+        if (const auto stored = rebuilding_.extract(id);
+            stored && result != nullptr && stored.mapped().prediction.loss != result->loss)
             Q_EMIT messages_.runWarning(id, toQt(rebuiltFrameText(stored.mapped(), *result)));
     });
 }
@@ -59,7 +61,8 @@ void FramesPane::showEvent(QShowEvent *event) {
 
 void FramesPane::followViewer() {
     const ListedRun *shown = viewer_.shown();
-    if (shown != nullptr && shown->run.job.spec.is<task::Sweep, task::Universal>() && std::exchange(listed_, shown->id) != shown->id) {
+    if (shown != nullptr && shown->run.job.spec.is<task::Sweep, task::Universal>() &&
+        std::exchange(listed_, shown->id) != shown->id) {
         const JobSpec &spec = shown->run.job.spec;
         eps_->clear();
         for (const double eps : spec.epsList())
@@ -71,20 +74,24 @@ void FramesPane::followViewer() {
     }
     const ListedRun *listed = queue_.find(listed_);
     if ((listed != nullptr ? listed->run.steps.size() : 0) != stepCount_ && !redraw_.isActive())
-        redraw_.start(listed != nullptr && !listed->run.ended ? 2000 : 0); // Ranking thousands of frames takes a moment.
+        redraw_.start(listed != nullptr && !listed->run.ended ? 2000
+                                                              : 0); // Ranking thousands of frames takes a moment.
 }
 
 void FramesPane::showRows() {
     const ListedRun *listed = queue_.find(listed_);
     stepCount_ = listed != nullptr ? listed->run.steps.size() : 0;
     const FrameRanking ranking =
-        listed == nullptr ? FrameRanking()
-                          : rankFrames(listed->run, eps_->count() > 0 ? std::optional(eps_->currentData().toDouble()) : std::nullopt);
+        listed == nullptr
+            ? FrameRanking()
+            : rankFrames(listed->run, eps_->count() > 0 ? std::optional(eps_->currentData().toDouble()) : std::nullopt);
     showFrames(*table_, ranking);
-    captioned_->setCaption(ranking.figure == nullptr ? QString()
-                                                     : tr("Run %1, by its harm to each frame's %2. Click a frame to open it and rebuild its attack.")
-                                                           .arg(listed_)
-                                                           .arg(toQt(nameInSentence(ranking.figure->label))));
+    captioned_->setCaption(
+        ranking.figure == nullptr
+            ? QString()
+            : tr("Run %1, by its harm to each frame's %2. Click a frame to open it and rebuild its attack.")
+                  .arg(listed_)
+                  .arg(toQt(nameInSentence(ranking.figure->label))));
 }
 
 void FramesPane::open(int step) {

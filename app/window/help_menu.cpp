@@ -42,7 +42,8 @@ QList<TextTable::Row> keysOf(const QMenuBar &bar) {
         {QT_TR_NOOP("All runs"), QT_TR_NOOP("Show the run"), QT_TR_NOOP("Enter, double-click")},
         {QT_TR_NOOP("All runs"), QT_TR_NOOP("Compare the two that are selected"), QT_TR_NOOP("Ctrl+Enter")},
         {QT_TR_NOOP("All runs"), QT_TR_NOOP("Rename, delete, undo"), QT_TR_NOOP("F2, Del, Ctrl+Z")},
-        {QT_TR_NOOP("A table"), QT_TR_NOOP("Sort by the next column, or the other way"), QT_TR_NOOP("Ctrl+Right, Ctrl+Down")},
+        {QT_TR_NOOP("A table"), QT_TR_NOOP("Sort by the next column, or the other way"),
+         QT_TR_NOOP("Ctrl+Right, Ctrl+Down")},
     });
     for (const auto &[where, what, keys] : Others)
         addKey(rows, QObject::tr(where), QObject::tr(what), QObject::tr(keys));

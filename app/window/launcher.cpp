@@ -1,12 +1,12 @@
 #include "window/launcher.h"
 
 #include "core/errors.h"
+#include "core/strongest_pixels.h"
 #include "core/text.h"
 #include "jobs/options/restart.h"
 #include "widgets/common/banner.h"
 #include "widgets/common/labels.h"
 #include "widgets/panels/attack_panel.h"
-#include "core/strongest_pixels.h"
 #include "window/connecting.h"
 
 #include <QFileInfo>
@@ -171,8 +171,8 @@ const Run *Launcher::knownGradient() const {
         const JobSpec &spec = run.job.spec;
         return spec.isGradient() && run.result && !run.result->values.empty() && open_.isOnOpenFrame(run) &&
                (!spec.isOnDataSet() || &listed == shown) &&
-               spec.selection.views.size() == run.job.frame.cameras.size() && spec.aim == selection_.state().aim && !spec.object &&
-               spec.loss == costedSpec_.loss;
+               spec.selection.views.size() == run.job.frame.cameras.size() && spec.aim == selection_.state().aim &&
+               !spec.object && spec.loss == costedSpec_.loss;
     };
     if (shown != nullptr && serves(*shown))
         return &shown->run;

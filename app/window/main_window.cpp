@@ -12,23 +12,23 @@
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
+#include "widgets/plots/search_plot.h"
 #include "widgets/plots/series_plot.h"
 #include "widgets/prediction/prediction_panel.h"
 #include "widgets/views/camera_grid.h"
 #include "widgets/views/layer_bar.h"
 #include "window/compare_page.h"
 #include "window/docks.h"
+#include "window/edit_menu.h"
+#include "window/export_menu.h"
+#include "window/file_menu.h"
 #include "window/frames_pane.h"
 #include "window/help_menu.h"
 #include "window/modules_pane.h"
 #include "window/objects_pane.h"
-#include "window/runs_page.h"
-#include "widgets/plots/search_plot.h"
-#include "window/edit_menu.h"
-#include "window/export_menu.h"
-#include "window/file_menu.h"
 #include "window/replay_menu.h"
 #include "window/run_menu.h"
+#include "window/runs_page.h"
 #include "window/runs_pane.h"
 #include "window/screenshots.h"
 #include "window/status_line.h"
@@ -85,8 +85,7 @@ QStringList localPaths(const QMimeData &dropped) {
 
 MainWindow::MainWindow(Workspace &workspace, QSettings &settings, QSize size)
     : workspace_(workspace), settings_(settings), banner_(new Banner), inputPanel_(new InputPanel),
-      attackPanel_(new AttackPanel),
-      views_(new ViewsPane(workspace.selection, workspace.open, workspace.viewer)),
+      attackPanel_(new AttackPanel), views_(new ViewsPane(workspace.selection, workspace.open, workspace.viewer)),
       launcher_(workspace.queue, workspace.requests, workspace.project, workspace.selection, workspace.open,
                 workspace.viewer, workspace.opener, workspace.background, *attackPanel_, *banner_),
       setup_(workspace.project, workspace.selection, workspace.open, workspace.opener, *attackPanel_),
@@ -135,7 +134,8 @@ void MainWindow::addMenusAndDocks(QToolBar &toolBar) {
                                    workspace.opener, workspace.background, *banner_, this);
     connect(&launcher_, &Launcher::modelWanted, replays, &ReplayMenu::askForModel);
     connect(replays, &ReplayMenu::resumeWanted, &launcher_, &Launcher::resume);
-    auto *objects = new ObjectMenu(workspace.open, workspace.viewer, objectLauncher_, links_, views_->grid(), *edits_->panel, this);
+    auto *objects =
+        new ObjectMenu(workspace.open, workspace.viewer, objectLauncher_, links_, views_->grid(), *edits_->panel, this);
     views_->grid().addActions({objects->depends, objects->attacks->menuAction()});
     auto *panels = new QMenu(tr("&Panels"), this);
     auto *help = new HelpMenu(*menuBar(), this);
@@ -148,12 +148,13 @@ void MainWindow::addMenusAndDocks(QToolBar &toolBar) {
     auto *modules = new ModulesPane(workspace.queue, workspace.viewer, views_->layerBar(), *objects->why);
     auto *frames = new FramesPane(workspace.queue, workspace.project, workspace.open, workspace.viewer,
                                   workspace.background, workspace.messages, launcher_);
-    docks_ = new Docks(*this,
-                       {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
-                        new RunsPane(workspace.queue, workspace.project, workspace.open, workspace.viewer, runs_, *runs),
-                        results_.prediction, results_.classes, results_.loss, results_.series, results_.memory,
-                        results_.plan, results_.figures, results_.search, objectsPane, modules, frames},
-                       *panels);
+    docks_ =
+        new Docks(*this,
+                  {setupColumn({inputPanel_, edits_->panel, attackPanel_}, runs->panel),
+                   new RunsPane(workspace.queue, workspace.project, workspace.open, workspace.viewer, runs_, *runs),
+                   results_.prediction, results_.classes, results_.loss, results_.series, results_.memory,
+                   results_.plan, results_.figures, results_.search, objectsPane, modules, frames},
+                  *panels);
     connect(objectsPane, &ObjectsPane::objectClicked, this, [this] { docks_->bringUp(Docks::Objects); });
     connect(modules, &ModulesPane::asked, this, [this] { docks_->bringUp(Docks::Modules); });
     connect(frames, &FramesPane::frameOpened, this, [this] { views_->layerBar().setLayer(Layer::Attacked); });
@@ -176,7 +177,10 @@ MainWindow::~MainWindow() {
     workspace_.queue.disconnect(&launcher_);
 }
 
-bool MainWindow::isSettled() const { return !workspace_.open.isOpening() && !views_->isAwaitingPictures() && (comparison_ == nullptr || !comparison_->isAwaitingPictures()); }
+bool MainWindow::isSettled() const {
+    return !workspace_.open.isOpening() && !views_->isAwaitingPictures() &&
+           (comparison_ == nullptr || !comparison_->isAwaitingPictures());
+}
 
 QWidget *MainWindow::makePage(Pages::Page page) {
     RunViewer &viewer = workspace_.viewer;

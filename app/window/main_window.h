@@ -4,8 +4,8 @@
 #include "widgets/views/place_links.h"
 #include "window/object_launcher.h"
 #include "window/pages.h"
-#include "window/run_edits.h"
 #include "window/result_panes.h"
+#include "window/run_edits.h"
 #include "window/setup_watcher.h"
 #include "window/workspace.h"
 

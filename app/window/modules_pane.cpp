@@ -44,7 +44,8 @@ ModulesPane::ModulesPane(JobQueue &queue, RunViewer &viewer, LayerBar &layers, Q
 const ListedRun *ModulesPane::subject() const {
     const ListedRun *newest = queue_.runs().empty() ? nullptr : &queue_.runs().rbegin()->second;
     const ListedRun *listed = newest != nullptr && !newest->run.plan && !newest->run.ended ? newest : viewer_.shown();
-    return listed != nullptr && listed->run.isAttackOnFrame() && (listed->run.result || !listed->run.ended) ? listed : nullptr;
+    return listed != nullptr && listed->run.isAttackOnFrame() && (listed->run.result || !listed->run.ended) ? listed
+                                                                                                            : nullptr;
 }
 
 void ModulesPane::ask() {
@@ -77,7 +78,8 @@ void ModulesPane::showRun() {
                                : tr("After an attack on one frame, this shows how far it moves each module's outputs, "
                                     "beside noise of its size."));
     const QString finding = toQt(activationText(run));
-    if (const QString state = toQt(run.created) + viewer_.namedMoment().name + finding; std::exchange(shown_, state) == state)
+    if (const QString state = toQt(run.created) + viewer_.namedMoment().name + finding;
+        std::exchange(shown_, state) == state)
         return;
     showModules(*table_, run);
     captioned_->setCaption(finding.isEmpty() ? QString()

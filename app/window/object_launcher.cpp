@@ -6,7 +6,9 @@
 namespace blindspot {
 namespace {
 
-Job withSearch(Job job, std::optional<Search::Axis> axis) { return axis ? searchJob(std::move(job), *axis) : std::move(job); }
+Job withSearch(Job job, std::optional<Search::Axis> axis) {
+    return axis ? searchJob(std::move(job), *axis) : std::move(job);
+}
 
 Job gradientOfAllViews(Job job) {
     job.spec.task = task::Gradient{};
@@ -17,8 +19,7 @@ Job gradientOfAllViews(Job job) {
 
 } // namespace
 
-ObjectLauncher::ObjectLauncher(JobQueue &queue, Background &background, Messages &messages,
-                               Launcher &launcher)
+ObjectLauncher::ObjectLauncher(JobQueue &queue, Background &background, Messages &messages, Launcher &launcher)
     : background_(background), messages_(messages), launcher_(launcher) {
     connect(&queue, &JobQueue::turnEnded, this, [this, &queue](RunId id) {
         if (const auto waiting = awaitingGradient_.extract(id); waiting && queue.find(id)->run.hasFinished())

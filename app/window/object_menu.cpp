@@ -12,7 +12,8 @@ ObjectMenu::ObjectMenu(OpenInputs &open, RunViewer &viewer, ObjectLauncher &laun
                        CameraGrid &grid, const SelectionPanel &strongest, QWidget *window)
     : QMenu(tr("&Object"), window), open_(open), launcher_(launcher), links_(links), strongest_(strongest) {
     addCommand(*this, "nextObject", tr("&Next object"), {Qt::Key_N}, [this] { Q_EMIT stepWanted(1); });
-    addCommand(*this, "previousObject", tr("&Previous object"), {Qt::SHIFT | Qt::Key_N}, [this] { Q_EMIT stepWanted(-1); });
+    addCommand(*this, "previousObject", tr("&Previous object"), {Qt::SHIFT | Qt::Key_N},
+               [this] { Q_EMIT stepWanted(-1); });
     zoom = addCommand(*this, "zoomToObject", tr("&Zoom the cameras to it"), {Qt::Key_Z},
                       [this, &grid] { grid.zoomOnto(links_.chosen()->place); });
     addSeparator();
@@ -35,7 +36,8 @@ ObjectMenu::ObjectMenu(OpenInputs &open, RunViewer &viewer, ObjectLauncher &laun
 
     QMenu *whose = addMenu(tr("Attack these pi&xels"));
     pixels = new QActionGroup(this);
-    for (const QString &text : {tr("The selected pixels"), tr("Its own pixels"), tr("All but its own"), tr("Its strongest pixels")})
+    for (const QString &text :
+         {tr("The selected pixels"), tr("Its own pixels"), tr("All but its own"), tr("Its strongest pixels")})
         pixels->addAction(addSwitch(*whose, "objectPixels", text, {}, [](bool) {}));
     pixels->actions().constFirst()->setChecked(true);
     why = addCommand(*this, "why", tr("&Why did it break?"), {Qt::Key_W}, {});
@@ -50,7 +52,8 @@ void ObjectMenu::addGoals(const QString &title, const char *name, std::optional<
         action->setObjectName(QString(verb) + name);
         goals_.emplace_back(action, goal);
     };
-    add(Goal::Vanish, attacks->addAction(tr("Make it vanish"), this, [=, this] { attack(Goal::Vanish, {}, search); }), "vanishIt");
+    add(Goal::Vanish, attacks->addAction(tr("Make it vanish"), this, [=, this] { attack(Goal::Vanish, {}, search); }),
+        "vanishIt");
     QMenu *classes = attacks->addMenu(tr("Change its class"));
     connect(classes, &QMenu::aboutToShow, this, [=, this] { listClasses(*classes, search); });
     add(Goal::Class, classes->menuAction(), "changeIt");
@@ -64,7 +67,8 @@ void ObjectMenu::listClasses(QMenu &menu, std::optional<Search::Axis> search) {
         menu.addAction(tr("To any other"), this, [=, this] { attack(Goal::Class, {}, search); });
     for (int label = 0; label < objects.classCount && links_.chosen() != nullptr; ++label) {
         if (label != links_.chosen()->key.label)
-            menu.addAction(className(objects.head, label).replace('&', "&&"), this, [=, this] { attack(Goal::Class, label, search); });
+            menu.addAction(className(objects.head, label).replace('&', "&&"), this,
+                           [=, this] { attack(Goal::Class, label, search); });
     }
 }
 

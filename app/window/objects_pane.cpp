@@ -22,11 +22,13 @@ constexpr const char *HintFollowed = "hintFollowed";
 
 } // namespace
 
-ObjectsPane::ObjectsPane(OpenInputs &open, RunViewer &viewer, PlaceLinks &links, ObjectMenu &commands, QSettings &settings)
+ObjectsPane::ObjectsPane(OpenInputs &open, RunViewer &viewer, PlaceLinks &links, ObjectMenu &commands,
+                         QSettings &settings)
     : viewer_(viewer), links_(links), commands_(commands), settings_(settings),
       hint_(plainLabel(tr("Start here: click a car, here or in a camera. Then press Attack, choose \"Make it vanish\" "
                           "with the least eps, and press Why."))),
-      broken_(new QCheckBox(tr("Broken only"))), table_(new TextTable), captioned_(new Captioned(table_, "objectsCaption")) {
+      broken_(new QCheckBox(tr("Broken only"))), table_(new TextTable),
+      captioned_(new Captioned(table_, "objectsCaption")) {
     hint_->setObjectName("firstHint");
     hint_->setWordWrap(true);
     hint_->setMargin(6);
@@ -35,7 +37,8 @@ ObjectsPane::ObjectsPane(OpenInputs &open, RunViewer &viewer, PlaceLinks &links,
     hint_->setForegroundRole(QPalette::HighlightedText);
     hint_->hide();
     QLineEdit *filter = filterField("objectFilter", tr("Filter the objects"), tr("Filter, as in: car front"));
-    describe(*broken_, "brokenOnly", tr("Broken only"), tr("Leave out the objects that the attack has left as they were."));
+    describe(*broken_, "brokenOnly", tr("Broken only"),
+             tr("Leave out the objects that the attack has left as they were."));
     describe(*table_, "objectTable", tr("Objects"));
     table_->setToolTip({});
     table_->setContextMenuPolicy(Qt::ActionsContextMenu);
@@ -71,15 +74,18 @@ ObjectsPane::ObjectsPane(OpenInputs &open, RunViewer &viewer, PlaceLinks &links,
 
 QLayout *ObjectsPane::commandRows() {
     auto *pixels = new QComboBox;
-    describe(*pixels, "objectPixels", tr("Which pixels an attack on the object may change"),
-             tr("Which pixels an attack on the object may change. Its strongest are the share beside Top by gradient."));
+    describe(
+        *pixels, "objectPixels", tr("Which pixels an attack on the object may change"),
+        tr("Which pixels an attack on the object may change. Its strongest are the share beside Top by gradient."));
     for (int place = 0; QAction *choice : commands_.pixels->actions()) {
         pixels->addItem(choice->text());
         connect(choice, &QAction::triggered, pixels, [pixels, index = place++] { pixels->setCurrentIndex(index); });
     }
-    connect(pixels, &QComboBox::currentIndexChanged, this, [this](int index) { commands_.pixels->actions().at(index)->setChecked(true); });
+    connect(pixels, &QComboBox::currentIndexChanged, this,
+            [this](int index) { commands_.pixels->actions().at(index)->setChecked(true); });
     auto *attack = new QToolButton;
-    describe(*attack, "attackObject", tr("Attack the object"), tr("Make it vanish, change its class or move it, and search for how little that takes."));
+    describe(*attack, "attackObject", tr("Attack the object"),
+             tr("Make it vanish, change its class or move it, and search for how little that takes."));
     attack->setText(tr("Attack"));
     attack->setMenu(commands_.attacks);
     attack->setPopupMode(QToolButton::InstantPopup);
@@ -137,14 +143,16 @@ void ObjectsPane::showRows() {
     const bool isKnown = shown.moment.clean() != nullptr;
     showObjects(*table_, objects, run, broken_->isChecked());
     broken_->setEnabled(objects.hasFates);
-    table_->setEmptyText(!isKnown ? tr("What the model sees will be listed here.")
+    table_->setEmptyText(!isKnown                                       ? tr("What the model sees will be listed here.")
                          : objects.source == FrameObjects::Source::None ? toQt(sourceText(objects))
-                         : objects.all.empty() ? tr("The model sees no objects in this frame.")
-                                               : tr("No object broke."));
+                         : objects.all.empty()                          ? tr("The model sees no objects in this frame.")
+                                                                        : tr("No object broke."));
     const QString finding = joinedParts({toQt(searchText(run)), toQt(brokenText(objects))}, ". ");
-    captioned_->setCaption(objects.source == FrameObjects::Source::None
-                               ? finding
-                               : joinedParts({finding, shown.name.isEmpty() ? QString() : shown.frameCaption(), toQt(sourceText(objects))}, ". "));
+    captioned_->setCaption(
+        objects.source == FrameObjects::Source::None
+            ? finding
+            : joinedParts({finding, shown.name.isEmpty() ? QString() : shown.frameCaption(), toQt(sourceText(objects))},
+                          ". "));
 }
 
 } // namespace blindspot

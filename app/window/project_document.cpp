@@ -140,7 +140,10 @@ void ProjectDocument::open(const std::string &path) {
             return;
         }
         generation_ = project->second;
-        adopt(project->first);
+        std::map<RunId, Run> runs = std::exchange(project->first.state.runs, {});
+        if (!runs.empty())
+            project->first.state.runs.insert(*runs.rbegin());
+        adopt(project->first, std::move(runs));
         Q_EMIT opened(project->first);
     });
 }
@@ -149,10 +152,10 @@ void ProjectDocument::close() {
     flush();
     onDisk(&WorkingProject::close, [](const QString &) {});
     ++generation_;
-    adopt({});
+    adopt({}, {});
 }
 
-void ProjectDocument::adopt(const OpenedProject &project) {
+void ProjectDocument::adopt(const OpenedProject &project, std::map<RunId, Run> runs) {
     Q_EMIT aboutToForgetRuns();
     path_ = project.path;
     isReadOnly_ = project.isReadOnly;
@@ -164,7 +167,7 @@ void ProjectDocument::adopt(const OpenedProject &project) {
     reading_ -= static_cast<int>(std::exchange(awaitingArrays_, {}).size());
     lastUse_.clear();
     autosave_.stop();
-    queue_.reset(project.state.runs, project.lastId);
+    queue_.reset(std::move(runs), project.lastId);
     Q_EMIT changed();
 }
 
@@ -219,29 +222,36 @@ void ProjectDocument::withArrays(RunId id, const std::function<void()> &then) {
         return;
     ++reading_;
     const auto whole = std::make_shared<Run>();
-    const auto takeArrays = [this, whole](Run &run) {
+    const auto takeArrays = [whole](Run &run) {
         whole->label = run.label;
         whole->job.spec.model = run.job.spec.model;
         whole->job.spec.isHostChosen = run.job.spec.isHostChosen;
-        for (const auto &[otherId, other] : queue_.runs()) {
-            if (other.run.job.frame == whole->job.frame)
-                whole->job.frame = other.run.job.frame;
-        }
-        run = *whole;
+        run = std::move(*whole);
     };
-    onDisk([whole, id](WorkingProject &files) { *whole = files.load(id); },
-           [this, id, takeArrays](const QString &failure) {
-               --reading_;
-               const auto waiting = awaitingArrays_.extract(id);
-               if (!failure.isEmpty()) {
-                   queue_.cancel(id);
-                   Q_EMIT problem(tr("Run %1 cannot be read. %2").arg(id).arg(failure));
-                   return;
-               }
-               queue_.edit(id, takeArrays);
-               for (const std::function<void()> &next : waiting.mapped())
-                   next();
-           });
+    std::map<const uint8_t *, Frame> held;
+    for (const auto &[otherId, other] : queue_.runs()) {
+        if (other.run.hasArrays)
+            held.try_emplace(other.run.job.frame.pixels.data(), other.run.job.frame);
+    }
+    const auto read = [whole, id, held](WorkingProject &files) {
+        *whole = files.load(id);
+        for (const auto &[pixels, frame] : held) { // Runs share a frame's pixels.
+            if (frame == whole->job.frame)
+                whole->job.frame = frame;
+        }
+    };
+    onDisk(read, [this, id, takeArrays](const QString &failure) {
+        --reading_;
+        const auto waiting = awaitingArrays_.extract(id);
+        if (!failure.isEmpty()) {
+            queue_.cancel(id);
+            Q_EMIT problem(tr("Run %1 cannot be read. %2").arg(id).arg(failure));
+            return;
+        }
+        queue_.edit(id, takeArrays);
+        for (const std::function<void()> &next : waiting.mapped())
+            next();
+    });
 }
 
 void ProjectDocument::withAllFigures(const std::function<void(const std::map<RunId, Run> &)> &then) {
@@ -295,7 +305,8 @@ void ProjectDocument::keepForRecovery() {
 
 bool ProjectDocument::canReadBack(RunId id) const {
     const Run &run = queue_.find(id)->run;
-    return !run.hasArrays || (run.plan && run.ended && !unstored_.contains(id) && !unwritten_.contains(id) && !storage_.isBusy());
+    return !run.hasArrays ||
+           (run.plan && run.ended && !unstored_.contains(id) && !unwritten_.contains(id) && !storage_.isBusy());
 }
 
 void ProjectDocument::freeMemory() {

@@ -54,7 +54,7 @@ public:
 
 Q_SIGNALS:
     void aboutToForgetRuns();
-    /// The queue has the runs by now.
+    /// The queue has the runs by now, and `project` only the newest.
     void opened(const blindspot::OpenedProject &project);
     void openingFailed(const QString &message);
     void aboutToSave();
@@ -76,7 +76,7 @@ private:
     void receive(RunId id, const Event &event);
     void flush();
     ProjectState state(bool hasAllRuns) const;
-    void adopt(const OpenedProject &project);
+    void adopt(const OpenedProject &project, std::map<RunId, Run> runs);
     void noteChange();
     void keepForRecovery();
     void freeMemory();
@@ -91,7 +91,7 @@ private:
     int changeCount_ = 0;
     std::set<RunId> unstored_; ///< Those that the disk refused.
     std::set<RunId> editedAndRemoved_;
-    std::set<RunId> dropped_;  ///< Those that were not worth storing.
+    std::set<RunId> dropped_; ///< Those that were not worth storing.
     std::map<RunId, std::vector<Event>> unwritten_;
     bool wantsFlush_ = false;
     bool hasRecoveryFailed_ = false;

@@ -42,8 +42,8 @@ QStringList remarksOnFigures(const Run &run) {
 
 ResultPanes::ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectDocument &project,
                          SelectionDocument &selection, OpenInputs &open, RunViewer &viewer, ResultPictures &pictures)
-    : prediction(new PredictionPanel), loss(new LossPlot), series(new SeriesPlot), search(new SearchPlot), memory(new MemoryPlot),
-      plan(new PlanChart), classTable(new ClassTable), figureTable(new FigurePanel),
+    : prediction(new PredictionPanel), loss(new LossPlot), series(new SeriesPlot), search(new SearchPlot),
+      memory(new MemoryPlot), plan(new PlanChart), classTable(new ClassTable), figureTable(new FigurePanel),
       classes(new Captioned(classTable, "classesCaption")), figures(new Captioned(figureTable, "figuresCaption")),
       queue_(queue), requests_(requests), project_(project), selection_(selection), open_(open), viewer_(viewer),
       pictures_(pictures) {

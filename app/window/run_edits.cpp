@@ -30,9 +30,13 @@ void RunEdits::relabel(RunId id, const std::string &name, const std::string &not
     if (listed == nullptr || (listed->run.label.name == name && listed->run.label.notes == notes))
         return;
     const auto setter = [this, id](const std::string &newName, const std::string &newNotes) {
-        return [=, this] { project_.edit(id, [&](Run &run) { std::tie(run.label.name, run.label.notes) = std::tie(newName, newNotes); }); };
+        return [=, this] {
+            project_.edit(id,
+                          [&](Run &run) { std::tie(run.label.name, run.label.notes) = std::tie(newName, newNotes); });
+        };
     };
-    history_.push(new RunEdit(tr("renaming run %1").arg(id), setter(name, notes), setter(listed->run.label.name, listed->run.label.notes)));
+    history_.push(new RunEdit(tr("renaming run %1").arg(id), setter(name, notes),
+                              setter(listed->run.label.name, listed->run.label.notes)));
 }
 
 void RunEdits::remove(std::vector<RunId> ids) {

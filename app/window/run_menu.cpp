@@ -13,13 +13,13 @@
 
 namespace blindspot {
 
-RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocument &selection,
-                 OpenInputs &open, RunViewer &viewer, Launcher &launcher, RunEdits &edits, QWidget *window)
-    : QMenu(tr("&Run"), window), queue_(queue), requests_(requests), selection_(selection),
-      open_(open), viewer_(viewer), launcher_(launcher), edits_(edits) {
+RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocument &selection, OpenInputs &open,
+                 RunViewer &viewer, Launcher &launcher, RunEdits &edits, QWidget *window)
+    : QMenu(tr("&Run"), window), queue_(queue), requests_(requests), selection_(selection), open_(open),
+      viewer_(viewer), launcher_(launcher), edits_(edits) {
     run_ = addCommand(*this, "run", tr("&Run the attack"), {Qt::CTRL | Qt::Key_R}, [&] { launcher.startAttack(); });
-    gradient_ =
-        addCommand(*this, "gradient", tr("Take the &gradient"), {Qt::CTRL | Qt::Key_G}, [&] { launcher.startGradient(); });
+    gradient_ = addCommand(*this, "gradient", tr("Take the &gradient"), {Qt::CTRL | Qt::Key_G},
+                           [&] { launcher.startGradient(); });
     series_ =
         addCommand(*this, "series", tr("&Series…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSeries(); });
     dataSet_ = addCommand(*this, "dataSet", tr("The &whole data set…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_W},
@@ -47,7 +47,8 @@ RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocumen
     duplicate = addCommand(*this, "duplicate", tr("&Duplicate and edit"), {Qt::CTRL | Qt::Key_D},
                            [&] { launcher.duplicate(viewer_.shown()->id); });
     rename = addCommand(*this, "rename", tr("&Name and notes…"), {Qt::Key_F2}, [this] { askForLabel(); });
-    remove = addCommand(*this, "remove", tr("Remove from the pro&ject"), {}, [&] { edits_.remove({viewer_.shown()->id}); });
+    remove =
+        addCommand(*this, "remove", tr("Remove from the pro&ject"), {}, [&] { edits_.remove({viewer_.shown()->id}); });
     addAction(edits.history().createUndoAction(this, tr("&Undo")));
     explain(*resume, tr("Takes the steps that are left. On the CPU it ends as an unbroken run would, bit for bit."));
     explain(*run_, tr("If another is running, it waits its turn."));
@@ -179,7 +180,8 @@ void RunMenu::askForLabel() {
     const ListedRun &shown = *viewer_.shown();
     auto *dialog = new LabelDialog(shown.id, shown.run.label, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
-    connect(dialog, &QDialog::accepted, this, [this, dialog, id = shown.id] { edits_.relabel(id, dialog->name(), dialog->notes()); });
+    connect(dialog, &QDialog::accepted, this,
+            [this, dialog, id = shown.id] { edits_.relabel(id, dialog->name(), dialog->notes()); });
     dialog->open();
 }
 

@@ -15,8 +15,8 @@ class RunMenu : public QMenu {
     Q_OBJECT
 
 public:
-    RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocument &selection,
-            OpenInputs &open, RunViewer &viewer, Launcher &launcher, RunEdits &edits, QWidget *window);
+    RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocument &selection, OpenInputs &open,
+            RunViewer &viewer, Launcher &launcher, RunEdits &edits, QWidget *window);
 
     /// For the caller to place.
     LaunchPanel *panel = nullptr;

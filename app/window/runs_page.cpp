@@ -15,7 +15,8 @@ RunsPage::RunsPage(RunModel &runs, RunEdits &edits) {
     QLineEdit *filter = filterField("runFilter", tr("Filter the runs"), tr("Filter, as in: 8/255 front"));
     auto *commands = new QHBoxLayout;
     commands->addWidget(filter, 1);
-    const auto add = [&](const char *name, const QString &text, const QKeySequence &keys, const std::function<void()> &act) {
+    const auto add = [&](const char *name, const QString &text, const QKeySequence &keys,
+                         const std::function<void()> &act) {
         auto *action = new QAction(text, this);
         action->setObjectName(name);
         action->setData(keys);
@@ -27,12 +28,14 @@ RunsPage::RunsPage(RunModel &runs, RunEdits &edits) {
         commands->addWidget(button);
         return action;
     };
-    QAction *show = add("showRun", tr("Show"), Qt::Key_Return, [this, table] { Q_EMIT showWanted(table->selectedRuns().at(0)); });
+    QAction *show =
+        add("showRun", tr("Show"), Qt::Key_Return, [this, table] { Q_EMIT showWanted(table->selectedRuns().at(0)); });
     QAction *beside = add("compareRuns", tr("Compare the two"), Qt::CTRL | Qt::Key_Return, [this, table] {
         Q_EMIT sideBySideWanted(table->selectedRuns().at(0), table->selectedRuns().at(1));
     });
     QAction *rename = add("renameRun", tr("Rename"), Qt::Key_F2, [table] { table->renameCurrent(); });
-    QAction *remove = add("deleteRuns", tr("Delete"), Qt::Key_Delete, [&edits, table] { edits.remove(table->selectedRuns()); });
+    QAction *remove =
+        add("deleteRuns", tr("Delete"), Qt::Key_Delete, [&edits, table] { edits.remove(table->selectedRuns()); });
     QAction *undo = add("undoRuns", tr("Undo"), Qt::CTRL | Qt::Key_Z, [&edits] { edits.history().undo(); });
     QAction *redo = add("redoRuns", tr("Redo"), Qt::CTRL | Qt::SHIFT | Qt::Key_Z, [&edits] { edits.history().redo(); });
 

@@ -26,8 +26,10 @@ RunsPane::RunsPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, 
     layout->setContentsMargins(2, 2, 6, 4);
     layout->setSpacing(4);
     layout->addWidget(list_, 0, 0, 1, 4);
-    for (int column = 0; const auto &[action, text] : {std::pair(commands.pause, tr("Pause")), {commands.cancel, tr("Cancel")},
-                                                       {commands.more, tr("Continue…")}, {commands.duplicate, tr("Duplicate")}}) {
+    for (int column = 0; const auto &[action, text] : {std::pair(commands.pause, tr("Pause")),
+                                                       {commands.cancel, tr("Cancel")},
+                                                       {commands.more, tr("Continue…")},
+                                                       {commands.duplicate, tr("Duplicate")}}) {
         QToolButton *button = buttonFor(*action, text);
         button->setToolButtonStyle(Qt::ToolButtonTextOnly);
         layout->addWidget(button, 1, column++);
@@ -51,7 +53,8 @@ RunsPane::RunsPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, 
 }
 
 bool RunsPane::isComparable(const ListedRun &listed) const {
-    return viewer_.shown() != nullptr && &listed != viewer_.shown() && !listed.run.steps.empty() && open_.isOnOpenFrame(listed.run);
+    return viewer_.shown() != nullptr && &listed != viewer_.shown() && !listed.run.steps.empty() &&
+           open_.isOnOpenFrame(listed.run);
 }
 
 void RunsPane::listInBox(const std::vector<RunId> &ids) {
@@ -62,12 +65,14 @@ void RunsPane::listInBox(const std::vector<RunId> &ids) {
                                       : tr("Compare with %1: %2").arg(id).arg(toQt(jobText(queue_.find(id)->run.job))),
                               id);
     }
-    compare_->setCurrentIndex(std::max(compare_->findData(viewer_.compared() != nullptr ? viewer_.compared()->id : 0), 0));
+    compare_->setCurrentIndex(
+        std::max(compare_->findData(viewer_.compared() != nullptr ? viewer_.compared()->id : 0), 0));
 }
 
 /// The box lists all runs only once it is used, since there may be a thousand.
 bool RunsPane::eventFilter(QObject * /*watched*/, QEvent *event) {
-    if (event->type() == QEvent::MouseButtonPress || event->type() == QEvent::KeyPress || event->type() == QEvent::Wheel) {
+    if (event->type() == QEvent::MouseButtonPress || event->type() == QEvent::KeyPress ||
+        event->type() == QEvent::Wheel) {
         std::vector<RunId> comparable{0};
         for (const auto &[id, listed] : queue_.runs()) {
             if (isComparable(listed))
@@ -80,7 +85,8 @@ bool RunsPane::eventFilter(QObject * /*watched*/, QEvent *event) {
 
 void RunsPane::showRuns() {
     list_->showRuns(viewer_.shown() != nullptr ? viewer_.shown()->id : 0, viewer_.overlaid());
-    compare_->setEnabled(std::ranges::any_of(queue_.runs(), [this](const auto &entry) { return isComparable(entry.second); }));
+    compare_->setEnabled(
+        std::ranges::any_of(queue_.runs(), [this](const auto &entry) { return isComparable(entry.second); }));
     if (!compare_->view()->isVisible())
         listInBox(viewer_.compared() != nullptr ? std::vector{0, viewer_.compared()->id} : std::vector{0});
 }

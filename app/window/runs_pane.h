@@ -17,7 +17,8 @@ class RunsPane : public QWidget {
     Q_OBJECT
 
 public:
-    RunsPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer, RunModel &runs, const RunMenu &commands);
+    RunsPane(JobQueue &queue, ProjectDocument &project, OpenInputs &open, RunViewer &viewer, RunModel &runs,
+             const RunMenu &commands);
 
     bool eventFilter(QObject *watched, QEvent *event) override;
 

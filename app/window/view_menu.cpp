@@ -40,7 +40,8 @@ ViewMenu::ViewMenu(Pages &pages, ViewsPane &views, InputPanel &inputs, Backgroun
             [&layerBar, predictions] { predictions->setChecked(layerBar.look().showsPredictions); });
     QAction *ground = addSwitch(*this, "showGround", tr("Lay the map on the ground"), {Qt::Key_M},
                                 [&layerBar](bool isOn) { layerBar.setGroundShown(isOn); });
-    connect(&layerBar, &LayerBar::lookChanged, ground, [&layerBar, ground] { ground->setChecked(layerBar.look().showsGround); });
+    connect(&layerBar, &LayerBar::lookChanged, ground,
+            [&layerBar, ground] { ground->setChecked(layerBar.look().showsGround); });
     addSeparator();
     toolBar.addSeparator();
     addZoom(views.grid(), toolBar);
@@ -82,7 +83,8 @@ void ViewMenu::addLayers(LayerBar &layerBar, QToolBar &toolBar) {
     addLayer(Layer::Perturbation, "perturbationLayer", tr("&Perturbation"),
              tr("Where neighbouring pixels were pushed the same way."));
     addLayer(Layer::Gradient, "gradientLayer", tr("&Gradient"), tr("Where the loss is sensitive to the pixels."));
-    addLayer(Layer::Module, "moduleLayer", tr("Mod&ule"), tr("Where the attack changes the outputs of the module that is chosen in the Modules panel."));
+    addLayer(Layer::Module, "moduleLayer", tr("Mod&ule"),
+             tr("Where the attack changes the outputs of the module that is chosen in the Modules panel."));
 }
 
 void ViewMenu::addReach(CameraGrid &grid, BackgroundRequests &requests) {

@@ -18,8 +18,8 @@ class ViewMenu : public QMenu {
     Q_OBJECT
 
 public:
-    ViewMenu(Pages &pages, ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar, QSettings &settings,
-             QWidget *window);
+    ViewMenu(Pages &pages, ViewsPane &views, InputPanel &inputs, BackgroundRequests &requests, QToolBar &toolBar,
+             QSettings &settings, QWidget *window);
 
 private:
     void addLayers(LayerBar &layerBar, QToolBar &toolBar);

@@ -16,7 +16,8 @@ namespace blindspot {
 ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &viewer)
     : selection_(selection), open_(open), viewer_(viewer), tools_(new SelectionTools(selection_)),
       grid_(new CameraGrid(selection_, viewer_.drawnSelection(), *tools_)), layerBar_(new LayerBar),
-      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox), boxLegend_(new Legend), middle_(new QVBoxLayout) {
+      play_(new QAction(tr("Pla&y the steps"), this)), whoseSelection_(new QComboBox), boxLegend_(new Legend),
+      middle_(new QVBoxLayout) {
     play_->setObjectName("play");
     play_->setCheckable(true);
     play_->setShortcut(Qt::Key_K);
@@ -97,7 +98,8 @@ void ViewsPane::showMoment() {
     layerBar_->showContent(
         content, !(look.layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty(),
         moment.clean() != nullptr && (has3dBoxes || headOverViews(*moment.clean(), spec.card).hasPicture()),
-        moment.clean() != nullptr && !content.calibration.empty() && headOnGround(*moment.clean(), spec.card).hasPicture());
+        moment.clean() != nullptr && !content.calibration.empty() &&
+            headOnGround(*moment.clean(), spec.card).hasPicture());
     grid_->showContent(content);
     if (content.fromAbove.empty())
         Q_EMIT heatFromAbove({}, {});

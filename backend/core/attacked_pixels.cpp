@@ -1,6 +1,9 @@
 #include "core/attacked_pixels.h"
 
+#include "core/byte_buffer.h"
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace blindspot {
@@ -19,24 +22,54 @@ float largestMagnitude(const Array<float> &values) {
 
 int wholeLevelsWithin(double eps) { return static_cast<int>(std::floor(std::fmin(eps, 1) * 255 + 1e-6)); }
 
-uint8_t attackedLevel(uint8_t clean, float change, const Rounding &rounding) {
-    const auto bound = static_cast<float>(rounding.wholeLevels);
+namespace {
+
+/// With no call or branch in it, so that a loop of them is vectorised.
+template <bool RoundsUp> int levelOf(float clean, float change, float bound, float lift) {
+    constexpr float DropsFractions = 0x1.8p23F;
     float levels = std::max(-bound, std::min(bound, change * 255));
-    if (rounding.upFrom)
-        levels = std::copysign(std::floor(std::abs(levels) + (1 - *rounding.upFrom)), levels);
-    return static_cast<uint8_t>(std::lrint(std::clamp(static_cast<float>(clean) + levels, 0.0F, 255.0F)));
+    if constexpr (RoundsUp)
+        levels = std::copysign(static_cast<float>(static_cast<int>(std::abs(levels) + lift)), levels);
+    return std::clamp(static_cast<int>(clean + levels + DropsFractions - DropsFractions), 0, 255);
+}
+
+template <bool RoundsUp>
+void attackView(const uint8_t *clean, const float *changes, size_t area, const Rounding &rounding, uint8_t *attacked) {
+    constexpr size_t Block = 512;
+    const auto bound = static_cast<float>(rounding.wholeLevels);
+    const float lift = 1 - rounding.upFrom.value_or(1);
+    std::array<float, 3 * Block> inPixelOrder{};
+    std::array<uint8_t, 3 * Block> levels{};
+    for (size_t first = 0; first < area; first += Block) {
+        const size_t count = std::min(Block, area - first);
+        for (size_t pixel = 0; pixel < count; ++pixel) {
+            inPixelOrder[3 * pixel] = changes[first + pixel];
+            inPixelOrder[3 * pixel + 1] = changes[area + first + pixel];
+            inPixelOrder[3 * pixel + 2] = changes[2 * area + first + pixel];
+        }
+        std::copy_n(clean + 3 * first, 3 * count, levels.begin());
+        for (size_t value = 0; value < levels.size(); ++value)
+            levels[value] = static_cast<uint8_t>(levelOf<RoundsUp>(levels[value], inPixelOrder[value], bound, lift));
+        std::copy_n(levels.begin(), 3 * count, attacked + 3 * first);
+    }
+}
+
+} // namespace
+
+uint8_t attackedLevel(uint8_t clean, float change, const Rounding &rounding) {
+    const auto level = rounding.upFrom ? levelOf<true> : levelOf<false>;
+    return static_cast<uint8_t>(
+        level(clean, change, static_cast<float>(rounding.wholeLevels), 1 - rounding.upFrom.value_or(1)));
 }
 
 Array<uint8_t> attackedPixels(const Frame &frame, const Array<float> &delta, const Rounding &rounding) {
     const size_t area = static_cast<size_t>(frame.height()) * static_cast<size_t>(frame.width());
-    std::vector<uint8_t> pixels(frame.pixels.elements().begin(), frame.pixels.elements().end());
-    for (size_t plane = 0; plane < 3 * frame.cameras.size(); ++plane) {
-        const float *changes = delta.data() + plane * area;
-        uint8_t *channel = pixels.data() + plane / 3 * 3 * area + plane % 3;
-        for (size_t pixel = 0; pixel < area; ++pixel)
-            channel[3 * pixel] = attackedLevel(channel[3 * pixel], changes[pixel], rounding);
-    }
-    return {frame.pixels.shape(), std::move(pixels)};
+    const ByteBuffer buffer = newByteBuffer(frame.pixels.elements().size());
+    auto *pixels = reinterpret_cast<uint8_t *>(buffer.get());
+    const auto attack = rounding.upFrom ? attackView<true> : attackView<false>;
+    for (size_t first = 0; first < frame.pixels.elements().size(); first += 3 * area)
+        attack(frame.pixels.data() + first, delta.data() + first, area, rounding, pixels + first);
+    return {frame.pixels.shape(), std::shared_ptr<const uint8_t>(buffer, pixels)};
 }
 
 } // namespace blindspot

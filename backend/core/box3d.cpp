@@ -118,7 +118,8 @@ std::vector<BoxFate> fatesOf(std::span<const Box3d> before, std::span<const Box3
     const std::vector<Box3d> later = confident(now, threshold);
     for (const Box3d &old : confident(before, threshold)) {
         for (size_t place = 0; place < later.size(); ++place) {
-            if (later[place].label == old.label && old.distanceTo(later[place]) < MovedMetres)
+            if (later[place].label == old.label && std::abs(old.centre[0] - later[place].centre[0]) < MovedMetres &&
+                old.distanceTo(later[place]) < MovedMetres)
                 pairs.emplace_back(old.distanceTo(later[place]), fates.size(), place);
         }
         fates.push_back({Fate::Lost, old});

@@ -10,7 +10,7 @@ ByteBuffer newByteBuffer(size_t size) {
     constexpr size_t HugePage = 2 * MiB;
     ByteBuffer buffer(new std::byte[size]);
     void *start = buffer.get();
-    if (size >= 16 * HugePage && std::align(HugePage, HugePage, start, size) != nullptr)
+    if (size >= 8 * HugePage && std::align(HugePage, HugePage, start, size) != nullptr)
         madvise(start, size / HugePage * HugePage, MADV_HUGEPAGE);
     return buffer;
 }

@@ -47,7 +47,8 @@ std::string signatureOf(const Program &program, size_t index, const CallLayout &
 }
 
 /// Nothing if the kernel refuses the made-up numbers.
-std::optional<CallTrial> attempt(const Program &program, const Node &node, const Kernel &kernel, const CallLayout &layout) {
+std::optional<CallTrial> attempt(const Program &program, const Node &node, const Kernel &kernel,
+                                 const CallLayout &layout) {
     try {
         return runTrial(program, node, kernel, layout);
     } catch (const c10::Error &error) {
@@ -165,8 +166,8 @@ private:
         checkStop_(Phase::Other);
         const Node &node = graph_.nodes[index];
         const std::optional<CallTrial> ours = hasPreparedWeights(program_, index)
-                                              ? attempt(program_, node, *withTrialWeights(node, layout), layout)
-                                              : attempt(program_, node, program_.kernel(index), layout);
+                                                  ? attempt(program_, node, *withTrialWeights(node, layout), layout)
+                                                  : attempt(program_, node, program_.kernel(index), layout);
         Outcome outcome;
         if (ours)
             outcome.results = layout.outputGradients.empty() ? ours->outputs : ours->inputGradients;

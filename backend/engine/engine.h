@@ -11,9 +11,9 @@ struct EngineOptions {
     at::Device device = at::kCPU;
     KernelSet kernels = KernelSet::Fastest;
     bool usesBfloat16 = false;
-    bool usesTf32 = false; ///< The device is told so. What was computed once holds for one setting only.
+    bool usesTf32 = false;     ///< The device is told so. What was computed once holds for one setting only.
     bool keepsModules = false; ///< Nothing is folded or moved from one module to another, so each gives what it would.
-    CallNames plainCalls;  ///< Those that a CallCheck has found wrong.
+    CallNames plainCalls;      ///< Those that a CallCheck has found wrong.
     /// Heads are cut into chunks from values of this size on, whatever the budget, which so changes no bit of theirs.
     int64_t largeBytes = 64 * MiB;
 

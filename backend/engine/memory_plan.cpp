@@ -56,9 +56,9 @@ private:
         if (memory_.isForwardOnly)
             plan.step.forecast = simulate(program_, forwardSchedule(program_));
         else
-        plan.step = planner_.within(ownBytes ? *ownBytes - plan.backwardWeightBytes
-                                             : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling),
-                                    !keepsBackward);
+            plan.step = planner_.within(ownBytes ? *ownBytes - plan.backwardWeightBytes
+                                                 : scaled(std::max(limit(), floorBytes) - heldBytes, 1 / swelling),
+                                        !keepsBackward);
         plan.peakBytes = std::max(floorBytes, heldBytes + scaled(plan.step.forecast.peakBytes, swelling));
         plan.recomputedShare =
             forwardSeconds_ > 0 ? NominalSpeed.secondsFor(plan.step.forecast.repeatedWork) / forwardSeconds_ : 0;

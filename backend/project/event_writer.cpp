@@ -87,7 +87,7 @@ void EventWriter::dropPictures(int64_t row) const {
     stored.bind(1, row);
     if (!stored.executeStep())
         return;
-    const Message figures = encode(decode<Event>(messageIn(stored, Arrays::Skip), Arrays::Skip));
+    const Message figures = encode(decode<Event>({stored.getColumn(0).getString(), {}}, Arrays::Skip));
     stored.reset();
     SQLite::Statement update(database_, "UPDATE events SET json = ?, payload = ? WHERE id = ?");
     update.bind(3, row);

@@ -175,14 +175,18 @@ Cells lastCells(const JobSpec &spec) {
         return textCell(listText(list, scale, spec, ","));
     };
     const auto *sweep = spec.card.hasHistory() ? spec.as<task::Sweep>() : nullptr;
-    cells.insert(cells.end(), {{"classes", listCell(spec.loss.classes, Scale::Classes)},
-                               {"objects", listCell(spec.loss.objects, Scale::Numbers)},
-                               {"box_parts", listCell(spec.loss.boxParts, Scale::Parts)},
-                               {"history", sweep != nullptr ? std::string(choiceOf(sweep->history).word) : ""},
-                               {"attacked_frames", countCell(sweep != nullptr ? sweep->attackedFrames : 0)},
- {"object", textCell(spec.object ? spec.object->key.name : "")},
- {"goal", spec.object ? std::string(choiceOf(spec.object->goal).word) : ""},
- {"search", spec.search ? std::string(protocol::namesOf(Search::Axis{}).at(static_cast<size_t>(spec.search->axis))) : ""}});
+    cells.insert(
+        cells.end(),
+        {{"classes", listCell(spec.loss.classes, Scale::Classes)},
+         {"objects", listCell(spec.loss.objects, Scale::Numbers)},
+         {"box_parts", listCell(spec.loss.boxParts, Scale::Parts)},
+         {"history", sweep != nullptr ? std::string(choiceOf(sweep->history).word) : ""},
+         {"attacked_frames", countCell(sweep != nullptr ? sweep->attackedFrames : 0)},
+         {"object", textCell(spec.object ? spec.object->key.name : "")},
+         {"goal", spec.object ? std::string(choiceOf(spec.object->goal).word) : ""},
+         {"search", spec.search
+                        ? std::string(protocol::namesOf(Search::Axis{}).at(static_cast<size_t>(spec.search->axis)))
+                        : ""}});
     return cells;
 }
 

@@ -100,8 +100,9 @@ Json searchFigures(const Run &run) {
     if (isOfPixels)
         object["smallest_share"] = holds ? Json(held->share) : Json();
     for (const Trial &trial : run.trials)
-        object["trials"].push_back(
-            {{isOfPixels ? "pixels" : "eps", trial.amount}, {"fooled", trial.isFooled}, {"loss", trial.prediction.loss}});
+        object["trials"].push_back({{isOfPixels ? "pixels" : "eps", trial.amount},
+                                    {"fooled", trial.isFooled},
+                                    {"loss", trial.prediction.loss}});
     return object;
 }
 

@@ -38,12 +38,37 @@ SharedBytes packed(const Message &message) {
     return {{buffer.get(), output.pos}, buffer};
 }
 
-SharedBytes unpacked(std::span<const std::byte> bytes) {
-    const unsigned long long size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
+using Blob = std::unique_ptr<sqlite3_blob, decltype(&sqlite3_blob_close)>;
+
+void readPart(const Blob &blob, std::span<std::byte> into, size_t from) {
+    if (const int code =
+            sqlite3_blob_read(blob.get(), into.data(), static_cast<int>(into.size()), static_cast<int>(from)))
+        throw SQLite::Exception(sqlite3_errstr(code), code);
+}
+
+/// A piece at a time, since fresh memory for a copy of the row takes as long as unpacking does.
+SharedBytes unpacked(const Blob &blob, size_t stored) {
+    std::vector<std::byte> piece(std::min<size_t>(stored, MiB / 2));
+    readPart(blob, piece, 0);
+    const unsigned long long size = ZSTD_getFrameContentSize(piece.data(), piece.size());
     if (size > MostUnpackedBytes) // The codes for "unknown" and "not Zstandard" are larger too.
         throw MalformedMessage("a packed array has no size that could be right");
     const ByteBuffer buffer = newByteBuffer(size);
-    if (ZSTD_decompress(buffer.get(), size, bytes.data(), bytes.size()) != size)
+    const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    ZSTD_outBuffer output{buffer.get(), size, 0};
+    ZSTD_inBuffer input{piece.data(), piece.size(), 0};
+    size_t read = piece.size();
+    for (size_t left = 1; left > 0;) {
+        if (input.pos == input.size && read < stored) {
+            input = {piece.data(), std::min(piece.size(), stored - read), 0};
+            readPart(blob, std::span(piece).first(input.size), std::exchange(read, read + input.size));
+        }
+        const std::pair before(input.pos, output.pos);
+        left = ZSTD_decompressStream(context.get(), &output, &input);
+        if (ZSTD_isError(left) != 0 || (left > 0 && before == std::pair(input.pos, output.pos)))
+            throw MalformedMessage("a packed array fails its checksum");
+    }
+    if (output.pos != size || input.pos != input.size || read != stored)
         throw MalformedMessage("a packed array fails its checksum");
     return {{buffer.get(), size}, buffer};
 }
@@ -63,18 +88,23 @@ int64_t insertMessage(SQLite::Statement &statement, const Message &message) {
     return std::ssize(payload.bytes);
 }
 
-Message messageIn(SQLite::Statement &row, Arrays arrays) {
+Message messageIn(SQLite::Database &database, const char *table, SQLite::Statement &row, Arrays arrays) {
     Message message{row.getColumn(0).getString(), {}};
     if (arrays == Arrays::Skip)
         return message;
-    const SQLite::Column column = row.getColumn(1);
-    const std::span bytes(static_cast<const std::byte *>(column.getBlob()), static_cast<size_t>(column.getBytes()));
-    if (bytes.empty())
+    sqlite3_blob *opened = nullptr;
+    if (const int code =
+            sqlite3_blob_open(database.getHandle(), "main", table, "payload", row.getColumn(1).getInt64(), 0, &opened))
+        throw SQLite::Exception(database.getHandle(), code);
+    const Blob blob(opened, sqlite3_blob_close);
+    const auto stored = static_cast<size_t>(sqlite3_blob_bytes(opened));
+    if (stored == 0)
         return message;
     if (nlohmann::json::parse(message.json, nullptr, /*allow_exceptions=*/false).contains("packing")) {
-        message.payload = {unpacked(bytes)};
+        message.payload = {unpacked(blob, stored)};
     } else {
-        const auto copy = std::make_shared<std::vector<std::byte>>(bytes.begin(), bytes.end());
+        const auto copy = std::make_shared<std::vector<std::byte>>(stored);
+        readPart(blob, *copy, 0);
         message.payload = {{*copy, copy}};
     }
     return message;

@@ -43,8 +43,6 @@ void deleteUnusedFrames(SQLite::Database &database) {
     database.exec("DELETE FROM frames WHERE id NOT IN (SELECT frame_id FROM runs UNION SELECT frame_id FROM setup)");
 }
 
-std::string messageColumns(Arrays arrays) { return arrays == Arrays::Read ? "SELECT json, payload" : "SELECT json"; }
-
 } // namespace
 
 void Project::write(const std::function<void(SQLite::Database &)> &action) {
@@ -81,10 +79,10 @@ Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays ar
     const int64_t frameId = row.getColumn("frame_id").getInt64();
     const bool isFrameKnown = arrays == Arrays::Read && frameId == lastFrame_.first;
     const Arrays frameArrays = isFrameKnown ? Arrays::Skip : arrays;
-    SQLite::Statement frameRow = query(database, messageColumns(frameArrays) + " FROM frames WHERE id = ?", frameId);
+    SQLite::Statement frameRow = query(database, "SELECT json, rowid FROM frames WHERE id = ?", frameId);
     if (!frameRow.executeStep())
         throw MalformedMessage("a run has no frame");
-    const Message frame = messageIn(frameRow, frameArrays);
+    const Message frame = messageIn(database, "frames", frameRow, frameArrays);
     const CurrentJson current(database, row.getColumn("spec").getString(), frame.json);
 
     Run run{.job = {decode<JobSpec>({current.spec, {}}),
@@ -96,10 +94,10 @@ Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays ar
         lastFrame_ = {frameId, run.job.frame};
     for (const char *table : {"events", "checkpoints"}) {
         SQLite::Statement rows =
-            query(database, messageColumns(arrays) + " FROM " + table + " WHERE run_id = ? ORDER BY id",
+            query(database, std::string("SELECT json, rowid FROM ") + table + " WHERE run_id = ? ORDER BY id",
                   row.getColumn("id").getInt64());
         while (rows.executeStep()) {
-            Message message = messageIn(rows, arrays);
+            Message message = messageIn(database, table, rows, arrays);
             run.apply(decode<Event>({current.event(std::move(message.json)), message.payload}, arrays));
         }
     }

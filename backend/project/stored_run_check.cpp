@@ -216,7 +216,9 @@ void checkStoredRun(const Run &run) {
     const auto fitsTheRun = [&](const Prediction &prediction) {
         return hangsTogether(prediction) && (!run.clean || isLike(prediction, *run.clean));
     };
-    require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) &&  std::ranges::all_of(run.trials, fitsTheRun, &Trial::prediction) &&(!run.clean || fitsTheRun(*run.clean)) &&
+    require(std::ranges::all_of(run.steps, fitsTheRun, &Step::prediction) &&
+                std::ranges::all_of(run.trials, fitsTheRun, &Trial::prediction) &&
+                (!run.clean || fitsTheRun(*run.clean)) &&
                 (!run.checkpoint || !run.checkpoint->best || fitsTheRun(*run.checkpoint->best)) &&
                 (!run.result || !run.result->prediction || fitsTheRun(*run.result->prediction)),
             "the parts of a prediction do not match");

@@ -53,9 +53,10 @@ template <class Variant> struct Tags {
 };
 
 constexpr Tags<Event> tagsOf(const Event & /*unused*/) {
-    return {"event", {"planned",    "breakdown",     "precision", "clean",      "step",    "memory", "warning",
-                      "note",       "result",        "ended",     "provenance", "rounded", "noise",  "audit",
-                      "checkpoint", "view-gradient", "reopened",  "given",      "checked", "outputs", "trial", "found", "preview", "activations"}};
+    return {"event",
+            {"planned",  "breakdown", "precision",  "clean",   "step",  "memory", "warning",    "note",
+             "result",   "ended",     "provenance", "rounded", "noise", "audit",  "checkpoint", "view-gradient",
+             "reopened", "given",     "checked",    "outputs", "trial", "found",  "preview",    "activations"}};
 }
 
 constexpr Tags<Request> tagsOf(const Request & /*unused*/) {

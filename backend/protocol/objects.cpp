@@ -97,7 +97,9 @@ std::optional<size_t> findBox3d(const ObjectKey &key, std::span<const Box3d> box
     std::optional<size_t> nearest;
     double least = 0.5; // Another device rounds otherwise.
     for (size_t place = 0; place < boxes.size(); ++place) {
-        if (const double metres = boxes[place].distanceTo(wanted); boxes[place].label == key.label && metres < least) {
+        if (boxes[place].label != key.label || std::abs(boxes[place].centre[0] - wanted.centre[0]) >= least)
+            continue;
+        if (const double metres = boxes[place].distanceTo(wanted); metres < least) {
             nearest = place;
             least = metres;
         }

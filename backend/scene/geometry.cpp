@@ -79,13 +79,19 @@ std::optional<ImageLine> visibleLine(std::span<const double, 3> from, std::span<
 }
 
 std::vector<ImageLine> visibleEdges(const SceneObject &object, const Matrix4 &toImage) {
-    const auto pointAt = [&](size_t corner) { return std::span<const double, 3>(&object.corners.at(corner * 3), 3); };
+    const cv::Matx44d projection(toImage.data());
+    std::array<Scaled, 8> corners;
+    for (size_t first = 0; Scaled &corner : corners) {
+        const double *point = &object.corners.at(std::exchange(first, first + 3));
+        corner = projection * cv::Vec4d(point[0], point[1], point[2], 1);
+    }
     std::vector<ImageLine> edges;
     for (size_t corner = 0; corner < 8; ++corner) {
         for (const size_t bit : {1U, 2U, 4U}) {
-            if (const auto edge = visibleLine(pointAt(corner), pointAt(corner | bit), toImage);
-                edge && (corner & bit) == 0)
-                edges.push_back(*edge);
+            const Scaled &start = corners[corner];
+            const Scaled &end = corners[corner | bit];
+            if ((corner & bit) == 0 && std::max(start[2], end[2]) > NearPlane)
+                edges.push_back({pixelOf(start, end), pixelOf(end, start)});
         }
     }
     return edges;
@@ -111,7 +117,8 @@ std::vector<ImagePoint> outlineIn(const SceneObject &object, const Matrix4 &toIm
 }
 
 std::vector<int64_t> cellsWithin(const std::vector<ImagePoint> &shares, Extent map) {
-    const std::vector<cv::Point2f> hull = hullOf(shares, static_cast<double>(map.width), static_cast<double>(map.height));
+    const std::vector<cv::Point2f> hull =
+        hullOf(shares, static_cast<double>(map.width), static_cast<double>(map.height));
     if (hull.empty())
         return {};
     const cv::Rect all(0, 0, static_cast<int>(map.width), static_cast<int>(map.height));

@@ -47,7 +47,9 @@ class Known(torch.nn.Module):
         super().__init__()
         self.kind, self.car = kind, car
         self.darkness, self.patches = Darkness(), Patches()
-        sides = [(x, y, z, *map(math.log, (length, width, height))) for (x, y, z), (width, length, height) in BOXES.values()]
+        sides = [
+            (x, y, z, *map(math.log, (length, width, height))) for (x, y, z), (width, length, height) in BOXES.values()
+        ]
         self.codes = torch.tensor([[[*numbers, 0, 1, 0, 0] for numbers in sides]])
         self.places = torch.zeros(3, 40, 40)
         for place, cells in zip(self.places, CELLS, strict=True):

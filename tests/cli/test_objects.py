@@ -104,7 +104,18 @@ class Objects(KnownTest):
         self.assertEqual(strongest.sum(), 64)
 
     def test_the_copied_command_repeats_the_run(self):
-        first = self.run_on("detector", "--object", "car:1", "--target", "truck", "--pixels", "others", "--smallest-eps", "--eps", "20/255")
+        first = self.run_on(
+            "detector",
+            "--object",
+            "car:1",
+            "--target",
+            "truck",
+            "--pixels",
+            "others",
+            "--smallest-eps",
+            "--eps",
+            "20/255",
+        )
         command = shlex.split(self.succeed("export", self.project, "--command")["command"])
         again = self.succeed(*command[1:], cwd=self.folder)
         self.assertEqual(again["trials"], first["trials"])

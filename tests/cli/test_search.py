@@ -54,14 +54,18 @@ class Search(KnownTest):
 
     def test_each_object_falls_at_the_first_rung_above_its_own_eps(self):
         objects = self.by_name(self.run_on("detector", "--object", "all", "--smallest-eps"))
-        self.assertEqual([objects[name]["fell_at"] for name in ("car 1", "truck 1", "bus 1")], [4 / 255, 5.66 / 255, None])
+        self.assertEqual(
+            [objects[name]["fell_at"] for name in ("car 1", "truck 1", "bus 1")], [4 / 255, 5.66 / 255, None]
+        )
 
     def test_it_is_stored_verified_and_rebuilt(self):
         result = self.run_on("detector", "--object", "car:1", "--smallest-eps")
         self.assertEqual(self.succeed("export", self.project, "--command")["smallest_eps"], result["smallest_eps"])
         (verdict,) = self.succeed("replay", self.project, "--verify")["runs"]
         self.assertIn(f"bit-identical in {len(result['trials'])} trials", verdict["verdict"])
-        self.assertTrue(self.succeed("replay", self.project, "--step", 2, "--images", self.folder / "2")["bit_identical"])
+        self.assertTrue(
+            self.succeed("replay", self.project, "--step", 2, "--images", self.folder / "2")["bit_identical"]
+        )
         self.sql(
             "UPDATE events SET json = json_set(json, '$.fooled', json('true'))"
             " WHERE json_extract(json, '$.event') = 'trial' AND json_extract(json, '$.index') = 1"
@@ -73,7 +77,9 @@ class Search(KnownTest):
         words = "--object", "car:1", "--smallest-eps", "--steps", 100000, "--out", self.project
         process = self.launch("attack", *self.on("detector"), *words)
         trials = "SELECT 1 FROM events WHERE json_extract(json, '$.event') = 'trial'"
-        self.wait_until(lambda: self.project.exists() and self.sql("SELECT 1 FROM sqlite_master") and self.sql(trials), process)
+        self.wait_until(
+            lambda: self.project.exists() and self.sql("SELECT 1 FROM sqlite_master") and self.sql(trials), process
+        )
         process.send_signal(stop)
         process.wait()
         return self.succeed("export", self.project, "--command")

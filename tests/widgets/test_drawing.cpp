@@ -1,9 +1,9 @@
 #include "core/selection.h"
 #include "support.h"
 #include "widgets/common/colour_maps.h"
+#include "widgets/common/pyramid.h"
 #include "widgets/prediction/changes.h"
 #include "widgets/prediction/class_rows.h"
-#include "widgets/common/pyramid.h"
 #include "widgets/views/rig_layout.h"
 
 #include <QColorSpace>

@@ -16,7 +16,8 @@ public:
     void openKnown(const QString &name) const {
         const QString model = known_.filePath(name + ".pt");
         openInputs(model, known_.filePath("drive"));
-        QTRY_VERIFY2_WITH_TIMEOUT(run().job.spec.model == model.toStdString() && run().clean && !table("objectTable")->keys().isEmpty(),
+        QTRY_VERIFY2_WITH_TIMEOUT(run().job.spec.model == model.toStdString() && run().clean &&
+                                      !table("objectTable")->keys().isEmpty(),
                                   qPrintable(banner()), Patience);
     }
 

@@ -214,7 +214,7 @@ private Q_SLOTS:
         waitForRuns();
         saveAs("apgd.blindspot");
         reopen("apgd.blindspot");
-        QCOMPARE(find<QLineEdit>("vanish")->text(), "car");
+        QCOMPARE(find<QComboBox>("vanish")->currentText(), "car");
         QCOMPARE(find<QComboBox>("attackChoice")->currentText(), "APGD");
         trigger("verify");
         waitForBanner("bit-identical in 5 steps and its result");

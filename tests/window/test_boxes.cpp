@@ -193,10 +193,10 @@ private Q_SLOTS:
 
     void aLossOfBoxesTurnsThePanelToTheDemosDetector() {
         QCOMPARE(find<QComboBox>("predictedHead")->currentText(), "map");
-        QVERIFY(!find<QLineEdit>("classes")->isEnabled());
+        QVERIFY(!find<QComboBox>("classes")->isEnabled());
         QTest::keyClick(find<QComboBox>("lossChoice"), Qt::Key_End);
         QCOMPARE(find<QComboBox>("predictedHead")->currentText(), "boxes");
-        QVERIFY(find<QLineEdit>("classes")->isEnabled() && legendOf("predictionDock").first().endsWith("found"));
+        QVERIFY(find<QComboBox>("classes")->isEnabled() && legendOf("predictionDock").first().endsWith("found"));
     }
 
     static void aTrue2dBoxIsOutlinedInItsOwnViewAlone() {

@@ -24,7 +24,8 @@ class ComparingTest : public KnownDriver {
     void clickInTable(RunId id, Qt::KeyboardModifiers modifiers = {}) const {
         QCoreApplication::processEvents();
         const QPoint at = runs()->visualRect(runs()->indexOf(id, RunModel::Number)).center();
-        QTest::mouseClick(window->windowHandle(), Qt::LeftButton, modifiers, runs()->viewport()->mapTo(window.get(), at));
+        QTest::mouseClick(window->windowHandle(), Qt::LeftButton, modifiers,
+                          runs()->viewport()->mapTo(window.get(), at));
     }
 
     QList<int> listed() const {
@@ -49,7 +50,8 @@ private Q_SLOTS:
         saveWhenIdle("runs.blindspot");
         const Array<float> second = resultOf(runOf(2));
         clickTab("All runs");
-        const int eps = RunModel::FirstCell + static_cast<int>(std::ranges::find(runColumns(), "Eps") - runColumns().begin());
+        const int eps =
+            RunModel::FirstCell + static_cast<int>(std::ranges::find(runColumns(), "Eps") - runColumns().begin());
         click(runs()->header()->viewport(), QPoint(runs()->header()->sectionViewportPosition(eps) + 12, 8));
         QCOMPARE(listed(), (QList{2, 3, 1}));
         type("runFilter", "4/255");
@@ -67,7 +69,8 @@ private Q_SLOTS:
         QCOMPARE(listed(), QList{1});
         press(Qt::CTRL | Qt::Key_Z);
         QCOMPARE(listed(), (QList{2, 3, 1}));
-        QTRY_VERIFY_WITH_TIMEOUT(workspace->viewer.shown() != nullptr && workspace->viewer.shown()->run.hasArrays, Patience);
+        QTRY_VERIFY_WITH_TIMEOUT(workspace->viewer.shown() != nullptr && workspace->viewer.shown()->run.hasArrays,
+                                 Patience);
         clickInTable(1);
         click("deleteRuns");
         press(Qt::CTRL | Qt::Key_S);
@@ -93,7 +96,8 @@ private Q_SLOTS:
         click("compareRuns");
         QCOMPARE(firstColumnOf("comparedSettings").filter("≠"), QStringList{"≠ Model"});
         QCOMPARE(firstColumnOf("comparedObjects"), (QStringList{"bus 1", "≠ car 1", "truck 1"}));
-        QCOMPARE(cell("comparedObjects", "1", "Run 1") + "; " + cell("comparedObjects", "1", "Run 2"), "lost, 95% → 25%; kept, 99.9% → 95%");
+        QCOMPARE(cell("comparedObjects", "1", "Run 1") + "; " + cell("comparedObjects", "1", "Run 2"),
+                 "lost, 95% → 25%; kept, 99.9% → 95%");
 
         auto *left = find<RunSide>("leftSide");
         auto *right = find<RunSide>("rightSide");

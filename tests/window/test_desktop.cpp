@@ -103,8 +103,8 @@ private Q_SLOTS:
                          !focused->accessibleName().isEmpty(),
                      focused->metaObject()->className());
         }
-        for (const char *name :
-             {"eps", "budget", "run", "CAM_FRONT", "CAM_BACK_RIGHT", "timeline", "runs", "clip", "log", "continue", "objectTable", "attackObject", "cleanPrediction", "pages"})
+        for (const char *name : {"eps", "budget", "run", "CAM_FRONT", "CAM_BACK_RIGHT", "timeline", "runs", "clip",
+                                 "log", "continue", "objectTable", "attackObject", "cleanPrediction", "pages"})
             QVERIFY2(reached.contains(name), name);
         VERIFY_CONTAINS(find<QLineEdit>("eps")->toolTip(), "eight grey levels");
         VERIFY_CONTAINS(find<QLineEdit>("budget")->toolTip(), "gradient stays exact");
@@ -141,7 +141,8 @@ private Q_SLOTS:
         attack(1);
         const auto height = [this] { return find<QListView>("runs")->visualRect(runEntry(0)).height(); };
         const int before = height();
-        workspace->project.edit(1, [](Run &run) { run.label.name = "A name that is far too long for one line of the list of runs"; });
+        workspace->project.edit(
+            1, [](Run &run) { run.label.name = "A name that is far too long for one line of the list of runs"; });
         QTRY_VERIFY_WITH_TIMEOUT(height() >= before + window->fontMetrics().height(), Patience);
     }
 
@@ -156,7 +157,8 @@ private Q_SLOTS:
                 press(Qt::ALT | layer);
                 picture(window.get());
                 const QSize least = window->minimumSizeHint();
-                QVERIFY2(least.width() <= 1300 && least.height() <= 680, qPrintable(QString("%1x%2").arg(least.width()).arg(least.height())));
+                QVERIFY2(least.width() <= 1300 && least.height() <= 680,
+                         qPrintable(QString("%1x%2").arg(least.width()).arg(least.height())));
             }
         }
     }

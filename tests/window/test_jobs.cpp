@@ -1,7 +1,7 @@
 #include "jobs/wording/run_text.h"
-#include "widgets/tables/run_list.h"
 #include "widgets/panels/series_dialog.h"
 #include "widgets/prediction/prediction_view.h"
+#include "widgets/tables/run_list.h"
 #include "window/driver.h"
 
 #include <qcustomplot.h>
@@ -13,9 +13,7 @@ using namespace blindspot;
 class JobsTest : public WindowDriver {
     Q_OBJECT
 
-    QString stateOf(int row) const {
-        return runEntry(row).data(Qt::AccessibleDescriptionRole).toString();
-    }
+    QString stateOf(int row) const { return runEntry(row).data(Qt::AccessibleDescriptionRole).toString(); }
     pid_t worker() const { return static_cast<pid_t>(workspace->queue.workerProcessIds().at(0)); }
 
     SeriesDialog *openSeries() const {

@@ -26,7 +26,7 @@ class LayersTest : public WindowDriver {
 private Q_SLOTS:
     void layersSayWhatToDoBeforeThereIsARun() {
         press(Qt::ALT | Qt::Key_6);
-        VERIFY_CONTAINS(textOf("caption"), "Press Gradient");
+        VERIFY_CONTAINS(textOf("caption"), "Press Take gradient");
         press(Qt::ALT | Qt::Key_2);
         VERIFY_CONTAINS(textOf("caption"), "Press Run");
     }
@@ -73,7 +73,11 @@ private Q_SLOTS:
         press(Qt::Key_Comma);
         QVERIFY(isBlankIn("Ctrl+B rebuilds"));
         startEndlessRun();
-        QVERIFY(isBlankIn("until the attack ends"));
+        QTRY_VERIFY_WITH_TIMEOUT(run().preview && run().preview->pixels != run().job.frame.pixels, Patience);
+        press(Qt::ALT | Qt::Key_2);
+        QVERIFY(colourAt("CAM_BACK", {56, 8}).value() > 100 && view("CAM_BACK")->accessibleDescription().isEmpty());
+        press(Qt::ALT | Qt::Key_4);
+        VERIFY_CONTAINS(view("CAM_BACK")->accessibleDescription(), "until the attack ends");
         press(Qt::Key_Escape);
         waitForRuns();
         press(Qt::ALT | Qt::Key_2);

@@ -40,7 +40,8 @@ private Q_SLOTS:
         const Trial *held = run().heldTrial();
         QVERIFY(held != nullptr && held->isFooled && held->amount < 8.0 / 255);
         QVERIFY(largestMagnitude(resultOf(run())) <= held->amount);
-        VERIFY_CONTAINS(textOf("objectsCaption"), "The least that was found to make car 1 vanish is " + QString::fromStdString(amountText(run(), held->amount)));
+        VERIFY_CONTAINS(textOf("objectsCaption"), "The least that was found to make car 1 vanish is " +
+                                                      QString::fromStdString(amountText(run(), held->amount)));
         QVERIFY(!table("moduleTable")->visibleRegion().isEmpty() && table("moduleTable")->keys().size() > 5);
         VERIFY_CONTAINS(textOf("modulesCaption"), "stands out most from noise");
         QVERIFY(!find<QWidget>("searchPlot")->visibleRegion().isEmpty() && find<QLabel>("firstHint")->isHidden());
@@ -52,7 +53,8 @@ private Q_SLOTS:
         clickCar();
         clickAttack("vanishIt");
         waitForAnswer();
-        QCOMPARE((QStringList{fateOf("car 1"), fateOf("truck 1"), fateOf("bus 1")}), (QStringList{"lost", "kept", "kept"}));
+        QCOMPARE((QStringList{fateOf("car 1"), fateOf("truck 1"), fateOf("bus 1")}),
+                 (QStringList{"lost", "kept", "kept"}));
         QCOMPARE(cell("objectTable", "car 1", "Before") + cell("objectTable", "car 1", "After"), "95%0.6%"); // 2.9 - 8.
         QCOMPARE(cell("objectTable", "car 1", "Distance") + cell("objectTable", "car 1", "Cameras"), "12 mfront");
 
@@ -81,11 +83,13 @@ private Q_SLOTS:
         QRectF onLeft;
         QRectF fromAbove;
         const QRectF inFront = changeBy(view("CAM_FRONT"), [&] {
-            onLeft = changeBy(view("CAM_FRONT_LEFT"), [&] { fromAbove = changeBy(map, [&] { clickRow("objectTable", "truck 1"); }); });
+            onLeft = changeBy(view("CAM_FRONT_LEFT"),
+                              [&] { fromAbove = changeBy(map, [&] { clickRow("objectTable", "truck 1"); }); });
         });
         // It stands 12 m ahead and 6.2 m to the left, where the two views meet.
         QVERIFY(inFront.contains(placeOf("CAM_FRONT", {7, 18})) && inFront.right() < placeOf("CAM_FRONT", {22, 0}).x());
-        QVERIFY(onLeft.contains(placeOf("CAM_FRONT_LEFT", {57, 18})) && onLeft.left() > placeOf("CAM_FRONT_LEFT", {42, 0}).x());
+        QVERIFY(onLeft.contains(placeOf("CAM_FRONT_LEFT", {57, 18})) &&
+                onLeft.left() > placeOf("CAM_FRONT_LEFT", {42, 0}).x());
         QVERIFY(fromAbove.contains(map->mapRect().center() - QPointF(6.2, 12) * map->mapRect().width() / 102.4));
         QVERIFY(changeBy(view("CAM_BACK"), [&] { clickCar(); }).isNull());
         QVERIFY(table("objectTable")->selectionModel()->isSelected(table("objectTable")->indexOf("car 1")));
@@ -142,13 +146,15 @@ private Q_SLOTS:
         waitForAnswer();
         saveWhenIdle("searches.blindspot");
         reopen("searches.blindspot");
-        QCOMPARE(cell("objectTable", "car 1", "Fell at") + cell("objectTable", "truck 1", "Fell at") + cell("objectTable", "bus 1", "Fell at"),
+        QCOMPARE(cell("objectTable", "car 1", "Fell at") + cell("objectTable", "truck 1", "Fell at") +
+                     cell("objectTable", "bus 1", "Fell at"),
                  "ε 4/255ε 5.66/255");
         QCOMPARE(find<QLineEdit>("eps")->text(), "8/255");
         clickTab("Large prediction");
         auto *map = find<PredictionView>("changedPrediction");
         const auto colourOf = [&](double left, double ahead) {
-            return picture(map).pixelColor((map->mapRect().center() - QPointF(left, ahead) * map->mapRect().width() / 102.4).toPoint());
+            return picture(map).pixelColor(
+                (map->mapRect().center() - QPointF(left, ahead) * map->mapRect().width() / 102.4).toPoint());
         };
         QVERIFY(colourOf(0, 13).green() > colourOf(6.2, 13).green() + 8 && colourOf(6.2, 13).blue() > 80);
         clickRun(0);
@@ -164,7 +170,8 @@ private Q_SLOTS:
         choosePixels(1);
         clickAttack("vanishIt");
         click("why");
-        QTRY_COMPARE_WITH_TIMEOUT(table("moduleTable")->keys(), (QStringList{"(pixels)", "darkness", "patches", "(output)"}), Patience);
+        QTRY_COMPARE_WITH_TIMEOUT(table("moduleTable")->keys(),
+                                  (QStringList{"(pixels)", "darkness", "patches", "(output)"}), Patience);
         // The model reads five patches, all of 100. Seven of one's eight rows are the car's, and change by 8.
         QCOMPARE(cell("moduleTable", "patches", "Attack"), QString::number(7 / std::sqrt(5.0), 'f', 2) + '%');
         VERIFY_CONTAINS(textOf("modulesCaption"), "in patches,");

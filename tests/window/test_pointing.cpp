@@ -84,7 +84,8 @@ private Q_SLOTS:
                 if (std::abs(drawn.pixelColor(at).hue() - classColour(run().job.spec.card.output, 1).hue()) < 5)
                     points += at;
             }
-            return (points.boundingRect().center() - clean()->mapRect().center()) * 40 / 0.8 / clean()->mapRect().width();
+            return (points.boundingRect().center() - clean()->mapRect().center()) * 40 / 0.8 /
+                   clean()->mapRect().width();
         };
         drag(clean(), {{20, 10}, {40, 60}, {70, 130}}); // To straight above.
         QVERIFY((carAt() - QPointF(0, -12)).manhattanLength() < 1);

@@ -224,7 +224,7 @@ private Q_SLOTS:
         QCOMPARE(textOf("changedPredictionScore"), "2 of 12 lost, 0 invented");
         QCOMPARE(colourOn("attacked", {0.5, 0.1}), QColor(120, 120, 120));
         press(Qt::Key_Comma);
-        QVERIFY(colourOn("clean", {0.5, 0.1}) == Grey && colourOn("attacked", {0.5, 0.1}).value() < 70);
+        QVERIFY(colourOn("clean", {0.05, 0.1}) == Grey && colourOn("attacked", {0.05, 0.1}).value() < 70);
     }
 
     void aClassifierShowsItsFiveLikeliestClasses() {

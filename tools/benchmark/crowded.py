@@ -101,4 +101,7 @@ def crowded(setting: Setting) -> None:
     header(f"{figures['boxes']} boxes, {figures['runs']} runs", "Frames a second", "Longest stall")
     for name, stall in figures["stalls"].items():
         row(name, f"{figures['rates'][name]:.0f}" if name in figures["rates"] else "", f"{stall * 1000:.0f} ms")
-    print(f"A stored run is drawn in {figures['stored_run']:.2f} s. The attack took {figures['steps']} steps meanwhile.")
+    header("A stored run, slowest of three", "On screen", "With its attacked pixels")
+    for name in ("six views", "a region"):
+        row(f"An attack on {name}", f"{figures[name]:.2f} s", f"{figures[name + ', pixels']:.2f} s")
+    print(f"The attack took {figures['steps']} steps meanwhile.")

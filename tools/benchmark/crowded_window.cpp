@@ -25,8 +25,8 @@ public:
     QJsonObject measure(const std::string &project);
 
 private:
-    /// Seconds until it is drawn.
-    double showRun(RunId id);
+    /// Seconds until its predictions, objects and curves are drawn, and until its attacked pixels are.
+    std::pair<double, double> showRun(RunId id);
     void settle();
     void turnTo(const QString &page);
     void timeDrag(const QString &name, QWidget *widget, Qt::MouseButton button);
@@ -48,14 +48,17 @@ void CrowdedWindow::settle() {
     QGuiApplication::sync();
 }
 
-double CrowdedWindow::showRun(RunId id) {
-    double seconds = 0;
+std::pair<double, double> CrowdedWindow::showRun(RunId id) {
+    std::pair<double, double> seconds;
     watch("showing a stored run", [&] {
         const double asked = now();
         workspace->viewer.show(id);
         waitUntil([&] { return workspace->viewer.shown() != nullptr && workspace->viewer.shown()->id == id; });
+        QCoreApplication::processEvents();
+        QGuiApplication::sync();
+        seconds.first = now() - asked;
         settle();
-        seconds = now() - asked;
+        seconds.second = now() - asked;
     });
     return seconds;
 }
@@ -95,6 +98,7 @@ void CrowdedWindow::timeTable(const QString &name, QTreeView *table) {
 }
 
 void CrowdedWindow::timeBoxes() {
+    press(Qt::ALT | Qt::Key_2); // The attacked pixels as they come, with the boxes over them.
     timePicture("six views", view("CAM_FRONT"));
     auto *objects = find<TextTable>("objectTable");
     timeTable("objects", objects);
@@ -140,10 +144,12 @@ QJsonObject CrowdedWindow::measure(const std::string &project) {
     timeRuns();
 
     turnTo("Cameras");
-    double slowest = 0;
-    for (RunId id = 3; id < WholeRuns; ++id) // Those that have not been read yet.
-        slowest = std::max(slowest, showRun(id));
-    figures["stored_run"] = slowest;
+    for (const RunId id : {3, 4, 5, 100, 200, 300}) { // None has been read yet.
+        const auto [shown, withPixels] = showRun(id);
+        const QString kind = id < WholeRuns ? "six views" : "a region";
+        figures[kind] = std::max(shown, figures[kind].toDouble());
+        figures[kind + ", pixels"] = std::max(withPixels, figures[kind + ", pixels"].toDouble());
+    }
 
     showRun(VoxelRun);
     turnTo("Large prediction");

@@ -6,7 +6,9 @@
 
 namespace blindspot {
 
-inline double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+inline double now() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 inline void waitUntil(const std::function<bool()> &condition) {
     QEventLoop loop; // Unlike QTest's waits it never sleeps on an event, which would count as a stall.

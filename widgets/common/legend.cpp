@@ -100,16 +100,18 @@ void Legend::draw(QPainter &painter, int width) const {
     }
 }
 
-void drawSign(QPainter &painter, QPointF centre, Legend::Mark mark, const QColor &colour) {
+void drawSign(QPainter &painter, QPointF centre, Legend::Mark mark, const QColor &colour, double width) {
+    if (mark < Legend::Mark::Ring)
+        return;
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(QPen(colour, 1.6));
+    painter.setPen(QPen(colour, width));
     painter.setBrush(Qt::NoBrush);
     painter.translate(centre);
     painter.rotate(mark == Legend::Mark::Cross ? 45 : 0);
     if (mark == Legend::Mark::Ring)
         painter.drawEllipse(QPointF(), 3, 3);
-    else if (mark > Legend::Mark::Ring)
+    else
         painter.drawLines(QList<QLineF>{{-3.5, 0, 3.5, 0}, {0, -3.5, 0, 3.5}});
     painter.restore();
 }

@@ -44,6 +44,6 @@ private:
 };
 
 /// A ring, a cross or a plus. Other marks are no signs, and draw nothing.
-void drawSign(QPainter &painter, QPointF centre, Legend::Mark mark, const QColor &colour);
+void drawSign(QPainter &painter, QPointF centre, Legend::Mark mark, const QColor &colour, double width = 1.6);
 
 } // namespace blindspot

@@ -22,12 +22,13 @@ double clampedCentre(double centre, double imageLength, double viewLength) {
 QTransform Viewport::imageToView(QSizeF image, QSizeF view) const {
     const double scale = zoom * fittingScale(image, view);
     const QSizeF shown = image * scale;
+    // On whole pixels of the screen, or at actual size each would lie across two of the image's.
     return {scale,
             0,
             0,
             scale,
-            view.width() / 2 - shown.width() * clampedCentre(centre.x(), shown.width(), view.width()),
-            view.height() / 2 - shown.height() * clampedCentre(centre.y(), shown.height(), view.height())};
+            std::round(view.width() / 2 - shown.width() * clampedCentre(centre.x(), shown.width(), view.width())),
+            std::round(view.height() / 2 - shown.height() * clampedCentre(centre.y(), shown.height(), view.height()))};
 }
 
 Viewport Viewport::placing(QPointF imagePoint, QPointF viewPoint, double scale, QSizeF image, QSizeF view) {

@@ -1,12 +1,12 @@
 #include "widgets/panels/attack_panel.h"
 
 #include "core/text.h"
+#include "jobs/objects/object_jobs.h"
 #include "jobs/options/options.h"
 #include "jobs/wording/run_text.h"
 #include "protocol/setting_table.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
-#include "jobs/objects/object_jobs.h"
 #include "widgets/panels/class_picker.h"
 #include "widgets/panels/device_picker.h"
 #include "widgets/panels/offered_losses.h"

@@ -18,7 +18,8 @@ ClassPicker::ClassPicker(bool takesSeveral) {
             typed_ = text;
     });
     connect(this, &QComboBox::activated, this, [this, takesSeveral](int index) {
-        QStringList chosen = takesSeveral ? typed_.trimmed().split(QRegularExpression(" *, *"), Qt::SkipEmptyParts) : QStringList();
+        QStringList chosen =
+            takesSeveral ? typed_.trimmed().split(QRegularExpression(" *, *"), Qt::SkipEmptyParts) : QStringList();
         const QString name = itemData(index).toString();
         if (chosen.removeAll(name) == 0)
             chosen += name;

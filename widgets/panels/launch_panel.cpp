@@ -23,8 +23,8 @@ LaunchPanel::LaunchPanel(QAction &gradient, QAction &series, QAction &run) : cos
     layout->setSpacing(4);
     layout->addWidget(cost_, 0, 0, 1, 3);
     QToolButton *runButton = buttonFor(run, tr("Run"));
-    for (int column = 0;
-         QToolButton *button : {buttonFor(gradient, tr("Take gradient")), buttonFor(series, tr("Series…")), runButton}) {
+    for (int column = 0; QToolButton *button :
+                         {buttonFor(gradient, tr("Take gradient")), buttonFor(series, tr("Series…")), runButton}) {
         button->setMinimumHeight(2 * fontMetrics().height());
         layout->addWidget(button, 1, column);
         layout->setColumnStretch(column, column == 0 ? 0 : 1);

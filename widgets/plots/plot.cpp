@@ -64,6 +64,7 @@ Plot::Plot(const char *name, const QString &spokenName, const QString &emptyText
     canvas_->setMinimumSize(170, 100);
     canvas_->axisRect()->setMinimumMargins({4, 8, 10, 4});
     canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
+    canvas_->setPlottingHint(QCP::phImmediateRefresh, false);
     canvas_->installEventFilter(this);
     for (const QCPAxis *axis : {canvas_->xAxis, canvas_->yAxis}) {
         axis->ticker()->setTickCount(4);

@@ -14,8 +14,9 @@ SearchPlot::SearchPlot()
 void SearchPlot::showRun(const Run &run) {
     QStringList trials;
     for (const Trial &trial : run.trials)
-        trials += (trial.isFooled ? tr("%1 fools it") : tr("%1 does not fool it")).arg(toQt(amountText(run, trial.amount))) +
-                  (&trial == run.heldTrial() ? tr("\nThe run holds this one") : QString());
+        trials +=
+            (trial.isFooled ? tr("%1 fools it") : tr("%1 does not fool it")).arg(toQt(amountText(run, trial.amount))) +
+            (&trial == run.heldTrial() ? tr("\nThe run holds this one") : QString());
     if (std::exchange(trials_, trials) == trials)
         return;
     canvas().clearGraphs();
@@ -28,7 +29,8 @@ void SearchPlot::showRun(const Run &run) {
     QCPGraph *path = addCurve(Qt::gray, Legend::Mark::Dots);
     QCPGraph *fooling = addCurve(colours::Attack, Legend::Mark::Line);
     QCPGraph *failing = addCurve(colours::Memory, Legend::Mark::Line);
-    for (const auto &[curve, shape] : {std::pair(fooling, QCPScatterStyle::ssCross), std::pair(failing, QCPScatterStyle::ssCircle)}) {
+    for (const auto &[curve, shape] :
+         {std::pair(fooling, QCPScatterStyle::ssCross), std::pair(failing, QCPScatterStyle::ssCircle)}) {
         curve->setLineStyle(QCPGraph::lsNone);
         curve->setScatterStyle({shape, QPen(curve->pen().color(), 1.6), Qt::NoBrush, 7});
     }
@@ -46,7 +48,8 @@ void SearchPlot::showRun(const Run &run) {
     canvas().yAxis->setLabel(isOfPixels ? tr("Pixels") : (isInLevels ? tr("ε in 255ths") : tr("ε")));
     const Trial *held = run.heldTrial();
     redraw(extent, held != nullptr && held->isFooled ? toQt(amountText(run, held->amount)) : QString(),
-           {{tr("Fooled"), colours::Attack, Legend::Mark::Cross}, {tr("Not fooled"), colours::Memory, Legend::Mark::Ring}});
+           {{tr("Fooled"), colours::Attack, Legend::Mark::Cross},
+            {tr("Not fooled"), colours::Memory, Legend::Mark::Ring}});
 }
 
 Plot::Hover SearchPlot::hoverAt(double x) const {

@@ -2,17 +2,20 @@
 
 #include "scene/geometry.h"
 
+#include <numeric>
 #include <ranges>
 
 namespace blindspot {
 namespace {
+
+constexpr size_t Crowd = 120;
 
 /// The parts within `area`. A box that passes the camera has edges millions of pixels long, too long to dash.
 QList<QLineF> linesWithin(const QList<QLineF> &lines, const QRectF &area) {
     QList<QLineF> parts;
     for (const QLineF &line : lines) {
         double from = 0;
-        double to = std::isfinite(line.length()) ? 1 : -1;
+        double to = std::isfinite(line.dx() + line.dy()) ? 1 : -1;
         for (const auto &[outwards, room] :
              {std::pair(-line.dx(), line.x1() - area.left()), std::pair(line.dx(), area.right() - line.x1()),
               std::pair(-line.dy(), line.y1() - area.top()), std::pair(line.dy(), area.bottom() - line.y1())}) {
@@ -105,7 +108,9 @@ BoxDrawing BoxDrawing::inView(BoxMarks marks, const Calibration &calibration, si
     };
     for (size_t index = 0; const BoxMark &mark : drawing.marks_.all) {
         Outline outline{.mark = index++};
-        for (const ImageLine &edge : visibleEdges({.corners = mark.box.corners()}, toImage))
+        const std::vector<ImageLine> edges = visibleEdges({.corners = mark.box.corners()}, toImage);
+        outline.edges.reserve(std::ssize(edges));
+        for (const ImageLine &edge : edges)
             outline.edges += onScreen(edge);
         const Box3d origin = mark.role == BoxMark::Role::Moved ? mark.before.value_or(mark.box) : mark.box;
         if (const std::optional<ImageLine> point = visibleLine(origin.centre, origin.centre, toImage))
@@ -137,6 +142,8 @@ void BoxDrawing::paint(QPainter &painter) const {
     painter.save();
     painter.setClipRect(visible_, Qt::IntersectClip);
     painter.setRenderHint(QPainter::Antialiasing);
+    // Lines of one pixel hide less of a crowd, and are drawn several times faster.
+    const double widest = marks_.all.size() > Crowd ? 1 / painter.deviceTransform().m11() : HUGE_VAL;
     for (const Outline &outline : outlines_) {
         const BoxMark &mark = marks_.all[outline.mark];
         const BoxStyle style = styleOf(mark.role);
@@ -145,14 +152,14 @@ void BoxDrawing::paint(QPainter &painter) const {
         painter.setPen(Qt::NoPen);
         painter.setBrush(faint);
         painter.drawPolygon(outline.fill);
-        painter.setPen(QPen(style.colour, style.width, style.line, Qt::FlatCap));
+        painter.setPen(QPen(style.colour, std::min<double>(style.width, widest), style.line, Qt::FlatCap));
         // A box that is smaller than its cross or plus would only blur that.
         if (style.sign <= Legend::Mark::Ring || std::max(outline.bounds.width(), outline.bounds.height()) > 6)
             painter.drawLines(outline.edges);
-        painter.setPen(QPen(mark.isTrue() ? faint : style.colour, 1));
+        painter.setPen(QPen(mark.isTrue() ? faint : style.colour, std::min(1.0, widest)));
         painter.drawLines(outline.thinLines);
         if (outline.sign)
-            drawSign(painter, *outline.sign, style.sign, style.colour);
+            drawSign(painter, *outline.sign, style.sign, style.colour, std::min<double>(style.width, widest));
     }
     paintLabels(painter);
     painter.restore();
@@ -164,20 +171,25 @@ void BoxDrawing::paintLabels(QPainter &painter) const {
     small.setPointSizeF(small.pointSizeF() * 0.85);
     painter.setFont(small);
     const QFontMetricsF metrics(small, painter.device());
-    QRegion taken; // No label hides the middle of a box.
+    std::vector<QRectF> taken; // No label hides the middle of a box, or its sign.
     for (const Outline &outline : outlines_)
-        taken += QRect(outline.bounds.center().toPoint(), QSize(1, 1));
+        taken.emplace_back(outline.sign.value_or(outline.bounds.center()) - QPointF(3, 3), QSizeF(6, 6));
+    const auto widthOf = [&](const QString &label) { // Without shaping, since most labels find no room.
+        return std::accumulate(label.begin(), label.end(), 4.0,
+                               [&](double sum, QChar letter) { return sum + metrics.horizontalAdvance(letter); });
+    };
     for (const Outline &outline : outlines_ | std::views::reverse) {
         const BoxMark &mark = marks_.all[outline.mark];
         const QRectF &box = outline.bounds;
         for (const QString &label : mark.labels()) {
-            QRectF tag(0, 0, metrics.horizontalAdvance(label) + 4, metrics.height());
+            QRectF tag(0, 0, widthOf(label), metrics.height());
             tag.moveTo(std::min(box.left(), visible_.right() - tag.width()),
                        mark.isTrue() ? std::min(box.bottom() + 1, visible_.bottom() - tag.height())
                                      : std::max(box.top() - tag.height() - 1, visible_.top()));
-            if (tag.width() > 2 * std::max(box.width(), box.height()) || taken.intersects(tag.toRect()))
+            if (tag.width() > 2 * std::max(box.width(), box.height()) ||
+                std::ranges::any_of(taken, [&](const QRectF &other) { return other.intersects(tag); }))
                 continue;
-            taken += tag.toRect();
+            taken.push_back(tag);
             painter.fillRect(tag, QColor(0, 0, 0, 160));
             painter.setPen(styleOf(mark.role).colour.lighter(120));
             painter.drawText(tag, Qt::AlignCenter, label);

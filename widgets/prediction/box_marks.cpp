@@ -21,8 +21,8 @@ QString tenths(double value) { return QString::number(value, 'f', 1); }
 
 bool BoxMark::operator==(const BoxMark &other) const {
     const auto drawn = [](const BoxMark &of) {
-        return std::tuple(of.role, of.number, of.name, of.box.centre, of.box.size, of.box.yaw, of.box.score, of.box.label,
-                          of.before.value_or(of.box).centre);
+        return std::tuple(of.role, of.number, of.name, of.box.centre, of.box.size, of.box.yaw, of.box.score,
+                          of.box.label, of.before.value_or(of.box).centre);
     };
     return drawn(*this) == drawn(other);
 }
@@ -95,7 +95,8 @@ BoxMarks boxMarksOf(const Prediction &clean, const Prediction &attacked, const O
                              .box = box,
                              .number = clean.isAgainstLabels ? std::optional(box.number) : std::nullopt});
     std::vector<BoxFate> fates = fatesOf(boxesOfRows(clean.boxes3d), boxesOfRows(attacked.boxes3d), head.shownScore());
-    std::ranges::stable_sort(fates, {}, [](const BoxFate &of) { return of.before ? of.before->distanceTo({}) : HUGE_VAL; });
+    std::ranges::stable_sort(fates, {},
+                             [](const BoxFate &of) { return of.before ? of.before->distanceTo({}) : HUGE_VAL; });
     ObjectNames names(head);
     for (const BoxFate &of : fates) {
         BoxMark &mark = marks.all.emplace_back();

@@ -15,7 +15,7 @@ struct BoxMark {
     Box3d box;
     std::optional<Box3d> before; ///< The clean box that a kept or moved one was.
     std::optional<int> number;   ///< If --objects can name it.
-    QString name; ///< As the table of objects has it. A true box has none.
+    QString name;                ///< As the table of objects has it. A true box has none.
 
     /// As far as they are drawn.
     bool operator==(const BoxMark &other) const;

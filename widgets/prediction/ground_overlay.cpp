@@ -16,7 +16,8 @@ Prediction headOnGround(const Prediction &prediction, const Card &card) {
     return {};
 }
 
-QImage groundImage(const Prediction &prediction, const Card &card, const Calibration &calibration, size_t view, QSize image) {
+QImage groundImage(const Prediction &prediction, const Card &card, const Calibration &calibration, size_t view,
+                   QSize image) {
     constexpr int LongestSide = 400;
     const OutputCard &head = card.head(prediction.head);
     const std::optional<MapGeometry> map = MapGeometry::of(head, prediction, calibration);
@@ -33,11 +34,13 @@ QImage groundImage(const Prediction &prediction, const Card &card, const Calibra
     const Point3 origin = applied(toImage, map->pointAt({}));
     const Point3 right = applied(toImage, map->pointAt({1 / columns, 0}));
     const Point3 down = applied(toImage, map->pointAt({0, 1 / rows}));
-    const QTransform back = QTransform(right[0] - origin[0], right[1] - origin[1], right[2] - origin[2], down[0] - origin[0],
-                                       down[1] - origin[1], down[2] - origin[2], origin[0], origin[1], origin[2])
-                                .inverted();
+    const QTransform back =
+        QTransform(right[0] - origin[0], right[1] - origin[1], right[2] - origin[2], down[0] - origin[0],
+                   down[1] - origin[1], down[2] - origin[2], origin[0], origin[1], origin[2])
+            .inverted();
 
-    QImage ground(image.scaled(image.boundedTo({LongestSide, LongestSide}), Qt::KeepAspectRatio).expandedTo({1, 1}), QImage::Format_ARGB32_Premultiplied);
+    QImage ground(image.scaled(image.boundedTo({LongestSide, LongestSide}), Qt::KeepAspectRatio).expandedTo({1, 1}),
+                  QImage::Format_ARGB32_Premultiplied);
     ground.fill(Qt::transparent);
     QHash<int, QRgb> colours;
     for (int row = 0; row < ground.height(); ++row) {
@@ -50,7 +53,8 @@ QImage groundImage(const Prediction &prediction, const Card &card, const Calibra
             const double along = (back.m12() * x + back.m22() * y + back.m32()) / nearness;
             if (!(nearness > 0 && across >= 0 && across < columns && along >= 0 && along < rows))
                 continue;
-            const int32_t label = cells.data()[static_cast<int64_t>(along) * cells.shape()[1] + static_cast<int64_t>(across)];
+            const int32_t label =
+                cells.data()[static_cast<int64_t>(along) * cells.shape()[1] + static_cast<int64_t>(across)];
             QRgb &colour = colours[label];
             colour = colour != 0 || label == empty || label == NoClass ? colour : classColour(head, label).rgb();
             pixels[column] = colour;

@@ -13,6 +13,7 @@ Prediction headOnGround(const Prediction &prediction, const Card &card);
 
 /// That head's map as it lies on flat ground in one view, in at most 400 pixels a side. It is transparent off the
 /// map and where that is empty, and null without a scale or calibration.
-QImage groundImage(const Prediction &prediction, const Card &card, const Calibration &calibration, size_t view, QSize image);
+QImage groundImage(const Prediction &prediction, const Card &card, const Calibration &calibration, size_t view,
+                   QSize image);
 
 } // namespace blindspot

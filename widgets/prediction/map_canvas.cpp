@@ -80,7 +80,8 @@ void MapCanvas::mouseReleaseEvent(QMouseEvent *event) {
     update();
     if (!drag || orbit_)
         return;
-    if (const QLineF diagonal(drag->p1(), event->position()); diagonal.length() >= QApplication::startDragDistance() / 2.0)
+    if (const QLineF diagonal(drag->p1(), event->position());
+        diagonal.length() >= QApplication::startDragDistance() / 2.0)
         dragged(diagonal);
     else
         Q_EMIT clickedAt(shareAt(event->position()));

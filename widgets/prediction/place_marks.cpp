@@ -91,7 +91,8 @@ std::vector<PlaceMark> fallMarks(const FrameObjects &objects, const Run &run) {
     for (const FrameObject &object : objects.all) {
         if (std::isnan(object.fellAt))
             continue;
-        const double share = std::log(object.fellAt / least) / std::log(run.job.spec.atSearchLimit().attack.eps / least);
+        const double share =
+            std::log(object.fellAt / least) / std::log(run.job.spec.atSearchLimit().attack.eps / least);
         QColor colour(coloursOf(ColourMap::Viridis).at(share > 0 ? 255 - qRound(std::min(share, 1.0) * 220) : 255));
         colour.setAlpha(215);
         marks.push_back({object.place, toQt(formatEps(object.fellAt, run.job.spec.attack.norm)), colour});
@@ -110,8 +111,8 @@ void drawMarksInView(QPainter &painter, const std::vector<PlaceMark> &marks, siz
     }
 }
 
-void drawMarksOnMap(QPainter &painter, const PlaceMarks &marks, const std::optional<MapGeometry> &geometry, size_t index,
-                    const QRectF &map, const QRectF &visible) {
+void drawMarksOnMap(QPainter &painter, const PlaceMarks &marks, const std::optional<MapGeometry> &geometry,
+                    size_t index, const QRectF &map, const QRectF &visible) {
     const QTransform toScreen(map.width(), 0, 0, map.height(), map.left(), map.top());
     const auto screenPoint = [&](const MapGeometry &of, const Point3 &point) {
         const ImagePoint place = of.placeOf(point);
@@ -133,9 +134,11 @@ void drawMarksOnMap(QPainter &painter, const PlaceMarks &marks, const std::optio
         QPolygonF outline;
         if (geometry && !corners.empty()) {
             for (const size_t corner : {0U, 1U, 3U, 2U})
-                outline += screenPoint(*geometry, {corners[3 * corner], corners[3 * corner + 1], corners[3 * corner + 2]});
+                outline +=
+                    screenPoint(*geometry, {corners[3 * corner], corners[3 * corner + 1], corners[3 * corner + 2]});
         } else if (bounds && std::cmp_equal(bounds->map, index)) {
-            outline = toScreen.mapRect(QRectF(QPointF(bounds->left, bounds->top), QPointF(bounds->right, bounds->bottom)));
+            outline =
+                toScreen.mapRect(QRectF(QPointF(bounds->left, bounds->top), QPointF(bounds->right, bounds->bottom)));
         }
         if (!outline.isEmpty())
             marker.draw(mark, outline);

@@ -32,7 +32,7 @@ std::vector<PlaceMark> fallMarks(const FrameObjects &objects, const Run &run);
 void drawMarksInView(QPainter &painter, const std::vector<PlaceMark> &marks, size_t view,
                      const QTransform &imageToScreen, const QRectF &visible);
 /// `map` is where the whole of the `index`-th map lies. Without a geometry only Whereabouts::bounds can be drawn.
-void drawMarksOnMap(QPainter &painter, const PlaceMarks &marks, const std::optional<MapGeometry> &geometry, size_t index,
-                    const QRectF &map, const QRectF &visible);
+void drawMarksOnMap(QPainter &painter, const PlaceMarks &marks, const std::optional<MapGeometry> &geometry,
+                    size_t index, const QRectF &map, const QRectF &visible);
 
 } // namespace blindspot

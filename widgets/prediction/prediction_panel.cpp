@@ -58,8 +58,8 @@ QString whyNotAttacked(const Moment &moment) {
 } // namespace
 
 PredictionPanel::PredictionPanel()
-    : solid_(new QCheckBox(tr("3D"))), head_(new QComboBox), map_(new QComboBox), height_(new QSlider(Qt::Horizontal)), heightName_(plainLabel()),
-      caption_(new ElidedLabel), legend_(new Legend) {
+    : solid_(new QCheckBox(tr("3D"))), head_(new QComboBox), map_(new QComboBox), height_(new QSlider(Qt::Horizontal)),
+      heightName_(plainLabel()), caption_(new ElidedLabel), legend_(new Legend) {
     describe(*map_, "predictedView", tr("Whose prediction to show"));
     describe(*height_, "height", tr("Height"),
              tr("Which layer of voxels to show, or at the right, the view from above."));
@@ -175,7 +175,8 @@ void PredictionPanel::showThirdView() {
     views_[2]->showMarks(all);
     const bool hasHeat = !heatTitle_.isEmpty() && card_.output.isGridFromAbove();
     thirdTitle_->setText(hasHeat ? tr("Module") : (falls_.empty() ? tr("Changed") : tr("Fell at")));
-    scores_[2]->setText(hasHeat ? heatTitle_ : (attacked_.hasPicture() ? changeText(attacked_, card_.output) : QString()));
+    scores_[2]->setText(hasHeat ? heatTitle_
+                                : (attacked_.hasPicture() ? changeText(attacked_, card_.output) : QString()));
     scores_[2]->setToolTip(plainToolTip(scores_[2]->text()));
 }
 
@@ -315,8 +316,12 @@ void PredictionPanel::showChoices() {
 }
 
 void PredictionPanel::redraw() {
-    PredictionView::Content content{
-        .prediction = allHeads_.first, .card = wholeCard_, .aim = aim_, .clean = allHeads_.first, .head = head(), .calibration = frame_.calibration};
+    PredictionView::Content content{.prediction = allHeads_.first,
+                                    .card = wholeCard_,
+                                    .aim = aim_,
+                                    .clean = allHeads_.first,
+                                    .head = head(),
+                                    .calibration = frame_.calibration};
     const bool isSolid = solid_->isChecked() && drawingOf(clean_, card_) == Drawing::Voxels;
     setOrbit(isSolid ? std::optional(views_[0]->orbit().value_or(Orbit())) : std::nullopt);
     height_->setEnabled(!isSolid);

@@ -221,8 +221,9 @@ void PredictionView::drawPicture(double ratio) {
 
 void PredictionView::paintMarks(QPainter &painter) const {
     if (content_.image.empty())
-        drawMarksOnMap(painter, marks_, MapGeometry::of(content_.card.output, content_.prediction, content_.calibration),
-                       content_.map, mapRect(), rect());
+        drawMarksOnMap(painter, marks_,
+                       MapGeometry::of(content_.card.output, content_.prediction, content_.calibration), content_.map,
+                       mapRect(), rect());
     else
         drawMarksInView(painter, marks_.places, content_.map, imageToScreen(), mapRect() & QRectF(rect()));
 }
@@ -235,7 +236,8 @@ void PredictionView::paintVoxels(QPainter &painter) {
     const QRectF map = mapRect();
     const QRect part = map.toRect() & rect();
     painter.drawImage(part, voxels_->image(orbit().value_or(Orbit()),
-                                           {(map.topLeft() - part.topLeft()) * ratio, map.size() * ratio}, part.size() * ratio));
+                                           {(map.topLeft() - part.topLeft()) * ratio, map.size() * ratio},
+                                           part.size() * ratio));
 }
 
 void PredictionView::paintTruth(QPainter &painter) const {
@@ -311,7 +313,7 @@ void PredictionView::paintOverImage(QPainter &painter) {
     } else if (kind() == Drawing::Boxes) {
         painter.fillRect(place, QColor(0, 0, 0, 130));
         if (!hasFilledMarks())
-        paintChangedBoxes(painter, *content_.changedFrom);
+            paintChangedBoxes(painter, *content_.changedFrom);
     } else {
         painter.setOpacity(0.75);
         painter.drawImage(area, cellImage());

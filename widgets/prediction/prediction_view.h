@@ -1,10 +1,10 @@
 #pragma once
 
+#include "protocol/job.h"
 #include "widgets/common/pyramid.h"
+#include "widgets/prediction/box_marks.h"
 #include "widgets/prediction/map_canvas.h"
 #include "widgets/prediction/place_marks.h"
-#include "protocol/job.h"
-#include "widgets/prediction/box_marks.h"
 
 #include <QWidget>
 

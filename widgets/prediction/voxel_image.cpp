@@ -65,7 +65,9 @@ VoxelSurface::VoxelSurface(const Prediction &prediction, size_t map, const Outpu
     columns_ = static_cast<double>(columns);
     if (card.grid) {
         const auto [back, right, up] = card.grid->facingUp();
-        height_ = std::clamp(card.grid->span(up.index) / static_cast<double>(heights) * columns_ / card.grid->span(right.index), 0.1, 10.0);
+        height_ = std::clamp(card.grid->span(up.index) / static_cast<double>(heights) * columns_ /
+                                 card.grid->span(right.index),
+                             0.1, 10.0);
     }
     const auto isEmpty = [&](int32_t label) { return label == emptyClass || label == NoClass; };
     const auto isOpen = [&](int64_t at) { return isEmpty(now.data()[at]) && isEmpty(was.data()[at]); };
@@ -76,8 +78,11 @@ VoxelSurface::VoxelSurface(const Prediction &prediction, size_t map, const Outpu
         const int64_t height = at % heights;
         const int64_t column = at / heights % columns;
         const int64_t row = at / heights / columns;
-        const bool isAtEdge = height + 1 == heights || column == 0 || column + 1 == columns || row == 0 || row + 1 == rows;
-        if (!isAtEdge && std::ranges::none_of(std::array{at + 1, at - heights, at + heights, at - heights * columns, at + heights * columns}, isOpen))
+        const bool isAtEdge =
+            height + 1 == heights || column == 0 || column + 1 == columns || row == 0 || row + 1 == rows;
+        if (!isAtEdge &&
+            std::ranges::none_of(
+                std::array{at + 1, at - heights, at + heights, at - heights * columns, at + heights * columns}, isOpen))
             continue;
         const int32_t label = isEmpty(was.data()[at]) ? now.data()[at] : was.data()[at];
         QRgb &colour = colours[label];
@@ -109,7 +114,9 @@ QImage VoxelSurface::image(const Orbit &orbit, const QRectF &place, QSize size) 
     const QRect reached = all.adjusted(-stamp.reach, -stamp.reach, stamp.reach, stamp.reach);
     for (const Voxel &voxel : voxels_) {
         const QVector3D point(voxel.right, voxel.back, voxel.up);
-        const QPoint centre = (place.center() + QPointF(QVector3D::dotProduct(point, across), QVector3D::dotProduct(point, down))).toPoint();
+        const QPoint centre =
+            (place.center() + QPointF(QVector3D::dotProduct(point, across), QVector3D::dotProduct(point, down)))
+                .toPoint();
         if (!reached.contains(centre))
             continue;
         const float own = QVector3D::dotProduct(point, towards);

@@ -9,19 +9,37 @@ DrawnSelection::DrawnSelection(const SelectionDocument &next) : next_(next) {
     });
 }
 
+/// Views that are wholly in or out share a mask.
+void DrawnSelection::makeMasks(const Frame &frame) {
+    std::map<std::tuple<std::string, int64_t, int64_t, bool>, size_t> firstOfKind;
+    for (const std::string &camera : frame.cameras) {
+        const bool isWhole = selection_.hasWholeView(camera);
+        const Extent size = frame.sizeOf(camera);
+        const auto [first, isNew] = firstOfKind.try_emplace(
+            {!isWhole && selection_.touches(camera) ? camera : "", size.height, size.width, isWhole}, masks_.size());
+        masks_.push_back(isNew ? selectionMask(selection_, frame, camera) : masks_[first->second]);
+        const std::span<const uint8_t> mask = masks_.back().elements();
+        shares_.push_back(isNew ? static_cast<double>(std::ranges::count(mask, 1)) / static_cast<double>(mask.size())
+                                : shares_[first->second]);
+    }
+}
+
 void DrawnSelection::setRun(int id, const Job *job) {
-    if (std::exchange(run_, id) == id && (job == nullptr || !job->spec.search || job->spec.selection == selection_))
+    // A search narrows its run's selection when it ends.
+    const bool hasSameMasks =
+        job != nullptr && job->frame.pixels.data() == pixels_.data() && job->spec.selection == selection_;
+    if (std::exchange(run_, id) == id && (job == nullptr || hasSameMasks))
         return;
-    selection_ = job != nullptr && job->spec.search ? job->spec.selection : Selection();
-    masks_.clear();
-    shares_.clear();
     aim_.reset();
+    if (!hasSameMasks) {
+        selection_ = job != nullptr ? job->spec.selection : Selection();
+        pixels_ = job != nullptr ? job->frame.pixels : Array<uint8_t>();
+        masks_.clear();
+        shares_.clear();
+        if (job != nullptr)
+            makeMasks(job->frame);
+    }
     if (job != nullptr) {
-        for (const std::string &camera : job->frame.cameras) {
-            const std::span<const uint8_t> mask =
-                masks_.emplace_back(selectionMask(job->spec.selection, job->frame, camera)).elements();
-            shares_.push_back(static_cast<double>(std::ranges::count(mask, 1)) / static_cast<double>(mask.size()));
-        }
         aim_ = job->spec.aim;
         choice_ = choice_ == Choice::NextUntilItRuns ? Choice::Run : choice_;
     }

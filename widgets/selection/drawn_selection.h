@@ -33,11 +33,13 @@ private:
     enum class Choice : uint8_t { Run, Next, NextUntilItRuns };
 
     void choose(Choice choice);
+    void makeMasks(const Frame &frame);
     void compare();
 
     const SelectionDocument &next_;
     int run_ = 0;
-    Selection selection_; ///< A search narrows its run's when it ends.
+    Selection selection_;
+    Array<uint8_t> pixels_; ///< Of the frame that the masks are for.
     std::vector<Array<uint8_t>> masks_;
     std::vector<double> shares_;
     std::optional<Aim> aim_;

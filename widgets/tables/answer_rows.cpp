@@ -47,7 +47,8 @@ void showObjects(TextTable &table, const FrameObjects &objects, const Run &run, 
 }
 
 void showModules(TextTable &table, const Run &run) {
-    const std::span<const ModuleChange> modules = run.activations ? std::span(run.activations->modules) : std::span<const ModuleChange>();
+    const std::span<const ModuleChange> modules =
+        run.activations ? std::span(run.activations->modules) : std::span<const ModuleChange>();
     double least = HUGE_VAL;
     double most = 0;
     for (const ModuleChange &change : modules) {
@@ -80,9 +81,14 @@ void showFrames(TextTable &table, const FrameRanking &ranking) {
         damage.bar = frame.damage > 0 ? frame.damage / ranking.frames.front().damage : 0;
         damage.colour = colours::Attack;
         rows += {QString::number(frame.step),
-                 {{QString::number(frame.frame), 1.0 * frame.frame}, damage, cellOf(frame.before), cellOf(frame.after), {toQt(frame.name)}}};
+                 {{QString::number(frame.frame), 1.0 * frame.frame},
+                  damage,
+                  cellOf(frame.before),
+                  cellOf(frame.after),
+                  {toQt(frame.name)}}};
     }
-    table.setRows({QObject::tr("Frame"), QObject::tr("Damage"), QObject::tr("Clean"), QObject::tr("Attacked"), QObject::tr("Name")},
+    table.setRows({QObject::tr("Frame"), QObject::tr("Damage"), QObject::tr("Clean"), QObject::tr("Attacked"),
+                   QObject::tr("Name")},
                   rows);
 }
 

@@ -23,8 +23,18 @@ public:
         const QFontMetrics &metrics = option.fontMetrics;
         const QString title = index.data().toString();
         const int room = list_->width() - Margins;
-        const bool isShort = title.size() * metrics.averageCharWidth() * 5 / 4 < room; // Measuring takes long.
-        const int height = isShort ? metrics.height() : metrics.boundingRect(0, 0, room, 0, TitleFlags, title).height();
+        // Shaping the text of a thousand runs takes too long, so lines are filled with the letters' own widths.
+        int height = metrics.height();
+        for (int used = 0; const QStringView word : qTokenize(title, u' ')) {
+            int width = 0;
+            for (const QChar letter : word)
+                width += metrics.horizontalAdvance(letter);
+            if (used > 0 && used + width > room) {
+                height += metrics.lineSpacing();
+                used = 0;
+            }
+            used += width + metrics.horizontalAdvance(u' ');
+        }
         return {100, height + (index.data(RunModel::OriginRole).isValid() ? 2 : 1) * metrics.height() + 12};
     }
 
@@ -47,10 +57,12 @@ public:
         painter->setPen(option.palette.text().color());
         painter->drawText(text, TitleFlags, title);
         painter->setPen(option.palette.placeholderText().color());
-        painter->drawText(text.adjusted(0, 0, 0, -metrics.height()), Qt::AlignBottom,
-                          metrics.elidedText(index.data(RunModel::OriginRole).toString(), Qt::ElideMiddle, text.width()));
-        painter->drawText(text, Qt::AlignBottom,
-                          metrics.elidedText(index.data(Qt::AccessibleDescriptionRole).toString(), Qt::ElideRight, text.width()));
+        painter->drawText(
+            text.adjusted(0, 0, 0, -metrics.height()), Qt::AlignBottom,
+            metrics.elidedText(index.data(RunModel::OriginRole).toString(), Qt::ElideMiddle, text.width()));
+        painter->drawText(
+            text, Qt::AlignBottom,
+            metrics.elidedText(index.data(Qt::AccessibleDescriptionRole).toString(), Qt::ElideRight, text.width()));
         if (const QVariant progress = index.data(RunModel::ProgressRole); progress.isValid()) {
             const QRectF bar(text.left(), text.bottom() + 2, text.width(), 3);
             painter->fillRect(bar, option.palette.mid());
@@ -78,7 +90,8 @@ RunList::RunList(RunModel &runs) : runs_(runs) {
     connect(&runs, &RunModel::titlesChanged, this, [this] { scheduleDelayedItemsLayout(); });
     connect(selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
         if (!isUpdating_)
-            Q_EMIT runChosen(selectedIndexes().isEmpty() ? 0 : selectedIndexes().first().data(RunModel::IdRole).toInt());
+            Q_EMIT runChosen(selectedIndexes().isEmpty() ? 0
+                                                         : selectedIndexes().first().data(RunModel::IdRole).toInt());
     });
 }
 

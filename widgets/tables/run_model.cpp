@@ -14,7 +14,9 @@ QString originText(const JobSpec &spec) { return toQt(modelName(spec)) + ", " + 
 
 } // namespace
 
-RunModel::RunModel(const JobQueue &queue) : queue_(queue) { preparing_.callOnTimeout(this, &RunModel::prepareSomeWords); }
+RunModel::RunModel(const JobQueue &queue) : queue_(queue) {
+    preparing_.callOnTimeout(this, &RunModel::prepareSomeWords);
+}
 
 void RunModel::forget() {
     beginResetModel();
@@ -65,7 +67,8 @@ void RunModel::follow(const std::set<RunId> &overlaid) {
     for (int row = 0; const auto &[id, listed] : queue_.runs()) {
         const Run &work = listed.work();
         const int reached = (work.plan ? 1 : 0) + (work.clean ? 2 : 0) + (work.result ? 4 : 0) + (work.ended ? 8 : 0);
-        const Stamp stamp{listed.state, work.steps.size() + work.trials.size(), reached, overlaid.contains(id), listed.run.label.name};
+        const Stamp stamp{listed.state, work.steps.size() + work.trials.size(), reached, overlaid.contains(id),
+                          listed.run.label.name};
         Line &line = lines_[static_cast<size_t>(row++)];
         if (line.stamp == stamp && !line.title.isEmpty())
             continue;
@@ -107,9 +110,13 @@ QModelIndex RunModel::indexOf(RunId id, int column) const {
     return index(static_cast<int>(std::ranges::find(lines_, id, &Line::id) - lines_.begin()), column);
 }
 
-int RunModel::rowCount(const QModelIndex &parent) const { return parent.isValid() ? 0 : static_cast<int>(lines_.size()); }
+int RunModel::rowCount(const QModelIndex &parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(lines_.size());
+}
 
-int RunModel::columnCount(const QModelIndex & /*parent*/) const { return FirstCell + static_cast<int>(runColumns().size()); }
+int RunModel::columnCount(const QModelIndex & /*parent*/) const {
+    return FirstCell + static_cast<int>(runColumns().size());
+}
 
 QVariant RunModel::entryData(const Line &line, int role) const {
     const ListedRun *listed = queue_.find(line.id);
@@ -129,8 +136,8 @@ QVariant RunModel::entryData(const Line &line, int role) const {
         return {};
     const QString &state = wordsOf(line).state;
     return plainToolTip(tr("Run %1: %2. %3. %4. Tick it to lay it over the plots.")
-                            .arg(QString::number(line.id), toQt(jobText(listed->run.job)), originText(listed->run.job.spec),
-                                 state.endsWith('.') ? state.chopped(1) : state));
+                            .arg(QString::number(line.id), toQt(jobText(listed->run.job)),
+                                 originText(listed->run.job.spec), state.endsWith('.') ? state.chopped(1) : state));
 }
 
 QVariant RunModel::data(const QModelIndex &index, int role) const {

@@ -27,7 +27,8 @@ QString outcomeText(const Run &run) {
     if (!run.ended || run.ended->outcome != Outcome::Finished || reached == nullptr)
         return toQt(progressText(run));
     if (const Trial *held = run.heldTrial(); held != nullptr && !run.job.spec.isLadder())
-        return (held->isFooled ? QObject::tr("Fooled with %1") : QObject::tr("Not fooled with %1")).arg(toQt(amountText(run, held->amount)));
+        return (held->isFooled ? QObject::tr("Fooled with %1") : QObject::tr("Not fooled with %1"))
+            .arg(toQt(amountText(run, held->amount)));
     const auto effect = run.effect();
     if (!effect)
         return QObject::tr("Took %1").arg(toQt(formatDuration(run.seconds())));

@@ -35,13 +35,15 @@ public:
         const auto sign = static_cast<Legend::Mark>(index.data(SignRole).toInt());
         QStyleOptionViewItem text = option;
         if (sign != Legend::Mark::Patch) {
-            const QColor shown = option.state.testFlag(QStyle::State_Selected) ? option.palette.highlightedText().color() : colour;
+            const QColor shown =
+                option.state.testFlag(QStyle::State_Selected) ? option.palette.highlightedText().color() : colour;
             drawSign(*painter, QPointF(option.rect.left() + 8, option.rect.center().y() + 1), sign, shown);
             text.rect.setLeft(text.rect.left() + SignWidth);
         }
         QStyledItemDelegate::paint(painter, text, index);
         if (const double bar = index.data(BarRole).toDouble(); bar > 0)
-            painter->fillRect(QRectF(option.rect.left() + 2, option.rect.bottom() - 2, (option.rect.width() - 4) * bar, 3), colour);
+            painter->fillRect(
+                QRectF(option.rect.left() + 2, option.rect.bottom() - 2, (option.rect.width() - 4) * bar, 3), colour);
     }
 };
 
@@ -80,9 +82,11 @@ bool sortByKey(QTreeView &table, const QKeyEvent &event) {
         return false;
     const QHeaderView &header = *table.header();
     int column = header.sortIndicatorSection();
-    for (int tries = 0; tries < columns && (tries == 0 ? direction.x() != 0 || column < 0 : table.isColumnHidden(column)); ++tries)
+    for (int tries = 0;
+         tries < columns && (tries == 0 ? direction.x() != 0 || column < 0 : table.isColumnHidden(column)); ++tries)
         column = (column + (direction.x() < 0 ? columns - 1 : 1)) % columns;
-    table.sortByColumn(column, direction.y() == 0 ? header.sortIndicatorOrder() : (direction.y() > 0 ? Qt::DescendingOrder : Qt::AscendingOrder));
+    table.sortByColumn(column, direction.y() == 0 ? header.sortIndicatorOrder()
+                                                  : (direction.y() > 0 ? Qt::DescendingOrder : Qt::AscendingOrder));
     return true;
 }
 
@@ -118,7 +122,9 @@ public:
         }
     }
 
-    int rowCount(const QModelIndex &parent) const override { return parent.isValid() ? 0 : static_cast<int>(rows_.size()); }
+    int rowCount(const QModelIndex &parent) const override {
+        return parent.isValid() ? 0 : static_cast<int>(rows_.size());
+    }
     int columnCount(const QModelIndex & /*parent*/) const override { return static_cast<int>(header_.size()); }
     QVariant headerData(int section, Qt::Orientation /*orientation*/, int role) const override {
         return role == Qt::DisplayRole ? header_.value(section) : QVariant();
@@ -133,7 +139,9 @@ public:
         case Qt::ToolTipRole:
             return cell.text.isEmpty() ? QVariant() : plainToolTip(cell.text);
         case Qt::TextAlignmentRole:
-            return QVariant::fromValue(Qt::AlignVCenter | (std::isnan(cell.value) || cell.sign != Legend::Mark::Patch ? Qt::AlignLeft : Qt::AlignRight));
+            return QVariant::fromValue(
+                Qt::AlignVCenter |
+                (std::isnan(cell.value) || cell.sign != Legend::Mark::Patch ? Qt::AlignLeft : Qt::AlignRight));
         case Qt::FontRole:
             return row.isMarked ? boldFont() : QVariant();
         case KeyRole:
@@ -172,7 +180,8 @@ TextTable::TextTable() : rows_(new Rows(this)), filter_(new RowFilter(this)) {
     header()->setSortIndicatorClearable(true);
     header()->setMinimumSectionSize(24);
     header()->setDefaultSectionSize(24); // The last column stretches from there.
-    connect(this, &QTreeView::clicked, this, [this](const QModelIndex &at) { Q_EMIT rowOpened(at.data(KeyRole).toString()); });
+    connect(this, &QTreeView::clicked, this,
+            [this](const QModelIndex &at) { Q_EMIT rowOpened(at.data(KeyRole).toString()); });
 }
 
 void TextTable::setRows(const QStringList &header, const QList<Row> &rows) {
@@ -192,7 +201,9 @@ void TextTable::fitColumns() {
     setHeaderHidden(rows.isEmpty());
     int room = width() - verticalScrollBar()->sizeHint().width();
     for (int column = rows.isEmpty() ? -1 : model()->columnCount() - 1; column >= 0; --column) {
-        const Cell &longest = std::ranges::max_element(rows, {}, [&](const Row &row) { return row.cells[column].text.size(); })->cells[column];
+        const Cell &longest = std::ranges::max_element(rows, {}, [&](const Row &row) {
+                                  return row.cells[column].text.size();
+                              })->cells[column];
         const int own = metrics.horizontalAdvance(longest.text) + (longest.sign != Legend::Mark::Patch ? SignWidth : 0);
         const int title = fontMetrics().horizontalAdvance(model()->headerData(column, Qt::Horizontal).toString());
         setColumnHidden(column, longest.text.isEmpty());

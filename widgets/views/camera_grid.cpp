@@ -108,7 +108,8 @@ void CameraGrid::zoomOnto(const Whereabouts &place) {
         const QSizeF room = views_[index]->size();
         const double scale = std::min({room.width() / area[2], room.height() / area[3], 20.0}) / Surroundings;
         views_[index]->setViewport(Viewport::placing({area[0] + area[2] / 2, area[1] + area[3] / 2},
-                                                     QRectF({}, room).center(), scale, toQt(frame_.sizeOf(index)), room));
+                                                     QRectF({}, room).center(), scale, toQt(frame_.sizeOf(index)),
+                                                     room));
     }
     Q_EMIT viewportChanged();
 }

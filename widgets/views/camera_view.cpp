@@ -79,7 +79,9 @@ void CameraView::showReach(const QList<QRect> &reach) {
 
 void CameraView::showMarks(const std::vector<PlaceMark> &marks) {
     std::vector<PlaceMark> own = marks;
-    std::erase_if(own, [this](const PlaceMark &mark) { return std::ranges::count(mark.place.sightings, index_, &Sighting::view) == 0; });
+    std::erase_if(own, [this](const PlaceMark &mark) {
+        return std::ranges::count(mark.place.sightings, index_, &Sighting::view) == 0;
+    });
     if (std::exchange(marks_, own) != own)
         update();
 }
@@ -142,7 +144,8 @@ void CameraView::paintSide(QPainter &painter, Side &side, const QRectF &part) {
 
 /// In a small view the camera's name would hide much of the image.
 void CameraView::resizeEvent(QResizeEvent * /*event*/) {
-    const bool hasRoom = fontMetrics().horizontalAdvance(objectName()) + 60 < width() && height() > 6 * fontMetrics().height();
+    const bool hasRoom =
+        fontMetrics().horizontalAdvance(objectName()) + 60 < width() && height() > 6 * fontMetrics().height();
     toggle_->setText((hasRoom ? key_ + "  " + objectName() : key_).trimmed().replace('&', "&&"));
     toggle_->adjustSize();
 }

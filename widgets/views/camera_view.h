@@ -1,11 +1,11 @@
 #pragma once
 
+#include "widgets/common/viewport.h"
 #include "widgets/prediction/box_drawing.h"
-#include "widgets/selection/drawn_selection.h"
 #include "widgets/prediction/place_marks.h"
+#include "widgets/selection/drawn_selection.h"
 #include "widgets/selection/selection_tools.h"
 #include "widgets/views/view_renderer.h"
-#include "widgets/common/viewport.h"
 
 #include <QWidget>
 

@@ -2,8 +2,8 @@
 
 #include "jobs/wording/search_text.h"
 #include "widgets/common/labels.h"
-#include "widgets/prediction/ground_overlay.h"
 #include "widgets/prediction/class_maps.h"
+#include "widgets/prediction/ground_overlay.h"
 
 #include <QObject>
 
@@ -29,8 +29,8 @@ Heat heatOf(const Look &look, const Moment &moment, ResultPictures &results) {
 
 /// "step 3", or empty where the layer shows a result.
 QString stepOf(Layer layer, const Moment &moment) {
-    const bool isOfStep = moment.run->isAttack() && moment.step() != nullptr && layer != Layer::Clean && layer != Layer::Module &&
-                          (layer == Layer::Gradient || !moment.isAtResult());
+    const bool isOfStep = moment.run->isAttack() && moment.step() != nullptr && layer != Layer::Clean &&
+                          layer != Layer::Module && (layer == Layer::Gradient || !moment.isAtResult());
     return isOfStep ? QObject::tr("step %1").arg(moment.step()->index + 1) : QString();
 }
 
@@ -89,8 +89,8 @@ Picture pictureOf(Layer layer, const Look &look, const NamedMoment &named, Resul
     }
     const Prediction *prediction = layer == Layer::Clean ? moment.clean() : moment.attacked();
     // A stopped run's last prediction is of other pixels than its result.
-    const bool isOfOtherPixels =
-        layer != Layer::Clean && moment.predictedStep() != nullptr && picture.absence.isEmpty() && moment.livePixels().empty();
+    const bool isOfOtherPixels = layer != Layer::Clean && moment.predictedStep() != nullptr &&
+                                 picture.absence.isEmpty() && moment.livePixels().empty();
     if (look.showsGround && prediction != nullptr && layer != Layer::Amplified && !isOfOtherPixels)
         picture.ground = headOnGround(*prediction, moment.run->job.spec.card);
     if (look.showsPredictions && prediction != nullptr && layer != Layer::Amplified && !isOfOtherPixels)
@@ -123,7 +123,8 @@ const ModuleChange *shownModule(const Look &look, const Run &run) {
 QImage heatImage(const Heat &heat, ColourMap colours, double limit) {
     const Shape &shape = heat.map.levels.shape();
     const auto columns = static_cast<int>(shape.at(2));
-    QImage image = QImage(heat.map.levels.data(), columns, static_cast<int>(shape.at(1)), columns, QImage::Format_Indexed8).copy();
+    QImage image =
+        QImage(heat.map.levels.data(), columns, static_cast<int>(shape.at(1)), columns, QImage::Format_Indexed8).copy();
     image.setColorTable(heat.levelColours(colours, limit, 1));
     return image.convertToFormat(QImage::Format_RGB32);
 }

@@ -20,8 +20,8 @@ constexpr int WipeSteps = 1000;
 LayerBar::LayerBar()
     : caption_(new ElidedLabel), scale_(new ColourBar), colourMap_(new QComboBox), clip_(new QDoubleSpinBox),
       opacity_(new QSpinBox), signed_(new QCheckBox(tr("Signed"))), gain_(new QSpinBox),
-      predictions_(new QCheckBox(tr("Predictions"))), ground_(new QCheckBox(tr("Map"))), wipeName_(plainLabel(tr("Wipe"))),
-      wipe_(new QSlider(Qt::Horizontal)) {
+      predictions_(new QCheckBox(tr("Predictions"))), ground_(new QCheckBox(tr("Map"))),
+      wipeName_(plainLabel(tr("Wipe"))), wipe_(new QSlider(Qt::Horizontal)) {
     const Look defaults;
     caption_->setObjectName("caption");
     caption_->setForegroundRole(QPalette::PlaceholderText);
@@ -65,8 +65,8 @@ LayerBar::LayerBar()
     layout->addWidget(scale_, 1);
     scale_->setMaximumWidth(scale_->sizeHint().width() * 3 / 2);
     layout->addStretch();
-    for (QWidget *setting :
-         std::initializer_list<QWidget *>{wipeName_, wipe_, predictions_, ground_, gain_, signed_, colourMap_, clip_, opacity_})
+    for (QWidget *setting : std::initializer_list<QWidget *>{wipeName_, wipe_, predictions_, ground_, gain_, signed_,
+                                                             colourMap_, clip_, opacity_})
         layout->addWidget(setting);
     // Whatever it shows, the views stay where they are.
     setFixedHeight(std::max(scale_->minimumSizeHint().height(), colourMap_->sizeHint().height()));
@@ -88,7 +88,9 @@ Look LayerBar::look() const {
             opacity_->value() / 100.0,
             signed_->isChecked(),
             gain_->value(),
-            predictions_->isChecked(), ground_->isChecked(), module_};
+            predictions_->isChecked(),
+            ground_->isChecked(),
+            module_};
 }
 
 void LayerBar::setLayer(Layer layer) {

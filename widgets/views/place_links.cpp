@@ -5,7 +5,9 @@
 namespace blindspot {
 namespace {
 
-Whereabouts placeOfPixel(size_t view, QPoint pixel) { return {.sightings = {{view, {1.0 * pixel.x(), 1.0 * pixel.y(), 1, 1}}}}; }
+Whereabouts placeOfPixel(size_t view, QPoint pixel) {
+    return {.sightings = {{view, {1.0 * pixel.x(), 1.0 * pixel.y(), 1, 1}}}};
+}
 
 } // namespace
 
@@ -18,7 +20,8 @@ PlaceLinks::PlaceLinks(CameraGrid &grid, PredictionPanel &prediction) : grid_(gr
     });
     connect(&prediction, &PredictionPanel::pointedAt, this,
             [this](const std::optional<Whereabouts> &place) { point(place, {}, /*isInCamera=*/false); });
-    connect(&grid, &CameraGrid::clickedAt, this, [this](size_t view, QPoint pixel) { click(placeOfPixel(view, pixel)); });
+    connect(&grid, &CameraGrid::clickedAt, this,
+            [this](size_t view, QPoint pixel) { click(placeOfPixel(view, pixel)); });
     connect(&prediction, &PredictionPanel::clickedAt, this, &PlaceLinks::click);
 }
 
@@ -54,7 +57,9 @@ bool PlaceLinks::showMoment(const Moment &moment) {
 void PlaceLinks::choose(const std::string &name) {
     chosen_ = name;
     if (const FrameObject *object = chosen(); object != nullptr && !object->place.sightings.empty())
-        prediction_.turnToView(std::ranges::max(object->place.sightings, {}, [](const Sighting &of) { return of.area[2] * of.area[3]; }).view);
+        prediction_.turnToView(std::ranges::max(object->place.sightings, {}, [](const Sighting &of) {
+                                   return of.area[2] * of.area[3];
+                               }).view);
     showMarks();
 }
 

@@ -42,7 +42,8 @@ void RunSide::lead(RunSide &other, const std::function<bool()> &isLinked) {
     });
     connect(prediction_, &PredictionPanel::viewportChanged, other.prediction_, &PredictionPanel::setViewport);
     connect(prediction_, &PredictionPanel::viewChosen, other.prediction_, &PredictionPanel::turnToView);
-    connect(prediction_, &PredictionPanel::headChosen, &other, [this, &other] { other.prediction_->showHead(prediction_->head()); });
+    connect(prediction_, &PredictionPanel::headChosen, &other,
+            [this, &other] { other.prediction_->showHead(prediction_->head()); });
     connect(&links_, &PlaceLinks::pointed, &other, [this, &other, isLinked] {
         if (isLinked())
             other.links_.mirror(links_);

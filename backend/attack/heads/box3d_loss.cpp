@@ -41,8 +41,9 @@ void requireObjects(const std::vector<int> &wanted, const std::vector<Box3d> &ob
 Box3dLoss::Box3dLoss(const JobSpec &spec, const Box3dDecoder &decoder, const Box3dTruth &truth,
                      std::vector<Box3d> objects, const std::vector<DecodedBox> &clean)
     : decoder_(decoder), truth_(truth), settings_(spec.loss), kind_(detectionLossOf(settings_, decoder.classCount())),
-      aim_(spec.aim), hasGoal_(spec.object.has_value()),grid_(spec.card.output.boxGrid()), shownScore_(spec.card.output.shownScore()),
-      isClassChosen_(chosenClasses(settings_, decoder.classCount())), objects_(std::move(objects)) {
+      aim_(spec.aim), hasGoal_(spec.object.has_value()), grid_(spec.card.output.boxGrid()),
+      shownScore_(spec.card.output.shownScore()), isClassChosen_(chosenClasses(settings_, decoder.classCount())),
+      objects_(std::move(objects)) {
     for (const Box3d &object : objects_) {
         const bool isNamed =
             settings_.objects.empty() ? object.score > 0 : std::ranges::count(settings_.objects, object.number) > 0;
@@ -218,9 +219,8 @@ Box3dLoss::Value Box3dLoss::ofMatches(const BoxValues &values, const std::vector
     }
     const bool isOfClasses = kind_ == LossKind::BoxClass;
     const at::Tensor logits = values.logits.index_select(1, indexTensor(places)).t();
-    at::Tensor terms = isOfClasses || matched.empty()
-                                 ? classTerms(logits, indexTensor(labels), settings_.target)
-                                 : placeTerms(decoder_.geometryOf(values, candidates), matched);
+    at::Tensor terms = isOfClasses || matched.empty() ? classTerms(logits, indexTensor(labels), settings_.target)
+                                                      : placeTerms(decoder_.geometryOf(values, candidates), matched);
     if (hasGoal_)
         terms = terms.add(inventTerm(Box3dDecoder::logitsOf(values, candidates)));
     const double lostTerm = isOfClasses ? lostClassTerm(settings_.target) : MatchMetres;

@@ -70,7 +70,7 @@ private:
     LossKind kind_;
     std::optional<Aim> aim_;
     std::optional<BoxArea> goalArea_; ///< Of the job's one object. The aim is then its view.
-    std::vector<int> classes_; ///< Those that the loss is limited to, or all.
+    std::vector<int> classes_;        ///< Those that the loss is limited to, or all.
     std::vector<Objects> objects_;
     size_t chosenCount_ = 0;
 };

@@ -22,9 +22,9 @@ at::Tensor logOf(const at::Tensor &probabilities) {
 } // namespace
 
 ClassHead::ClassHead(const Setup &setup)
-    : Head(setup), classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim), object_(setup.spec.object),truth_(truthFor(setup)),
-      terms_{.settings = setup.spec.loss,
-             .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
+    : Head(setup), classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim), object_(setup.spec.object),
+      truth_(truthFor(setup)), terms_{.settings = setup.spec.loss,
+                                      .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
       report_(setup.report),
       mayBeProbabilities_(setup.spec.card.output.scores.empty() && setup.spec.loss.kind != LossKind::Feature),
       rounding_(setup.spec.precision == Precision::Float32 ? 1e-4 : 1e-2),

@@ -18,7 +18,7 @@ namespace {
 class MaskHead : public Head {
 public:
     explicit MaskHead(const Setup &setup)
-        : Head(setup), asked_(setup.spec.loss), aim_(setup.spec.aim), object_(setup.spec.object),truth_(setup),
+        : Head(setup), asked_(setup.spec.loss), aim_(setup.spec.aim), object_(setup.spec.object), truth_(setup),
           fillerRows_(fillerRowsOf(setup.frame, setup.shapes.at(Logits))), classCount_(setup.shapes.at(Logits).at(1)),
           terms_{.settings = asked_, .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
           report_(setup.report), mayBeProbabilities_(setup.spec.card.output.scores.empty()) {

@@ -47,8 +47,8 @@ Model::CallerMemory Objective::memoryFor(int inputCopies) const {
     const int64_t historyBytes = passesOn ? 2 * info_.outputBytes : 0;
     // A search holds the result of its best trial and that of the present one, and a third of one to rank the pixels.
     const int64_t searchBytes = spec_.search ? info_.viewBytes * std::ssize(frame_.cameras) * 7 / 3 : 0;
-    return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes + searchBytes +
-                         (maySkipViews ? info_.outputBytes : 0) + historyBytes,
+    return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
+                         searchBytes + (maySkipViews ? info_.outputBytes : 0) + historyBytes,
             .lossBytes = head.workingBytes,
             .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes,
             .isSumOverRows = head_->isSumOverRows()};

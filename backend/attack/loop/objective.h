@@ -64,7 +64,7 @@ private:
     Model::Info info_;
     std::unique_ptr<Head> head_;
     std::vector<SelectedView> views_;
-    std::vector<bool> isSkipped_; ///< By view of the frame.
+    std::vector<bool> isSkipped_;     ///< By view of the frame.
     std::optional<Prediction> clean_; ///< Only with a chosen object.
     bool hasTakenGradient_ = false;
     bool hasWarnedOfNonFinite_ = false;

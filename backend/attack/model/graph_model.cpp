@@ -256,9 +256,9 @@ private:
 
     Engine &load() {
         context_.device.allowTf32(options_.precision == Precision::Tf32);
-        context_.model.makeRoomFor(
-            context_.job, context_.past,
-            {context_.device.torchDevice(), options_.precision, budgetBytes_, options_.followsOtherFrames, options_.isWatched});
+        context_.model.makeRoomFor(context_.job, context_.past,
+                                   {context_.device.torchDevice(), options_.precision, budgetBytes_,
+                                    options_.followsOtherFrames, options_.isWatched});
         Engine &engine = loadWithinBudget(context_, budgetBytes_);
         for (const Warning &warning : context_.model.warnings())
             context_.report(warning);
@@ -296,7 +296,7 @@ private:
                    .peakSoFarBytes = std::max(earlierBytes, checkBytes),
                    .slackShare = SlackShare,
                    .prefersLeanest = options_.prefersLeanest,
- .isForwardOnly = options_.isWatched};
+                   .isForwardOnly = options_.isWatched};
         if (caller_.isSumOverRows)
             memory_.byView = takesOne ? ByView::ToSaveMemory : ByView::IfCheap;
         engine_.makePlan(memory_);

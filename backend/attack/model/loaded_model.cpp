@@ -81,7 +81,7 @@ void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> 
                           .kernels = needsAutograd ? KernelSet::Autograd : KernelSet::Fastest,
                           .usesBfloat16 = use.precision == Precision::Bfloat16,
                           .usesTf32 = use.precision == Precision::Tf32,
- .keepsModules = use.keepsModules};
+                          .keepsModules = use.keepsModules};
     options.plainCalls = checks_[keyOf(options)].findings.wrong;
     if (options.device != options_.device) {
         speeds_.clear();

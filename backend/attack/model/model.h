@@ -20,7 +20,7 @@ public:
         int64_t earlierPeakBytes = 0; ///< Planned for work that the job does first.
         bool prefersLeanest = false;
         bool followsOtherFrames = false; ///< Then the peak so far is ignored: it was under another budget.
-        bool isWatched = false; ///< It is planned for watch(), and takes no gradient.
+        bool isWatched = false;          ///< It is planned for watch(), and takes no gradient.
     };
 
     struct Info {

@@ -85,7 +85,8 @@ at::Tensor ActivationMaps::overViews(const at::Tensor &activation, int view) con
 
 at::Tensor ActivationMaps::fromAbove(const at::Tensor &activation) const {
     if (!mapHead_ || activation.dim() != 4 || activation.size(0) != 1 || activation.size(3) < 2 ||
-        std::abs(static_cast<double>(activation.size(2)) - mapProportions_ * static_cast<double>(activation.size(3))) > 1)
+        std::abs(static_cast<double>(activation.size(2)) - mapProportions_ * static_cast<double>(activation.size(3))) >
+            1)
         return {};
     return activation;
 }
@@ -101,9 +102,9 @@ ActivationMaps::Cells ActivationMaps::changeOf(const at::Tensor &now, const at::
         squares.add_(one.sub(other).nan_to_num_(0, 0, 0).square_().sum(1, false, at::kFloat));
     });
     const int64_t pooled = (std::max(map.size(2), map.size(3)) - 1) / LongestMapSide + 1;
-    at::Tensor cells =
-        at::adaptive_avg_pool2d(squares.div_(map.size(1)), {(map.size(2) - 1) / pooled + 1, (map.size(3) - 1) / pooled + 1})
-            .cpu();
+    at::Tensor cells = at::adaptive_avg_pool2d(squares.div_(map.size(1)),
+                                               {(map.size(2) - 1) / pooled + 1, (map.size(3) - 1) / pooled + 1})
+                           .cpu();
     if (isFromAbove && mapHead_ && mapHead_->grid)
         cells = facingUp(cells.unsqueeze(0), *mapHead_->grid)[0];
     return {cells, std::max(view, 0), isFromAbove};
@@ -112,9 +113,13 @@ ActivationMaps::Cells ActivationMaps::changeOf(const at::Tensor &now, const at::
 /// Each cell of the heatmap takes the activation's that lies under its middle, or 0 outside the card's crop.
 at::Tensor ActivationMaps::inSourcePixels(const at::Tensor &cells, size_t view) const {
     const InputGeometry &input = inputs_[view];
-    const auto along = [&](const at::Tensor &map, int64_t axis, int pixels, double scale, int64_t start, int64_t length) {
-        const at::Tensor shares =
-            at::arange((pixels - 1) / cellPixels_ + 1, at::kDouble).add(0.5).mul(cellPixels_ * scale).sub(start).div(length);
+    const auto along = [&](const at::Tensor &map, int64_t axis, int pixels, double scale, int64_t start,
+                           int64_t length) {
+        const at::Tensor shares = at::arange((pixels - 1) / cellPixels_ + 1, at::kDouble)
+                                      .add(0.5)
+                                      .mul(cellPixels_ * scale)
+                                      .sub(start)
+                                      .div(length);
         const at::Tensor places = shares.mul(map.size(axis)).floor().clamp(0, map.size(axis) - 1).to(at::kLong);
         return map.index_select(axis, places).mul(shares.ge(0).logical_and(shares.lt(1)).unsqueeze(1 - axis));
     };

@@ -122,7 +122,8 @@ private:
 
         perturbation_->becomeNoise(point, size);
         pass([&](Sums &sums, const at::Tensor &values) { sums.noise = squaredDistance(values, clean.at(sums.of.id)); });
-        ofPixels_ = {"(pixels)", size.l2 / std::sqrt(pixelSquares), perturbation_->sizeOf(point).l2 / std::sqrt(pixelSquares)};
+        ofPixels_ = {"(pixels)", size.l2 / std::sqrt(pixelSquares),
+                     perturbation_->sizeOf(point).l2 / std::sqrt(pixelSquares)};
     }
 
     ModuleChange changeOf(const Model::ModuleOutputs &module) const {

@@ -31,7 +31,8 @@ double threeDigits(double amount) {
 class Searcher {
 public:
     Searcher(const JobContext &context, const Search &search, bool isTiled)
-        : context_(context), search_(search), limit_(context.job), unit_(limit_.spec.attack.norm == Norm::L2 ? 1 : 255) {
+        : context_(context), search_(search), limit_(context.job),
+          unit_(limit_.spec.attack.norm == Norm::L2 ? 1 : 255) {
         limit_.spec = context.job.spec.atSearchLimit();
         limit_.spec.task = task::Attack{};
         limit_.isTiled = isTiled;
@@ -164,7 +165,8 @@ private:
         const double least = isOfPixels() ? 1 : LeastAmount / unit_;
         double failing = 0;
         while (fooling > EndRatio * failing) {
-            const double next = tidy(std::max(failing > 0 ? std::sqrt(failing * fooling) : fooling / DescentFactor, least));
+            const double next =
+                tidy(std::max(failing > 0 ? std::sqrt(failing * fooling) : fooling / DescentFactor, least));
             if (next <= failing || next >= fooling)
                 return;
             (attempt(next) ? fooling : failing) = next;
@@ -196,7 +198,9 @@ private:
 
 } // namespace
 
-void runSearch(const JobContext &context, const Search &search, bool isTiled) { Searcher(context, search, isTiled).run(); }
+void runSearch(const JobContext &context, const Search &search, bool isTiled) {
+    Searcher(context, search, isTiled).run();
+}
 
 void repeatTrials(const JobContext &context, const Search &search) {
     Searcher(context, search, context.job.isTiled).repeat(context.job.repeatedTrials);

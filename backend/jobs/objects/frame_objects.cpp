@@ -76,9 +76,11 @@ public:
         standAt(object, box.corners);
         std::vector<int64_t> cells;
         for (size_t view = 0; view < inputs_.size() && isOfViews_; ++view) {
-            std::vector<ImagePoint> outline = outlineIn(box, lidarToImage(frame_.calibration, view), frame_.sizeOf(view));
+            std::vector<ImagePoint> outline =
+                outlineIn(box, lidarToImage(frame_.calibration, view), frame_.sizeOf(view));
             for (ImagePoint &point : outline)
-                point = {(point.x - inputs_[view][0]) / inputs_[view][2], (point.y - inputs_[view][1]) / inputs_[view][3]};
+                point = {(point.x - inputs_[view][0]) / inputs_[view][2],
+                         (point.y - inputs_[view][1]) / inputs_[view][3]};
             addCells(outline, static_cast<int64_t>(view), cells);
         }
         if (map_) {
@@ -189,7 +191,9 @@ std::optional<double> sizeAround(const Whereabouts &object, const Whereabouts &p
                    : of.sightings;
     };
     const std::vector<Sighting> pointed = areasOf(place);
-    for (const auto &[view, area] : pointed.empty() || object.bounds.has_value() != place.bounds.has_value() ? std::vector<Sighting>() : areasOf(object)) {
+    for (const auto &[view, area] : pointed.empty() || object.bounds.has_value() != place.bounds.has_value()
+                                        ? std::vector<Sighting>()
+                                        : areasOf(object)) {
         const double x = pointed[0].area[0] + pointed[0].area[2] / 2 - area[0];
         const double y = pointed[0].area[1] + pointed[0].area[3] / 2 - area[1];
         if (view == pointed[0].view && x >= 0 && x <= area[2] && y >= 0 && y <= area[3])
@@ -208,7 +212,8 @@ void nameObjects(FrameObjects &objects) {
 
 std::string ObjectNames::next(int label) {
     const auto place = static_cast<size_t>(label);
-    const std::string name = place < classes_.size() && !classes_[place].empty() ? classes_[place] : "class" + std::to_string(label);
+    const std::string name =
+        place < classes_.size() && !classes_[place].empty() ? classes_[place] : "class" + std::to_string(label);
     return name + ' ' + std::to_string(++counts_[name]);
 }
 
@@ -250,7 +255,9 @@ FrameObjects cleanObjects(const Job &job, const Prediction &clean) {
         for (const ObjectKey &key : connectedParts(own, backgroundOf(own, *head)))
             objects.all.push_back(locator.ofPart(key));
     }
-    objects.classCount = static_cast<int>(own.classCells.empty() ? head->classes.size() : own.classCells.elements().size()) - (head->isBoxes() ? 1 : 0);
+    objects.classCount =
+        static_cast<int>(own.classCells.empty() ? head->classes.size() : own.classCells.elements().size()) -
+        (head->isBoxes() ? 1 : 0);
     // The views that only fill a batch repeat another.
     std::erase_if(objects.all, [&](const FrameObject &object) {
         return !object.place.sightings.empty() && object.place.sightings.front().view >= job.frame.ownViewCount();
@@ -291,8 +298,8 @@ void addFalls(FrameObjects &objects, const Run &run) {
     if (!run.clean || !run.job.spec.isLadder())
         return;
     for (const Trial &trial : run.trials) {
-        const ObjectTracker tracker(run.clean->ofHead(objects.head.name),
-                                    trial.prediction.ofHead(objects.head.name), objects.head);
+        const ObjectTracker tracker(run.clean->ofHead(objects.head.name), trial.prediction.ofHead(objects.head.name),
+                                    objects.head);
         for (FrameObject &object : objects.all) {
             if (object.canBeChosen() && trial.prediction.hasPicture() && tracker.outcomeOf(object.key).hasFallen())
                 object.fellAt = std::fmin(object.fellAt, trial.amount);

@@ -31,7 +31,8 @@ ImagePoint MapGeometry::placeOf(const Point3 &point) const {
 Point3 MapGeometry::pointAt(ImagePoint place, double metres) const {
     Point3 own{};
     for (const auto &[axis, share] : {std::pair(axes_[0], place.y), std::pair(axes_[1], place.x)})
-        own.at(axis.index) = grid_.range.at(axis.index) + (axis.isReversed ? 1 - share : share) * grid_.span(axis.index);
+        own.at(axis.index) =
+            grid_.range.at(axis.index) + (axis.isReversed ? 1 - share : share) * grid_.span(axis.index);
     own.at(axes_[2].index) = ground_ + (axes_[2].isReversed ? -metres : metres);
     return applied(fromGrid_, own);
 }

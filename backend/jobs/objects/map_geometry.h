@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/scores.h"
 #include "core/card.h"
+#include "protocol/scores.h"
 #include "scene/geometry.h"
 
 namespace blindspot {

@@ -14,7 +14,8 @@ class PartFinder {
 public:
     explicit PartFinder(const Prediction &prediction)
         : classes_(prediction.classes.elements()), sizes_(pictureSizes(prediction)),
-          heights_(std::ssize(classes_) / elementCount(sizes_)), isTaken_(classes_.size()) {}
+          heights_(std::ssize(classes_) / elementCount(sizes_)), isTaken_(classes_.size()),
+          lastTried_(static_cast<size_t>(elementCount(sizes_)), -1) {}
 
     bool isTaken(size_t voxel) const { return isTaken_[voxel] != 0; }
 
@@ -37,6 +38,8 @@ public:
 
 private:
     void take(int64_t cell, int32_t label, std::vector<int64_t> &cells) {
+        if (std::exchange(lastTried_[static_cast<size_t>(cell)], label) == label)
+            return;
         bool isNew = false;
         for (auto voxel = static_cast<size_t>(cell * heights_); std::cmp_less(voxel, (cell + 1) * heights_); ++voxel) {
             if (classes_[voxel] == label && std::exchange(isTaken_[voxel], 1) == 0)
@@ -50,6 +53,7 @@ private:
     Shape sizes_;
     int64_t heights_;
     std::vector<uint8_t> isTaken_;
+    std::vector<int32_t> lastTried_; ///< By cell: a class of which nothing is left to take there.
 };
 
 /// In lower case, with one spelling for what data sets and models call differently.

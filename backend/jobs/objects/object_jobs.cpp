@@ -20,7 +20,8 @@ LossSettings lossOnHead(const JobSpec &spec, const OutputCard &head) {
 
 bool offersGoal(const FrameObjects &objects, Goal goal) {
     const OutputCard &head = objects.head;
-    return goal == Goal::Vanish || (goal == Goal::Move ? head.isDetector() : !head.isMasks() && head.classes.size() != 1);
+    return goal == Goal::Vanish ||
+           (goal == Goal::Move ? head.isDetector() : !head.isMasks() && head.classes.size() != 1);
 }
 
 Job onObject(Job job, const FrameObjects &objects, const FrameObject &object, Goal goal, std::optional<int> target) {

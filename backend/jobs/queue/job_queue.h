@@ -22,7 +22,8 @@ struct ListedRun {
     const Run &work() const { return replay ? replay->run() : run; }
     bool isAtRest() const { return state == RunState::Ended && run.hasArrays; }
     bool canContinue() const {
-        return isAtRest() && run.result && run.isAttackOnFrame() && infoOf(run.job.spec.attack.method).searches && !run.job.spec.search;
+        return isAtRest() && run.result && run.isAttackOnFrame() && infoOf(run.job.spec.attack.method).searches &&
+               !run.job.spec.search;
     }
     bool canTrace() const { return isAtRest() && run.result && run.isAttackOnFrame(); }
     bool canResume() const { return state == RunState::Ended && run.canResume(); }

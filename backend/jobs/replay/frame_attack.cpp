@@ -25,7 +25,8 @@ Job frameAttackJob(const Run &run, const Step &step, const InputOptions &options
         withCard.card = spec.card;
     const Job frame = loadInputs({spec.model, spec.scene, scored.frame, spec.host}, withCard).job;
     if (frame.frame.name != scored.name)
-        throw BadInput("Frame " + std::to_string(scored.frame) + " of the scene is no longer the one that the run took.");
+        throw BadInput("Frame " + std::to_string(scored.frame) +
+                       " of the scene is no longer the one that the run took.");
     if (spec.is<task::Universal>() && run.result) {
         job.given = {{"overlay", run.result->values, run.result->values.shape()}};
         spec.attack = {.eps = spec.attack.norm == Norm::L2 ? largestMagnitude(run.result->values) : spec.attack.eps,

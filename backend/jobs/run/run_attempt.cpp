@@ -7,7 +7,8 @@ namespace {
 
 bool bringsProgress(const Event &event) {
     const auto *ended = std::get_if<Ended>(&event);
-    return std::holds_alternative<Step>(event) || std::holds_alternative<Trial>(event) ||(ended != nullptr && ended->outcome == Outcome::Finished);
+    return std::holds_alternative<Step>(event) || std::holds_alternative<Trial>(event) ||
+           (ended != nullptr && ended->outcome == Outcome::Finished);
 }
 
 } // namespace

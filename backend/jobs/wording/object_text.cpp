@@ -29,7 +29,8 @@ std::string fateText(const FrameObject &object, const OutputCard &head) {
         return word + ' ' + distanceText(outcome.metres);
     if (!outcome.successor)
         return word;
-    return word + (outcome.successor == object.key.label ? ", displaced" : ", now " + classWord(head, *outcome.successor));
+    return word +
+           (outcome.successor == object.key.label ? ", displaced" : ", now " + classWord(head, *outcome.successor));
 }
 
 std::string camerasText(const FrameObject &object, const Frame &frame) {
@@ -107,9 +108,10 @@ std::string chosenObjectText(const Run &run, const FrameObjects &objects) {
     const ObjectTracker tracker(*run.clean, *attacked, objects.head);
     const FrameObject object{.key = spec.object->key, .outcome = tracker.outcomeOf(spec.object->key)};
     const double after = object.outcome.after;
-    return "The attack was to " + goalText(spec) + (tracker.meets(*spec.object, spec.loss.target) ? ", and did" : ", and failed") +
-           ": its fate is \"" + fateText(object, objects.head) + "\", and its score went from " +
-           scoreText(object.outcome.before) + (std::isnan(after) ? " to no box" : " to " + scoreText(after));
+    return "The attack was to " + goalText(spec) +
+           (tracker.meets(*spec.object, spec.loss.target) ? ", and did" : ", and failed") + ": its fate is \"" +
+           fateText(object, objects.head) + "\", and its score went from " + scoreText(object.outcome.before) +
+           (std::isnan(after) ? " to no box" : " to " + scoreText(after));
 }
 
 FigureTable objectTable(std::span<const FrameObject *const> rows, const FrameObjects &objects, const Run &run) {

@@ -21,8 +21,9 @@ std::string framesOfText(const JobSpec &spec) {
 
 std::string kindText(const JobSpec &spec) {
     if (spec.search)
-        return spec.search->axis == Search::Axis::Pixels ? "Fewest pixels"
-                                                         : (spec.search->axis == Search::Axis::Eps ? "Least eps" : "Rising eps");
+        return spec.search->axis == Search::Axis::Pixels
+                   ? "Fewest pixels"
+                   : (spec.search->axis == Search::Axis::Eps ? "Least eps" : "Rising eps");
     if (spec.isGradient())
         return spec.isOnDataSet() ? "Mean gradient" : "Gradient";
     return spec.is<task::Sweep>() ? "Sweep" : (spec.is<task::Universal>() ? "Universal" : "Attack");
@@ -65,7 +66,7 @@ std::string sweptHistoryText(const JobSpec &spec) {
 } // namespace
 
 const std::vector<std::string> &runColumns() {
-    static const std::vector<std::string> columns{"Kind",  "Model",  "Scene", "Frame", "Attack",   "Eps",   "Steps",
+    static const std::vector<std::string> columns{"Kind",   "Model", "Scene",  "Frame", "Attack",   "Eps",  "Steps",
                                                   "Pixels", "Loss",  "Figure", "Clean", "Attacked", "Time", "Peak"};
     return columns;
 }
@@ -79,7 +80,8 @@ std::vector<RunCell> runCells(const Run &run) {
                                {sceneText(spec)},
                                {framesOfText(spec), 1.0 * spec.frame},
                                {spec.isGradient() ? "" : methodName(spec.attack)},
-                               hasEps ? RunCell{formatEps(spec.attack.eps, spec.attack.norm), spec.attack.eps} : RunCell(),
+                               hasEps ? RunCell{formatEps(spec.attack.eps, spec.attack.norm), spec.attack.eps}
+                                      : RunCell(),
                                spec.isGradient() ? RunCell() : RunCell{std::to_string(steps), 1.0 * steps},
                                {selectionText(spec.selection, run.job.frame)},
                                {spec.object ? goalText(spec) : lossName(spec)}};
@@ -111,7 +113,8 @@ std::vector<ComparedRow> compareSettings(const Run &one, const Run &other) {
     add("Model", ofSpec(modelName), one.modelSha256() != other.modelSha256() || first.card != second.card);
     add("Scene", ofSpec(sceneText), first.scene != second.scene);
     add("Frame", ofSpec(framesOfText),
-        first.isOnDataSet() && second.isOnDataSet() && first.dataSet()->contentSha256 != second.dataSet()->contentSha256);
+        first.isOnDataSet() && second.isOnDataSet() &&
+            first.dataSet()->contentSha256 != second.dataSet()->contentSha256);
     add(
         "Pixels", [](const Run &run) { return selectionText(run.job.spec.selection, run.job.frame); },
         first.selection != second.selection);
@@ -143,7 +146,8 @@ std::vector<ComparedRow> compareFigures(const Run &one, const Run &other) {
                 const std::string label = figure.label + (head.empty() ? "" : " (" + head + ")");
                 auto row = std::ranges::find(rows, label, &ComparedRow::label);
                 row = row != rows.end() ? row : rows.insert(row, {label});
-                (*row).*cell = cellText(figure, clean.ofHead(head)[figure.key]) + " → " + cellText(figure, own[figure.key]);
+                (*row).*cell =
+                    cellText(figure, clean.ofHead(head)[figure.key]) + " → " + cellText(figure, own[figure.key]);
             }
         }
     }
@@ -174,7 +178,8 @@ ComparedRow compareObject(const ObjectPair &pair, const FrameObjects &one, const
         if (!all.hasFates || object->outcome.fate == ObjectFate::Unseen)
             return object->canBeChosen() ? before : fateText(*object, all.head);
         const std::string after = scoreText(object->outcome.after);
-        return fateText(*object, all.head) + (after.empty() ? ", was " : ", ") + before + (before.empty() || after.empty() ? "" : " → ") + after;
+        return fateText(*object, all.head) + (after.empty() ? ", was " : ", ") + before +
+               (before.empty() || after.empty() ? "" : " → ") + after;
     };
     const auto [own, theirs] = pair;
     std::string label = (own != nullptr ? own : theirs)->key.name;

@@ -75,8 +75,9 @@ std::string attackText(const JobSpec &spec) {
 
 std::string workText(const JobSpec &spec) {
     if (spec.search)
-        return spec.search->axis == Search::Axis::Pixels ? "Fewest pixels, " + attackText(spec)
-                                                         : (spec.search->axis == Search::Axis::Eps ? "Least ε" : "Rising ε");
+        return spec.search->axis == Search::Axis::Pixels
+                   ? "Fewest pixels, " + attackText(spec)
+                   : (spec.search->axis == Search::Axis::Eps ? "Least ε" : "Rising ε");
     if (!spec.isOnDataSet())
         return spec.is<task::Attack>() ? attackText(spec) : "Gradient";
     const std::string frames = framesText(spec.dataSet()->size()) +
@@ -188,10 +189,11 @@ std::string shortCameraName(const std::string &camera) {
 std::string jobText(const Job &job) {
     const JobSpec &spec = job.spec;
     const LossSettings &loss = spec.loss;
-    const std::string ofObject = !spec.object ? "" : (spec.isGradient() ? " of " + spec.object->key.name : " to " + goalText(spec));
+    const std::string ofObject =
+        !spec.object ? "" : (spec.isGradient() ? " of " + spec.object->key.name : " to " + goalText(spec));
     if (spec.object || spec.isLadder()) // Their losses follow from that.
-        return workText(spec) + ofObject + ", " +
-               selectionText(spec.selection, job.frame) + (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
+        return workText(spec) + ofObject + ", " + selectionText(spec.selection, job.frame) +
+               (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
     return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
            (loss.kind != LossKind::CrossEntropy && loss.kind != LossKind::Detection ? ", " + lossName(spec) : "") +
            boxChoiceText(spec) + (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +

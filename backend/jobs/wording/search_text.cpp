@@ -89,11 +89,11 @@ std::string gainText(const ModuleChange &change) {
 std::string activationText(const Run &run) {
     if (!run.activations)
         return {};
-    const std::string lacking =
-        run.activations->leftOut == 0
-            ? ""
-            : ". The budget has no room for the outputs of " +
-                  counted(static_cast<size_t>(run.activations->leftOut), "module") + ", which are left out";
+    const std::string lacking = run.activations->leftOut == 0
+                                    ? ""
+                                    : ". The budget has no room for the outputs of " +
+                                          counted(static_cast<size_t>(run.activations->leftOut), "module") +
+                                          ", which are left out";
     const ModuleChange *most = peakModule(run);
     if (most == nullptr)
         return "The attack moves no module's outputs clearly more than noise of its size does" + lacking;

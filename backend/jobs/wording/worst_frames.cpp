@@ -14,7 +14,8 @@ FrameRanking rankFrames(const Run &run, std::optional<double> eps) {
         return step.scored && step.scored->clean && (spec.epsList().empty() || step.scored->eps == ranking.eps);
     };
     for (const Step &step : run.steps | std::views::filter(counts)) { // Only some frames may have labels.
-        if (const Figure &lead = leadFigure(run, step.prediction); ranking.figure == nullptr || lead.rank > ranking.figure->rank)
+        if (const Figure &lead = leadFigure(run, step.prediction);
+            ranking.figure == nullptr || lead.rank > ranking.figure->rank)
             ranking.figure = &lead;
     }
     if (ranking.figure == nullptr)
