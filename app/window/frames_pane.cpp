@@ -2,7 +2,6 @@
 
 #include "jobs/options/settings.h"
 #include "jobs/replay/frame_attack.h"
-#include "jobs/wording/run_text.h"
 #include "protocol/codec.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/captioned.h"
@@ -89,9 +88,9 @@ void FramesPane::showRows() {
     captioned_->setCaption(
         ranking.figure == nullptr
             ? QString()
-            : tr("Run %1, by its harm to each frame's %2. Click a frame to open it and rebuild its attack.")
+            : tr("Run %1. The figure is \"%2\". Click a frame to open it and rebuild its attack.")
                   .arg(listed_)
-                  .arg(toQt(nameInSentence(ranking.figure->label))));
+                  .arg(toQt(std::string(ranking.figure->label))));
 }
 
 void FramesPane::open(int step) {

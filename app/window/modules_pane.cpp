@@ -7,6 +7,7 @@
 #include "widgets/tables/answer_rows.h"
 #include "widgets/views/layer_bar.h"
 
+#include <QTimer>
 #include <QAction>
 #include <QToolButton>
 #include <QVBoxLayout>
@@ -91,6 +92,8 @@ void ModulesPane::showRun() {
     toExplain_ = 0;
     const ModuleChange *most = peakModule(run);
     table_->choose(most != nullptr ? toQt(most->name) : QString());
+    // Once the new caption has taken its room.
+    QTimer::singleShot(50, table_, [this] { table_->scrollTo(table_->currentIndex(), QAbstractItemView::PositionAtCenter); });
     if (most != nullptr && !most->cells.empty())
         layers_.setModule(most->name);
     else

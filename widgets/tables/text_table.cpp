@@ -35,8 +35,10 @@ public:
         const auto sign = static_cast<Legend::Mark>(index.data(SignRole).toInt());
         QStyleOptionViewItem text = option;
         if (sign != Legend::Mark::Patch) {
-            const QColor shown =
-                option.state.testFlag(QStyle::State_Selected) ? option.palette.highlightedText().color() : colour;
+            const bool isChosen = option.state.testFlag(QStyle::State_Selected);
+            if (isChosen)
+                painter->fillRect(option.rect, option.palette.highlight());
+            const QColor shown = isChosen ? option.palette.highlightedText().color() : colour;
             drawSign(*painter, QPointF(option.rect.left() + 8, option.rect.center().y() + 1), sign, shown);
             text.rect.setLeft(text.rect.left() + SignWidth);
         }
