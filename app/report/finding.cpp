@@ -181,7 +181,8 @@ QString findingText(const Run &run) {
     if (spec.loss.push != Push::None)
         text +=
             toQt(" The " + spec.card.output.kind + " was pushed " + std::string(choiceOf(spec.loss.push).word) + '.');
-    if (const std::optional<int> named = spec.loss.target ? spec.loss.target : spec.loss.vanishing; named && !spec.object)
+    if (const std::optional<int> named = spec.loss.target ? spec.loss.target : spec.loss.vanishing;
+        named && !spec.object)
         text += (spec.loss.target ? " The target class was " : " The vanishing class was ") +
                 classLabel(spec.card.output, *named) + classCountText(run, clean, attacked, *named) + '.';
     if (spec.aim) {

@@ -85,12 +85,11 @@ void FramesPane::showRows() {
             ? FrameRanking()
             : rankFrames(listed->run, eps_->count() > 0 ? std::optional(eps_->currentData().toDouble()) : std::nullopt);
     showFrames(*table_, ranking);
-    captioned_->setCaption(
-        ranking.figure == nullptr
-            ? QString()
-            : tr("Run %1. The figure is \"%2\". Click a frame to open it and rebuild its attack.")
-                  .arg(listed_)
-                  .arg(toQt(std::string(ranking.figure->label))));
+    captioned_->setCaption(ranking.figure == nullptr
+                               ? QString()
+                               : tr("Run %1. The figure is \"%2\". Click a frame to open it and rebuild its attack.")
+                                     .arg(listed_)
+                                     .arg(toQt(std::string(ranking.figure->label))));
 }
 
 void FramesPane::open(int step) {

@@ -7,8 +7,8 @@
 #include "widgets/tables/answer_rows.h"
 #include "widgets/views/layer_bar.h"
 
-#include <QTimer>
 #include <QAction>
+#include <QTimer>
 #include <QToolButton>
 #include <QVBoxLayout>
 
@@ -93,7 +93,8 @@ void ModulesPane::showRun() {
     const ModuleChange *most = peakModule(run);
     table_->choose(most != nullptr ? toQt(most->name) : QString());
     // Once the new caption has taken its room.
-    QTimer::singleShot(50, table_, [this] { table_->scrollTo(table_->currentIndex(), QAbstractItemView::PositionAtCenter); });
+    QTimer::singleShot(50, table_,
+                       [this] { table_->scrollTo(table_->currentIndex(), QAbstractItemView::PositionAtCenter); });
     if (most != nullptr && !most->cells.empty())
         layers_.setModule(most->name);
     else

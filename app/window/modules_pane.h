@@ -37,7 +37,7 @@ private:
     Captioned *captioned_;
     QToolButton *measure_;
     RunId toMeasure_ = 0; ///< Once it has ended.
-    RunId toExplain_ = 0; ///< Its most amplifying module is chosen once it is shown with its activations.
+    RunId toExplain_ = 0; ///< Its peak module is chosen once it is shown with its activations.
     QString shown_;       ///< Tells whether anything has changed.
 };
 

@@ -36,6 +36,18 @@ class Surround(nn.Module):
         return self.fuse(nn.functional.adaptive_avg_pool2d(maps.mean(0, keepdim=True), (9, 9)))
 
 
+class TwoLayouts(nn.Module):
+    """The front view, as a map that faces up and as one whose rows run along y."""
+
+    def __init__(self):
+        super().__init__()
+        self.mirrored, self.map, self.turned = nn.Conv2d(3, 16, 1), nn.Conv2d(16, 3, 1), nn.Conv2d(16, 3, 1)
+
+    def forward(self, images):
+        cells = self.mirrored(nn.functional.adaptive_avg_pool2d(images[:1], 4).flip(3)).flip(3)
+        return self.map(cells), self.turned(cells.flip(2, 3).transpose(2, 3))
+
+
 def outputs_by_module(model, pixels):
     outputs = {"(pixels)": pixels}
     hooks = [
@@ -77,6 +89,21 @@ class Activations(CommandTest):
             self.assert_as_hooks(rows, delta)
             self.assertAlmostEqual(rows[0]["noise"], rows[0]["attack"], delta=0.2 * rows[0]["attack"])
             self.assertGreater(rows[-1]["attack"], 2 * rows[-1]["noise"])
+
+    def test_a_heatmap_from_above_is_turned_as_the_head_that_it_leads_to(self):
+        inputs = self.prepare(height=32, width=64)
+        torch.export.save(torch.export.export(TwoLayouts(), (self.clean,)), self.folder / "model.pt2")
+        grid = {"frame": "ego", "axes": "yx", "range": [-2, -2, -1, 2, 2, 1]}
+        heads = [{"name": "up", "logits": "0", "metres_per_cell": 1}, {"name": "yx", "logits": "1", "grid": grid}]
+        heads = [head | {"kind": "birds-eye", "class_axis": 1} for head in heads]
+        (self.folder / "model.json").write_text(json.dumps({"heads": heads}))
+        self.attack(*inputs, "--region", "CAM_FRONT:16,0,16,8", "--activations")
+        ((text, payload),) = self.sql("SELECT json, payload FROM events WHERE json LIKE '%\"left_out\"%'")
+        maps = {module["name"]: module["cells"] for module in json.loads(text)["modules"] if module["from_above"]}
+        self.assertEqual(set(maps), {"map", "turned"})
+        for cells in maps.values():
+            levels = payload[cells["offset"] :][:16]
+            self.assertEqual([place for place, level in enumerate(levels) if level > 0], [1])
 
     def test_a_stored_run_gains_them_and_they_are_verified(self):
         _, delta = self.attack(*self.prepare(), "--steps", 2)

@@ -63,7 +63,7 @@ class Objects(KnownTest):
                 shares = result["gradient_shares"]
                 self.assertAlmostEqual(shares["CAM_FRONT"] / shares["CAM_BACK"], 3, places=4)
                 self.assertAlmostEqual(sum(shares.values()), 1)
-                self.assertTrue((gradient[0][:, *PATCH] < 0).all())
+                self.assertTrue((gradient[0][(..., *PATCH)] < 0).all())
                 self.assertEqual(np.count_nonzero(gradient[[0, 2]]), 3 * 64)
                 self.assertNotIn("zero-gradient", [warning["code"] for warning in result["warnings"]])
 

@@ -175,8 +175,9 @@ void PredictionPanel::showThirdView() {
     views_[2]->showMarks(all);
     const bool hasHeat = !heatTitle_.isEmpty() && card_.output.isGridFromAbove();
     thirdTitle_->setText(hasHeat ? tr("Module") : (falls_.empty() ? tr("Changed") : tr("Fell at")));
-    scores_[2]->setText(hasHeat ? heatTitle_
-                                : (attacked_.hasPicture() && falls_.empty() ? changeText(attacked_, card_.output) : QString()));
+    scores_[2]->setText(
+        hasHeat ? heatTitle_
+                : (attacked_.hasPicture() && falls_.empty() ? changeText(attacked_, card_.output) : QString()));
     scores_[2]->setToolTip(plainToolTip(scores_[2]->text()));
 }
 

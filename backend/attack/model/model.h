@@ -57,6 +57,8 @@ public:
         Shape sizes;
         int64_t bytes = 0;
         int view = SeveralViews; ///< The only one that it comes from.
+        /// The head from above whose rows and columns it has, if that is certain.
+        std::optional<size_t> laidOutAs;
     };
     struct ModuleOutputs {
         std::string name;

@@ -34,6 +34,72 @@ std::vector<int> viewsOfValues(const Graph &graph) {
     return views;
 }
 
+/// What the card has packed into the output for that head.
+std::optional<ValueId> partOfHead(const Graph &graph, const std::vector<size_t> &producers, size_t head) {
+    const size_t parts = graph.heads.size() + graph.states.size();
+    if (parts == 1 || producers[graph.output] == NoValue)
+        return parts == 1 ? std::optional(graph.output) : std::nullopt;
+    const Node &packing = graph.nodes[producers[graph.output]];
+    return packing.is({"cat"}) && packing.inputs().size() == parts ? std::optional(packing.inputs()[head])
+                                                                   : std::nullopt;
+}
+
+bool isOneMap(const Value &value) {
+    return value.rank() == 4 && value.size(0) == 1 && value.size(2) > 1 && value.size(3) > 1;
+}
+
+/// Whether each place of the call's output lies where that of its input does, at whatever resolution.
+bool keepsPlaces(const Node &node, const Value &input, const Value &output) {
+    if (node.is({"slice", "narrow", "cat", "split", "split_with_sizes", "chunk", "reshape", "view"}))
+        return input.size(2) == output.size(2) && input.size(3) == output.size(3);
+    return node.isPointwise() || node.isResizing() || node.is({"clone", "contiguous", "alias", "dropout"}) ||
+           std::ranges::any_of(std::array{"conv", "pool", "norm", "softmax", "relu"},
+                               [&](const char *word) { return node.name().find(word) != std::string_view::npos; });
+}
+
+/// The metres that a head's picture spans behind, to the right, ahead and to the left, in its own frame.
+std::vector<double> reachOf(const HeadOutput &head) {
+    const OutputCard &card = head.card;
+    if (const std::optional<GridCard> grid = card.isCenterPoint() ? card.boxGrid() : card.grid)
+        return {grid->range.at(0), grid->range.at(1), grid->range.at(3), grid->range.at(4)};
+    const double ahead = card.metresPerCell * static_cast<double>(head.sizes.at(2)) / 2;
+    const double aside = card.metresPerCell * static_cast<double>(head.sizes.at(3)) / 2;
+    return {-ahead, -aside, ahead, aside};
+}
+
+/// A shape cannot tell a map from its mirror image, so each head from above is followed back until a call turns it.
+std::map<ValueId, size_t> headsFromAbove(const Graph &graph, const std::vector<size_t> &producers) {
+    std::map<ValueId, size_t> heads;
+    std::vector<double> drawnReach; // Heatmaps are laid over the first head from above.
+    for (size_t head = 0; head < graph.heads.size(); ++head) {
+        const OutputCard &card = graph.heads[head].card;
+        const std::optional<ValueId> part = partOfHead(graph, producers, head);
+        if (!card.isGridFromAbove() || (!card.isCenterPoint() && graph.heads[head].sizes.size() < 4))
+            continue;
+        drawnReach = drawnReach.empty() ? reachOf(graph.heads[head]) : drawnReach;
+        if (!part || card.classAxis.value_or(1) != 1 || reachOf(graph.heads[head]) != drawnReach)
+            continue;
+        std::set<ValueId> seen{*part};
+        for (std::vector<ValueId> open{*part}; !open.empty();) {
+            const ValueId value = open.back();
+            open.pop_back();
+            if (producers[value] == NoValue)
+                continue;
+            const Node &node = graph.nodes[producers[value]];
+            const bool isOfCard = node.module.starts_with('(');
+            if (!isOfCard && (!isOneMap(graph[value]) || !heads.emplace(value, head).second))
+                continue;
+            for (const ValueId input : node.inputs()) {
+                const bool follows =
+                    isOfCard || (isOneMap(graph[input]) && keepsPlaces(node, graph[input], graph[value]));
+                if (follows && seen.insert(input).second)
+                    open.push_back(input);
+            }
+        }
+    }
+    return heads;
+}
+
 /// A module's outputs are the values that it makes and a call outside it reads.
 std::map<std::string, std::set<ValueId>> leavingValues(const Graph &graph, const std::vector<bool> &counts) {
     const std::vector<size_t> producers = graph.producers();
@@ -92,8 +158,10 @@ std::vector<Model::ModuleOutputs> moduleOutputsOf(const Engine &engine) {
     // Views run one after another, so the modules are put in the order in which they first give something.
     const std::vector<size_t> producers = graph.producers();
     std::multimap<std::pair<size_t, std::ptrdiff_t>, Model::ModuleOutputs> ordered;
+    const std::map<ValueId, size_t> heads = headsFromAbove(graph, producers);
     const auto activationOf = [&](ValueId value) {
-        return Model::Activation{value, graph[value].sizes, graph[value].bytes(), views[value]};
+        return Model::Activation{value, graph[value].sizes, graph[value].bytes(), views[value],
+                                 heads.contains(value) ? std::optional(heads.at(value)) : std::nullopt};
     };
     for (const auto &[values, name] : downTo(outputs, depth)) {
         Model::ModuleOutputs module{name};

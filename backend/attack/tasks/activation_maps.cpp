@@ -52,17 +52,11 @@ ActivationMaps::ActivationMaps(const Job &job, const Model::Info &info)
         inputs_.emplace_back(job.spec.card.input, frame_.sizeOf(view));
     for (const HeadOutput &head : info.heads) {
         const OutputCard &card = head.card;
-        if (mapHead_ || !card.isGridFromAbove() || head.sizes.size() < 4)
-            continue;
-        mapHead_ = card;
+        std::optional<GridCard> &grid = grids_.emplace_back(card.grid);
         if (card.isCenterPoint())
-            mapHead_->grid = GridCard{card.boxGrid().frame, "yx", card.boxGrid().range};
-        mapProportions_ = static_cast<double>(head.sizes[2]) / static_cast<double>(head.sizes[3]);
-        if (std::optional<GridCard> &grid = mapHead_->grid) {
+            grid = GridCard{card.boxGrid().frame, "yx", card.boxGrid().range};
+        if (grid)
             std::erase(grid->axes, grid->facingUp()[2].letter());
-            if (!card.isCenterPoint() && grid->axes.front() != grid->facingUp()[0].letter())
-                mapProportions_ = 1 / mapProportions_;
-        }
     }
 }
 
@@ -83,16 +77,10 @@ at::Tensor ActivationMaps::overViews(const at::Tensor &activation, int view) con
     return isStrideOf(cells.size(1), cells.size(2), input) ? cells.permute({0, 3, 1, 2}) : at::Tensor();
 }
 
-at::Tensor ActivationMaps::fromAbove(const at::Tensor &activation) const {
-    if (!mapHead_ || activation.dim() != 4 || activation.size(0) != 1 || activation.size(3) < 2 ||
-        std::abs(static_cast<double>(activation.size(2)) - mapProportions_ * static_cast<double>(activation.size(3))) >
-            1)
-        return {};
-    return activation;
-}
-
-ActivationMaps::Cells ActivationMaps::changeOf(const at::Tensor &now, const at::Tensor &clean, int view) const {
-    const bool isFromAbove = (view < 0 || inputs_.size() == 1) && fromAbove(now).defined();
+ActivationMaps::Cells ActivationMaps::changeOf(const at::Tensor &now, const at::Tensor &clean,
+                                               const Model::Activation &which) const {
+    const int view = which.view;
+    const bool isFromAbove = which.laidOutAs.has_value();
     const auto mapOf = [&](const at::Tensor &of) { return isFromAbove ? of : overViews(of, view); };
     const at::Tensor map = mapOf(now);
     if (!map.defined())
@@ -105,8 +93,8 @@ ActivationMaps::Cells ActivationMaps::changeOf(const at::Tensor &now, const at::
     at::Tensor cells = at::adaptive_avg_pool2d(squares.div_(map.size(1)),
                                                {(map.size(2) - 1) / pooled + 1, (map.size(3) - 1) / pooled + 1})
                            .cpu();
-    if (isFromAbove && mapHead_ && mapHead_->grid)
-        cells = facingUp(cells.unsqueeze(0), *mapHead_->grid)[0];
+    if (const std::optional<GridCard> grid = which.laidOutAs ? grids_.at(*which.laidOutAs) : std::nullopt)
+        cells = facingUp(cells.unsqueeze(0), *grid)[0];
     return {cells, std::max(view, 0), isFromAbove};
 }
 

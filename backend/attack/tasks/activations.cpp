@@ -117,7 +117,7 @@ private:
         const PerturbationSize size = perturbation_->sizeOf(point);
         pass([&](Sums &sums, const at::Tensor &values) {
             sums.attack = squaredDistance(values, clean.at(sums.of.id));
-            sums.map = maps_.changeOf(values, clean.at(sums.of.id), sums.of.view);
+            sums.map = maps_.changeOf(values, clean.at(sums.of.id), sums.of);
         });
 
         perturbation_->becomeNoise(point, size);

@@ -19,11 +19,11 @@ std::string scoreText(double score);
 std::string distanceText(double metres);
 /// What the objects and their scores are, as a sentence.
 std::string sourceText(const FrameObjects &objects);
-/// "3 of 12 objects broke: car 1 (lost), …". Empty unless they have fates.
+/// "12 objects seen: 2 lost, 1 moved". Empty unless they have fates.
 std::string brokenText(const FrameObjects &objects);
 /// "make car 3 vanish".
 std::string goalText(const JobSpec &spec);
-/// "car 3 was lost, with a score of 83% before and 12% after". Empty unless the run is an attack on one object.
+/// Whether the goal was met, with the fate and the scores. Empty unless the run is an attack on one object.
 std::string chosenObjectText(const Run &run, const FrameObjects &objects);
 
 /// The worst first.
