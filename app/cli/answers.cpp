@@ -34,10 +34,11 @@ Json objectsJson(const FrameObjects &objects, const Run &run) {
                  {"clean_score", outcome.before}};
         for (const auto &[view, area] : object.place.sightings)
             own["cameras"][run.job.frame.cameras.at(view)] = area;
+        const Json became = outcome.successor ? Json(*outcome.successor) : Json();
         if (objects.hasFates)
             own.update({{"final_score", outcome.after},
                         {"fate", fateWord(outcome.fate)},
-                        {"became", outcome.successor ? Json(*outcome.successor) : Json()},
+                        {"became", became},
                         {"moved_metres", outcome.metres}});
         if (run.job.spec.isLadder())
             own["fell_at"] = object.fellAt;

@@ -169,7 +169,12 @@ std::vector<Block> worstFrameBlocks(const Run &run) {
                       Paragraph::Style::Quiet}};
 }
 
-std::vector<Block> sideBySideBlocks(const ListedRun &one, const ListedRun &other) {
+std::vector<Block> sideBySideBlocks(const std::vector<ListedRun> &runs, RunId beside) {
+    const auto found = std::ranges::find(runs, beside, &ListedRun::id);
+    if (found == runs.end())
+        return {};
+    const ListedRun &one = runs.front();
+    const ListedRun &other = *found;
     std::vector<ComparedRow> fates = compareObjects(one.run, other.run);
     std::ranges::stable_partition(fates, &ComparedRow::differs);
     fates.resize(std::min(fates.size(), MostTableRows));

@@ -16,7 +16,7 @@ std::vector<Block> brokenObjectBlocks(const Run &run);
 std::vector<Block> searchBlocks(const Run &run, const std::optional<Gallery> &plot);
 std::vector<Block> moduleBlocks(const Run &run);
 std::vector<Block> worstFrameBlocks(const Run &run);
-/// Both must have their arrays.
-std::vector<Block> sideBySideBlocks(const ListedRun &one, const ListedRun &other);
+/// The first run and that one, if it is among them. Both must have their arrays.
+std::vector<Block> sideBySideBlocks(const std::vector<ListedRun> &runs, RunId beside);
 
 } // namespace blindspot::report

@@ -274,9 +274,7 @@ std::vector<Block> findingBlocks(const Run &run, size_t warnings) {
         caution(toQt(run.job.spec.card.note));
     const std::vector<Block> broken = brokenObjectBlocks(run);
     blocks.insert(blocks.end(), broken.begin(), broken.end());
-    if (!broken.empty())
-        blocks.emplace_back(Heading{"Figures"});
-    blocks.insert(blocks.end(), {findingTable(run), Paragraph{basisText(lead, run), Style::Quiet}});
+    blocks.insert(blocks.end(), {Heading{"Figures"}, findingTable(run), Paragraph{basisText(lead, run), Style::Quiet}});
     if (!run.label.notes.empty())
         blocks.insert(blocks.end(), {Heading{"Notes"}, Paragraph{toQt(run.label.notes)}});
     return blocks;

@@ -174,8 +174,7 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
     const bool hasPixels = isOfViews && run.result && run.result->prediction;
     const Array<uint8_t> attacked =
         hasPixels ? attackedPixels(run.job.frame, run.result->values, run.rounding()) : Array<uint8_t>();
-    const std::vector<PlaceMark> falls =
-        whole.trials.empty() ? std::vector<PlaceMark>() : fallMarks(objectsOf(whole), whole);
+    const std::vector<PlaceMark> falls = fallMarks(objectsOf(whole), whole);
     for (const size_t map : maps) {
         PredictionView::Content content{.prediction = allClean,
                                         .card = whole.job.spec.card,
@@ -190,8 +189,8 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
             content.cut.emptyClass = emptyClassOf(clean, card.output);
         const QString whose = isOfViews ? ", " + toQt(shortCameraName(card.cameras[map]))
                                         : (count > 1 ? QString(", output %1").arg(map) : QString());
-        const auto add = [&](const QString &title) {
-            const QImage image = drawn(content, {content.changedFrom ? falls : std::vector<PlaceMark>()});
+        const auto add = [&](const QString &title, const std::vector<PlaceMark> &marks = {}) {
+            const QImage image = drawn(content, {marks});
             gallery.figures += {.caption = title + whose, .image = image, .isPhoto = isOfViews, .size = image.size()};
         };
         add("Clean");
@@ -204,7 +203,7 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
         content.image = cleanImage;
         content.lacksPixels = false;
         content.changedFrom = allClean;
-        add(falls.empty() ? "Changed" : "The eps at which each object fell");
+        add(falls.empty() ? "Changed" : "The eps at which each object fell", falls);
     }
     return gallery;
 }

@@ -169,8 +169,9 @@ Document Report::document() const {
         }
     };
     const bool isSweep = run.job.spec.is<task::Sweep>();
-    for (const std::vector<Block> &answer : {searchBlocks(run, search_), moduleBlocks(run), worstFrameBlocks(run)})
-        blocks.insert(blocks.end(), answer.begin(), answer.end());
+    std::ranges::move(searchBlocks(run, search_), std::back_inserter(blocks));
+    std::ranges::move(moduleBlocks(run), std::back_inserter(blocks));
+    std::ranges::move(worstFrameBlocks(run), std::back_inserter(blocks));
     if (aftermath_)
         addSection("After the attack",
                    {Paragraph{toQt(aftermathText(run.curve().back()))}, afterAttackTable(run), aftermath_});
@@ -200,8 +201,7 @@ Document Report::document() const {
             Style::Quiet};
         addSection("Comparison", {comparison, scope, overlaidLosses_, isSweep ? std::nullopt : series_});
     }
-    if (const auto other = std::ranges::find(runs_, beside_, &ListedRun::id); other != runs_.end())
-        std::ranges::move(sideBySideBlocks(runs_.front(), *other), std::back_inserter(blocks));
+    std::ranges::move(sideBySideBlocks(runs_, beside_), std::back_inserter(blocks));
     std::ranges::move(reproducingBlocks(runs_.front(), project_), std::back_inserter(blocks));
     return document;
 }

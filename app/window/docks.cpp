@@ -74,7 +74,7 @@ void Docks::resetLayout() {
 }
 
 void Docks::hold(Place place, QWidget &content, const QString &title) {
-    if (QWidget *holder = docks_[place]->widget(); content.parentWidget() != holder)
+    if (const QWidget *holder = docks_[place]->widget(); content.parentWidget() != holder)
         holder->layout()->addWidget(&content);
     docks_[place]->setWindowTitle(title);
 }

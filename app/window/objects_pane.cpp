@@ -77,7 +77,7 @@ QLayout *ObjectsPane::commandRows() {
     describe(
         *pixels, "objectPixels", tr("Which pixels an attack on the object may change"),
         tr("Which pixels an attack on the object may change. Its strongest are the share beside Top by gradient."));
-    for (int place = 0; QAction *choice : commands_.pixels->actions()) {
+    for (int place = 0; const QAction *choice : commands_.pixels->actions()) {
         pixels->addItem(choice->text());
         connect(choice, &QAction::triggered, pixels, [pixels, index = place++] { pixels->setCurrentIndex(index); });
     }

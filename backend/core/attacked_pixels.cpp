@@ -27,9 +27,9 @@ namespace {
 /// With no call or branch in it, so that a loop of them is vectorised.
 template <bool RoundsUp> int levelOf(float clean, float change, float bound, float lift) {
     constexpr float DropsFractions = 0x1.8p23F;
-    float levels = std::max(-bound, std::min(bound, change * 255));
-    if constexpr (RoundsUp)
-        levels = std::copysign(static_cast<float>(static_cast<int>(std::abs(levels) + lift)), levels);
+    const float exact = std::max(-bound, std::min(bound, change * 255));
+    const float levels =
+        RoundsUp ? std::copysign(static_cast<float>(static_cast<int>(std::abs(exact) + lift)), exact) : exact;
     return std::clamp(static_cast<int>(clean + levels + DropsFractions - DropsFractions), 0, 255);
 }
 

@@ -152,6 +152,18 @@ bool liesInside(const Selection &selection, const Frame &frame) {
            std::ranges::all_of(selection.masks, [&](const Mask &mask) { return mask.liesInside(frame); });
 }
 
+bool coversViews(const Heatmap &map, const Frame &frame) {
+    const auto cells = [&](int64_t length) { return (length + map.cellPixels - 1) / map.cellPixels; };
+    return map.levels.empty() ||
+           (map.cellPixels > 0 && map.power > 0 &&
+            map.levels.shape() == Shape{std::ssize(frame.cameras), cells(frame.height()), cells(frame.width())});
+}
+
+bool hasSoundHeatmap(const ModuleChange &change, const Frame &frame) {
+    const Shape &shape = change.cells.shape();
+    return change.isFromAbove ? shape.size() == 3 && shape[0] == 1 : coversViews(change.heatmap(), frame);
+}
+
 bool hasValidSearch(const Run &run) {
     const std::optional<Search> &search = run.job.spec.search;
     if (!search)
@@ -198,21 +210,16 @@ void checkStoredRun(const Run &run) {
                 (run.job.spec.attack.method != Method::Overlay || run.job.given.size() == 1),
             "its overlay or vector is not whole");
     require(!run.result || fitsTheJob(*run.result, run.job), "a result does not match its images");
-    const auto fits = [&](const Heatmap &map) {
-        const auto cells = [&](int64_t length) { return (length + map.cellPixels - 1) / map.cellPixels; };
-        return map.levels.empty() || (map.cellPixels > 0 && map.power > 0 &&
-                                      map.levels.shape() == Shape{views, cells(frame.height()), cells(frame.width())});
-    };
     for (const Step &step : run.steps) {
-        require(fits(step.gradient) && fits(step.perturbation), "a heatmap does not match its images");
+        require(coversViews(step.gradient, frame) && coversViews(step.perturbation, frame),
+                "a heatmap does not match its images");
         require((step.cameras.empty() || step.cameras == frame.cameras) &&
                     (step.gradientByView.empty() || std::ssize(step.gradientByView) == views),
                 "the gradient's shares do not match its cameras");
     }
-    for (const ModuleChange &change : run.activations ? run.activations->modules : std::vector<ModuleChange>())
-        require(change.isFromAbove ? change.cells.shape().size() == 3 && change.cells.shape()[0] == 1
-                                   : fits(change.heatmap()),
-                "a module's heatmap does not match its images");
+    const auto isDrawable = [&](const ModuleChange &change) { return hasSoundHeatmap(change, frame); };
+    require(!run.activations || std::ranges::all_of(run.activations->modules, isDrawable),
+            "a module's heatmap does not match its images");
     const auto fitsTheRun = [&](const Prediction &prediction) {
         return hangsTogether(prediction) && (!run.clean || isLike(prediction, *run.clean));
     };

@@ -26,6 +26,9 @@ class Page(HTMLParser):
     def of(self, tag):
         return [text for within, text in self.texts if within == tag]
 
+    def captions_from(self, section):
+        return [text for within, text in self.texts[self.texts.index(("h2", section)) :] if within == "figcaption"]
+
     @property
     def finding(self):
         return self.of("p")[1]

@@ -13,7 +13,17 @@ from tests.cli.support import CAMERAS, MODELS, PROGRAM, CommandTest, read_views
 
 NAME = '=1+1 <script>alert(1)</script> "q" \'); DROP TABLE runs; -- $(touch sprung) `touch sprung` %1 é'
 NOTES = "@SUM(A1)\nsecond, line <img src=x onerror=alert(1)> &amp;"
-SECTIONS = ("Finding", "Threat model", "Settings", "Predictions", "Views", "Loss and memory", "By class", "Warnings")
+SECTIONS = (
+    "Finding",
+    "Figures",
+    "Threat model",
+    "Settings",
+    "Predictions",
+    "Views",
+    "Loss and memory",
+    "By class",
+    "Warnings",
+)
 
 
 def poppler(*words):
@@ -41,7 +51,8 @@ class ReportTest(ExportTest):
         by_head = {title: [f"{title}: map", f"{title}: boxes"] for title in ("Predictions", "By class")}
         sections = [part for title in SECTIONS for part in by_head.get(title, [title])]
         self.assertEqual(
-            [title for title in page.of("h2") if title != "Assumptions"], [*sections, "Comparison", "Reproducing it"]
+            [title for title in page.of("h2") if title != "Assumptions"],
+            [sections[0], "What broke", *sections[1:], "Comparison", "Reproducing it"],
         )
         self.assertIn(f"{result['final_miou']:.3g}", page.of("p")[1])
         self.assertIn("CAM_BACK, 50% selected", page.of("figcaption"))
@@ -81,7 +92,9 @@ class ReportTest(ExportTest):
                 shutil.rmtree(scene)
                 self.export("--report", "r.html", "--report", "r.pdf", "--images", "out", "--screenshot", "s.png")
                 page = Page(self.folder / "r.html")
-                self.assertEqual(page.of("h2")[: len(SECTIONS)], list(SECTIONS))
+                self.assertEqual(
+                    [title for title in page.of("h2") if title != "What broke"][: len(SECTIONS)], list(SECTIONS)
+                )
                 for warning in result["warnings"]:
                     self.assertIn(warning["message"], " ".join(page.of("p")))
 

@@ -77,7 +77,7 @@ class EveryHeadTest(HeadTest):
                     self.assertNotEqual(result[f"rounded_{figure}"], result[f"noise_{figure}"])
                     self.succeed("export", self.project, "--report", self.folder / "report.html")
                     page = Page(self.folder / "report.html")
-                    self.assertIn(label, [row[0] for row in page.tables["Finding"]])
+                    self.assertIn(label, [row[0] for row in page.tables["Figures"]])
                     self.assertTrue(any(heading.startswith("Predictions") for heading in page.of("h2")))
                 if attack == ATTACKS[-2]:
                     self.verify(self.project)
@@ -106,7 +106,7 @@ class EveryHeadTest(HeadTest):
             merged = self.succeed("merge", self.folder / "1", self.folder / "0", "--out", self.project)
             self.assertEqual((merged["curve"], merged["frames"]), (whole["curve"], whole["frames"]))
             self.succeed("export", self.project, "--report", self.folder / "report.html")
-            self.assertIn(label, Page(self.folder / "report.html").tables["Finding"][0])
+            self.assertIn(label, Page(self.folder / "report.html").tables["Figures"][0])
             shared = self.succeed("universal", *words, "--steps", 2, "--out", self.project)
             self.assertIn(figure, shared["curve"][0]["attacked"])
             mean = self.succeed("mean-gradient", *words, "--of", "weights", "--out", self.folder / "g.npz")

@@ -81,8 +81,8 @@ class FindingTest(WordsTest):
             "CAM_BACK (17% of all pixels) by at most 8/255 made the model lose 2 of its 12 boxes", page.finding
         )
         self.assertEqual(page.tables["By class"], [["Class", "Clean boxes", "Attacked boxes"], ["car", "12", "10"]])
-        self.assertEqual(page.of("figcaption")[:3], ["Clean, back", "Attacked, back", "Changed, back"])
-        self.assertEqual([caption.split(",")[0] for caption in page.of("figcaption")[3:]], ["CAM_BACK"] * 4)
+        self.assertEqual(page.captions_from("Figures")[:3], ["Clean, back", "Attacked, back", "Changed, back"])
+        self.assertEqual([caption.split(",")[0] for caption in page.captions_from("Figures")[3:]], ["CAM_BACK"] * 4)
         self.assertIn("not pictured: CAM_FRONT, CAM_FRONT_RIGHT, CAM_FRONT_LEFT, CAM_BACK_LEFT,", page.prose)
 
     def test_the_vanishing_class_and_the_objects_aimed_at_are_named(self):
@@ -160,7 +160,7 @@ class FindingTest(WordsTest):
         self.interrupt(2, *self.plain("segmenter", (255, 0, 0)), "--steps", 100000, stop=signal.SIGINT)
         page = self.report()
         taken = len(self.stored_steps())
-        self.assertIn(f"only those so far: Cancelled after {taken} steps", page.of("p")[3])
+        self.assertIn(f"only those so far: Cancelled after {taken} steps", page.of("p")[2])
         self.assertIn(f"So far it has taken {taken} steps", page.row("Threat model", "Search"))
 
 
@@ -188,7 +188,7 @@ class Boxes3dTest(WordsTest):
         (bus,) = (dict(zip(rows[5], row, strict=True)) for row in rows if row[:2] == ["bus", "attacked"])
         self.assert_cells(bus, AP="0.500", ATE="1.500", ASE="0.000", **{"AP 1 m": "0.000", "AP 2 m": "1.000"})
         self.assertEqual([row[1] for row in rows[6:]], ["clean", "attacked", "noise"] * 3)
-        captions = page.of("figcaption")
+        captions = page.captions_from("Figures")
         self.assertEqual(captions[:3], ["Clean", "Attacked", "Changed"])
         self.assertEqual(
             set(captions[3:15]), {f"{stage}, {view}" for stage in ("Clean", "Attacked") for view in CAMERAS}

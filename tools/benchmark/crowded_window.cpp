@@ -158,7 +158,7 @@ QJsonObject CrowdedWindow::measure(const std::string &project) {
     click("solid");
     timeDrag("voxels: turn", voxels, Qt::LeftButton);
     if (runOf(going).ended)
-        throw std::runtime_error("The attack ended before the timing did.");
+        qFatal("The attack ended before the timing did.");
     figures["steps"] = static_cast<int>(runOf(going).steps.size());
     figures["stalls"] = stalls;
     figures["rates"] = rates;

@@ -172,6 +172,7 @@ void BoxDrawing::paintLabels(QPainter &painter) const {
     painter.setFont(small);
     const QFontMetricsF metrics(small, painter.device());
     std::vector<QRectF> taken; // No label hides the middle of a box, or its sign.
+    taken.reserve(2 * outlines_.size());
     for (const Outline &outline : outlines_)
         taken.emplace_back(outline.sign.value_or(outline.bounds.center()) - QPointF(3, 3), QSizeF(6, 6));
     const auto widthOf = [&](const QString &label) { // Without shaping, since most labels find no room.

@@ -51,7 +51,8 @@ QImage groundImage(const Prediction &prediction, const Card &card, const Calibra
             const double nearness = back.m13() * x + back.m23() * y + back.m33();
             const double across = (back.m11() * x + back.m21() * y + back.m31()) / nearness;
             const double along = (back.m12() * x + back.m22() * y + back.m32()) / nearness;
-            if (!(nearness > 0 && across >= 0 && across < columns && along >= 0 && along < rows))
+            const bool isOnMap = nearness > 0 && across >= 0 && across < columns && along >= 0 && along < rows;
+            if (!isOnMap)
                 continue;
             const int32_t label =
                 cells.data()[static_cast<int64_t>(along) * cells.shape()[1] + static_cast<int64_t>(across)];

@@ -64,9 +64,10 @@ void MapCanvas::mouseMoveEvent(QMouseEvent *event) {
     if (grabbed_) {
         place(*grabbed_, event->position(), 1);
     } else if (drag_) {
-        if (orbit_)
-            turnBy(event->position() - drag_->p2());
+        const QPointF moved = event->position() - drag_->p2();
         drag_->setP2(event->position());
+        if (orbit_)
+            turnBy(moved);
         update();
     } else {
         const bool isOnMap = !orbit_ && !proportions().isEmpty() && mapRect().contains(event->position());

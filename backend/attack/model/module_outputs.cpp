@@ -9,8 +9,8 @@ namespace {
 
 constexpr size_t MostModules = 64;
 
-bool liesIn(const std::string &module, const std::string &ancestor) {
-    return module.starts_with(ancestor) && (module.size() == ancestor.size() || module[ancestor.size()] == '.');
+bool liesIn(const std::string &path, const std::string &ancestor) {
+    return path.starts_with(ancestor) && (path.size() == ancestor.size() || path[ancestor.size()] == '.');
 }
 
 size_t depthOf(const std::string &module) { return static_cast<size_t>(std::ranges::count(module, '.')) + 1; }
@@ -67,6 +67,27 @@ std::vector<double> reachOf(const HeadOutput &head) {
     return {-ahead, -aside, ahead, aside};
 }
 
+/// Marks what leads to `part` with its places kept, unless an earlier head has.
+void followBack(const Graph &graph, const std::vector<size_t> &producers, ValueId part, size_t head,
+                std::map<ValueId, size_t> &heads) {
+    std::set<ValueId> seen{part};
+    for (std::vector<ValueId> open{part}; !open.empty();) {
+        const ValueId value = open.back();
+        open.pop_back();
+        if (producers[value] == NoValue)
+            continue;
+        const Node &node = graph.nodes[producers[value]];
+        const bool isOfCard = node.module.starts_with('(');
+        if (!isOfCard && (!isOneMap(graph[value]) || !heads.emplace(value, head).second))
+            continue;
+        for (const ValueId input : node.inputs()) {
+            const bool follows = isOfCard || (isOneMap(graph[input]) && keepsPlaces(node, graph[input], graph[value]));
+            if (follows && seen.insert(input).second)
+                open.push_back(input);
+        }
+    }
+}
+
 /// A shape cannot tell a map from its mirror image, so each head from above is followed back until a call turns it.
 std::map<ValueId, size_t> headsFromAbove(const Graph &graph, const std::vector<size_t> &producers) {
     std::map<ValueId, size_t> heads;
@@ -79,23 +100,7 @@ std::map<ValueId, size_t> headsFromAbove(const Graph &graph, const std::vector<s
         drawnReach = drawnReach.empty() ? reachOf(graph.heads[head]) : drawnReach;
         if (!part || card.classAxis.value_or(1) != 1 || reachOf(graph.heads[head]) != drawnReach)
             continue;
-        std::set<ValueId> seen{*part};
-        for (std::vector<ValueId> open{*part}; !open.empty();) {
-            const ValueId value = open.back();
-            open.pop_back();
-            if (producers[value] == NoValue)
-                continue;
-            const Node &node = graph.nodes[producers[value]];
-            const bool isOfCard = node.module.starts_with('(');
-            if (!isOfCard && (!isOneMap(graph[value]) || !heads.emplace(value, head).second))
-                continue;
-            for (const ValueId input : node.inputs()) {
-                const bool follows =
-                    isOfCard || (isOneMap(graph[input]) && keepsPlaces(node, graph[input], graph[value]));
-                if (follows && seen.insert(input).second)
-                    open.push_back(input);
-            }
-        }
+        followBack(graph, producers, *part, head, heads);
     }
     return heads;
 }

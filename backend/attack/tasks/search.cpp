@@ -7,6 +7,7 @@
 #include "graph/tensor_array.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace blindspot {
 namespace {
@@ -120,8 +121,8 @@ private:
         }
         auto *step = std::get_if<Step>(&event);
         if (step != nullptr && step->index > 0) { // The newest keeps its pictures.
-            const auto last = std::find_if(events.rbegin(), events.rend(),
-                                           [](const Event &of) { return std::holds_alternative<Step>(of); });
+            const auto last = std::ranges::find_if(events | std::views::reverse,
+                                                   [](const Event &of) { return std::holds_alternative<Step>(of); });
             if (Step &before = std::get<Step>(*last); before.index % (stepCount / HeldPictures + 1) != 0)
                 before.dropPictures();
         }

@@ -65,6 +65,14 @@ int inputCopies(const JobSpec &spec) {
     return spec.is<task::Gradient>() ? 1 : attackCopies(spec.attack) + (spec.is<task::Sweep>() ? 1 : 0);
 }
 
+void warnOfPrecisionOnCpu(const JobContext &context) {
+    if (context.job.spec.precision == Precision::Tf32)
+        context.report(Warning{"tf32-unused", "Only GPUs have TF32, so the job runs in float32."});
+    else if (!cpuConvolvesBfloat16())
+        context.report(
+            Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
+}
+
 } // namespace
 
 void runOnFrame(const task::Predict & /*task*/, const JobContext &context, Objective &objective) {
@@ -101,7 +109,6 @@ void runTask(JobContext context) {
         return;
     }
     const bool isInexact = spec.precision != Precision::Float32 && !spec.is<task::Predict>();
-    const bool isOnCpu = context.device.torchDevice().is_cpu();
     const bool checksPrecision = isInexact && !context.job.start;
     context.past = pastOfOwnFrame(context, spec.is<task::Plan>() || (spec.isOnDataSet() && !checksPrecision));
     if (context.job.purpose == Purpose::Trace) {
@@ -114,11 +121,8 @@ void runTask(JobContext context) {
     auto objective = std::make_unique<Objective>(
         context, Model::Options{.precision = spec.precision, .earlierPeakBytes = exact.plannedPeakBytes},
         inputCopies(spec));
-    if (isInexact && isOnCpu && spec.precision == Precision::Tf32)
-        context.report(Warning{"tf32-unused", "Only GPUs have TF32, so the job runs in float32."});
-    else if (isInexact && isOnCpu && !cpuConvolvesBfloat16())
-        context.report(
-            Warning{"bfloat16-slow", "This processor has no instructions for bfloat16, so float32 is much faster."});
+    if (isInexact && context.device.torchDevice().is_cpu())
+        warnOfPrecisionOnCpu(context);
     if (spec.is<task::Plan>() || context.job.isOneOfMany)
         context.report(objective->model().breakdown());
     if (spec.is<task::Plan>())

@@ -215,8 +215,8 @@ void Verifier::take(const Event &event) {
         compareStep(*step);
     } else if (const auto *trial = std::get_if<Trial>(&event)) {
         compareTrial(*trial);
-    } else if (const auto *traced = std::get_if<Activations>(&event); traced != nullptr && stored_.activations) {
-        compareActivations(*stored_.activations, *traced);
+    } else if (const auto *traced = std::get_if<Activations>(&event)) {
+        compareActivations(stored_.activations.value_or(Activations()), *traced);
     } else if (const auto *result = std::get_if<Result>(&event); result != nullptr && stored_.result) {
         compareResult(*stored_.result, *result);
     } else if (const auto *scored = std::get_if<AuditPass>(&event);

@@ -84,6 +84,9 @@ void addSettings(Words &words, const JobSpec &spec) {
     }
     if (spec.attack.method == Method::Overlay)
         words.add("--overlay", spec.attack.overlay);
+}
+
+void addObjectAndSearch(Words &words, const JobSpec &spec) {
     if (spec.object) {
         words.add("--object", spec.object->key.name);
         words.add("--goal", std::string(choiceOf(spec.object->goal).word));
@@ -157,6 +160,7 @@ CommandText commandFor(const Run &run, const std::string &project, RunId id) {
     Words words{{"blindspot " + commandOf(spec.task)}};
     addInput(words, {spec, run.job.frame}, project + ':' + std::to_string(id));
     addSettings(words, spec);
+    addObjectAndSearch(words, spec);
     if (spec.isOnDataSet())
         addDataSet(words, run, *spec.dataSet());
     if (spec.isGradient()) {

@@ -42,7 +42,7 @@ std::string settingCell(const Setting &setting, const JobSpec &spec) {
         return {};
     if (setting.option == "--loss")
         return lossName(spec);
-    std::string text = setting.get(spec);
+    const std::string text = setting.get(spec);
     if (setting.isFlag())
         return text.empty() == (setting.kind == Setting::Kind::Flag) ? "no" : "yes";
     const auto choice = std::ranges::find(setting.choices, text, [](const auto &of) { return of.first; });
@@ -161,6 +161,7 @@ bool showSameFrame(const Run &one, const Run &other) {
 std::vector<ObjectPair> pairObjects(const FrameObjects &one, const FrameObjects &other, bool areOfOneFrame) {
     const auto places = areOfOneFrame ? counterparts(one, other) : std::vector<std::optional<size_t>>(one.all.size());
     std::vector<ObjectPair> pairs;
+    pairs.reserve(one.all.size() + other.all.size());
     for (size_t own = 0; const std::optional<size_t> &place : places)
         pairs.emplace_back(&one.all[own++], place ? &other.all[*place] : nullptr);
     for (size_t theirs = 0; theirs < other.all.size(); ++theirs) {
