@@ -34,7 +34,7 @@ Json objectsJson(const FrameObjects &objects, const Run &run) {
                  {"clean_score", outcome.before}};
         for (const auto &[view, area] : object.place.sightings)
             own["cameras"][run.job.frame.cameras.at(view)] = area;
-        const Json became = outcome.successor ? Json(*outcome.successor) : Json();
+        const Json became = outcome.successor ? Json(outcome.successor.value_or(0)) : Json();
         if (objects.hasFates)
             own.update({{"final_score", outcome.after},
                         {"fate", fateWord(outcome.fate)},

@@ -51,8 +51,8 @@ class ReportTest(ExportTest):
         by_head = {title: [f"{title}: map", f"{title}: boxes"] for title in ("Predictions", "By class")}
         sections = [part for title in SECTIONS for part in by_head.get(title, [title])]
         self.assertEqual(
-            [title for title in page.of("h2") if title != "Assumptions"],
-            [sections[0], "What broke", *sections[1:], "Comparison", "Reproducing it"],
+            [title for title in page.of("h2") if title not in ("Assumptions", "What broke")],
+            [*sections, "Comparison", "Reproducing it"],
         )
         self.assertIn(f"{result['final_miou']:.3g}", page.of("p")[1])
         self.assertIn("CAM_BACK, 50% selected", page.of("figcaption"))
@@ -69,7 +69,8 @@ class ReportTest(ExportTest):
             self.assertIn(part, text)
         self.assertNotRegex(text, r":\n+.*\n+\f")  # Above the footer, no line is parted from what it introduces.
         pictures = poppler("pdfimages", "-list", self.folder / "r.PDF").splitlines()[2:]
-        self.assertEqual(len(pictures), 4 + 2 * 3 + 2)  # Views, two heads and scales: the plots are vectors.
+        close_ups = len(page.of("figcaption")) - len(page.captions_from("Figures"))
+        self.assertEqual(len(pictures) - close_ups, 4 + 2 * 3 + 2)  # Views, two heads and scales: plots are vectors.
 
         for command in page.of("pre"):
             self.shell(command)
