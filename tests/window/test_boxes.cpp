@@ -134,6 +134,7 @@ private Q_SLOTS:
         QVERIFY(toolTipOf(view("CAM_FRONT"), placeOf("CAM_FRONT", {32, 20})).contains("True: #0 car"));
         QVERIFY(toolTipOf(view("CAM_FRONT"), placeOf("CAM_FRONT", {58, 20})).contains("Moved 1.5 m: bus 95% → 95%"));
 
+        clickTab("Large prediction"); // In the panel a pixel is a metre.
         const auto onMap = [&](Role role) {
             return extentOf(role, find<PredictionView>("attackedPrediction"), metresTo("attackedPrediction"));
         };
