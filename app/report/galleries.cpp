@@ -174,7 +174,7 @@ std::optional<Gallery> predictionGallery(const Run &whole, const std::string &he
     const bool hasPixels = isOfViews && run.result && run.result->prediction;
     const Array<uint8_t> attacked =
         hasPixels ? attackedPixels(run.job.frame, run.result->values, run.rounding()) : Array<uint8_t>();
-    const std::vector<PlaceMark> falls = fallMarks(objectsOf(whole), whole);
+    const std::vector<PlaceMark> falls = fallMarks(whole.trials.empty() ? FrameObjects() : objectsOf(whole), whole);
     for (const size_t map : maps) {
         PredictionView::Content content{.prediction = allClean,
                                         .card = whole.job.spec.card,

@@ -65,7 +65,8 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
                                   [this] { copyCommand(); });
 
     const auto updateActions = [=, this] {
-        const Run &run = viewer_.shown() != nullptr ? viewer_.shown()->run : viewer_.run();
+        const Run none;
+        const Run &run = viewer_.shown() != nullptr ? viewer_.shown()->run : none;
         report->setEnabled(run.effect().has_value());
         gradient->setEnabled(run.job.spec.isGradient() && run.result);
         images->setEnabled(run.isAttack() && (run.result || (run.ended && run.checkpoint && run.isAttackOnFrame()) ||

@@ -200,6 +200,7 @@ QWidget *MainWindow::makePage(Pages::Page page) {
 
 /// The cameras and the prediction change places, so that pointing at one can still be seen in the other.
 void MainWindow::showPage(Pages::Page page) {
+    paintInNextTurn();
     docks_->setAside(page >= Pages::SideBySide);
     if (page == Pages::SideBySide)
         views_->layerBar().setLayer(Layer::Attacked);
@@ -262,6 +263,7 @@ void MainWindow::connectParts() {
     };
     connect(&workspace_.open, &OpenInputs::inputsOpened, this, [startAfresh] { startAfresh(Layer::Clean); });
     connect(&workspace_.opener, &ProjectOpener::projectOpened, this, [this, startAfresh] {
+        paintInNextTurn();
         startAfresh(workspace_.viewer.shown() != nullptr ? Layer::Gradient : Layer::Clean);
     });
     connect(attackPanel_, &AttackPanel::leadHeadChanged, results_.prediction, &PredictionPanel::showHead);
@@ -309,6 +311,21 @@ void MainWindow::offerScreenshots() {
         };
         screenshots.offer(name, docks_->title(place), bringUp, panel);
     }
+}
+
+/// Laying the whole window out and painting it are each long enough for one turn of the event loop.
+void MainWindow::paintInNextTurn() {
+    if (std::exchange(isPaintHeld_, true))
+        return;
+    QTimer::singleShot(1, this, [this] {
+        isPaintHeld_ = false;
+        QCoreApplication::postEvent(this, new QEvent(QEvent::UpdateRequest));
+    });
+}
+
+// Not setUpdatesEnabled(), after which Qt takes the window for dirty already, and asks for no more paints.
+bool MainWindow::event(QEvent *event) {
+    return (isPaintHeld_ && event->type() == QEvent::UpdateRequest) || QMainWindow::event(event);
 }
 
 void MainWindow::closeEvent(QCloseEvent *event) {

@@ -35,6 +35,7 @@ public:
     bool isSettled() const;
 
 protected:
+    bool event(QEvent *event) override;
     void closeEvent(QCloseEvent *event) override;
     void dragEnterEvent(QDragEnterEvent *event) override;
     void dropEvent(QDropEvent *event) override;
@@ -46,6 +47,7 @@ private:
     void showStart(const JobSpec &spec);
     void connectParts();
     void showTitle();
+    void paintInNextTurn();
     void offerScreenshots();
 
     Workspace &workspace_;
@@ -66,6 +68,7 @@ private:
     FileMenu *files_;
     EditMenu *edits_ = nullptr;
     Docks *docks_ = nullptr;
+    bool isPaintHeld_ = false;
 };
 
 } // namespace blindspot

@@ -119,7 +119,7 @@ void ObjectsPane::step(int rows) {
 
 void ObjectsPane::showMoment() {
     const Run &run = viewer_.run();
-    const RunId id = viewer_.shown() != nullptr ? viewer_.shown()->id : 0;
+    const RunId id = viewer_.drawnId();
     const bool areOthers = links_.showMoment(viewer_.moment());
     const bool isOtherRun = std::exchange(shown_, id) != id;
     if (isOtherRun && id != 0 && !hint_->isHidden()) {

@@ -12,6 +12,22 @@ QString failureOf(const std::function<void()> &work) try {
     return QString::fromUtf8(error.what());
 }
 
+/// Runs share a frame's pixels.
+Run sharingFrame(Run run, const std::map<const uint8_t *, Frame> &held) {
+    for (const auto &[pixels, frame] : held) {
+        if (frame == run.job.frame)
+            run.job.frame = frame;
+    }
+    return run;
+}
+
+Run withEditsOf(const Run &listed, Run stored) {
+    stored.label = listed.label;
+    stored.job.spec.model = listed.job.spec.model;
+    stored.job.spec.isHostChosen = listed.job.spec.isHostChosen;
+    return stored;
+}
+
 } // namespace
 
 ProjectDocument::ProjectDocument(JobQueue &queue, const std::filesystem::path &recoveryFolder)
@@ -126,13 +142,18 @@ void ProjectDocument::open(const std::string &path) {
     flush();
     ++reading_;
     const auto project = std::make_shared<std::pair<OpenedProject, int>>();
-    const auto read = [this, project, path] {
+    const auto runs = std::make_shared<std::map<RunId, ListedRun>>();
+    const auto read = [this, project, runs, path] {
         return failureOf([&] {
             project->first = files_.open(path);
             project->second = files_.generation();
+            std::map<RunId, Run> &stored = project->first.state.runs;
+            for (const auto &[id, run] : stored)
+                (*runs)[id] = {id, run, RunState::Ended};
+            stored.erase(stored.begin(), stored.empty() ? stored.end() : std::prev(stored.end()));
         });
     };
-    storage_.run(read, [this, project](const QString &failure) {
+    storage_.run(read, [this, project, runs](const QString &failure) {
         --reading_;
         if (!failure.isEmpty()) {
             flush();
@@ -140,10 +161,7 @@ void ProjectDocument::open(const std::string &path) {
             return;
         }
         generation_ = project->second;
-        std::map<RunId, Run> runs = std::exchange(project->first.state.runs, {});
-        if (!runs.empty())
-            project->first.state.runs.insert(*runs.rbegin());
-        adopt(project->first, std::move(runs));
+        adopt(project->first, std::move(*runs));
         Q_EMIT opened(project->first);
     });
 }
@@ -155,7 +173,7 @@ void ProjectDocument::close() {
     adopt({}, {});
 }
 
-void ProjectDocument::adopt(const OpenedProject &project, std::map<RunId, Run> runs) {
+void ProjectDocument::adopt(const OpenedProject &project, std::map<RunId, ListedRun> runs) {
     Q_EMIT aboutToForgetRuns();
     path_ = project.path;
     isReadOnly_ = project.isReadOnly;
@@ -222,29 +240,30 @@ void ProjectDocument::withArrays(RunId id, const std::function<void()> &then) {
         return;
     ++reading_;
     const auto whole = std::make_shared<Run>();
-    const auto takeArrays = [whole](Run &run) {
-        whole->label = run.label;
-        whole->job.spec.model = run.job.spec.model;
-        whole->job.spec.isHostChosen = run.job.spec.isHostChosen;
-        run = std::move(*whole);
-    };
+    const auto takeArrays = [whole](Run &run) { run = withEditsOf(run, std::move(*whole)); };
     std::map<const uint8_t *, Frame> held;
     for (const auto &[otherId, other] : queue_.runs()) {
         if (other.run.hasArrays)
             held.try_emplace(other.run.job.frame.pixels.data(), other.run.job.frame);
     }
-    const auto read = [whole, id, held](WorkingProject &files) {
-        *whole = files.load(id);
-        for (const auto &[pixels, frame] : held) { // Runs share a frame's pixels.
-            if (frame == whole->job.frame)
-                whole->job.frame = frame;
-        }
+    const auto glance = [this, id, held, generation = generation_](const Run &part) {
+        QMetaObject::invokeMethod(this, [this, generation, listed = ListedRun{id, sharingFrame(part, held)}]() mutable {
+            if (generation != generation_ || !awaitingArrays_.contains(listed.id) || queue_.find(listed.id) == nullptr)
+                return;
+            listed.run = withEditsOf(queue_.find(listed.id)->run, std::move(listed.run));
+            listed.state = RunState::Ended;
+            Q_EMIT glanced(listed);
+        });
+    };
+    const auto read = [whole, id, held, glance](WorkingProject &files) {
+        *whole = sharingFrame(files.load(id, glance), held);
     };
     onDisk(read, [this, id, takeArrays](const QString &failure) {
         --reading_;
         const auto waiting = awaitingArrays_.extract(id);
         if (!failure.isEmpty()) {
             queue_.cancel(id);
+            Q_EMIT readingFailed(id);
             Q_EMIT problem(tr("Run %1 cannot be read. %2").arg(id).arg(failure));
             return;
         }

@@ -57,6 +57,9 @@ Q_SIGNALS:
     /// The queue has the runs by now, and `project` only the newest.
     void opened(const blindspot::OpenedProject &project);
     void openingFailed(const QString &message);
+    /// While withArrays() reads a large run: all of it but its result's values. Only for drawing.
+    void glanced(const blindspot::ListedRun &listed);
+    void readingFailed(blindspot::RunId id);
     void aboutToSave();
     void saved();
     /// Its name, or whether it is modified.
@@ -76,7 +79,7 @@ private:
     void receive(RunId id, const Event &event);
     void flush();
     ProjectState state(bool hasAllRuns) const;
-    void adopt(const OpenedProject &project, std::map<RunId, Run> runs);
+    void adopt(const OpenedProject &project, std::map<RunId, ListedRun> runs);
     void noteChange();
     void keepForRecovery();
     void freeMemory();

@@ -66,7 +66,7 @@ ResultPanes::ResultPanes(JobQueue &queue, BackgroundRequests &requests, ProjectD
 std::vector<const ListedRun *> ResultPanes::otherRuns() const {
     std::vector<const ListedRun *> runs;
     for (const auto &[id, listed] : queue_.runs()) {
-        if (&listed != viewer_.shown() && (viewer_.overlaid().contains(id) || &listed == viewer_.compared()))
+        if (id != viewer_.drawnId() && (viewer_.overlaid().contains(id) || &listed == viewer_.compared()))
             runs.push_back(&listed);
     }
     return runs;
@@ -131,7 +131,7 @@ void ResultPanes::showFigures(const NamedMoment &shown) {
 
 void ResultPanes::showLoss(const Moment &moment) const {
     std::vector<const ListedRun *> attacks = otherRuns();
-    if (viewer_.shown() != nullptr)
+    if (viewer_.drawn() != nullptr)
         attacks.insert(attacks.begin(), viewer_.drawn());
     std::erase_if(attacks,
                   [](const ListedRun *of) { return !of->run.isAttack() || (!of->run.clean && of->run.steps.empty()); });
@@ -173,7 +173,7 @@ void ResultPanes::refresh(bool includesHidden) {
         series->showSeries(seriesRuns());
     search->showRun(*moment.run);
     if (isSeen(memory)) // The clean prediction's own job has a budget that the user did not choose.
-        memory->showRuns(viewer_.shown() != nullptr ? *moment.run : noRun, otherRuns());
+        memory->showRuns(viewer_.drawn() != nullptr ? *moment.run : noRun, otherRuns());
     showPlan();
 }
 

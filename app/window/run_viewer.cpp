@@ -7,7 +7,7 @@ RunViewer::RunViewer(JobQueue &queue, ProjectDocument &project, OpenInputs &open
     redraw_.setSingleShot(true);
     redraw_.callOnTimeout(this, &RunViewer::changed);
     connect(this, &RunViewer::changed, this, [this] {
-        drawnSelection_.setRun(shown() != nullptr ? shown_ : 0, shown() != nullptr ? &run().job : nullptr);
+        drawnSelection_.setRun(drawnId(), drawn() != nullptr ? &run().job : nullptr);
     });
     connect(&playback_, &Playback::changed, this, &RunViewer::changed);
     connect(&queue, &JobQueue::listChanged, this, &RunViewer::changed);
@@ -31,11 +31,22 @@ RunViewer::RunViewer(JobQueue &queue, ProjectDocument &project, OpenInputs &open
             project_.withArrays(id, [this] { Q_EMIT changed(); });
     });
     connect(&project, &ProjectDocument::aboutToForgetRuns, this, &RunViewer::forgetRuns);
+    connect(&project, &ProjectDocument::glanced, this, [this](const ListedRun &listed) {
+        if (listed.id != wanted_)
+            return;
+        switchTo(listed.id, listed);
+        drawnSelection_.chooseRun();
+    });
+    connect(&project, &ProjectDocument::readingFailed, this, [this](RunId id) {
+        if (glance_ && id == shown_)
+            switchTo(0);
+    });
     connect(&open, &OpenInputs::stateChanged, this, &RunViewer::changed);
     connect(&open, &OpenInputs::cleanRunAdvanced, this, &RunViewer::redrawSoon);
     connect(&open, &OpenInputs::aboutToReplace, this, [this] {
         playback_.stop();
         shown_ = wanted_ = 0;
+        glance_.reset();
         step_.reset();
         isFollowing_ = false;
     });
@@ -44,6 +55,7 @@ RunViewer::RunViewer(JobQueue &queue, ProjectDocument &project, OpenInputs &open
 void RunViewer::forgetRuns() {
     shown_ = compared_ = wanted_ = lastOpened_ = rebuiltRun_ = 0;
     rebuilt_ = {};
+    glance_.reset();
     overlaid_.clear();
     sideBySide_ = {};
     drawnSelection_.setRun(0, nullptr);
@@ -51,9 +63,16 @@ void RunViewer::forgetRuns() {
     playback_.stop();
 }
 
-void RunViewer::switchTo(RunId id) {
+const ListedRun *RunViewer::drawn() const {
+    if (glance_ && queue_.find(shown_) != nullptr)
+        return &*glance_;
+    return playback_.current() != nullptr ? playback_.current() : shown();
+}
+
+void RunViewer::switchTo(RunId id, std::optional<ListedRun> glance) {
     playback_.stop();
-    const ListedRun *listed = queue_.find(id);
+    glance_ = std::move(glance);
+    const ListedRun *listed = glance_ ? &*glance_ : queue_.find(id);
     if (id != 0 && id != shown_ && id == compared_)
         compared_ = shown_;
     shown_ = wanted_ = id;
@@ -67,10 +86,13 @@ void RunViewer::show(RunId id) {
     isFollowing_ = queue_.isAtWorker(id);
     wanted_ = id;
     project_.withArrays(id, [this, id] {
-        if (id != wanted_)
-            return;
-        switchTo(id);
-        drawnSelection_.chooseRun();
+        if (id == wanted_) {
+            switchTo(id);
+            drawnSelection_.chooseRun();
+        } else if (id == shown_) {
+            glance_.reset();
+            Q_EMIT changed();
+        }
     });
 }
 

@@ -19,16 +19,17 @@ public:
     Playback &playback() { return playback_; }
     DrawnSelection &drawnSelection() { return drawnSelection_; }
 
-    /// Null if no run is shown.
-    const ListedRun *shown() const { return queue_.find(shown_); }
+    /// Null if no run is shown, and while its result is still being read, so that no command gets half a run.
+    const ListedRun *shown() const { return glance_ ? nullptr : queue_.find(shown_); }
     /// It stays when that run is removed.
     RunId shownId() const { return shown_; }
-    /// The shown run, or while it is played, as much of it as has come.
-    const ListedRun *drawn() const { return playback_.current() != nullptr ? playback_.current() : shown(); }
+    /// The shown run, or while it is read or played, as much of it as has come.
+    const ListedRun *drawn() const;
+    RunId drawnId() const { return drawn() != nullptr ? shown_ : 0; }
     /// That one, or else the clean prediction of the open frame.
     const Run &run() const { return drawn() != nullptr ? drawn()->run : open_.cleanRun(); }
     Moment moment() const;
-    NamedMoment namedMoment() const { return {moment(), shown() != nullptr ? tr("Run %1").arg(shown_) : QString()}; }
+    NamedMoment namedMoment() const { return {moment(), drawn() != nullptr ? tr("Run %1").arg(shown_) : QString()}; }
     /// With its frame, once its arrays have been read. 0 shows none.
     void show(RunId id);
     /// From now until another is chosen, each run on the open frame is shown once it has a plan.
@@ -57,7 +58,7 @@ Q_SIGNALS:
 
 private:
     void forgetRuns();
-    void switchTo(RunId id);
+    void switchTo(RunId id, std::optional<ListedRun> glance = {});
     void redrawSoon(const Event &event);
 
     JobQueue &queue_;
@@ -66,6 +67,7 @@ private:
     Playback playback_;
     DrawnSelection drawnSelection_;
     RunId shown_ = 0;
+    std::optional<ListedRun> glance_;
     RunId compared_ = 0;
     std::array<RunId, 2> sideBySide_{};
     std::set<RunId> overlaid_;

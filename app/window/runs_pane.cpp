@@ -84,7 +84,7 @@ bool RunsPane::eventFilter(QObject * /*watched*/, QEvent *event) {
 }
 
 void RunsPane::showRuns() {
-    list_->showRuns(viewer_.shown() != nullptr ? viewer_.shown()->id : 0, viewer_.overlaid());
+    list_->showRuns(viewer_.drawnId(), viewer_.overlaid());
     compare_->setEnabled(
         std::ranges::any_of(queue_.runs(), [this](const auto &entry) { return isComparable(entry.second); }));
     if (!compare_->view()->isVisible())

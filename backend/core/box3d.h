@@ -7,6 +7,9 @@
 
 namespace blindspot {
 
+/// Boxes this near are of one thing, whatever their classes.
+constexpr double SameThingMetres = 2;
+
 /// An upright box in a 3D head's own frame, in metres and seconds.
 struct Box3d {
     static constexpr int64_t Numbers = 12; ///< In a row of an array, in the order of the members.

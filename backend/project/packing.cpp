@@ -14,6 +14,7 @@ namespace blindspot {
 namespace {
 
 constexpr size_t LeastPackedBytes = 256;
+constexpr double LeastSlowValues = 4e6;
 constexpr auto MostUnpackedBytes = 16 * static_cast<unsigned long long>(GiB);
 
 SharedBytes packed(const Message &message) {
@@ -46,19 +47,30 @@ void readPart(const Blob &blob, std::span<std::byte> into, size_t from) {
         throw SQLite::Exception(sqlite3_errstr(code), code);
 }
 
+Blob payloadOf(SQLite::Database &database, const char *table, int64_t row) {
+    sqlite3_blob *opened = nullptr;
+    if (const int code = sqlite3_blob_open(database.getHandle(), "main", table, "payload", row, 0, &opened))
+        throw SQLite::Exception(database.getHandle(), code);
+    return {opened, sqlite3_blob_close};
+}
+
 /// A piece at a time, since fresh memory for a copy of the row takes as long as unpacking does.
-SharedBytes unpacked(const Blob &blob, size_t stored) {
+SharedBytes unpacked(const Blob &blob, size_t mostBytes = SIZE_MAX) {
+    const auto stored = static_cast<size_t>(sqlite3_blob_bytes(blob.get()));
     std::vector<std::byte> piece(std::min<size_t>(stored, MiB / 2));
     readPart(blob, piece, 0);
-    const unsigned long long size = ZSTD_getFrameContentSize(piece.data(), piece.size());
-    if (size > MostUnpackedBytes) // The codes for "unknown" and "not Zstandard" are larger too.
+    const unsigned long long whole = ZSTD_getFrameContentSize(piece.data(), piece.size());
+    if (whole > MostUnpackedBytes) // The codes for "unknown" and "not Zstandard" are larger too.
         throw MalformedMessage("a packed array has no size that could be right");
+    const size_t size = std::min<size_t>(whole, mostBytes);
     const ByteBuffer buffer = newByteBuffer(size);
     const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
     ZSTD_outBuffer output{buffer.get(), size, 0};
     ZSTD_inBuffer input{piece.data(), piece.size(), 0};
     size_t read = piece.size();
     for (size_t left = 1; left > 0;) {
+        if (output.pos == size && size < whole)
+            return {{buffer.get(), size}, buffer};
         if (input.pos == input.size && read < stored) {
             input = {piece.data(), std::min(piece.size(), stored - read), 0};
             readPart(blob, std::span(piece).first(input.size), std::exchange(read, read + input.size));
@@ -92,22 +104,36 @@ Message messageIn(SQLite::Database &database, const char *table, SQLite::Stateme
     Message message{row.getColumn(0).getString(), {}};
     if (arrays == Arrays::Skip)
         return message;
-    sqlite3_blob *opened = nullptr;
-    if (const int code =
-            sqlite3_blob_open(database.getHandle(), "main", table, "payload", row.getColumn(1).getInt64(), 0, &opened))
-        throw SQLite::Exception(database.getHandle(), code);
-    const Blob blob(opened, sqlite3_blob_close);
-    const auto stored = static_cast<size_t>(sqlite3_blob_bytes(opened));
+    const Blob blob = payloadOf(database, table, row.getColumn(1).getInt64());
+    const auto stored = static_cast<size_t>(sqlite3_blob_bytes(blob.get()));
     if (stored == 0)
         return message;
     if (nlohmann::json::parse(message.json, nullptr, /*allow_exceptions=*/false).contains("packing")) {
-        message.payload = {unpacked(blob, stored)};
+        message.payload = {unpacked(blob)};
     } else {
         const auto copy = std::make_shared<std::vector<std::byte>>(stored);
         readPart(blob, *copy, 0);
         message.payload = {{*copy, copy}};
     }
     return message;
+}
+
+std::optional<Message> resultWithoutValues(SQLite::Database &database, int64_t eventRow, const std::string &json) try {
+    nlohmann::json result = nlohmann::json::parse(json);
+    if (result.at("event") != "result" || !result.contains("packing") || result["values"].empty())
+        return {};
+    const nlohmann::json &first = result["values"].at(result.at("cameras").at(0).get<std::string>());
+    auto count = static_cast<double>(result["values"].size());
+    for (const double size : first.at("shape"))
+        count *= size;
+    const auto offset = first.at("offset").get<size_t>();
+    if (count < LeastSlowValues || (offset == 0 && !(result["prediction"].empty() && result["curve"].empty())))
+        return {};
+    result.erase("values");
+    result.erase("arrays");
+    return Message{result.dump(), {unpacked(payloadOf(database, "events", eventRow), offset)}};
+} catch (const nlohmann::json::exception &error) {
+    throw MalformedMessage(error.what());
 }
 
 } // namespace blindspot

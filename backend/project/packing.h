@@ -16,4 +16,8 @@ int64_t insertMessage(SQLite::Statement &statement, const Message &message);
 /// `row` has the JSON and the rowid of a row of `table`. Throws MalformedMessage.
 Message messageIn(SQLite::Database &database, const char *table, SQLite::Statement &row, Arrays arrays);
 
+/// A packed result's message without its values and named arrays, which are then not unpacked. None unless they come
+/// last and are large. `json` is the row's, in today's form. The checksum is at the end, so this is only for a glance.
+std::optional<Message> resultWithoutValues(SQLite::Database &database, int64_t eventRow, const std::string &json);
+
 } // namespace blindspot

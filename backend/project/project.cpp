@@ -75,7 +75,7 @@ std::vector<RunId> Project::runs() const {
     return ids;
 }
 
-Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const {
+Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays, const Glance &glance) const {
     const int64_t frameId = row.getColumn("frame_id").getInt64();
     const bool isFrameKnown = arrays == Arrays::Read && frameId == lastFrame_.first;
     const Arrays frameArrays = isFrameKnown ? Arrays::Skip : arrays;
@@ -92,26 +92,45 @@ Run Project::runIn(SQLite::Database &database, SQLite::Statement &row, Arrays ar
     applyAbout(row.getColumn("about").getString(), path(), run);
     if (run.hasArrays)
         lastFrame_ = {frameId, run.job.frame};
+    const auto eventIn = [&](const char *table, SQLite::Statement &stored) {
+        Message message = messageIn(database, table, stored, arrays);
+        return decode<Event>({current.event(std::move(message.json)), message.payload}, arrays);
+    };
+    std::optional<int64_t> unreadResult;
     for (const char *table : {"events", "checkpoints"}) {
         SQLite::Statement rows =
             query(database, std::string("SELECT json, rowid FROM ") + table + " WHERE run_id = ? ORDER BY id",
                   row.getColumn("id").getInt64());
         while (rows.executeStep()) {
-            Message message = messageIn(database, table, rows, arrays);
-            run.apply(decode<Event>({current.event(std::move(message.json)), message.payload}, arrays));
+            const int64_t rowId = rows.getColumn(1).getInt64();
+            const std::optional<Message> part =
+                glance ? resultWithoutValues(database, rowId, current.event(rows.getColumn(0).getString()))
+                       : std::nullopt;
+            unreadResult = part ? rowId : unreadResult;
+            run.apply(part ? decode<Event>(*part) : eventIn(table, rows));
         }
+    }
+    if (unreadResult && run.result && run.result->values.empty()) {
+        checkStoredRun(run, /*hasResultValues=*/false);
+        if (run.ended)
+            glance(run);
+        SQLite::Statement stored = query(database, "SELECT json, rowid FROM events WHERE rowid = ?", *unreadResult);
+        stored.executeStep();
+        const Result whole = std::get<Result>(eventIn("events", stored));
+        run.result->values = whole.values; // The window knows the other arrays by their addresses.
+        run.result->arrays = whole.arrays;
     }
     checkStoredRun(run);
     return run;
 }
 
-Run Project::loadRun(RunId id, Arrays arrays) const {
+Run Project::loadRun(RunId id, Arrays arrays, const Glance &glance) const {
     Run run;
     file_.read([&](SQLite::Database &database) {
         SQLite::Statement row = query(database, "SELECT id, frame_id, spec, about, created FROM runs WHERE id = ?", id);
         if (!row.executeStep())
             throw BadInput("The project " + inQuotes(path().string()) + " has no run " + std::to_string(id) + ".");
-        run = runIn(database, row, arrays);
+        run = runIn(database, row, arrays, glance);
     });
     // A detector's figures over a data set are computed from arrays.
     const auto hasMatches = [](const Tally &tally) { return !tally.matches.empty(); };

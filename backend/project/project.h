@@ -13,6 +13,8 @@ namespace blindspot {
 class Project {
 public:
     using Mode = ProjectFile::Mode;
+    /// Is given a run that lacks only its result's values, if those will take long to read.
+    using Glance = std::function<void(const Run &)>;
 
     Project(std::filesystem::path path, Mode mode) : file_(std::move(path), mode) {}
 
@@ -22,7 +24,7 @@ public:
     std::vector<RunId> runs() const;
     std::map<RunId, std::string> creationTimes() const;
     /// A run that has no end is given Outcome::Interrupted. With Arrays::Skip it lacks even its figures by class.
-    Run loadRun(RunId id, Arrays arrays = Arrays::Read) const;
+    Run loadRun(RunId id, Arrays arrays = Arrays::Read, const Glance &glance = {}) const;
     /// Takes the place of the run with that id if there is one. Without an id it is the next.
     RunId putRun(const Run &run, std::optional<RunId> id = {});
     void addEvents(RunId id, const std::vector<Event> &events);
@@ -44,7 +46,7 @@ private:
     void write(const std::function<void(SQLite::Database &)> &action);
     void writeEvents(SQLite::Database &database, RunId id, const std::vector<Event> &events);
     /// From a row with the columns of `runs`.
-    Run runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays) const;
+    Run runIn(SQLite::Database &database, SQLite::Statement &row, Arrays arrays, const Glance &glance = {}) const;
 
     ProjectFile file_;
     std::map<RunId, EventWriter> writers_;

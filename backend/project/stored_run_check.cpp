@@ -175,7 +175,7 @@ bool hasValidSearch(const Run &run) {
 
 } // namespace
 
-void checkStoredRun(const Run &run) {
+void checkStoredRun(const Run &run, bool hasResultValues) {
     const auto require = [](bool holds, const char *problem) {
         if (!holds)
             throw MalformedMessage(problem);
@@ -201,15 +201,12 @@ void checkStoredRun(const Run &run) {
     require(misfit.empty(), misfit.c_str());
     require(knowsItsHistory(run.job), "its list of earlier frames is not valid");
     require(!run.checkpoint || fitsTheFrame(*run.checkpoint, run), "its checkpoint does not match its images");
-    require(std::ranges::all_of(run.job.spec.selection.regions,
-                                [&](const Region &region) { return region.liesInside(frame); }),
-            "a region lies outside its image");
-    require(std::ranges::all_of(run.job.spec.selection.masks, [&](const Mask &mask) { return mask.liesInside(frame); }),
-            "a mask does not match its image");
+    require(liesInside({.regions = run.job.spec.selection.regions}, frame), "a region lies outside its image");
+    require(liesInside({.masks = run.job.spec.selection.masks}, frame), "a mask does not match its image");
     require(std::ranges::all_of(run.job.given, fillsItsShape) &&
                 (run.job.spec.attack.method != Method::Overlay || run.job.given.size() == 1),
             "its overlay or vector is not whole");
-    require(!run.result || fitsTheJob(*run.result, run.job), "a result does not match its images");
+    require(!run.result || !hasResultValues || fitsTheJob(*run.result, run.job), "a result does not match its images");
     for (const Step &step : run.steps) {
         require(coversViews(step.gradient, frame) && coversViews(step.perturbation, frame),
                 "a heatmap does not match its images");

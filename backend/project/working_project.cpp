@@ -149,7 +149,9 @@ Project &WorkingProject::writable() {
     return named_ ? *named_ : recovery();
 }
 
-Run WorkingProject::load(RunId id) { return (named_ ? *named_ : recovery()).loadRun(id); }
+Run WorkingProject::load(RunId id, const Project::Glance &glance) {
+    return (named_ ? *named_ : recovery()).loadRun(id, Arrays::Read, glance);
+}
 
 void WorkingProject::storing(RunId id, const std::function<void(Project &)> &action) {
     if (!unstored_.insert(id).second)

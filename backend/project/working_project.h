@@ -41,7 +41,7 @@ public:
     /// Counts the projects that have been opened and closed.
     int generation() const { return generation_; }
 
-    Run load(RunId id);
+    Run load(RunId id, const Project::Glance &glance = {});
     /// After one of these has failed for a run, the rest of that run is ignored until it is saved as a whole.
     void putRun(RunId id, const Run &run);
     void addEvents(RunId id, const std::vector<Event> &events);

@@ -560,11 +560,11 @@ void fields(Note &note, auto &&field) {
 
 void fields(Result &result, auto &&field) {
     field("cameras", Cameras{result.cameras});
-    field("values", ByCamera{result.values});
     field("prediction", result.prediction);
     field("start", result.start);
     field("rounds_up_from", result.roundsUpFrom);
     field("curve", result.curve);
+    field("values", ByCamera{result.values}); // After the small arrays, so that those can be read without it.
     field("arrays", result.arrays);
     field("weights", result.weights);
 }

@@ -10,8 +10,7 @@
 namespace blindspot {
 namespace {
 
-/// Boxes this near, or that overlap this much, are of one thing, whatever their classes.
-constexpr double SamePlaceMetres = 2;
+/// Boxes that overlap this much are of one thing, whatever their classes.
 constexpr double SamePlaceIou = 0.3;
 /// A box of the same class that overlaps less has nothing to do with the lost one.
 constexpr double DisplacedIou = 0.1;
@@ -137,10 +136,10 @@ ObjectOutcome ObjectTracker::ofBox3d(const ObjectKey &key) const {
 
     ObjectOutcome lost{ObjectFate::Lost, before.score};
     for (const Box3d &weak : boxes3d_) {
-        if (weak.label == key.label && weak.score < shownScore_ && weak.distanceTo(before) < SamePlaceMetres)
+        if (weak.label == key.label && weak.score < shownScore_ && weak.distanceTo(before) < SameThingMetres)
             lost.after = std::fmax(lost.after, weak.score);
     }
-    double least = SamePlaceMetres;
+    double least = SameThingMetres;
     for (const BoxFate &other : fates3d_) {
         if (!other.before && other.now && other.now->distanceTo(before) < least) {
             lost.successor = other.now->label;

@@ -51,8 +51,8 @@ class ReportTest(ExportTest):
         by_head = {title: [f"{title}: map", f"{title}: boxes"] for title in ("Predictions", "By class")}
         sections = [part for title in SECTIONS for part in by_head.get(title, [title])]
         self.assertEqual(
-            [title for title in page.of("h2") if title not in ("Assumptions", "What broke")],
-            [*sections, "Comparison", "Reproducing it"],
+            [title for title in page.of("h2") if title != "Assumptions"],
+            [*self.broken_section(result), *sections, "Comparison", "Reproducing it"],
         )
         self.assertIn(f"{result['final_miou']:.3g}", page.of("p")[1])
         self.assertIn("CAM_BACK, 50% selected", page.of("figcaption"))
@@ -93,11 +93,14 @@ class ReportTest(ExportTest):
                 shutil.rmtree(scene)
                 self.export("--report", "r.html", "--report", "r.pdf", "--images", "out", "--screenshot", "s.png")
                 page = Page(self.folder / "r.html")
-                self.assertEqual(
-                    [title for title in page.of("h2") if title != "What broke"][: len(SECTIONS)], list(SECTIONS)
-                )
+                sections = [*self.broken_section(result), *SECTIONS]
+                self.assertEqual(page.of("h2")[: len(sections)], sections)
                 for warning in result["warnings"]:
                     self.assertIn(warning["message"], " ".join(page.of("p")))
+
+    @staticmethod
+    def broken_section(result):
+        return ["What broke"] * any(each["fate"] not in ("kept", "not seen") for each in result.get("objects", []))
 
     def test_a_wrong_name_is_refused_before_anything_is_written(self):
         self.succeed("attack", *self.inputs(), "--steps", 1, "--out", self.project)

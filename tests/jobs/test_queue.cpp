@@ -103,7 +103,7 @@ private Q_SLOTS:
         const Catalogue scene = loadInputs({}).scene->catalogue();
         stopped.job.spec.task = task::MeanGradient{chooseFrames("Frames", "0:2", "", scene).frames};
         JobQueue queue;
-        queue.reset({{1, stopped}});
+        queue.reset({{1, {1, stopped, RunState::Ended}}});
         queue.resume(1);
         QVERIFY(queue.isIdle());
         queue.restart(1, restarted(stopped));

@@ -8,11 +8,13 @@
 
 namespace blindspot {
 
-/// Drives the window on the models of tests/cli/known_objects.py, which says what their right answers are.
+/// Drives the window on the models that a Python module writes. That module says what their right answers are.
 class KnownDriver : public WindowDriver {
     Q_OBJECT
 
 public:
+    virtual QString module() const { return "tests.cli.known_objects"; }
+
     void openKnown(const QString &name) const {
         const QString model = known_.filePath(name + ".pt");
         openInputs(model, known_.filePath("drive"));
@@ -83,13 +85,14 @@ public:
 
 private Q_SLOTS:
     void initTestCase() {
+        qputenv("XDG_CACHE_HOME", known_.filePath("cache").toUtf8());
         QProcess python;
         python.setWorkingDirectory(SOURCE_ROOT);
-        python.start(PYTHON, {"-m", "tests.cli.known_objects", known_.path()});
+        python.start(PYTHON, {"-m", module(), known_.path()});
         QVERIFY2(python.waitForFinished(10 * Patience) && python.exitCode() == 0, python.readAllStandardError());
     }
 
-private:
+protected:
     QTemporaryDir known_;
 };
 

@@ -6,32 +6,24 @@
 #include "widgets/prediction/class_table.h"
 #include "widgets/prediction/figure_panel.h"
 #include "widgets/prediction/prediction_view.h"
-#include "window/driver.h"
+#include "window/known_driver.h"
 
 #include <QComboBox>
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QLineEdit>
-#include <QProcess>
 #include <QToolTip>
 #include <qcustomplot.h>
 
 using namespace blindspot;
 
 /// On the models of known_boxes.py, whose front camera has a focal length of 48 pixels and is 1.5 m up.
-class BoxesTest : public WindowDriver {
+class BoxesTest : public KnownDriver {
     Q_OBJECT
 
     using Role = BoxMark::Role;
 
-    QTemporaryDir known_;
-
-    void openKnown(const QString &name) const {
-        const QString model = known_.filePath(name + ".pt");
-        openInputs(model, known_.filePath("drive"));
-        QTRY_VERIFY2_WITH_TIMEOUT(run().job.spec.model == model.toStdString() && run().clean, qPrintable(banner()),
-                                  Patience);
-    }
+    QString module() const override { return "tests.window.known_boxes"; }
 
     void chooseFgsm() const {
         for (const Qt::Key key : {Qt::Key_Home, Qt::Key_Down})
@@ -96,14 +88,6 @@ class BoxesTest : public WindowDriver {
     }
 
 private Q_SLOTS:
-    void initTestCase() {
-        qputenv("XDG_CACHE_HOME", known_.filePath("cache").toUtf8());
-        QProcess python;
-        python.setWorkingDirectory(SOURCE_ROOT);
-        python.start(PYTHON, {"-m", "tests.window.known_boxes", known_.path()});
-        QVERIFY2(python.waitForFinished(-1) && python.exitCode() == 0, python.readAllStandardError());
-    }
-
     static void everyFateIsDrawnWhereItIs_data() {
         QTest::addColumn<QString>("frame");
         QTest::addColumn<double>("origin");

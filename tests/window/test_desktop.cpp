@@ -175,7 +175,10 @@ private Q_SLOTS:
                              control->inherits("QAbstractSpinBox"),
                          qPrintable(control->objectName() + control->metaObject()->className()));
         }
-        QVERIFY(view("CAM_FRONT")->width() > 240);
+        QVERIFY(view("CAM_FRONT")->width() > 240); // The table of objects needs a quarter of this screen.
+        for (const char *name : {"objectsDock", "modulesDock", "framesDock", "runsDock"})
+            find<QDockWidget>(name)->close();
+        QTRY_VERIFY_WITH_TIMEOUT(view("CAM_FRONT")->width() > 270, Patience);
     }
 
     void badSettingsGetABannerWithAWayOnAndLoseNothing() {

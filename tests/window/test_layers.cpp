@@ -75,6 +75,7 @@ private Q_SLOTS:
         startEndlessRun();
         QTRY_VERIFY_WITH_TIMEOUT(run().preview && run().preview->pixels != run().job.frame.pixels, Patience);
         press(Qt::ALT | Qt::Key_2);
+        QVERIFY(colourAt("CAM_BACK", {56, 8}) != Reddish);
         QVERIFY(colourAt("CAM_BACK", {56, 8}).value() > 100 && view("CAM_BACK")->accessibleDescription().isEmpty());
         press(Qt::ALT | Qt::Key_4);
         VERIFY_CONTAINS(view("CAM_BACK")->accessibleDescription(), "until the attack ends");

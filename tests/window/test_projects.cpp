@@ -162,6 +162,25 @@ private Q_SLOTS:
         QTRY_VERIFY_WITH_TIMEOUT(run().steps.size() == 2 && resultOf(run()) == first, Patience);
     }
 
+    void aLargeRunIsDrawnBeforeItsResultIsReadButNotExported() {
+        attack(1);
+        const Array<float> values = resultOf(run());
+        const Array<int32_t> classes = finalPrediction(run()).classes;
+        attack(2);
+        saveAs("large.blindspot");
+        reopen("large.blindspot");
+        bool hasGlanced = false;
+        const QObject listener;
+        connect(&workspace->project, &ProjectDocument::glanced, &listener, [&] {
+            hasGlanced = true;
+            QVERIFY(run().steps.size() == 1 && resultOf(run()).empty() && finalPrediction(run()).classes == classes);
+            QVERIFY(workspace->viewer.shown() == nullptr && !find<QAction>("exportReport")->isEnabled());
+        });
+        clickRun(0);
+        QTRY_VERIFY_WITH_TIMEOUT(hasGlanced && workspace->viewer.shown() != nullptr, Patience);
+        QVERIFY(resultOf(run()) == values && find<QAction>("exportReport")->isEnabled());
+    }
+
     void leavingAsksAboutWhatWouldBeLost() {
         attack(1);
         press(Qt::CTRL | Qt::Key_N);

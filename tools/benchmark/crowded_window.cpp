@@ -53,7 +53,7 @@ std::pair<double, double> CrowdedWindow::showRun(RunId id) {
     watch("showing a stored run", [&] {
         const double asked = now();
         workspace->viewer.show(id);
-        waitUntil([&] { return workspace->viewer.shown() != nullptr && workspace->viewer.shown()->id == id; });
+        waitUntil([&] { return workspace->viewer.drawnId() == id; });
         QCoreApplication::processEvents();
         QGuiApplication::sync();
         seconds.first = now() - asked;

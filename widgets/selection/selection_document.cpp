@@ -105,6 +105,12 @@ void SelectionDocument::preview(const State &state) {
     for (size_t view = 0; view < viewCount(); ++view) {
         if (!state_.views.empty() && state.views[view] == state_.views[view])
             continue;
+        if (view > 0 && state.views[view] == state.views[view - 1] &&
+            rig_->viewSizes[view] == rig_->viewSizes[view - 1]) {
+            masks_[view] = masks_[view - 1];
+            counts_[view] = counts_[view - 1];
+            continue;
+        }
         Canvas canvas{rig_->size,
                       std::vector<uint8_t>(static_cast<size_t>(int64_t{rig_->size.width()} * rig_->size.height()))};
         for (const Piece &piece : state.views[view])
@@ -181,7 +187,7 @@ void SelectionDocument::setAim(const std::optional<Aim> &aim) {
 }
 
 void SelectionDocument::load(const Job &job) {
-    const Selection &selection = job.spec.search ? job.spec.search->selection : job.spec.selection;
+    const Selection selection = job.spec.atSearchLimit().selection;
     State loaded{std::vector<Pieces>(viewCount()), job.spec.aim};
     for (size_t view = 0; view < viewCount(); ++view) {
         const std::string &camera = rig_->cameras[view];

@@ -49,6 +49,8 @@ QString whyAbsent(Layer layer, const Moment &moment) {
         return QObject::tr("Press Run to attack the selected pixels.");
     if (!(layer == Layer::Gradient ? moment.gradient() : moment.perturbation()).empty())
         return QObject::tr("Being drawn…");
+    if (!moment.stepIndex && run.result && run.result->values.empty())
+        return QObject::tr("Being read…");
     if (run.ended && run.steps.empty())
         return QObject::tr("The run took no step.");
     if (spec.search && !run.ended && layer != Layer::Attacked && layer != Layer::Wipe)

@@ -18,7 +18,6 @@ public:
     /// Its zoom, and what is pointed at in it, are repeated there while `isLinked` says so.
     void lead(RunSide &other, const std::function<bool()> &isLinked);
 
-    CameraGrid &grid() const { return *grid_; }
     PlaceLinks &links() { return links_; }
     bool isAwaitingPictures() const { return pictures_.isBusy(); }
 

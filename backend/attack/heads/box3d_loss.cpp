@@ -15,8 +15,6 @@ namespace {
 using BoxValues = Box3dDecoder::Values;
 
 constexpr double MatchMetres = 4; ///< The loosest of nuScenes' distances.
-/// Boxes this near are of one thing, whatever their classes.
-constexpr double SameThingMetres = 2;
 constexpr size_t InventedPerClass = 10;
 
 double distanceFrom(const Box3d &box, double x, double y) {

@@ -32,14 +32,12 @@ RunId JobQueue::addSeries(const std::vector<SeriesJob> &jobs) {
     return first;
 }
 
-void JobQueue::reset(std::map<RunId, Run> stored, RunId lastId) {
+void JobQueue::reset(std::map<RunId, ListedRun> stored, RunId lastId) {
     for (const auto &[id, active] : std::exchange(active_, {}))
         active.running->abandon();
     waiting_.clear();
-    runs_.clear();
-    lastId_ = std::max(lastId, stored.empty() ? 0 : stored.rbegin()->first);
-    for (auto &[id, run] : stored)
-        runs_[id] = {id, std::move(run), RunState::Ended};
+    runs_ = std::move(stored);
+    lastId_ = std::max(lastId, runs_.empty() ? 0 : runs_.rbegin()->first);
     advance();
 }
 

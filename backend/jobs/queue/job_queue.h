@@ -39,7 +39,7 @@ public:
     RunId add(Job job);
     RunId addSeries(const std::vector<SeriesJob> &jobs);
     /// Forgets all runs, those at a worker too, and lists these.
-    void reset(std::map<RunId, Run> stored, RunId lastId = 0);
+    void reset(std::map<RunId, ListedRun> stored, RunId lastId = 0);
     /// For its label, its arrays, or where and with which file it is computed from now on.
     void edit(RunId id, const std::function<void(Run &)> &change);
     /// Adds steps to a run that canContinue(). Until there is a new step, the run stays as it is.
