@@ -52,7 +52,7 @@ class ReportTest(ExportTest):
         sections = [part for title in SECTIONS for part in by_head.get(title, [title])]
         self.assertEqual(
             [title for title in page.of("h2") if title != "Assumptions"],
-            [*self.broken_section(result), *sections, "Comparison", "Reproducing it"],
+            [*self.with_what_broke(sections, result), "Comparison", "Reproducing it"],
         )
         self.assertIn(f"{result['final_miou']:.3g}", page.of("p")[1])
         self.assertIn("CAM_BACK, 50% selected", page.of("figcaption"))
@@ -93,14 +93,15 @@ class ReportTest(ExportTest):
                 shutil.rmtree(scene)
                 self.export("--report", "r.html", "--report", "r.pdf", "--images", "out", "--screenshot", "s.png")
                 page = Page(self.folder / "r.html")
-                sections = [*self.broken_section(result), *SECTIONS]
+                sections = self.with_what_broke(SECTIONS, result)
                 self.assertEqual(page.of("h2")[: len(sections)], sections)
                 for warning in result["warnings"]:
                     self.assertIn(warning["message"], " ".join(page.of("p")))
 
     @staticmethod
-    def broken_section(result):
-        return ["What broke"] * any(each["fate"] not in ("kept", "not seen") for each in result.get("objects", []))
+    def with_what_broke(sections, result):
+        has_broken = any(each["fate"] not in ("kept", "not seen") for each in result.get("objects", []))
+        return [sections[0], *["What broke"] * has_broken, *sections[1:]]
 
     def test_a_wrong_name_is_refused_before_anything_is_written(self):
         self.succeed("attack", *self.inputs(), "--steps", 1, "--out", self.project)
