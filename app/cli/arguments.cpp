@@ -114,8 +114,12 @@ void addLabel(CLI::App &command, RunLabel &label) {
 void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
     addInput(command, arguments);
     addSettings(command, arguments, Setting::Group::Attack);
-    if (takesOverlay)
+    if (takesOverlay) {
         addPath(command, "--overlay", "delta.npy", arguments.overlay, "Apply this perturbation in place of an attack");
+        command.add_option("--transfer-to", arguments.transferModels, "Also score the result on these models")
+            ->type_name("MODEL")
+            ->check([](const std::string &path) { return path.empty() ? "a path is empty" : ""; });
+    }
     addLabel(command, arguments.label);
     addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 }
@@ -199,6 +203,30 @@ void addRerun(CLI::App &command, Arguments &arguments, const std::string &defaul
     addMachine(command, arguments, "the run's", "the run's");
 }
 
+void addPointChoice(CLI::App &command, PointChoice &point, const std::string &purpose, CLI::Option *needed) {
+    for (const auto &[option, text] : {std::pair("--eps", &point.eps), std::pair("--corruption", &point.corruption),
+                                       std::pair("--severity", &point.severity)})
+        command.add_option(option, *text, "Which of a sweep's " + purpose + " (default: the last)")
+            ->type_name("VALUE")
+            ->needs(needed);
+}
+
+void addTables(CLI::App &command, Arguments &arguments) {
+    for (const auto &[option, files, help] :
+         {std::tuple("--table", &arguments.tables, "The runs as a table for a paper, with intervals"),
+          std::tuple("--matrix", &arguments.matrices, "Their transfer, source against target"),
+          std::tuple("--corruption-table", &arguments.corruptionTables, "Their figures by corruption, with mRR")})
+        command.add_option(option, *files, help + std::string("; may be repeated"))
+            ->type_name("F.tex|F.md|F.csv")
+            ->allow_extra_args(false);
+    addParsed(command, "--runs", "N,", "Which runs go into those (default: all)", [&](const std::string &text) {
+        for (const std::string &word : CLI::detail::split(text, ','))
+            arguments.tableRuns.push_back(static_cast<RunId>(parseWhole("--runs", word, 1, INT_MAX)));
+    })->excludes("--run");
+    addWhole(command, "--baseline", arguments.baseline, 1, "The run that corruption errors and mCE are against")
+        ->default_str("");
+}
+
 void addReplay(CLI::App &command, Arguments &arguments) {
     addRerun(command, arguments, "all with --verify, and otherwise the newest that suits");
     CLI::Option *verify =
@@ -211,9 +239,7 @@ void addReplay(CLI::App &command, Arguments &arguments) {
     CLI::Option *frame = addWhole(command, "--frame", arguments.inputs.frame, 0,
                                   "Rebuild a data set's attack on this frame, and add it to the project as a run");
     frame->default_str("")->excludes(verify)->excludes(step);
-    command.add_option("--eps", arguments.resultsEps, "Which of a sweep's to rebuild it at (default: the largest)")
-        ->type_name("VALUE")
-        ->needs(frame);
+    addPointChoice(command, arguments.point, "to rebuild it at", frame);
     command
         .add_flag("--activations", arguments.tracesActivations,
                   "Measure how far an attack's result, and noise, move each module's outputs, and store that")
@@ -244,9 +270,8 @@ void addExport(CLI::App &command, Arguments &arguments) {
     addPath(command, "--figures", "F.json", arguments.figures, "All figures and settings, as JSON");
     CLI::Option *results = addPath(command, "--results", "R.json", arguments.results,
                                    "The attacked 3D boxes, as a results file of nuScenes' detection benchmark");
-    command.add_option("--eps", arguments.resultsEps, "Which of a sweep's to take them at (default: the largest)")
-        ->type_name("VALUE")
-        ->needs(results);
+    addPointChoice(command, arguments.point, "to take them at", results);
+    addTables(command, arguments);
     addPath(command, "--screenshot", "F.png", arguments.screenshot, "A picture of the project's window");
     command.add_flag("--command", arguments.printsCommand, "Print the command that makes the run again");
 }
@@ -276,7 +301,7 @@ void addScore(CLI::App &command, Arguments &arguments) {
 
 /// As they were given, apart from those that say where and in how many parts.
 std::vector<std::string> repeatedWords(const CLI::App &sweep) {
-    constexpr auto Own = std::to_array<std::string_view>({"--slurm", "--shards", "--out", "--device", "--json"});
+    constexpr auto Own = std::to_array<std::string_view>({"--slurm", "--shards", "--out", "--device", "--json", "--cost"});
     std::vector<std::string> words;
     for (const CLI::Option *option : sweep.get_options()) {
         const std::string name = option->get_name();
@@ -309,6 +334,15 @@ void addSweep(CLI::App &command, Arguments &arguments) {
     script->excludes(shard)->excludes("--host")->needs(count->default_str("")->needs(script));
 }
 
+void addEvaluate(CLI::App &command, Arguments &arguments) {
+    addSweep(command, arguments);
+    for (const char *option : {"--attack", "--step-size", "--steps", "--restarts", "--no-random-start", "--momentum",
+                               "--early-stop", "--overlay", "--corruption", "--severity", "--loss", "--hardest", "--bpda"})
+        command.remove_option(command.get_option(option));
+    command.add_flag("--cost", arguments.onlyCosts, "Only say which attacks would run, and what they would cost")
+        ->excludes("--slurm");
+}
+
 void addHosts(CLI::App &command, Arguments &arguments) {
     const auto addField = [&](const char *option, const char *valueName, std::string Host::*member, const char *help) {
         return addParsed(command, option, valueName, help, [&arguments, member](const std::string &text) {
@@ -339,7 +373,7 @@ void declare(CLI::App &program, Arguments &arguments) {
             const CLI::Option *frame = added.get_option_no_throw("--frame");
             arguments.command = command;
             arguments.hasFrame = frame != nullptr && frame->count() > 0;
-            if (command == sweepCommand)
+            if (command == sweepCommand || command == evaluateCommand)
                 arguments.sweepWords = repeatedWords(added);
         });
         added.add_flag("--json")->description("Print the result as one JSON object");
@@ -353,6 +387,8 @@ void declare(CLI::App &program, Arguments &arguments) {
     addSweep(addCommand("sweep", sweepCommand, "Attack every frame, and report the figures over all of them"),
              arguments);
 
+    addEvaluate(addCommand("evaluate", evaluateCommand, "Take the worst case over several attacks, on every frame"),
+                arguments);
     CLI::App &merge = addCommand("merge", mergeCommand, "Join the shards of a sweep into one run");
     merge.add_option("projects", arguments.mergedProjects, "The projects that hold the shards")
         ->type_name("FILE")
@@ -427,12 +463,12 @@ void requireNothingPassedOver(const CLI::App &program, const Arguments &argument
         (!arguments.images.empty() || !arguments.results.empty() || arguments.draws()))
         throw BadInput("--gradient is of another run than images, results, reports and plots; export it by itself, or "
                        "give --run.");
-    constexpr std::array MaySpread{sweepCommand, resumeCommand, replayCommand};
+    constexpr std::array MaySpread{sweepCommand, evaluateCommand, resumeCommand, replayCommand};
     if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
         throw BadInput("Only a sweep is spread over several devices; give --device one.");
     if (arguments.command == exportCommand && arguments.images.empty() && arguments.csv.empty() &&
         arguments.gradient.empty() && arguments.figures.empty() && arguments.results.empty() && !arguments.draws() &&
-        !arguments.printsCommand)
+        !arguments.printsCommand && !arguments.writesTables() && arguments.baseline == 0)
         throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
     if (arguments.isOfAllObjects() && (!arguments.searchesEps || !arguments.goal.empty() || !arguments.pixels.empty() ||
                                        arguments.settings.contains("--target")))

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "jobs/options/data_set_jobs.h"
+#include "jobs/options/evaluations.h"
 #include "jobs/options/inputs.h"
 #include "jobs/options/settings.h"
 #include "jobs/remote/hosts.h"
@@ -23,6 +24,8 @@ struct Arguments {
     JobSpec spec; ///< Its aim, device, precision and budget.
     SettingTexts settings;
     std::string overlay;
+    std::vector<std::string> transferModels;
+    bool onlyCosts = false;
     std::string object; ///< A name, or "all".
     std::string goal;
     std::string pixels;
@@ -67,15 +70,22 @@ struct Arguments {
     std::string csv;
     std::string figures;
     std::string results;    ///< nuScenes' results file, to write or to score.
-    std::string resultsEps; ///< Empty for the run's largest.
+    PointChoice point;
+    std::vector<std::string> tables; ///< These three are of `tableRuns`, or if that is empty, of all.
+    std::vector<std::string> matrices;
+    std::vector<std::string> corruptionTables;
+    std::vector<RunId> tableRuns;
+    RunId baseline = 0;
     std::vector<std::string> reports;
     std::vector<std::string> plots;
     bool printsCommand = false;
     bool json = false;
 
     bool isOnDataSet() const {
-        return command == sweepCommand || command == universalCommand || command == meanGradientCommand;
+        return command == sweepCommand || command == evaluateCommand || command == universalCommand || command == meanGradientCommand;
     }
+    bool writesTables() const { return !tables.empty() || !matrices.empty() || !corruptionTables.empty(); }
+
     bool isOfAllObjects() const { return object == "all"; }
     bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty(); }
 };

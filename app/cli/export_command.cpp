@@ -10,6 +10,9 @@
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
+#include "jobs/wording/resilience.h"
+#include "project/figure_json.h"
+#include "project/paper_tables.h"
 #include "project/project.h"
 #include "project/results_export.h"
 
@@ -26,6 +29,10 @@ void checkPlaces(const Arguments &arguments) {
         arguments.drawer->checkReport(report);
     for (const std::string &plot : arguments.plots)
         files.push_back(arguments.drawer->checkPlot(plot));
+    for (const std::vector<std::string> &tables : {arguments.tables, arguments.matrices, arguments.corruptionTables}) {
+        std::ranges::for_each(tables, checkTableName);
+        files.insert(files.end(), tables.begin(), tables.end());
+    }
     for (const std::string &file :
          {arguments.screenshot, arguments.csv, arguments.figures, arguments.gradient, arguments.results}) {
         if (!file.empty())
@@ -55,6 +62,8 @@ public:
     }
 
     int run() {
+        if (arguments_.writesTables() || arguments_.baseline != 0)
+            writeTables();
         if (!arguments_.results.empty())
             writeResults();
         if (!arguments_.images.empty())
@@ -142,18 +151,42 @@ private:
 
     void writeResults() {
         const Run &run = subject_.run;
-        const Norm norm = run.job.spec.attack.norm;
-        const std::vector<double> asked =
-            arguments_.resultsEps.empty() ? std::vector<double>() : parseEpsList("--eps", arguments_.resultsEps, norm);
-        if (asked.size() > 1)
+        if (parseEpsList("--eps", arguments_.point.eps, run.job.spec.attack.norm).size() > 1)
             throw BadInput("A results file has the boxes of one eps; give --eps one.");
-        const ResultsExport results(run, asked.empty() ? std::nullopt : std::optional(asked.front()));
+        const size_t point = choosePoint(run.job.spec, arguments_.point);
+        const AttackSettings attack = run.job.spec.atPoint(point).attack;
+        const ResultsExport results(run, point);
         results.write(arguments_.results);
         std::ranges::copy(results.warnings(), std::back_inserter(warnings_));
-        more_["results"] = {{"eps", results.eps()}, {"samples", results.sampleCount()}};
+        more_["results"] = {{"eps", attack.isCorruption() ? Json() : Json(attack.eps)}, {"samples", results.sampleCount()}};
         say("run " + std::to_string(subject_.id) + "'s boxes in " + counted(results.sampleCount(), "sample") +
-                (run.job.spec.epsList().size() > 1 ? " at ε " + formatEps(results.eps(), norm) : ""),
+                (run.job.spec.epsList().size() > 1 ? ' ' + atAmountText(attack) : ""),
             arguments_.results);
+    }
+
+    /// All are made before any is written.
+    void writeTables() {
+        std::map<RunId, Run> runs = arguments_.tableRuns.empty() ? chosen(Arrays::Read) : std::map<RunId, Run>();
+        for (const RunId id : arguments_.tableRuns)
+            runs[id] = project_.loadRun(id).outline();
+        const Run own = arguments_.baseline != 0 ? project_.loadRun(arguments_.baseline).outline() : Run();
+        const Run *baseline = arguments_.baseline != 0 ? &own : nullptr;
+        std::map<std::string, std::string> texts;
+        for (const std::string &path : arguments_.tables)
+            texts[path] = runTableText(runs, path);
+        for (const std::string &path : arguments_.matrices)
+            texts[path] = transferMatrixText(runs, path);
+        for (const std::string &path : arguments_.corruptionTables)
+            texts[path] = corruptionTableText(runs, baseline, path);
+        if (baseline != nullptr && arguments_.corruptionTables.empty()) {
+            more_.update(evaluationFigures(subject_.run, baseline));
+            if (!arguments_.json)
+                std::cout << plainText(resilienceTable(resilienceOf(subject_.run, *baseline)));
+        }
+        for (const auto &[path, text] : texts) {
+            writeAtomically(path, text);
+            say("the table", path);
+        }
     }
 
     void writeDrawings() const {

@@ -93,6 +93,7 @@ Order makeOrder(const Arguments &arguments, Task task) {
     job.spec.precision = arguments.spec.precision;
     job.spec.budgetBytes = arguments.spec.budgetBytes;
     setAttack(job, arguments);
+    requireSuitable(job);
     job.spec.device = deviceFor(arguments);
     if (!arguments.isOnDataSet())
         return {withObjectAndSearch(job, arguments)};

@@ -2,7 +2,7 @@
 
 #include "cli/answers.h"
 #include "cli/run_json.h"
-#include "jobs/wording/figure_table.h"
+#include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/run_text.h"
 
 #include <iostream>
@@ -52,8 +52,11 @@ int reportRun(const Arguments &arguments, const Run &run, const std::string &sum
 std::string summaryOf(const Run &run) {
     const auto sentence = [](const std::string &text) { return text.empty() ? "" : text + ".\n"; };
     const std::string &note = run.job.spec.card.note;
+    std::string tables;
+    for (const auto &[title, table] : evaluationTables(run))
+        tables += '\n' + plainText(table);
     return sentence(effectText(run)) +
-           (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") + answersText(run) +
+           (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") + (tables.empty() ? "" : tables + '\n') + answersText(run) +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 

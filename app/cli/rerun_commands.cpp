@@ -164,14 +164,12 @@ int rebuildFrame(const Arguments &arguments) {
     const Run run = newestToRerun(
         Project(arguments.project, Project::Mode::Read), arguments,
         [](const Run &of) { return of.job.spec.is<task::Sweep, task::Universal>(); }, "attack on a data set", id);
-    const std::optional<double> eps =
-        arguments.resultsEps.empty() ? std::nullopt
-                                     : std::optional(parseEps("--eps", arguments.resultsEps, run.job.spec.attack.norm));
-    const FrameRanking ranking = rankFrames(run, eps);
+    const size_t point = choosePoint(run.job.spec, arguments.point);
+    const FrameRanking ranking = rankFrames(run, point);
     const auto found = std::ranges::find(ranking.frames, arguments.inputs.frame, &FrameDamage::frame);
     if (found == ranking.frames.end())
         throw BadInput("Run " + std::to_string(id) + " has not scored frame " + std::to_string(arguments.inputs.frame) +
-                       " at ε " + formatEps(ranking.eps, run.job.spec.attack.norm) + '.');
+                       ' ' + atAmountText(run.job.spec.atPoint(point).attack) + '.');
     const Step &step = run.steps.at(static_cast<size_t>(found->step));
     Job job;
     indexInTerminal([&](const IndexProgress &progress) { job = frameAttackJob(run, step, {progress}); });

@@ -69,7 +69,7 @@ Json runJson(const Run &run) {
             object["error"] = run.ended->message;
     }
     addScores(object, run);
-    for (const Json &more : {searchFigures(run), activationFigures(run), answersJson(run)})
+    for (const Json &more : {evaluationFigures(run), searchFigures(run), activationFigures(run), answersJson(run)})
         object.update(more);
     if (!run.provenance.empty())
         object["model_sha256"] = run.modelSha256();

@@ -1,5 +1,6 @@
 #include "report/answers.h"
 
+#include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/object_text.h"
 #include "jobs/wording/run_comparison.h"
 #include "jobs/wording/search_text.h"
@@ -157,6 +158,13 @@ std::vector<Block> moduleBlocks(const Run &run) {
         if (const std::optional<Gallery> gallery = moduleGallery(run, *most))
             blocks.emplace_back(*gallery);
     }
+    return blocks;
+}
+
+std::vector<Block> evaluationBlocks(const Run &run) {
+    std::vector<Block> blocks;
+    for (const auto &[title, table] : evaluationTables(run))
+        blocks.insert(blocks.end(), {Heading{toQt(title)}, tableOf(table)});
     return blocks;
 }
 

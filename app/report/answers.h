@@ -19,4 +19,7 @@ std::vector<Block> worstFrameBlocks(const Run &run);
 /// The first run and that one, if it is among them. Both must have their arrays.
 std::vector<Block> sideBySideBlocks(const std::vector<ListedRun> &runs, RunId beside);
 
+/// What each of the worst case's attacks added, the resilience to corruptions, and the transfer to other models.
+std::vector<Block> evaluationBlocks(const Run &run);
+
 } // namespace blindspot::report

@@ -33,7 +33,7 @@ std::set<int> scoredFrames(const Run &run) {
     std::set<int> frames;
     for (const Step &step : run.steps) {
         if (step.scored && step.scored->problem.empty() && step.scored->sinceAttack == 0 &&
-            step.scored->eps == run.curve().back().eps)
+            run.job.spec.pointOf(step) + 1 == run.job.spec.pointCount())
             frames.insert(step.scored->frame);
     }
     return frames;
@@ -71,7 +71,7 @@ bool startsAlike(const Prediction &one, const Prediction &other, bool comparesLo
 /// Of one attack: a sweep makes many.
 QString stepsCell(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    if (spec.attack.method == Method::Overlay)
+    if (!infoOf(spec.attack.method).searches || spec.attack.isWorstCase())
         return Unknown;
     if (spec.isOnDataSet())
         return QString::number(spec.attack.steps * spec.attack.restarts);
@@ -110,13 +110,8 @@ void addRows(Table &table, const Figure &lead, const ListedRun &listed, bool isS
             table.rows.last() += cell;
         table.swatches += runColour(listed.id);
     };
-    for (const CurvePoint &point : run.curve()) {
-        Job job = run.job;
-        job.spec.attack = job.spec.attack.withEps(point.eps);
-        if (auto *sweep = std::get_if<task::Sweep>(&job.spec.task))
-            sweep->epsList = {point.eps};
-        add(job, predictionOf(point.clean), predictionOf(point.attacked));
-    }
+    for (size_t place = 0; const CurvePoint &point : run.curve())
+        add({run.job.spec.atPoint(place++), run.job.frame}, predictionOf(point.clean), predictionOf(point.attacked));
     if (const auto effect = run.effect(); effect && run.curve().empty())
         add(run.job, effect->first, effect->second);
 }
@@ -133,7 +128,7 @@ bool areComparable(const Run &one, const Run &other) {
 
 bool hasComparableLoss(const Run &one, const Run &other) {
     const auto hasCurve = [](const Run &run) {
-        return run.isAttack() && run.clean && run.job.spec.attack.method != Method::Overlay;
+        return run.isAttack() && run.clean && infoOf(run.job.spec.attack.method).searches;
     };
     return hasCurve(one) && hasCurve(other) && areComparable(one, other) && hasSameLoss(one, other);
 }

@@ -1,6 +1,7 @@
 #include "report/finding.h"
 
 #include "core/text.h"
+#include "jobs/options/settings.h"
 #include "jobs/replay/moment.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
@@ -37,6 +38,8 @@ QString perturbationText(const Job &job) {
                  " (" + pixels + ")";
     if (attack.method == Method::Overlay)
         return "Adding the overlay " + fileName(attack.overlay) + ", of at most " + epsText(attack) + ", to " + pixels;
+    if (attack.isCorruption())
+        return "Corrupting " + pixels + toQt(" (" + amountLabel(attack) + ')');
     if (attack.isPatch)
         return "A patch over " + pixels;
     return "Moving the colour values of " + pixels + " by at most " + epsText(attack) +
@@ -199,13 +202,22 @@ QString findingText(const Run &run) {
 /// Which of the points that the attack went through the figures are of.
 QString resultText(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    if (spec.attack.method == Method::Overlay || spec.is<task::Universal>())
+    if (!infoOf(spec.attack.method).searches || spec.is<task::Universal>())
         return {};
     if (!spec.isOnDataSet() && run.keptPrediction() == nullptr)
         return "The attacked figures are those before the last update.";
     if (run.rules() >= 1)
         return "The result is each sample's worst point, over all steps and starts.";
     return spec.attack.restarts > 1 ? "The result is that of the best start." : "";
+}
+
+QString boundText(const JobSpec &spec) {
+    if (spec.attack.isCorruption())
+        return "A corruption is no attack, so the figures say nothing of the worst case.";
+    const char *kind = spec.attack.isWorstCase() ? "This is the worst of several attacks" : "This is one attack";
+    return QString(spec.attack.method == Method::Overlay ? "This is one stored perturbation" : kind) +
+           (spec.isOnDataSet() ? "." : " on one frame.") +
+           " A stronger attack may do more harm, so the figures bound the model's robustness there from above.";
 }
 
 /// `lead` is the run of the lead head alone.
@@ -237,10 +249,7 @@ QString basisText(const Run &lead, const Run &whole) {
             number(spec.card.output.depthRange.at(1)) + " m" +
             toQt(spec.card.output.align.empty() ? "." : ", after each is aligned by " + spec.card.output.align + '.');
     sentences += resultText(lead);
-    sentences +=
-        QString(spec.attack.method == Method::Overlay ? "This is one stored perturbation" : "This is one attack") +
-        (spec.isOnDataSet() ? "." : " on one frame.") +
-        " A stronger attack may do more harm, so the figures bound the model's robustness there from above.";
+    sentences += boundText(spec);
     sentences.removeAll(QString());
     return sentences.join(' ');
 }

@@ -128,8 +128,8 @@ Report::Report(std::vector<ListedRun> runs, std::string project, RunId beside)
     for (const std::string &head : run.headNames())
         predictions_[head] = predictionGallery(run, head);
     const JobSpec &spec = run.job.spec;
-    const bool isOverlay = spec.attack.method == Method::Overlay;
-    if (!isOverlay)
+    const bool searches = infoOf(spec.attack.method).searches;
+    if (searches)
         loss_ = plotGallery(PlotKind::Loss, {runs_.front()},
                             spec.isOnDataSet() ? "The loss on each step's batch of training frames."
                                                : "The loss, as the attack went on.");
@@ -138,7 +138,7 @@ Report::Report(std::vector<ListedRun> runs, std::string project, RunId beside)
                                " memory. A limit far above the curves is named, but not drawn."));
     if (!spec.isOnDataSet())
         series_ = plotGallery(PlotKind::Series, runs_, "The series that this run is part of.");
-    else if (!isOverlay && !spec.attack.isPatch) // These two have no eps to plot.
+    else if (searches && !spec.attack.isPatch) // The others have no eps to plot.
         series_ = plotGallery(PlotKind::Series, runs_, toQt("Over " + scoredFramesText(run) + ", by eps."));
     aftermath_ = aftermathGallery(run);
     search_ = plotGallery(PlotKind::Search, runs_, "What each trial was given, and whether it fooled the model.");
@@ -169,6 +169,7 @@ Document Report::document() const {
         }
     };
     const bool isSweep = run.job.spec.is<task::Sweep>();
+    std::ranges::move(evaluationBlocks(run), std::back_inserter(blocks));
     std::ranges::move(searchBlocks(run, search_), std::back_inserter(blocks));
     std::ranges::move(moduleBlocks(run), std::back_inserter(blocks));
     std::ranges::move(worstFrameBlocks(run), std::back_inserter(blocks));

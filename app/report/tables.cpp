@@ -158,7 +158,7 @@ QString classTableCaption(const Run &run, const Table &table) {
     QStringList sentences;
     if (spec.isOnDataSet())
         sentences += toQt("Of " + scoredFramesText(run)) +
-                     (spec.epsList().size() > 1 ? ", at ε " + epsText(spec.attack) : QString()) + '.';
+                     (spec.epsList().size() > 1 ? ", " + toQt(atAmountText(spec.attack)) : QString()) + '.';
     if (table.header.contains("Kept"))
         sentences += toQt("Kept is the share of a class's " + unitsOf(run) +
                           " in the clean prediction that still have it after the attack.");

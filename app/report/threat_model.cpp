@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "jobs/options/settings.h"
+#include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/object_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
@@ -28,6 +29,10 @@ QString knowledgeRow(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (spec.attack.method == Method::Overlay)
         return "None in this run: the overlay was made beforehand, and the model only scored it";
+    if (spec.attack.isWorstCase() && spec.attack.preset == Preset::BlackBox)
+        return "Black box: the model's outputs, and no gradient";
+    if (std::ranges::count(run.notes, "bpda", &Note::code) > 0)
+        return "White box, with gradients that pass straight through the model's rounding (BPDA)";
     const QString box = spec.is<task::Universal>() ? "White box on the training frames" : "White box";
     if (spec.precision == Precision::Float32)
         return box + (run.rules() < CurrentRules ? ", with" : ", with exact") + " gradients of the unchanged model";
@@ -70,7 +75,8 @@ QString lossText(const Run &run) {
     QString name = loss.kind == LossKind::Hardest
                        ? "cross-entropy of the hardest " + percent(loss.hardestShare) + " of cells"
                        : toQt(lossName(specAsRead(run)));
-    if (loss.kind == LossKind::SegPgd || loss.kind == LossKind::CosPgd)
+    if (loss.kind == LossKind::SegPgd || loss.kind == LossKind::CosPgd || loss.kind == LossKind::MaskedCe ||
+        loss.kind == LossKind::JensenShannon)
         name = "cross-entropy, its gradient weighted as in " + name + ",";
     QString text =
         "the mean " + name + (loss.vanishing ? " of that class in " : " against ") + shortened(referenceText(run));
@@ -112,8 +118,14 @@ QString goalRow(const Run &run) {
     return goals.join('\n');
 }
 
-QString stepsText(const JobSpec &spec) {
+QString stepsText(const Run &run) {
+    const JobSpec &spec = run.job.spec;
     const AttackSettings &attack = spec.attack;
+    if (attack.isWorstCase()) {
+        std::vector<std::string> names;
+        std::ranges::transform(stageRows(run, spec.pointCount() - 1), std::back_inserter(names), &StageRow::name);
+        return toQt("The worst case of the preset " + std::string(choiceOf(attack.preset).word) + ": " + joined(names, "; "));
+    }
     QString text = toQt(methodName(attack) + ", " + counted(static_cast<size_t>(attack.steps), "step"));
     if (infoOf(attack.method).hasStepSize())
         text += " of " + amountsText(spec, &AttackSettings::stepSize);
@@ -130,7 +142,7 @@ QString searchRow(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (spec.attack.method == Method::Overlay)
         return "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
-    QString text = stepsText(spec) + QString(". Seed %1").arg(spec.attack.seed);
+    QString text = stepsText(run) + QString(". Seed %1").arg(spec.attack.seed);
     if (const auto *universal = spec.as<task::Universal>())
         return text + QString(". One perturbation for all frames, trained on %1 of them, %2 a step")
                           .arg(universal->frames.count - universal->heldOut)
@@ -142,7 +154,7 @@ QString searchRow(const Run &run) {
         return text + QString(". Continued from its result after step %1, to %2 steps in all")
                           .arg(spec.ownStepCount())
                           .arg(run.steps.size());
-    if (std::ssize(run.steps) < spec.stepCount())
+    if (std::ssize(run.steps) < spec.stepCount() && !spec.attack.isWorstCase())
         text += toQt((run.hasFinished() ? ". All that it attacked was fooled after " : ". So far it has taken ") +
                      counted(run.steps.size(), "step"));
     return text;
@@ -165,9 +177,26 @@ QString historyRow(const JobSpec &spec) {
                 " of its scene, which the attack cannot change");
 }
 
+Table corruptionThreat(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    std::vector<std::string> levels;
+    for (size_t point = 0; point < spec.pointCount(); ++point)
+        levels.push_back(amountLabel(spec.atPoint(point).attack));
+    Table table{.rows = {{"Knowledge", "None: a corruption does not depend on the model"},
+                         {"May change", selectionRow(run.job)},
+                         {"Corruption", toQt("RoboBEV's, without its JPEG step: " + joined(levels, "; ") + ". Seed " +
+                                             std::to_string(spec.attack.seed))}},
+                .textColumns = 2};
+    if (spec.card.hasHistory())
+        table.rows += {"History", historyRow(spec)};
+    return table;
+}
+
 } // namespace
 
 Table threatTable(const Run &run, const Array<float> &delta) {
+    if (run.job.spec.attack.isCorruption())
+        return corruptionThreat(run);
     Table table{.rows = {{"Knowledge", knowledgeRow(run)},
                          {"May change", selectionRow(run.job)},
                          {"Bound", boundRow(run.job.spec, delta)},

@@ -7,6 +7,8 @@
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
+#include "jobs/wording/resilience.h"
+#include "project/paper_tables.h"
 #include "project/results_export.h"
 #include "report/report.h"
 #include "widgets/common/actions.h"
@@ -46,6 +48,12 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
     QAction *boxes =
         addCommand(*this, "exportResults", tr("&Boxes as nuScenes results…"), {}, [this] { exportResults(); });
     QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
+    QMenu *tables = addMenu(tr("&Table for a paper"));
+    explain(*addCommand(*tables, "exportTable", tr("The &runs…"), {}, [this] { exportTable(tr("Export the runs as a table"), runTableText); }),
+            tr("The runs that are ticked, or else all, with intervals."));
+    addCommand(*tables, "exportMatrix", tr("Their &transfer…"), {}, [this] { exportTable(tr("Export the transfer matrix"), transferMatrixText); });
+    explain(*addCommand(*tables, "exportCorruptions", tr("Their &corruptions…"), {}, [this] { exportCorruptionTable(); }),
+            tr("If the shown run is a sweep over corruptions, mCE is against it."));
     addSeparator();
     const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
         {{results.loss, tr("&Loss plot…")},
@@ -73,6 +81,7 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
                                               viewer_.moment().rebuilt != nullptr));
         boxes->setEnabled(viewer_.shown() != nullptr && keepsBoxes3d(run) && !run.steps.empty());
         figures->setEnabled(!queue_.runs().empty());
+        tables->setEnabled(figures->isEnabled());
         command->setEnabled(open_.hasInputs());
     };
     connect(&viewer_, &RunViewer::changed, this, updateActions);
@@ -161,11 +170,11 @@ void ExportMenu::exportResults() {
     askWhere(tr("Export the attacked boxes"), tr("results"), {"JSON (*.json)"},
              [this, run = viewer_.shown()->run](const std::string &path) {
                  inBackground([path, run] {
-                     const ResultsExport results(run, {});
+                     const ResultsExport results(run, run.job.spec.pointCount() - 1);
                      results.write(path);
-                     QString message = wroteText(tr("the boxes of %1 at ε %2")
+                     QString message = wroteText(tr("the boxes of %1 %2")
                                                      .arg(toQt(counted(results.sampleCount(), "sample")),
-                                                          toQt(formatEps(results.eps(), run.job.spec.attack.norm))),
+                                                          toQt(atAmountText(run.job.spec.attack))),
                                                  path);
                      for (const Warning &caution : results.warnings())
                          message += ' ' + toQt(caution.message);
@@ -184,6 +193,27 @@ void ExportMenu::exportFigures() {
                 });
             });
         });
+}
+
+void ExportMenu::exportTable(const QString &title, const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text) {
+    const auto write = [this, text, ticked = viewer_.overlaid()](const std::string &path) {
+        checkTableName(path);
+        project_.withAllFigures([this, text, ticked, path](std::map<RunId, Run> runs) {
+            std::erase_if(runs, [&](const auto &entry) { return !ticked.empty() && !ticked.contains(entry.first); });
+            inBackground([text, path, runs] {
+                writeAtomically(path, text(runs, path));
+                return wroteText(tr("the table"), path);
+            });
+        });
+    };
+    askWhere(title, tr("table"), {"LaTeX (*.tex)", "Markdown (*.md)", "CSV (*.csv)"}, write);
+}
+
+void ExportMenu::exportCorruptionTable() {
+    const Run shown = viewer_.shown() != nullptr ? viewer_.shown()->run.outline() : Run();
+    exportTable(tr("Export the corruptions as a table"), [shown](const auto &runs, const std::string &path) {
+        return corruptionTableText(runs, resilienceOf(shown).figure != nullptr ? &shown : nullptr, path);
+    });
 }
 
 void ExportMenu::exportPlot(QWidget &plot, const QString &name) {

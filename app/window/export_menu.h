@@ -27,6 +27,8 @@ private:
     void exportGradientArrays();
     void exportResults();
     void exportFigures();
+    void exportTable(const QString &title, const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text);
+    void exportCorruptionTable();
     void exportPlot(QWidget &plot, const QString &name);
     void copyCommand();
 

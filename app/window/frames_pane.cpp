@@ -22,7 +22,7 @@ FramesPane::FramesPane(JobQueue &queue, ProjectDocument &project, OpenInputs &op
     describe(*table_, "frameTable", tr("Frames by damage"));
     table_->setToolTip({});
     table_->setEmptyText(tr("Attack the whole data set, from the Run menu, and its frames are listed here by damage."));
-    describe(*eps_, "frameEps", tr("At which eps"));
+    describe(*eps_, "frameEps", tr("At which eps or corruption"));
     eps_->hide();
     QLineEdit *filter = filterField("frameFilter", tr("Filter the frames"), tr("Filter"));
     auto *choices = new QHBoxLayout;
@@ -64,8 +64,8 @@ void FramesPane::followViewer() {
         std::exchange(listed_, shown->id) != shown->id) {
         const JobSpec &spec = shown->run.job.spec;
         eps_->clear();
-        for (const double eps : spec.epsList())
-            eps_->addItem("ε " + toQt(formatEps(eps, spec.attack.norm)), eps);
+        for (size_t point = 0; point < spec.pointCount(); ++point)
+            eps_->addItem(toQt(amountLabel(spec.atPoint(point).attack)));
         eps_->setCurrentIndex(eps_->count() - 1);
         eps_->setVisible(eps_->count() > 1);
         table_->choose({});
@@ -83,7 +83,7 @@ void FramesPane::showRows() {
     const FrameRanking ranking =
         listed == nullptr
             ? FrameRanking()
-            : rankFrames(listed->run, eps_->count() > 0 ? std::optional(eps_->currentData().toDouble()) : std::nullopt);
+            : rankFrames(listed->run, static_cast<size_t>(eps_->currentIndex()));
     showFrames(*table_, ranking);
     captioned_->setCaption(ranking.figure == nullptr
                                ? QString()

@@ -3,6 +3,7 @@
 #include "core/errors.h"
 #include "core/strongest_pixels.h"
 #include "core/text.h"
+#include "jobs/options/evaluations.h"
 #include "jobs/options/restart.h"
 #include "widgets/common/banner.h"
 #include "widgets/common/labels.h"
@@ -72,6 +73,8 @@ std::optional<Job> Launcher::jobOn(Selection selection, Task task) {
     job.spec.aim = selection_.state().aim;
     try {
         settings_.readSettings(job.spec);
+        if (!job.spec.isGradient())
+            requireSuitable(job);
     } catch (const BadInput &error) {
         banner_.showProblem(QString::fromUtf8(error.what()), {tr("Edit it"), [this] { editSettings(); }});
         return {};
@@ -85,6 +88,8 @@ void Launcher::editSettings() {
     Q_EMIT settingsWanted();
     settings_.edit();
 }
+
+void Launcher::chooseWorstCase() { settings_.chooseWorstCase(); }
 
 std::optional<Job> Launcher::attackJob() { return jobOn(selection_.selection(), task::Attack{}); }
 

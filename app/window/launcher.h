@@ -20,6 +20,7 @@ public:
     std::optional<Job> attackJob();
     RunId start(Job job);
     void startAttack();
+    void chooseWorstCase();
     void startSeries(const std::vector<SeriesJob> &jobs);
     /// `makeJob` reads files, and is called off the GUI thread.
     void startWhenMade(const std::function<Job()> &makeJob);

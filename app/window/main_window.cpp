@@ -220,12 +220,14 @@ void MainWindow::showStart(const JobSpec &spec) {
     LayerBar &layers = views_->layerBar();
     if (spec.is<task::Sweep>())
         layers.setLayer(Layer::Clean);
-    else if (!spec.isGradient() && (spec.object || spec.search))
+    else if (!spec.isGradient() && (spec.object || spec.search || spec.attack.isCorruption()))
         layers.setLayer(Layer::Attacked);
     else if (spec.isGradient() || layers.look().layer == Layer::Clean || layers.look().layer == Layer::Module)
         layers.setLayer(Layer::Gradient);
     if (spec.search)
         docks_->bringUp(Docks::Search);
+    if (spec.attack.isWorstCase() || !spec.transfers.empty())
+        docks_->bringUp(Docks::Figures);
     if (spec.is<task::Sweep, task::Universal>())
         docks_->bringUp(Docks::Frames);
 }
@@ -267,6 +269,8 @@ void MainWindow::connectParts() {
         startAfresh(workspace_.viewer.shown() != nullptr ? Layer::Gradient : Layer::Clean);
     });
     connect(attackPanel_, &AttackPanel::leadHeadChanged, results_.prediction, &PredictionPanel::showHead);
+    // After the launcher's own, which has read the settings by then.
+    connect(attackPanel_, &AttackPanel::changed, this, [this] { views_->previewCorruption(launcher_.costedSpec().attack); });
     connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
     connect(inputPanel_, &InputPanel::frameChosen, &workspace_.open, &OpenInputs::openFrame);
 

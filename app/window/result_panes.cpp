@@ -108,7 +108,7 @@ void ResultPanes::showClasses(const NamedMoment &shown) {
     if (run.job.spec.is<task::Sweep>())
         caption = shown.dataSetCaption() +
                   (run.curve().size() > 1
-                       ? tr(", at ε %1").arg(toQt(formatEps(run.curve().back().eps, run.job.spec.attack.norm)))
+                       ? ", " + toQt(atAmountText(run.job.spec.attack))
                        : QString());
     classes->setCaption(open_.hasInputs() ? caption : QString());
 }

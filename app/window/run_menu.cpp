@@ -1,6 +1,8 @@
 #include "window/run_menu.h"
 
 #include "jobs/options/data_set_jobs.h"
+#include "jobs/options/evaluations.h"
+#include "jobs/wording/evaluation_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/icons.h"
 #include "widgets/common/path_dialog.h"
@@ -24,6 +26,11 @@ RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocumen
         addCommand(*this, "series", tr("&Series…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_R}, [this] { askForSeries(); });
     dataSet_ = addCommand(*this, "dataSet", tr("The &whole data set…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_W},
                           [this] { askForDataSet(); });
+    evaluate_ = addCommand(*this, "evaluate", tr("&Evaluate…"), {}, [this] {
+        launcher_.chooseWorstCase();
+        askForDataSet();
+    });
+    transfer_ = addCommand(*this, "transfer", tr("Attack, and &transfer to…"), {}, [this] { askForTransfer(); });
     overlay_ = addCommand(*this, "applyOverlay", tr("Apply an over&lay…"), {}, [this] { askForOverlay(); });
     check_ = addCommand(*this, "checkModel", tr("Chec&k the model"), {}, [&] { open_.checkModel(); });
     addSeparator();
@@ -54,6 +61,8 @@ RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocumen
     explain(*run_, tr("If another is running, it waits its turn."));
     explain(*gradient_,
             tr("Shows where the model is sensitive, without attacking: in all of each view that has selected pixels."));
+    explain(*evaluate_, tr("The worst case over all the attacks that suit the model, on every frame."));
+    explain(*transfer_, tr("Attacks this frame, and scores the result on another model too."));
     explain(*series_, tr("Attacks at several eps, or each camera in turn, and plots the results."));
     explain(*pause, tr("Holds the run where it is, with its memory, and those that wait."));
     explain(*cancel, tr("Stops the run, and the rest of its series. The steps so far are kept."));
@@ -83,7 +92,8 @@ void RunMenu::updateActions() {
         ofModel->setEnabled(isReady);
     for (QAction *attack : {run_, series_, overlay_})
         attack->setEnabled(isReady && selection_.share() > 0);
-    dataSet_->setEnabled(run_->isEnabled() && open_.inputs().frameCount() > 0);
+    for (QAction *readsScene : {dataSet_, evaluate_, transfer_})
+        readsScene->setEnabled(run_->isEnabled() && open_.inputs().frameCount() > 0);
     for (QAction *stop : {pause, cancelAll_})
         stop->setEnabled(queue_.hasRunsToDo());
     cancel->setEnabled(queue_.hasRunsToDo() || viewer_.playback().current() != nullptr);
@@ -160,6 +170,12 @@ void RunMenu::askForDataSet() {
     auto *dialog = new DataSetDialog(*job, open_.inputs().scene, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { launcher_.startWhenMade(dialog->makeJob()); });
+    const auto showCost = [this, dialog] {
+        const CostEstimate *cost = requests_.cost();
+        dialog->setWorstCaseSeconds(cost != nullptr && cost->breakdown ? worstCaseCost(*cost->breakdown).seconds : 0);
+    };
+    connect(&requests_, &BackgroundRequests::costChanged, dialog, showCost);
+    showCost();
     dialog->open();
 }
 
@@ -173,6 +189,18 @@ void RunMenu::askForOverlay() {
         });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(tr("NumPy arrays (*.npy);;All files (*)"));
+    dialog->open();
+}
+
+void RunMenu::askForTransfer() {
+    const std::optional<Job> job = launcher_.attackJob();
+    if (!job)
+        return;
+    QFileDialog *dialog = pathDialog(parentWidget(), tr("Transfer to a model"), [this, job = *job](const std::string &path) {
+        launcher_.startWhenMade([job, path] { return withTransfers(job, {path}); });
+    });
+    dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->setNameFilter(tr("Models (*.pt2 *.pt);;All files (*)"));
     dialog->open();
 }
 

@@ -33,6 +33,7 @@ private:
     void askForSeries();
     void askForDataSet();
     void askForOverlay();
+    void askForTransfer();
     void askForMoreSteps();
     void askForLabel();
     void cancelRun();
@@ -50,6 +51,8 @@ private:
     QAction *run_ = nullptr;
     QAction *gradient_ = nullptr;
     QAction *series_ = nullptr;
+    QAction *evaluate_ = nullptr;
+    QAction *transfer_ = nullptr;
     QAction *dataSet_ = nullptr;
     QAction *overlay_ = nullptr;
     QAction *check_ = nullptr;

@@ -1,6 +1,8 @@
 #include "window/views_pane.h"
 
+#include "jobs/options/settings.h"
 #include "widgets/common/actions.h"
+#include "widgets/common/labels.h"
 #include "widgets/panels/timeline.h"
 #include "widgets/prediction/class_maps.h"
 #include "widgets/prediction/ground_overlay.h"
@@ -50,6 +52,7 @@ ViewsPane::ViewsPane(SelectionDocument &selection, OpenInputs &open, RunViewer &
     });
     connect(&viewer_, &RunViewer::changed, this, &ViewsPane::showMoment);
     connect(&pictures_, &ResultPictures::ready, this, &ViewsPane::showMoment);
+    connect(&preview_, &CorruptionPreview::ready, this, &ViewsPane::showMoment);
     connect(layerBar_, &LayerBar::lookChanged, this, &ViewsPane::showMoment);
     connect(layerBar_, &LayerBar::wipeMoved, grid_, &CameraGrid::setWipe);
     connect(grid_, &CameraGrid::wipeMoved, layerBar_, &LayerBar::showWipe);
@@ -81,6 +84,26 @@ void ViewsPane::showWhoseSelection() {
     whoseSelection_->setVisible(drawn.differs());
 }
 
+void ViewsPane::previewCorruption(const AttackSettings &next) {
+    const auto drawn = [](const AttackSettings &of) {
+        return of.isCorruption() ? std::tuple(of.corruption, of.severity, of.seed) : std::tuple(Corruption::None, Severity::Easy, int64_t{0});
+    };
+    if (drawn(std::exchange(previewed_, next)) == drawn(next))
+        return;
+    if (next.isCorruption())
+        layerBar_->setLayer(Layer::Clean);
+    showMoment();
+}
+
+/// Without the clean prediction, which is not of these pixels.
+void ViewsPane::addPreview(LayerContent &content) {
+    const Job &open = open_.inputs().job;
+    const Array<uint8_t> pixels =
+        preview_.pixels(open.frame, {previewed_.corruption, previewed_.severity}, {previewed_.seed, open.spec.frame});
+    content.main = {.pixels = pixels.empty() ? open.frame.pixels : pixels, .absence = pixels.empty() ? tr("Being drawn…") : QString()};
+    content.note = tr("A preview of the next run's corruption: %1.").arg(toQt(amountLabel(previewed_)));
+}
+
 void ViewsPane::showMoment() {
     const Moment moment = viewer_.moment();
     timeline_->showMoment(moment);
@@ -90,7 +113,9 @@ void ViewsPane::showMoment() {
     if (const ListedRun *other = viewer_.compared())
         compared = {{&other->run, moment.stepIndex}, tr("Run %1").arg(other->id)};
     const Look look = layerBar_->look();
-    const LayerContent content = layerContent(look, viewer_.namedMoment(), compared, pictures_);
+    LayerContent content = layerContent(look, viewer_.namedMoment(), compared, pictures_);
+    if (look.layer == Layer::Clean && previewed_.isCorruption())
+        addPreview(content);
     const JobSpec &spec = moment.run->job.spec;
     const bool has3dBoxes = std::ranges::any_of(spec.card.heads(), &OutputCard::isBoxes3d);
     boxLegend_->setVisible(has3dBoxes && holdsGrid_); // The prediction has its own.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "widgets/views/corruption_preview.h"
 #include "widgets/views/result_pictures.h"
 #include "window/run_viewer.h"
 
@@ -12,6 +13,7 @@ namespace blindspot {
 
 class CameraGrid;
 class LayerBar;
+struct LayerContent;
 class Legend;
 class SelectionTools;
 class Timeline;
@@ -32,7 +34,9 @@ public:
     /// Puts that in the place of the cameras, or of what was put there before.
     void hold(QWidget &middle);
     /// Whether a picture is still being made.
-    bool isAwaitingPictures() const { return pictures_.isBusy(); }
+    bool isAwaitingPictures() const { return pictures_.isBusy() || preview_.isBusy(); }
+    /// The layer Clean shows the next run's corruption, if it has one.
+    void previewCorruption(const AttackSettings &next);
 
 Q_SIGNALS:
     /// Of the pixel under the cursor, or empty.
@@ -42,6 +46,7 @@ Q_SIGNALS:
 
 private:
     void showMoment();
+    void addPreview(LayerContent &content);
     void showReadout();
     void showWhoseSelection();
 
@@ -58,6 +63,8 @@ private:
     QBoxLayout *middle_;
     bool holdsGrid_ = true;
     ResultPictures pictures_;
+    CorruptionPreview preview_;
+    AttackSettings previewed_;
     size_t pointedView_ = 0;
     std::optional<QPoint> pointedPixel_;
 };

@@ -16,7 +16,7 @@ struct JobContext {
     EventSink report;
     std::function<double()> seconds; ///< A clock that stands still during pauses.
     std::function<RealArray(const FetchTensor &)> fetch;
-    std::function<FetchedFrame(int)> fetchFrame;
+    std::function<FetchedFrame(const FetchFrame &)> fetchFrame;
     std::function<Claimed()> claim;
     std::shared_ptr<const Past> past; ///< What the model has of earlier frames. Null if it has nothing.
 

@@ -22,6 +22,7 @@ struct Score {
     std::vector<bool> isRowFooled; ///< Whether every cell of it that counts is as the attack wants it.
     /// Or for masks, their IoU. Empty where the labels say nothing of how far the attack has come.
     std::vector<double> rowRightCells;
+    std::vector<double> rowFooledShares; ///< Of several passes, those that fooled the row. Empty for one pass.
 
     bool isFooled() const { return std::ranges::find(isRowFooled, false) == isRowFooled.end(); }
 

@@ -2,6 +2,8 @@
 
 #include "graph/graph.h"
 
+#include <set>
+
 namespace blindspot {
 
 /// Rewrites in-place writes, those through views too, as calls that make new values. Every other pass, and the
@@ -38,6 +40,10 @@ void fuseRowMoves(Graph &graph);
 void dropUnreadPlaces(Graph &graph);
 /// Whether the engine's own attention takes such queries and values.
 bool suitsAttention(const Value &query, const Value &value);
+
+/// BPDA: gives rounding, integer casts and thresholds the gradient of what they approximate, and saturating calls a
+/// least slope. Outputs stay as they are. Returns the calls of the first kind, with their modules.
+std::set<std::string> passGradientsThrough(Graph &graph);
 
 /// Runs convolutions and linear layers in bfloat16. Unlike the other passes, this changes the result.
 void useBfloat16(Graph &graph);

@@ -6,11 +6,12 @@
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "project/figure_json.h"
+#include "project/table_formats.h"
 #include "protocol/codec.h"
 #include "protocol/fields.h"
 #include "protocol/setting_table.h"
 
-#include <QRegularExpression>
+#include <QString>
 
 #include <cmath>
 
@@ -18,16 +19,6 @@ namespace blindspot {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-/// A spreadsheet takes a leading apostrophe to mean that text follows.
-std::string textCell(const std::string &text) {
-    static const QRegularExpression formula(R"(^[\t\r\n]|^\s*[-=+@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}])",
-                                            QRegularExpression::UseUnicodePropertiesOption);
-    QString cell = QString::fromStdString(text);
-    if (formula.match(cell).hasMatch())
-        cell.prepend('\'');
-    return cell.isEmpty() ? "" : '"' + cell.replace('"', "\"\"").toStdString() + '"';
-}
 
 std::string numberCell(std::optional<double> value) {
     return value && std::isfinite(*value) ? Json(*value).dump() : "";
@@ -87,6 +78,7 @@ Json jsonOf(RunId id, const Run &run) {
     if (run.noise)
         object["noise"] = figuresOf(*run.noise);
     object.update(dataSetFigures(run));
+    object.update(evaluationFigures(run));
     object.update(searchFigures(run));
     object.update(activationFigures(run));
     object["steps"] = Json::array();
@@ -113,11 +105,11 @@ std::string selectionCell(const Selection &selection) {
             QString::asprintf(":%d,%d,%d,%d", region.x, region.y, region.width, region.height).toStdString());
     for (const Mask &mask : selection.masks)
         parts.push_back(mask.camera + ":mask");
-    return textCell(joined(parts, ";"));
+    return csvText(joined(parts, ";"));
 }
 
 std::string aimCell(const std::optional<Aim> &aim) {
-    return aim ? textCell(QString::asprintf("%d:%g,%g,%g,%g", aim->map, aim->left, aim->top, aim->right, aim->bottom)
+    return aim ? csvText(QString::asprintf("%d:%g,%g,%g,%g", aim->map, aim->left, aim->top, aim->right, aim->bottom)
                               .toStdString())
                : "";
 }
@@ -132,17 +124,17 @@ Cells runCells(const Run &whole, const std::string &head) {
     const bool searches = isAttack && infoOf(attack.method).searches;
     const auto only = [](bool applies, std::string_view cell) { return applies ? std::string(cell) : ""; };
     const auto classCell = [&](std::optional<int> index) {
-        return index ? textCell(classText(spec.leadHead(), *index)) : "";
+        return index ? csvText(classText(spec.leadHead(), *index)) : "";
     };
-    return {{"model", textCell(modelName(spec))},
-            {"model_sha256", textCell(run.modelSha256())},
-            {"scene", textCell(spec.scene)},
-            {"split", textCell(spec.split)},
+    return {{"model", csvText(modelName(spec))},
+            {"model_sha256", csvText(run.modelSha256())},
+            {"scene", csvText(spec.scene)},
+            {"split", csvText(spec.split)},
             {"task", commandOf(spec.task)},
             {"attack", only(isAttack, choiceOf(attack.method).word)},
             {"norm", only(searches && !attack.isPatch, choiceOf(attack.norm).word)},
             {"patch", only(searches, flagCell(attack.isPatch))},
-            {"overlay", textCell(attack.overlay)},
+            {"overlay", csvText(attack.overlay)},
             {"steps", only(searches, std::to_string(attack.steps))},
             {"continued_steps", countCell(spec.stepCount() - spec.ownStepCount())},
             {"restarts", only(searches, std::to_string(attack.restarts))},
@@ -161,7 +153,7 @@ Cells runCells(const Run &whole, const std::string &head) {
             {"shard_count", countCell(set.shardCount)},
             {"rules", std::to_string(run.rules())},
             {"push", only(spec.loss.push != Push::None, choiceOf(spec.loss.push).word)},
-            {"heads", only(!head.empty(), textCell(headsText(whole.job.spec.attackedHeads())))}};
+            {"heads", only(!head.empty(), csvText(headsText(whole.job.spec.attackedHeads())))}};
 }
 
 /// The columns after `head`. Those of the figures are filled later, and are named to keep their places.
@@ -172,7 +164,7 @@ Cells lastCells(const JobSpec &spec) {
                             "l2_1s_to_clean", "l2_2s_to_clean", "l2_3s_to_clean"})
         cells.emplace_back(key, "");
     const auto listCell = [&](const std::vector<int> &list, Scale scale) {
-        return textCell(listText(list, scale, spec, ","));
+        return csvText(listText(list, scale, spec, ","));
     };
     const auto *sweep = spec.card.hasHistory() ? spec.as<task::Sweep>() : nullptr;
     cells.insert(
@@ -182,7 +174,7 @@ Cells lastCells(const JobSpec &spec) {
          {"box_parts", listCell(spec.loss.boxParts, Scale::Parts)},
          {"history", sweep != nullptr ? std::string(choiceOf(sweep->history).word) : ""},
          {"attacked_frames", countCell(sweep != nullptr ? sweep->attackedFrames : 0)},
-         {"object", textCell(spec.object ? spec.object->key.name : "")},
+         {"object", csvText(spec.object ? spec.object->key.name : "")},
          {"goal", spec.object ? std::string(choiceOf(spec.object->goal).word) : ""},
          {"search", spec.search
                         ? std::string(protocol::namesOf(Search::Axis{}).at(static_cast<size_t>(spec.search->axis)))
@@ -192,7 +184,7 @@ Cells lastCells(const JobSpec &spec) {
 
 class CsvRows {
 public:
-    CsvRows(RunId id, const Run &run) : id_(id), run_(run), notes_(textCell(run.label.notes)) {}
+    CsvRows(RunId id, const Run &run) : id_(id), run_(run), notes_(csvText(run.label.notes)) {}
 
     std::string header() {
         std::vector<std::string> names;
@@ -204,12 +196,15 @@ public:
     std::string all() {
         const Place own{run_.job.spec.attack.eps, run_.job.spec.frame};
         add("clean", run_.clean, own);
-        for (const Step &step : run_.steps)
+        for (const Step &step : run_.steps) {
+            point_ = run_.job.spec.pointOf(step);
             addStep(step, run_.job.spec.isOnDataSet() ? Place{own.eps} : own);
+        }
         add("result", run_.result ? run_.result->prediction : std::nullopt, own);
         add("rounded", run_.rounded, own);
         add("noise", run_.noise, own);
-        for (const CurvePoint &point : run_.curve()) {
+        for (size_t place = 0; const CurvePoint &point : run_.curve()) {
+            point_ = place++;
             addPoint("all-", point, 0);
             for (int since = 0; const CurvePoint &later : point.afterwards)
                 addPoint("after-", later, ++since);
@@ -273,14 +268,14 @@ private:
                     {"miou", ""},
                     {"changed_share", ""},
                     {"seconds", step != nullptr ? numberCell(step->seconds) : ""},
-                    {"eps", isAttack ? numberCell(place.eps) : ""},
+                    {"eps", isAttack && !spec.attack.isCorruption() ? numberCell(place.eps) : ""},
                     {"step_size", hasStepSize ? numberCell(spec.attack.withEps(place.eps).stepSize) : ""},
                     {"seed", std::to_string(spec.attack.seed)},
                     {"frame", place.frame ? std::to_string(*place.frame) : ""},
-                    {"device", textCell(run_.device())},
+                    {"device", csvText(run_.device())},
                     {"peak_bytes", std::to_string(peakBytes_)},
                     {"outcome", outcomeName(run_)},
-                    {"name", textCell(run_.label.name)},
+                    {"name", csvText(run_.label.name)},
                     {"notes", std::exchange(notes_, {})},
                     {"accuracy", ""},
                     {"detections_lost", ""},
@@ -297,7 +292,7 @@ private:
         if (!runCells_.contains(of.head))
             runCells_[of.head] = runCells(run_, of.head);
         std::ranges::copy(runCells_[of.head], std::back_inserter(cells));
-        cells.emplace_back("head", textCell(of.head));
+        cells.emplace_back("head", csvText(of.head));
         std::ranges::move(lastCells(spec), std::back_inserter(cells));
         cells.emplace_back("since_attack", countCell(place.sinceAttack));
         for (const Figure &row : figureRows()) { // One that has no column above gets the next.
@@ -307,11 +302,20 @@ private:
             if (of.has(row.key))
                 cell->second = row.unit == Unit::Count ? std::to_string(of.count(row.key)) : numberCell(of[row.key]);
         }
+        const auto *sweep = spec.as<task::Sweep>();
+        const CorruptionLevel level = sweep != nullptr && point_ < sweep->corruptions.size()
+                                          ? sweep->corruptions[point_]
+                                          : CorruptionLevel{spec.attack.corruption, spec.attack.severity};
+        cells.insert(cells.end(), {{"corruption", std::string(spec.attack.isCorruption() ? choiceOf(level.kind).word : "")},
+                                   {"severity", std::string(spec.attack.isCorruption() ? choiceOf(level.severity).word : "")},
+                                   {"preset", std::string(spec.attack.isWorstCase() ? choiceOf(spec.attack.preset).word : "")},
+                                   {"bpda", flagCell(spec.isStraightThrough())}});
         return cells;
     }
 
     RunId id_;
     const Run &run_;
+    size_t point_ = 0; ///< Of the curve, for the rows that are being added.
     int64_t peakBytes_ = run_.peakBytes();
     std::map<std::string, Cells> runCells_; ///< By head.
     std::string notes_;                     ///< Given once, since they can be long.

@@ -2,8 +2,11 @@
 
 #include "core/detection_metrics.h"
 #include "jobs/wording/aftermath.h"
+#include "jobs/wording/evaluation_text.h"
+#include "jobs/wording/resilience.h"
 #include "jobs/wording/search_text.h"
 #include "jobs/wording/worst_frames.h"
+#include "protocol/setting_table.h"
 
 namespace blindspot {
 namespace {
@@ -42,6 +45,44 @@ Json classMetricsJson(const Prediction &prediction) {
 Json labelledFrames(const Tally &tally) {
     return tally.has(total::LabelledFrames) || tally.byClass.empty() ? Json(std::lround(tally[total::LabelledFrames]))
                                                                      : Json();
+}
+
+/// In the place of eps, which a corruption has none of.
+void nameCorruption(Json &object, const AttackSettings &attack) {
+    if (attack.isCorruption())
+        object.update({{"eps", nullptr},
+                       {"corruption", choiceOf(attack.corruption).word},
+                       {"severity", static_cast<int>(attack.severity) + 1}});
+}
+
+Json stagesJson(const Run &run, size_t point) {
+    Json list = Json::array();
+    for (const StageRow &row : stageRows(run, point)) {
+        list.push_back({{"name", row.name}, {"worst", figuresOf(row.worst.withoutArrays())}});
+        if (row.attackedSamples >= 0)
+            list.back()["attacked_samples"] = row.attackedSamples;
+    }
+    return list;
+}
+
+/// Each with the keys that a run's own figures have.
+Json transfersJson(const JobSpec &spec, const std::vector<CurvePoint> &scores) {
+    Json list = Json::array();
+    for (size_t model = 0; model < std::min(scores.size(), spec.transfers.size()); ++model) {
+        const CurvePoint &point = scores[model];
+        Json object{{"model", spec.transfers[model].model},
+                    {"model_sha256", spec.transfers[model].sha256},
+                    {"frames", std::lround(point.clean.frames())}};
+        for (const auto &[prefix, tally] : {std::pair("clean_", &point.clean), std::pair("final_", &point.attacked),
+                                            std::pair("noise_", &point.noise)}) {
+            const Json figures = figuresOf(predictionOf(*tally).withoutArrays());
+            for (const auto &[key, value] : figures.items())
+                object[prefix + key] = value;
+        }
+        object["changed_share"] = Json(object["final_changed_share"]);
+        list.push_back(object);
+    }
+    return list;
 }
 
 Json pointFigures(const CurvePoint &point) {
@@ -115,24 +156,57 @@ Json activationFigures(const Run &run) {
     return object;
 }
 
+Json evaluationFigures(const Run &run, const Run *baseline) {
+    const JobSpec &spec = run.job.spec;
+    Json object = Json::object();
+    nameCorruption(object, spec.attack);
+    object.erase("eps");
+    if (spec.attack.isWorstCase())
+        object["attacks"] = stagesJson(run, spec.pointCount() - 1);
+    if (!spec.transfers.empty())
+        object["transfer"] = transfersJson(spec, transferScores(run));
+    const Resilience own = baseline != nullptr ? resilienceOf(run, *baseline) : resilienceOf(run);
+    if (own.figure == nullptr)
+        return object;
+    object.update({{"resilience_figure", own.figure->key}, {"mrr", own.meanRate}, {"mce", own.meanError}});
+    for (const Resilience::Row &row : own.rows)
+        object["corruptions"][std::string(choiceOf(row.corruption).word)] = {
+            {"mean", row.mean}, {"resilience_rate", row.rate}, {"corruption_error", row.error}};
+    return object;
+}
+
 Json dataSetFigures(const Run &run) {
     if (!run.job.spec.isOnDataSet())
         return Json::object();
+    const JobSpec &spec = run.job.spec;
+    std::vector<AttackSettings> settings;
+    for (size_t point = 0; point < spec.pointCount(); ++point)
+        settings.push_back(spec.atPoint(point).attack);
     Json object{{"frames", Json::array()}, {"skipped_frames", Json::array()}};
     for (const Step &step : run.steps) {
-        if (step.scored && step.scored->problem.empty())
+        if (step.scored && step.scored->problem.empty()) {
             object["frames"].push_back(frameFigures(*step.scored, step.prediction));
-        else if (step.scored)
+            nameCorruption(object["frames"].back(), settings[spec.pointOf(step)]);
+        } else if (step.scored) {
             object["skipped_frames"].push_back({{"frame", step.scored->frame}, {"error", step.scored->problem}});
+        }
     }
     if (const FrameRanking ranking = rankFrames(run); ranking.figure != nullptr) {
         object["damage_figure"] = ranking.figure->key;
         for (const FrameDamage &frame : ranking.frames)
             object["worst_frames"].push_back({{"frame", frame.frame}, {"damage", frame.damage}});
     }
-    for (const CurvePoint &point : run.curve()) {
-        if (point.attacked.frames() > 0)
-            object["curve"].push_back(pointFigures(point));
+    for (size_t place = 0; place < run.curve().size(); ++place) {
+        const CurvePoint &point = run.curve()[place];
+        if (point.attacked.frames() == 0)
+            continue;
+        Json own = pointFigures(point);
+        nameCorruption(own, settings.at(place));
+        if (!point.stages.empty())
+            own["attacks"] = stagesJson(run, place);
+        if (!point.transfers.empty())
+            own["transfer"] = transfersJson(spec, point.transfers);
+        object["curve"].push_back(own);
     }
     if (run.result) {
         for (const WeightGradient &weight : run.result->weights)

@@ -15,4 +15,7 @@ nlohmann::ordered_json activationFigures(const Run &run);
 /// `frames`, `worst_frames`, `skipped_frames`, `curve` and `weights`, as far as the run has them.
 nlohmann::ordered_json dataSetFigures(const Run &run);
 
+/// "attacks", "transfer", and the resilience, for a run that has them. With a baseline, the corruption errors too.
+nlohmann::ordered_json evaluationFigures(const Run &run, const Run *baseline = nullptr);
+
 } // namespace blindspot

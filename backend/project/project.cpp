@@ -33,6 +33,14 @@ int64_t storeFrame(SQLite::Database &database, const Frame &frame) {
     return database.getLastInsertRowid();
 }
 
+bool hasMatches(const std::vector<CurvePoint> &points) {
+    const auto isOfDetector = [](const Tally &tally) { return !tally.matches.empty(); };
+    return std::ranges::any_of(points, [&](const CurvePoint &point) {
+        return isOfDetector(point.clean) || std::ranges::any_of(point.clean.otherHeads, isOfDetector) ||
+               hasMatches(point.transfers);
+    });
+}
+
 void deleteRun(SQLite::Database &database, RunId id) {
     for (const char *sql : {"DELETE FROM events WHERE run_id = ?", "DELETE FROM checkpoints WHERE run_id = ?",
                             "DELETE FROM runs WHERE id = ?"})
@@ -133,10 +141,7 @@ Run Project::loadRun(RunId id, Arrays arrays, const Glance &glance) const {
         run = runIn(database, row, arrays, glance);
     });
     // A detector's figures over a data set are computed from arrays.
-    const auto hasMatches = [](const Tally &tally) { return !tally.matches.empty(); };
-    if (arrays == Arrays::Skip && std::ranges::any_of(run.curve(), [&](const CurvePoint &point) {
-            return hasMatches(point.clean) || std::ranges::any_of(point.clean.otherHeads, hasMatches);
-        }))
+    if (arrays == Arrays::Skip && (hasMatches(run.curve()) || hasMatches(run.transferred)))
         return loadRun(id).outline();
     if (!run.ended)
         run.ended = Ended{Outcome::Interrupted};

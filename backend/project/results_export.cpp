@@ -3,7 +3,6 @@
 #include "core/errors.h"
 #include "core/nuscenes_matching.h"
 #include "core/text.h"
-#include "jobs/options/settings.h"
 #include "project/output_file.h"
 #include "scene/nuscenes_splits.h"
 #include "scene/nuscenes_truth.h"
@@ -19,19 +18,6 @@ std::optional<OutputCard> headOfBoxes3d(const Run &run) {
             return head;
     }
     return {};
-}
-
-double epsOfRun(const JobSpec &spec, std::optional<double> asked) {
-    std::vector<double> own(spec.epsList().begin(), spec.epsList().end());
-    if (own.empty())
-        own.push_back(spec.attack.eps);
-    std::vector<std::string> texts;
-    for (const double eps : own) {
-        if (std::abs(eps - asked.value_or(own.back())) <= 1e-9 * eps)
-            return eps;
-        texts.push_back(formatEps(eps, spec.attack.norm));
-    }
-    throw BadInput("--eps must be one of the run's: " + joined(texts) + ".");
 }
 
 /// By the run's tables if they are at hand, since they may be a part of nuScenes' or not of it at all.
@@ -50,18 +36,17 @@ bool keepsBoxes3d(const Run &run) {
     return (run.isAttack() || run.job.spec.is<task::Sweep>()) && headOfBoxes3d(run).has_value();
 }
 
-ResultsExport::ResultsExport(const Run &run, std::optional<double> eps)
-    : eps_(epsOfRun(run.job.spec, eps)),
-      usesLidar_(std::ranges::count(run.job.spec.card.arguments, "points", &ArgumentCard::from) > 0) {
+ResultsExport::ResultsExport(const Run &run, size_t point)
+    : usesLidar_(std::ranges::count(run.job.spec.card.arguments, "points", &ArgumentCard::from) > 0) {
     if (!keepsBoxes3d(run))
         throw BadInput("--results needs an attack or a sweep on a model with 3D boxes, and the run is none.");
     const OutputCard head = headOfBoxes3d(run).value_or(OutputCard());
-    addSamples(run, head.name);
+    addSamples(run, point, head.name);
     addLabels(head);
     warnUnlessWhole(run.job.spec);
 }
 
-void ResultsExport::addSamples(const Run &run, const std::string &head) {
+void ResultsExport::addSamples(const Run &run, size_t point, const std::string &head) {
     if (!run.result || (run.isAttackOnFrame() && !run.result->prediction))
         throw BadInput("The run has no result to take boxes from; finish it with 'blindspot resume'.");
     if (run.isAttackOnFrame() && run.result->prediction) {
@@ -70,7 +55,7 @@ void ResultsExport::addSamples(const Run &run, const std::string &head) {
     }
     for (const Step &step : run.steps) {
         if (const std::optional<FrameScore> &frame = step.scored;
-            frame && frame->problem.empty() && frame->eps == eps_ && frame->sinceAttack == 0)
+            frame && frame->problem.empty() && run.job.spec.pointOf(step) == point && frame->sinceAttack == 0)
             samples_.push_back({frame->name, frame->boxes3d, frame->toWorld});
     }
     if (samples_.empty())

@@ -12,10 +12,9 @@ bool keepsBoxes3d(const Run &run);
 /// A run's attacked 3D boxes, as a results file of nuScenes' detection benchmark.
 class ResultsExport {
 public:
-    /// Takes those at `eps`, or else at the run's largest. Throws BadInput if it has none in the world's frame.
-    ResultsExport(const Run &run, std::optional<double> eps);
+    /// Takes those at that point of its curve. Throws BadInput if it has none in the world's frame.
+    ResultsExport(const Run &run, size_t point);
 
-    double eps() const { return eps_; }
     size_t sampleCount() const { return samples_.size(); }
     /// What someone who scores the file should know of it.
     const std::vector<Warning> &warnings() const { return warnings_; }
@@ -28,11 +27,10 @@ private:
         Array<double> toWorld;
     };
 
-    void addSamples(const Run &run, const std::string &head);
+    void addSamples(const Run &run, size_t point, const std::string &head);
     void addLabels(const OutputCard &head);
     void warnUnlessWhole(const JobSpec &spec);
 
-    double eps_;
     bool usesLidar_;
     std::vector<Sample> samples_;
     std::map<int, int> labels_; ///< From the model's classes to those of DetectionClasses.

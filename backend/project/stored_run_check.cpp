@@ -92,8 +92,9 @@ bool hasCountableFrames(const DataSet &set, const JobSpec &spec) {
     if (const auto *universal = spec.as<task::Universal>())
         return set.shardCount == 0 && universal->batch > 0 && universal->heldOut >= 0 &&
                universal->heldOut < set.count && spec.attack.steps <= INT_MAX - universal->heldOut;
-    if (spec.is<task::Sweep>())
-        return !spec.epsList().empty() && std::ssize(spec.epsList()) <= INT_MAX / set.count;
+    if (const auto *sweep = spec.as<task::Sweep>())
+        return sweep->corruptions.size() == (spec.attack.isCorruption() ? sweep->epsList.size() : 0) &&
+               !spec.epsList().empty() && std::ssize(spec.epsList()) <= INT_MAX / set.count;
     return set.shardCount == 0;
 }
 
@@ -190,6 +191,12 @@ void checkStoredRun(const Run &run, bool hasResultValues) {
     require(!run.job.spec.isOnDataSet() || listsItsFrames(*run.job.spec.dataSet()), "its list of frames is not valid");
     require(hasValidAmounts(run.job.spec), "its eps is not valid");
     require(hasValidSearch(run), "its search is not valid");
+    require(run.curve().size() <= run.job.spec.pointCount(), "its curve is not valid");
+    require(std::ranges::all_of(run.job.spec.transfers,
+                                [](const Transfer &to) {
+                                    return isSound(to.card) && isCountable(to.frames) && listsItsFrames(to.frames);
+                                }),
+            "a model that it was transferred to is not valid");
     require(!run.job.spec.object || run.job.spec.object->key.isValid(), "its object is not valid");
     for (int index = 0; const Step &step : run.steps) {
         require(step.index == index && index < run.job.spec.stepCount(), "its steps are out of order");

@@ -64,6 +64,13 @@ struct Boundary {
     int64_t keptBytes = 0; ///< What those keep for the backward pass.
 };
 
+/// The most that one of the worst case's attacks takes on one frame.
+struct StageCost {
+    std::string name;
+    int gradients = 0;
+    int queries = 0; ///< Forward passes.
+};
+
 /// Where the memory of a plan goes. The five parts after plainStepBytes add up to its peak.
 struct Breakdown {
     std::vector<ModuleMemory> modules;
@@ -80,6 +87,7 @@ struct Breakdown {
     bool isNested = false;
     bool isTiled = false;
     bool hasOneWeightLayout = false;
+    std::vector<StageCost> stages;
 
     /// For all pixels of the frame.
     int64_t plainPeakBytes() const { return plainStepBytes + weightBytes + pixelBytes + overheadBytes; }
@@ -116,6 +124,7 @@ struct Step {
     double endedAt = 0;                 ///< On the clock of the memory samples.
     int finishedViews = 0;              ///< Those that were fooled already, and are left as they are.
     std::vector<std::string> cameras;   ///< The views of the heatmaps and of gradientByView.
+    std::string stage;                  ///< Which of the worst case's attacks it is. The prediction is then after it.
     std::optional<FrameScore> scored;   ///< For a frame of a data set. The prediction is then that of its result.
 
     bool hasPictures() const { return !gradient.levels.empty(); }
@@ -311,6 +320,11 @@ struct Activations {
     std::vector<std::string> cameras;
 };
 
+/// An attack's result on other models, in the order of JobSpec::transfers.
+struct Transferred {
+    std::vector<CurvePoint> scores;
+};
+
 /// A run that had ended goes on, and its result and end no longer hold. No worker sends this.
 struct Reopened {
     std::vector<Continuation> continuations;
@@ -337,7 +351,7 @@ struct Ended {
 /// What happens in a run. Projects store these; what only passes between processes is in transport.h.
 using Event = std::variant<Planned, Breakdown, PrecisionCheck, CleanPass, Step, MemorySample, Warning, Note, Result,
                            Ended, Provenance, RoundedPass, NoisePass, AuditPass, Checkpoint, ViewGradient, Reopened,
-                           Given, Checked, FoundOutputs, Trial, Found, Preview, Activations>;
+                           Given, Checked, FoundOutputs, Trial, Found, Preview, Activations, Transferred>;
 using EventSink = std::function<void(const Event &)>;
 
 } // namespace blindspot

@@ -56,7 +56,7 @@ constexpr Tags<Event> tagsOf(const Event & /*unused*/) {
     return {"event",
             {"planned",  "breakdown", "precision",  "clean",   "step",  "memory", "warning",    "note",
              "result",   "ended",     "provenance", "rounded", "noise", "audit",  "checkpoint", "view-gradient",
-             "reopened", "given",     "checked",    "outputs", "trial", "found",  "preview",    "activations"}};
+             "reopened", "given",     "checked",    "outputs", "trial", "found",  "preview",    "activations", "transferred"}};
 }
 
 constexpr Tags<Request> tagsOf(const Request & /*unused*/) {
@@ -213,6 +213,20 @@ void fields(DataSet &set, auto &&field) {
     field("shard", set.shard);
     field("shard_count", set.shardCount);
     field("scene_sizes", set.sceneSizes);
+    field("of_scenes", set.isOfScenes);
+}
+
+void fields(CorruptionLevel &level, auto &&field) {
+    field("corruption", level.kind);
+    field("severity", level.severity);
+}
+
+void fields(Transfer &transfer, auto &&field) {
+    field("model", transfer.model);
+    field("sha256", transfer.sha256);
+    field("card", transfer.card);
+    field("data_set", transfer.frames);
+    field("earlier_frames", transfer.earlierFrames);
 }
 
 void fields(task::Gradient &task, auto &&field) { field("repeat", task.repeat); }
@@ -224,6 +238,7 @@ void fields(task::Sweep &task, auto &&field) {
     field("eps_list", task.epsList);
     field("history", task.history);
     field("attacked_frames", task.attackedFrames);
+    field("corruptions", task.corruptions);
 }
 
 void fields(task::Universal &task, auto &&field) {
@@ -273,6 +288,7 @@ void fields(JobSpec &spec, auto &&field) {
     field("earlier_frames", spec.earlierFrames);
     field("object", spec.object);
     field("search", spec.search);
+    field("transfers", spec.transfers);
 }
 
 void fields(Calibration &calibration, auto &&field) {
@@ -435,12 +451,22 @@ void fields(FrameScore &score, auto &&field) {
     field("to_world", score.toWorld);
 }
 
+void fields(StageScore &stage, auto &&field) {
+    field("name", stage.name);
+    field("attacked_samples", stage.attackedSamples);
+    field("worst", stage.worst);
+}
+
+void fields(Transferred &transferred, auto &&field) { field("scores", transferred.scores); }
+
 void fields(CurvePoint &point, auto &&field) {
     field("eps", point.eps);
     field("clean", point.clean);
     field("attacked", point.attacked);
     field("noise", point.noise);
     field("afterwards", point.afterwards);
+    field("stages", point.stages);
+    field("transfers", point.transfers);
 }
 
 void fields(NamedArray &array, auto &&field) {
@@ -496,7 +522,14 @@ void fields(Boundary &boundary, auto &&field) {
     field("kept_bytes", boundary.keptBytes);
 }
 
+void fields(StageCost &stage, auto &&field) {
+    field("name", stage.name);
+    field("gradients", stage.gradients);
+    field("queries", stage.queries);
+}
+
 void fields(Breakdown &breakdown, auto &&field) {
+    field("stages", breakdown.stages);
     field("modules", breakdown.modules);
     field("plain_step_bytes", breakdown.plainStepBytes);
     field("step_bytes", breakdown.stepBytes);
@@ -536,6 +569,7 @@ void fields(Step &step, auto &&field) {
     field("ended_at", step.endedAt);
     field("finished_views", step.finishedViews);
     field("scored", step.scored);
+    field("stage", step.stage);
 }
 
 void fields(MemorySample &sample, auto &&field) {
@@ -579,7 +613,10 @@ void fields(Given &given, auto &&field) { field("arrays", given.arrays); }
 
 void fields(Checked &checked, auto &&field) { field("finite_difference_error", checked.finiteDifferenceError); }
 
-void fields(FetchFrame &fetch, auto &&field) { field("frame", fetch.frame); }
+void fields(FetchFrame &fetch, auto &&field) {
+    field("frame", fetch.frame);
+    field("transfer", fetch.transfer);
+}
 
 void fields(StateTensor &tensor, auto &&field) {
     field("name", tensor.name);

@@ -34,6 +34,48 @@ JobSpec JobSpec::ofHead(const std::string &name) const {
     return alone;
 }
 
+JobSpec JobSpec::atPoint(size_t point) const {
+    JobSpec alone = *this;
+    if (auto *sweep = std::get_if<task::Sweep>(&alone.task)) {
+        alone.attack = attack.withEps(sweep->epsList.at(point));
+        sweep->epsList = {alone.attack.eps};
+        if (!sweep->corruptions.empty()) {
+            const CorruptionLevel level = sweep->corruptions.at(point);
+            sweep->corruptions = {level};
+            alone.attack.corruption = level.kind;
+            alone.attack.severity = level.severity;
+        }
+    }
+    return alone;
+}
+
+JobSpec JobSpec::ofTransfer(size_t transfer) const {
+    const Transfer &to = transfers.at(transfer);
+    JobSpec other{.task = task::Sweep{to.frames, {1}},
+                  .model = to.model,
+                  .scene = scene,
+                  .frame = frame,
+                  .card = to.card,
+                  .attack = {.eps = 1,
+                             .stepSize = 0,
+                             .steps = 1,
+                             .randomStart = false,
+                             .seed = attack.seed,
+                             .method = Method::Overlay},
+                  .device = device,
+                  .precision = precision,
+                  .budgetBytes = budgetBytes,
+                  .loss = {.against = loss.against == Reference::Clean ? Reference::Clean : Reference::Auto},
+                  .split = split,
+                  .earlierFrames = to.earlierFrames};
+    other.loss.kind = other.leadHead().isDetector() ? LossKind::Detection : LossKind::CrossEntropy;
+    for (const std::string &camera : to.card.cameras) {
+        if (selection.touches(camera))
+            other.selection.views.push_back(camera);
+    }
+    return other;
+}
+
 JobSpec JobSpec::atSearchLimit() const {
     JobSpec limit = *this;
     if (search)

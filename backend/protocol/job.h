@@ -14,6 +14,9 @@ namespace blindspot {
 
 enum class Norm : uint8_t { Linf, L2 };
 
+/// How much work the worst case takes. BlackBox is Square alone.
+enum class Preset : uint8_t { Standard, Quick, BlackBox };
+
 /// Amounts are in pixel space, where black is 0 and white is 1.
 struct AttackSettings {
     double eps = 8.0 / 255;
@@ -28,6 +31,12 @@ struct AttackSettings {
     bool isPatch = false; ///< Its eps is 1, and its random start is any colour.
     bool stopsEarly = false;
     std::string overlay; ///< The file that Job::given came from.
+    Preset preset = Preset::Standard;
+    Corruption corruption = Corruption::None; ///< With one, the method is Corruption and eps is 1.
+    Severity severity = Severity::Moderate;
+
+    bool isWorstCase() const { return method == Method::WorstCase; }
+    bool isCorruption() const { return method == Method::Corruption; }
 
     /// The same attack at another eps. The step size keeps its ratio to eps.
     AttackSettings withEps(double other) const {
@@ -49,6 +58,9 @@ enum class LossKind : uint8_t {
     Hardest,
     Feature,
     Bce,
+    MaskedCe,
+    JensenShannon,
+    Spherical,
     Detection, ///< This and those after it are for detectors.
     BoxClass,
     BoxPlace,
@@ -88,6 +100,9 @@ struct LossSettings {
     std::vector<int> classes;
     std::vector<int> objects;
     std::vector<int> boxParts; ///< Among BoxParts.
+    bool isStraightThrough = false;
+    /// For APGD-T, and never stored. Unless it is 0, each cell's target is its n-th likeliest wrong class when clean.
+    int targetRank = 0;
 
     bool operator==(const LossSettings &) const = default;
     bool isOfBoxes() const { return kind >= LossKind::Detection; }
@@ -119,6 +134,15 @@ struct Search {
 
 enum class Precision : uint8_t { Float32, Bfloat16, Tf32 };
 
+/// Another model that a job's result is scored on. It reads the scene by its own card.
+struct Transfer {
+    std::string model;
+    std::string sha256;
+    Card card;
+    DataSet frames; ///< The job's, unsharded, with the fingerprint that this card gives them.
+    std::optional<DataSet> earlierFrames;
+};
+
 /// Everything that decides a job's result, apart from the pixels and the model's bytes.
 struct JobSpec {
     Task task;
@@ -141,6 +165,7 @@ struct JobSpec {
     std::optional<DataSet> earlierFrames;
     std::optional<ChosenObject> object; ///< Of the lead head. It decides what counts as fooled.
     std::optional<Search> search;
+    std::vector<Transfer> transfers;
 
     template <class... Kinds> bool is() const { return (std::holds_alternative<Kinds>(task) || ...); }
     /// These are null for a task of another kind.
@@ -153,6 +178,15 @@ struct JobSpec {
     std::span<const double> epsList() const {
         return is<task::Sweep>() ? as<task::Sweep>()->epsList : std::span<const double>();
     }
+
+    /// A sweep's curve has a point for each eps or corruption, and any other job's figures are one point.
+    size_t pointCount() const { return std::max<size_t>(epsList().size(), 1); }
+    size_t pointOf(const Step &step) const { return static_cast<size_t>(step.index) % pointCount(); }
+    /// As if it had only that point.
+    JobSpec atPoint(size_t point) const;
+    /// The sweep that lays an overlay on every frame of that model.
+    JobSpec ofTransfer(size_t transfer) const;
+    bool isStraightThrough() const { return loss.isStraightThrough || attack.isWorstCase(); }
 
     /// Never empty. A model's only head has no name here.
     std::vector<HeadWeight> attackedHeads() const;

@@ -6,8 +6,11 @@
 
 namespace blindspot {
 
-/// Overlay applies a stored perturbation, and searches for nothing.
-enum class Method : uint8_t { Pgd, Fgsm, Mifgsm, Apgd, Overlay };
+/// WorstCase runs several attacks, each as one step. The two after it change the pixels, and search for nothing.
+enum class Method : uint8_t { Pgd, Fgsm, Mifgsm, Apgd, WorstCase, Overlay, Corruption };
+
+/// No preset of WorstCase has more attacks than this.
+constexpr int MostStages = 11;
 
 /// What the options, the memory plan and the reports must know of an attack. Its code is in attack/methods.
 struct MethodInfo {
@@ -29,7 +32,14 @@ constexpr auto Methods = std::to_array<MethodInfo>({
     {.word = "fgsm", .label = "FGSM", .isIterative = false},
     {.word = "mifgsm", .label = "MI-FGSM", .stateImages = 1},
     {.word = "apgd", .label = "APGD", .startsRandomly = true, .isAdaptive = true, .stateImages = 3, .needsCopy = true},
+    {.word = "worst-case",
+     .label = "Worst case",
+     .isIterative = false,
+     .isAdaptive = true,
+     .stateImages = 4,
+     .needsCopy = true},
     {.word = "overlay", .label = "Overlay", .searches = false, .isIterative = false},
+    {.word = "corruption", .label = "Corruption", .searches = false, .isIterative = false},
 });
 
 constexpr const MethodInfo &infoOf(Method method) { return Methods.at(static_cast<size_t>(method)); }

@@ -78,11 +78,23 @@ CurvePoint &CurvePoint::operator+=(const CurvePoint &other) {
     afterwards.resize(std::max(afterwards.size(), other.afterwards.size()), {eps});
     for (size_t since = 0; since < other.afterwards.size(); ++since)
         afterwards[since] += other.afterwards[since];
+    transfers.resize(std::max(transfers.size(), other.transfers.size()), {eps});
+    for (size_t model = 0; model < other.transfers.size(); ++model)
+        transfers[model] += other.transfers[model];
+    for (const StageScore &more : other.stages) {
+        const auto known = std::ranges::find(stages, more.name, &StageScore::name);
+        StageScore &own = known != stages.end() ? *known : stages.emplace_back(StageScore{more.name});
+        own.attackedSamples += more.attackedSamples;
+        own.worst += more.worst;
+    }
     return *this;
 }
 
 CurvePoint CurvePoint::totals() const {
-    CurvePoint kept{eps, clean.withoutClasses(), attacked.withoutClasses(), noise.withoutClasses()};
+    CurvePoint kept{eps, clean.withFewClasses(), attacked.withFewClasses(), noise.withoutClasses()};
+    for (const StageScore &stage : stages)
+        kept.stages.push_back({stage.name, stage.attackedSamples, stage.worst.withoutClasses()});
+    std::ranges::transform(transfers, std::back_inserter(kept.transfers), &CurvePoint::totals);
     std::ranges::transform(afterwards, std::back_inserter(kept.afterwards), &CurvePoint::totals);
     return kept;
 }

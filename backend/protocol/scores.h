@@ -67,6 +67,13 @@ Tally tallyOfHead(const Tally &tally, const std::string &name);
 /// Over all the frames that were counted.
 Prediction predictionOf(const Tally &tally);
 
+/// How the worst points fare once one of the worst case's attacks has had its turn.
+struct StageScore {
+    std::string name;
+    int64_t attackedSamples = 0; ///< Those that still stood.
+    Tally worst;
+};
+
 /// The clean, attacked and noisy scores at one eps, of a frame or a data set.
 struct CurvePoint {
     double eps = 0;
@@ -75,10 +82,12 @@ struct CurvePoint {
     Tally noise;
     /// If the attack stops within each scene: the frames that come first after it, second, and so on.
     std::vector<CurvePoint> afterwards;
+    std::vector<StageScore> stages;
+    std::vector<CurvePoint> transfers; ///< In the order of JobSpec::transfers.
 
     /// Keeps its own eps.
     CurvePoint &operator+=(const CurvePoint &other);
-    /// Without the counts by class, which are too many to store for each frame.
+    /// What is stored for each frame: the totals, and the counts that an interval of a figure needs.
     CurvePoint totals() const;
 };
 
@@ -93,7 +102,7 @@ struct FrameScore {
     std::string problem; ///< Why it was skipped, if it was.
     std::optional<Prediction> clean;
     std::optional<Prediction> noise;
-    /// Only the totals are stored. Merging shards adds them in the frames' order, to get the same last bits.
+    /// As CurvePoint::totals() leaves them. Merging shards adds them in the frames' order, to get the same last bits.
     CurvePoint tallies;
     int sinceAttack = 0; ///< How many frames after the attack's last it comes, or 0 if it was attacked.
     /// Those of the result's first head of 3D boxes, for a results file.

@@ -26,6 +26,26 @@ constexpr auto choicesOf(Method /*unused*/) {
 
 constexpr auto choicesOf(Norm /*unused*/) { return std::to_array<Choice>({{"linf", "L∞"}, {"l2", "L2"}}); }
 
+constexpr auto choicesOf(Preset /*unused*/) {
+    return std::to_array<Choice>({{"standard", "standard"}, {"quick", "quick"}, {"black-box", "black box"}});
+}
+
+constexpr auto choicesOf(Corruption /*unused*/) {
+    return std::to_array<Choice>({{"none", "none"},
+                                  {"camera-crash", "camera crash"},
+                                  {"frame-lost", "frame lost"},
+                                  {"colour-quantisation", "colour quantisation"},
+                                  {"dark", "dark"},
+                                  {"bright", "bright"},
+                                  {"motion-blur", "motion blur"},
+                                  {"fog", "fog"},
+                                  {"snow", "snow"}});
+}
+
+constexpr auto choicesOf(Severity /*unused*/) {
+    return std::to_array<Choice>({{"1", "easy"}, {"2", "moderate"}, {"3", "hard"}});
+}
+
 constexpr auto choicesOf(LossKind /*unused*/) {
     return std::to_array<Choice>({{"ce", "cross-entropy"},
                                   {"margin", "margin"},
@@ -36,6 +56,9 @@ constexpr auto choicesOf(LossKind /*unused*/) {
                                   {"topk", "hardest cells"},
                                   {"feature", "feature distance"},
                                   {"bce", "binary cross-entropy"},
+                                  {"masked-ce", "masked cross-entropy"},
+                                  {"js", "Jensen-Shannon"},
+                                  {"spherical", "masked spherical"},
                                   {"detection", "lost and invented boxes"},
                                   {"box-class", "boxes' classes"},
                                   {"box-place", "boxes' places"},
@@ -88,6 +111,9 @@ template <class Part, class Value, class... More> Declared(Value Part::*, More..
 namespace used {
 
 inline bool unlessPatch(const JobSpec &spec) { return !spec.attack.isPatch; }
+inline bool byWorstCase(const JobSpec &spec) { return spec.attack.isWorstCase(); }
+inline bool unlessWorstCase(const JobSpec &spec) { return !spec.attack.isWorstCase(); }
+inline bool byCorruption(const JobSpec &spec) { return spec.attack.corruption != Corruption::None; }
 inline bool inSteps(const JobSpec &spec) { return infoOf(spec.attack.method).isIterative; }
 inline bool inFixedSteps(const JobSpec &spec) { return inSteps(spec) && infoOf(spec.attack.method).hasStepSize(); }
 inline bool forStarting(const JobSpec &spec) { return infoOf(spec.attack.method).startsRandomly; }
@@ -109,8 +135,16 @@ inline bool bySeveralHeads(const JobSpec &spec) { return !spec.card.otherHeads.e
 constexpr auto tableOf(const AttackSettings & /*unused*/) {
     using A = AttackSettings;
     return std::tuple{
+        Declared{&A::corruption, "corruption", "--corruption", "Corruption",
+                 "One of RoboBEV's, in place of an attack. A sweep takes several, with commas, or all."},
+        Declared{&A::severity, "severity", "--severity", "Severity",
+                 "Of the corruption. If left out, a sweep takes all three.", used::byCorruption},
         Declared{&A::method, "method", "--attack", "Attack",
-                 "FGSM is one step, MI-FGSM has momentum, and APGD chooses its own step sizes."},
+                 "FGSM is one step, MI-FGSM has momentum, and APGD chooses its own step sizes. The worst case runs "
+                 "all the attacks that suit the model."},
+        Declared{&A::preset, "preset", "--preset", "Preset",
+                 "Which attacks the worst case runs, and for how long. black-box takes no gradient.",
+                 used::byWorstCase},
         Declared{&A::isPatch, "patch", "--patch", "Patch",
                  "The selected pixels may take any colour. Select a region for it."},
         Declared{&A::norm, "norm", "--norm", "Norm",
@@ -142,7 +176,8 @@ constexpr auto tableOf(const LossSettings & /*unused*/) {
                  "the first's.",
                  used::bySeveralHeads},
         Declared{&L::kind, "kind", "--loss", "Loss",
-                 "What the attack raises. With auto: detection for a detector, and otherwise ce or the head's own."},
+                 "What the attack raises. With auto: detection for a detector, and otherwise ce or the head's own.",
+                 used::unlessWorstCase},
         Declared{&L::hardestShare, "hardest_share", "--hardest", "Hardest cells",
                  "The share of cells, those with the highest cross-entropy, that the loss topk is taken over.",
                  used::byHardest, Scale::Share},
@@ -161,7 +196,10 @@ constexpr auto tableOf(const LossSettings & /*unused*/) {
             &L::against, "against", "--against", "Against",
             "Whose classes the loss leads away from: the labels' where a frame has some, or else the prediction's."},
         Declared{&L::passes, "passes", "--passes", "Passes",
-                 "For a randomised model: how many passes the loss and its gradient are averaged over."}};
+                 "For a randomised model: how many passes the loss and its gradient are averaged over."},
+        Declared{&L::isStraightThrough, "bpda", "--bpda", "BPDA",
+                 "Pass the gradient straight through rounding, thresholds and saturated activations.",
+                 used::unlessWorstCase}};
 }
 
 template <class Part> void forEachDeclared(const Part &part, const auto &visit) {

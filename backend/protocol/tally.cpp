@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace blindspot {
 
@@ -21,6 +22,17 @@ double Tally::frames() const { return (*this)[total::Frames]; }
 Tally Tally::withoutClasses() const {
     Tally kept{.totals = totals, .head = head};
     std::ranges::transform(otherHeads, std::back_inserter(kept.otherHeads), &Tally::withoutClasses);
+    return kept;
+}
+
+Tally Tally::withFewClasses() const {
+    constexpr size_t MostClasses = 256;
+    Tally kept{.totals = totals, .byClass = byClass, .head = head};
+    for (auto &[key, counts] : kept.byClass) {
+        if (counts.size() > MostClasses)
+            counts = {std::accumulate(counts.begin(), counts.end(), 0.0)};
+    }
+    std::ranges::transform(otherHeads, std::back_inserter(kept.otherHeads), &Tally::withFewClasses);
     return kept;
 }
 

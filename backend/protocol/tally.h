@@ -31,8 +31,9 @@ struct Tally {
     double frames() const;
 
     Tally &operator+=(const Tally &other);
-    /// Without the counts by class, which are too many to store for each frame.
+    /// These two are without matches. The second keeps the counts by class, or of very many classes their sums.
     Tally withoutClasses() const;
+    Tally withFewClasses() const;
 };
 
 namespace total {

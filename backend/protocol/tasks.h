@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/corruptions.h"
 #include "protocol/events.h"
 
 namespace blindspot {
@@ -18,6 +19,7 @@ struct DataSet {
     int shardCount = 0; ///< Unless it is 0, a sweep takes every n-th piece, from the one at `shard`.
     /// For a model with history, how many of the frames each scene has. A piece is then a scene, and otherwise a frame.
     std::vector<int> sceneSizes;
+    bool isOfScenes = false; ///< Its frames are named SCENE/TOKEN, and those of one scene are much alike.
 
     /// Places among the job's frames.
     struct Piece {
@@ -83,6 +85,7 @@ struct Sweep {
     std::vector<double> epsList;
     History history = History::Clean;
     int attackedFrames = 0; ///< Unless it is 0, the attack stops after this many frames of each scene.
+    std::vector<CorruptionLevel> corruptions; ///< If it corrupts the frames, one for each of `epsList`, which are 1.
 
     int stepCount(int /*steps*/, int /*restarts*/) const { return frames.size() * static_cast<int>(epsList.size()); }
 };

@@ -19,6 +19,7 @@ struct FetchedTensor {
 struct FetchFrame {
     static constexpr int OwnFrame = -1;
     int frame = 0;
+    std::optional<int> transfer; ///< As the card of that one of JobSpec::transfers reads it.
 };
 
 struct FetchedFrame {

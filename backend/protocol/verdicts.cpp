@@ -2,7 +2,9 @@
 
 namespace blindspot {
 
-void compareWithNoise(const CurvePoint &scores, const EventSink &report) {
+void compareWithNoise(const JobSpec &spec, const CurvePoint &scores, const EventSink &report) {
+    if (spec.attack.isCorruption()) // It is not meant to beat noise.
+        return;
     constexpr double LeastLead = 1.1;
     const double clean = predictionOf(scores.clean).loss;
     const double byAttack = predictionOf(scores.attacked).loss - clean;

@@ -73,7 +73,7 @@ template <class Answer> Answer JobControl::ask(const Query &query) {
 
 RealArray JobControl::fetch(const FetchTensor &tensor) { return ask<FetchedTensor>(tensor).values; }
 
-FetchedFrame JobControl::fetchFrame(int frame) { return ask<FetchedFrame>(FetchFrame{frame}); }
+FetchedFrame JobControl::fetchFrame(const FetchFrame &wanted) { return ask<FetchedFrame>(wanted); }
 
 Claimed JobControl::claim() { return ask<Claimed>(Claim{}); }
 

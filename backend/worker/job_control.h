@@ -17,7 +17,7 @@ public:
     /// These ask for a tensor of the job's checkpoint, a frame of its scene, or more of a shared sweep, and wait.
     /// They throw as check() does.
     RealArray fetch(const FetchTensor &tensor);
-    FetchedFrame fetchFrame(int frame);
+    FetchedFrame fetchFrame(const FetchFrame &wanted);
     Claimed claim();
     /// After Cancelled: whether it was SIGTERM alone that stopped the job.
     bool wasStoppedFromOutside();

@@ -57,7 +57,7 @@ void runOn(Device &device, Job job, WorkerState &worker) {
                              [&](const Event &event) { worker.channel.send(event); },
                              [&] { return control.seconds(); },
                              [&](const FetchTensor &tensor) { return control.fetch(tensor); },
-                             [&](int frame) { return control.fetchFrame(frame); },
+                             [&](const FetchFrame &wanted) { return control.fetchFrame(wanted); },
                              [&] { return control.claim(); }};
     for (const Caution &caution : worker.chosen.cautions())
         context.report(Warning{caution.code, caution.message});

@@ -264,6 +264,13 @@ void AttackPanel::readSettings(JobSpec &spec) {
     toEdit_ = fields_.at("--eps");
 }
 
+void AttackPanel::chooseWorstCase() {
+    for (const auto &[option, word] : {std::pair("--corruption", choiceOf(Corruption::None).word), std::pair("--attack", infoOf(Method::WorstCase).word)}) {
+        auto *box = qobject_cast<QComboBox *>(fields_.at(option));
+        box->setCurrentIndex(box->findData(toQt(std::string(word))));
+    }
+}
+
 void AttackPanel::edit() {
     if (more_->isAncestorOf(toEdit_))
         showMore_->setChecked(true);

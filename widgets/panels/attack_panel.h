@@ -23,6 +23,8 @@ public:
     void showSettings(const JobSpec &ofRun);
     /// Classes are looked up in the spec's card. Throws BadInput, naming the field, if one makes no sense.
     void readSettings(JobSpec &spec);
+    /// Makes the attack the worst case, and leaves all else.
+    void chooseWorstCase();
     /// Puts the cursor into the field that was last refused, or else into eps.
     void edit();
     /// Its heads decide which of the loss's settings apply.

@@ -1,6 +1,9 @@
 #include "widgets/panels/data_set_dialog.h"
 
+#include "core/text.h"
 #include "jobs/options/data_set_jobs.h"
+#include "jobs/options/evaluations.h"
+#include "jobs/wording/run_text.h"
 #include "jobs/options/fingerprint.h"
 #include "jobs/options/frame_choice.h"
 #include "jobs/options/settings.h"
@@ -18,7 +21,7 @@
 namespace blindspot {
 namespace {
 
-enum class Work : uint8_t { Sweep, Overlay, Universal, PixelGradient, WeightGradient };
+enum class Work : uint8_t { Sweep, Overlay, Universal, PixelGradient, WeightGradient, Corrupt };
 
 struct Form {
     QComboBox *work = new QComboBox;
@@ -31,9 +34,53 @@ struct Form {
     QLineEdit *vector = new QLineEdit;
     QComboBox *history = new QComboBox;
     QSpinBox *attackedFrames = new QSpinBox;
+    QComboBox *corruption = new QComboBox;
+    QComboBox *severity = new QComboBox;
+    QLineEdit *transfers = new QLineEdit;
     bool hasHistory = false;
 
     Work chosen() const { return static_cast<Work>(work->currentIndex()); }
+
+    bool takesGradient() const { return chosen() == Work::PixelGradient || chosen() == Work::WeightGradient; }
+
+    bool offersTransfer() const { return chosen() <= Work::Overlay && !carriesAttack(); }
+
+    std::vector<std::string> transferModels() const {
+        std::vector<std::string> models;
+        for (const QString &path : offersTransfer() ? transfers->text().split(';') : QStringList()) {
+            if (!path.trimmed().isEmpty())
+                models.push_back(path.trimmed().toStdString());
+        }
+        return models;
+    }
+
+    FrameChoice chosenFrames(const Catalogue &scene) const {
+        return chooseFrames("Frames", frames->text().trimmed().toStdString(), split->currentData().toString().toStdString(), scene);
+    }
+
+    QString costText(double frameSeconds, Norm norm, const Catalogue &scene) const try {
+        const int count = chosenFrames(scene).frames.count;
+        const auto amounts = static_cast<double>(parseEpsList("Eps", epsList->text().toStdString(), norm).size());
+        return frameSeconds > 0 ? DataSetDialog::tr("The worst case of %1 takes roughly %2, and less as samples are fooled.")
+                  .arg(toQt(framesText(count)), toQt(formatDuration(frameSeconds * count * std::max(amounts, 1.0))))
+                                : DataSetDialog::tr("Working out what the worst case will cost…");
+    } catch (const BadInput &) {
+        return {};
+    }
+
+    void offerCorruptions(const AttackSettings &attack) const {
+        const auto fill = [](QComboBox *box, std::span<const Choice> choices, std::string_view own) {
+            box->addItem(DataSetDialog::tr("all"), "all");
+            for (const Choice &choice : choices)
+                box->addItem(toQt(std::string(choice.label)), toQt(std::string(choice.word)));
+            box->setCurrentIndex(std::max(box->findData(toQt(std::string(own))), 0));
+        };
+        constexpr auto Kinds = choicesOf(Corruption{});
+        fill(corruption, std::span(Kinds).subspan(1), choiceOf(attack.corruption).word);
+        fill(severity, choicesOf(Severity{}), attack.isCorruption() ? choiceOf(attack.severity).word : "");
+        if (attack.isCorruption())
+            work->setCurrentIndex(static_cast<int>(Work::Corrupt));
+    }
 
     bool offersHistory() const { return hasHistory && chosen() <= Work::Overlay; }
     bool carriesAttack() const {
@@ -48,7 +95,7 @@ struct Form {
                                                                {attackedFrames, carriesAttack()},
                                                                {heldOut, chosen() == Work::Universal},
                                                                {batch, chosen() == Work::Universal},
-                                                               {vector, chosen() >= Work::PixelGradient}}) {
+                                                               {corruption, chosen() == Work::Corrupt}, {severity, chosen() == Work::Corrupt}, {transfers, offersTransfer()}, {vector, takesGradient()}}) {
             field->setVisible(applies);
             layout.labelForField(field)->setVisible(applies);
         }
@@ -68,8 +115,7 @@ struct Form {
 
     std::function<Job()> read(Job job, const Catalogue &scene) const {
         const auto textOf = [](const QLineEdit *field) { return field->text().trimmed().toStdString(); };
-        const FrameChoice choice =
-            chooseFrames("Frames", textOf(frames), split->currentData().toString().toStdString(), scene);
+        const FrameChoice choice = chosenFrames(scene);
         const DataSet &set = choice.frames;
         job.spec.split = choice.split;
         if (chosen() == Work::Overlay && textOf(overlay).empty())
@@ -79,7 +125,11 @@ struct Form {
         };
         if (chosen() == Work::Overlay)
             return [=, path = textOf(overlay)] { return remembering(sweepJob(overlayJob(job, path), set, {})); };
-        if (chosen() >= Work::PixelGradient)
+        if (chosen() == Work::Corrupt) {
+            const auto wordOf = [](const QComboBox *box) { return box->currentData().toString().toStdString(); };
+            return [made = corruptionSweep(job, set, parseCorruptions(wordOf(corruption), wordOf(severity), job.frame))] { return made; };
+        }
+        if (takesGradient())
             return [job, set, isOfWeights = chosen() == Work::WeightGradient, path = textOf(vector)] {
                 return meanGradientJob(job, set, isOfWeights, path);
             };
@@ -97,7 +147,9 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     const Form form{.hasHistory = job.spec.card.hasHistory()};
     form.work->addItems({tr("Attack every frame"), tr("Apply an overlay to every frame"),
                          tr("Train a universal perturbation"), tr("Mean gradient of the pixels"),
-                         tr("Mean gradient of the weights")});
+                         tr("Mean gradient of the weights"), tr("Corrupt every frame")});
+    form.offerCorruptions(job.spec.attack);
+    form.transfers->setPlaceholderText(tr("none; or other models' paths, with ; between"));
     form.work->setMinimumWidth(fontMetrics().averageCharWidth() * 52);
     form.offerSplits(scene->catalogue());
     const bool hasSplits = form.split->count() > 1;
@@ -129,6 +181,9 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     add(tr("History"), "history", form.history, tr("What the model remembers of each scene's earlier frames."));
     add(tr("Stop after"), "attackedFrames", form.attackedFrames,
         tr("The attack stops after so many frames of each scene. The rest show how long its damage lasts."));
+    add(tr("Corruption"), "corruptions", form.corruption, tr("RoboBEV's. A model with history remembers the corrupted frames."));
+    add(tr("Severity"), "severities", form.severity, tr("The published scores are means over all three."));
+    add(tr("Transfer to"), "transfers", form.transfers, tr("Each frame's result is scored on these models too."));
     add(tr("Held out"), "heldOut", form.heldOut, tr("How many frames it is scored on and not trained on."));
     add(tr("Frames a step"), "batch", form.batch, tr("Each step follows the mean gradient of so many frames."));
     add(tr("Hessian times"), "vector", form.vector, tr("A vector with the gradient's names and shapes."));
@@ -138,6 +193,18 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     auto *buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
     buttons->button(QDialogButtonBox::Ok)->setText(tr("Start"));
     layout->addRow(hintLabel(tr("The selection and all other settings are those of the Setup panel.")));
+    QLabel *cost = plainLabel();
+    cost->setObjectName("worstCaseCost");
+    layout->addRow(cost);
+    showCost_ = [form, cost, scene, attack = job.spec.attack](double frameSeconds) {
+        cost->setVisible(attack.isWorstCase() && form.chosen() == Work::Sweep);
+        cost->setText(form.costText(frameSeconds, attack.norm, scene->catalogue()));
+    };
+    const auto updateCost = [this] { showCost_(frameSeconds_); };
+    for (const QLineEdit *field : {form.frames, form.epsList})
+        connect(field, &QLineEdit::textChanged, this, updateCost);
+    for (const QComboBox *box : {form.work, form.split})
+        connect(box, &QComboBox::currentIndexChanged, this, updateCost);
     layout->addRow(problem);
     layout->addRow(buttons);
     form.showWhatApplies(*layout);
@@ -147,12 +214,14 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {
         try {
-            makeJob_ = [make = form.read(job, scene->catalogue())] { return withFingerprint(make()); };
+            makeJob_ = [make = form.read(job, scene->catalogue()), models = form.transferModels()] { return withFingerprint(withTransfers(make(), models)); };
             accept();
         } catch (const BadInput &error) {
             problem->setText(QString::fromUtf8(error.what()));
         }
     });
 }
+
+void DataSetDialog::setWorstCaseSeconds(double seconds) { showCost_(frameSeconds_ = seconds); }
 
 } // namespace blindspot

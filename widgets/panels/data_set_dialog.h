@@ -17,7 +17,12 @@ public:
     /// It reads files, so it is not for the GUI thread. It throws BadInput if one is unsound.
     const std::function<Job()> &makeJob() const { return makeJob_; }
 
+    /// The most that a frame takes, or 0 while that is not known.
+    void setWorstCaseSeconds(double seconds);
+
 private:
+    std::function<void(double)> showCost_;
+    double frameSeconds_ = 0;
     std::function<Job()> makeJob_;
 };
 

@@ -1,6 +1,7 @@
 #include "widgets/panels/launch_panel.h"
 
 #include "core/text.h"
+#include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/plan_remarks.h"
 #include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
@@ -46,7 +47,11 @@ void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
     const auto duration = [&](int steps) { return toQt(formatDuration(cost.stepSeconds * steps)); };
     QString text =
         tr("Up to %1 of %2 memory").arg(toQt(formatBytes(cost.plan->peakBytes)), toQt(deviceLabel(cost.plan->device)));
-    text += '\n' + (cost.isStepMeasured ? tr("%1 a step, %2 in all") : tr("About %1 a step, %2 in all"))
+    const WorstCaseCost worst = worstCaseCost(cost.breakdown.value_or(Breakdown()));
+    if (spec.attack.isWorstCase())
+        text += '\n' + tr("At most about %1 a frame").arg(toQt(formatDuration(worst.seconds)));
+    else
+        text += '\n' + (cost.isStepMeasured ? tr("%1 a step, %2 in all") : tr("About %1 a step, %2 in all"))
                        .arg(duration(1), duration(spec.stepCount()));
     if (cost.plan->recomputedShare > 0)
         text += '\n' + tr("Recomputes %1 to fit").arg(toQt(formatPercent(cost.plan->recomputedShare)));
@@ -55,6 +60,8 @@ void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
     QString basis = cost.isStepMeasured
                         ? tr("The time is that of the last run on this selection.")
                         : tr("The time is worked out from the model's shapes, and can be a third of the real one.");
+    if (spec.attack.isWorstCase())
+        basis += ' ' + tr("The attacks are %1.").arg(toQt(joined(worst.attacks, "; ")));
     for (const std::string &sentence : planRemarks(cost.breakdown.value_or(Breakdown())))
         basis += ' ' + toQt(sentence);
     cost_->setToolTip(plainToolTip(basis));

@@ -8,7 +8,7 @@ bool isLossOffered(LossKind kind, JobSpec spec) {
     if (spec.loss.isOfBoxes())
         return head.isDetector();
     if (head.isMasks())
-        return kind != LossKind::Dlr && kind != LossKind::Feature;
+        return kind != LossKind::Dlr && kind != LossKind::Feature && kind != LossKind::Spherical;
     return head.hasClasses() && !head.isBoxes3d();
 }
 

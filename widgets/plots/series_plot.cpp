@@ -137,6 +137,35 @@ void SeriesPlot::showSeries(const std::vector<const ListedRun *> &runs) {
             {metric.name(), colours::Memory, Legend::Mark::Dashes}});
 }
 
+/// A curve for each corruption, by severity.
+void SeriesPlot::showCorruptions(const Run &run) {
+    const Prediction clean = predictionOf(run.curve().front().clean);
+    const TaskMetric metric(run, clean);
+    canvas().yAxis->setLabel(metric.name());
+    QList<Legend::Entry> legend;
+    Extent extent{-0.1, 3.1};
+    extent.include(metric.of(clean));
+    for (int severity = 0; severity <= 3; ++severity)
+        points_.push_back({1.0 * severity, severity == 0 ? tr("Clean %1").arg(metric.of(clean), 0, 'f', 3) : tr("Severity %1").arg(severity)});
+    for (size_t place = 0; const CurvePoint &point : run.curve()) {
+        const AttackSettings own = run.job.spec.atPoint(place++).attack;
+        const QString name = toQt(std::string(choiceOf(own.corruption).label));
+        if (legend.isEmpty() || legend.last().name != name) {
+            legend += {name, runColour(static_cast<int>(own.corruption)), Legend::Mark::Line};
+            addCurve(legend.last().colour, Legend::Mark::Line)->addData(0, metric.of(clean));
+            canvas().graph()->setScatterStyle({QCPScatterStyle::ssDisc, 6});
+        }
+        const double value = metric.of(predictionOf(point.attacked));
+        Hover &hover = points_.at(static_cast<size_t>(own.severity) + 1);
+        canvas().graph()->addData(hover.x, value);
+        hover.text += '\n' + name + ' ' + QString::number(value, 'f', 3);
+        extent.include(value);
+    }
+    canvas().xAxis->setTicker(QSharedPointer<QCPAxisTickerFixed>::create());
+    canvas().xAxis->setLabel(joinedParts({tr("Severity"), splitLabel(run.job.spec)}, "; "));
+    redraw(extent, tr("Over %1").arg(toQt(framesText(std::lround(run.curve().front().attacked.frames())))), legend);
+}
+
 void SeriesPlot::showCurve(const Run &run) {
     setEmptyText(tr("No frame of this sweep\nhas been scored yet"));
     std::vector<double> shown{-1};
@@ -150,6 +179,10 @@ void SeriesPlot::showCurve(const Run &run) {
         return;
     }
 
+    if (run.job.spec.attack.isCorruption()) {
+        showCorruptions(run);
+        return;
+    }
     const Prediction clean = predictionOf(run.curve().front().clean);
     const TaskMetric metric = TaskMetric(run, clean);
     const bool isInLevels = run.job.spec.attack.norm == Norm::Linf;

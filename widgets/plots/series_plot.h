@@ -30,6 +30,7 @@ protected:
 
 private:
     /// Whether that differs from what is shown, in which case the plot is cleared for it.
+    void showCorruptions(const Run &run);
     bool startAnew(const std::vector<double> &shown, const QString &valueName);
 
     QToolButton *aftermath_;

@@ -1,5 +1,6 @@
 #include "widgets/prediction/figure_panel.h"
 
+#include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/run_text.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
@@ -47,11 +48,18 @@ FigurePanel::FigurePanel() {
 void FigurePanel::showRun(const Run &run) {
     const std::vector<WeightGradient> layers = gradientsByLayer(run);
     FigureTable table = layers.empty() ? attackFigures(run) : tableOf(layers);
-    const auto secondHeader = static_cast<int>(table.rows.size());
-    if (const FigureTable later = aftermathTable(run); !later.rows.empty()) {
+    QList<qsizetype> laterHeaders;
+    const auto append = [&](const FigureTable &later) {
+        if (later.rows.empty())
+            return;
+        laterHeaders += std::ssize(table.rows);
+        table.header.resize(std::max(table.header.size(), later.header.size()));
         table.rows.push_back(later.header);
         table.rows.insert(table.rows.end(), later.rows.begin(), later.rows.end());
-    }
+    };
+    append(aftermathTable(run));
+    for (const auto &[title, later] : evaluationTables(run))
+        append(later);
     if (table.header == shown_.header && table.rows == shown_.rows)
         return;
     shown_ = std::move(table);
@@ -68,8 +76,10 @@ void FigurePanel::showRun(const Run &run) {
     }
     QFont bold = font();
     bold.setBold(true);
-    for (int column = 0; column < columnCount() && secondHeader < rows.size(); ++column)
-        rows[secondHeader]->setFont(column, bold);
+    for (const qsizetype row : laterHeaders) {
+        for (int column = 0; column < columnCount(); ++column)
+            rows[row]->setFont(column, bold);
+    }
     addTopLevelItems(rows);
     drawBars(layers);
 }

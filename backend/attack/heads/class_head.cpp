@@ -24,7 +24,8 @@ at::Tensor logOf(const at::Tensor &probabilities) {
 ClassHead::ClassHead(const Setup &setup)
     : Head(setup), classCount_(setup.shapes.at(Logits).at(1)), aim_(setup.spec.aim), object_(setup.spec.object),
       truth_(truthFor(setup)), terms_{.settings = setup.spec.loss,
-                                      .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>()},
+                                      .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>(),
+                                      .ranksByCells = setup.spec.attack.isWorstCase()},
       report_(setup.report),
       mayBeProbabilities_(setup.spec.card.output.scores.empty() && setup.spec.loss.kind != LossKind::Feature),
       rounding_(setup.spec.precision == Precision::Float32 ? 1e-4 : 1e-2),
@@ -62,7 +63,7 @@ at::Tensor ClassHead::trueLabels() {
     return labels.clamp_min_(0);
 }
 
-void ClassHead::chooseLabels() {
+void ClassHead::chooseLabels(const at::Tensor &logits) {
     const LossSettings &loss = settings();
     if (loss.against == Reference::Truth)
         terms_.labels = trueLabels();
@@ -74,6 +75,11 @@ void ClassHead::chooseLabels() {
         terms_.ignore(terms_.labels.ne(*loss.vanishing));
     if (loss.target && loss.kind == LossKind::Dlr)
         terms_.sources = terms_.labels;
+    if (loss.targetRank > 0) {
+        terms_.sources = terms_.labels;
+        const at::Tensor others = logits.scatter(1, terms_.sources, -INFINITY);
+        terms_.labels = std::get<1>(others.topk(loss.targetRank, 1)).narrow(1, loss.targetRank - 1, 1);
+    }
     if (const std::optional<int> named = loss.target ? loss.target : loss.vanishing)
         terms_.labels = terms_.labels.new_full({}, *named).expand_as(cleanClasses_);
     if (terms_.counted == 0)
@@ -105,7 +111,7 @@ void ClassHead::takeAsClean(const Outputs &outputs, const at::Tensor &logits, co
     if (settings().kind == LossKind::Feature)
         terms_.labels = logits.clone();
     else
-        chooseLabels();
+        chooseLabels(logits);
     prepareLoss(terms_, logits);
     if (areProbabilities_)
         report_(Note{"probabilities", "The model's scores add up to 1, so they are read as probabilities."});
@@ -119,7 +125,7 @@ void ClassHead::judgeRows(Score &score, const at::Tensor &classes) const {
     score.isRowFooled.assign(static_cast<size_t>(classes.size(0)), false);
     if (loss.kind == LossKind::Feature)
         return;
-    const at::Tensor holdsOut = loss.target ? classes.ne(terms_.labels) : classes.eq(terms_.labels);
+    const at::Tensor holdsOut = loss.target ? classes.ne(terms_.labels) : classes.eq(loss.targetRank > 0 ? terms_.sources : terms_.labels);
     // A class that has only moved has not vanished.
     if (const at::Tensor &isIgnored = loss.vanishing ? isOutsideAim_ : terms_.isIgnored; isIgnored.defined())
         holdsOut.masked_fill_(isIgnored, false);
@@ -127,7 +133,8 @@ void ClassHead::judgeRows(Score &score, const at::Tensor &classes) const {
     for (size_t row = 0; const double cells : holding.elements())
         score.isRowFooled[row++] = cells == 0;
     // Lovász's loss stands for mIoU, which may fall while more cells are right.
-    if (loss.against == Reference::Truth && !loss.target && !loss.vanishing && loss.kind != LossKind::Lovasz)
+    if (terms_.ranksByCells ||
+        (loss.against == Reference::Truth && !loss.target && !loss.vanishing && loss.kind != LossKind::Lovasz))
         score.rowRightCells.assign(holding.elements().begin(), holding.elements().end());
     if (loss.target && truth_.labels.defined() &&
         classes.dim() == 2) { // The way there may lead through the true class.

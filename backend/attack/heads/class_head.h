@@ -34,7 +34,7 @@ protected:
 private:
     const LossSettings &settings() const { return terms_.settings; }
     void takeAsClean(const Outputs &outputs, const at::Tensor &logits, const at::Tensor &classes);
-    void chooseLabels();
+    void chooseLabels(const at::Tensor &logits);
     at::Tensor trueLabels();
     void judgeRows(Score &score, const at::Tensor &classes) const;
 

@@ -23,11 +23,17 @@ constexpr double LeastPull = 1e-6;
 constexpr double SaturatingLead = 17;
 
 bool isCrossEntropy(LossKind kind) {
-    return kind != LossKind::Margin && kind != LossKind::Dlr && kind != LossKind::Lovasz && kind != LossKind::Feature;
+    return kind != LossKind::Margin && kind != LossKind::Dlr && kind != LossKind::Lovasz && kind != LossKind::Feature &&
+           kind != LossKind::Spherical;
 }
 
 /// A targeted attack lowers its target's loss.
-double signOf(const LossTerms &terms) { return terms.settings.target ? -1 : 1; }
+double signOf(const LossTerms &terms) { return terms.settings.target || terms.settings.targetRank > 0 ? -1 : 1; }
+
+/// The cells that are not yet as the attack wants them.
+at::Tensor holdsOut(const at::Tensor &logits, const LossTerms &terms) {
+    return std::get<1>(logits.max(1, true)).eq(terms.labels).ne(terms.settings.target.has_value());
+}
 
 at::Tensor meanByRow(const at::Tensor &cells, const LossTerms &terms) {
     return terms.masked(cells).flatten(1).sum(1, false, at::kDouble).div(signOf(terms) * terms.counted);
@@ -48,8 +54,13 @@ at::Tensor cellWeights(const at::Tensor &logProbabilities, const LossTerms &term
     const bool isTargeted = terms.settings.target.has_value();
     if (terms.settings.kind == LossKind::SegPgd) {
         const double ofDone = std::min(progress, 1.0) / 2;
-        const at::Tensor isRight = std::get<1>(logProbabilities.max(1, true)).eq(terms.labels);
-        return isRight.ne(isTargeted).to(logProbabilities.scalar_type()).mul_(1 - 2 * ofDone).add_(ofDone);
+        return holdsOut(logProbabilities, terms).to(logProbabilities.scalar_type()).mul_(1 - 2 * ofDone).add_(ofDone);
+    }
+    if (terms.settings.kind == LossKind::MaskedCe)
+        return holdsOut(logProbabilities, terms).to(logProbabilities.scalar_type());
+    if (terms.settings.kind == LossKind::JensenShannon) { // It depends on the label's p alone: p log(1 + 1/p) / 2.
+        const at::Tensor own = logProbabilities.gather(1, terms.labels).clamp_min_(std::log(FLT_MIN));
+        return own.exp().mul_(at::softplus(own.neg())).div_(2);
     }
     if (terms.settings.kind == LossKind::CosPgd) {
         const at::Tensor length = at::linalg_vector_norm(logProbabilities.exp(), 2, 1, true);
@@ -73,9 +84,19 @@ at::Tensor margins(const at::Tensor &logits, const LossTerms &terms) {
 
 /// APGD-T's (Croce and Hein, 2020): the source's lead on the target, over the first's lead on the third and fourth.
 at::Tensor targetedRatios(const at::Tensor &logits, const LossTerms &terms) {
+    const at::Tensor lead = logits.gather(1, terms.sources).sub(logits.gather(1, terms.labels));
+    if (logits.size(1) < 4)
+        return lead;
     const at::Tensor best = std::get<0>(logits.topk(4, 1));
     const at::Tensor spread = best.narrow(1, 0, 1).sub(best.narrow(1, 2, 2).mean(1, /*keepdim=*/true));
-    return logits.gather(1, terms.sources).sub(logits.gather(1, terms.labels)).div(spread.add(1e-12));
+    return lead.div(spread.add(1e-12));
+}
+
+/// Minus the label's logit over the length of all. Only cells that hold out pass a gradient on.
+at::Tensor sphericalLosses(const at::Tensor &logits, const LossTerms &terms) {
+    const at::Tensor losses =
+        logits.gather(1, terms.labels).div(at::linalg_vector_norm(logits, 2, 1, true).clamp_min(1e-12)).neg();
+    return at::where(holdsOut(logits.detach(), terms), losses, losses.detach());
 }
 
 /// Berman et al., 2018, averaged over the classes that the labels have. Once the errors are ranked, it is linear in
@@ -132,6 +153,8 @@ at::Tensor recordedByRow(const at::Tensor &logits, const LossTerms &terms) {
         return featureDistanceByRow(logits, terms);
     if (terms.settings.kind == LossKind::Lovasz)
         return lovaszByRow(logits, terms);
+    if (terms.settings.kind == LossKind::Spherical)
+        return meanByRow(sphericalLosses(logits, terms), terms);
     if (terms.sources.defined())
         return meanByRow(targetedRatios(logits, terms), terms);
     if (!isCrossEntropy(terms.settings.kind))
@@ -194,6 +217,8 @@ std::pair<int, int> workingCopies(LossKind kind) {
     case LossKind::Bce:
         return {1, 3};
     case LossKind::SegPgd:
+    case LossKind::MaskedCe:
+    case LossKind::JensenShannon:
     case LossKind::Hardest:
         return {1, 7};
     case LossKind::CosPgd:

@@ -1,11 +1,11 @@
 #include "attack/loop/attack_loop.h"
 
+#include "attack/loop/attack_result.h"
 #include "attack/loop/checkpoints.h"
 #include "attack/loop/previews.h"
 #include "attack/loop/worst_points.h"
 #include "core/errors.h"
 #include "graph/tensor_array.h"
-#include "protocol/verdicts.h"
 
 #include <ranges>
 
@@ -41,7 +41,7 @@ public:
             throw;
         }
         scores.attacked = std::move(endScore_);
-        scoreResult(scores, watchers);
+        result().score(scores, watchers);
         if (job_.audited) {
             restore(*job_.audited);
             context_.report(AuditPass{scoreOf(point_).prediction});
@@ -52,6 +52,8 @@ public:
 private:
     bool searches() const { return infoOf(settings_.method).searches; }
     Tensors identity() const { return perturbation_->identity(objective_.info().pixelType); }
+    AttackResult result() const { return {context_, objective_, *perturbation_, point_, state_.start}; }
+
     Score scoreOf(const Tensors &point) { return objective_.predict(perturbation_->pixels(point), 0); }
 
     void resetAttack() {
@@ -244,49 +246,7 @@ private:
         const bool isBetweenStarts = state_.best && state_.steps == state_.start * settings_.steps;
         takePartialResult();
         state_.start = isBetweenStarts ? BestOfAllStarts : state_.start;
-        reportResult(perturbation_->roundsUpFrom(point_));
-    }
-
-    void reportResult(float roundsUpFrom) {
-        if (state_.best)
-            state_.best->setFigures(perturbation_->sizeOf(point_).tally());
-        context_.report(
-            Result{.values = toArray<float>(overAllViews(job_.frame, views_, perturbation_->difference(point_))),
-                   .prediction = state_.best,
-                   .start = state_.start,
-                   .roundsUpFrom = roundsUpFrom,
-                   .cameras = job_.frame.cameras});
-    }
-
-    Score scoreWithSize() {
-        Score score = scoreOf(point_);
-        score.setSize(perturbation_->sizeOf(point_));
-        return score;
-    }
-
-    void scoreResult(AttackScores &scores, const AttackWatchers &watchers) {
-        if (watchers.onResult)
-            watchers.onResult(perturbation_->pixels(point_));
-        const PerturbationSize size = perturbation_->sizeOf(point_);
-        scores.attacked.setSize(size);
-        if (job_.purpose != Purpose::Score) {
-            const float upFrom = perturbation_->roundsUpFrom(point_);
-            reportResult(upFrom);
-            perturbation_->roundToLevels(point_, upFrom);
-            scores.rounded = scoreWithSize();
-            context_.report(RoundedPass{scores.rounded.prediction});
-        }
-        if (job_.purpose == Purpose::Rebuild)
-            return;
-        perturbation_->becomeNoise(point_, size);
-        if (watchers.onNoise) {
-            watchers.onNoise(perturbation_->pixels(point_), perturbation_->sizeOf(point_));
-            return;
-        }
-        scores.noise = scoreWithSize();
-        context_.report(NoisePass{scores.noise.prediction.withoutPictures()});
-        if (job_.purpose != Purpose::Score)
-            compareWithNoise(scores.tallies(settings_.eps), context_.report);
+        result().report(state_.best, perturbation_->roundsUpFrom(point_));
     }
 
     const JobContext &context_;
@@ -309,7 +269,8 @@ private:
 } // namespace
 
 AttackScores runAttack(const JobContext &context, Objective &objective, const AttackWatchers &watchers) {
-    return AttackLoop(context, objective).run(watchers);
+    return context.job.spec.attack.isWorstCase() ? runWorstCase(context, objective, watchers)
+                                                 : AttackLoop(context, objective).run(watchers);
 }
 
 } // namespace blindspot

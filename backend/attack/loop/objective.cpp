@@ -14,6 +14,10 @@ void average(Score &mean, const Score &next, int earlierPasses) {
         mean = next;
         return;
     }
+    if (earlierPasses == 1)
+        mean.rowFooledShares.assign(mean.isRowFooled.begin(), mean.isRowFooled.end());
+    for (size_t row = 0; double &share : mean.rowFooledShares)
+        share += ((next.isRowFooled[row++] ? 1 : 0) - share) / (earlierPasses + 1);
     std::vector<double> byRow = mean.rowLosses;
     for (size_t row = 0; row < byRow.size(); ++row)
         byRow[row] += (next.rowLosses[row] - byRow[row]) / (earlierPasses + 1);
@@ -26,19 +30,33 @@ Objective::Objective(JobContext context, const Model::Options &options, int inpu
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
       model_(makeModel(context_, options)), info_(model_->info()),
       head_(makeHeads({spec_, frame_, info_.outputs, context_.report, info_.valueBytes}, info_.heads)),
+      stages_(stagesFor(spec_, info_)), passes_(passesFor(spec_, info_)),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())), isSkipped_(frame_.cameras.size()) {
     for (SelectedView &view : views_) {
         if (view.index >= frame_.ownViewCount()) // A filler would take its share of an L2 ball.
             view.mask = view.mask.new_zeros(view.mask.sizes());
     }
+    if (passes_ != spec_.loss.passes)
+        context_.report(Note{"averaged", "The model draws random numbers, so each loss and gradient is the mean of " +
+                                             std::to_string(passes_) +
+                                             " passes. The figures are of a draw that the attacks never saw."});
     model_->plan(memoryFor(inputCopies));
 } catch (const c10::OutOfMemoryError &) {
     throw OverBudget("The model's weights do not fit in the memory that is free, so no budget would do.");
 }
 
 Model::CallerMemory Objective::memoryFor(int inputCopies) const {
-    const Head::Memory head = head_->memory();
-    const bool maySkipViews = hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly);
+    Head::Memory head = head_->memory();
+    int64_t stageBytes = 0;
+    for (const Stage &stage : stages_) {
+        const std::unique_ptr<Head> own = stage.loss.targetRank <= 1 ? headOf(stage) : nullptr;
+        const Head::Memory ofStage = own ? own->memory() : Head::Memory();
+        stageBytes = std::max(stageBytes, ofStage.heldBytes + 2 * info_.outputBytes);
+        head.workingBytes = std::max(head.workingBytes, ofStage.workingBytes);
+    }
+    head.heldBytes += stageBytes;
+    const bool maySkipViews =
+        hasIndependentViews() && (spec_.attack.restarts > 1 || spec_.attack.stopsEarly || !stages_.empty());
     // Between steps come the gradients, or the result for all views, and a little to work them out in.
     const int64_t resultBytes = info_.viewBytes * (std::ssize(frame_.cameras) + 2) +
                                 (spec_.isGradient() || infoOf(spec_.attack.method).needsCopy ? info_.inputBytes : 0);
@@ -47,7 +65,7 @@ Model::CallerMemory Objective::memoryFor(int inputCopies) const {
     const int64_t historyBytes = passesOn ? 2 * info_.outputBytes : 0;
     // A search holds the result of its best trial and that of the present one, and a third of one to rank the pixels.
     const int64_t searchBytes = spec_.search ? info_.viewBytes * std::ssize(frame_.cameras) * 7 / 3 : 0;
-    return {.heldBytes = (inputCopies + (spec_.loss.passes > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
+    return {.heldBytes = (inputCopies + (passes_ > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
                          searchBytes + (maySkipViews ? info_.outputBytes : 0) + historyBytes,
             .lossBytes = head.workingBytes,
             .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes,
@@ -59,8 +77,48 @@ uint64_t Objective::seedOf(const JobSpec &spec, int pass, int repeat) {
     return repeat == 0 ? seed : deriveSeed(seed, static_cast<uint64_t>(repeat));
 }
 
+Breakdown Objective::breakdown() const {
+    Breakdown breakdown = model_->breakdown();
+    breakdown.stepSeconds *= static_cast<double>(passes_) / spec_.loss.passes;
+    std::ranges::transform(stages_, std::back_inserter(breakdown.stages), &Stage::cost);
+    return breakdown;
+}
+
+/// Null if the head has no such loss.
+std::unique_ptr<Head> Objective::headOf(const Stage &stage) const try {
+    JobSpec spec = spec_;
+    spec.loss = stage.loss;
+    return makeHeads({spec, frame_, info_.outputs, [](const Event &) {}, info_.valueBytes}, info_.heads);
+} catch (const BadInput &) {
+    return nullptr;
+}
+
+bool Objective::follow(const Stage *stage) try {
+    stageHead_.reset();
+    stageHead_ = stage != nullptr ? headOf(*stage) : nullptr;
+    if (stageHead_)
+        stageHead_->evaluate(cleanOutputs_, nullptr, 0);
+    return stageHead_ != nullptr;
+} catch (const BadInput &) {
+    stageHead_.reset();
+    return false;
+}
+
+void Objective::rememberClean(const Outputs &outputs) {
+    if (stages_.empty() || !cleanOutputs_.empty())
+        return;
+    for (const auto &[name, output] : outputs)
+        cleanOutputs_[name] = output.clone();
+}
+
+void Objective::takeClean(const Outputs &outputs) {
+    rememberClean(outputs);
+    head_->evaluate(outputs, nullptr, 0);
+}
+
 Score Objective::evaluate(const Outputs &outputs, Outputs *gradients, double progress) {
-    Score score = head_->evaluate(outputs, gradients, progress);
+    rememberClean(outputs);
+    Score score = (stageHead_ ? stageHead_ : head_)->evaluate(outputs, gradients, progress);
     if (spec_.object)
         judgeObject(*spec_.object, score);
     score.tally.totals[total::FooledFrames] = score.isFooled() ? 1 : 0;
@@ -94,12 +152,20 @@ bool Objective::isFooled(const Score &score) const {
 
 Score Objective::predict(const Tensors &pixels, int pass, Outputs *kept) {
     Score score;
-    for (int repeat = 0; repeat < spec_.loss.passes; ++repeat)
+    for (int repeat = 0; repeat < passes_; ++repeat)
         model_->predict(pixels, seedOf(pass, repeat), [&](const Outputs &outputs) {
             average(score, evaluate(outputs, nullptr, 0), repeat);
             for (const auto &[name, output] : kept != nullptr && repeat == 0 ? outputs : Outputs())
                 (*kept)[name] = output.clone();
         });
+    return score;
+}
+
+Score Objective::query(const Tensors &pixels, int pass) {
+    Score score;
+    for (int repeat = 0; repeat < passes_; ++repeat)
+        model_->query(pixels, seedOf(pass, repeat),
+                      [&](const Outputs &outputs) { average(score, evaluate(outputs, nullptr, 0), repeat); });
     return score;
 }
 
@@ -111,13 +177,13 @@ void Objective::skipViews(const Tensors &pixels, const std::vector<bool> &isSkip
 
 Objective::Gradient Objective::rawGradient(const Tensors &inputs, const Pass &pass) {
     Gradient mean;
-    for (int repeat = 0; repeat < spec_.loss.passes; ++repeat) {
+    for (int repeat = 0; repeat < passes_; ++repeat) {
         Score score;
         Tensors gradients = model_->pullBack(inputs, seedOf(pass.number, repeat), [&](const Outputs &outputs) {
             Outputs ofOutputs;
             score = evaluate(outputs, &ofOutputs, pass.progress);
-            for (const auto &[name, gradient] : spec_.loss.passes > 1 ? ofOutputs : Outputs())
-                gradient.div_(spec_.loss.passes);
+            for (const auto &[name, gradient] : passes_ > 1 ? ofOutputs : Outputs())
+                gradient.div_(passes_);
             return ofOutputs;
         });
         average(mean.score, score, repeat);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attack/heads/head.h"
+#include "attack/methods/stages.h"
 #include "attack/model/model.h"
 #include "attack/view.h"
 
@@ -31,6 +32,15 @@ public:
     const Model::Info &info() const { return info_; }
     const Head &head() const { return *head_; }
     const std::vector<SelectedView> &views() const { return views_; }
+    /// The worst case's attacks. Empty for any other method.
+    const std::vector<Stage> &stages() const { return stages_; }
+
+    Breakdown breakdown() const;
+
+    /// From now on, scores and gradients are of that stage's loss, or with null, of the job's again. Only once the
+    /// clean outputs are known. Returns false if the loss has nothing to be taken over in this frame.
+    bool follow(const Stage *stage);
+
     /// Whether each view has a row of the output, and a part of the loss, to itself.
     bool hasIndependentViews() const { return info_.hasIndependentRows && head_->isSumOverRows(); }
     /// Views that are independent, and not selected, do not count: no attack could fool them.
@@ -40,10 +50,13 @@ public:
     uint64_t seedOf(int pass, int repeat = 0) const { return seedOf(spec_, pass, repeat); }
 
     /// Takes the clean prediction from another Objective on this frame, whose model had another past.
-    void takeClean(const Outputs &outputs) { head_->evaluate(outputs, nullptr, 0); }
+    void takeClean(const Outputs &outputs) ;
     /// Otherwise the first pixels given to any of these three are taken for the clean ones.
     /// Copies the outputs of the first of its passes to `kept`, unless that is null.
     Score predict(const Tensors &pixels, int pass, Outputs *kept = nullptr);
+    /// As predict(), but only the rows of views that are not skipped are new.
+    Score query(const Tensors &pixels, int pass);
+
     /// Finite, and zero outside the selection. Fills in the step's prediction and gradient heatmap.
     Gradient gradient(const Tensors &pixels, const Pass &pass, Step &step);
     /// As the model gives it, also for a job whose inputs are the weights.
@@ -53,6 +66,8 @@ public:
 
 private:
     Model::CallerMemory memoryFor(int inputCopies) const;
+    std::unique_ptr<Head> headOf(const Stage &stage) const;
+    void rememberClean(const Outputs &outputs);
     Score evaluate(const Outputs &outputs, Outputs *gradients, double progress);
     void judgeObject(const ChosenObject &object, Score &score);
     void explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &zeroViews);
@@ -63,6 +78,10 @@ private:
     std::unique_ptr<Model> model_;
     Model::Info info_;
     std::unique_ptr<Head> head_;
+    std::vector<Stage> stages_;
+    std::unique_ptr<Head> stageHead_;
+    Outputs cleanOutputs_; ///< Only if there are stages.
+    int passes_;
     std::vector<SelectedView> views_;
     std::vector<bool> isSkipped_;     ///< By view of the frame.
     std::optional<Prediction> clean_; ///< Only with a chosen object.

@@ -13,7 +13,7 @@ public:
     void step(const Point &here) override { stepAlong(here, here.gradient); }
 };
 
-/// For an overlay, which is only scored.
+/// For an overlay or a corruption, which is only scored.
 class NoSearch : public Attack {
 public:
     using Attack::Attack;
@@ -29,6 +29,9 @@ std::unique_ptr<Attack> makeAttack(const Attack::Setup &setup) {
         return makeMiFgsm(setup);
     case Method::Apgd:
         return makeApgd(setup);
+    case Method::WorstCase:
+        throw std::logic_error("The worst case is several attacks, and has a loop of its own.");
+    case Method::Corruption:
     case Method::Overlay:
         return std::make_unique<NoSearch>(setup);
     case Method::Pgd:

@@ -171,6 +171,14 @@ public:
         });
     }
 
+    void query(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) override {
+        const auto onOutput = [&](const at::Tensor &packed) {
+            use(packing_.unpack(packed));
+            return at::Tensor();
+        };
+        engine_.predict(inputs, seed, onOutput, {knownRows_});
+    }
+
     Tensors pullBack(const Tensors &inputs, uint64_t seed,
                      const std::function<Outputs(const Outputs &)> &lossGradients) override {
         const auto onOutput = [&](const at::Tensor &packed) {
@@ -264,6 +272,9 @@ private:
             context_.report(warning);
         if (const std::string &reading = engine.program().graph().reading; !reading.empty())
             context_.report(Note{"output", reading});
+        if (const CallNames &calls = context_.model.straightThroughCalls(); !calls.empty())
+            context_.report(Note{"bpda", "The gradient is passed straight through " + someOf(calls) +
+                                             ", which would hide it. The outputs are the model's own."});
         return engine;
     }
 

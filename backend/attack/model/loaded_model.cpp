@@ -2,6 +2,7 @@
 
 #include "attack/model/soundness.h"
 #include "attack/view.h"
+#include "graph/passes.h"
 #include "graph/tensor_array.h"
 
 namespace blindspot {
@@ -36,6 +37,7 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job, const std::shared_ptr<
             card.arguments,
             card.heads(),
             job.spec.isOfWeights(),
+            job.spec.isStraightThrough(),
             job.frame.pixels.shape(),
             job.frame.viewSizes,
             countsPoints ? job.frame.points.shape()[0] : 0,
@@ -94,6 +96,13 @@ void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> 
     takeFrame(job, past);
 }
 
+void LoadedModel::release() {
+    dropGraph();
+    file_.reset();
+    pixels_ = {};
+    past_.reset();
+}
+
 void LoadedModel::dropGraph() {
     engine_.reset();
     plain_.reset();
@@ -126,6 +135,7 @@ Graph LoadedModel::graph(const Job &job) {
     Graph graph =
         loadModel(source_.path, job.spec.card, job.frame, past_ ? *past_ : Past(), source_.namesWeights, &file);
     warnings_ = inspectGraph(graph);
+    straightThrough_ = source_.isStraightThrough ? passGradientsThrough(graph) : CallNames();
     if (wantsPlain(job))
         plain_.emplace(graph);
     if (mayKeepFile_ && (job.isOneOfMany || std::ranges::any_of(graph.frameInputs, &FrameInput::decidesGraph)))

@@ -29,6 +29,11 @@ public:
     void makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, const Use &use);
     /// For the job that room was last made for. It lasts until room is made again.
     Engine &engine(const Job &job);
+    /// Frees all that it can make again, for another model's sake.
+    void release();
+
+    const StopCheck &stopCheck() const { return checkStop_; }
+
     /// Whether the engine's calls have yet to be compared with the plain ones. Another frame does not make them so.
     bool isCheckDue() const;
     /// Compares them if that is due. Returns true if some were wrong: the engine has then been made again, in the same
@@ -40,6 +45,7 @@ public:
     /// These describe the model once engine() has been called.
     const std::vector<Warning> &warnings() const { return warnings_; }
     const std::optional<PlainAutograd> &plainAutograd() const { return plain_; }
+    const CallNames &straightThroughCalls() const { return straightThrough_; }
     /// These hold what checkCalls() has found so far.
     const CallNames &wrongCalls() const { return options_.plainCalls; }
     const CallNames &uncheckedCalls() const { return checks_.at(keyOf(options_)).findings.unchecked; }
@@ -65,6 +71,7 @@ private:
         std::vector<ArgumentCard> arguments;
         std::vector<OutputCard> heads;
         bool namesWeights = false;
+        bool isStraightThrough = false;
         Shape pixelShape;
         std::vector<Extent> viewSizes;
         int64_t points = 0; ///< If a head has an output for each.
@@ -72,7 +79,7 @@ private:
 
         bool operator==(const Source &) const = default;
         /// All but what comes from the frame.
-        auto model() const { return std::tie(path, modified, size, input, arguments, heads, namesWeights); }
+        auto model() const { return std::tie(path, modified, size, input, arguments, heads, namesWeights, isStraightThrough); }
     };
 
     /// For one model and device, and one choice of kernels and precision.
@@ -110,6 +117,7 @@ private:
     StopCheck checkStop_;
     Source source_;
     std::vector<Warning> warnings_;
+    CallNames straightThrough_;
     std::optional<PlainAutograd> plain_;
     std::shared_ptr<SavedModel> file_;
     bool mayKeepFile_ = false;

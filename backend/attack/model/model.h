@@ -81,12 +81,15 @@ public:
 
     /// `seed` decides what a randomised model draws. The outputs last only as long as the call that is given them.
     virtual void predict(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) = 0;
+    /// The same, without the work of the views that are skipped.
+    virtual void query(const Tensors &inputs, uint64_t seed, const std::function<void(const Outputs &)> &use) = 0;
+
     /// `lossGradients` may be called several times. Its first and last calls get true outputs.
     virtual Tensors pullBack(const Tensors &inputs, uint64_t seed,
                              const std::function<Outputs(const Outputs &)> &lossGradients) = 0;
     /// With their autograd history, for derivatives of a higher order. This keeps to no plan.
     virtual Outputs recordedOutputs(const Tensors &inputs, uint64_t seed) const = 0;
-    /// From now on pullBack() skips these views of the frame, whose pixels will not change. Only with independent rows.
+    /// From now on pullBack() and query() skip these views of the frame, whose pixels will not change. Only with independent rows.
     virtual void skipViews(const Tensors &pixels, uint64_t seed, const std::vector<bool> &isSkipped) = 0;
 
     /// Those that watch() can show under the plan, in the order in which they run.

@@ -35,7 +35,27 @@ public:
     }
 };
 
+/// An overlay that is made anew for each frame.
+class CorruptedViews : public Overlay {
+public:
+    using Overlay::Overlay;
+
+    void start(const Tensors &point, int /*restart*/) const override {
+        const AttackSettings &settings = job_.spec.attack;
+        for (size_t view = 0; view < views_.size(); ++view) {
+            const Array<uint8_t> levels = corruptedView(job_.frame, views_[view].index,
+                                                        {settings.corruption, settings.severity},
+                                                        {settings.seed, job_.spec.frame});
+            divideLevels(point[view].copy_(toTensor(levels).unsqueeze(0).permute({0, 3, 1, 2})));
+        }
+        project(point);
+    }
+};
+
 } // namespace
+std::unique_ptr<Perturbation> makeCorruption(const Job &job, const std::vector<SelectedView> &views) {
+    return std::make_unique<CorruptedViews>(job, views);
+}
 
 std::unique_ptr<Perturbation> makeOverlay(const Job &job, const std::vector<SelectedView> &views) {
     return std::make_unique<Overlay>(job, views);

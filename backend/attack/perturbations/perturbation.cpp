@@ -8,6 +8,8 @@ std::unique_ptr<Perturbation> makePerturbation(const Job &job, const std::vector
     const AttackSettings &settings = job.spec.attack;
     if (settings.method == Method::Overlay)
         return makeOverlay(job, views);
+    if (settings.isCorruption())
+        return makeCorruption(job, views);
     if (settings.isPatch)
         return makePatch(job, views);
     return settings.norm == Norm::L2 ? makeL2Ball(job, views) : std::make_unique<Ball>(job, views);

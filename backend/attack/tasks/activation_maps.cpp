@@ -3,6 +3,8 @@
 #include "graph/card/grid.h"
 #include "graph/tensor_array.h"
 
+#include <ATen/ATen.h>
+
 #include <cmath>
 
 namespace blindspot {

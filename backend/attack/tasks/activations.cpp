@@ -6,6 +6,8 @@
 #include "attack/tasks/tasks.h"
 #include "core/text.h"
 
+#include <ATen/ATen.h>
+
 #include <cmath>
 #include <set>
 

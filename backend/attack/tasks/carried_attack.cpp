@@ -49,7 +49,7 @@ FrameScore CarriedAttack::takeClean(int frame, const AttackSettings &attack) {
 
 FrameScore CarriedAttack::take(int step, std::optional<AttackScores> &scores) {
     const std::div_t at = std::div(step, static_cast<int>(task_.epsList.size()));
-    const AttackSettings attack = context_.job.spec.attack.withEps(task_.epsList[static_cast<size_t>(at.rem)]);
+    const AttackSettings attack = context_.job.spec.atPoint(static_cast<size_t>(at.rem)).attack;
     const int frame = task_.frames.frameAt(at.quot);
     const int inScene = at.quot - task_.frames.pieceAt(at.quot).first;
     const int sinceAttack = task_.attackedFrames > 0 ? std::max(inScene + 1 - task_.attackedFrames, 0) : 0;

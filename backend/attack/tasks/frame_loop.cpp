@@ -132,7 +132,7 @@ FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCo
                             SceneHistory *drive) {
     if (fetched_.first != frame) {
         fetched_ = {-1, {}};
-        fetched_ = {frame, context_.fetchFrame(frame)};
+        fetched_ = {frame, context_.fetchFrame({frame})};
     }
     if (fetched_.second.isSceneLost)
         throw std::runtime_error(fetched_.second.problem);

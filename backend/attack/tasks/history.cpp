@@ -44,7 +44,7 @@ SharedPast SceneHistory::before(int number, const Frame &frame) {
 
 void SceneHistory::walkOver(int number) {
     known_.erase(known_.begin(), known_.find(number));
-    const FetchedFrame fetched = context_->fetchFrame(number);
+    const FetchedFrame fetched = context_->fetchFrame({number});
     if (fetched.isSceneLost)
         throw std::runtime_error("The model needs the scene's earlier frames. " + fetched.problem);
     std::string problem = fetched.problem;

@@ -2,6 +2,7 @@
 
 #include "attack/loop/attack_loop.h"
 #include "attack/tasks/history.h"
+#include "attack/tasks/other_models.h"
 #include "core/errors.h"
 #include "engine/kernels/filter.h"
 #include "graph/model.h"
@@ -65,6 +66,14 @@ int inputCopies(const JobSpec &spec) {
     return spec.is<task::Gradient>() ? 1 : attackCopies(spec.attack) + (spec.is<task::Sweep>() ? 1 : 0);
 }
 
+void attackAndTransfer(const JobContext &context, std::unique_ptr<Objective> objective) {
+    OtherModels others(context);
+    runAttack(context, *objective, {.onResult = others.watcher(context, *objective)});
+    objective.reset();
+    if (const JobSpec &spec = context.job.spec; !spec.transfers.empty() && context.job.purpose != Purpose::Rebuild)
+        context.report(Transferred{others.score(spec.frame, spec.attack.eps)});
+}
+
 void warnOfPrecisionOnCpu(const JobContext &context) {
     if (context.job.spec.precision == Precision::Tf32)
         context.report(Warning{"tf32-unused", "Only GPUs have TF32, so the job runs in float32."});
@@ -77,10 +86,6 @@ void warnOfPrecisionOnCpu(const JobContext &context) {
 
 void runOnFrame(const task::Predict & /*task*/, const JobContext &context, Objective &objective) {
     context.report(CleanPass{objective.predict(objective.cleanPixels(), 0).prediction});
-}
-
-void runOnFrame(const task::Attack & /*task*/, const JobContext &context, Objective &objective) {
-    runAttack(context, objective);
 }
 
 void runOnFrame(const task::Gradient &task, const JobContext &context, Objective &objective) {
@@ -108,6 +113,8 @@ void runTask(JobContext context) {
         context.report(FoundOutputs{listOutputs(spec.model, spec.card, context.job.frame)});
         return;
     }
+    if (spec.stepCount() > 0)
+        OtherModels(context).check();
     const bool isInexact = spec.precision != Precision::Float32 && !spec.is<task::Predict>();
     const bool checksPrecision = isInexact && !context.job.start;
     context.past = pastOfOwnFrame(context, spec.is<task::Plan>() || (spec.isOnDataSet() && !checksPrecision));
@@ -124,7 +131,7 @@ void runTask(JobContext context) {
     if (isInexact && context.device.torchDevice().is_cpu())
         warnOfPrecisionOnCpu(context);
     if (spec.is<task::Plan>() || context.job.isOneOfMany)
-        context.report(objective->model().breakdown());
+        context.report(objective->breakdown());
     if (spec.is<task::Plan>())
         return;
     if (!spec.isOnDataSet() || !exact.signs.empty())
@@ -145,6 +152,8 @@ void runTask(JobContext context) {
                 objective.reset(); // Each frame has its own.
                 context.past.reset();
                 runOnDataSet(task, context);
+            } else if constexpr (std::is_same_v<Kind, task::Attack>) {
+                attackAndTransfer(context, std::move(objective));
             } else if constexpr (!std::is_same_v<Kind, task::Plan> && !std::is_same_v<Kind, task::ListOutputs>) {
                 runOnFrame(task, context, *objective);
             }

@@ -8,10 +8,10 @@ namespace blindspot {
 /// Throws BadInput, OverBudget, what the stop check throws, or std::exception if it fails.
 void runTask(JobContext context);
 
-// The function of each kind of task. A Plan has none, since every job begins with its plan.
+// The function of each kind of task. A Plan has none, since every job begins with its plan, and an Attack has
+// runAttack().
 void runOnFrame(const task::Predict &task, const JobContext &context, Objective &objective);
 void runOnFrame(const task::Gradient &task, const JobContext &context, Objective &objective);
-void runOnFrame(const task::Attack &task, const JobContext &context, Objective &objective);
 /// Takes a gradient, which warns of what is wrong with it, and compares the model's derivative with finite differences.
 void runOnFrame(const task::Check &task, const JobContext &context, Objective &objective);
 

@@ -123,7 +123,7 @@ private:
         Result result{
             .roundsUpFrom = shared_->roundsUpFrom(point_), .curve = frames_.state.curve, .cameras = frame_.cameras};
         if (isWhole) {
-            compareWithNoise(result.curve.front(), context_.report);
+            compareWithNoise(context_.job.spec, result.curve.front(), context_.report);
             showOnOwnFrame(result);
         }
         result.values = toArray<float>(overAllViews(frame_, views_, shared_->difference(point_)));

@@ -27,6 +27,10 @@ json identityOf(const Run &run) {
     identity["data_set"].erase("shard");
     identity["data_set"].erase("listed"); // It follows from the rest, and would crowd that out.
     identity["attack"].erase("overlay");
+    for (json &transfer : identity["transfers"]) {
+        transfer.erase("model");
+        transfer.erase("earlier_frames");
+    }
     identity["model_sha256"] = run.modelSha256();
     identity["overlay_sha256"] = sha256Of(encode(Event(Given{run.job.given})));
     std::set<int> rules;
@@ -121,6 +125,10 @@ void takeTotals(CurvePoint &point, const CurvePoint &from) {
         takeTotals(point.*stage, from.*stage);
     for (size_t since = 0; since < std::min(point.afterwards.size(), from.afterwards.size()); ++since)
         takeTotals(point.afterwards[since], from.afterwards[since]);
+    for (size_t model = 0; model < std::min(point.transfers.size(), from.transfers.size()); ++model)
+        takeTotals(point.transfers[model], from.transfers[model]);
+    for (size_t stage = 0; stage < std::min(point.stages.size(), from.stages.size()); ++stage)
+        takeTotals(point.stages[stage].worst, from.stages[stage].worst);
 }
 
 /// Counts come out the same in any order, but real numbers must be added in that of the frames.
@@ -192,7 +200,7 @@ Run mergedSweep(const std::vector<Shard> &shards) {
             throw BadInput(noUsableFrameText(frame.problem));
         merged.apply(skippedFrameWarning(frame));
     }
-    compareWithNoise(curve.back(), [&](const Event &verdict) { merged.apply(verdict); });
+    compareWithNoise(merged.job.spec, curve.back(), [&](const Event &verdict) { merged.apply(verdict); });
     merged.apply(Result{.curve = curve});
     merged.apply(ended);
     return merged;

@@ -92,6 +92,8 @@ Job searchJob(Job job, Search::Axis axis) {
     AttackSettings &attack = job.spec.attack;
     if (attack.method == Method::Overlay)
         throw BadInput("An overlay is applied as it is, so there is nothing to search for.");
+    if (attack.isCorruption() || attack.isWorstCase())
+        throw BadInput("A search repeats one attack, and no corruption or worst case; take PGD or APGD.");
     if (attack.isPatch && axis != Search::Axis::Pixels)
         throw BadInput("A patch has no eps to search for; search for its smallest share of pixels.");
     attack.stopsEarly = infoOf(attack.method).isIterative; // A trial asks only whether it fools.

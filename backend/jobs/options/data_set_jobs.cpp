@@ -42,7 +42,7 @@ History parseHistory(const std::string &text) {
 
 Job sweepJob(Job job, DataSet frames, std::vector<double> epsList) {
     AttackSettings &attack = job.spec.attack;
-    if (epsList.empty() || attack.isPatch || attack.method == Method::Overlay)
+    if (epsList.empty() || attack.isPatch || !infoOf(attack.method).searches)
         epsList = {attack.eps};
     if (std::ssize(epsList) > INT_MAX / frames.count)
         throw BadInput("The frames times the values of eps are more steps than can be counted.");
@@ -52,7 +52,10 @@ Job sweepJob(Job job, DataSet frames, std::vector<double> epsList) {
     if (!job.frame.earlierFrames)
         frames.sceneSizes.clear();
     attack = sweptTo(attack, epsList.back());
-    job.spec.task = task::Sweep{std::move(frames), std::move(epsList)};
+    task::Sweep sweep{std::move(frames), std::move(epsList)};
+    if (attack.isCorruption())
+        sweep.corruptions = {{attack.corruption, attack.severity}};
+    job.spec.task = std::move(sweep);
     return job;
 }
 
@@ -79,6 +82,8 @@ Job withHistory(Job sweep, History history, int attackedFrames) {
 Job universalJob(Job job, DataSet frames, const std::string &heldOut, int batch) {
     frames.sceneSizes.clear();
     const AttackSettings &attack = job.spec.attack;
+    if (attack.isCorruption() || attack.isWorstCase())
+        throw BadInput("A universal perturbation is trained by PGD or MI-FGSM, and is no corruption or worst case.");
     if (const MethodInfo &method = infoOf(attack.method); method.isAdaptive)
         throw BadInput(std::string(method.label) +
                        " compares losses between steps, which here see different frames; take PGD or MI-FGSM.");

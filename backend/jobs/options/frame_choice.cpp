@@ -72,6 +72,7 @@ FrameChoice chooseFrames(const std::string &subject, const std::string &slice, c
                          const Catalogue &scene) {
     DataSet frames = parseSlice(subject, slice, scene.frameCount());
     frames.isInClassOrder = scene.kind == SceneKind::LabelledImages;
+    frames.isOfScenes = scene.kind == SceneKind::NuScenes;
     frames.sha256 = sha256OfNames(scene);
     const std::string wanted = split.empty() ? defaultSplit(scene) : split;
     if (!scene.hasSplits()) {

@@ -7,8 +7,8 @@
 namespace blindspot {
 
 std::vector<SeriesJob> epsSeries(const Job &job, const std::string &list) {
-    if (job.spec.attack.isPatch)
-        throw BadInput("A patch has no eps to vary.");
+    if (job.spec.attack.isPatch || job.spec.attack.isCorruption())
+        throw BadInput(job.spec.attack.isPatch ? "A patch has no eps to vary." : "A corruption has no eps to vary.");
     const std::vector<double> amounts = parseEpsList("Eps", list, job.spec.attack.norm);
     if (amounts.size() < 2)
         throw BadInput("A series needs two or more values of eps, such as 2/255, 4/255, 8/255.");

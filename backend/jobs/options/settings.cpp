@@ -198,12 +198,16 @@ template <class Part> void appendSettings(std::vector<Setting> &all, Part JobSpe
 
 /// Fills in what follows from the settings that were chosen.
 void complete(AttackSettings &attack, bool hasStepSize) {
+    if (attack.corruption != Corruption::None) {
+        attack = corruptionSettings({attack.corruption, attack.severity}, attack.seed);
+        return;
+    }
     if (attack.isPatch)
         attack.eps = 1;
     if (!hasStepSize)
         attack.stepSize = usualStepSize(attack);
     if (!infoOf(attack.method).isIterative) {
-        attack.steps = 1;
+        attack.steps = attack.isWorstCase() ? MostStages : 1;
         attack.stepSize = attack.eps;
     }
     attack.randomStart = attack.randomStart && infoOf(attack.method).startsRandomly;
@@ -214,6 +218,8 @@ void complete(AttackSettings &attack, bool hasStepSize) {
 bool Setting::appliesTo(const JobSpec &spec) const {
     if (spec.attack.method == Method::Overlay && group == Group::Attack)
         return option == "--seed";
+    if (spec.attack.corruption != Corruption::None && group == Group::Attack)
+        return option == "--seed" || option == "--corruption" || option == "--severity";
     return !isUsed || isUsed(spec);
 }
 
@@ -283,14 +289,37 @@ std::string formatEps(double eps, Norm norm) {
                : shortestText(eps);
 }
 
+std::string amountLabel(const AttackSettings &attack) {
+    if (!attack.isCorruption())
+        return "ε " + formatEps(attack.eps, attack.norm);
+    return std::string(choiceOf(attack.corruption).label) + ", " + std::string(choiceOf(attack.severity).label);
+}
+
+std::string atAmountText(const AttackSettings &attack) {
+    return (attack.isCorruption() ? "under " : "at ") + amountLabel(attack);
+}
+
+AttackSettings corruptionSettings(CorruptionLevel level, int64_t seed) {
+    return {.eps = 1,
+            .stepSize = 0,
+            .steps = 1,
+            .randomStart = false,
+            .seed = seed,
+            .method = Method::Corruption,
+            .corruption = level.kind,
+            .severity = level.severity};
+}
+
 std::string shortestText(double value) {
     return QString::number(value, 'g', QLocale::FloatingPointShortest).toStdString();
 }
 
 std::string methodName(const AttackSettings &attack) {
     std::string name(choiceOf(attack.method).label);
-    if (attack.method == Method::Overlay)
+    if (!infoOf(attack.method).searches)
         return name;
+    if (attack.isWorstCase() && !attack.isPatch)
+        name = lowerCase(name);
     return attack.isPatch ? name + " patch" : (attack.norm == Norm::L2 ? "L2 " : "L∞ ") + name;
 }
 

@@ -57,6 +57,14 @@ AttackSettings sweptTo(const AttackSettings &attack, double eps);
 double parseEps(const std::string &subject, const std::string &text, Norm norm);
 /// "8/255", or "3" for L2.
 std::string formatEps(double eps, Norm norm);
+/// "ε 8/255", or "fog, moderate".
+std::string amountLabel(const AttackSettings &attack);
+
+/// "at ε 8/255", or "under fog, moderate".
+std::string atAmountText(const AttackSettings &attack);
+
+AttackSettings corruptionSettings(CorruptionLevel level, int64_t seed);
+
 /// With as few digits as give the same bits again.
 std::string shortestText(double value);
 

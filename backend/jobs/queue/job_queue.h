@@ -23,7 +23,7 @@ struct ListedRun {
     bool isAtRest() const { return state == RunState::Ended && run.hasArrays; }
     bool canContinue() const {
         return isAtRest() && run.result && run.isAttackOnFrame() && infoOf(run.job.spec.attack.method).searches &&
-               !run.job.spec.search;
+               !run.job.spec.search && !run.job.spec.attack.isWorstCase();
     }
     bool canTrace() const { return isAtRest() && run.result && run.isAttackOnFrame(); }
     bool canResume() const { return state == RunState::Ended && run.canResume(); }

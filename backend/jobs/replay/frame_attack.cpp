@@ -37,8 +37,10 @@ Job frameAttackJob(const Run &run, const Step &step, const InputOptions &options
                        .method = Method::Overlay,
                        .overlay = std::string(PerturbationFile)};
     } else {
-        spec.attack = spec.attack.withEps(scored.eps);
+        spec.attack = spec.atPoint(spec.pointOf(step)).attack;
     }
+    for (Transfer &to : spec.transfers)
+        to.earlierFrames = loadInputs({to.model, spec.scene, scored.frame}, {.card = to.card}).job.spec.earlierFrames;
     spec.task = task::Attack{};
     spec.device = devicesIn(spec.device).front();
     spec.frame = scored.frame;

@@ -39,6 +39,7 @@ Replay Replay::toTrace(const Run &stored) {
     Job job = stored.jobAgain();
     job.purpose = Purpose::Trace;
     job.isTiled = false;
+    job.spec.transfers.clear();
     job.audited = stored.resultAsCheckpoint();
     if (!job.audited)
         throw BadInput("Only the result of an attack on one frame can be followed through the model.");
@@ -48,6 +49,8 @@ Replay Replay::toTrace(const Run &stored) {
 Replay Replay::toRebuild(const Run &stored, int steps, const std::optional<Checkpoint> &known) {
     if (stored.job.spec.isOnDataSet())
         throw BadInput("The steps of a run on a data set cannot be rebuilt; attack the one frame instead.");
+    if (stored.job.spec.attack.isWorstCase())
+        throw BadInput("A step of the worst case is a whole attack, so it has no one gradient to rebuild.");
     if (!stored.isAttack() || steps < 1 || steps > std::ssize(stored.steps))
         throw BadInput("There is no step " + std::to_string(steps) + " to rebuild; the run has taken " +
                        std::to_string(stored.isAttack() ? stored.steps.size() : 0) + " steps of an attack.");

@@ -161,6 +161,12 @@ double Verifier::onePassTolerance() const {
                                                                         : tolerance_;
 }
 
+void Verifier::compareTransfers(const std::vector<CurvePoint> &stored, const std::vector<CurvePoint> &again) {
+    for (size_t model = 0; model < std::min(stored.size(), again.size()); ++model)
+        compare("the transfer to model " + std::to_string(model + 1), predictionOf(stored[model].attacked),
+                predictionOf(again[model].attacked), tolerance_);
+}
+
 void Verifier::compareResult(const Result &stored, const Result &again) {
     if (stored.prediction && again.prediction)
         compare("the result", *stored.prediction, *again.prediction, tolerance_);
@@ -170,9 +176,11 @@ void Verifier::compareResult(const Result &stored, const Result &again) {
     requireSame(isSameIfKept(stored.values, again.values) &&
                     std::ranges::equal(stored.arrays, again.arrays, areIdentical),
                 "the result", "its values are not the stored ones");
-    for (size_t point = 0; point < std::min(stored.curve.size(), again.curve.size()); ++point)
+    for (size_t point = 0; point < std::min(stored.curve.size(), again.curve.size()); ++point) {
         compare("the figures over all frames", predictionOf(stored.curve[point].attacked),
                 predictionOf(again.curve[point].attacked), tolerance_);
+        compareTransfers(stored.curve[point].transfers, again.curve[point].transfers);
+    }
     if (isIdentical_ || hasDiffered())
         return;
     if (stored_.isAttack() && !keepsToItsBounds(stored.values, stored_.job))
@@ -215,6 +223,8 @@ void Verifier::take(const Event &event) {
         compareStep(*step);
     } else if (const auto *trial = std::get_if<Trial>(&event)) {
         compareTrial(*trial);
+    } else if (const auto *transferred = std::get_if<Transferred>(&event)) {
+        compareTransfers(stored_.transferred, transferred->scores);
     } else if (const auto *traced = std::get_if<Activations>(&event)) {
         compareActivations(stored_.activations.value_or(Activations()), *traced);
     } else if (const auto *result = std::get_if<Result>(&event); result != nullptr && stored_.result) {

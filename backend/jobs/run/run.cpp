@@ -44,6 +44,7 @@ struct Applier {
     void operator()(const Provenance &event) const { addOnce(run.provenance, event); }
     void operator()(const Preview &event) const { run.preview = event; }
     void operator()(const Activations &event) const { run.activations = event; }
+    void operator()(const Transferred &event) const { run.transferred = event.scores; }
     void operator()(const AuditPass & /*unused*/) const {}
     void operator()(const FoundOutputs & /*unused*/) const {}
     void operator()(const ViewGradient & /*unused*/) const {}
@@ -91,6 +92,7 @@ struct Applier {
         run.rounded.reset();
         run.noise.reset();
         run.activations.reset();
+        run.transferred.clear();
         std::erase_if(run.warnings, [](const Warning &of) { return of.code == Warning::NoBetterThanNoise; });
         run.ended.reset();
     }
@@ -105,6 +107,8 @@ void narrowCurve(std::vector<CurvePoint> &curve, const std::string &head) {
     for (CurvePoint &point : curve) {
         for (Tally *tally : {&point.clean, &point.attacked, &point.noise})
             *tally = tallyOfHead(*tally, head);
+        for (StageScore &stage : point.stages)
+            stage.worst = tallyOfHead(stage.worst, head);
         narrowCurve(point.afterwards, head);
     }
 }
@@ -143,6 +147,8 @@ std::vector<Event> Run::events() const {
         all.emplace_back(RoundedPass{*rounded});
     if (noise)
         all.emplace_back(NoisePass{*noise});
+    if (!transferred.empty())
+        all.emplace_back(Transferred{transferred});
     if (activations)
         all.emplace_back(*activations);
     if (ended && ended->outcome != Outcome::Interrupted)
@@ -322,7 +328,7 @@ double Run::recentStepSeconds() const {
 }
 
 std::optional<double> Run::secondsLeft() const {
-    if (steps.empty())
+    if (steps.empty() || (isAttackOnFrame() && job.spec.attack.isWorstCase())) // Its attacks differ in length.
         return {};
     // An attack ends with three forward passes, which take about a step.
     return recentStepSeconds() / static_cast<double>(devicesIn(device()).size()) *

@@ -56,6 +56,7 @@ struct Run {
     std::optional<Found> found;
     std::optional<Preview> preview; ///< The newest, until the run has a result.
     std::optional<Activations> activations;
+    std::vector<CurvePoint> transferred; ///< Of an attack on one frame. A sweep's are in its curve.
     /// The figures that it first finished with. Continuing it does not move its point on a series' curve.
     std::optional<Prediction> firstFigures;
     std::optional<Checkpoint> checkpoint; ///< The newest, until the run has finished.

@@ -58,6 +58,16 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
         words.add("--precision", lowerCase(precisionName(spec.precision)));
 }
 
+/// Each value that it has in a sweep, once.
+std::string textOverPoints(const Setting &setting, const JobSpec &spec) {
+    std::vector<std::string> all;
+    for (size_t point = 0; point < spec.pointCount(); ++point) {
+        if (const std::string text = setting.get(spec.atPoint(point)); std::ranges::count(all, text) == 0)
+            all.push_back(text);
+    }
+    return joined(all, ",");
+}
+
 /// Eps, the step size, the steps and the seed are given even at their defaults.
 void addSettings(Words &words, const JobSpec &spec) {
     constexpr auto Always = std::to_array<std::string_view>({"--eps", "--step-size", "--steps", "--seed"});
@@ -68,12 +78,10 @@ void addSettings(Words &words, const JobSpec &spec) {
         if (!setting.appliesTo(spec) || followsFromObjects || (spec.search && setting.option == "--early-stop") ||
             (!isAttack && setting.group == Setting::Group::Attack && setting.option != "--seed"))
             continue;
-        std::string text = setting.get(spec);
-        if (setting.option == "--eps" && spec.epsList().size() > 1) {
-            std::vector<std::string> all;
-            for (const double eps : spec.epsList())
-                all.push_back(formatEps(eps, spec.attack.norm));
-            text = joined(all, ",");
+        const std::string text = setting.option == "--eps" ? textOverPoints(setting, spec) : setting.get(spec);
+        if (spec.attack.isCorruption() && (setting.option == "--corruption" || setting.option == "--severity")) {
+            words.add(setting.option, textOverPoints(setting, spec));
+            continue;
         }
         if (text == setting.get({}) && (!isAttack || std::ranges::count(Always, setting.option) == 0))
             continue;
@@ -161,6 +169,8 @@ CommandText commandFor(const Run &run, const std::string &project, RunId id) {
     addInput(words, {spec, run.job.frame}, project + ':' + std::to_string(id));
     addSettings(words, spec);
     addObjectAndSearch(words, spec);
+    for (const Transfer &to : spec.transfers)
+        words.add("--transfer-to", to.model);
     if (spec.isOnDataSet())
         addDataSet(words, run, *spec.dataSet());
     if (spec.isGradient()) {

@@ -14,21 +14,24 @@ using Column = std::pair<std::string, Prediction>;
 
 std::vector<Column> columnsOf(const Run &run) {
     std::vector<Column> columns;
-    for (const CurvePoint &point : run.curve()) {
+    const JobSpec &spec = run.job.spec;
+    const std::string changed = spec.attack.isCorruption() ? "Corrupted" : "Attacked";
+    for (size_t place = 0; const CurvePoint &point : run.curve()) {
+        const AttackSettings attack = spec.atPoint(place++).attack;
         if (columns.empty() && point.clean.frames() > 0)
             columns.emplace_back("Clean", predictionOf(point.clean));
         if (point.attacked.frames() == 0)
             continue;
-        columns.emplace_back(run.curve().size() > 1 ? "ε " + formatEps(point.eps, run.job.spec.attack.norm)
-                                                    : "Attacked",
+        columns.emplace_back(run.curve().size() > 1 ? amountLabel(attack) : changed,
                              predictionOf(point.attacked));
-        columns.emplace_back("Noise of that size", predictionOf(point.noise));
+        if (!attack.isCorruption() || run.curve().size() == 1)
+            columns.emplace_back("Noise of that size", predictionOf(point.noise));
     }
     if (run.job.spec.isOnDataSet() || !run.clean)
         return columns;
     columns.emplace_back("Clean", *run.clean);
     if (run.isAttack() && run.latestPrediction() != nullptr)
-        columns.emplace_back("Attacked", *run.latestPrediction());
+        columns.emplace_back(changed, *run.latestPrediction());
     if (run.rounded)
         columns.emplace_back("Rounded to 8 bits", *run.rounded);
     if (run.noise)

@@ -51,9 +51,11 @@ std::string settingCell(const Setting &setting, const JobSpec &spec) {
 
 std::string epsListText(const JobSpec &spec) {
     std::vector<std::string> all;
-    for (const double eps : spec.epsList())
-        all.push_back(formatEps(eps, spec.attack.norm));
-    return joined(all);
+    for (size_t point = 0; point < spec.epsList().size(); ++point) {
+        const AttackSettings own = spec.atPoint(point).attack;
+        all.push_back(own.isCorruption() ? amountLabel(own) : formatEps(own.eps, own.norm));
+    }
+    return joined(all, spec.attack.isCorruption() ? "; " : ", ");
 }
 
 std::string sweptHistoryText(const JobSpec &spec) {
@@ -73,16 +75,16 @@ const std::vector<std::string> &runColumns() {
 
 std::vector<RunCell> runCells(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    const bool hasEps = !spec.isGradient() && !spec.attack.isPatch;
+    const bool hasEps = !spec.isGradient() && !spec.attack.isPatch && !spec.attack.isCorruption();
     const auto steps = spec.isOnDataSet() ? spec.attack.steps : static_cast<int>(run.steps.size());
     std::vector<RunCell> cells{{kindText(spec)},
                                {modelName(spec)},
                                {sceneText(spec)},
                                {framesOfText(spec), 1.0 * spec.frame},
-                               {spec.isGradient() ? "" : methodName(spec.attack)},
+                               {spec.isGradient() ? "" : (spec.attack.isCorruption() ? amountLabel(spec.attack) : methodName(spec.attack))},
                                hasEps ? RunCell{formatEps(spec.attack.eps, spec.attack.norm), spec.attack.eps}
                                       : RunCell(),
-                               spec.isGradient() ? RunCell() : RunCell{std::to_string(steps), 1.0 * steps},
+                               spec.isGradient() || spec.attack.isWorstCase() ? RunCell() : RunCell{std::to_string(steps), 1.0 * steps},
                                {selectionText(spec.selection, run.job.frame)},
                                {spec.object ? goalText(spec) : lossName(spec)}};
     if (const auto effect = run.effect()) {
@@ -122,7 +124,7 @@ std::vector<ComparedRow> compareSettings(const Run &one, const Run &other) {
     add("Aim", [](const Run &run) { return aimCell(run.job.spec.aim); }, first.aim != second.aim);
     for (const Setting &setting : settings())
         add(setting.label, [&](const Run &run) { return settingCell(setting, run.job.spec); });
-    add("Values of eps", ofSpec(epsListText));
+    add(first.attack.isCorruption() ? "Corruptions" : "Values of eps", ofSpec(epsListText));
     add("History", ofSpec(sweptHistoryText));
     add("Overlay", [](const Run &run) { return run.job.spec.attack.overlay; });
     add("Steps taken", [](const Run &run) { return run.isAttackOnFrame() ? std::to_string(run.steps.size()) : ""; });

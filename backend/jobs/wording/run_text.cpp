@@ -21,13 +21,13 @@ std::string doneText(const Run &run) {
     if (spec.search)
         return counted(run.trials.size(), "trial");
     if (!spec.isOnDataSet())
-        return counted(done, "step");
+        return counted(done, spec.attack.isWorstCase() ? "attack" : "step");
     if (spec.is<task::Universal>()) {
         const size_t trained = std::min(done, static_cast<size_t>(spec.attack.steps));
         return counted(trained, "step") + (done > trained ? " and " + counted(done - trained, "held-out frame") : "");
     }
     const size_t amounts = std::max<size_t>(spec.epsList().size(), 1);
-    return counted(done / amounts, "frame") + (amounts > 1 ? " at " + std::to_string(amounts) + " values of eps" : "");
+    return counted(done / amounts, "frame") + (amounts == 1 ? "" : (spec.attack.isCorruption() ? " under " + std::to_string(amounts) + " corruptions and severities" : " at " + std::to_string(amounts) + " values of eps"));
 }
 
 std::string underWayText(const Run &run) {
@@ -41,6 +41,8 @@ std::string underWayText(const Run &run) {
                (run.trials.empty() ? ""
                                    : "; " + amountText(run, run.trials.back().amount) +
                                          (run.trials.back().isFooled ? " fooled it" : " did not fool it"));
+    if (run.isAttackOnFrame() && spec.attack.isWorstCase())
+        return "Attack " + std::to_string(done + 1) + (done > 0 ? ", after " + run.steps.back().stage : "");
     const auto *universal = spec.as<task::Universal>();
     if (!spec.isOnDataSet() || (universal != nullptr && std::cmp_less(done, spec.attack.steps)))
         return place("Step", done, universal != nullptr ? spec.attack.steps : spec.stepCount()) +
@@ -49,7 +51,7 @@ std::string underWayText(const Run &run) {
         return place("Held-out frame", done - static_cast<size_t>(spec.attack.steps), universal->heldOut);
     const std::span<const double> amounts = spec.epsList();
     return place("Frame", done / std::max<size_t>(amounts.size(), 1), spec.dataSet()->size()) +
-           (amounts.size() > 1 ? " at ε " + formatEps(amounts[done % amounts.size()], spec.attack.norm) : "");
+           (amounts.size() > 1 ? ' ' + atAmountText(spec.atPoint(done % amounts.size()).attack) : "");
 }
 
 std::string endText(const Run &run, const Ended &ended) {
@@ -65,6 +67,8 @@ bool hasSeveralEps(const JobSpec &spec) { return spec.epsList().size() > 1; }
 
 std::string attackText(const JobSpec &spec) {
     const AttackSettings &attack = spec.attack;
+    if (attack.isCorruption())
+        return hasSeveralEps(spec) ? std::to_string(spec.pointCount()) + " corruptions and severities" : amountLabel(attack);
     if (attack.isPatch || attack.method == Method::Overlay)
         return methodName(attack);
     const bool isUsual = attack.method == Method::Pgd && attack.norm == Norm::Linf;
@@ -232,7 +236,7 @@ std::string effectText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     std::string text = "Loss " + figuresText(run, attacked, clean);
     if (hasSeveralEps(spec))
-        text += ", at ε " + formatEps(run.curve().back().eps, spec.attack.norm);
+        text += ", " + atAmountText(spec.attack);
     if (const std::string frames = scoredFramesText(run); !frames.empty())
         text += ", in " + frames + (spec.isOnDataSet() && run.isAttack() ? ", held out" : "");
     if (!spec.isOnDataSet() && run.result && !run.result->prediction)

@@ -7,11 +7,11 @@
 
 namespace blindspot {
 
-FrameRanking rankFrames(const Run &run, std::optional<double> eps) {
+FrameRanking rankFrames(const Run &run, std::optional<size_t> point) {
     const JobSpec &spec = run.job.spec;
-    FrameRanking ranking{.eps = eps.value_or(spec.epsList().empty() ? spec.attack.eps : spec.epsList().back())};
+    FrameRanking ranking;
     const auto counts = [&](const Step &step) {
-        return step.scored && step.scored->clean && (spec.epsList().empty() || step.scored->eps == ranking.eps);
+        return step.scored && step.scored->clean && spec.pointOf(step) == point.value_or(spec.pointCount() - 1);
     };
     for (const Step &step : run.steps | std::views::filter(counts)) { // Only some frames may have labels.
         if (const Figure &lead = leadFigure(run, step.prediction);

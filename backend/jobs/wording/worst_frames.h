@@ -16,12 +16,11 @@ struct FrameDamage {
 
 struct FrameRanking {
     const Figure *figure = nullptr; ///< Null if no frame has been scored.
-    double eps = 0;
     std::vector<FrameDamage> frames; ///< The worst first.
 };
 
-/// By the figure that sums up the run, at that eps or else at its largest.
-FrameRanking rankFrames(const Run &run, std::optional<double> eps = {});
+/// By the figure that sums up the run, at that point of its curve or else at the last.
+FrameRanking rankFrames(const Run &run, std::optional<size_t> point = {});
 FigureTable worstFrameTable(const FrameRanking &ranking, size_t most);
 
 } // namespace blindspot

@@ -10,7 +10,7 @@
 namespace blindspot {
 
 SweepCollator::SweepCollator(const Job &job, size_t laneCount)
-    : frames_(*job.spec.dataSet()), stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep),
+    : spec_(job.spec), frames_(*job.spec.dataSet()), stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep),
       model_(job.spec.model), state_(job.start.value_or(Checkpoint{})), unclaimed_(state_.steps), lanes_(laneCount) {
     const std::span<const double> epsList = job.spec.epsList();
     stepsPerFrame_ = static_cast<int>(epsList.size());
@@ -136,7 +136,7 @@ void SweepCollator::finish() {
     const Ended ended = outcome();
     const bool isWhole = ended.outcome == Outcome::Finished;
     if (isWhole && frames_.shardCount == 0)
-        compareWithNoise(state_.curve.back(), [this](const Event &verdict) { ready_.push_back(verdict); });
+        compareWithNoise(spec_, state_.curve.back(), [this](const Event &verdict) { ready_.push_back(verdict); });
     if (!isWhole && hasBegun_ && keepsCheckpoints_)
         ready_.emplace_back(state_);
     if (isWhole || (ended.outcome == Outcome::Cancelled && hasBegun_ && keepsCheckpoints_))

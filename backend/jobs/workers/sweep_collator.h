@@ -37,6 +37,7 @@ private:
     void finish();
     Ended outcome() const;
 
+    JobSpec spec_;
     DataSet frames_;
     int stepCount_;
     int stepsPerFrame_;

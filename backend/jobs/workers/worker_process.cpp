@@ -129,8 +129,11 @@ void WorkerProcess::run(Job job) {
     isRunning_ = true;
     hasPlanned_ = false;
     claimsFrames_ = job.claimsFrames;
-    feeder_ =
-        framesReadBy(job.spec) != nullptr && job.spec.host.empty() ? std::make_shared<FrameFeeder>(job.spec) : nullptr;
+    feeders_.clear();
+    if (framesReadBy(job.spec) != nullptr && job.spec.host.empty())
+        feeders_[std::nullopt] = std::make_shared<FrameFeeder>(job.spec);
+    for (size_t model = 0; model < job.spec.transfers.size() && job.spec.host.empty(); ++model)
+        feeders_[static_cast<int>(model)] = std::make_shared<FrameFeeder>(job.spec.ofTransfer(model));
     if (job.spec.host.empty() && job.workerCount > 1 && !sharesCores_)
         killProcess();
     try {
@@ -237,22 +240,22 @@ void WorkerProcess::dispatch(const Query &query) {
     if (const auto *wanted = std::get_if<FetchFrame>(&query)) {
         if (wanted->frame == FetchFrame::OwnFrame)
             send(FetchedFrame{sentFrame_});
-        else if (feeder_)
-            feed(wanted->frame);
+        else if (feeders_.contains(wanted->transfer))
+            feed(*wanted);
     } else if (isRunning_ && !std::holds_alternative<Heartbeat>(query)) {
         Q_EMIT queryReceived(query);
     }
 }
 
-void WorkerProcess::feed(int frame) {
+void WorkerProcess::feed(const FetchFrame &wanted) {
     frameReader_.setMaxThreadCount(1); // A feeder may still be reading ahead.
-    frameReader_.start([this, frame, feeder = feeder_, readsAhead = !claimsFrames_] {
-        QMetaObject::invokeMethod(this, [this, feeder, fetched = feeder->read(frame)] {
-            if (feeder == feeder_) // Or its job has ended.
+    frameReader_.start([this, wanted, feeder = feeders_.at(wanted.transfer), readsAhead = !claimsFrames_] {
+        QMetaObject::invokeMethod(this, [this, wanted, feeder, fetched = feeder->read(wanted.frame)] {
+            if (feeders_.contains(wanted.transfer) && feeder == feeders_.at(wanted.transfer)) // Or its job has ended.
                 send(fetched);
         });
         if (readsAhead)
-            feeder->readAhead(frame);
+            feeder->readAhead(wanted.frame);
     });
 }
 
@@ -286,7 +289,7 @@ void WorkerProcess::onSilence() {
 void WorkerProcess::end(const Ended &ended) {
     cancelDeadline_.stop();
     refusal_.stop();
-    feeder_.reset();
+    feeders_.clear();
     if (std::exchange(isRunning_, false))
         Q_EMIT eventReceived(ended);
 }

@@ -48,7 +48,7 @@ private:
     void readEvents();
     void dispatch(const Event &event);
     void dispatch(const Query &query);
-    void feed(int frame);
+    void feed(const FetchFrame &wanted);
     void onExit();
     void onSilence();
     void end(const Ended &ended);
@@ -58,7 +58,8 @@ private:
     MessageReader reader_;
     QByteArray diagnostics_;
     Frame sentFrame_;
-    std::shared_ptr<FrameFeeder> feeder_; ///< The running job's, if it reads other frames.
+    /// The running job's, if it reads other frames, and under their places those of its transfers.
+    std::map<std::optional<int>, std::shared_ptr<FrameFeeder>> feeders_;
     bool claimsFrames_ = false;           ///< Then the next frame is likely to go to another worker.
     QThreadPool frameReader_;
     QTimer cancelDeadline_;
