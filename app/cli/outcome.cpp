@@ -3,6 +3,7 @@
 #include "cli/answers.h"
 #include "cli/run_json.h"
 #include "jobs/wording/evaluation_text.h"
+#include "jobs/wording/resilience.h"
 #include "jobs/wording/run_text.h"
 
 #include <iostream>
@@ -52,11 +53,13 @@ int reportRun(const Arguments &arguments, const Run &run, const std::string &sum
 std::string summaryOf(const Run &run) {
     const auto sentence = [](const std::string &text) { return text.empty() ? "" : text + ".\n"; };
     const std::string &note = run.job.spec.card.note;
+    const bool listsFigures = // The resilience says the same of many corruptions, in a table that fits a screen.
+        (run.effect() || run.job.spec.isOnDataSet()) && (run.curve().size() < 2 || resilienceOf(run).rows.empty());
     std::string tables;
     for (const auto &[title, table] : evaluationTables(run))
         tables += '\n' + plainText(table);
     return sentence(effectText(run)) +
-           (run.effect() || run.job.spec.isOnDataSet() ? plainText(attackFigures(run)) : "") + (tables.empty() ? "" : tables + '\n') + answersText(run) +
+           (listsFigures ? plainText(attackFigures(run)) : "") + (tables.empty() ? "" : tables + '\n') + answersText(run) +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 

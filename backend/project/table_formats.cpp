@@ -43,8 +43,8 @@ std::string latexText(const std::string &text) {
 }
 
 std::string markdownText(const std::string &text) {
-    static const QRegularExpression marks(R"([\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\.)");
-    return onOneLine(text).replace(marks, R"(\\0)").toStdString();
+    static const QRegularExpression marks(R"(([\\`*_\[\]<>|&~$@#!]|:(?=\S)|(?<=www)\.))");
+    return onOneLine(text).replace(marks, R"(\\1)").toStdString();
 }
 
 template <class Escape> std::string rowText(const std::vector<std::string> &row, const char *between, Escape escape) {

@@ -13,6 +13,7 @@ from tools.benchmark.attacks import batches, data_set, strength
 from tools.benchmark.bevformer import bevformer
 from tools.benchmark.crowded import crowded
 from tools.benchmark.engine import backbones, regions, small_budgets, sweep
+from tools.benchmark.evaluations import autoattack, corruptions, sea
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.scoring import scoring
 from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
@@ -213,6 +214,9 @@ SECTIONS = {
         bevformer,
         detr,
         strength,
+        autoattack,
+        sea,
+        corruptions,
         batches,
         data_set,
     )

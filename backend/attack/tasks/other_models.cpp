@@ -84,6 +84,8 @@ void OtherModels::withEach(const std::function<void(Other &)> &work) {
 
 void OtherModels::check() {
     withEach([](Other &other) {
+        // First by itself, since a data set's loop takes a model that does not load for a passing fault.
+        makeModel(other.context, {.precision = other.job.spec.precision, .followsOtherFrames = true});
         other.frames.visitShownFrame(
             [](const JobContext &, Objective &objective) { objective.predict(objective.cleanPixels(), 0); });
     });
