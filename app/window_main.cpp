@@ -6,6 +6,7 @@
 #include "core/files.h"
 #include "core/text.h"
 #include "project/output_file.h"
+#include "report/patch_files.h"
 #include "report/report.h"
 #include "widgets/common/theme.h"
 #include "window/main_window.h"
@@ -51,11 +52,19 @@ public:
     std::string writePlot(const std::vector<ListedRun> &runs, const std::string &plot) const override {
         const auto [kind, path] = parsePlot(plot);
         std::string name(report::PlotNames.at(static_cast<size_t>(kind)));
-        const std::unique_ptr<QWidget> widget = report::makePlot(kind, runs);
+        const ListedRun &subject = runs.front();
+        const std::unique_ptr<QWidget> widget = kind == report::PlotKind::Series && report::hasCurveByEps(subject.run)
+            ? report::makeCurvePlot(subject.run, paperRows(subject.id, subject.run)) : report::makePlot(kind, runs);
         if (!widget)
             throw BadInput("Run " + std::to_string(runs.front().id) + " has no " + name + " to plot.");
         writeAtomically(path, report::plotFile(*widget, path).toStdString());
         return name;
+    }
+
+    void checkTexture(const std::string &path) const override { report::checkTextureName(path); }
+
+    void writeTexture(const Run &run, const std::string &path) const override {
+        writeAtomically(path, report::textureFile(run, path).toStdString());
     }
 
     void writeScreenshot(const std::string &project, RunId run, const std::string &path) const override {

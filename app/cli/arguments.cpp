@@ -111,14 +111,28 @@ void addLabel(CLI::App &command, RunLabel &label) {
     command.add_option("--notes", label.notes, "Kept with the run, and shown in its report");
 }
 
+std::vector<CLI::Option *> addPatchPlace(CLI::App &command, PatchTexts &patch) {
+    return {command.add_option("--in-image", patch.inImage, "Put the patch on these pixels")->type_name("CAMERA:X,Y,W,H"),
+            command.add_option("--on-boxes", patch.onBoxes, "Put it on each true box of this category, or of all")->type_name("CATEGORY"),
+            command.add_option("--on-plane", patch.onPlane, "Put it in the world: metres ahead, left and up from --frame's car, and degrees")->type_name("X,Y,Z,YAW,TILT"),
+            command.add_option("--size", patch.size, "The patch's, in centimetres (default: 100x100)")->type_name("WxH"),
+            command.add_option("--variation", patch.variation, "How much random pose, light and noise it gets, from 0 to 1 (default: 1 for one that is trained, else 0)")->type_name("SHARE")};
+}
+
 void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
     addInput(command, arguments);
     addSettings(command, arguments, Setting::Group::Attack);
     if (takesOverlay) {
         addPath(command, "--overlay", "delta.npy", arguments.overlay, "Apply this perturbation in place of an attack");
-        command.add_option("--transfer-to", arguments.transferModels, "Also score the result on these models")
-            ->type_name("MODEL")
-            ->check([](const std::string &path) { return path.empty() ? "a path is empty" : ""; });
+        const auto addModels = [&](const char *option, std::vector<std::string> &paths, const char *help) {
+            command.add_option(option, paths, help)->type_name("MODEL")->check([](const std::string &path) { return path.empty() ? "a path is empty" : ""; });
+        };
+        addModels("--transfer-to", arguments.transferModels, "Also score the result on these models");
+        addModels("--together-with", arguments.partnerModels, "Attack these too: raise the mean of all the losses");
+        CLI::Option *texture = addPath(command, "--texture", "P.png", arguments.patch.texture, "Lay this patch, as it is, in place of an attack");
+        texture->excludes("--overlay")->excludes("--corruption");
+        for (CLI::Option *option : addPatchPlace(command, arguments.patch))
+            option->needs(texture);
     }
     addLabel(command, arguments.label);
     addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
@@ -265,6 +279,9 @@ void addExport(CLI::App &command, Arguments &arguments) {
                     "loss, memory, sweep, plan or search, as a PNG or a PDF; may be repeated")
         ->type_name("KIND:FILE")
         ->allow_extra_args(false);
+    command.add_option("--texture", arguments.textures, "A trained patch, at its size in centimetres; may be repeated")
+        ->type_name("P.png|P.pdf")
+        ->allow_extra_args(false);
     addPath(command, "--gradient", "G.npz", arguments.gradient, "The arrays of a stored gradient");
     addPath(command, "--csv", "FILE", arguments.csv, "The figures of every step, for a spreadsheet");
     addPath(command, "--figures", "F.json", arguments.figures, "All figures and settings, as JSON");
@@ -337,10 +354,31 @@ void addSweep(CLI::App &command, Arguments &arguments) {
 void addEvaluate(CLI::App &command, Arguments &arguments) {
     addSweep(command, arguments);
     for (const char *option : {"--attack", "--step-size", "--steps", "--restarts", "--no-random-start", "--momentum",
-                               "--early-stop", "--overlay", "--corruption", "--severity", "--loss", "--hardest", "--bpda"})
+                               "--early-stop", "--overlay", "--corruption", "--severity", "--loss", "--hardest", "--bpda", "--together-with", "--in-image", "--on-boxes", "--on-plane", "--size", "--variation", "--texture"})
         command.remove_option(command.get_option(option));
     command.add_flag("--cost", arguments.onlyCosts, "Only say which attacks would run, and what they would cost")
         ->excludes("--slurm");
+}
+
+void addTraining(CLI::App &command, Arguments &arguments) {
+    addFrames(command, arguments);
+    command.add_option("--held-out", arguments.heldOut, "How many frames to score it on, and not train it on")
+        ->type_name("N|N%")
+        ->capture_default_str();
+    addWhole(command, "--batch", arguments.batch, 1, "How many frames each step's gradient is the mean of");
+}
+
+void addPatchTraining(CLI::App &command, Arguments &arguments) {
+    addInput(command, arguments);
+    addTraining(command, arguments);
+    PatchTexts &patch = arguments.patch;
+    addPatchPlace(command, patch);
+    addWhole(command, "--steps", arguments.patchSteps, 1, "How many steps of Adam to take");
+    command.add_option("--texels", patch.texels, "How many the texture has across, unless it is in the image (default: 64)")->type_name("N");
+    command.add_option("--smoothness", patch.smoothness, "The weight of its total variation (default: 0.25)")->type_name("VALUE");
+    command.add_option("--printability", patch.printability, "The weight of its distance from printable colours (default: 0.1)")->type_name("VALUE");
+    addLabel(command, arguments.label);
+    addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 }
 
 void addHosts(CLI::App &command, Arguments &arguments) {
@@ -398,11 +436,8 @@ void declare(CLI::App &program, Arguments &arguments) {
     CLI::App &universal =
         addCommand("universal", universalCommand, "Train one perturbation for all frames, and score it on others");
     addAttack(universal, arguments, /*takesOverlay=*/false);
-    addFrames(universal, arguments);
-    universal.add_option("--held-out", arguments.heldOut, "How many frames to score it on, and not train it on")
-        ->type_name("N|N%")
-        ->capture_default_str();
-    addWhole(universal, "--batch", arguments.batch, 1, "How many frames each step's gradient is the mean of");
+    addTraining(universal, arguments);
+    addPatchTraining(addCommand("patch", patchCommand, "Train a printable patch, and score it on other frames and draws"), arguments);
 
     CLI::App &gradient = addCommand("gradient", gradientCommand, "Write the loss's gradient at the clean frame");
     addInput(gradient, arguments);

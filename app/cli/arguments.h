@@ -4,6 +4,7 @@
 #include "jobs/options/data_set_jobs.h"
 #include "jobs/options/evaluations.h"
 #include "jobs/options/inputs.h"
+#include "jobs/options/patch_jobs.h"
 #include "jobs/options/settings.h"
 #include "jobs/remote/hosts.h"
 #include "jobs/run/run.h"
@@ -25,6 +26,9 @@ struct Arguments {
     SettingTexts settings;
     std::string overlay;
     std::vector<std::string> transferModels;
+    std::vector<std::string> partnerModels;
+    PatchTexts patch;
+    int patchSteps = DefaultPatchSteps;
     bool onlyCosts = false;
     std::string object; ///< A name, or "all".
     std::string goal;
@@ -78,16 +82,17 @@ struct Arguments {
     RunId baseline = 0;
     std::vector<std::string> reports;
     std::vector<std::string> plots;
+    std::vector<std::string> textures;
     bool printsCommand = false;
     bool json = false;
 
     bool isOnDataSet() const {
-        return command == sweepCommand || command == evaluateCommand || command == universalCommand || command == meanGradientCommand;
+        return command == sweepCommand || command == evaluateCommand || command == universalCommand || command == patchCommand || command == meanGradientCommand;
     }
     bool writesTables() const { return !tables.empty() || !matrices.empty() || !corruptionTables.empty(); }
 
     bool isOfAllObjects() const { return object == "all"; }
-    bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty(); }
+    bool draws() const { return !screenshot.empty() || !reports.empty() || !plots.empty() || !textures.empty(); }
 };
 
 /// Returns false if it has printed the help or the version, and nothing is left to do.

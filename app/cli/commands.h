@@ -11,7 +11,7 @@ using Command = int(const Arguments &arguments);
 
 // On one frame, on a data set, on a project, and about the machine.
 Command attackCommand, gradientCommand, planCommand, checkCommand, sceneCommand;
-Command sweepCommand, evaluateCommand, universalCommand, meanGradientCommand, scoreCommand;
+Command sweepCommand, evaluateCommand, universalCommand, patchCommand, meanGradientCommand, scoreCommand;
 Command resumeCommand, replayCommand, exportCommand, mergeCommand;
 Command objectsCommand, runsCommand, compareCommand;
 Command devicesCommand, hostsCommand, libTorchCommand, doctorCommand, serveCommand;

@@ -75,7 +75,7 @@ Job wholeSweep(const Arguments &arguments) {
     if (arguments.attackedFrames > 0 && arguments.history == History::Clean)
         throw BadInput("--stop-after needs an attacked history, since a clean one forgets the attack at once.");
     const History history = arguments.history.value_or(job.spec.as<task::Sweep>()->history);
-    return withTransfers(withHistory(job, history, arguments.attackedFrames), arguments.transferModels);
+    return withTransfers(withPlaneInFrames(withHistory(job, history, arguments.attackedFrames)), arguments.transferModels, arguments.partnerModels);
 }
 
 int runSweep(const Arguments &arguments, const Job &job) {
@@ -121,6 +121,11 @@ int universalCommand(const Arguments &arguments) {
     const Order order = makeOrder(arguments, task::Attack{});
     return runIntoProject(arguments,
                           withFingerprint(universalJob(order.job, order.frames, arguments.heldOut, arguments.batch)));
+}
+
+int patchCommand(const Arguments &arguments) {
+    const Order order = makeOrder(arguments, task::Attack{});
+    return runIntoProject(arguments, withFingerprint(patchTrainingJob(order.job, arguments.patch, order.frames, arguments.heldOut, arguments.batch, arguments.patchSteps)));
 }
 
 int meanGradientCommand(const Arguments &arguments) {

@@ -18,6 +18,8 @@ public:
                              const std::string &path) const = 0;
     /// Returns the plot's name.
     virtual std::string writePlot(const std::vector<ListedRun> &runs, const std::string &plot) const = 0;
+    virtual void checkTexture(const std::string &path) const = 0;
+    virtual void writeTexture(const Run &run, const std::string &path) const = 0;
     virtual void writeScreenshot(const std::string &project, RunId run, const std::string &path) const = 0;
 };
 

@@ -27,6 +27,8 @@ void checkPlaces(const Arguments &arguments) {
     std::vector<std::string> files = arguments.reports;
     for (const std::string &report : arguments.reports)
         arguments.drawer->checkReport(report);
+    for (const std::string &texture : arguments.textures)
+        arguments.drawer->checkTexture(files.emplace_back(texture));
     for (const std::string &plot : arguments.plots)
         files.push_back(arguments.drawer->checkPlot(plot));
     for (const std::vector<std::string> &tables : {arguments.tables, arguments.matrices, arguments.corruptionTables}) {
@@ -70,6 +72,11 @@ public:
             writeImages();
         if (!arguments_.reports.empty() || !arguments_.plots.empty())
             writeDrawings();
+        for (const std::string &path : arguments_.textures) {
+            arguments_.drawer->writeTexture(subject_.run, path);
+            std::ranges::copy(exportWarnings(subject_.run), std::back_inserter(warnings_));
+            say("the patch of run " + std::to_string(subject_.id), path);
+        }
         if (!arguments_.gradient.empty()) {
             exportGradient(subject_.run, arguments_.gradient);
             std::ranges::copy(exportWarnings(subject_.run), std::back_inserter(warnings_));
@@ -94,6 +101,8 @@ private:
     bool suits(const Run &run) const {
         if (!arguments_.gradient.empty())
             return run.job.spec.isGradient();
+        if (!arguments_.textures.empty())
+            return run.job.spec.trainsPatch();
         if (!arguments_.results.empty() && !keepsBoxes3d(run))
             return false;
         return run.isAttack() || (run.job.spec.is<task::Sweep>() && arguments_.images.empty());

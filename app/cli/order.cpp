@@ -39,6 +39,8 @@ void setAttack(Job &job, const Arguments &arguments) {
         throw BadInput("--restarts with --no-random-start would repeat the same attack; leave out one of them.");
     if (!arguments.overlay.empty())
         job = overlayJob(job, arguments.overlay);
+    if (!arguments.patch.texture.empty())
+        job = patchLayingJob(job, arguments.patch);
     for (const Setting &setting : settings()) {
         if (arguments.settings.contains(setting.option) && !setting.appliesTo(job.spec))
             std::cerr << "Note: " << setting.option << " has no effect with the other settings.\n";

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "jobs/options/settings.h"
 #include "jobs/replay/moment.h"
+#include "jobs/wording/patch_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "protocol/setting_table.h"
@@ -36,6 +37,8 @@ QString perturbationText(const Job &job) {
         pixels = toQt((isWhole ? "" : "part of ") +
                       (views.size() > MostNamed ? counted(views.size(), "view") : joined(views))) +
                  " (" + pixels + ")";
+    if (const std::optional<PatchSpec> &patch = job.spec.patch)
+        return "A " + shortened(patchText(*patch)) + (patch->variation > 0 ? ", under random pose and light," : "");
     if (attack.method == Method::Overlay)
         return "Adding the overlay " + fileName(attack.overlay) + ", of at most " + epsText(attack) + ", to " + pixels;
     if (attack.isCorruption())
@@ -178,7 +181,7 @@ QString findingText(const Run &run) {
     QString text = perturbationText(run.job);
     if (const std::string frames = scoredFramesText(run); !frames.empty())
         text += ", in " + shortened(frames) +
-                (spec.is<task::Universal>() ? " that the one perturbation was not trained on," : ",");
+                (spec.holdsFramesOut() ? (spec.patch ? " that it was not trained on," : " that the one perturbation was not trained on,") : ",");
     text += ' ' + outcomeText(run, clean, attacked) +
             (attacked.head.empty() ? "" : ", in the head " + shortened(attacked.head)) + '.';
     if (spec.loss.push != Push::None)

@@ -91,6 +91,17 @@ std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &r
     return nullptr;
 }
 
+bool hasCurveByEps(const Run &run) {
+    return run.job.spec.is<task::Sweep>() && infoOf(run.job.spec.attack.method).searches && run.effect();
+}
+
+std::unique_ptr<QWidget> makeCurvePlot(const Run &run, const std::vector<PaperRow> &rows) {
+    auto plot = std::make_unique<SeriesPlot>();
+    plot->showCurve(run);
+    plot->addBasis(run, rows);
+    return plot;
+}
+
 void checkPlotName(const std::filesystem::path &name) {
     if (const std::string ending = lowerCase(name.extension().string()); ending != ".png" && ending != ".pdf")
         throw BadInput("The plot " + inQuotes(name.string()) + " must end in .png or .pdf.");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jobs/queue/job_queue.h"
+#include "jobs/wording/paper_rows.h"
 
 #include <QWidget>
 
@@ -20,5 +21,10 @@ std::unique_ptr<QWidget> makePlot(PlotKind kind, const std::vector<ListedRun> &r
 QByteArray plotFile(QWidget &plot, const std::filesystem::path &name);
 void checkPlotName(const std::filesystem::path &name);
 QByteArray plotSvg(QWidget &plot, QSize size);
+
+bool hasCurveByEps(const Run &run);
+
+/// Such a sweep's curve for a paper: with the intervals of its `rows`, and a caption that says what it is of.
+std::unique_ptr<QWidget> makeCurvePlot(const Run &run, const std::vector<PaperRow> &rows);
 
 } // namespace blindspot::report

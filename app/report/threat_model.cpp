@@ -4,6 +4,7 @@
 #include "jobs/options/settings.h"
 #include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/object_text.h"
+#include "jobs/wording/patch_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "report/detection.h"
@@ -53,6 +54,8 @@ QString boundRow(const JobSpec &spec, const Array<float> &delta) {
     const AttackSettings &attack = spec.attack;
     const QString eps = amountsText(spec, &AttackSettings::eps);
     QString bound = "L∞: each colour value moves by at most " + eps + ", and stays within 0 to 1";
+    if (spec.patch)
+        return "A " + shortened(patchText(*spec.patch)) + ", of any colours. Its variation of pose, light and noise is " + number(spec.patch->variation);
     if (attack.method == Method::Overlay)
         bound = "None was set. The overlay's largest value is " + epsText(attack) +
                 ", and each colour value stays within 0 to 1";
@@ -141,8 +144,13 @@ QString stepsText(const Run &run) {
 QString searchRow(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (spec.attack.method == Method::Overlay)
-        return "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
-    QString text = stepsText(run) + QString(". Seed %1").arg(spec.attack.seed);
+        return spec.patch ? "None: the texture " + fileName(spec.attack.overlay) + " is laid as it is" : "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
+    if (const auto *training = spec.as<task::Universal>(); training != nullptr && spec.patch)
+        return QString("Adam, %1 steps of %2 draws, from a random texture, on %3. Smoothness %4, printability %5. Seed %6")
+            .arg(spec.attack.steps).arg(training->batch)
+            .arg(toQt(framesText(std::max(training->frames.count - training->heldOut, 1))), number(spec.patch->smoothness), number(spec.patch->printability))
+            .arg(spec.attack.seed);
+    QString text = stepsText(run) + shortened(partnersText(spec)) + QString(". Seed %1").arg(spec.attack.seed);
     if (const auto *universal = spec.as<task::Universal>())
         return text + QString(". One perturbation for all frames, trained on %1 of them, %2 a step")
                           .arg(universal->frames.count - universal->heldOut)

@@ -58,6 +58,8 @@ QString selectedPixelsText(const Job &job) {
 QString shownFrameText(const Run &run) {
     if (!run.job.spec.isOnDataSet())
         return {};
+    if (!run.job.spec.holdsFramesOut() && run.job.spec.patch)
+        return " The patch is shown without the random pose and light of the finding.";
     const int frame = run.job.spec.frame;
     const bool isHeldOut =
         std::ranges::any_of(run.steps, [&](const Step &step) { return step.scored && step.scored->frame == frame; });

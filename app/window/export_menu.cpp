@@ -9,6 +9,8 @@
 #include "project/output_file.h"
 #include "jobs/wording/resilience.h"
 #include "project/paper_tables.h"
+#include "report/patch_files.h"
+#include "widgets/plots/aftermath_rows.h"
 #include "project/results_export.h"
 #include "report/report.h"
 #include "widgets/common/actions.h"
@@ -48,6 +50,7 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
     QAction *boxes =
         addCommand(*this, "exportResults", tr("&Boxes as nuScenes results…"), {}, [this] { exportResults(); });
     QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
+    QAction *texture = addCommand(*this, "exportTexture", tr("The p&atch, at its size…"), {}, [this] { exportTexture(); });
     QMenu *tables = addMenu(tr("&Table for a paper"));
     explain(*addCommand(*tables, "exportTable", tr("The &runs…"), {}, [this] { exportTable(tr("Export the runs as a table"), runTableText); }),
             tr("The runs that are ticked, or else all, with intervals."));
@@ -82,6 +85,7 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
         boxes->setEnabled(viewer_.shown() != nullptr && keepsBoxes3d(run) && !run.steps.empty());
         figures->setEnabled(!queue_.runs().empty());
         tables->setEnabled(figures->isEnabled());
+        texture->setEnabled(report::trainedTexture(run) != nullptr);
         command->setEnabled(open_.hasInputs());
     };
     connect(&viewer_, &RunViewer::changed, this, updateActions);
@@ -209,6 +213,15 @@ void ExportMenu::exportTable(const QString &title, const std::function<std::stri
     askWhere(title, tr("table"), {"LaTeX (*.tex)", "Markdown (*.md)", "CSV (*.csv)"}, write);
 }
 
+void ExportMenu::exportTexture() {
+    askWhere(tr("Export the patch"), tr("patch"), {"PNG (*.png)", "PDF (*.pdf)"}, [this, run = viewer_.shown()->run](const std::string &path) {
+        inBackground([path, run] {
+            writeAtomically(path, report::textureFile(run, path).toStdString());
+            return wroteText(tr("the patch"), path);
+        });
+    });
+}
+
 void ExportMenu::exportCorruptionTable() {
     const Run shown = viewer_.shown() != nullptr ? viewer_.shown()->run.outline() : Run();
     exportTable(tr("Export the corruptions as a table"), [shown](const auto &runs, const std::string &path) {
@@ -216,9 +229,23 @@ void ExportMenu::exportCorruptionTable() {
     });
 }
 
+void ExportMenu::exportCurve(const ListedRun &sweep, const std::string &path) {
+    report::checkPlotName(path);
+    background_.run([sweep] { return paperRows(sweep.id, sweep.run); }, [this, sweep, path](const std::vector<PaperRow> &rows) {
+        inBackground([path, bytes = report::plotFile(*report::makeCurvePlot(sweep.run, rows), path)] {
+            writeAtomically(path, bytes.toStdString());
+            return wroteText(tr("the plot"), path);
+        });
+    });
+}
+
 void ExportMenu::exportPlot(QWidget &plot, const QString &name) {
     askWhere(tr("Export the plot"), name, {"PDF (*.pdf)", "PNG (*.png)"}, [this, &plot](const std::string &path) {
         results_.refresh(/*includesHidden=*/true);
+        if (&plot == results_.series && viewer_.shown() != nullptr && report::hasCurveByEps(viewer_.run()) && aftermathPoints(viewer_.run()).empty()) {
+            exportCurve(*viewer_.shown(), path);
+            return;
+        }
         inBackground([path, bytes = report::plotFile(plot, path)] {
             writeAtomically(path, bytes.toStdString());
             return wroteText(tr("the plot"), path);

@@ -29,6 +29,8 @@ private:
     void exportFigures();
     void exportTable(const QString &title, const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text);
     void exportCorruptionTable();
+    void exportTexture();
+    void exportCurve(const ListedRun &sweep, const std::string &path);
     void exportPlot(QWidget &plot, const QString &name);
     void copyCommand();
 

@@ -26,6 +26,7 @@
 #include "window/help_menu.h"
 #include "window/modules_pane.h"
 #include "window/objects_pane.h"
+#include "window/patch_dialog.h"
 #include "window/replay_menu.h"
 #include "window/run_menu.h"
 #include "window/runs_page.h"
@@ -134,6 +135,11 @@ void MainWindow::addMenusAndDocks(QToolBar &toolBar) {
                                    workspace.opener, workspace.background, *banner_, this);
     connect(&launcher_, &Launcher::modelWanted, replays, &ReplayMenu::askForModel);
     connect(replays, &ReplayMenu::resumeWanted, &launcher_, &Launcher::resume);
+    connect(runs->patch, &QAction::triggered, this, [this] {
+        pages_->turnTo(Pages::Cameras);
+        auto *open = findChild<PatchDialog *>();
+        (open != nullptr && open->isVisible() ? open : new PatchDialog(workspace_.open, launcher_, views_->grid(), this))->show();
+    });
     auto *objects =
         new ObjectMenu(workspace.open, workspace.viewer, objectLauncher_, links_, views_->grid(), *edits_->panel, this);
     views_->grid().addActions({objects->depends, objects->attacks->menuAction()});
@@ -220,7 +226,7 @@ void MainWindow::showStart(const JobSpec &spec) {
     LayerBar &layers = views_->layerBar();
     if (spec.is<task::Sweep>())
         layers.setLayer(Layer::Clean);
-    else if (!spec.isGradient() && (spec.object || spec.search || spec.attack.isCorruption()))
+    else if (!spec.isGradient() && (spec.object || spec.search || spec.patch || spec.attack.isCorruption()))
         layers.setLayer(Layer::Attacked);
     else if (spec.isGradient() || layers.look().layer == Layer::Clean || layers.look().layer == Layer::Module)
         layers.setLayer(Layer::Gradient);

@@ -31,6 +31,7 @@ RunMenu::RunMenu(JobQueue &queue, BackgroundRequests &requests, SelectionDocumen
         askForDataSet();
     });
     transfer_ = addCommand(*this, "transfer", tr("Attack, and &transfer to…"), {}, [this] { askForTransfer(); });
+    patch = addCommand(*this, "placePatch", tr("A p&hysical patch…"), {}, [] {});
     overlay_ = addCommand(*this, "applyOverlay", tr("Apply an over&lay…"), {}, [this] { askForOverlay(); });
     check_ = addCommand(*this, "checkModel", tr("Chec&k the model"), {}, [&] { open_.checkModel(); });
     addSeparator();
@@ -92,7 +93,7 @@ void RunMenu::updateActions() {
         ofModel->setEnabled(isReady);
     for (QAction *attack : {run_, series_, overlay_})
         attack->setEnabled(isReady && selection_.share() > 0);
-    for (QAction *readsScene : {dataSet_, evaluate_, transfer_})
+    for (QAction *readsScene : {dataSet_, evaluate_, transfer_, patch})
         readsScene->setEnabled(run_->isEnabled() && open_.inputs().frameCount() > 0);
     for (QAction *stop : {pause, cancelAll_})
         stop->setEnabled(queue_.hasRunsToDo());

@@ -23,6 +23,7 @@ public:
     QAction *pause = nullptr;
     QAction *cancel = nullptr;
     QAction *cancelShown = nullptr;
+    QAction *patch = nullptr;
     QAction *resume = nullptr;
     QAction *more = nullptr;
     QAction *rename = nullptr;

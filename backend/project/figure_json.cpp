@@ -72,6 +72,7 @@ Json transfersJson(const JobSpec &spec, const std::vector<CurvePoint> &scores) {
         const CurvePoint &point = scores[model];
         Json object{{"model", spec.transfers[model].model},
                     {"model_sha256", spec.transfers[model].sha256},
+                    {"attacked", spec.transfers[model].isAttacked},
                     {"frames", std::lround(point.clean.frames())}};
         for (const auto &[prefix, tally] : {std::pair("clean_", &point.clean), std::pair("final_", &point.attacked),
                                             std::pair("noise_", &point.noise)}) {

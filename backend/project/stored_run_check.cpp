@@ -91,7 +91,7 @@ bool hasCountableFrames(const DataSet &set, const JobSpec &spec) {
         return false;
     if (const auto *universal = spec.as<task::Universal>())
         return set.shardCount == 0 && universal->batch > 0 && universal->heldOut >= 0 &&
-               universal->heldOut < set.count && spec.attack.steps <= INT_MAX - universal->heldOut;
+               universal->heldOut < set.count + (spec.patch ? 1 : 0) && spec.attack.steps <= INT_MAX - universal->heldOut;
     if (const auto *sweep = spec.as<task::Sweep>())
         return sweep->corruptions.size() == (spec.attack.isCorruption() ? sweep->epsList.size() : 0) &&
                !spec.epsList().empty() && std::ssize(spec.epsList()) <= INT_MAX / set.count;
@@ -165,6 +165,20 @@ bool hasSoundHeatmap(const ModuleChange &change, const Frame &frame) {
     return change.isFromAbove ? shape.size() == 3 && shape[0] == 1 : coversViews(change.heatmap(), frame);
 }
 
+bool isTexture(const NamedArray &array) { return array.shape.size() == 3 && array.shape[0] == 3; }
+
+bool hasValidPatch(const Run &run) {
+    const JobSpec &spec = run.job.spec;
+    if (!spec.patch)
+        return spec.attack.method != Method::Adam;
+    const PatchSpec &patch = *spec.patch;
+    const bool hasSize = std::min(patch.width, patch.height) > 0 && std::max(patch.width, patch.height) < 1e6 &&
+                         patch.texels > 0 && patch.texels <= MostTexels;
+    return hasSize && (spec.trainsPatch() || spec.attack.method == Method::Overlay) &&
+           std::ranges::all_of(run.job.given, isTexture) && (!run.result || std::ranges::all_of(run.result->arrays, isTexture)) &&
+           (patch.place != PatchSpec::Place::Image || patch.region.liesInside(run.job.frame));
+}
+
 bool hasValidSearch(const Run &run) {
     const std::optional<Search> &search = run.job.spec.search;
     if (!search)
@@ -206,6 +220,7 @@ void checkStoredRun(const Run &run, bool hasResultValues) {
         return;
     const std::string misfit = misfitIn(frame);
     require(misfit.empty(), misfit.c_str());
+    require(hasValidPatch(run), "its patch is not valid");
     require(knowsItsHistory(run.job), "its list of earlier frames is not valid");
     require(!run.checkpoint || fitsTheFrame(*run.checkpoint, run), "its checkpoint does not match its images");
     require(liesInside({.regions = run.job.spec.selection.regions}, frame), "a region lies outside its image");

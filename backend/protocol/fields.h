@@ -32,6 +32,8 @@ constexpr auto namesOf(Enum value) {
     return names;
 }
 
+constexpr auto namesOf(PatchSpec::Place /*unused*/) { return std::to_array<std::string_view>({"image", "boxes", "plane"}); }
+
 constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
 }
@@ -227,6 +229,30 @@ void fields(Transfer &transfer, auto &&field) {
     field("card", transfer.card);
     field("data_set", transfer.frames);
     field("earlier_frames", transfer.earlierFrames);
+    field("attacked", transfer.isAttacked);
+}
+
+void fields(PatchPlane &plane, auto &&field) {
+    field("frame", plane.frame);
+    field("centre", plane.centre);
+    field("right", plane.right);
+    field("down", plane.down);
+}
+
+void fields(PatchSpec &patch, auto &&field) {
+    field("place", patch.place);
+    field("region", patch.region);
+    field("category", patch.category);
+    field("on_image_boxes", patch.isOnImageBoxes);
+    field("label", patch.label);
+    field("pose", patch.pose);
+    field("planes", patch.planes);
+    field("width", patch.width);
+    field("height", patch.height);
+    field("texels", patch.texels);
+    field("variation", patch.variation);
+    field("smoothness", patch.smoothness);
+    field("printability", patch.printability);
 }
 
 void fields(task::Gradient &task, auto &&field) { field("repeat", task.repeat); }
@@ -289,6 +315,7 @@ void fields(JobSpec &spec, auto &&field) {
     field("object", spec.object);
     field("search", spec.search);
     field("transfers", spec.transfers);
+    field("patch", spec.patch);
 }
 
 void fields(Calibration &calibration, auto &&field) {

@@ -2,6 +2,15 @@
 
 namespace blindspot {
 
+namespace {
+
+/// With no bound.
+AttackSettings wholeOverlay(int64_t seed) {
+    return {.eps = 1, .stepSize = 0, .steps = 1, .randomStart = false, .seed = seed, .method = Method::Overlay};
+}
+
+} // namespace
+
 std::vector<HeadWeight> JobSpec::attackedHeads() const {
     if (card.otherHeads.empty())
         return {{}};
@@ -56,12 +65,7 @@ JobSpec JobSpec::ofTransfer(size_t transfer) const {
                   .scene = scene,
                   .frame = frame,
                   .card = to.card,
-                  .attack = {.eps = 1,
-                             .stepSize = 0,
-                             .steps = 1,
-                             .randomStart = false,
-                             .seed = attack.seed,
-                             .method = Method::Overlay},
+                  .attack = wholeOverlay(attack.seed),
                   .device = device,
                   .precision = precision,
                   .budgetBytes = budgetBytes,
@@ -74,6 +78,14 @@ JobSpec JobSpec::ofTransfer(size_t transfer) const {
             other.selection.views.push_back(camera);
     }
     return other;
+}
+
+JobSpec JobSpec::layingPatch() const {
+    JobSpec laying = *this;
+    laying.task = task::Attack{};
+    laying.attack = wholeOverlay(attack.seed);
+    laying.attack.isPatch = true;
+    return laying;
 }
 
 JobSpec JobSpec::atSearchLimit() const {

@@ -2,7 +2,7 @@
 
 #include "core/card.h"
 #include "core/frame.h"
-#include "core/selection.h"
+#include "core/patch.h"
 #include "protocol/methods.h"
 #include "protocol/objects.h"
 #include "protocol/tasks.h"
@@ -141,6 +141,7 @@ struct Transfer {
     Card card;
     DataSet frames; ///< The job's, unsharded, with the fingerprint that this card gives them.
     std::optional<DataSet> earlierFrames;
+    bool isAttacked = false; ///< The attack raises the mean of its loss and the job's own model's.
 };
 
 /// Everything that decides a job's result, apart from the pixels and the model's bytes.
@@ -166,6 +167,7 @@ struct JobSpec {
     std::optional<ChosenObject> object; ///< Of the lead head. It decides what counts as fooled.
     std::optional<Search> search;
     std::vector<Transfer> transfers;
+    std::optional<PatchSpec> patch; ///< What a Universal task trains, or an overlay lays in place of adding.
 
     template <class... Kinds> bool is() const { return (std::holds_alternative<Kinds>(task) || ...); }
     /// These are null for a task of another kind.
@@ -186,6 +188,10 @@ struct JobSpec {
     JobSpec atPoint(size_t point) const;
     /// The sweep that lays an overlay on every frame of that model.
     JobSpec ofTransfer(size_t transfer) const;
+    /// The attack on its frame that lays a given texture.
+    JobSpec layingPatch() const;
+    bool trainsPatch() const { return patch && is<task::Universal>(); }
+    bool holdsFramesOut() const { return is<task::Universal>() && as<task::Universal>()->holdsFramesOut(); }
     bool isStraightThrough() const { return loss.isStraightThrough || attack.isWorstCase(); }
 
     /// Never empty. A model's only head has no name here.

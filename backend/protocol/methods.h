@@ -7,7 +7,8 @@
 namespace blindspot {
 
 /// WorstCase runs several attacks, each as one step. The two after it change the pixels, and search for nothing.
-enum class Method : uint8_t { Pgd, Fgsm, Mifgsm, Apgd, WorstCase, Overlay, Corruption };
+/// Adam trains a patch's texture.
+enum class Method : uint8_t { Pgd, Fgsm, Mifgsm, Apgd, WorstCase, Overlay, Corruption, Adam };
 
 /// No preset of WorstCase has more attacks than this.
 constexpr int MostStages = 11;
@@ -40,6 +41,7 @@ constexpr auto Methods = std::to_array<MethodInfo>({
      .needsCopy = true},
     {.word = "overlay", .label = "Overlay", .searches = false, .isIterative = false},
     {.word = "corruption", .label = "Corruption", .searches = false, .isIterative = false},
+    {.word = "adam", .label = "Adam"},
 });
 
 constexpr const MethodInfo &infoOf(Method method) { return Methods.at(static_cast<size_t>(method)); }

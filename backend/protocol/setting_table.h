@@ -20,7 +20,7 @@ struct Choice {
 constexpr auto choicesOf(Method /*unused*/) {
     std::array<Choice, Methods.size()> choices;
     std::ranges::transform(Methods, choices.begin(),
-                           [](const MethodInfo &info) { return Choice{info.word, info.label, info.searches}; });
+                           [](const MethodInfo &info) { return Choice{info.word, info.label, info.searches && &info != &infoOf(Method::Adam)}; });
     return choices;
 }
 

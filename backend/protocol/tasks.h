@@ -90,12 +90,15 @@ struct Sweep {
     int stepCount(int /*steps*/, int /*restarts*/) const { return frames.size() * static_cast<int>(epsList.size()); }
 };
 
-/// Trains one perturbation for all frames, and then takes a step to score each frame that was held out.
+/// Trains one perturbation, or JobSpec::patch, for all frames, and then takes a step to score each frame that was held out.
 struct Universal {
     static constexpr std::string_view Command = "universal";
     DataSet frames;
     int heldOut = 0;
     int batch = 1; ///< Frames in each training step.
+
+    /// A patch on one frame is scored on that frame, under another draw.
+    bool holdsFramesOut() const { return heldOut < frames.count; }
 
     int stepCount(int steps, int /*restarts*/) const { return steps + heldOut; }
 };

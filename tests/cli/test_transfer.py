@@ -47,6 +47,19 @@ class TransferTest(OwnModelTest):
         self.assertEqual(self.succeed("export", self.project, "--run", 1, "--command")["transfer"], result["transfer"])
         self.assertEqual(self.call("replay", self.project, "--verify").stdout.count("is bit-identical"), 2)
 
+    def test_models_that_are_attacked_together_follow_the_mean_of_their_losses(self):
+        words = *self.words, "--attack", "fgsm", "--eps", "1/255", "--together-with", self.paths["turned"]
+        result, delta = self.attack(*words)
+        clean = (torch.from_numpy(read_views(self.scene())) / 255).requires_grad_()
+        logits = self.models["source"](clean), self.models["turned"](clean.flip(0))
+        mean = sum(functional.cross_entropy(of, of.argmax(1)) for of in logits) / 2
+        (gradient,) = torch.autograd.grad(mean, clean)
+        expected = (clean + gradient.sign() / 255).clamp(0, 1) - clean
+        self.assertAlmostEqual(result["clean_loss"], mean.item(), places=4)
+        self.assertGreater(torch.isclose(torch.from_numpy(delta), expected, atol=1e-6).float().mean(), 0.999)
+        self.assertTrue(result["transfer"][0]["attacked"])
+        self.assertEqual(self.succeed("sweep", *words, "--out", self.project)["final_loss"], result["final_loss"])
+
     def test_the_matrix_has_sources_against_targets(self):
         changed = []
         for source, target in (("source", "turned"), ("turned", "source")):
@@ -63,7 +76,7 @@ class TransferTest(OwnModelTest):
         words = "attack", *self.words, "--out", self.project, "--transfer-to"
         other = self.saved("small.pt", {})
         torch.jit.trace(nn.Sequential(nn.Flatten(), nn.Linear(12, 2)), torch.rand(6, 3, 2, 2)).save(other)
-        self.assertIn("small.pt', of --transfer-to", self.refusal(2, *words, other))
+        self.assertIn(f"The other model '{other}'", self.refusal(2, *words, other))
         self.assertEqual(self.stored_steps(), [])
         self.succeed(*words, self.paths["turned"])
         torch.jit.trace(Rig().eval(), torch.rand(IMAGES)).save(self.paths["turned"])

@@ -1,10 +1,15 @@
+#include "core/attacked_pixels.h"
 #include "widgets/panels/data_set_dialog.h"
 #include "widgets/prediction/figure_panel.h"
 #include "window/driver.h"
+#include "window/patch_dialog.h"
 
 #include <QComboBox>
 #include <QFile>
+#include <QDialogButtonBox>
 #include <QLineEdit>
+#include <QPushButton>
+#include <QSpinBox>
 
 using namespace blindspot;
 
@@ -75,6 +80,36 @@ private Q_SLOTS:
         QCOMPARE(run().curve().size(), 3U);
         QCOMPARE(legendOf("seriesPlot"), QStringList{"colour quantisation"});
         QVERIFY(figureRowNames().contains("colour quantisation"));
+    }
+
+    void aPatchIsDraggedOntoTheRoadAndSeenInEveryCamera() {
+        click("predictions");
+        const QImage before = picture(view("CAM_FRONT_RIGHT"));
+        const Selection selected = selection().selection();
+        trigger("placePatch");
+        auto *dialog = find<PatchDialog>();
+        QVERIFY(comesUp(dialog));
+        find<QLineEdit>("patchSize")->setText("300x300");
+        dragPixels("CAM_FRONT", {{320, 300}, {500, 290}, {625, 280}});
+        VERIFY_CONTAINS(find<QLineEdit>("patchPose")->text(), ",90");
+        QVERIFY(picture(view("CAM_FRONT_RIGHT")) != before && selection().selection() == selected);
+
+        find<QSpinBox>("patchSteps")->setValue(2);
+        dialog->findChild<QDialogButtonBox *>()->button(QDialogButtonBox::Ok)->click();
+        QTRY_VERIFY_WITH_TIMEOUT(!workspace->queue.runs().empty(), Patience);
+        waitForRuns();
+        QVERIFY2(endedAs(run(), Outcome::Finished), qPrintable(banner()));
+        const Shape &shape = resultOf(run()).shape();
+        QVERIFY(resultOf(run()).slice(0).data()[280 * shape[3] + 625] != 0);
+        QVERIFY(largestMagnitude(resultOf(run()).slice(1)) > 0);
+
+        trigger("exportTexture");
+        chooseFile(pathOf("patch.png"));
+        waitForBanner("the patch");
+        QCOMPARE(QImage(pathOf("patch.png")).size(), QSize(64, 64));
+        trigger("duplicate");
+        attack(1);
+        QVERIFY(endedAs(run(), Outcome::Finished) && !run().job.spec.patch);
     }
 };
 

@@ -16,7 +16,7 @@ from tools.benchmark.espnet import EspNet
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.setting import Setting, header, row
 
-CROPS, SIDE, CROP_EPS = 100, 64, 0.25 / 255
+CROPS, SIDE, CROP_EPS = 100, 64, 0.18 / 255
 STREET_SIZE, STREET_EPS = (256, 128), 1 / 255
 # imagecorruptions' name for each, and its severities that are RoboBEV's three.
 SHARED_CORRUPTIONS = {

@@ -37,6 +37,7 @@ struct Form {
     QComboBox *corruption = new QComboBox;
     QComboBox *severity = new QComboBox;
     QLineEdit *transfers = new QLineEdit;
+    QLineEdit *partners = new QLineEdit;
     bool hasHistory = false;
 
     Work chosen() const { return static_cast<Work>(work->currentIndex()); }
@@ -45,9 +46,9 @@ struct Form {
 
     bool offersTransfer() const { return chosen() <= Work::Overlay && !carriesAttack(); }
 
-    std::vector<std::string> transferModels() const {
+    static std::vector<std::string> modelsIn(const QLineEdit *field) {
         std::vector<std::string> models;
-        for (const QString &path : offersTransfer() ? transfers->text().split(';') : QStringList()) {
+        for (const QString &path : field->isHidden() ? QStringList() : field->text().split(';')) {
             if (!path.trimmed().isEmpty())
                 models.push_back(path.trimmed().toStdString());
         }
@@ -95,7 +96,7 @@ struct Form {
                                                                {attackedFrames, carriesAttack()},
                                                                {heldOut, chosen() == Work::Universal},
                                                                {batch, chosen() == Work::Universal},
-                                                               {corruption, chosen() == Work::Corrupt}, {severity, chosen() == Work::Corrupt}, {transfers, offersTransfer()}, {vector, takesGradient()}}) {
+                                                               {corruption, chosen() == Work::Corrupt}, {severity, chosen() == Work::Corrupt}, {transfers, offersTransfer()}, {partners, offersTransfer() && chosen() == Work::Sweep}, {vector, takesGradient()}}) {
             field->setVisible(applies);
             layout.labelForField(field)->setVisible(applies);
         }
@@ -149,7 +150,8 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
                          tr("Train a universal perturbation"), tr("Mean gradient of the pixels"),
                          tr("Mean gradient of the weights"), tr("Corrupt every frame")});
     form.offerCorruptions(job.spec.attack);
-    form.transfers->setPlaceholderText(tr("none; or other models' paths, with ; between"));
+    for (QLineEdit *models : {form.transfers, form.partners})
+        models->setPlaceholderText(tr("none; or other models' paths, with ; between"));
     form.work->setMinimumWidth(fontMetrics().averageCharWidth() * 52);
     form.offerSplits(scene->catalogue());
     const bool hasSplits = form.split->count() > 1;
@@ -184,6 +186,7 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     add(tr("Corruption"), "corruptions", form.corruption, tr("RoboBEV's. A model with history remembers the corrupted frames."));
     add(tr("Severity"), "severities", form.severity, tr("The published scores are means over all three."));
     add(tr("Transfer to"), "transfers", form.transfers, tr("Each frame's result is scored on these models too."));
+    add(tr("Together with"), "partners", form.partners, tr("The attack raises the mean of all these models' losses."));
     add(tr("Held out"), "heldOut", form.heldOut, tr("How many frames it is scored on and not trained on."));
     add(tr("Frames a step"), "batch", form.batch, tr("Each step follows the mean gradient of so many frames."));
     add(tr("Hessian times"), "vector", form.vector, tr("A vector with the gradient's names and shapes."));
@@ -214,7 +217,7 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {
         try {
-            makeJob_ = [make = form.read(job, scene->catalogue()), models = form.transferModels()] { return withFingerprint(withTransfers(make(), models)); };
+            makeJob_ = [make = form.read(job, scene->catalogue()), models = Form::modelsIn(form.transfers), partners = Form::modelsIn(form.partners)] { return withFingerprint(withTransfers(make(), models, partners)); };
             accept();
         } catch (const BadInput &error) {
             problem->setText(QString::fromUtf8(error.what()));

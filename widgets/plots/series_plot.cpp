@@ -219,6 +219,35 @@ void SeriesPlot::showCurve(const Run &run) {
             {tr("With noise"), colours::Memory, Legend::Mark::Dots}});
 }
 
+void SeriesPlot::addBasis(const Run &run, const std::vector<PaperRow> &rows) {
+    if (rows.empty() || canvas().graphCount() < 2)
+        return;
+    const PaperRow &first = rows.front();
+    QCPGraph *scores = canvas().graph(1);
+    auto *bars = new QCPErrorBars(scores->keyAxis(), scores->valueAxis());
+    bars->setDataPlottable(scores);
+    bars->setPen({colours::Memory, 1});
+    // The curve of those two is another number than their figure.
+    const bool hasBars = !first.units.empty() && *first.figure != figure::Loss && *first.figure != figure::BoxesLost;
+    const auto add = [&](const Estimate &of) {
+        if (hasBars)
+            bars->addData(of.hasInterval() ? of.value - of.low : 0, of.hasInterval() ? of.high - of.value : 0);
+    };
+    add(first.clean);
+    for (const PaperRow &row : rows) {
+        if (!row.isTransfer && row.figureName == first.figureName)
+            add(row.attacked);
+    }
+    const QString threat = toQt(first.threat).replace(toQt(amountLabel(run.job.spec.atPoint(0).attack)), tr("ε as plotted"));
+    const QString interval = hasBars ? tr("Bars are 95% bootstrap intervals over %1").arg(toQt(first.units)) : QString();
+    const QString basis = joinedParts({toQt(first.model) + ": " + threat, tr("Split: %1").arg(toQt(first.split)), toQt(first.samples), interval}, ". ") + ". " + toQt(first.note);
+    auto *caption = new QCPTextElement(&canvas(), basis, font());
+    caption->setTextFlags(Qt::AlignLeft | Qt::TextWordWrap);
+    caption->setMargins({8, 2, 8, 2});
+    caption->setMinimumSize(1, fontMetrics().boundingRect(0, 0, 600, 0, Qt::TextWordWrap, basis).height());
+    canvas().plotLayout()->addElement(canvas().plotLayout()->rowCount(), 0, caption);
+}
+
 Plot::Hover SeriesPlot::hoverAt(double x) const {
     return points_.empty() ? Hover()
                            : std::ranges::min(points_, {}, [&](const Hover &point) { return std::abs(point.x - x); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jobs/queue/job_queue.h"
+#include "jobs/wording/paper_rows.h"
 #include "widgets/plots/plot.h"
 #include "widgets/plots/task_metric.h"
 
@@ -17,6 +18,8 @@ public:
     void showSeries(const std::vector<const ListedRun *> &runs);
     /// Of one run on a data set, from the clean frames up, beside noise.
     void showCurve(const Run &run);
+    /// Adds that curve's intervals and a caption, for a plot that is only exported.
+    void addBasis(const Run &run, const std::vector<PaperRow> &rows);
     /// Of a sweep whose attack stops: the lead figure by the frames since then.
     void showAftermath(const Run &run);
     /// Whichever of those two the run has, or if it has both, the user has chosen.

@@ -86,6 +86,12 @@ void CameraView::showMarks(const std::vector<PlaceMark> &marks) {
         update();
 }
 
+void CameraView::showPatches(const std::vector<PatchSighting> &sightings) {
+    patches_ = sightings;
+    std::erase_if(patches_, [this](const PatchSighting &sighting) { return sighting.view != index_; });
+    update();
+}
+
 void CameraView::setSelectable(bool isSelectable) { toggle_->setVisible(isSelectable); }
 
 void CameraView::showSelection(const DrawnSelection &selection, bool isDrawn) {
@@ -172,6 +178,8 @@ void CameraView::paintEvent(QPaintEvent * /*event*/) {
     tools_.paint(painter, index_, imageTransform(),
                  main_.boxes.hasTruth() ||
                      (isWithoutBoxes && std::ranges::any_of(card_.heads(), &OutputCard::isBoxes3d)));
+    for (const PatchSighting &patch : patches_)
+        drawPatchPlace(painter, imageTransform(), patch);
     drawMarksInView(painter, marks_, index_, imageTransform(), rect());
     if (toggle_->isHidden())
         drawCaption(painter, {}, toQt(shortCameraName(objectName().toStdString())));

@@ -27,6 +27,8 @@ public:
     void showSelection(const DrawnSelection &selection, bool isDrawn);
     void showReach(const QList<QRect> &reach);
     void showMarks(const std::vector<PlaceMark> &marks);
+    /// Where a patch is to go. It takes those of its own view.
+    void showPatches(const std::vector<PatchSighting> &sightings);
     /// Without it, the view has its name and no check box.
     void setSelectable(bool isSelectable);
     /// From 0 at the left to 1 at the right.
@@ -93,6 +95,7 @@ private:
     std::optional<double> gradientShare_;
     QList<QRect> reach_;
     std::vector<PlaceMark> marks_; ///< Those that this view sees.
+    std::vector<PatchSighting> patches_;
     QPointF pressedAt_;
     bool isFramed_ = false;
     double wipe_ = 0.5;

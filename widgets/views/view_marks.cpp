@@ -49,6 +49,20 @@ void drawReach(QPainter &painter, const QTransform &imageToView, const QList<QRe
     }
 }
 
+void drawPatchPlace(QPainter &painter, const QTransform &imageToView, const PatchSighting &patch) {
+    constexpr int Squares = 4;
+    const auto [xu, xv, x, yu, yv, y, du, dv, d] = patch.toImage;
+    painter.save();
+    painter.setClipRect(imageToView.mapRect(QRectF(patch.bounds.x, patch.bounds.y, patch.bounds.width, patch.bounds.height)));
+    painter.setTransform(QTransform(xu, yu, du, xv, yv, dv, x, y, d) * imageToView);
+    painter.scale(1.0 / Squares, 1.0 / Squares);
+    for (int square = 0; square < Squares * Squares; ++square) {
+        const auto [row, column] = std::div(square, Squares);
+        painter.fillRect(QRectF(column, row, 1, 1), (row + column) % 2 == 0 ? colours::Attack : QColor(Qt::white));
+    }
+    painter.restore();
+}
+
 void drawWipe(QPainter &painter, const QRect &view, double x, const QString &leftLabel, const QString &rightLabel) {
     painter.fillRect(QRectF(x - 1, 0, 2, view.height()), Qt::white);
     painter.setPen(QColor(0, 0, 0, 150));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/patch.h"
+
 #include <QPainter>
 
 namespace blindspot {
@@ -10,6 +12,9 @@ namespace blindspot {
 void drawPixelGrid(QPainter &painter, const QTransform &imageToView, const QRect &view);
 /// The outlines of what a selection reaches, which are in the image's pixels.
 void drawReach(QPainter &painter, const QTransform &imageToView, const QList<QRect> &reach);
+/// As a chequerboard, which shows its perspective.
+void drawPatchPlace(QPainter &painter, const QTransform &imageToView, const PatchSighting &patch);
+
 void drawWipe(QPainter &painter, const QRect &view, double x, const QString &leftLabel, const QString &rightLabel);
 /// The view's share of the gradient.
 /// A share that is NaN stands for a view whose gradient was not taken.

@@ -30,7 +30,7 @@ Objective::Objective(JobContext context, const Model::Options &options, int inpu
     : context_(std::move(context)), spec_(context_.job.spec), frame_(context_.job.frame),
       model_(makeModel(context_, options)), info_(model_->info()),
       head_(makeHeads({spec_, frame_, info_.outputs, context_.report, info_.valueBytes}, info_.heads)),
-      stages_(stagesFor(spec_, info_)), passes_(passesFor(spec_, info_)),
+      stages_(stagesFor(spec_, info_)), passes_(passesFor(spec_, info_)), inputCopies_(inputCopies),
       views_(selectedViews(frame_, spec_.selection, context_.device.torchDevice())), isSkipped_(frame_.cameras.size()) {
     for (SelectedView &view : views_) {
         if (view.index >= frame_.ownViewCount()) // A filler would take its share of an L2 ball.
@@ -104,6 +104,48 @@ bool Objective::follow(const Stage *stage) try {
     return false;
 }
 
+void Objective::join(std::vector<Objective *> partners) {
+    partners_ = partners;
+    partners.push_back(this);
+    for (Objective *each : partners_.empty() ? partners_ : partners) {
+        each->model_->plan(each->memoryFor(inputCopies_ + 1));
+        each->model_->prepare();
+    }
+}
+
+/// Of the partner's selected views, among its own.
+std::vector<size_t> Objective::placesOf(const Objective &partner) const {
+    std::vector<size_t> places;
+    for (const SelectedView &view : partner.views_)
+        places.push_back(static_cast<size_t>(std::ranges::find(views_, view.camera, &SelectedView::camera) - views_.begin()));
+    return places;
+}
+
+void Objective::addPartners(const Tensors &pixels, const Pass &pass, Score &score, Tensors *gradients) {
+    if (partners_.empty())
+        return;
+    const auto count = static_cast<double>(partners_.size() + 1);
+    double sum = score.prediction.loss;
+    bool isFooled = score.isFooled();
+    for (Objective *partner : partners_) {
+        const std::vector<size_t> places = placesOf(*partner);
+        Tensors own;
+        for (const size_t place : places)
+            own.push_back(pixels.at(place).to(partner->info_.pixelType));
+        const Gradient found = gradients != nullptr ? partner->rawGradient(own, pass) : Gradient{{}, partner->predict(own, pass.number)};
+        for (size_t view = 0; view < found.views.size(); ++view)
+            (*gradients)[places[view]] = (*gradients)[places[view]].add(found.views[view].to(info_.pixelType));
+        sum += found.score.prediction.loss;
+        isFooled = isFooled && partner->isFooled(found.score);
+    }
+    for (at::Tensor &gradient : gradients != nullptr ? std::span(*gradients) : std::span<at::Tensor>())
+        gradient = gradient.div(count);
+    score.setLosses({sum / count}, score.tally[total::LossCells]);
+    score.isRowFooled = {isFooled};
+    score.tally.totals[total::FooledFrames] = isFooled ? 1 : 0;
+    score.rowRightCells.clear(); // Only the loss speaks for them all.
+}
+
 void Objective::rememberClean(const Outputs &outputs) {
     if (stages_.empty() || !cleanOutputs_.empty())
         return;
@@ -158,6 +200,7 @@ Score Objective::predict(const Tensors &pixels, int pass, Outputs *kept) {
             for (const auto &[name, output] : kept != nullptr && repeat == 0 ? outputs : Outputs())
                 (*kept)[name] = output.clone();
         });
+    addPartners(pixels, {pass}, score, nullptr);
     return score;
 }
 
@@ -191,6 +234,7 @@ Objective::Gradient Objective::rawGradient(const Tensors &inputs, const Pass &pa
             gradients[index] = gradients[index].add(std::exchange(mean.views[index], {}));
         mean.views = std::move(gradients);
     }
+    addPartners(inputs, pass, mean.score, &mean.views);
     return mean;
 }
 

@@ -37,12 +37,16 @@ public:
 
     Breakdown breakdown() const;
 
+    /// From now on, the loss is the mean of its own and theirs, and it is fooled only if all are. The other figures
+    /// stay its own. All are planned again, since each must leave room for the others' weights.
+    void join(std::vector<Objective *> partners);
+
     /// From now on, scores and gradients are of that stage's loss, or with null, of the job's again. Only once the
     /// clean outputs are known. Returns false if the loss has nothing to be taken over in this frame.
     bool follow(const Stage *stage);
 
     /// Whether each view has a row of the output, and a part of the loss, to itself.
-    bool hasIndependentViews() const { return info_.hasIndependentRows && head_->isSumOverRows(); }
+    bool hasIndependentViews() const { return partners_.empty() && info_.hasIndependentRows && head_->isSumOverRows(); }
     /// Views that are independent, and not selected, do not count: no attack could fool them.
     bool isFooled(const Score &score) const;
     Tensors cleanPixels() const { return blindspot::cleanPixels(views_, info_.pixelType); }
@@ -68,6 +72,8 @@ private:
     Model::CallerMemory memoryFor(int inputCopies) const;
     std::unique_ptr<Head> headOf(const Stage &stage) const;
     void rememberClean(const Outputs &outputs);
+    std::vector<size_t> placesOf(const Objective &partner) const;
+    void addPartners(const Tensors &pixels, const Pass &pass, Score &score, Tensors *gradients);
     Score evaluate(const Outputs &outputs, Outputs *gradients, double progress);
     void judgeObject(const ChosenObject &object, Score &score);
     void explain(const Tensors &pixels, const Pass &pass, int64_t nonFinite, const std::vector<size_t> &zeroViews);
@@ -82,6 +88,8 @@ private:
     std::unique_ptr<Head> stageHead_;
     Outputs cleanOutputs_; ///< Only if there are stages.
     int passes_;
+    int inputCopies_;
+    std::vector<Objective *> partners_;
     std::vector<SelectedView> views_;
     std::vector<bool> isSkipped_;     ///< By view of the frame.
     std::optional<Prediction> clean_; ///< Only with a chosen object.

@@ -30,7 +30,8 @@ std::unique_ptr<Attack> makeAttack(const Attack::Setup &setup) {
     case Method::Apgd:
         return makeApgd(setup);
     case Method::WorstCase:
-        throw std::logic_error("The worst case is several attacks, and has a loop of its own.");
+    case Method::Adam:
+        throw std::logic_error("The worst case and a patch's training have loops of their own.");
     case Method::Corruption:
     case Method::Overlay:
         return std::make_unique<NoSearch>(setup);

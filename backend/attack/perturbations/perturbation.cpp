@@ -7,7 +7,7 @@ namespace blindspot {
 std::unique_ptr<Perturbation> makePerturbation(const Job &job, const std::vector<SelectedView> &views) {
     const AttackSettings &settings = job.spec.attack;
     if (settings.method == Method::Overlay)
-        return makeOverlay(job, views);
+        return job.spec.patch ? makeLaidPatch(job, views) : makeOverlay(job, views);
     if (settings.isCorruption())
         return makeCorruption(job, views);
     if (settings.isPatch)

@@ -59,6 +59,7 @@ std::unique_ptr<Perturbation> makePerturbation(const Job &job, const std::vector
 std::unique_ptr<Perturbation> makeL2Ball(const Job &job, const std::vector<SelectedView> &views);
 std::unique_ptr<Perturbation> makePatch(const Job &job, const std::vector<SelectedView> &views);
 std::unique_ptr<Perturbation> makeOverlay(const Job &job, const std::vector<SelectedView> &views);
+std::unique_ptr<Perturbation> makeLaidPatch(const Job &job, const std::vector<SelectedView> &views);
 std::unique_ptr<Perturbation> makeCorruption(const Job &job, const std::vector<SelectedView> &views);
 
 } // namespace blindspot

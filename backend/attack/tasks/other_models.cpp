@@ -29,7 +29,7 @@ Job jobOfTransfer(const JobContext &context, size_t index) {
 
 struct OtherModels::Other {
     Other(const JobContext &source, size_t index)
-        : job(jobOfTransfer(source, index)), name("The model " + inQuotes(job.spec.model) + ", of --transfer-to: "),
+        : job(jobOfTransfer(source, index)), name("The other model " + inQuotes(job.spec.model) + ": "),
           model(source.model.stopCheck()),
           context{.job = job,
                   .device = source.device,
@@ -91,13 +91,36 @@ void OtherModels::check() {
     });
 }
 
-std::function<void(const Tensors &)> OtherModels::watcher(const JobContext &one, const Objective &objective) {
-    if (others_.empty())
-        return {};
-    return [this, &one, &objective](const Tensors &pixels) {
-        const std::vector<SelectedView> &views = objective.views();
-        change_ = overAllViews(one.job.frame, views, [&](size_t view) { return changeOf(pixels[view], views[view]); });
-    };
+void OtherModels::withPartners(int frame, size_t next, std::vector<Objective *> partners,
+                               const std::function<void(std::vector<Objective *>)> &work) {
+    if (next == others_.size()) {
+        work(std::move(partners));
+    } else if (!context_.job.spec.transfers[next].isAttacked) {
+        withPartners(frame, next + 1, std::move(partners), work);
+    } else {
+        Other &other = *others_[next];
+        const FrameScore visited = other.frames.visit(frame, other.job.spec.attack, 1, [&](const JobContext &, Objective &own) {
+            partners.push_back(&own);
+            withPartners(frame, next + 1, partners, work);
+        });
+        if (!visited.problem.empty())
+            throw BadInput(visited.problem);
+    }
+}
+
+AttackScores OtherModels::attack(const JobContext &one, Objective &objective, AttackWatchers watchers) {
+    const std::vector<SelectedView> &views = objective.views();
+    if (!others_.empty())
+        watchers.onResult = [&](const Tensors &pixels) {
+            change_ = overAllViews(one.job.frame, views, [&](size_t view) { return changeOf(pixels[view], views[view]); });
+        };
+    AttackScores scores;
+    withPartners(one.job.spec.frame, 0, {}, [&](std::vector<Objective *> partners) {
+        objective.join(std::move(partners));
+        scores = runAttack(one, objective, watchers);
+        objective.join({});
+    });
+    return scores;
 }
 
 std::vector<CurvePoint> OtherModels::score(int frame, double eps) {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "attack/loop/objective.h"
+#include "attack/loop/attack_loop.h"
 
 namespace blindspot {
 
 /// Scores an attack's result on the models of JobSpec::transfers, within the job's one budget.
 ///
-///     runAttack(context, objective, {.onResult = others.watcher(context, objective)});
+///     others.attack(context, objective, {});
 ///     // once that objective is gone:
 ///     std::vector<CurvePoint> scores = others.score(frame, eps);
 class OtherModels {
@@ -17,8 +17,8 @@ public:
     /// Runs each on the job's own frame. Throws BadInput or OverBudget, which name the model.
     void check();
 
-    /// Takes the result. Null if there are no other models.
-    std::function<void(const Tensors &)> watcher(const JobContext &one, const Objective &objective);
+    /// As runAttack(), together with those that are attacked. It keeps the result for score().
+    AttackScores attack(const JobContext &one, Objective &objective, AttackWatchers watchers);
 
     /// A model that cannot use the frame has counted nothing.
     std::vector<CurvePoint> score(int frame, double eps);
@@ -26,6 +26,8 @@ public:
 private:
     struct Other;
 
+    void withPartners(int frame, size_t next, std::vector<Objective *> partners,
+                      const std::function<void(std::vector<Objective *>)> &work);
     void withEach(const std::function<void(Other &)> &work);
 
     const JobContext &context_;

@@ -20,7 +20,7 @@ void runOnDataSet(const task::Sweep &task, const JobContext &context) {
         std::optional<AttackScores> scores;
         const auto onCleanHistory = [&](const JobContext &one, Objective &objective) {
             Outputs clean;
-            scores = runAttack(one, objective, {.onResult = others.watcher(one, objective), .cleanOutputs = one.job.frame.earlierFrames ? &clean : nullptr});
+            scores = others.attack(one, objective, {.cleanOutputs = one.job.frame.earlierFrames ? &clean : nullptr});
             frames.history.pass(one.job.spec.frame, one.job.frame, {}, statesIn(clean));
         };
         const FrameScore frame = task.history == History::Attacked

@@ -68,7 +68,7 @@ int inputCopies(const JobSpec &spec) {
 
 void attackAndTransfer(const JobContext &context, std::unique_ptr<Objective> objective) {
     OtherModels others(context);
-    runAttack(context, *objective, {.onResult = others.watcher(context, *objective)});
+    others.attack(context, *objective, {});
     objective.reset();
     if (const JobSpec &spec = context.job.spec; !spec.transfers.empty() && context.job.purpose != Purpose::Rebuild)
         context.report(Transferred{others.score(spec.frame, spec.attack.eps)});

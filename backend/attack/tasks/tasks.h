@@ -28,5 +28,6 @@ void traceActivations(const JobContext &context);
 void runOnDataSet(const task::Sweep &task, const JobContext &context);
 void runOnDataSet(const task::Universal &task, const JobContext &context);
 void runOnDataSet(const task::MeanGradient &task, const JobContext &context);
+void trainPatch(const task::Universal &task, const PatchSpec &patch, const JobContext &context);
 
 } // namespace blindspot

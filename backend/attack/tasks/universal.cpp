@@ -1,7 +1,7 @@
 #include "attack/tasks/frame_loop.h"
+#include "attack/tasks/frame_split.h"
 #include "attack/tasks/tasks.h"
 #include "core/errors.h"
-#include "engine/seed.h"
 #include "graph/tensor_array.h"
 #include "protocol/verdicts.h"
 
@@ -25,20 +25,13 @@ class UniversalTraining {
 public:
     UniversalTraining(const task::Universal &task, const JobContext &context)
         : context_(context), frame_(context.job.frame), batchSize_(task.batch), settings_(context.job.spec.attack),
-          frames_(context), views_(greyViews(context)), shared_(makePerturbation(context.job, views_)),
+          frames_(context), split_(task, settings_.seed), views_(greyViews(context)), shared_(makePerturbation(context.job, views_)),
           samples_{views_}, attack_(makeAttack({*shared_, samples_, settings_})),
           point_(shared_->identity(at::kFloat)) {
         shared_->start(point_, 0);
         attack_->begin(point_);
         attack_->state.numbers = frames_.state.numbers;
         frames_.state.curve.resize(1, {settings_.eps});
-        const DataSet &set = task.frames;
-        for (int place = 0; place < set.count; ++place) {
-            const bool isHeldOut = set.isInClassOrder
-                                       ? int64_t{place + 1} * task.heldOut / set.count > std::ssize(heldOut_)
-                                       : place >= set.count - task.heldOut;
-            (isHeldOut ? heldOut_ : training_).push_back(set.frameAt(place));
-        }
     }
 
     void run() {
@@ -50,14 +43,6 @@ public:
     }
 
 private:
-    /// Each pass through the training frames has an order of its own.
-    int trainingFrame(int64_t place) const {
-        const int64_t count = std::ssize(training_);
-        const uint64_t seed = deriveSeed(static_cast<uint64_t>(settings_.seed), static_cast<uint64_t>(place / count));
-        const at::Tensor order = at::randperm(count, at::detail::createCPUGenerator(seed));
-        return training_[static_cast<size_t>(order[place % count].item<int64_t>())];
-    }
-
     /// Returns the perturbation of that frame, whose parameters the pixels now are.
     std::unique_ptr<Perturbation> apply(const Tensors &pixels, const JobContext &one,
                                         const Objective &objective) const {
@@ -85,7 +70,7 @@ private:
             batch += score.tally;
         };
         for (int place = 0; place < batchSize_; ++place)
-            frames_.visit(trainingFrame(int64_t{step.index} * batchSize_ + place), settings_, 1, addGradient);
+            frames_.visit(split_.trainingFrame(int64_t{step.index} * batchSize_ + place), settings_, 1, addGradient);
 
         for (const at::Tensor &sum : sums)
             sum.div_(std::max(batch[total::LossCells], 1.0));
@@ -114,7 +99,7 @@ private:
         frames_.requireSomeFrame();
         std::optional<AttackScores> scores;
         const FrameScore frame =
-            frames_.visit(heldOut_.at(static_cast<size_t>(step.index - settings_.steps)), settings_, 1,
+            frames_.visit(split_.heldOut.at(static_cast<size_t>(step.index - settings_.steps)), settings_, 1,
                           [&](const JobContext &one, Objective &objective) { scores = score(one, objective); });
         frames_.state.curve.front() += recordFrame(step, frame, scores);
     }
@@ -145,17 +130,21 @@ private:
     int batchSize_;
     const AttackSettings &settings_;
     FrameLoop frames_;
+    FrameSplit split_;
     std::vector<SelectedView> views_;
     std::unique_ptr<Perturbation> shared_;
     Samples samples_;
     std::unique_ptr<Attack> attack_;
     Tensors point_;
-    std::vector<int> training_;
-    std::vector<int> heldOut_;
 };
 
 } // namespace
 
-void runOnDataSet(const task::Universal &task, const JobContext &context) { UniversalTraining(task, context).run(); }
+void runOnDataSet(const task::Universal &task, const JobContext &context) {
+    if (const std::optional<PatchSpec> &patch = context.job.spec.patch)
+        trainPatch(task, *patch, context);
+    else
+        UniversalTraining(task, context).run();
+}
 
 } // namespace blindspot

@@ -31,6 +31,8 @@ json identityOf(const Run &run) {
         transfer.erase("model");
         transfer.erase("earlier_frames");
     }
+    if (identity["patch"].is_object()) // Each shard has those of its own frames.
+        identity["patch"].erase("planes");
     identity["model_sha256"] = run.modelSha256();
     identity["overlay_sha256"] = sha256Of(encode(Event(Given{run.job.given})));
     std::set<int> rules;

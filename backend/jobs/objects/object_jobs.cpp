@@ -107,6 +107,8 @@ JobSpec asSetUp(const JobSpec &spec) {
         chosen.loss = {.kind = JobSpec{.card = spec.card}.leadHead().isDetector() ? LossKind::Detection
                                                                                   : LossKind::CrossEntropy,
                        .passes = spec.loss.passes};
+    if (spec.patch) // Its settings are the patch dialog's.
+        chosen.attack = {.seed = spec.attack.seed};
     chosen.attack.stopsEarly = chosen.attack.stopsEarly && !spec.search;
     chosen.object.reset();
     chosen.search.reset();

@@ -38,7 +38,7 @@ template <class Enum> std::set<Enum> parseChoices(const std::string &subject, co
 }
 
 void requireSameImages(const Job &own, const Job &other) {
-    const std::string subject = "The model " + inQuotes(other.spec.model) + ", of --transfer-to, ";
+    const std::string subject = "The other model " + inQuotes(other.spec.model) + ' ';
     const std::vector<std::string> &cameras = own.frame.cameras;
     bool seesAttack = false;
     for (size_t view = 0; view < other.frame.cameras.size(); ++view) {
@@ -60,8 +60,8 @@ Transfer transferTo(const Job &job, const std::string &model) {
     DataSet frames = spec.isOnDataSet() ? *spec.dataSet() : DataSet{.first = spec.frame};
     const std::string names = sha256OfNames(other.scene->catalogue());
     if (spec.isOnDataSet() && names != frames.sha256)
-        throw BadInput("The model " + inQuotes(other.job.spec.model) +
-                       ", of --transfer-to, cuts the scene into other frames; give both cards as many cameras.");
+        throw BadInput("The other model " + inQuotes(other.job.spec.model) +
+                       " cuts the scene into other frames; give both cards as many cameras.");
     frames.shard = frames.shardCount = 0;
     frames.sceneSizes.clear();
     frames.sha256 = names;
@@ -109,18 +109,24 @@ Job corruptionSweep(Job job, DataSet frames, std::vector<CorruptionLevel> levels
     return job;
 }
 
-Job withTransfers(Job job, const std::vector<std::string> &models) {
+Job withTransfers(Job job, const std::vector<std::string> &models, const std::vector<std::string> &partners) {
     const JobSpec &spec = job.spec;
-    if (models.empty())
+    if (models.empty() && partners.empty())
         return job;
+    const LossSettings &loss = spec.loss;
+    if (!partners.empty() && (!infoOf(spec.attack.method).searches || spec.attack.isWorstCase() || spec.object ||
+                              spec.aim || loss.target || loss.vanishing))
+        throw BadInput("Models are attacked together by one untargeted attack on each one's usual loss, such as APGD.");
     if (!spec.host.empty())
-        throw BadInput("--transfer-to reads its models on this machine; run the command on the server itself.");
+        throw BadInput("Other models are read on this machine; run the command on the server itself.");
     if (spec.search)
-        throw BadInput("--transfer-to scores one attack, not a search; give the eps that the search has found.");
+        throw BadInput("Other models are given one attack, not a search; give the eps that the search has found.");
     if (const auto *sweep = spec.as<task::Sweep>(); sweep != nullptr && sweep->history == History::Attacked)
-        throw BadInput("--transfer-to gives each model a clean history, so it needs --history clean.");
+        throw BadInput("Other models are given a clean history, so this sweep needs --history clean.");
     for (const std::string &model : models)
         job.spec.transfers.push_back(transferTo(job, model));
+    for (const std::string &model : partners)
+        job.spec.transfers.emplace_back(transferTo(job, model)).isAttacked = true;
     return job;
 }
 

@@ -17,8 +17,9 @@ std::vector<CorruptionLevel> parseCorruptions(const std::string &kinds, const st
 /// A model with history remembers the corrupted frames, as in RoboBEV.
 Job corruptionSweep(Job job, DataSet frames, std::vector<CorruptionLevel> levels);
 
-/// Its result is scored on these models too. This reads files, so it is not for the GUI thread.
-Job withTransfers(Job job, const std::vector<std::string> &models);
+/// Its result is scored on these models too, and its `partners` are attacked together with its own.
+/// This reads files, so it is not for the GUI thread.
+Job withTransfers(Job job, const std::vector<std::string> &models, const std::vector<std::string> &partners = {});
 
 /// What the user has said of one point of a run's curve. Each may be empty.
 struct PointChoice {

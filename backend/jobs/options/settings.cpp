@@ -216,6 +216,8 @@ void complete(AttackSettings &attack, bool hasStepSize) {
 } // namespace
 
 bool Setting::appliesTo(const JobSpec &spec) const {
+    if (spec.attack.method == Method::Adam && group == Group::Attack)
+        return option == "--seed" || option == "--steps";
     if (spec.attack.method == Method::Overlay && group == Group::Attack)
         return option == "--seed";
     if (spec.attack.corruption != Corruption::None && group == Group::Attack)
@@ -317,7 +319,7 @@ std::string shortestText(double value) {
 std::string methodName(const AttackSettings &attack) {
     std::string name(choiceOf(attack.method).label);
     if (!infoOf(attack.method).searches)
-        return name;
+        return attack.isPatch ? "Laid patch" : name;
     if (attack.isWorstCase() && !attack.isPatch)
         name = lowerCase(name);
     return attack.isPatch ? name + " patch" : (attack.norm == Norm::L2 ? "L2 " : "L∞ ") + name;

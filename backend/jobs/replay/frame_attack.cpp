@@ -27,7 +27,11 @@ Job frameAttackJob(const Run &run, const Step &step, const InputOptions &options
     if (frame.frame.name != scored.name)
         throw BadInput("Frame " + std::to_string(scored.frame) +
                        " of the scene is no longer the one that the run took.");
-    if (spec.is<task::Universal>() && run.result) {
+    if (spec.trainsPatch() && run.result) {
+        job.given = run.result->arrays;
+        spec = spec.layingPatch();
+        spec.attack.overlay = "patch.png";
+    } else if (spec.is<task::Universal>() && run.result) {
         job.given = {{"overlay", run.result->values, run.result->values.shape()}};
         spec.attack = {.eps = spec.attack.norm == Norm::L2 ? largestMagnitude(run.result->values) : spec.attack.eps,
                        .stepSize = 0,

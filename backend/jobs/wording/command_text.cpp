@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "jobs/options/inputs.h"
 #include "jobs/options/settings.h"
+#include "jobs/wording/patch_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 #include "scene/nuscenes_splits.h"
@@ -16,6 +17,10 @@ std::string bytesWord(int64_t bytes) {
     if (bytes % GiB == 0)
         return std::to_string(bytes / GiB) + "GiB";
     return bytes % MiB == 0 ? std::to_string(bytes / MiB) + "MiB" : std::to_string(bytes) + "B";
+}
+
+std::string regionWord(const Region &region) {
+    return region.camera + QString::asprintf(":%d,%d,%d,%d", region.x, region.y, region.width, region.height).toStdString();
 }
 
 struct Words {
@@ -40,10 +45,7 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
     if (!spec.selection.views.empty() && spec.selection != Selection{job.frame.cameras})
         words.add("--views", joined(spec.selection.views, ","));
     for (const Region &region : spec.selection.regions)
-        words.add("--region", region.camera + ':' +
-                                  joined({std::to_string(region.x), std::to_string(region.y),
-                                          std::to_string(region.width), std::to_string(region.height)},
-                                         ","));
+        words.add("--region", regionWord(region));
     if (!spec.selection.masks.empty())
         words.add("--masks-from", storedRun);
     if (const std::optional<Aim> &aim = spec.aim)
@@ -91,7 +93,24 @@ void addSettings(Words &words, const JobSpec &spec) {
             words.add(setting.option, text);
     }
     if (spec.attack.method == Method::Overlay)
-        words.add("--overlay", spec.attack.overlay);
+        words.add(spec.patch ? "--texture" : "--overlay", spec.attack.overlay);
+}
+
+void addPatch(Words &words, const PatchSpec &patch, bool isTrained) {
+    if (patch.place == PatchSpec::Place::Image)
+        words.add("--in-image", regionWord(patch.region));
+    else if (patch.place == PatchSpec::Place::Boxes)
+        words.add("--on-boxes", patch.category);
+    else
+        words.add("--on-plane", patchPoseText(patch.pose));
+    if (patch.place != PatchSpec::Place::Image || isTrained)
+        words.add("--size", patchSizeText(patch));
+    words.add("--variation", shortestText(patch.variation));
+    if (!isTrained)
+        return;
+    words.add("--texels", std::to_string(patch.texels));
+    words.add("--smoothness", shortestText(patch.smoothness));
+    words.add("--printability", shortestText(patch.printability));
 }
 
 void addObjectAndSearch(Words &words, const JobSpec &spec) {
@@ -165,12 +184,14 @@ CommandText commandFor(const Run &run, const std::string &project, RunId id) {
     if (isOneRun)
         spec.attack.steps = isCutShort ? taken : spec.stepCount();
 
-    Words words{{"blindspot " + commandOf(spec.task)}};
+    Words words{{"blindspot " + (spec.trainsPatch() ? "patch" : commandOf(spec.task))}};
     addInput(words, {spec, run.job.frame}, project + ':' + std::to_string(id));
     addSettings(words, spec);
     addObjectAndSearch(words, spec);
     for (const Transfer &to : spec.transfers)
-        words.add("--transfer-to", to.model);
+        words.add(to.isAttacked ? "--together-with" : "--transfer-to", to.model);
+    if (spec.patch)
+        addPatch(words, *spec.patch, spec.trainsPatch());
     if (spec.isOnDataSet())
         addDataSet(words, run, *spec.dataSet());
     if (spec.isGradient()) {

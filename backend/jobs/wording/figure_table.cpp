@@ -15,6 +15,7 @@ using Column = std::pair<std::string, Prediction>;
 std::vector<Column> columnsOf(const Run &run) {
     std::vector<Column> columns;
     const JobSpec &spec = run.job.spec;
+    const std::string baseline = spec.patch ? "Random patch" : "Noise of that size";
     const std::string changed = spec.attack.isCorruption() ? "Corrupted" : "Attacked";
     for (size_t place = 0; const CurvePoint &point : run.curve()) {
         const AttackSettings attack = spec.atPoint(place++).attack;
@@ -25,7 +26,7 @@ std::vector<Column> columnsOf(const Run &run) {
         columns.emplace_back(run.curve().size() > 1 ? amountLabel(attack) : changed,
                              predictionOf(point.attacked));
         if (!attack.isCorruption() || run.curve().size() == 1)
-            columns.emplace_back("Noise of that size", predictionOf(point.noise));
+            columns.emplace_back(baseline, predictionOf(point.noise));
     }
     if (run.job.spec.isOnDataSet() || !run.clean)
         return columns;
@@ -35,7 +36,7 @@ std::vector<Column> columnsOf(const Run &run) {
     if (run.rounded)
         columns.emplace_back("Rounded to 8 bits", *run.rounded);
     if (run.noise)
-        columns.emplace_back("Noise of that size", *run.noise);
+        columns.emplace_back(baseline, *run.noise);
     return columns;
 }
 

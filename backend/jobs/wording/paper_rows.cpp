@@ -4,6 +4,7 @@
 #include "jobs/options/settings.h"
 #include "jobs/wording/evaluation_text.h"
 #include "jobs/wording/object_text.h"
+#include "jobs/wording/patch_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 
@@ -17,9 +18,9 @@ std::string searchSummary(const Run &run) {
         return "worst case (" + std::string(choiceOf(attack.preset).label) + ")";
     const size_t steps = run.isAttackOnFrame() && !spec.continuations().empty() ? run.steps.size()
                                                                                 : static_cast<size_t>(attack.steps);
-    return (spec.is<task::Universal>() ? "universal " : "") + std::string(choiceOf(attack.method).label) + ", " +
+    return (spec.is<task::Universal>() && !spec.patch ? "universal " : "") + std::string(choiceOf(attack.method).label) + ", " +
            counted(steps, "step") + (attack.restarts > 1 ? ", " + std::to_string(attack.restarts) + " starts" : "") +
-           (spec.object ? "" : ", " + lossName(specAsRead(run))) + (spec.loss.isStraightThrough ? ", BPDA" : "");
+           (spec.object ? "" : ", " + lossName(specAsRead(run))) + (spec.loss.isStraightThrough ? ", BPDA" : "") + partnersText(spec);
 }
 
 std::string goalSummary(const JobSpec &spec) {
@@ -43,7 +44,7 @@ std::string samplesText(const Run &run, const Tally &clean, bool hasFinished) {
                            : framesText(std::lround(frames));
     if (labelled > 0 && labelled < frames)
         text += " (" + framesText(std::lround(labelled)) + " labelled)";
-    return text + (run.job.spec.is<task::Universal>() ? ", held out" : "") + (hasFinished ? "" : ", unfinished");
+    return text + (run.job.spec.holdsFramesOut() ? ", held out" : "") + (hasFinished ? "" : ", unfinished");
 }
 
 /// Each head's lead figure, and a 3D detector's NDS. `of` is the run, or that of the model that was transferred to.
@@ -92,6 +93,9 @@ std::string threatText(const Run &run, size_t point) {
         sweep == nullptr ? "" : (sweep->history == History::Attacked ? ", history too" : ", clean history");
     if (attack.isCorruption())
         return amountLabel(attack) + ", " + pixels + history;
+    if (spec.patch)
+        return patchText(*spec.patch) + ", variation " + formatNumber(spec.patch->variation) + ", " + pixels + history +
+               (spec.trainsPatch() ? "; " + searchSummary(run) + goalSummary(spec) : "; laid from a file");
     if (attack.method == Method::Overlay)
         return "overlay of at most " + formatNumber(attack.eps * 255) + "/255, " + pixels + history;
     const std::string bound =

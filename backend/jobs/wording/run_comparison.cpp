@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "jobs/options/settings.h"
 #include "jobs/wording/object_text.h"
+#include "jobs/wording/patch_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/run_text.h"
 
@@ -26,6 +27,8 @@ std::string kindText(const JobSpec &spec) {
                    : (spec.search->axis == Search::Axis::Eps ? "Least eps" : "Rising eps");
     if (spec.isGradient())
         return spec.isOnDataSet() ? "Mean gradient" : "Gradient";
+    if (spec.trainsPatch())
+        return "Patch";
     return spec.is<task::Sweep>() ? "Sweep" : (spec.is<task::Universal>() ? "Universal" : "Attack");
 }
 
@@ -126,6 +129,8 @@ std::vector<ComparedRow> compareSettings(const Run &one, const Run &other) {
         add(setting.label, [&](const Run &run) { return settingCell(setting, run.job.spec); });
     add(first.attack.isCorruption() ? "Corruptions" : "Values of eps", ofSpec(epsListText));
     add("History", ofSpec(sweptHistoryText));
+    add("Texture's place", [](const Run &run) { return run.job.spec.patch ? patchText(*run.job.spec.patch) : ""; });
+    add("Partners", [](const Run &run) { return partnersText(run.job.spec).erase(0, 2); });
     add("Overlay", [](const Run &run) { return run.job.spec.attack.overlay; });
     add("Steps taken", [](const Run &run) { return run.isAttackOnFrame() ? std::to_string(run.steps.size()) : ""; });
     add("Precision", [](const Run &run) { return precisionName(run.job.spec.precision); });

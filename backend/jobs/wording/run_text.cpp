@@ -4,6 +4,7 @@
 #include "jobs/options/settings.h"
 #include "jobs/wording/aftermath.h"
 #include "jobs/wording/object_text.h"
+#include "jobs/wording/patch_text.h"
 #include "jobs/wording/run_basis.h"
 #include "jobs/wording/search_text.h"
 
@@ -24,7 +25,7 @@ std::string doneText(const Run &run) {
         return counted(done, spec.attack.isWorstCase() ? "attack" : "step");
     if (spec.is<task::Universal>()) {
         const size_t trained = std::min(done, static_cast<size_t>(spec.attack.steps));
-        return counted(trained, "step") + (done > trained ? " and " + counted(done - trained, "held-out frame") : "");
+        return counted(trained, "step") + (done > trained ? " and " + counted(done - trained, spec.holdsFramesOut() ? "held-out frame" : "unseen draw") : "");
     }
     const size_t amounts = std::max<size_t>(spec.epsList().size(), 1);
     return counted(done / amounts, "frame") + (amounts == 1 ? "" : (spec.attack.isCorruption() ? " under " + std::to_string(amounts) + " corruptions and severities" : " at " + std::to_string(amounts) + " values of eps"));
@@ -69,6 +70,8 @@ std::string attackText(const JobSpec &spec) {
     const AttackSettings &attack = spec.attack;
     if (attack.isCorruption())
         return hasSeveralEps(spec) ? std::to_string(spec.pointCount()) + " corruptions and severities" : amountLabel(attack);
+    if (spec.patch)
+        return patchText(*spec.patch);
     if (attack.isPatch || attack.method == Method::Overlay)
         return methodName(attack);
     const bool isUsual = attack.method == Method::Pgd && attack.norm == Norm::Linf;
@@ -88,7 +91,7 @@ std::string workText(const JobSpec &spec) {
                                (spec.dataSet()->shardCount == 0 ? "" : " of shard " + shardText(*spec.dataSet()));
     if (spec.isGradient())
         return (spec.isOfWeights() ? "Weights' gradient, " : "Mean gradient, ") + frames;
-    return (spec.is<task::Universal>() ? "Universal, " : "") + frames + ", " + attackText(spec);
+    return (spec.is<task::Universal>() ? (spec.patch ? "Trained, " : "Universal, ") : "") + frames + ", " + attackText(spec);
 }
 
 /// ", accuracy 98% → 12%".
@@ -166,6 +169,15 @@ std::string modelName(const JobSpec &spec) {
     return spec.card.name.empty() ? std::filesystem::path(spec.model).filename().string() : spec.card.name;
 }
 
+std::string partnersText(const JobSpec &spec) {
+    std::vector<std::string> names;
+    for (const Transfer &other : spec.transfers) {
+        if (other.isAttacked)
+            names.push_back(modelName({.model = other.model, .card = other.card}));
+    }
+    return names.empty() ? "" : ", together with " + joined(names, " and ");
+}
+
 std::string framesText(int64_t count) { return counted(static_cast<size_t>(count), "frame"); }
 
 std::string deviceLabel(const std::string &device) {
@@ -198,7 +210,7 @@ std::string jobText(const Job &job) {
     if (spec.object || spec.isLadder()) // Their losses follow from that.
         return workText(spec) + ofObject + ", " + selectionText(spec.selection, job.frame) +
                (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
-    return workText(spec) + ", " + selectionText(spec.selection, job.frame) + (spec.aim ? ", aimed" : "") +
+    return workText(spec) + ", " + selectionText(spec.selection, job.frame) + partnersText(spec) + (spec.aim ? ", aimed" : "") +
            (loss.kind != LossKind::CrossEntropy && loss.kind != LossKind::Detection ? ", " + lossName(spec) : "") +
            boxChoiceText(spec) + (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +
            (loss.push != Push::None ? ", pushed " + std::string(choiceOf(loss.push).word) : "") +
@@ -238,11 +250,12 @@ std::string effectText(const Run &run) {
     if (hasSeveralEps(spec))
         text += ", " + atAmountText(spec.attack);
     if (const std::string frames = scoredFramesText(run); !frames.empty())
-        text += ", in " + frames + (spec.isOnDataSet() && run.isAttack() ? ", held out" : "");
+        text += ", in " + frames + (spec.holdsFramesOut() ? ", held out" : "") +
+                (spec.patch && spec.patch->variation > 0 ? ", under unseen pose and light" : "");
     if (!spec.isOnDataSet() && run.result && !run.result->prediction)
         text += ", before the last update";
     if (const std::string reference = referenceText(run); !reference.empty())
-        text += ". The loss" + (attacked.head.empty() ? "" : " of " + attacked.head) + " is against " + reference;
+        text += (partnersText(spec).empty() ? ". The loss" : ". The loss, a mean" + partnersText(spec).substr(1) + ',') + (attacked.head.empty() ? "" : " of " + attacked.head) + " is against " + reference;
     if (const std::string later = run.curve().empty() ? "" : aftermathText(run.curve().back()); !later.empty())
         text += ". " + later.substr(0, later.size() - 1);
     return text + (run.rules() < CurrentRules ? ". The run was made under earlier rules" : "");

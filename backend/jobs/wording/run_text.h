@@ -14,6 +14,9 @@ std::string precisionName(Precision precision);
 /// The name on its card, or else its file's.
 std::string modelName(const JobSpec &spec);
 
+/// ", together with A and B", for the models that are attacked besides the spec's own. Otherwise empty.
+std::string partnersText(const JobSpec &spec);
+
 /// "1 frame" or "20 frames".
 std::string framesText(int64_t count);
 
