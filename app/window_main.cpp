@@ -53,8 +53,10 @@ public:
         const auto [kind, path] = parsePlot(plot);
         std::string name(report::PlotNames.at(static_cast<size_t>(kind)));
         const ListedRun &subject = runs.front();
-        const std::unique_ptr<QWidget> widget = kind == report::PlotKind::Series && report::hasCurveByEps(subject.run)
-            ? report::makeCurvePlot(subject.run, paperRows(subject.id, subject.run)) : report::makePlot(kind, runs);
+        const std::unique_ptr<QWidget> widget =
+            kind == report::PlotKind::Series && report::hasCurveByEps(subject.run)
+                ? report::makeCurvePlot(subject.run, paperRows(subject.id, subject.run))
+                : report::makePlot(kind, runs);
         if (!widget)
             throw BadInput("Run " + std::to_string(runs.front().id) + " has no " + name + " to plot.");
         writeAtomically(path, report::plotFile(*widget, path).toStdString());

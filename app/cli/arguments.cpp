@@ -112,11 +112,20 @@ void addLabel(CLI::App &command, RunLabel &label) {
 }
 
 std::vector<CLI::Option *> addPatchPlace(CLI::App &command, PatchTexts &patch) {
-    return {command.add_option("--in-image", patch.inImage, "Put the patch on these pixels")->type_name("CAMERA:X,Y,W,H"),
-            command.add_option("--on-boxes", patch.onBoxes, "Put it on each true box of this category, or of all")->type_name("CATEGORY"),
-            command.add_option("--on-plane", patch.onPlane, "Put it in the world: metres ahead, left and up from --frame's car, and degrees")->type_name("X,Y,Z,YAW,TILT"),
-            command.add_option("--size", patch.size, "The patch's, in centimetres (default: 100x100)")->type_name("WxH"),
-            command.add_option("--variation", patch.variation, "How much random pose, light and noise it gets, from 0 to 1 (default: 1 for one that is trained, else 0)")->type_name("SHARE")};
+    return {
+        command.add_option("--in-image", patch.inImage, "Put the patch on these pixels")->type_name("CAMERA:X,Y,W,H"),
+        command.add_option("--on-boxes", patch.onBoxes, "Put it on each true box of this category, or of all")
+            ->type_name("CATEGORY"),
+        command
+            .add_option("--on-plane", patch.onPlane,
+                        "Put it in the world: metres ahead, left and up from --frame's car, and degrees")
+            ->type_name("X,Y,Z,YAW,TILT"),
+        command.add_option("--size", patch.size, "The patch's, in centimetres (default: 100x100)")->type_name("WxH"),
+        command
+            .add_option("--variation", patch.variation,
+                        "How much random pose, light and noise it gets, from 0 to 1 (default: 1 for one that is "
+                        "trained, else 0)")
+            ->type_name("SHARE")};
 }
 
 void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
@@ -125,11 +134,14 @@ void addAttack(CLI::App &command, Arguments &arguments, bool takesOverlay) {
     if (takesOverlay) {
         addPath(command, "--overlay", "delta.npy", arguments.overlay, "Apply this perturbation in place of an attack");
         const auto addModels = [&](const char *option, std::vector<std::string> &paths, const char *help) {
-            command.add_option(option, paths, help)->type_name("MODEL")->check([](const std::string &path) { return path.empty() ? "a path is empty" : ""; });
+            command.add_option(option, paths, help)->type_name("MODEL")->check([](const std::string &path) {
+                return path.empty() ? "a path is empty" : "";
+            });
         };
         addModels("--transfer-to", arguments.transferModels, "Also score the result on these models");
         addModels("--together-with", arguments.partnerModels, "Attack these too: raise the mean of all the losses");
-        CLI::Option *texture = addPath(command, "--texture", "P.png", arguments.patch.texture, "Lay this patch, as it is, in place of an attack");
+        CLI::Option *texture = addPath(command, "--texture", "P.png", arguments.patch.texture,
+                                       "Lay this patch, as it is, in place of an attack");
         texture->excludes("--overlay")->excludes("--corruption");
         for (CLI::Option *option : addPatchPlace(command, arguments.patch))
             option->needs(texture);
@@ -318,7 +330,8 @@ void addScore(CLI::App &command, Arguments &arguments) {
 
 /// As they were given, apart from those that say where and in how many parts.
 std::vector<std::string> repeatedWords(const CLI::App &sweep) {
-    constexpr auto Own = std::to_array<std::string_view>({"--slurm", "--shards", "--out", "--device", "--json", "--cost"});
+    constexpr auto Own =
+        std::to_array<std::string_view>({"--slurm", "--shards", "--out", "--device", "--json", "--cost"});
     std::vector<std::string> words;
     for (const CLI::Option *option : sweep.get_options()) {
         const std::string name = option->get_name();
@@ -353,8 +366,10 @@ void addSweep(CLI::App &command, Arguments &arguments) {
 
 void addEvaluate(CLI::App &command, Arguments &arguments) {
     addSweep(command, arguments);
-    for (const char *option : {"--attack", "--step-size", "--steps", "--restarts", "--no-random-start", "--momentum",
-                               "--early-stop", "--overlay", "--corruption", "--severity", "--loss", "--hardest", "--bpda", "--together-with", "--in-image", "--on-boxes", "--on-plane", "--size", "--variation", "--texture"})
+    for (const char *option : {"--attack",   "--step-size",  "--steps",   "--restarts",      "--no-random-start",
+                               "--momentum", "--early-stop", "--overlay", "--corruption",    "--severity",
+                               "--loss",     "--hardest",    "--bpda",    "--together-with", "--in-image",
+                               "--on-boxes", "--on-plane",   "--size",    "--variation",     "--texture"})
         command.remove_option(command.get_option(option));
     command.add_flag("--cost", arguments.onlyCosts, "Only say which attacks would run, and what they would cost")
         ->excludes("--slurm");
@@ -374,9 +389,16 @@ void addPatchTraining(CLI::App &command, Arguments &arguments) {
     PatchTexts &patch = arguments.patch;
     addPatchPlace(command, patch);
     addWhole(command, "--steps", arguments.patchSteps, 1, "How many steps of Adam to take");
-    command.add_option("--texels", patch.texels, "How many the texture has across, unless it is in the image (default: 64)")->type_name("N");
-    command.add_option("--smoothness", patch.smoothness, "The weight of its total variation (default: 0.25)")->type_name("VALUE");
-    command.add_option("--printability", patch.printability, "The weight of its distance from printable colours (default: 0.1)")->type_name("VALUE");
+    command
+        .add_option("--texels", patch.texels,
+                    "How many the texture has across, unless it is in the image (default: 64)")
+        ->type_name("N");
+    command.add_option("--smoothness", patch.smoothness, "The weight of its total variation (default: 0.25)")
+        ->type_name("VALUE");
+    command
+        .add_option("--printability", patch.printability,
+                    "The weight of its distance from printable colours (default: 0.1)")
+        ->type_name("VALUE");
     addLabel(command, arguments.label);
     addPath(command, "--out", "PROJECT", arguments.out, "The project, which is created if need be")->required();
 }
@@ -437,7 +459,9 @@ void declare(CLI::App &program, Arguments &arguments) {
         addCommand("universal", universalCommand, "Train one perturbation for all frames, and score it on others");
     addAttack(universal, arguments, /*takesOverlay=*/false);
     addTraining(universal, arguments);
-    addPatchTraining(addCommand("patch", patchCommand, "Train a printable patch, and score it on other frames and draws"), arguments);
+    addPatchTraining(
+        addCommand("patch", patchCommand, "Train a printable patch, and score it on other frames and draws"),
+        arguments);
 
     CLI::App &gradient = addCommand("gradient", gradientCommand, "Write the loss's gradient at the clean frame");
     addInput(gradient, arguments);

@@ -73,7 +73,7 @@ struct Arguments {
     std::string screenshot;
     std::string csv;
     std::string figures;
-    std::string results;    ///< nuScenes' results file, to write or to score.
+    std::string results; ///< nuScenes' results file, to write or to score.
     PointChoice point;
     std::vector<std::string> tables; ///< These three are of `tableRuns`, or if that is empty, of all.
     std::vector<std::string> matrices;
@@ -87,7 +87,8 @@ struct Arguments {
     bool json = false;
 
     bool isOnDataSet() const {
-        return command == sweepCommand || command == evaluateCommand || command == universalCommand || command == patchCommand || command == meanGradientCommand;
+        return command == sweepCommand || command == evaluateCommand || command == universalCommand ||
+               command == patchCommand || command == meanGradientCommand;
     }
     bool writesTables() const { return !tables.empty() || !matrices.empty() || !corruptionTables.empty(); }
 

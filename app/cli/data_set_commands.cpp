@@ -75,7 +75,8 @@ Job wholeSweep(const Arguments &arguments) {
     if (arguments.attackedFrames > 0 && arguments.history == History::Clean)
         throw BadInput("--stop-after needs an attacked history, since a clean one forgets the attack at once.");
     const History history = arguments.history.value_or(job.spec.as<task::Sweep>()->history);
-    return withTransfers(withPlaneInFrames(withHistory(job, history, arguments.attackedFrames)), arguments.transferModels, arguments.partnerModels);
+    return withTransfers(withPlaneInFrames(withHistory(job, history, arguments.attackedFrames)),
+                         arguments.transferModels, arguments.partnerModels);
 }
 
 int runSweep(const Arguments &arguments, const Job &job) {
@@ -125,7 +126,9 @@ int universalCommand(const Arguments &arguments) {
 
 int patchCommand(const Arguments &arguments) {
     const Order order = makeOrder(arguments, task::Attack{});
-    return runIntoProject(arguments, withFingerprint(patchTrainingJob(order.job, arguments.patch, order.frames, arguments.heldOut, arguments.batch, arguments.patchSteps)));
+    return runIntoProject(arguments,
+                          withFingerprint(patchTrainingJob(order.job, arguments.patch, order.frames, arguments.heldOut,
+                                                           arguments.batch, arguments.patchSteps)));
 }
 
 int meanGradientCommand(const Arguments &arguments) {

@@ -6,12 +6,12 @@
 #include "core/text.h"
 #include "jobs/options/data_set_jobs.h"
 #include "jobs/wording/command_text.h"
+#include "jobs/wording/resilience.h"
 #include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
-#include "project/output_file.h"
-#include "jobs/wording/resilience.h"
 #include "project/figure_json.h"
+#include "project/output_file.h"
 #include "project/paper_tables.h"
 #include "project/project.h"
 #include "project/results_export.h"
@@ -167,7 +167,8 @@ private:
         const ResultsExport results(run, point);
         results.write(arguments_.results);
         std::ranges::copy(results.warnings(), std::back_inserter(warnings_));
-        more_["results"] = {{"eps", attack.isCorruption() ? Json() : Json(attack.eps)}, {"samples", results.sampleCount()}};
+        more_["results"] = {{"eps", attack.isCorruption() ? Json() : Json(attack.eps)},
+                            {"samples", results.sampleCount()}};
         say("run " + std::to_string(subject_.id) + "'s boxes in " + counted(results.sampleCount(), "sample") +
                 (run.job.spec.epsList().size() > 1 ? ' ' + atAmountText(attack) : ""),
             arguments_.results);

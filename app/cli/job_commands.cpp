@@ -41,7 +41,8 @@ int runIntoProject(const Arguments &arguments, Job job, const Step *rebuilt) {
 }
 
 int attackCommand(const Arguments &arguments) {
-    return runIntoProject(arguments, withTransfers(makeOrder(arguments, task::Attack{}).job, arguments.transferModels, arguments.partnerModels));
+    return runIntoProject(arguments, withTransfers(makeOrder(arguments, task::Attack{}).job, arguments.transferModels,
+                                                   arguments.partnerModels));
 }
 
 int gradientCommand(const Arguments &arguments) {

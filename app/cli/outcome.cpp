@@ -58,8 +58,8 @@ std::string summaryOf(const Run &run) {
     std::string tables;
     for (const auto &[title, table] : evaluationTables(run))
         tables += '\n' + plainText(table);
-    return sentence(effectText(run)) +
-           (listsFigures ? plainText(attackFigures(run)) : "") + (tables.empty() ? "" : tables + '\n') + answersText(run) +
+    return sentence(effectText(run)) + (listsFigures ? plainText(attackFigures(run)) : "") +
+           (tables.empty() ? "" : tables + '\n') + answersText(run) +
            (note.empty() || !run.effect() ? "" : note + "\n") + sentence(precisionText(run)) + sentence(costText(run));
 }
 

@@ -102,8 +102,8 @@ QString metricCaption(const Run &run, const Prediction &clean) {
                        : "AP is COCO's, over IoUs from 0.5 to 0.95. A class without a true box has none.";
     if (!spec.isOnDataSet())
         return text;
-    return toQt("Of " + scoredFramesText(run)) + (spec.epsList().size() > 1 ? ", " + toQt(atAmountText(spec.attack)) : "") +
-           ". " + text;
+    return toQt("Of " + scoredFramesText(run)) +
+           (spec.epsList().size() > 1 ? ", " + toQt(atAmountText(spec.attack)) : "") + ". " + text;
 }
 
 } // namespace

@@ -38,7 +38,7 @@ QString perturbationText(const Job &job) {
                       (views.size() > MostNamed ? counted(views.size(), "view") : joined(views))) +
                  " (" + pixels + ")";
     if (const std::optional<PatchSpec> &patch = job.spec.patch)
-        return "A " + shortened(patchText(*patch)) + (patch->variation > 0 ? ", under random pose and light," : "");
+        return "A " + shortened(patchText(*patch)) + (patch->variation > 0 ? " (under random pose and light)" : "");
     if (attack.method == Method::Overlay)
         return "Adding the overlay " + fileName(attack.overlay) + ", of at most " + epsText(attack) + ", to " + pixels;
     if (attack.isCorruption())
@@ -181,7 +181,9 @@ QString findingText(const Run &run) {
     QString text = perturbationText(run.job);
     if (const std::string frames = scoredFramesText(run); !frames.empty())
         text += ", in " + shortened(frames) +
-                (spec.holdsFramesOut() ? (spec.patch ? " that it was not trained on," : " that the one perturbation was not trained on,") : ",");
+                (spec.holdsFramesOut()
+                     ? (spec.patch ? " that it was not trained on," : " that the one perturbation was not trained on,")
+                     : ",");
     text += ' ' + outcomeText(run, clean, attacked) +
             (attacked.head.empty() ? "" : ", in the head " + shortened(attacked.head)) + '.';
     if (spec.loss.push != Push::None)

@@ -65,7 +65,8 @@ QString gradientCaption(const Run &run, const Step &step) {
     if (run.job.spec.attack.isCorruption())
         return "The gradient at the corrupted pixels. It had no part in corrupting them.";
     if (run.job.spec.attack.isWorstCase())
-        return toQt("The last gradient of " + step.stage + ". Views that were fooled already have none, nor has Square.");
+        return toQt("The last gradient of " + step.stage +
+                    ". Views that were fooled already have none, nor has Square.");
     if (run.job.spec.attack.method == Method::Overlay)
         return "The gradient with the overlay added. It had no part in making the overlay.";
     return QString("The gradient in step %1%2: where the loss is most sensitive to the selected pixels.%3")

@@ -51,7 +51,8 @@ QByteArray textureFile(const Run &run, const std::filesystem::path &name) {
     {
         QPdfWriter writer(&bytes);
         writer.setCreator("Blindspot");
-        const QPageSize page(QSizeF(patch.width, patch.height) * 1000, QPageSize::Millimeter, {}, QPageSize::ExactMatch);
+        const QPageSize page(QSizeF(patch.width, patch.height) * 1000, QPageSize::Millimeter, {},
+                             QPageSize::ExactMatch);
         writer.setPageLayout({page, QPageLayout::Portrait, {}});
         QPainter painter(&writer);
         painter.setRenderHint(QPainter::LosslessImageRendering);

@@ -55,7 +55,8 @@ QString boundRow(const JobSpec &spec, const Array<float> &delta) {
     const QString eps = amountsText(spec, &AttackSettings::eps);
     QString bound = "L∞: each colour value moves by at most " + eps + ", and stays within 0 to 1";
     if (spec.patch)
-        return "A " + shortened(patchText(*spec.patch)) + ", of any colours. Its variation of pose, light and noise is " + number(spec.patch->variation);
+        return "A " + shortened(patchText(*spec.patch)) +
+               ", of any colours. Its variation of pose, light and noise is " + number(spec.patch->variation);
     if (attack.method == Method::Overlay)
         bound = "None was set. The overlay's largest value is " + epsText(attack) +
                 ", and each colour value stays within 0 to 1";
@@ -127,7 +128,8 @@ QString stepsText(const Run &run) {
     if (attack.isWorstCase()) {
         std::vector<std::string> names;
         std::ranges::transform(stageRows(run, spec.pointCount() - 1), std::back_inserter(names), &StageRow::name);
-        return toQt("The worst case of the preset " + std::string(choiceOf(attack.preset).word) + ": " + joined(names, "; "));
+        return toQt("The worst case of the preset " + std::string(choiceOf(attack.preset).word) + ": " +
+                    joined(names, "; "));
     }
     QString text = toQt(methodName(attack) + ", " + counted(static_cast<size_t>(attack.steps), "step"));
     if (infoOf(attack.method).hasStepSize())
@@ -144,11 +146,15 @@ QString stepsText(const Run &run) {
 QString searchRow(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (spec.attack.method == Method::Overlay)
-        return spec.patch ? "None: the texture " + fileName(spec.attack.overlay) + " is laid as it is" : "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
+        return spec.patch ? "None: the texture " + fileName(spec.attack.overlay) + " is laid as it is"
+                          : "None: the overlay " + fileName(spec.attack.overlay) + " is added as it is";
     if (const auto *training = spec.as<task::Universal>(); training != nullptr && spec.patch)
-        return QString("Adam, %1 steps of %2 draws, from a random texture, on %3. Smoothness %4, printability %5. Seed %6")
-            .arg(spec.attack.steps).arg(training->batch)
-            .arg(toQt(framesText(std::max(training->frames.count - training->heldOut, 1))), number(spec.patch->smoothness), number(spec.patch->printability))
+        return QString(
+                   "Adam, %1 steps of %2 draws, from a random texture, on %3. Smoothness %4, printability %5. Seed %6")
+            .arg(spec.attack.steps)
+            .arg(training->batch)
+            .arg(toQt(framesText(std::max(training->frames.count - training->heldOut, 1))),
+                 number(spec.patch->smoothness), number(spec.patch->printability))
             .arg(spec.attack.seed);
     QString text = stepsText(run) + shortened(partnersText(spec)) + QString(". Seed %1").arg(spec.attack.seed);
     if (const auto *universal = spec.as<task::Universal>())

@@ -3,19 +3,19 @@
 #include "core/text.h"
 #include "jobs/options/settings.h"
 #include "jobs/wording/command_text.h"
+#include "jobs/wording/resilience.h"
 #include "jobs/wording/run_text.h"
 #include "project/exports.h"
 #include "project/figure_files.h"
 #include "project/output_file.h"
-#include "jobs/wording/resilience.h"
 #include "project/paper_tables.h"
-#include "report/patch_files.h"
-#include "widgets/plots/aftermath_rows.h"
 #include "project/results_export.h"
+#include "report/patch_files.h"
 #include "report/report.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/path_dialog.h"
+#include "widgets/plots/aftermath_rows.h"
 #include "widgets/plots/loss_plot.h"
 #include "widgets/plots/memory_plot.h"
 #include "widgets/plots/plan_chart.h"
@@ -50,13 +50,17 @@ ExportMenu::ExportMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &op
     QAction *boxes =
         addCommand(*this, "exportResults", tr("&Boxes as nuScenes results…"), {}, [this] { exportResults(); });
     QAction *figures = addCommand(*this, "exportFigures", tr("&Figures of all runs…"), {}, [this] { exportFigures(); });
-    QAction *texture = addCommand(*this, "exportTexture", tr("The p&atch, at its size…"), {}, [this] { exportTexture(); });
+    QAction *texture =
+        addCommand(*this, "exportTexture", tr("The p&atch, at its size…"), {}, [this] { exportTexture(); });
     QMenu *tables = addMenu(tr("&Table for a paper"));
-    explain(*addCommand(*tables, "exportTable", tr("The &runs…"), {}, [this] { exportTable(tr("Export the runs as a table"), runTableText); }),
+    explain(*addCommand(*tables, "exportTable", tr("The &runs…"), {},
+                        [this] { exportTable(tr("Export the runs as a table"), runTableText); }),
             tr("The runs that are ticked, or else all, with intervals."));
-    addCommand(*tables, "exportMatrix", tr("Their &transfer…"), {}, [this] { exportTable(tr("Export the transfer matrix"), transferMatrixText); });
-    explain(*addCommand(*tables, "exportCorruptions", tr("Their &corruptions…"), {}, [this] { exportCorruptionTable(); }),
-            tr("If the shown run is a sweep over corruptions, mCE is against it."));
+    addCommand(*tables, "exportMatrix", tr("Their &transfer…"), {},
+               [this] { exportTable(tr("Export the transfer matrix"), transferMatrixText); });
+    explain(
+        *addCommand(*tables, "exportCorruptions", tr("Their &corruptions…"), {}, [this] { exportCorruptionTable(); }),
+        tr("If the shown run is a sweep over corruptions, mCE is against it."));
     addSeparator();
     const std::array<std::pair<QWidget *, QString>, report::PlotNames.size()> plots{
         {{results.loss, tr("&Loss plot…")},
@@ -199,7 +203,8 @@ void ExportMenu::exportFigures() {
         });
 }
 
-void ExportMenu::exportTable(const QString &title, const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text) {
+void ExportMenu::exportTable(
+    const QString &title, const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text) {
     const auto write = [this, text, ticked = viewer_.overlaid()](const std::string &path) {
         checkTableName(path);
         project_.withAllFigures([this, text, ticked, path](std::map<RunId, Run> runs) {
@@ -214,12 +219,13 @@ void ExportMenu::exportTable(const QString &title, const std::function<std::stri
 }
 
 void ExportMenu::exportTexture() {
-    askWhere(tr("Export the patch"), tr("patch"), {"PNG (*.png)", "PDF (*.pdf)"}, [this, run = viewer_.shown()->run](const std::string &path) {
-        inBackground([path, run] {
-            writeAtomically(path, report::textureFile(run, path).toStdString());
-            return wroteText(tr("the patch"), path);
-        });
-    });
+    askWhere(tr("Export the patch"), tr("patch"), {"PNG (*.png)", "PDF (*.pdf)"},
+             [this, run = viewer_.shown()->run](const std::string &path) {
+                 inBackground([path, run] {
+                     writeAtomically(path, report::textureFile(run, path).toStdString());
+                     return wroteText(tr("the patch"), path);
+                 });
+             });
 }
 
 void ExportMenu::exportCorruptionTable() {
@@ -231,18 +237,20 @@ void ExportMenu::exportCorruptionTable() {
 
 void ExportMenu::exportCurve(const ListedRun &sweep, const std::string &path) {
     report::checkPlotName(path);
-    background_.run([sweep] { return paperRows(sweep.id, sweep.run); }, [this, sweep, path](const std::vector<PaperRow> &rows) {
-        inBackground([path, bytes = report::plotFile(*report::makeCurvePlot(sweep.run, rows), path)] {
-            writeAtomically(path, bytes.toStdString());
-            return wroteText(tr("the plot"), path);
-        });
-    });
+    background_.run([sweep] { return paperRows(sweep.id, sweep.run); },
+                    [this, sweep, path](const std::vector<PaperRow> &rows) {
+                        inBackground([path, bytes = report::plotFile(*report::makeCurvePlot(sweep.run, rows), path)] {
+                            writeAtomically(path, bytes.toStdString());
+                            return wroteText(tr("the plot"), path);
+                        });
+                    });
 }
 
 void ExportMenu::exportPlot(QWidget &plot, const QString &name) {
     askWhere(tr("Export the plot"), name, {"PDF (*.pdf)", "PNG (*.png)"}, [this, &plot](const std::string &path) {
         results_.refresh(/*includesHidden=*/true);
-        if (&plot == results_.series && viewer_.shown() != nullptr && report::hasCurveByEps(viewer_.run()) && aftermathPoints(viewer_.run()).empty()) {
+        if (&plot == results_.series && viewer_.shown() != nullptr && report::hasCurveByEps(viewer_.run()) &&
+            aftermathPoints(viewer_.run()).empty()) {
             exportCurve(*viewer_.shown(), path);
             return;
         }

@@ -27,7 +27,8 @@ private:
     void exportGradientArrays();
     void exportResults();
     void exportFigures();
-    void exportTable(const QString &title, const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text);
+    void exportTable(const QString &title,
+                     const std::function<std::string(const std::map<RunId, Run> &, const std::string &)> &text);
     void exportCorruptionTable();
     void exportTexture();
     void exportCurve(const ListedRun &sweep, const std::string &path);

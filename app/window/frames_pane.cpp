@@ -81,9 +81,7 @@ void FramesPane::showRows() {
     const ListedRun *listed = queue_.find(listed_);
     stepCount_ = listed != nullptr ? listed->run.steps.size() : 0;
     const FrameRanking ranking =
-        listed == nullptr
-            ? FrameRanking()
-            : rankFrames(listed->run, static_cast<size_t>(eps_->currentIndex()));
+        listed == nullptr ? FrameRanking() : rankFrames(listed->run, static_cast<size_t>(eps_->currentIndex()));
     showFrames(*table_, ranking);
     captioned_->setCaption(ranking.figure == nullptr
                                ? QString()

@@ -138,7 +138,9 @@ void MainWindow::addMenusAndDocks(QToolBar &toolBar) {
     connect(runs->patch, &QAction::triggered, this, [this] {
         pages_->turnTo(Pages::Cameras);
         auto *open = findChild<PatchDialog *>();
-        (open != nullptr && open->isVisible() ? open : new PatchDialog(workspace_.open, launcher_, views_->grid(), this))->show();
+        (open != nullptr && open->isVisible() ? open
+                                              : new PatchDialog(workspace_.open, launcher_, views_->grid(), this))
+            ->show();
     });
     auto *objects =
         new ObjectMenu(workspace.open, workspace.viewer, objectLauncher_, links_, views_->grid(), *edits_->panel, this);
@@ -272,11 +274,14 @@ void MainWindow::connectParts() {
     connect(&workspace_.open, &OpenInputs::inputsOpened, this, [startAfresh] { startAfresh(Layer::Clean); });
     connect(&workspace_.opener, &ProjectOpener::projectOpened, this, [this, startAfresh] {
         paintInNextTurn();
-        startAfresh(workspace_.viewer.shown() != nullptr ? Layer::Gradient : Layer::Clean);
+        const JobSpec &spec = workspace_.viewer.run().job.spec;
+        const Layer ofRun = spec.patch || spec.attack.isCorruption() ? Layer::Attacked : Layer::Gradient;
+        startAfresh(workspace_.viewer.shown() != nullptr ? ofRun : Layer::Clean);
     });
     connect(attackPanel_, &AttackPanel::leadHeadChanged, results_.prediction, &PredictionPanel::showHead);
     // After the launcher's own, which has read the settings by then.
-    connect(attackPanel_, &AttackPanel::changed, this, [this] { views_->previewCorruption(launcher_.costedSpec().attack); });
+    connect(attackPanel_, &AttackPanel::changed, this,
+            [this] { views_->previewCorruption(launcher_.costedSpec().attack); });
     connect(inputPanel_, &InputPanel::openRequested, files_, &FileMenu::askForInputs);
     connect(inputPanel_, &InputPanel::frameChosen, &workspace_.open, &OpenInputs::openFrame);
 

@@ -40,7 +40,8 @@ PatchDialog::PatchDialog(OpenInputs &open, Launcher &launcher, CameraGrid &grid,
     };
     layout_->addRow(hintLabel(tr("Drag in a camera to put it on a car or on the road.")));
     add(tr("Place"), "patchPlace", place_, tr("A plane and boxes need the cameras' calibration or true boxes."));
-    add(tr("Pose"), "patchPose", where_[OnPlane], tr("Metres ahead, left and up, then its yaw and its tilt in degrees."));
+    add(tr("Pose"), "patchPose", where_[OnPlane],
+        tr("Metres ahead, left and up, then its yaw and its tilt in degrees."));
     add(tr("Region"), "patchRegion", where_[InImage], tr("CAMERA:X,Y,W,H, in pixels."));
     add(tr("Category"), "patchCategory", where_[OnBoxes], tr("As in car or pedestrian, or all."));
     add(tr("Size, in cm"), "patchSize", size_, tr("Its width and its height, as in 80x60."));
@@ -97,7 +98,8 @@ bool PatchDialog::eventFilter(QObject *watched, QEvent *event) {
         for (const CameraView *under : grid_.views()) {
             const QPointF at = under->mapFromGlobal(mouse->globalPosition());
             if (under->isVisible() && under->rect().contains(at.toPoint()))
-                dragTo(under->index(), under->imageTransform().inverted().map(at), static_cast<Place>(place_->currentIndex()));
+                dragTo(under->index(), under->imageTransform().inverted().map(at),
+                       static_cast<Place>(place_->currentIndex()));
         }
     return mouse->buttons() == Qt::LeftButton || mouse->button() == Qt::LeftButton;
 }
@@ -114,7 +116,8 @@ void PatchDialog::dragTo(size_t view, QPointF pixel, Place place) {
         const QSize size(side(-2, whole.width()), side(-1, whole.height()));
         const int left = std::clamp(qRound(pixel.x()) - size.width() / 2, 0, whole.width() - size.width());
         const int top = std::clamp(qRound(pixel.y()) - size.height() / 2, 0, whole.height() - size.height());
-        where_[InImage]->setText(toQt(frame.cameras[view]) + QString::asprintf(":%d,%d,%d,%d", left, top, size.width(), size.height()));
+        where_[InImage]->setText(toQt(frame.cameras[view]) +
+                                 QString::asprintf(":%d,%d,%d,%d", left, top, size.width(), size.height()));
     } else if (auto pose = patchPoseUnder(frame, view, {pixel.x(), pixel.y()}); pose && place == OnPlane) {
         for (double &number : *pose)
             number = std::round(number * 100) / 100 + 0.0;
@@ -145,8 +148,9 @@ void PatchDialog::start() try {
         return;
     const PatchTexts typed = texts();
     parsePatch(typed, *job);
-    const FrameChoice choice = chooseFrames("Frames", frames_->text().toStdString(),
-                                            job->spec.split.empty() ? "" : AllSplits, open_.inputs().scene->catalogue());
+    const FrameChoice choice =
+        chooseFrames("Frames", frames_->text().toStdString(), job->spec.split.empty() ? "" : AllSplits,
+                     open_.inputs().scene->catalogue());
     launcher_.startWhenMade([job = *job, typed, choice, steps = steps_->value()]() -> Job {
         if (!typed.texture.empty() && choice.frames.count == 1 && choice.frames.first == job.spec.frame)
             return patchLayingJob(job, typed);

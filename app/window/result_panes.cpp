@@ -107,9 +107,7 @@ void ResultPanes::showClasses(const NamedMoment &shown) {
     QString caption = shown.frameCaption();
     if (run.job.spec.is<task::Sweep>())
         caption = shown.dataSetCaption() +
-                  (run.curve().size() > 1
-                       ? ", " + toQt(atAmountText(run.job.spec.attack))
-                       : QString());
+                  (run.curve().size() > 1 ? ", " + toQt(atAmountText(run.job.spec.attack)) : QString());
     classes->setCaption(open_.hasInputs() ? caption : QString());
 }
 

@@ -197,9 +197,10 @@ void RunMenu::askForTransfer() {
     const std::optional<Job> job = launcher_.attackJob();
     if (!job)
         return;
-    QFileDialog *dialog = pathDialog(parentWidget(), tr("Transfer to a model"), [this, job = *job](const std::string &path) {
-        launcher_.startWhenMade([job, path] { return withTransfers(job, {path}); });
-    });
+    QFileDialog *dialog =
+        pathDialog(parentWidget(), tr("Transfer to a model"), [this, job = *job](const std::string &path) {
+            launcher_.startWhenMade([job, path] { return withTransfers(job, {path}); });
+        });
     dialog->setFileMode(QFileDialog::ExistingFile);
     dialog->setNameFilter(tr("Models (*.pt2 *.pt);;All files (*)"));
     dialog->open();

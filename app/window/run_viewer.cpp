@@ -6,9 +6,8 @@ RunViewer::RunViewer(JobQueue &queue, ProjectDocument &project, OpenInputs &open
     : queue_(queue), project_(project), open_(open), drawnSelection_(selection) {
     redraw_.setSingleShot(true);
     redraw_.callOnTimeout(this, &RunViewer::changed);
-    connect(this, &RunViewer::changed, this, [this] {
-        drawnSelection_.setRun(drawnId(), drawn() != nullptr ? &run().job : nullptr);
-    });
+    connect(this, &RunViewer::changed, this,
+            [this] { drawnSelection_.setRun(drawnId(), drawn() != nullptr ? &run().job : nullptr); });
     connect(&playback_, &Playback::changed, this, &RunViewer::changed);
     connect(&queue, &JobQueue::listChanged, this, &RunViewer::changed);
     connect(&queue, &JobQueue::runAdvanced, this, [this](RunId id, const Event &event) {

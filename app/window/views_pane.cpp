@@ -86,7 +86,8 @@ void ViewsPane::showWhoseSelection() {
 
 void ViewsPane::previewCorruption(const AttackSettings &next) {
     const auto drawn = [](const AttackSettings &of) {
-        return of.isCorruption() ? std::tuple(of.corruption, of.severity, of.seed) : std::tuple(Corruption::None, Severity::Easy, int64_t{0});
+        return of.isCorruption() ? std::tuple(of.corruption, of.severity, of.seed)
+                                 : std::tuple(Corruption::None, Severity::Easy, int64_t{0});
     };
     if (drawn(std::exchange(previewed_, next)) == drawn(next))
         return;
@@ -100,7 +101,8 @@ void ViewsPane::addPreview(LayerContent &content) {
     const Job &open = open_.inputs().job;
     const Array<uint8_t> pixels =
         preview_.pixels(open.frame, {previewed_.corruption, previewed_.severity}, {previewed_.seed, open.spec.frame});
-    content.main = {.pixels = pixels.empty() ? open.frame.pixels : pixels, .absence = pixels.empty() ? tr("Being drawn…") : QString()};
+    content.main = {.pixels = pixels.empty() ? open.frame.pixels : pixels,
+                    .absence = pixels.empty() ? tr("Being drawn…") : QString()};
     content.note = tr("A preview of the next run's corruption: %1.").arg(toQt(amountLabel(previewed_)));
 }
 

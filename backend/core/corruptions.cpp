@@ -57,7 +57,8 @@ void brighten(Raster &image, Severity severity) {
     for (auto colour = image.values.begin(); colour != image.values.end(); colour += 3) {
         const float before = *std::max_element(colour, colour + 3);
         const float after = std::min(before + more, 1.0F);
-        std::transform(colour, colour + 3, colour, [&](float own) { return before > 0 ? own / before * after : after; });
+        std::transform(colour, colour + 3, colour,
+                       [&](float own) { return before > 0 ? own / before * after : after; });
     }
 }
 
@@ -110,11 +111,10 @@ Raster plasma(int64_t side, double decay, NumpyRandom &random) {
         const auto fill = [&](int64_t top, int64_t left, int64_t down, int64_t across) {
             for (int64_t row = top; row < side; row += 2 * half) {
                 for (int64_t column = left; column < side; column += 2 * half)
-                    cell(row, column) =
-                        (cell(row + down, column + across) + cell(row - down, column - across) +
-                         cell(row + across, column - down) + cell(row - across, column + down)) /
-                            4 +
-                        static_cast<float>(roughness * random.uniform(-roughness, roughness));
+                    cell(row, column) = (cell(row + down, column + across) + cell(row - down, column - across) +
+                                         cell(row + across, column - down) + cell(row - across, column + down)) /
+                                            4 +
+                                        static_cast<float>(roughness * random.uniform(-roughness, roughness));
             }
         };
         fill(half, half, half, half);
@@ -135,7 +135,8 @@ void addFog(Raster &image, Severity severity, NumpyRandom &random) {
     const float most = std::ranges::max(image.values);
     for (int64_t row = 0; row < image.height; ++row) {
         for (int64_t place = 0; place < 3 * image.width; ++place)
-            image.at(row)[place] = (image.at(row)[place] + thickness * *fog.at(row, place / 3)) * most / (most + thickness);
+            image.at(row)[place] =
+                (image.at(row)[place] + thickness * *fog.at(row, place / 3)) * most / (most + thickness);
     }
 }
 

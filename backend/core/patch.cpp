@@ -67,7 +67,8 @@ Region boundsOf(const Quad &quad, Extent view) {
     };
     const int left = within(std::floor(least[0]), view.width);
     const int top = within(std::floor(least[1]), view.height);
-    return {{}, left, top, within(std::ceil(most[0]), view.width) - left, within(std::ceil(most[1]), view.height) - top};
+    return {
+        {}, left, top, within(std::ceil(most[0]), view.width) - left, within(std::ceil(most[1]), view.height) - top};
 }
 
 class Sightings {
@@ -91,7 +92,8 @@ public:
 private:
     void add(size_t view, const Quad &quad, double distance) {
         const Vector3 first = quad.topLeft();
-        if (view >= frame_.ownViewCount() || !(quad.right.cross(quad.down).dot(first) > 0)) // Its back is to the camera.
+        if (view >= frame_.ownViewCount() ||
+            !(quad.right.cross(quad.down).dot(first) > 0)) // Its back is to the camera.
             return;
         if (const Region bounds = boundsOf(quad, frame_.sizeOf(view)); bounds.width > 0 && bounds.height > 0)
             all.push_back({view,
@@ -126,13 +128,13 @@ void addOnBoxes(Sightings &sightings, const PatchSpec &patch, const Frame &frame
             (takesAll || ('.' + object.category + '.').find('.' + patch.category + '.') != std::string::npos))
             sightings.addInSpace(quadOnBox(object, patch));
     }
-    for (const ImageBox &box : patch.isOnImageBoxes && frame.imageBoxes ? *frame.imageBoxes : std::vector<ImageBox>()) {
+    for (const ImageBox &box : patch.isOnImageBoxes &&frame.imageBoxes ? *frame.imageBoxes : std::vector<ImageBox>()) {
         const auto [left, top, width, height] = box.area;
         const double side = ShareOfDiagonal * std::hypot(width, height);
         if (!box.isCrowd && (takesAll || box.label == patch.label)) // The larger is taken for the nearer.
-            sightings.addInImage(static_cast<size_t>(box.view),
-                                 quadInImage(left + width / 2, top + height / 2, side, side * patch.height / patch.width),
-                                 -side);
+            sightings.addInImage(
+                static_cast<size_t>(box.view),
+                quadInImage(left + width / 2, top + height / 2, side, side * patch.height / patch.width), -side);
     }
 }
 

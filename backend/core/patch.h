@@ -22,8 +22,8 @@ struct PatchSpec {
     enum class Place : uint8_t { Image, Boxes, Plane };
 
     Place place = Place::Image;
-    Region region;        ///< In the image.
-    std::string category; ///< On boxes: a word of the objects' category, or "all".
+    Region region;               ///< In the image.
+    std::string category;        ///< On boxes: a word of the objects' category, or "all".
     bool isOnImageBoxes = false; ///< The scene has boxes in images only. Their class is `label` among the model's.
     int label = -1;
     /// On a plane: its centre in the ego frame of the job's own frame, then its yaw and its tilt in degrees.

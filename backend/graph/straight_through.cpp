@@ -95,9 +95,9 @@ private:
             return Surrogate{node.input(), flatSlope(node.input()), true};
         if (dividesRounding(node))
             return Surrogate{node.input(), flatSlope(node.input()) / factorOf(node), true};
-        const bool isClamp = (node.is({"clamp", "clip"}) && !node.literal("min").isNone() &&
-                              !node.literal("max").isNone()) ||
-                             (node.is({"hardtanh"}) && node.literal("max_val").toScalar().toDouble() != 6);
+        const bool isClamp =
+            (node.is({"clamp", "clip"}) && !node.literal("min").isNone() && !node.literal("max").isNone()) ||
+            (node.is({"hardtanh"}) && node.literal("max_val").toScalar().toDouble() != 6);
         if ((isClamp || node.is({"sigmoid", "tanh", "hardsigmoid", "erf"})) && uses_[node.input()] == 1)
             return Surrogate{node.input(), LeastSlope};
         return {};
@@ -142,14 +142,15 @@ private:
         const auto unary = [&](const char *op, std::vector<Argument> arguments) {
             return graph_.addCall(op, std::move(arguments), graph_.addValueLike(surrogate.of), module);
         };
-        const ValueId difference =
-            unary("aten::sub.Tensor", {Argument::tensor(surrogate.of), Argument::tensor(detached(surrogate.of, module))});
+        const ValueId difference = unary(
+            "aten::sub.Tensor", {Argument::tensor(surrogate.of), Argument::tensor(detached(surrogate.of, module))});
         ValueId zero = unary("aten::nan_to_num", {Argument::tensor(difference)}); // Infinity less itself.
         if (graph_[zero].dtype != graph_[result].dtype)
             zero = graph_.addCall("aten::to.dtype", {Argument::tensor(zero), Argument::of(graph_[result].dtype)},
                                   graph_.addValueLike(result), module);
         graph_.addCall("aten::add.Tensor",
-                       {Argument::tensor(exact), Argument::tensor(zero), Argument::of(surrogate.slope)}, result, module);
+                       {Argument::tensor(exact), Argument::tensor(zero), Argument::of(surrogate.slope)}, result,
+                       module);
     }
 
     Graph &graph_;

@@ -52,7 +52,8 @@ void EventWriter::write(const Event &event) {
 
 void EventWriter::reopen(const Reopened &reopened) const {
     execute("DELETE FROM events WHERE run_id = ? AND (json_extract(json, '$.event') IN "
-            "('result', 'rounded', 'noise', 'ended', 'reopened', 'activations', 'transferred') OR json_extract(json, '$.code') = '" +
+            "('result', 'rounded', 'noise', 'ended', 'reopened', 'activations', 'transferred') OR json_extract(json, "
+            "'$.code') = '" +
             std::string(Warning::NoBetterThanNoise) + "')");
     SQLite::Statement spec(database_,
                            "UPDATE runs SET spec = json_set(spec, '$.continuations', json(json_extract(?1, "

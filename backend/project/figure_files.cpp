@@ -110,7 +110,7 @@ std::string selectionCell(const Selection &selection) {
 
 std::string aimCell(const std::optional<Aim> &aim) {
     return aim ? csvText(QString::asprintf("%d:%g,%g,%g,%g", aim->map, aim->left, aim->top, aim->right, aim->bottom)
-                              .toStdString())
+                             .toStdString())
                : "";
 }
 
@@ -306,10 +306,11 @@ private:
         const CorruptionLevel level = sweep != nullptr && point_ < sweep->corruptions.size()
                                           ? sweep->corruptions[point_]
                                           : CorruptionLevel{spec.attack.corruption, spec.attack.severity};
-        cells.insert(cells.end(), {{"corruption", std::string(spec.attack.isCorruption() ? choiceOf(level.kind).word : "")},
-                                   {"severity", std::string(spec.attack.isCorruption() ? choiceOf(level.severity).word : "")},
-                                   {"preset", std::string(spec.attack.isWorstCase() ? choiceOf(spec.attack.preset).word : "")},
-                                   {"bpda", flagCell(spec.isStraightThrough())}});
+        cells.insert(cells.end(),
+                     {{"corruption", std::string(spec.attack.isCorruption() ? choiceOf(level.kind).word : "")},
+                      {"severity", std::string(spec.attack.isCorruption() ? choiceOf(level.severity).word : "")},
+                      {"preset", std::string(spec.attack.isWorstCase() ? choiceOf(spec.attack.preset).word : "")},
+                      {"bpda", flagCell(spec.isStraightThrough())}});
         return cells;
     }
 

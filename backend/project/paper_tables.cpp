@@ -29,7 +29,8 @@ std::string paperNumber(const Figure &figure, double value) {
 }
 
 std::string estimateCell(const Figure &figure, const Estimate &estimate) {
-    const std::string interval = " [" + paperNumber(figure, estimate.low) + ", " + paperNumber(figure, estimate.high) + ']';
+    const std::string interval =
+        " [" + paperNumber(figure, estimate.low) + ", " + paperNumber(figure, estimate.high) + ']';
     return paperNumber(figure, estimate.value) + (estimate.hasInterval() ? interval : "");
 }
 
@@ -57,7 +58,8 @@ std::string basisOf(const std::vector<PaperRow> &rows) {
     const bool lacksSome = units.erase("") > 0;
     std::vector<std::string> sentences;
     if (!units.empty())
-        sentences.push_back("Brackets hold 95% bootstrap intervals over " + joined({units.begin(), units.end()}, " or ") + '.');
+        sentences.push_back("Brackets hold 95% bootstrap intervals over " +
+                            joined({units.begin(), units.end()}, " or ") + '.');
     if (lacksSome)
         sentences.emplace_back("A figure without an interval is of one scene or frame, or its run lacks the counts.");
     return joined(sentences, " ") + notesOf(rows);
@@ -93,8 +95,8 @@ std::string runTableText(const std::map<RunId, Run> &runs, const std::filesystem
     const std::vector<PaperRow> rows = rowsOf(runs);
     FigureTable table{{"Run", "Model", "Threat model", "Split", "Samples", "Figure", "Clean", "Attacked"}, {}, 6};
     if (isCsv(name))
-        table = {{"name", "model", "threat_model", "split", "samples", "figure", "intervals_over", "note", "run", "clean",
-                  "clean_low", "clean_high", "attacked", "attacked_low", "attacked_high"},
+        table = {{"name", "model", "threat_model", "split", "samples", "figure", "intervals_over", "note", "run",
+                  "clean", "clean_low", "clean_high", "attacked", "attacked_low", "attacked_high"},
                  {},
                  8};
     for (const PaperRow &row : rows) {
@@ -131,8 +133,9 @@ std::string transferMatrixText(const std::map<RunId, Run> &runs, const std::file
     }
     for (std::vector<std::string> &row : table.rows)
         row.resize(table.header.size());
-    return isCsv(name) ? csvTable(table)
-                       : typeset(table, "Each cell is its column's model under its row's attack. " + basisOf(rows), name);
+    return isCsv(name)
+               ? csvTable(table)
+               : typeset(table, "Each cell is its column's model under its row's attack. " + basisOf(rows), name);
 }
 
 std::string corruptionTableText(const std::map<RunId, Run> &runs, const Run *baseline,
@@ -153,8 +156,13 @@ std::string corruptionTableText(const std::map<RunId, Run> &runs, const Run *bas
         std::vector<std::string> severities;
         for (const auto &[severity, value] : own.rows.front().bySeverity)
             severities.emplace_back(choiceOf(severity).word);
-        std::vector<std::string> cells{about.name, about.model, about.split, about.samples, own.figure->label,
-                                       joined(severities), cell(*own.figure, own.clean)};
+        std::vector<std::string> cells{about.name,
+                                       about.model,
+                                       about.split,
+                                       about.samples,
+                                       own.figure->label,
+                                       joined(severities),
+                                       cell(*own.figure, own.clean)};
         const size_t first = cells.size() - 1;
         cells.resize(table.header.size() - 2);
         for (const Resilience::Row &row : own.rows)
@@ -167,7 +175,8 @@ std::string corruptionTableText(const std::map<RunId, Run> &runs, const Run *bas
         throw BadInput("None of the runs is a sweep over corruptions of labelled frames, so there is no such table.");
     if (isCsv(name))
         return csvTable(table);
-    std::string basis = "Each figure is the mean over the severities, and mRR and mCE are means over the corruptions shown.";
+    std::string basis =
+        "Each figure is the mean over the severities, and mRR and mCE are means over the corruptions shown.";
     if (baseline != nullptr)
         basis += " mCE is against " + modelName(baseline->job.spec) + '.';
     return typeset(withoutEmptyColumns(table), basis + notesOf(described), name);

@@ -91,7 +91,8 @@ bool hasCountableFrames(const DataSet &set, const JobSpec &spec) {
         return false;
     if (const auto *universal = spec.as<task::Universal>())
         return set.shardCount == 0 && universal->batch > 0 && universal->heldOut >= 0 &&
-               universal->heldOut < set.count + (spec.patch ? 1 : 0) && spec.attack.steps <= INT_MAX - universal->heldOut;
+               universal->heldOut < set.count + (spec.patch ? 1 : 0) &&
+               spec.attack.steps <= INT_MAX - universal->heldOut;
     if (const auto *sweep = spec.as<task::Sweep>())
         return sweep->corruptions.size() == (spec.attack.isCorruption() ? sweep->epsList.size() : 0) &&
                !spec.epsList().empty() && std::ssize(spec.epsList()) <= INT_MAX / set.count;
@@ -175,7 +176,8 @@ bool hasValidPatch(const Run &run) {
     const bool hasSize = std::min(patch.width, patch.height) > 0 && std::max(patch.width, patch.height) < 1e6 &&
                          patch.texels > 0 && patch.texels <= MostTexels;
     return hasSize && (spec.trainsPatch() || spec.attack.method == Method::Overlay) &&
-           std::ranges::all_of(run.job.given, isTexture) && (!run.result || std::ranges::all_of(run.result->arrays, isTexture)) &&
+           std::ranges::all_of(run.job.given, isTexture) &&
+           (!run.result || std::ranges::all_of(run.result->arrays, isTexture)) &&
            (patch.place != PatchSpec::Place::Image || patch.region.liesInside(run.job.frame));
 }
 

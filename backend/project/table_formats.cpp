@@ -57,17 +57,35 @@ template <class Escape> std::string rowText(const std::vector<std::string> &row,
 
 std::string latexTable(const FigureTable &table, const std::string &caption) {
     constexpr size_t LongestUnwrapped = 24;
+    std::vector<size_t> kept;
+    std::vector<size_t> lifted; // A page is narrow, so long texts go on a line above the rows that share them.
     std::string columns;
     for (size_t column = 0; column < table.header.size(); ++column) {
-        const bool isLong =
-            std::ranges::any_of(table.rows, [&](const auto &row) { return row[column].size() > LongestUnwrapped; });
-        columns += column >= table.textColumns ? "r" : (isLong ? R"(p{0.26\linewidth})" : "l");
+        const bool isText = column < table.textColumns;
+        const auto isLong = [&](const auto &row) { return row[column].size() > LongestUnwrapped; };
+        if (isText && std::ranges::any_of(table.rows, isLong)) {
+            lifted.push_back(column);
+        } else {
+            kept.push_back(column);
+            columns += isText ? 'l' : 'r';
+        }
     }
-    std::string text = "\\begin{table}\n\\centering\\footnotesize\n\\caption[Robustness]{" + latexText(caption) +
-                       "}\n\\begin{tabular}{" + columns + "}\n\\hline\n" + rowText(table.header, " & ", latexText) +
-                       " \\\\\n\\hline\n";
-    for (const std::vector<std::string> &row : table.rows)
-        text += rowText(row, " & ", latexText) + " \\\\\n";
+    const auto part = [](const std::vector<std::string> &row, const std::vector<size_t> &places, const char *between) {
+        std::vector<std::string> cells;
+        std::ranges::transform(places, std::back_inserter(cells), [&](size_t place) { return row[place]; });
+        return rowText(cells, between, latexText);
+    };
+    std::string text =
+        "\\begin{table}\n\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}\n\\caption[Robustness]{" +
+        latexText(caption) + "}\n\\begin{tabular}{" + columns + "}\n\\hline\n" + part(table.header, kept, " & ") +
+        " \\\\\n\\hline\n";
+    std::string above;
+    for (const std::vector<std::string> &row : table.rows) {
+        if (const std::string own = part(row, lifted, ". "); std::exchange(above, own) != own)
+            text +=
+                "\\multicolumn{" + std::to_string(kept.size()) + "}{p{0.95\\linewidth}}{\\itshape " + own + "} \\\\\n";
+        text += part(row, kept, " & ") + " \\\\\n";
+    }
     return text + "\\hline\n\\end{tabular}\n\\end{table}\n";
 }
 

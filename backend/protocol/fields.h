@@ -32,7 +32,9 @@ constexpr auto namesOf(Enum value) {
     return names;
 }
 
-constexpr auto namesOf(PatchSpec::Place /*unused*/) { return std::to_array<std::string_view>({"image", "boxes", "plane"}); }
+constexpr auto namesOf(PatchSpec::Place /*unused*/) {
+    return std::to_array<std::string_view>({"image", "boxes", "plane"});
+}
 
 constexpr auto namesOf(Phase /*unused*/) {
     return std::to_array<std::string_view>({"other", "forward", "recompute", "backward"});
@@ -55,10 +57,10 @@ template <class Variant> struct Tags {
 };
 
 constexpr Tags<Event> tagsOf(const Event & /*unused*/) {
-    return {"event",
-            {"planned",  "breakdown", "precision",  "clean",   "step",  "memory", "warning",    "note",
-             "result",   "ended",     "provenance", "rounded", "noise", "audit",  "checkpoint", "view-gradient",
-             "reopened", "given",     "checked",    "outputs", "trial", "found",  "preview",    "activations", "transferred"}};
+    return {"event", {"planned",    "breakdown",     "precision",   "clean",      "step",    "memory",  "warning",
+                      "note",       "result",        "ended",       "provenance", "rounded", "noise",   "audit",
+                      "checkpoint", "view-gradient", "reopened",    "given",      "checked", "outputs", "trial",
+                      "found",      "preview",       "activations", "transferred"}};
 }
 
 constexpr Tags<Request> tagsOf(const Request & /*unused*/) {

@@ -19,8 +19,9 @@ struct Choice {
 
 constexpr auto choicesOf(Method /*unused*/) {
     std::array<Choice, Methods.size()> choices;
-    std::ranges::transform(Methods, choices.begin(),
-                           [](const MethodInfo &info) { return Choice{info.word, info.label, info.searches && &info != &infoOf(Method::Adam)}; });
+    std::ranges::transform(Methods, choices.begin(), [](const MethodInfo &info) {
+        return Choice{info.word, info.label, info.searches && &info != &infoOf(Method::Adam)};
+    });
     return choices;
 }
 

@@ -90,7 +90,8 @@ struct Sweep {
     int stepCount(int /*steps*/, int /*restarts*/) const { return frames.size() * static_cast<int>(epsList.size()); }
 };
 
-/// Trains one perturbation, or JobSpec::patch, for all frames, and then takes a step to score each frame that was held out.
+/// Trains one perturbation, or JobSpec::patch, for all frames, and then takes a step to score each frame that was held
+/// out.
 struct Universal {
     static constexpr std::string_view Command = "universal";
     DataSet frames;

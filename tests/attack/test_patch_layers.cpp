@@ -6,15 +6,17 @@
 namespace blindspot {
 namespace {
 
-/// Two cameras that look along z, the second from half a metre aside. Of two slanted patches, one hides part of the other.
+/// Two cameras that look along z, the second from half a metre aside. Of two slanted patches, one hides part of the
+/// other.
 Job twoPatchesInTwoViews() {
     Job job{.frame = {{"left", "right"}, {{2, 30, 40, 3}, std::vector<uint8_t>(7200, 90)}}};
     job.frame.calibration = {{{2, 3, 3}, {30, 0, 20, 0, 30, 15, 0, 0, 1, 30, 0, 20, 0, 30, 15, 0, 0, 1}},
-                             {{2, 4, 4}, {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1,
+                             {{2, 4, 4}, {1, 0, 0, 0,    0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1,
                                           1, 0, 0, -0.5, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1}}};
     job.spec.selection = {{"left"}, {{"right", 0, 0, 17, 30}}};
-    job.spec.patch = PatchSpec{.place = PatchSpec::Place::Plane,
-                               .planes = {{0, {0, 0, 2}, {1, 0, 0.6}, {0, 0.8, 0.2}}, {0, {3, 0, 9}, {1.5, 0, -1}, {0, 1, 0}}}};
+    job.spec.patch =
+        PatchSpec{.place = PatchSpec::Place::Plane,
+                  .planes = {{0, {0, 0, 2}, {1, 0, 0.6}, {0, 0.8, 0.2}}, {0, {3, 0, 9}, {1.5, 0, -1}, {0, 1, 0}}}};
     return job;
 }
 
@@ -38,7 +40,8 @@ private Q_SLOTS:
                 return at::stack(pixels);
             };
             const auto loss = [&](const at::Tensor &one) { return laid(one).mul(weights).sin().sum().item<double>(); };
-            const at::Tensor gradient = layers.pullBack(laid(texture).mul(weights).cos().mul(weights).unbind(), texture).flatten();
+            const at::Tensor gradient =
+                layers.pullBack(laid(texture).mul(weights).cos().mul(weights).unbind(), texture).flatten();
             QVERIFY(gradient.abs().max().item<double>() > 1);
             for (int64_t texel = 0; texel < texture.numel(); ++texel) {
                 const at::Tensor step = at::zeros_like(texture);

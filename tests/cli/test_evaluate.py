@@ -128,7 +128,9 @@ class HeadsTest(TemplateTest):
                 self.assert_gradient(path, model, "--loss", name, loss=loss)
 
     def test_bpda_leaves_the_gradient_of_a_fraction_alone(self):
-        model = Net(lambda net, images: net.conv(3 * images - (3 * images).floor().detach() + nn.functional.silu(images)))
+        model = Net(
+            lambda net, images: net.conv(3 * images - (3 * images).floor().detach() + nn.functional.silu(images))
+        )
         written = Net(lambda net, images: net.conv((x := 3 * images) - x.floor() + images * images.sigmoid()))
         written.conv = model.conv
         self.assert_gradient(self.trace(written, card=CLASSES_SECOND), model, "--bpda")

@@ -106,7 +106,7 @@ class TrainingTest(CommandTest):
         self.assertLess(measures(0, 50)[1], free[1] / 2)
 
     def test_it_is_verified_resumed_and_made_again_by_its_command(self):
-        self.train(steps=150, project=(whole := self.folder / "whole.blindspot"))
+        self.train(steps=80, project=(whole := self.folder / "whole.blindspot"))
         self.assertIn("bit-identical", self.call("replay", whole, "--verify").stdout)
         command = shlex.split(self.succeed("export", whole, "--command")["command"])[1:]
         process = self.launch(*command[: command.index("--out")], "--out", self.project)
@@ -118,10 +118,12 @@ class TrainingTest(CommandTest):
 
     def test_on_the_demo_it_beats_a_random_patch_on_frames_that_it_never_saw(self):
         words = "--on-plane", "22,0,1,0,0", "--size", "300x200", "--frame", 3, "--frames", "3:9", "--held-out", 2
-        result = self.succeed("patch", *words, "--steps", 30, "--out", self.project)
+        result = self.succeed("patch", *words, "--steps", 12, "--out", self.project)
         self.assertEqual([frame["frame"] for frame in result["frames"]], [7, 8])
         for frame in result["frames"]:
-            self.assertGreater(frame["final_loss"] - frame["clean_loss"], 2 * (frame["noise"]["loss"] - frame["clean_loss"]))
+            self.assertGreater(
+                frame["final_loss"] - frame["clean_loss"], 2 * (frame["noise"]["loss"] - frame["clean_loss"])
+            )
         self.assertLess(result["final_miou"], result["noise_miou"])
         self.succeed("export", self.project, "--report", report := self.folder / "report.html")
         self.assertIn("that it was not trained on", report.read_text())

@@ -9,6 +9,7 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+from tests.cli.support import MODELS
 from tests.machines.sshd import free_port, processes
 from tests.machines.support import FRAMES, PATIENCE, MachineTest, environment
 
@@ -84,6 +85,17 @@ class SlurmTest(MachineTest):
 
         self.slurm("sbatch", self.script(*self.sweep_words(steps=2)))
         self.assertIn("holds the shards of another sweep", self.wait_for_the_queue())
+
+    def test_an_evaluation_with_a_transfer_is_that_of_one_process(self):
+        model = MODELS / "classifier.pt2"
+        words = "evaluate", "--model", model, "--scene", self.drive(), "--frames", "0:2", "--eps", "1/255"
+        words += "--preset", "quick", "--transfer-to", model
+        self.alone(*words)
+        script = self.script(*words, shards=2)
+        for task in range(2):
+            subprocess.run(["bash", script], env=environment(SLURM_ARRAY_TASK_ID=task), capture_output=True, check=True)
+        self.assertEqual(self.exported(self.project), self.exported(self.folder / "alone.blindspot"))
+        self.assertEqual(self.exported(self.project)[2][0]["attacks"][0]["name"], "APGD-CE")
 
     def test_a_task_that_was_killed_while_it_made_its_shard_runs_again(self):
         script = self.script(*self.sweep_words(steps=1), "--frames", "0:3", shards=3)

@@ -5,8 +5,8 @@
 #include "window/patch_dialog.h"
 
 #include <QComboBox>
-#include <QFile>
 #include <QDialogButtonBox>
+#include <QFile>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QSpinBox>
@@ -82,7 +82,7 @@ private Q_SLOTS:
         QVERIFY(figureRowNames().contains("colour quantisation"));
     }
 
-    void aPatchIsDraggedOntoTheRoadAndSeenInEveryCamera() {
+    void aPatchIsDraggedOntoTheRoadOrACarAndSeenInEveryCamera() {
         click("predictions");
         const QImage before = picture(view("CAM_FRONT_RIGHT"));
         const Selection selected = selection().selection();
@@ -90,8 +90,10 @@ private Q_SLOTS:
         auto *dialog = find<PatchDialog>();
         QVERIFY(comesUp(dialog));
         find<QLineEdit>("patchSize")->setText("300x300");
+        dragPixels("CAM_FRONT", {{320, 280}, {320, 300}});
+        QVERIFY(find<QLineEdit>("patchPose")->text().endsWith(",90")); // It lies flat.
         dragPixels("CAM_FRONT", {{320, 300}, {500, 290}, {625, 280}});
-        VERIFY_CONTAINS(find<QLineEdit>("patchPose")->text(), ",90");
+        QVERIFY(find<QLineEdit>("patchPose")->text().endsWith(",0"));
         QVERIFY(picture(view("CAM_FRONT_RIGHT")) != before && selection().selection() == selected);
 
         find<QSpinBox>("patchSteps")->setValue(2);

@@ -41,7 +41,13 @@ def autoattack(setting: Setting) -> None:
         kept, seconds = timed_evaluation(setting, *model, "--scene", scene, "--eps", CROP_EPS, "--seed", seed)
         theirs = required(peer("reference_evaluations", "autoattack", scene, CROP_EPS, seed))
         standing = round(kept * CROPS), round(theirs["kept"] * CROPS)
-        row(f"Seed {seed}", *standing, f"{seconds:.0f} s", f"{theirs['seconds']:.0f} s", f"{seconds / theirs['seconds']:.2f}x")
+        row(
+            f"Seed {seed}",
+            *standing,
+            f"{seconds:.0f} s",
+            f"{theirs['seconds']:.0f} s",
+            f"{seconds / theirs['seconds']:.2f}x",
+        )
 
 
 def real_views(setting: Setting) -> list[Path]:
@@ -69,7 +75,7 @@ def their_corruption(image: np.ndarray[Any, Any], name: str, severity: int, seed
     vars(np)["float_"] = np.float64
     import imagecorruptions
 
-    np.random.seed(seed)  # noqa: NPY002
+    np.random.seed(seed)
     bgr = imagecorruptions.corrupt(np.ascontiguousarray(image[..., ::-1]), corruption_name=name, severity=severity)
     return np.asarray(bgr)[..., ::-1]
 
@@ -85,5 +91,7 @@ def corruptions(setting: Setting) -> None:
             run(setting, "attack", *model, "--scene", scene, "--corruption", name, "--severity", own, "--seed", own)
             required(blindspot("export", setting.work / "runs.blindspot", "--images", images))
             ours = np.asarray(Image.open(next(images.glob("*.png")))).astype(int)
-            differences.append(abs(ours - their_corruption(np.asarray(Image.open(scene)), theirs, severity, own * 1000003)))
+            differences.append(
+                abs(ours - their_corruption(np.asarray(Image.open(scene)), theirs, severity, own * 1000003))
+            )
         row(name, f"{np.mean(np.equal(differences, 0)):.3%}", f"{np.max(differences)}/255")

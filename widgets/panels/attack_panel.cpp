@@ -265,7 +265,8 @@ void AttackPanel::readSettings(JobSpec &spec) {
 }
 
 void AttackPanel::chooseWorstCase() {
-    for (const auto &[option, word] : {std::pair("--corruption", choiceOf(Corruption::None).word), std::pair("--attack", infoOf(Method::WorstCase).word)}) {
+    for (const auto &[option, word] : {std::pair("--corruption", choiceOf(Corruption::None).word),
+                                       std::pair("--attack", infoOf(Method::WorstCase).word)}) {
         auto *box = qobject_cast<QComboBox *>(fields_.at(option));
         box->setCurrentIndex(box->findData(toQt(std::string(word))));
     }

@@ -3,10 +3,10 @@
 #include "core/text.h"
 #include "jobs/options/data_set_jobs.h"
 #include "jobs/options/evaluations.h"
-#include "jobs/wording/run_text.h"
 #include "jobs/options/fingerprint.h"
 #include "jobs/options/frame_choice.h"
 #include "jobs/options/settings.h"
+#include "jobs/wording/run_text.h"
 #include "scene/nuscenes_splits.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
@@ -56,15 +56,18 @@ struct Form {
     }
 
     FrameChoice chosenFrames(const Catalogue &scene) const {
-        return chooseFrames("Frames", frames->text().trimmed().toStdString(), split->currentData().toString().toStdString(), scene);
+        return chooseFrames("Frames", frames->text().trimmed().toStdString(),
+                            split->currentData().toString().toStdString(), scene);
     }
 
     QString costText(double frameSeconds, Norm norm, const Catalogue &scene) const try {
         const int count = chosenFrames(scene).frames.count;
         const auto amounts = static_cast<double>(parseEpsList("Eps", epsList->text().toStdString(), norm).size());
-        return frameSeconds > 0 ? DataSetDialog::tr("The worst case of %1 takes roughly %2, and less as samples are fooled.")
-                  .arg(toQt(framesText(count)), toQt(formatDuration(frameSeconds * count * std::max(amounts, 1.0))))
-                                : DataSetDialog::tr("Working out what the worst case will cost…");
+        return frameSeconds > 0
+                   ? DataSetDialog::tr("The worst case of %1 takes roughly %2, and less as samples are fooled.")
+                         .arg(toQt(framesText(count)),
+                              toQt(formatDuration(frameSeconds * count * std::max(amounts, 1.0))))
+                   : DataSetDialog::tr("Working out what the worst case will cost…");
     } catch (const BadInput &) {
         return {};
     }
@@ -96,7 +99,11 @@ struct Form {
                                                                {attackedFrames, carriesAttack()},
                                                                {heldOut, chosen() == Work::Universal},
                                                                {batch, chosen() == Work::Universal},
-                                                               {corruption, chosen() == Work::Corrupt}, {severity, chosen() == Work::Corrupt}, {transfers, offersTransfer()}, {partners, offersTransfer() && chosen() == Work::Sweep}, {vector, takesGradient()}}) {
+                                                               {corruption, chosen() == Work::Corrupt},
+                                                               {severity, chosen() == Work::Corrupt},
+                                                               {transfers, offersTransfer()},
+                                                               {partners, offersTransfer() && chosen() == Work::Sweep},
+                                                               {vector, takesGradient()}}) {
             field->setVisible(applies);
             layout.labelForField(field)->setVisible(applies);
         }
@@ -128,7 +135,10 @@ struct Form {
             return [=, path = textOf(overlay)] { return remembering(sweepJob(overlayJob(job, path), set, {})); };
         if (chosen() == Work::Corrupt) {
             const auto wordOf = [](const QComboBox *box) { return box->currentData().toString().toStdString(); };
-            return [made = corruptionSweep(job, set, parseCorruptions(wordOf(corruption), wordOf(severity), job.frame))] { return made; };
+            return
+                [made = corruptionSweep(job, set, parseCorruptions(wordOf(corruption), wordOf(severity), job.frame))] {
+                    return made;
+                };
         }
         if (takesGradient())
             return [job, set, isOfWeights = chosen() == Work::WeightGradient, path = textOf(vector)] {
@@ -183,7 +193,8 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     add(tr("History"), "history", form.history, tr("What the model remembers of each scene's earlier frames."));
     add(tr("Stop after"), "attackedFrames", form.attackedFrames,
         tr("The attack stops after so many frames of each scene. The rest show how long its damage lasts."));
-    add(tr("Corruption"), "corruptions", form.corruption, tr("RoboBEV's. A model with history remembers the corrupted frames."));
+    add(tr("Corruption"), "corruptions", form.corruption,
+        tr("RoboBEV's. A model with history remembers the corrupted frames."));
     add(tr("Severity"), "severities", form.severity, tr("The published scores are means over all three."));
     add(tr("Transfer to"), "transfers", form.transfers, tr("Each frame's result is scored on these models too."));
     add(tr("Together with"), "partners", form.partners, tr("The attack raises the mean of all these models' losses."));
@@ -217,7 +228,10 @@ DataSetDialog::DataSetDialog(const Job &job, const std::shared_ptr<const Scene> 
     connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
     connect(buttons, &QDialogButtonBox::accepted, this, [this, form, job, scene, problem] {
         try {
-            makeJob_ = [make = form.read(job, scene->catalogue()), models = Form::modelsIn(form.transfers), partners = Form::modelsIn(form.partners)] { return withFingerprint(withTransfers(make(), models, partners)); };
+            makeJob_ = [make = form.read(job, scene->catalogue()), models = Form::modelsIn(form.transfers),
+                        partners = Form::modelsIn(form.partners)] {
+                return withFingerprint(withTransfers(make(), models, partners));
+            };
             accept();
         } catch (const BadInput &error) {
             problem->setText(QString::fromUtf8(error.what()));

@@ -52,7 +52,7 @@ void LaunchPanel::showCost(const CostEstimate &cost, const JobSpec &spec) {
         text += '\n' + tr("At most about %1 a frame").arg(toQt(formatDuration(worst.seconds)));
     else
         text += '\n' + (cost.isStepMeasured ? tr("%1 a step, %2 in all") : tr("About %1 a step, %2 in all"))
-                       .arg(duration(1), duration(spec.stepCount()));
+                           .arg(duration(1), duration(spec.stepCount()));
     if (cost.plan->recomputedShare > 0)
         text += '\n' + tr("Recomputes %1 to fit").arg(toQt(formatPercent(cost.plan->recomputedShare)));
     cost_->setText(text);

@@ -146,7 +146,8 @@ void SeriesPlot::showCorruptions(const Run &run) {
     Extent extent{-0.1, 3.1};
     extent.include(metric.of(clean));
     for (int severity = 0; severity <= 3; ++severity)
-        points_.push_back({1.0 * severity, severity == 0 ? tr("Clean %1").arg(metric.of(clean), 0, 'f', 3) : tr("Severity %1").arg(severity)});
+        points_.push_back({1.0 * severity, severity == 0 ? tr("Clean %1").arg(metric.of(clean), 0, 'f', 3)
+                                                         : tr("Severity %1").arg(severity)});
     for (size_t place = 0; const CurvePoint &point : run.curve()) {
         const AttackSettings own = run.job.spec.atPoint(place++).attack;
         const QString name = toQt(std::string(choiceOf(own.corruption).label));
@@ -238,9 +239,14 @@ void SeriesPlot::addBasis(const Run &run, const std::vector<PaperRow> &rows) {
         if (!row.isTransfer && row.figureName == first.figureName)
             add(row.attacked);
     }
-    const QString threat = toQt(first.threat).replace(toQt(amountLabel(run.job.spec.atPoint(0).attack)), tr("ε as plotted"));
-    const QString interval = hasBars ? tr("Bars are 95% bootstrap intervals over %1").arg(toQt(first.units)) : QString();
-    const QString basis = joinedParts({toQt(first.model) + ": " + threat, tr("Split: %1").arg(toQt(first.split)), toQt(first.samples), interval}, ". ") + ". " + toQt(first.note);
+    const QString threat =
+        toQt(first.threat).replace(toQt(amountLabel(run.job.spec.atPoint(0).attack)), tr("ε as plotted"));
+    const QString interval =
+        hasBars ? tr("Bars are 95% bootstrap intervals over %1").arg(toQt(first.units)) : QString();
+    const QString basis = joinedParts({toQt(first.model) + ": " + threat, tr("Split: %1").arg(toQt(first.split)),
+                                       toQt(first.samples), interval},
+                                      ". ") +
+                          ". " + toQt(first.note);
     auto *caption = new QCPTextElement(&canvas(), basis, font());
     caption->setTextFlags(Qt::AlignLeft | Qt::TextWordWrap);
     caption->setMargins({8, 2, 8, 2});

@@ -14,7 +14,8 @@ namespace {
 QString doneText(const Run &run) {
     const JobSpec &spec = run.job.spec;
     if (run.curve().size() > 1)
-        return (spec.attack.isCorruption() ? QObject::tr("Under %1") : QObject::tr("At %1")).arg(toQt(amountLabel(spec.attack)));
+        return (spec.attack.isCorruption() ? QObject::tr("Under %1") : QObject::tr("At %1"))
+            .arg(toQt(amountLabel(spec.attack)));
     if (spec.attack.isWorstCase() || spec.attack.isCorruption())
         return spec.attack.isWorstCase() ? QObject::tr("Worst case") : QObject::tr("Corrupted");
     return toQt(counted(spec.isOnDataSet() ? static_cast<size_t>(spec.attack.steps) : run.steps.size(), "step"));

@@ -43,6 +43,8 @@ QString whyAbsent(Layer layer, const Moment &moment) {
                                : QObject::tr("Press Why in the Objects panel to measure an attack's modules.");
     if (spec.is<task::Sweep>() || spec.isOfWeights())
         return QObject::tr("This run keeps no pictures; see the Figures panel.");
+    if (layer == Layer::Gradient && (spec.patch || spec.attack.isCorruption()))
+        return QObject::tr("This run keeps no gradient; see the Attacked layer.");
     if (layer == Layer::Gradient && spec.stepCount() == 0)
         return QObject::tr("Press Take gradient to see where the model is sensitive.");
     if (layer != Layer::Gradient && !run.isAttack())

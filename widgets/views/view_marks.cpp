@@ -53,7 +53,8 @@ void drawPatchPlace(QPainter &painter, const QTransform &imageToView, const Patc
     constexpr int Squares = 4;
     const auto [xu, xv, x, yu, yv, y, du, dv, d] = patch.toImage;
     painter.save();
-    painter.setClipRect(imageToView.mapRect(QRectF(patch.bounds.x, patch.bounds.y, patch.bounds.width, patch.bounds.height)));
+    painter.setClipRect(
+        imageToView.mapRect(QRectF(patch.bounds.x, patch.bounds.y, patch.bounds.width, patch.bounds.height)));
     painter.setTransform(QTransform(xu, yu, du, xv, yv, dv, x, y, d) * imageToView);
     painter.scale(1.0 / Squares, 1.0 / Squares);
     for (int square = 0; square < Squares * Squares; ++square) {

@@ -125,7 +125,8 @@ void ClassHead::judgeRows(Score &score, const at::Tensor &classes) const {
     score.isRowFooled.assign(static_cast<size_t>(classes.size(0)), false);
     if (loss.kind == LossKind::Feature)
         return;
-    const at::Tensor holdsOut = loss.target ? classes.ne(terms_.labels) : classes.eq(loss.targetRank > 0 ? terms_.sources : terms_.labels);
+    const at::Tensor holdsOut =
+        loss.target ? classes.ne(terms_.labels) : classes.eq(loss.targetRank > 0 ? terms_.sources : terms_.labels);
     // A class that has only moved has not vanished.
     if (const at::Tensor &isIgnored = loss.vanishing ? isOutsideAim_ : terms_.isIgnored; isIgnored.defined())
         holdsOut.masked_fill_(isIgnored, false);

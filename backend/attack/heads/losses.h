@@ -19,7 +19,7 @@ struct LossTerms {
     /// An attack follows the gradient's direction alone, so it may be enlarged where a softmax would make it vanish.
     bool keepsDirection = false;
     bool ranksByCells = false; ///< Points are ranked by their right cells, even if those are the clean prediction's.
-    double temperature = 1; ///< What the logits are divided by for a softmax's gradient, but not for the loss.
+    double temperature = 1;    ///< What the logits are divided by for a softmax's gradient, but not for the loss.
 
     /// `cells` has the labels' shape.
     void ignore(const at::Tensor &cells) {

@@ -20,12 +20,15 @@ public:
     explicit MaskHead(const Setup &setup)
         : Head(setup), asked_(setup.spec.loss), aim_(setup.spec.aim), object_(setup.spec.object), truth_(setup),
           fillerRows_(fillerRowsOf(setup.frame, setup.shapes.at(Logits))), classCount_(setup.shapes.at(Logits).at(1)),
-          terms_{.settings = asked_, .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>(), .ranksByCells = setup.spec.attack.isWorstCase()},
+          terms_{.settings = asked_,
+                 .keepsDirection = setup.spec.is<task::Attack, task::Universal, task::Check>(),
+                 .ranksByCells = setup.spec.attack.isWorstCase()},
           report_(setup.report), mayBeProbabilities_(setup.spec.card.output.scores.empty()) {
         const double threshold = setup.spec.card.output.threshold.value_or(0.5);
         cut_ = std::log(threshold / (1 - threshold));
         if (asked_.kind == LossKind::Dlr || asked_.kind == LossKind::Feature || asked_.kind == LossKind::Spherical)
-            throw BadInput("Masks take neither DLR, the spherical loss nor the distance of features; take bce or the margin loss.");
+            throw BadInput("Masks take neither DLR, the spherical loss nor the distance of features; take bce or the "
+                           "margin loss.");
         checkLoss({.target = asked_.target, .vanishing = asked_.vanishing}, classCount_);
         if (asked_.against == Reference::Truth && truth_.empty())
             throw BadInput("The loss is against the true labels, but the frame has none that fit the model's output.");
@@ -101,7 +104,8 @@ private:
 
     /// Cross-entropy is that of the model's own probabilities. The losses that ask who leads go by the threshold.
     at::Tensor offAndOn(const at::Tensor &logits) const {
-        const bool asksWhoLeads = asked_.kind == LossKind::Margin || asked_.kind == LossKind::SegPgd || asked_.kind == LossKind::MaskedCe;
+        const bool asksWhoLeads =
+            asked_.kind == LossKind::Margin || asked_.kind == LossKind::SegPgd || asked_.kind == LossKind::MaskedCe;
         return at::stack({at::full_like(logits, asksWhoLeads ? cut_ : 0), logits}, 1);
     }
 

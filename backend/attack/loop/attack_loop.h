@@ -19,7 +19,8 @@ inline int attackCopies(const AttackSettings &attack) {
     return (infoOf(attack.method).searches ? 2 : 1) + infoOf(attack.method).stateImages;
 }
 
-/// For a result that later frames remember, or other models are given. Each may be null. Pixels are those of the selected views.
+/// For a result that later frames remember, or other models are given. Each may be null. Pixels are those of the
+/// selected views.
 struct AttackWatchers {
     std::function<void(const Tensors &pixels)> onResult;
     /// If there is one, it is given the noise to score, and the loop does not.

@@ -65,8 +65,8 @@ Model::CallerMemory Objective::memoryFor(int inputCopies) const {
     const int64_t historyBytes = passesOn ? 2 * info_.outputBytes : 0;
     // A search holds the result of its best trial and that of the present one, and a third of one to rank the pixels.
     const int64_t searchBytes = spec_.search ? info_.viewBytes * std::ssize(frame_.cameras) * 7 / 3 : 0;
-    return {.heldBytes = (inputCopies + (passes_ > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes +
-                         searchBytes + (maySkipViews ? info_.outputBytes : 0) + historyBytes,
+    return {.heldBytes = (inputCopies + (passes_ > 1 ? 1 : 0)) * info_.inputBytes + head.heldBytes + searchBytes +
+                         (maySkipViews ? info_.outputBytes : 0) + historyBytes,
             .lossBytes = head.workingBytes,
             .betweenStepsBytes = spec_.is<task::Predict>() ? 0 : resultBytes,
             .isSumOverRows = head_->isSumOverRows()};
@@ -117,7 +117,8 @@ void Objective::join(std::vector<Objective *> partners) {
 std::vector<size_t> Objective::placesOf(const Objective &partner) const {
     std::vector<size_t> places;
     for (const SelectedView &view : partner.views_)
-        places.push_back(static_cast<size_t>(std::ranges::find(views_, view.camera, &SelectedView::camera) - views_.begin()));
+        places.push_back(
+            static_cast<size_t>(std::ranges::find(views_, view.camera, &SelectedView::camera) - views_.begin()));
     return places;
 }
 
@@ -132,7 +133,8 @@ void Objective::addPartners(const Tensors &pixels, const Pass &pass, Score &scor
         Tensors own;
         for (const size_t place : places)
             own.push_back(pixels.at(place).to(partner->info_.pixelType));
-        const Gradient found = gradients != nullptr ? partner->rawGradient(own, pass) : Gradient{{}, partner->predict(own, pass.number)};
+        const Gradient found =
+            gradients != nullptr ? partner->rawGradient(own, pass) : Gradient{{}, partner->predict(own, pass.number)};
         for (size_t view = 0; view < found.views.size(); ++view)
             (*gradients)[places[view]] = (*gradients)[places[view]].add(found.views[view].to(info_.pixelType));
         sum += found.score.prediction.loss;

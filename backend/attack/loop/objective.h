@@ -54,7 +54,7 @@ public:
     uint64_t seedOf(int pass, int repeat = 0) const { return seedOf(spec_, pass, repeat); }
 
     /// Takes the clean prediction from another Objective on this frame, whose model had another past.
-    void takeClean(const Outputs &outputs) ;
+    void takeClean(const Outputs &outputs);
     /// Otherwise the first pixels given to any of these three are taken for the clean ones.
     /// Copies the outputs of the first of its passes to `kept`, unless that is null.
     Score predict(const Tensors &pixels, int pass, Outputs *kept = nullptr);

@@ -20,8 +20,8 @@ static_assert(Standard.targets + 2 <= MostStages);
 const Effort &effortOf(const JobSpec &spec) { return spec.attack.preset == Preset::Quick ? Quick : Standard; }
 
 const HeadOutput &leadOf(const JobSpec &spec, const Model::Info &model) {
-    const auto lead = std::ranges::find(model.heads, spec.leadHead().name,
-                                        [](const HeadOutput &head) { return head.card.name; });
+    const auto lead =
+        std::ranges::find(model.heads, spec.leadHead().name, [](const HeadOutput &head) { return head.card.name; });
     return lead != model.heads.end() ? *lead : model.heads.front();
 }
 

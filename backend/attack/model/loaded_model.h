@@ -79,7 +79,9 @@ private:
 
         bool operator==(const Source &) const = default;
         /// All but what comes from the frame.
-        auto model() const { return std::tie(path, modified, size, input, arguments, heads, namesWeights, isStraightThrough); }
+        auto model() const {
+            return std::tie(path, modified, size, input, arguments, heads, namesWeights, isStraightThrough);
+        }
     };
 
     /// For one model and device, and one choice of kernels and precision.

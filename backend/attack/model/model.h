@@ -89,7 +89,8 @@ public:
                              const std::function<Outputs(const Outputs &)> &lossGradients) = 0;
     /// With their autograd history, for derivatives of a higher order. This keeps to no plan.
     virtual Outputs recordedOutputs(const Tensors &inputs, uint64_t seed) const = 0;
-    /// From now on pullBack() and query() skip these views of the frame, whose pixels will not change. Only with independent rows.
+    /// From now on pullBack() and query() skip these views of the frame, whose pixels will not change. Only with
+    /// independent rows.
     virtual void skipViews(const Tensors &pixels, uint64_t seed, const std::vector<bool> &isSkipped) = 0;
 
     /// Those that watch() can show under the plan, in the order in which they run.

@@ -43,9 +43,9 @@ public:
     void start(const Tensors &point, int /*restart*/) const override {
         const AttackSettings &settings = job_.spec.attack;
         for (size_t view = 0; view < views_.size(); ++view) {
-            const Array<uint8_t> levels = corruptedView(job_.frame, views_[view].index,
-                                                        {settings.corruption, settings.severity},
-                                                        {settings.seed, job_.spec.frame});
+            const Array<uint8_t> levels =
+                corruptedView(job_.frame, views_[view].index, {settings.corruption, settings.severity},
+                              {settings.seed, job_.spec.frame});
             divideLevels(point[view].copy_(toTensor(levels).unsqueeze(0).permute({0, 3, 1, 2})));
         }
         project(point);

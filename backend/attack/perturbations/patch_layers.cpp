@@ -34,7 +34,8 @@ std::pair<at::Tensor, at::Tensor> placesOnTexture(const PatchSighting &sighting)
         return xs.mul(of[0]).add(ys, of[1]).add_(of[2]);
     };
     const at::Tensor nearness = inverseRow(2);
-    const at::Tensor places = at::stack({inverseRow(0).div_(nearness), inverseRow(1).div_(nearness)}, 2).mul_(2).sub_(1);
+    const at::Tensor places =
+        at::stack({inverseRow(0).div_(nearness), inverseRow(1).div_(nearness)}, 2).mul_(2).sub_(1);
     const at::Tensor isCovered =
         places.abs().lt(1).all(2).logical_and_(nearness.gt(0)).logical_and_(nearness.le(1 / NearestPatchDepth));
     return {places.nan_to_num_(0, 0, 0).clamp_(-1, 1).unsqueeze(0), isCovered.unsqueeze(0).unsqueeze(0)};
@@ -56,7 +57,8 @@ Shape resolvedSize(const PatchSighting &sighting, const at::Tensor &texture) {
 at::Tensor sampled(const at::Tensor &texture, const at::Tensor &grid, const Shape &size) {
     constexpr int64_t Bilinear = 0;
     constexpr int64_t RepeatsEdges = 1;
-    return at::grid_sampler(at::adaptive_avg_pool2d(texture, size), grid, Bilinear, RepeatsEdges, /*align_corners=*/false);
+    return at::grid_sampler(at::adaptive_avg_pool2d(texture, size), grid, Bilinear, RepeatsEdges,
+                            /*align_corners=*/false);
 }
 
 } // namespace
@@ -69,13 +71,18 @@ at::Tensor randomTexture(at::IntArrayRef sizes, int64_t seed, uint64_t stream) {
 PatchLayers::PatchLayers(const Job &job, const std::vector<SelectedView> &views, const at::Tensor &texture,
                          uint64_t draw) {
     const PatchSpec patch = job.spec.patch.value_or(PatchSpec());
-    const at::Generator generator = at::detail::createCPUGenerator(
-        deriveSeed(deriveSeed(static_cast<uint64_t>(job.spec.attack.seed), draw), static_cast<uint64_t>(job.spec.frame)));
+    const at::Generator generator = at::detail::createCPUGenerator(deriveSeed(
+        deriveSeed(static_cast<uint64_t>(job.spec.attack.seed), draw), static_cast<uint64_t>(job.spec.frame)));
     const at::Tensor draws = at::empty({5}, at::kDouble).uniform_(-1, 1, generator).mul_(patch.variation);
     const auto drawn = [&](int64_t place) { return draws[place].item<double>(); };
     contrast_ = 1 + MostContrast * drawn(3);
     if (patch.variation > 0)
-        light_ = at::empty(texture.sizes()).uniform_(-1, 1, generator).mul_(patch.variation).add_(drawn(4)).mul_(MostLight).to(texture.options());
+        light_ = at::empty(texture.sizes())
+                     .uniform_(-1, 1, generator)
+                     .mul_(patch.variation)
+                     .add_(drawn(4))
+                     .mul_(MostLight)
+                     .to(texture.options());
     const PatchPose pose{MostTurn * drawn(0), MostShift * drawn(1), MostShift * drawn(2)};
     for (const PatchSighting &sighting : patchSightings(patch, job.frame, job.spec.frame, pose)) {
         const auto view = std::ranges::find(views, sighting.view, &SelectedView::index);

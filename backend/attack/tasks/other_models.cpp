@@ -40,9 +40,10 @@ struct OtherModels::Other {
                               source.report(Warning{"transfer-" + warning->code, name + warning->message});
                       },
                   .seconds = source.seconds,
-                  .fetchFrame = [&source, index](const FetchFrame &wanted) {
-                      return source.fetchFrame({wanted.frame, static_cast<int>(index)});
-                  }},
+                  .fetchFrame =
+                      [&source, index](const FetchFrame &wanted) {
+                          return source.fetchFrame({wanted.frame, static_cast<int>(index)});
+                      }},
           frames(context) {}
 
     Job job;
@@ -99,10 +100,11 @@ void OtherModels::withPartners(int frame, size_t next, std::vector<Objective *> 
         withPartners(frame, next + 1, std::move(partners), work);
     } else {
         Other &other = *others_[next];
-        const FrameScore visited = other.frames.visit(frame, other.job.spec.attack, 1, [&](const JobContext &, Objective &own) {
-            partners.push_back(&own);
-            withPartners(frame, next + 1, partners, work);
-        });
+        const FrameScore visited =
+            other.frames.visit(frame, other.job.spec.attack, 1, [&](const JobContext &, Objective &own) {
+                partners.push_back(&own);
+                withPartners(frame, next + 1, partners, work);
+            });
         if (!visited.problem.empty())
             throw BadInput(visited.problem);
     }
@@ -112,7 +114,8 @@ AttackScores OtherModels::attack(const JobContext &one, Objective &objective, At
     const std::vector<SelectedView> &views = objective.views();
     if (!others_.empty())
         watchers.onResult = [&](const Tensors &pixels) {
-            change_ = overAllViews(one.job.frame, views, [&](size_t view) { return changeOf(pixels[view], views[view]); });
+            change_ =
+                overAllViews(one.job.frame, views, [&](size_t view) { return changeOf(pixels[view], views[view]); });
         };
     AttackScores scores;
     withPartners(one.job.spec.frame, 0, {}, [&](std::vector<Objective *> partners) {

@@ -56,17 +56,18 @@ private:
         Tally batch;
         for (int place = 0; place < batchSize_; ++place) {
             const int64_t draw = int64_t{step.index} * batchSize_ + place;
-            frames_.visit(split_.trainingFrame(draw), spec_.attack, 1, [&](const JobContext &one, Objective &objective) {
-                const Tensors pixels = objective.cleanPixels();
-                objective.predict(pixels, 0);
-                const PatchLayers layers(one.job, objective.views(), texture_, static_cast<uint64_t>(draw));
-                layers.lay(pixels, texture_);
-                Step ofFrame;
-                const auto [gradient, score] =
-                    objective.gradient(pixels, {step.index + 1, 1.0 * step.index / spec_.attack.steps}, ofFrame);
-                sum.add_(layers.pullBack(gradient, texture_), score.tally[total::LossCells]);
-                batch += score.tally;
-            });
+            frames_.visit(
+                split_.trainingFrame(draw), spec_.attack, 1, [&](const JobContext &one, Objective &objective) {
+                    const Tensors pixels = objective.cleanPixels();
+                    objective.predict(pixels, 0);
+                    const PatchLayers layers(one.job, objective.views(), texture_, static_cast<uint64_t>(draw));
+                    layers.lay(pixels, texture_);
+                    Step ofFrame;
+                    const auto [gradient, score] =
+                        objective.gradient(pixels, {step.index + 1, 1.0 * step.index / spec_.attack.steps}, ofFrame);
+                    sum.add_(layers.pullBack(gradient, texture_), score.tally[total::LossCells]);
+                    batch += score.tally;
+                });
         }
         // A loss may have any scale, so the two terms are weighed against its mean slope.
         sum.div_(sum.abs().mean().clamp_min_(1e-30))
@@ -95,7 +96,10 @@ private:
 
     /// The job that lays the texture on a frame, as a user's would.
     Job laying(const Job &ofFrame, double variation) const {
-        Job job{.spec = ofFrame.spec.layingPatch(), .frame = ofFrame.frame, .purpose = Purpose::Score, .given = {exported()}};
+        Job job{.spec = ofFrame.spec.layingPatch(),
+                .frame = ofFrame.frame,
+                .purpose = Purpose::Score,
+                .given = {exported()}};
         job.spec.patch = patch_;
         job.spec.patch->variation = variation;
         return job;
@@ -122,7 +126,8 @@ private:
             compareWithNoise(spec_, result.curve.front(), context_.report);
             scoreOwnFrame(result);
         }
-        const std::vector<SelectedView> views = selectedViews(shown.frame, spec_.selection, context_.device.torchDevice());
+        const std::vector<SelectedView> views =
+            selectedViews(shown.frame, spec_.selection, context_.device.torchDevice());
         const std::unique_ptr<Perturbation> laid = makePerturbation(shown, views);
         const Tensors pixels = laid->identity(at::kFloat);
         laid->start(pixels, 0);

@@ -23,10 +23,11 @@ void runOnDataSet(const task::Sweep &task, const JobContext &context) {
             scores = others.attack(one, objective, {.cleanOutputs = one.job.frame.earlierFrames ? &clean : nullptr});
             frames.history.pass(one.job.spec.frame, one.job.frame, {}, statesIn(clean));
         };
-        const FrameScore frame = task.history == History::Attacked
-                                     ? carried.score(step.index, scores)
-                                     : frames.visit(task.frames.frameAt(at.quot), spec.atPoint(spec.pointOf(step)).attack,
-                                                    attackCopies(spec.attack), onCleanHistory);
+        const FrameScore frame =
+            task.history == History::Attacked
+                ? carried.score(step.index, scores)
+                : frames.visit(task.frames.frameAt(at.quot), spec.atPoint(spec.pointOf(step)).attack,
+                               attackCopies(spec.attack), onCleanHistory);
         CurvePoint counted = recordFrame(step, frame, scores);
         if (scores && step.scored) {
             counted.transfers = others.score(frame.frame, frame.eps);

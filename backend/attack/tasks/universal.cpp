@@ -25,9 +25,9 @@ class UniversalTraining {
 public:
     UniversalTraining(const task::Universal &task, const JobContext &context)
         : context_(context), frame_(context.job.frame), batchSize_(task.batch), settings_(context.job.spec.attack),
-          frames_(context), split_(task, settings_.seed), views_(greyViews(context)), shared_(makePerturbation(context.job, views_)),
-          samples_{views_}, attack_(makeAttack({*shared_, samples_, settings_})),
-          point_(shared_->identity(at::kFloat)) {
+          frames_(context), split_(task, settings_.seed), views_(greyViews(context)),
+          shared_(makePerturbation(context.job, views_)), samples_{views_},
+          attack_(makeAttack({*shared_, samples_, settings_})), point_(shared_->identity(at::kFloat)) {
         shared_->start(point_, 0);
         attack_->begin(point_);
         attack_->state.numbers = frames_.state.numbers;

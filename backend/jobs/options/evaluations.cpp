@@ -142,9 +142,9 @@ size_t choosePoint(const JobSpec &spec, const PointChoice &choice) {
         if ((choice.eps.empty() || (!own.isCorruption() && std::abs(own.eps - eps) <= 1e-9 * own.eps)) &&
             names(choice.corruption, choiceOf(own.corruption)) && names(choice.severity, choiceOf(own.severity)))
             found = point;
-        all.push_back(own.isCorruption() ? std::string(choiceOf(own.corruption).word) + ' ' +
-                                               std::string(choiceOf(own.severity).word)
-                                         : formatEps(own.eps, own.norm));
+        all.push_back(own.isCorruption()
+                          ? std::string(choiceOf(own.corruption).word) + ' ' + std::string(choiceOf(own.severity).word)
+                          : formatEps(own.eps, own.norm));
     }
     if (!found)
         throw BadInput((spec.attack.isCorruption() ? "--corruption and --severity" : "--eps") +

@@ -74,7 +74,8 @@ void placePatch(PatchSpec &patch, const PatchTexts &texts, const Job &job) {
         patch.label = named != classes.end() ? static_cast<int>(named - classes.begin()) : -1;
     } else {
         if (frame.calibration.empty())
-            throw BadInput("A patch on a plane needs the cameras' calibration, which the scene lacks; lay it in the image.");
+            throw BadInput(
+                "A patch on a plane needs the cameras' calibration, which the scene lacks; lay it in the image.");
         patch.place = PatchSpec::Place::Plane;
         std::ranges::copy(parseNumbers("--on-plane", texts.onPlane, ',', 5, "X,Y,Z,YAW,TILT, as in 8,0,0,0,90"),
                           patch.pose.begin());
@@ -90,8 +91,8 @@ void requireSeen(const PatchSpec &patch, const Job &job) {
         return;
     const std::string frame = "frame " + std::to_string(job.spec.frame);
     throw BadInput(patch.place == PatchSpec::Place::Boxes
-                       ? "No selected view of " + frame + " has a true box of the category " + inQuotes(patch.category) +
-                             "; name another, all, or with --frame a frame that has one."
+                       ? "No selected view of " + frame + " has a true box of the category " +
+                             inQuotes(patch.category) + "; name another, all, or with --frame a frame that has one."
                        : "No selected view of " + frame + " sees the front of the patch; move or turn it.");
 }
 
@@ -133,7 +134,8 @@ PatchSpec parsePatch(const PatchTexts &texts, const Job &job) {
     return patch;
 }
 
-Job patchTrainingJob(Job job, const PatchTexts &texts, DataSet frames, const std::string &heldOut, int batch, int steps) {
+Job patchTrainingJob(Job job, const PatchTexts &texts, DataSet frames, const std::string &heldOut, int batch,
+                     int steps) {
     constexpr double LearningRate = 0.1;
     const PatchSpec patch = parsePatch(texts, job);
     requireSeen(patch, job);
@@ -177,7 +179,8 @@ Job withPlaneInFrames(Job job) {
         (spec.dataSet()->count == 1 && spec.dataSet()->first == spec.frame))
         return job;
     if (!spec.host.empty())
-        throw BadInput("A plane is followed along a drive by this machine's tables; run the command on the server itself.");
+        throw BadInput(
+            "A plane is followed along a drive by this machine's tables; run the command on the server itself.");
     Card withPoses = spec.card; // Only a card that asks for the car's movement is given it.
     withPoses.arguments.push_back({.from = "timestamp"});
     const Scene scene(spec.scene, withPoses);
@@ -209,7 +212,8 @@ std::optional<std::array<double, 5>> patchPoseUnder(const Frame &frame, size_t v
     const PatchPlane seen = moved({0, ray.origin, ray.direction}, toEgo);
     std::pair<double, Vector3> hit{seen.right[2] < 0 ? -seen.centre[2] / seen.right[2] : HUGE_VAL, {}};
     for (const SceneObject &object : frame.objects)
-        hit = std::min(hit, entryInto(object, ray), [](const auto &one, const auto &other) { return one.first < other.first; });
+        hit = std::min(hit, entryInto(object, ray),
+                       [](const auto &one, const auto &other) { return one.first < other.first; });
     if (hit.first > FarthestMetres)
         return {};
     const PatchPlane found = moved({0, ray.at(hit.first), hit.second}, toEgo);

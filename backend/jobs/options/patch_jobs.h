@@ -28,7 +28,8 @@ struct PatchTexts {
 PatchSpec parsePatch(const PatchTexts &texts, const Job &job);
 
 /// With one frame, it is scored on that under other draws. This reads files, as the next two do.
-Job patchTrainingJob(Job job, const PatchTexts &texts, DataSet frames, const std::string &heldOut, int batch, int steps);
+Job patchTrainingJob(Job job, const PatchTexts &texts, DataSet frames, const std::string &heldOut, int batch,
+                     int steps);
 
 /// The attack on one frame that lays the texture as it is.
 Job patchLayingJob(Job job, const PatchTexts &texts);

@@ -18,10 +18,11 @@ std::string keyOf(const Job &job) {
                    std::to_string(static_cast<int>(spec.precision)), std::to_string(spec.budgetBytes.value_or(0)),
                    spec.attack.restarts > 1 ? "restarts" : "", std::to_string(infoOf(spec.attack.method).stateImages),
                    std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes),
-                   spec.attack.isWorstCase() ? std::to_string(static_cast<int>(spec.attack.preset)) + (spec.attack.norm == Norm::L2 ? "l2" : "") : "",
-                   spec.isStraightThrough() ? "bpda" : "",
-                   spec.attack.stopsEarly ? "early" : "", spec.leadHead().name, job.frame.sizesText(),
-                   spec.loss.against == Reference::Clean ? "" : "truth"});
+                   spec.attack.isWorstCase() ? std::to_string(static_cast<int>(spec.attack.preset)) +
+                                                   (spec.attack.norm == Norm::L2 ? "l2" : "")
+                                             : "",
+                   spec.isStraightThrough() ? "bpda" : "", spec.attack.stopsEarly ? "early" : "", spec.leadHead().name,
+                   job.frame.sizesText(), spec.loss.against == Reference::Clean ? "" : "truth"});
 }
 
 } // namespace
@@ -36,7 +37,8 @@ void CostEstimates::learn(const Run &run) {
     if (spec.is<task::Plan>()) {
         known_[keyOf(run.job)] = {run.plan, run.breakdown, run.breakdown ? run.breakdown->stepSeconds : 0, false,
                                   run.ended.value_or(Ended{})};
-    } else if (run.isAttackOnFrame() && !run.steps.empty() && spec.continuations().empty() && !spec.attack.isWorstCase()) {
+    } else if (run.isAttackOnFrame() && !run.steps.empty() && spec.continuations().empty() &&
+               !spec.attack.isWorstCase()) {
         known_[keyOf(run.job)] = {run.plan, run.breakdown, run.recentStepSeconds(), true};
     }
 }

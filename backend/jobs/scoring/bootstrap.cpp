@@ -44,7 +44,8 @@ Bootstrap::Bootstrap(const Run &run, size_t point, std::optional<size_t> transfe
         if (counted.attacked.frames() == 0)
             continue;
         frames += counted.attacked.frames();
-        const std::string name = isOfScenes_ ? frame.name.substr(0, frame.name.rfind('/')) : std::to_string(frame.frame);
+        const std::string name =
+            isOfScenes_ ? frame.name.substr(0, frame.name.rfind('/')) : std::to_string(frame.frame);
         const size_t unit = unitByFrame_[frame.frame] =
             unitByName.try_emplace(name, unitByName.size()).first->second % MostUnits;
         units_.resize(std::max(units_.size(), unit + 1));

@@ -14,7 +14,8 @@ struct Estimate {
 };
 
 /// The percentile bootstrap of one point of a data set's run. Whole scenes are drawn where the frames have scenes,
-/// since the frames of one are much alike. Each draw is scored as a data set, so mIoU and mAP are never means of frames.
+/// since the frames of one are much alike. Each draw is scored as a data set, so mIoU and mAP are never means of
+/// frames.
 class Bootstrap {
 public:
     /// Of the run's own model, or of that one of its transfers. The run must have its figures by class.

@@ -20,7 +20,8 @@ std::string bytesWord(int64_t bytes) {
 }
 
 std::string regionWord(const Region &region) {
-    return region.camera + QString::asprintf(":%d,%d,%d,%d", region.x, region.y, region.width, region.height).toStdString();
+    return region.camera +
+           QString::asprintf(":%d,%d,%d,%d", region.x, region.y, region.width, region.height).toStdString();
 }
 
 struct Words {

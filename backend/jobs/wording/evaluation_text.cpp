@@ -56,7 +56,9 @@ FigureTable transferTable(const Run &run) {
         const Run other = runOfTransfer(run, model);
         const CurvePoint &point = other.curve().back();
         const Figure &lead = leadFigure(other, predictionOf(point.attacked));
-        table.rows.push_back({modelName(other.job.spec) + (run.job.spec.transfers[model].isAttacked ? " (attacked too)" : ""), lead.label, std::to_string(std::lround(point.clean.frames()))});
+        table.rows.push_back(
+            {modelName(other.job.spec) + (run.job.spec.transfers[model].isAttacked ? " (attacked too)" : ""),
+             lead.label, std::to_string(std::lround(point.clean.frames()))});
         for (const Tally *tally : {&point.clean, &point.attacked, &point.noise})
             table.rows.back().push_back(cellText(lead, predictionOf(*tally)[lead.key]));
     }

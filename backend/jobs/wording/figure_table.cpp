@@ -23,8 +23,7 @@ std::vector<Column> columnsOf(const Run &run) {
             columns.emplace_back("Clean", predictionOf(point.clean));
         if (point.attacked.frames() == 0)
             continue;
-        columns.emplace_back(run.curve().size() > 1 ? amountLabel(attack) : changed,
-                             predictionOf(point.attacked));
+        columns.emplace_back(run.curve().size() > 1 ? amountLabel(attack) : changed, predictionOf(point.attacked));
         if (!attack.isCorruption() || run.curve().size() == 1)
             columns.emplace_back(baseline, predictionOf(point.noise));
     }

@@ -16,11 +16,13 @@ std::string searchSummary(const Run &run) {
     const AttackSettings &attack = spec.attack;
     if (attack.isWorstCase())
         return "worst case (" + std::string(choiceOf(attack.preset).label) + ")";
-    const size_t steps = run.isAttackOnFrame() && !spec.continuations().empty() ? run.steps.size()
-                                                                                : static_cast<size_t>(attack.steps);
-    return (spec.is<task::Universal>() && !spec.patch ? "universal " : "") + std::string(choiceOf(attack.method).label) + ", " +
-           counted(steps, "step") + (attack.restarts > 1 ? ", " + std::to_string(attack.restarts) + " starts" : "") +
-           (spec.object ? "" : ", " + lossName(specAsRead(run))) + (spec.loss.isStraightThrough ? ", BPDA" : "") + partnersText(spec);
+    const size_t steps =
+        run.isAttackOnFrame() && !spec.continuations().empty() ? run.steps.size() : static_cast<size_t>(attack.steps);
+    return (spec.is<task::Universal>() && !spec.patch ? "universal " : "") +
+           std::string(choiceOf(attack.method).label) + ", " + counted(steps, "step") +
+           (attack.restarts > 1 ? ", " + std::to_string(attack.restarts) + " starts" : "") +
+           (spec.object ? "" : ", " + lossName(specAsRead(run))) + (spec.loss.isStraightThrough ? ", BPDA" : "") +
+           partnersText(spec);
 }
 
 std::string goalSummary(const JobSpec &spec) {
@@ -73,7 +75,8 @@ void addTransfers(std::vector<PaperRow> &rows, PaperRow row, const Run &run) {
     const std::vector<CurvePoint> &scores = spec.isOnDataSet() ? run.curve()[row.point].transfers : run.transferred;
     row.isTransfer = true;
     row.threat = "From " + modelName(spec) + ": " + row.threat;
-    for (size_t model = 0; model < std::min({scores.size(), spec.transfers.size(), transferScores(run).size()}); ++model) {
+    for (size_t model = 0; model < std::min({scores.size(), spec.transfers.size(), transferScores(run).size()});
+         ++model) {
         const Run other = runOfTransfer(run, model);
         row.modelSha256 = spec.transfers[model].sha256;
         row.samples = samplesText(other, scores[model].clean, run.hasFinished());
@@ -113,7 +116,8 @@ PaperRow paperRowOf(RunId id, const Run &run, size_t point) {
             .model = modelName(spec),
             .modelSha256 = run.modelSha256(),
             .threat = threatText(run, point) + (run.rules() < CurrentRules ? "; earlier rules" : ""),
-            .split = (spec.split.empty() ? "none" : spec.split) + (isShard ? ", shard " + shardText(*spec.dataSet()) : ""),
+            .split =
+                (spec.split.empty() ? "none" : spec.split) + (isShard ? ", shard " + shardText(*spec.dataSet()) : ""),
             .samples = samplesText(run, spec.isOnDataSet() ? run.curve().at(point).clean : Tally(), run.hasFinished()),
             .note = spec.card.note,
             .point = point};

@@ -19,11 +19,13 @@ std::string patchPoseText(const std::array<double, 5> &pose) {
 
 std::string patchText(const PatchSpec &patch) {
     if (const Region &region = patch.region; patch.place == PatchSpec::Place::Image)
-        return "patch of " + std::to_string(region.width) + 'x' + std::to_string(region.height) + " pixels in " + region.camera;
+        return "patch of " + std::to_string(region.width) + 'x' + std::to_string(region.height) + " pixels in " +
+               region.camera;
     const std::string size = "patch of " + patchSizeText(patch) + " cm";
     if (patch.place == PatchSpec::Place::Plane)
         return size + " on a plane at " + patchPoseText(patch.pose);
-    return (patch.isOnImageBoxes ? "patch" : size) + " on each " + (patch.category == "all" ? "object" : patch.category);
+    return (patch.isOnImageBoxes ? "patch" : size) + " on each " +
+           (patch.category == "all" ? "object" : patch.category);
 }
 
 } // namespace blindspot

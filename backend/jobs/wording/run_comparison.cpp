@@ -80,16 +80,16 @@ std::vector<RunCell> runCells(const Run &run) {
     const JobSpec &spec = run.job.spec;
     const bool hasEps = !spec.isGradient() && !spec.attack.isPatch && !spec.attack.isCorruption();
     const auto steps = spec.isOnDataSet() ? spec.attack.steps : static_cast<int>(run.steps.size());
-    std::vector<RunCell> cells{{kindText(spec)},
-                               {modelName(spec)},
-                               {sceneText(spec)},
-                               {framesOfText(spec), 1.0 * spec.frame},
-                               {spec.isGradient() ? "" : (spec.attack.isCorruption() ? amountLabel(spec.attack) : methodName(spec.attack))},
-                               hasEps ? RunCell{formatEps(spec.attack.eps, spec.attack.norm), spec.attack.eps}
-                                      : RunCell(),
-                               spec.isGradient() || spec.attack.isWorstCase() ? RunCell() : RunCell{std::to_string(steps), 1.0 * steps},
-                               {selectionText(spec.selection, run.job.frame)},
-                               {spec.object ? goalText(spec) : lossName(spec)}};
+    std::vector<RunCell> cells{
+        {kindText(spec)},
+        {modelName(spec)},
+        {sceneText(spec)},
+        {framesOfText(spec), 1.0 * spec.frame},
+        {spec.isGradient() ? "" : (spec.attack.isCorruption() ? amountLabel(spec.attack) : methodName(spec.attack))},
+        hasEps ? RunCell{formatEps(spec.attack.eps, spec.attack.norm), spec.attack.eps} : RunCell(),
+        spec.isGradient() || spec.attack.isWorstCase() ? RunCell() : RunCell{std::to_string(steps), 1.0 * steps},
+        {selectionText(spec.selection, run.job.frame)},
+        {spec.object ? goalText(spec) : lossName(spec)}};
     if (const auto effect = run.effect()) {
         const Figure &lead = leadFigure(run, effect->second);
         cells.push_back({lead.label});

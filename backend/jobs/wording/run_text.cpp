@@ -25,10 +25,17 @@ std::string doneText(const Run &run) {
         return counted(done, spec.attack.isWorstCase() ? "attack" : "step");
     if (spec.is<task::Universal>()) {
         const size_t trained = std::min(done, static_cast<size_t>(spec.attack.steps));
-        return counted(trained, "step") + (done > trained ? " and " + counted(done - trained, spec.holdsFramesOut() ? "held-out frame" : "unseen draw") : "");
+        return counted(trained, "step") +
+               (done > trained
+                    ? " and " + counted(done - trained, spec.holdsFramesOut() ? "held-out frame" : "unseen draw")
+                    : "");
     }
     const size_t amounts = std::max<size_t>(spec.epsList().size(), 1);
-    return counted(done / amounts, "frame") + (amounts == 1 ? "" : (spec.attack.isCorruption() ? " under " + std::to_string(amounts) + " corruptions and severities" : " at " + std::to_string(amounts) + " values of eps"));
+    return counted(done / amounts, "frame") +
+           (amounts == 1
+                ? ""
+                : (spec.attack.isCorruption() ? " under " + std::to_string(amounts) + " corruptions and severities"
+                                              : " at " + std::to_string(amounts) + " values of eps"));
 }
 
 std::string underWayText(const Run &run) {
@@ -69,7 +76,8 @@ bool hasSeveralEps(const JobSpec &spec) { return spec.epsList().size() > 1; }
 std::string attackText(const JobSpec &spec) {
     const AttackSettings &attack = spec.attack;
     if (attack.isCorruption())
-        return hasSeveralEps(spec) ? std::to_string(spec.pointCount()) + " corruptions and severities" : amountLabel(attack);
+        return hasSeveralEps(spec) ? std::to_string(spec.pointCount()) + " corruptions and severities"
+                                   : amountLabel(attack);
     if (spec.patch)
         return patchText(*spec.patch);
     if (attack.isPatch || attack.method == Method::Overlay)
@@ -91,7 +99,8 @@ std::string workText(const JobSpec &spec) {
                                (spec.dataSet()->shardCount == 0 ? "" : " of shard " + shardText(*spec.dataSet()));
     if (spec.isGradient())
         return (spec.isOfWeights() ? "Weights' gradient, " : "Mean gradient, ") + frames;
-    return (spec.is<task::Universal>() ? (spec.patch ? "Trained, " : "Universal, ") : "") + frames + ", " + attackText(spec);
+    return (spec.is<task::Universal>() ? (spec.patch ? "Trained, " : "Universal, ") : "") + frames + ", " +
+           attackText(spec);
 }
 
 /// ", accuracy 98% → 12%".
@@ -210,7 +219,8 @@ std::string jobText(const Job &job) {
     if (spec.object || spec.isLadder()) // Their losses follow from that.
         return workText(spec) + ofObject + ", " + selectionText(spec.selection, job.frame) +
                (spec.frame > 0 ? ", frame " + std::to_string(spec.frame) : "");
-    return workText(spec) + ", " + selectionText(spec.selection, job.frame) + partnersText(spec) + (spec.aim ? ", aimed" : "") +
+    return workText(spec) + ", " + selectionText(spec.selection, job.frame) + partnersText(spec) +
+           (spec.aim ? ", aimed" : "") +
            (loss.kind != LossKind::CrossEntropy && loss.kind != LossKind::Detection ? ", " + lossName(spec) : "") +
            boxChoiceText(spec) + (loss.target ? ", to " + classText(spec.leadHead(), *loss.target) : "") +
            (loss.push != Push::None ? ", pushed " + std::string(choiceOf(loss.push).word) : "") +
@@ -255,7 +265,9 @@ std::string effectText(const Run &run) {
     if (!spec.isOnDataSet() && run.result && !run.result->prediction)
         text += ", before the last update";
     if (const std::string reference = referenceText(run); !reference.empty())
-        text += (partnersText(spec).empty() ? ". The loss" : ". The loss, a mean" + partnersText(spec).substr(1) + ',') + (attacked.head.empty() ? "" : " of " + attacked.head) + " is against " + reference;
+        text +=
+            (partnersText(spec).empty() ? ". The loss" : ". The loss, a mean" + partnersText(spec).substr(1) + ',') +
+            (attacked.head.empty() ? "" : " of " + attacked.head) + " is against " + reference;
     if (const std::string later = run.curve().empty() ? "" : aftermathText(run.curve().back()); !later.empty())
         text += ". " + later.substr(0, later.size() - 1);
     return text + (run.rules() < CurrentRules ? ". The run was made under earlier rules" : "");

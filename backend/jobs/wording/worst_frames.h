@@ -15,7 +15,7 @@ struct FrameDamage {
 };
 
 struct FrameRanking {
-    const Figure *figure = nullptr; ///< Null if no frame has been scored.
+    const Figure *figure = nullptr;  ///< Null if no frame has been scored.
     std::vector<FrameDamage> frames; ///< The worst first.
 };
 

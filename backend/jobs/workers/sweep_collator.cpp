@@ -10,8 +10,9 @@
 namespace blindspot {
 
 SweepCollator::SweepCollator(const Job &job, size_t laneCount)
-    : spec_(job.spec), frames_(*job.spec.dataSet()), stepCount_(job.stepCount()), keepsCheckpoints_(job.purpose == Purpose::Keep),
-      model_(job.spec.model), state_(job.start.value_or(Checkpoint{})), unclaimed_(state_.steps), lanes_(laneCount) {
+    : spec_(job.spec), frames_(*job.spec.dataSet()), stepCount_(job.stepCount()),
+      keepsCheckpoints_(job.purpose == Purpose::Keep), model_(job.spec.model), state_(job.start.value_or(Checkpoint{})),
+      unclaimed_(state_.steps), lanes_(laneCount) {
     const std::span<const double> epsList = job.spec.epsList();
     stepsPerFrame_ = static_cast<int>(epsList.size());
     state_.curve = curveOver(epsList, std::move(state_.curve));

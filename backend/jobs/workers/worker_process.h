@@ -60,7 +60,7 @@ private:
     Frame sentFrame_;
     /// The running job's, if it reads other frames, and under their places those of its transfers.
     std::map<std::optional<int>, std::shared_ptr<FrameFeeder>> feeders_;
-    bool claimsFrames_ = false;           ///< Then the next frame is likely to go to another worker.
+    bool claimsFrames_ = false; ///< Then the next frame is likely to go to another worker.
     QThreadPool frameReader_;
     QTimer cancelDeadline_;
     QTimer heartbeat_;
