@@ -193,9 +193,9 @@ QString historyRow(const JobSpec &spec) {
 
 Table corruptionThreat(const Run &run) {
     const JobSpec &spec = run.job.spec;
-    std::vector<std::string> levels;
-    for (size_t point = 0; point < spec.pointCount(); ++point)
-        levels.push_back(amountLabel(spec.atPoint(point).attack));
+    std::vector<std::string> levels(spec.pointCount());
+    for (size_t point = 0; point < levels.size(); ++point)
+        levels[point] = amountLabel(spec.atPoint(point).attack);
     Table table{.rows = {{"Knowledge", "None: a corruption does not depend on the model"},
                          {"May change", selectionRow(run.job)},
                          {"Corruption", toQt("RoboBEV's, without its JPEG step: " + joined(levels, "; ") + ". Seed " +

@@ -34,8 +34,11 @@ void quantise(Raster &image, Severity severity) {
 int drawPoisson(double mean, NumpyRandom &random) {
     int count = 0;
     double chance = std::exp(-mean);
-    for (double left = random.uniform() - chance; left > 0 && chance > 0; left -= chance)
+    double left = random.uniform() - chance;
+    while (left > 0 && chance > 0) {
         chance *= mean / ++count;
+        left -= chance;
+    }
     return count;
 }
 

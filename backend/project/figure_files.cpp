@@ -252,6 +252,18 @@ private:
         }
     }
 
+    Cells evaluationCells(const JobSpec &spec) const {
+        const AttackSettings &attack = spec.attack;
+        const auto *sweep = spec.as<task::Sweep>();
+        const CorruptionLevel level = sweep != nullptr && point_ < sweep->corruptions.size()
+                                          ? sweep->corruptions[point_]
+                                          : CorruptionLevel{attack.corruption, attack.severity};
+        return {{"corruption", std::string(attack.isCorruption() ? choiceOf(level.kind).word : "")},
+                {"severity", std::string(attack.isCorruption() ? choiceOf(level.severity).word : "")},
+                {"preset", std::string(attack.isWorstCase() ? choiceOf(attack.preset).word : "")},
+                {"bpda", flagCell(spec.isStraightThrough())}};
+    }
+
     Cells cellsOf(const char *stage, const Prediction &of, const Place &place) {
         const bool isOfOtherHead = !of.head.empty() && of.head != run_.job.spec.leadHead().name;
         const JobSpec &spec = isOfOtherHead ? run_.job.spec.ofHead(of.head) : run_.job.spec;
@@ -302,15 +314,7 @@ private:
             if (of.has(row.key))
                 cell->second = row.unit == Unit::Count ? std::to_string(of.count(row.key)) : numberCell(of[row.key]);
         }
-        const auto *sweep = spec.as<task::Sweep>();
-        const CorruptionLevel level = sweep != nullptr && point_ < sweep->corruptions.size()
-                                          ? sweep->corruptions[point_]
-                                          : CorruptionLevel{spec.attack.corruption, spec.attack.severity};
-        cells.insert(cells.end(),
-                     {{"corruption", std::string(spec.attack.isCorruption() ? choiceOf(level.kind).word : "")},
-                      {"severity", std::string(spec.attack.isCorruption() ? choiceOf(level.severity).word : "")},
-                      {"preset", std::string(spec.attack.isWorstCase() ? choiceOf(spec.attack.preset).word : "")},
-                      {"bpda", flagCell(spec.isStraightThrough())}});
+        std::ranges::move(evaluationCells(spec), std::back_inserter(cells));
         return cells;
     }
 

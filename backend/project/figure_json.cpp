@@ -180,9 +180,9 @@ Json dataSetFigures(const Run &run) {
     if (!run.job.spec.isOnDataSet())
         return Json::object();
     const JobSpec &spec = run.job.spec;
-    std::vector<AttackSettings> settings;
-    for (size_t point = 0; point < spec.pointCount(); ++point)
-        settings.push_back(spec.atPoint(point).attack);
+    std::vector<AttackSettings> settings(spec.pointCount());
+    for (size_t point = 0; point < settings.size(); ++point)
+        settings[point] = spec.atPoint(point).attack;
     Json object{{"frames", Json::array()}, {"skipped_frames", Json::array()}};
     for (const Step &step : run.steps) {
         if (step.scored && step.scored->problem.empty()) {

@@ -26,7 +26,7 @@ class PatchLayersTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void theTexturesGradientIsThatOfFiniteDifferences() {
+    static void theTexturesGradientIsThatOfFiniteDifferences() {
         const Job job = twoPatchesInTwoViews();
         const std::vector<SelectedView> views = selectedViews(job.frame, job.spec.selection, at::kCPU);
         const at::Tensor texture = randomTexture({1, 3, 6, 8}, 0, 0).to(at::kDouble);

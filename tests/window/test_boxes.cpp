@@ -21,9 +21,11 @@ using namespace blindspot;
 class BoxesTest : public KnownDriver {
     Q_OBJECT
 
-    using Role = BoxMark::Role;
-
+public:
     QString module() const override { return "tests.window.known_boxes"; }
+
+private:
+    using Role = BoxMark::Role;
 
     void chooseFgsm() const {
         for (const Qt::Key key : {Qt::Key_Home, Qt::Key_Down})

@@ -84,7 +84,7 @@ at::Tensor margins(const at::Tensor &logits, const LossTerms &terms) {
 
 /// APGD-T's (Croce and Hein, 2020): the source's lead on the target, over the first's lead on the third and fourth.
 at::Tensor targetedRatios(const at::Tensor &logits, const LossTerms &terms) {
-    const at::Tensor lead = logits.gather(1, terms.sources).sub(logits.gather(1, terms.labels));
+    at::Tensor lead = logits.gather(1, terms.sources).sub(logits.gather(1, terms.labels));
     if (logits.size(1) < 4)
         return lead;
     const at::Tensor best = std::get<0>(logits.topk(4, 1));

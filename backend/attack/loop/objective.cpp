@@ -116,6 +116,7 @@ void Objective::join(std::vector<Objective *> partners) {
 /// Of the partner's selected views, among its own.
 std::vector<size_t> Objective::placesOf(const Objective &partner) const {
     std::vector<size_t> places;
+    places.reserve(partner.views_.size());
     for (const SelectedView &view : partner.views_)
         places.push_back(
             static_cast<size_t>(std::ranges::find(views_, view.camera, &SelectedView::camera) - views_.begin()));

@@ -84,6 +84,8 @@ void OtherModels::withEach(const std::function<void(Other &)> &work) {
 }
 
 void OtherModels::check() {
+    if (context_.job.spec.stepCount() == 0)
+        return;
     withEach([](Other &other) {
         // First by itself, since a data set's loop takes a model that does not load for a passing fault.
         makeModel(other.context, {.precision = other.job.spec.precision, .followsOtherFrames = true});

@@ -75,6 +75,8 @@ void attackAndTransfer(const JobContext &context, std::unique_ptr<Objective> obj
 }
 
 void warnOfPrecisionOnCpu(const JobContext &context) {
+    if (!context.device.torchDevice().is_cpu())
+        return;
     if (context.job.spec.precision == Precision::Tf32)
         context.report(Warning{"tf32-unused", "Only GPUs have TF32, so the job runs in float32."});
     else if (!cpuConvolvesBfloat16())
@@ -113,8 +115,7 @@ void runTask(JobContext context) {
         context.report(FoundOutputs{listOutputs(spec.model, spec.card, context.job.frame)});
         return;
     }
-    if (spec.stepCount() > 0)
-        OtherModels(context).check();
+    OtherModels(context).check();
     const bool isInexact = spec.precision != Precision::Float32 && !spec.is<task::Predict>();
     const bool checksPrecision = isInexact && !context.job.start;
     context.past = pastOfOwnFrame(context, spec.is<task::Plan>() || (spec.isOnDataSet() && !checksPrecision));
@@ -128,7 +129,7 @@ void runTask(JobContext context) {
     auto objective = std::make_unique<Objective>(
         context, Model::Options{.precision = spec.precision, .earlierPeakBytes = exact.plannedPeakBytes},
         inputCopies(spec));
-    if (isInexact && context.device.torchDevice().is_cpu())
+    if (isInexact)
         warnOfPrecisionOnCpu(context);
     if (spec.is<task::Plan>() || context.job.isOneOfMany)
         context.report(objective->breakdown());

@@ -24,10 +24,11 @@ std::vector<double> parseNumbers(const std::string &subject, const std::string &
     std::vector<double> numbers;
     for (const QString &word : words) {
         bool isNumber = false;
-        numbers.push_back(word.toDouble(&isNumber));
-        if (!isNumber || !(std::abs(numbers.back()) < 1e5) || words.size() != count)
-            throw BadInput(subject + " " + inQuotes(text) + " must be " + form + ".");
+        if (const double number = word.toDouble(&isNumber); isNumber && std::abs(number) < 1e5)
+            numbers.push_back(number);
     }
+    if (words.size() != count || std::ssize(numbers) != count)
+        throw BadInput(subject + " " + inQuotes(text) + " must be " + form + ".");
     return numbers;
 }
 

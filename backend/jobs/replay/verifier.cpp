@@ -203,17 +203,21 @@ void Verifier::audit(const Prediction &stored, const Prediction &scored) {
                       ", which are not the stored figures";
 }
 
+void Verifier::compareProvenance(const Provenance &now) {
+    isOnCpu_ = now.device == "cpu" && !namesGpu(stored_.device());
+    for (const Provenance &stored : stored_.provenance) {
+        isOnCpu_ = isOnCpu_ && stored.device == "cpu";
+        if (demandsBits_)
+            whyNotBits_ = whatDiffers(stored, now);
+        demandsBits_ = demandsBits_ && whyNotBits_.empty();
+    }
+}
+
 void Verifier::take(const Event &event) {
     if (hasDiffered())
         return;
     if (const auto *now = std::get_if<Provenance>(&event)) {
-        isOnCpu_ = now->device == "cpu" && !namesGpu(stored_.device());
-        for (const Provenance &stored : stored_.provenance) {
-            isOnCpu_ = isOnCpu_ && stored.device == "cpu";
-            if (demandsBits_)
-                whyNotBits_ = whatDiffers(stored, *now);
-            demandsBits_ = demandsBits_ && whyNotBits_.empty();
-        }
+        compareProvenance(*now);
     } else if (const auto *note = std::get_if<Note>(&event);
                note != nullptr && note->code == Note::Tiles && !stored_.isTiled()) {
         stopDemandingBits("this budget needs tiles, and the run had none");

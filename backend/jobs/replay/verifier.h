@@ -35,6 +35,7 @@ private:
     void compareStep(const Step &again);
     void compareTrial(const Trial &again);
     void compareActivations(const Activations &stored, const Activations &again);
+    void compareProvenance(const Provenance &now);
     void compareTransfers(const std::vector<CurvePoint> &stored, const std::vector<CurvePoint> &again);
     void compareResult(const Result &stored, const Result &again);
     void audit(const Prediction &stored, const Prediction &scored);

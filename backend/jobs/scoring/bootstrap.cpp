@@ -72,7 +72,7 @@ Estimate Bootstrap::estimate(Tally CurvePoint::*stage, const char *figure, const
     if (units.size() < 2 || !(std::abs(predictionOf(all)[figure] - found.value) <= 1e-9 * std::abs(found.value)))
         return found;
 
-    std::mt19937_64 random(0); // NOLINT(cert-msc*): a table is the same whenever it is written.
+    std::mt19937_64 random(0); // NOLINT(*-random-generator-seed,cert-msc*): a table is the same whenever it is written.
     std::vector<double> values;
     for (int draw = drawsFor(whole); draw > 0; --draw) {
         Tally drawn;
