@@ -59,11 +59,14 @@ private Q_SLOTS:
         for (const char *model : {"classifier.pt2", "dropout.pt2"}) {
             for (const auto &[method, methodLabel] : setting("--attack").choices) {
                 for (const auto &[norm, normLabel] : setting("--norm").choices) {
-                    for (const auto &[loss, lossLabel] : losses)
+                    // The worst case chooses its own losses.
+                    for (const auto &[loss, lossLabel] :
+                         std::span(losses).first(method == "worst-case" ? 1 : losses.size()))
                         QTest::addRow("%s %s %s %s", model, method.c_str(), norm.c_str(), loss.c_str())
                             << model << SettingTexts{{"--attack", method}, {"--norm", norm},
                                                      {"--loss", loss},     {"--eps", norm == "l2" ? "0.4" : "5.5/255"},
-                                                     {"--steps", "6"},     {"--restarts", "2"}};
+                                                     {"--steps", "6"},     {"--restarts", "2"},
+                                                     {"--preset", "quick"}};
                 }
             }
         }

@@ -65,8 +65,10 @@ public:
     }
 
     /// Once the model's check has given its warnings, which would take the banner's place.
+    void waitForCheck() const { QTRY_VERIFY_WITH_TIMEOUT(workspace->queue.isIdle(), Patience); }
+
     void saveWhenIdle(const QString &name) const {
-        QTRY_VERIFY_WITH_TIMEOUT(workspace->queue.isIdle(), Patience);
+        waitForCheck();
         saveAs(name);
     }
 

@@ -110,6 +110,7 @@ private Q_SLOTS:
         scroll(map, map->rect().center(), 3);
         QCOMPARE(left->findChild<PredictionView *>("attackedPrediction")->viewport().zoom, 2.0);
 
+        waitForCheck();
         press(Qt::CTRL | Qt::SHIFT | Qt::Key_E);
         chooseFile(pathOf("both.html"));
         waitForBanner("Wrote the report");

@@ -32,8 +32,8 @@ protected:
     Hover hoverAt(double x) const override;
 
 private:
-    /// Whether that differs from what is shown, in which case the plot is cleared for it.
     void showCorruptions(const Run &run);
+    /// Whether that differs from what is shown, in which case the plot is cleared for it.
     bool startAnew(const std::vector<double> &shown, const QString &valueName);
 
     QToolButton *aftermath_;
