@@ -12,6 +12,7 @@ add_dependencies(blindspot blindspot-worker)
 # The program finds the demo relative to itself, where an installation would put it.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/blindspot)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/resources/demo ${PROJECT_BINARY_DIR}/share/blindspot/demo SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tools/python ${PROJECT_BINARY_DIR}/share/blindspot/python SYMBOLIC)
 
 if(NOT BLINDSPOT_WINDOW)
     file(REMOVE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/blindspot-window) # It would fall behind the sources.

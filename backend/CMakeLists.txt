@@ -15,10 +15,10 @@ add_backend_library(protocol PUBLIC blindspot_core PRIVATE nlohmann_json::nlohma
 # The worker's side: LibTorch, and neither Qt nor OpenCV.
 add_backend_library(graph PUBLIC blindspot_core libtorch PRIVATE nlohmann_json::nlohmann_json)
 add_backend_library(engine PUBLIC blindspot_graph PRIVATE nvml_header ${CMAKE_DL_LIBS})
-add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol)
+add_backend_library(attack PUBLIC blindspot_engine blindspot_protocol PRIVATE nlohmann_json::nlohmann_json)
 file(GLOB worker_sources CONFIGURE_DEPENDS worker/*.cpp)
 add_executable(blindspot-worker ${worker_sources})
-target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads)
+target_link_libraries(blindspot-worker PRIVATE blindspot_attack Threads::Threads nlohmann_json::nlohmann_json)
 let_find_cuda_module(blindspot-worker)
 set_source_files_properties(worker/provenance_cache.cpp PROPERTIES COMPILE_DEFINITIONS BLINDSPOT_VERSION="${PROJECT_VERSION}")
 

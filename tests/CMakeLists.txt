@@ -95,13 +95,13 @@ add_test(NAME engine/operators WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND ${BLINDSPOT_PYTHON} -m tools.operator_table $<TARGET_FILE:blindspot-operator-table> --share 0.02)
 
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/test_*.py exporter/test_*.py
-    machines/test_*.py install/test_*.py setup/test_*.py)
+    machines/test_*.py install/test_*.py setup/test_*.py python/test_*.py)
 foreach(script ${python_tests})
     string(REGEX REPLACE "(.*)/test_(.*).py" "\\1/\\2" name ${script})
     string(REPLACE "/" ".test_" module ${name})
     add_test(NAME ${name} COMMAND ${BLINDSPOT_PYTHON} -m unittest -v tests.${module} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT
-        "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/exporter"
+        "BLINDSPOT_PROGRAM=$<TARGET_FILE:blindspot>;BLINDSPOT_TEST_MODELS=${models};PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/exporter:${PROJECT_SOURCE_DIR}/tools/python"
         ENVIRONMENT_MODIFICATION "${test_machine}")
 endforeach()
 set_tests_properties(cli/real_frame cli/real_data install/package machines/slurm PROPERTIES

@@ -66,10 +66,16 @@ CLI::Option *addHost(CLI::App &command, InputPaths &paths, const std::string &he
                      [&](const std::string &name) { paths.host = hostNamed(name).name; });
 }
 
+void addPython(CLI::App &command, InputPaths &paths) {
+    addPath(command, "--python", "PATH", paths.python,
+            "The interpreter that runs a live model, with your own rights (default: python3)");
+}
+
 void addInputPaths(CLI::App &command, InputPaths &paths) {
     addHost(command, paths, "Compute on this server of 'blindspot hosts'. The model and the scene are paths there");
     addPath(command, "--model", "FILE", paths.model,
-            "A torch.export archive or TorchScript (default: the synthetic demo)");
+            "A torch.export archive, TorchScript, or file.py:function for a live model (default: the synthetic demo)");
+    addPython(command, paths);
     addPath(command, "--scene", "PATH", paths.scene,
             "A nuScenes data root, a folder of images, or an image (default: the synthetic demo)");
     addWhole(command, "--frame", paths.frame, 0, "Which of the scene's frames, from 0");
@@ -223,7 +229,13 @@ void addProject(CLI::App &command, Arguments &arguments, const std::string &defa
 
 void addRerun(CLI::App &command, Arguments &arguments, const std::string &defaultRuns) {
     addProject(command, arguments, defaultRuns);
-    addPath(command, "--model", "FILE", arguments.inputs.model, "Where the run's model is now, if it has moved");
+    addPath(command, "--model", "FILE", arguments.inputs.model,
+            "Where the run's model is now, if it has moved. A live one must always be given");
+    addPython(command, arguments.inputs);
+    command
+        .add_option("--transfer-to", arguments.transferModels,
+                    "The run's other models that are live, to give them again")
+        ->type_name("MODEL");
     addPath(command, "--scene", "PATH", arguments.inputs.scene, "Where the run's data set is now, if it has moved");
     addHost(command, arguments.inputs, "Compute on this server. A run that was made on one needs it, or --model");
     addMachine(command, arguments, "the run's", "the run's");
@@ -311,7 +323,7 @@ void addListings(CLI::App &objects, CLI::App &runs, CLI::App &compare, Arguments
     addMachine(objects, arguments, "what is free", "the GPU with the most free memory, or else the CPU");
     CLI::Option *project = objects.get_option("project")->required(false)->description("Without one, the model is run");
     objects.get_option("--run")->needs(project);
-    for (const char *option : {"--model", "--scene", "--frame", "--host"})
+    for (const char *option : {"--model", "--python", "--scene", "--frame", "--host"})
         project->excludes(option);
     runs.add_option("project", arguments.project, "The project")->type_name("FILE")->required();
     addProject(compare, arguments, "the newest");
@@ -512,7 +524,7 @@ void declare(CLI::App &program, Arguments &arguments) {
 
 /// Refuses options that would have no effect together, and commands that would do nothing.
 void requireNothingPassedOver(const CLI::App &program, const Arguments &arguments) {
-    for (const std::string option : {"--model", "--scene", "--frame", "--host"}) {
+    for (const std::string option : {"--model", "--python", "--scene", "--frame", "--host"}) {
         if (program.count(option) > 0 && arguments.command != nullptr)
             throw BadInput(option + " goes after the command.");
         if (program.count(option) > 0 && !arguments.project.empty())
@@ -569,6 +581,7 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
     requireNothingPassedOver(program, arguments);
+    arguments.inputs = asGiven(arguments.inputs);
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/batch.h"
 
+#include "core/model_name.h"
 #include "project/model_check.h"
 
 namespace blindspot {
@@ -58,12 +59,17 @@ std::string Batch::problemWith(const std::string &path, RunId id) {
 std::string Batch::modelOf(RunId id) {
     const std::string &given = arguments_.inputs.model;
     const std::string &own = outline(id).job.spec.model;
+    if (isLiveModel(own) != isLiveModel(given) && isLiveModel(own))
+        throw BadInput(ungivenModelText(own) + " To go on, give it again by --model, with its --python.");
+    if (isLiveModel(given) && !isLiveModel(own) && problemWith(own, id).empty())
+        return own;
     if (!arguments_.inputs.host.empty()) // The worker there checks it.
         return given.empty() ? own : given;
     if (const std::string &host = outline(id).job.spec.host; !host.empty() && given.empty())
         throw BadInput(unchosenHostText(host) + " Give --host to go on there, or --model to go on here.");
     const bool isKnown = !expectedModel(outlines_, id).empty();
-    if (!given.empty() && problemWith(given, id).empty() && (isKnown || !problemWith(own, id).empty()))
+    if (!given.empty() && problemWith(given, id).empty() &&
+        (isKnown || isLiveModel(own) || !problemWith(own, id).empty()))
         return std::filesystem::absolute(given).string();
     if (const std::string problem = problemWith(own, id); !problem.empty())
         throw BadInput(problem + " Name the model that it was made with by --model.");
@@ -76,6 +82,18 @@ Run Batch::load(RunId id) {
     JobSpec &spec = run.job.spec;
     spec.model = model;
     const InputPaths &given = arguments_.inputs;
+    for (Transfer &other : spec.transfers) {
+        const auto isOther = [&](const std::string &path) {
+            return std::filesystem::path(path).filename() == std::filesystem::path(other.model).filename();
+        };
+        const auto again = std::ranges::find_if(arguments_.transferModels, isOther);
+        if (again != arguments_.transferModels.end())
+            other.model = std::filesystem::absolute(*again);
+        else if (isLiveModel(other.model))
+            throw BadInput(ungivenModelText(other.model) + " To go on, give it again by --transfer-to.");
+    }
+    if (!spec.ungivenModel().empty()) // By now each has been given.
+        spec.python = given.python.empty() ? DefaultPython : given.python;
     spec.host = given.host;
     spec.isHostChosen = !given.host.empty();
     if (!given.scene.empty())

@@ -3,6 +3,7 @@
 #include "cli/outcome.h"
 #include "cli/plan_text.h"
 #include "cli/terminal_job.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "jobs/replay/frame_attack.h"
 #include "jobs/wording/command_text.h"
@@ -36,7 +37,11 @@ int runIntoProject(const Arguments &arguments, Job job, const Step *rebuilt) {
     const int status = reportRun(arguments, run, summary + "Added the run to " + inQuotes(arguments.out) + ".\n", more);
     if (run.canResume() && !run.rounded)
         std::cerr << "To finish it: blindspot resume " << shellWord(arguments.out)
-                  << (arguments.inputs.host.empty() ? "" : " --host " + arguments.inputs.host) << '\n';
+                  << (arguments.inputs.host.empty() ? "" : " --host " + arguments.inputs.host)
+                  << (isLiveModel(run.job.spec.model)
+                          ? " --model " + shellWord(run.job.spec.model) + " --python " + shellWord(run.job.spec.python)
+                          : "")
+                  << '\n';
     return status;
 }
 

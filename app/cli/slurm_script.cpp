@@ -1,8 +1,10 @@
 #include "cli/slurm_script.h"
 
+#include "core/model_name.h"
 #include "jobs/wording/command_text.h"
 
 #include <QCoreApplication>
+#include <ranges>
 
 namespace blindspot {
 namespace {
@@ -28,7 +30,7 @@ rm -- "$shard.sweep"
 # make the file larger, until resume has opened it and undone that.
 has_run() { [[ -e $shard ]] && (($(stat -L -c %s -- "$shard") > 16384)); }
 if has_run; then
-    "$blindspot" resume "$shard" || { status=$? && ! has_run; } || exit "$status"
+    "$blindspot" resume "$shard" ${live[@]+"${live[@]}"} || { status=$? && ! has_run; } || exit "$status"
 fi
 has_run || "$blindspot" sweep "${sweep[@]}" --shard "$SLURM_ARRAY_TASK_ID/$count" --out "$shard"
 touch -- "$shard.done"
@@ -54,6 +56,16 @@ std::string slurmScript(const Arguments &arguments, int shardCount) {
     for (const std::string &word : arguments.sweepWords)
         words.push_back(shellWord(word));
 
+    std::vector<std::string> live; // A shard's project does not run these by itself.
+    if (isLiveModel(arguments.inputs.model))
+        live.push_back(shellWord("--model=" + arguments.inputs.model));
+    if (!arguments.inputs.python.empty())
+        live.push_back(shellWord("--python=" + arguments.inputs.python));
+    for (const std::vector<std::string> &models : {arguments.transferModels, arguments.partnerModels}) {
+        for (const std::string &model : models | std::views::filter(isLiveModel))
+            live.push_back(shellWord("--transfer-to=" + model));
+    }
+
     std::vector<std::string> lines{
         "#!/bin/bash",
         "# Give this to sbatch, with the partition, time, cores and memory that your cluster wants.",
@@ -65,10 +77,11 @@ std::string slurmScript(const Arguments &arguments, int shardCount) {
     if (gpus > 0)
         lines.push_back("#SBATCH --gres=gpu:" + std::to_string(gpus));
     lines.insert(lines.end(), {"set -euo pipefail", ""});
-    lines.insert(lines.end(), {"cd -- " + shellWord(fs::current_path()),
-                               "blindspot=" + shellWord(QCoreApplication::applicationFilePath().toStdString()),
-                               "out=" + shellWord(fs::absolute(arguments.out)), "count=" + std::to_string(shardCount),
-                               "sweep=(\n    " + joined(words, "\n    ") + "\n)", Body});
+    lines.insert(lines.end(),
+                 {"cd -- " + shellWord(fs::current_path()),
+                  "blindspot=" + shellWord(QCoreApplication::applicationFilePath().toStdString()),
+                  "out=" + shellWord(fs::absolute(arguments.out)), "count=" + std::to_string(shardCount),
+                  "live=(" + joined(live, " ") + ")", "sweep=(\n    " + joined(words, "\n    ") + "\n)", Body});
     return joined(lines, "\n");
 }
 

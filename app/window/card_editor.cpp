@@ -3,6 +3,7 @@
 #include "core/card_text.h"
 #include "core/errors.h"
 #include "core/files.h"
+#include "core/model_name.h"
 #include "project/output_file.h"
 #include "scene/card_file.h"
 #include "widgets/card/card_dialog.h"
@@ -32,7 +33,7 @@ void editCard(OpenInputs &open, Background &background, const InputPaths &paths,
     const auto read = [model, paths, open = open.inputs().job.frame] {
         if (!paths.host.empty())
             throw BadInput("The model's card lies on the server, beside the model or inside it; edit it there.");
-        requireReadableFile(model, "model file");
+        requireReadableFile(modelFileOf(model), "model file");
         return Subject{readCardText(model).value_or("{}"), frameFor(paths, open)};
     };
     background.run(read, [&open, model, paths, window](const Subject &subject) {

@@ -59,7 +59,7 @@ FileMenu::FileMenu(JobQueue &queue, ProjectDocument &project, OpenInputs &open, 
     addCommand(*this, "openInputs", tr("Open &model and scene…"), {QKeySequence::Open}, [this] { askForInputs(); });
     QAction *card = addCommand(*this, "editCard", tr("Ed&it the model’s card…"), {Qt::CTRL | Qt::Key_K}, [this] {
         const JobSpec &spec = open_.inputs().job.spec;
-        editCard(open_, background_, {spec.model, spec.scene, spec.frame, spec.host}, parentWidget());
+        editCard(open_, background_, {spec.model, spec.scene, spec.frame, spec.host, spec.python}, parentWidget());
     });
     addCommand(*this, "openProject", tr("Open &project…"), {Qt::CTRL | Qt::SHIFT | Qt::Key_O},
                [this] { askForProject(); });
@@ -114,7 +114,10 @@ void FileMenu::openProject(const std::string &path) {
 
 void FileMenu::askForInputs() {
     const JobSpec &spec = open_.inputs().job.spec;
-    auto *dialog = new OpenDialog({spec.model, spec.scene, 0, spec.isHostChosen ? spec.host : ""}, parentWidget());
+    // Code that only a project has named must not run because the user has changed the scene.
+    const std::string model = spec.ungivenModel().empty() ? spec.model : "";
+    auto *dialog =
+        new OpenDialog({model, spec.scene, 0, spec.isHostChosen ? spec.host : "", spec.python}, parentWidget());
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     connect(dialog, &QDialog::accepted, this, [this, dialog] { open_.openInputs(dialog->paths()); });
     connect(dialog, &OpenDialog::cardRequested, this,
@@ -138,7 +141,7 @@ void FileMenu::openDropped(const QStringList &paths) {
         return;
     }
     const JobSpec &open = open_.inputs().job.spec;
-    InputPaths inputs = open.host.empty() ? InputPaths{open.model, open.scene} : InputPaths();
+    InputPaths inputs = open.host.empty() ? InputPaths{open.model, open.scene, 0, "", open.python} : InputPaths();
     const std::vector<std::string> &cameras = open_.inputs().job.frame.cameras;
     const auto images = std::ranges::count_if(paths, hasImageExtension, &QString::toStdString);
     for (const QString &path : paths) {

@@ -1,6 +1,7 @@
 #include "window/launcher.h"
 
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/strongest_pixels.h"
 #include "core/text.h"
 #include "jobs/options/evaluations.h"
@@ -231,9 +232,14 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
     const bool hasBegun =
         !failed.run.steps.empty() || (failed.run.ended && failed.run.ended->outcome == Outcome::Interrupted);
     const std::string host = again.spec.host;
-    const bool hasModel = !host.empty() || QFileInfo::exists(toQt(again.spec.model));
+    const bool hasModel = !host.empty() || QFileInfo::exists(toQt(modelFileOf(again.spec.model)));
     if (!host.empty() && !again.spec.isHostChosen) {
         remedy = connectingRemedy(open_, host, [this] { banner_.showNotice(tr("Give the command again.")); });
+    } else if (!again.spec.ungivenModel().empty()) {
+        remedy =
+            again.spec.transfers.empty() || std::ranges::none_of(again.spec.transfers, isLiveModel, &Transfer::model)
+                ? Banner::Remedy{tr("Give the model…"), [this, id] { Q_EMIT modelWanted(id); }}
+                : Banner::Remedy{};
     } else if (hasBegun && ended.outcome == Outcome::BadInput && hasModel && again.spec.device != "cpu") {
         remedy = remedyOnThisMachine(id, tr("Use the CPU"), [](JobSpec &spec) { spec.device = "cpu"; });
     } else if (ended.outcome == Outcome::BadInput && host.empty() && (hasBegun || !hasModel)) {

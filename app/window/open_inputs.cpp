@@ -1,6 +1,7 @@
 #include "window/open_inputs.h"
 
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "jobs/options/frame_choice.h"
 #include "jobs/wording/run_text.h"
@@ -105,6 +106,7 @@ void OpenInputs::openInputs(const InputPaths &paths) {
 }
 
 void OpenInputs::announce(const InputPaths &paths) {
+    giveLiveModel(inputs_.job.spec);
     Q_EMIT inputsOpened(paths);
     isCheckAskedFor_ = false;
     requests_.check(predictionJob(inputs_));
@@ -117,12 +119,13 @@ void OpenInputs::openFrame(int frame) {
     const JobSpec &spec = inputs_.job.spec;
     if (!spec.host.empty() && !spec.isHostChosen)
         return;
-    readInputs({spec.model, spec.scene, frame, spec.host}, {.openScene = inputs_.scene}, [this](const Inputs &inputs) {
-        if (reader_.isBusy()) // The user has already moved on.
-            return;
-        acceptInputs(inputs);
-        warnOfFaults();
-    });
+    readInputs({spec.model, spec.scene, frame, spec.host, spec.python}, {.openScene = inputs_.scene},
+               [this](const Inputs &inputs) {
+                   if (reader_.isBusy()) // The user has already moved on.
+                       return;
+                   acceptInputs(inputs);
+                   warnOfFaults();
+               });
 }
 
 Job OpenInputs::predictionJob(const Inputs &inputs) const {
@@ -134,7 +137,8 @@ Job OpenInputs::predictionJob(const Inputs &inputs) const {
              .device = spec.host == workingHost_ ? workingDevice_ : "cpu",
              .host = spec.host,
              .split = splitOfOwnFrame(inputs.job),
-             .isHostChosen = spec.isHostChosen},
+             .isHostChosen = spec.isHostChosen,
+             .python = spec.python},
             inputs.job.frame};
 }
 
@@ -200,6 +204,24 @@ void OpenInputs::relinkModel(const std::string &from, const std::string &sha256,
     for (const auto &[id, listed] : queue_.runs()) {
         if (listed.run.job.spec.model == from && (listed.run.provenance.empty() || listed.run.modelSha256() == sha256))
             project_.edit(id, [&](Run &run) { run.job.spec.model = to; });
+    }
+}
+
+void OpenInputs::giveLiveModel(const JobSpec &given) {
+    const auto isOfIt = [&](const JobSpec &spec) {
+        return isLiveModel(spec.model) && spec.model == given.model && spec.host == given.host &&
+               std::ranges::none_of(spec.transfers, isLiveModel, &Transfer::model);
+    };
+    if (given.python.empty())
+        return;
+    for (const auto &[id, listed] : queue_.runs()) {
+        if (isOfIt(listed.run.job.spec))
+            queue_.edit(id, [&](Run &run) { run.job.spec.python = given.python; });
+    }
+    if (isOfIt(inputs_.job.spec) && inputs_.job.spec.python != given.python) {
+        inputs_.job.spec.python = cleanRun_.job.spec.python = given.python;
+        requests_.forgetEstimates();
+        Q_EMIT inputsChanged();
     }
 }
 

@@ -42,6 +42,8 @@ public:
     void checkModel();
     /// Points the runs that were made with a model at where it is now.
     void relinkModel(const std::string &from, const std::string &sha256, const std::string &to);
+    /// Lets the runs of that live model be computed, which only the user may decide. It has their choice of `python`.
+    void giveLiveModel(const JobSpec &given);
     /// Lets the runs that came with a project reach their server, which only the user may decide.
     void chooseHost(const std::string &host);
 

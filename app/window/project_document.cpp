@@ -25,6 +25,7 @@ Run withEditsOf(const Run &listed, Run stored) {
     stored.label = listed.label;
     stored.job.spec.model = listed.job.spec.model;
     stored.job.spec.isHostChosen = listed.job.spec.isHostChosen;
+    stored.job.spec.python = listed.job.spec.python;
     return stored;
 }
 

@@ -1,5 +1,6 @@
 #include "window/recent_files.h"
 
+#include "core/model_name.h"
 #include "widgets/common/labels.h"
 
 #include <QDir>
@@ -9,7 +10,7 @@ namespace blindspot {
 namespace {
 
 constexpr qsizetype MostEntries = 9;
-/// An entry is a project; or a model, a scene, and perhaps their server.
+/// An entry is a project; or a model, a scene, and perhaps their server and a live model's interpreter.
 constexpr qsizetype HostPlace = 2;
 
 QString shortName(const QString &path) {
@@ -26,7 +27,10 @@ RecentFiles::RecentFiles(ProjectDocument &project, OpenInputs &open, QSettings &
             remember({toQt(path)});
     });
     connect(&open_, &OpenInputs::inputsOpened, this, [this](const InputPaths &paths) {
-        if (!paths.host.empty())
+        if (isLiveModel(paths.model))
+            remember({toQt(open_.inputs().job.spec.model), toQt(open_.inputs().job.spec.scene), toQt(paths.host),
+                      toQt(paths.python)});
+        else if (!paths.host.empty())
             remember({toQt(paths.model), toQt(paths.scene), toQt(paths.host)});
         else if (!paths.model.empty() || !paths.scene.empty())
             remember({toQt(paths.model), toQt(paths.scene)});
@@ -52,7 +56,7 @@ void RecentFiles::rebuild() {
             continue;
         QString name =
             paths.size() == 1 ? shortName(paths[0]) : tr("%1 on %2").arg(shortName(paths[0]), shortName(paths[1]));
-        if (paths.size() > HostPlace)
+        if (!paths.value(HostPlace).isEmpty())
             name += tr(", at %1").arg(paths[HostPlace]);
         QAction *action = addAction(QString("&%1  ").arg(actions().size() + 1) + name.replace('&', "&&"));
         action->setToolTip(plainToolTip(paths.join("  ")));
@@ -60,8 +64,8 @@ void RecentFiles::rebuild() {
             if (paths.size() == 1)
                 Q_EMIT projectChosen(paths[0].toStdString());
             else
-                open_.openInputs(
-                    {paths[0].toStdString(), paths[1].toStdString(), 0, paths.value(HostPlace).toStdString()});
+                open_.openInputs({paths[0].toStdString(), paths[1].toStdString(), 0,
+                                  paths.value(HostPlace).toStdString(), paths.value(HostPlace + 1).toStdString()});
         });
     }
     menuAction()->setEnabled(!isEmpty());

@@ -1,10 +1,12 @@
 #include "window/replay_menu.h"
 
+#include "core/model_name.h"
 #include "project/model_check.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/banner.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/path_dialog.h"
+#include "widgets/panels/live_model_dialog.h"
 #include "window/connecting.h"
 
 #include <QInputDialog>
@@ -88,6 +90,12 @@ void ReplayMenu::checkOpenedProject() {
                             connectingRemedy(open_, host, [this] { offerToResume(); }));
         return;
     }
+    if (const JobSpec &spec = open_.inputs().job.spec; !spec.ungivenModel().empty()) {
+        banner_.showWarning(
+            toQt(ungivenModelText(spec.model)) + tr(" Runs can be looked at and exported without it."),
+            {tr("Give the model…"), [this, spec] { askForLiveModel(spec, viewer_.run().modelSha256()); }});
+        return;
+    }
     offerToResume();
     if (const ListedRun *shown = viewer_.shown(); shown != nullptr && shown->run.job.spec.host.empty())
         background_.run([path = shown->run.job.spec.model,
@@ -126,6 +134,10 @@ void ReplayMenu::askForModel(RunId id) {
         return;
     const std::string from = listed->run.job.spec.model;
     const std::string sha256 = expectedModel(queue_.runs(), id, &ListedRun::run);
+    if (isLiveModel(from)) {
+        askForLiveModel(listed->run.job.spec, sha256);
+        return;
+    }
     const auto check = [this, id, from, sha256](const std::string &to) {
         background_.run([to, sha256] { return modelProblem(to, sha256); },
                         [this, id, from, sha256, to](const std::string &problem) {
@@ -138,6 +150,21 @@ void ReplayMenu::askForModel(RunId id) {
     };
     QFileDialog *dialog = pathDialog(parentWidget(), tr("Locate %1").arg(fileName(from)), check);
     dialog->setFileMode(QFileDialog::ExistingFile);
+    dialog->open();
+}
+
+void ReplayMenu::askForLiveModel(const JobSpec &stored, const std::string &sha256) {
+    auto *dialog = new LiveModelDialog(stored.model, stored.python, parentWidget());
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    connect(dialog, &QDialog::accepted, this, [this, dialog, from = stored.model, host = stored.host, sha256] {
+        const InputPaths given = asGiven({dialog->model(), "", 0, host, dialog->python()});
+        const std::string to = host.empty() ? std::filesystem::absolute(given.model).string() : given.model;
+        if (to != from)
+            open_.relinkModel(from, sha256, to);
+        open_.giveLiveModel({.model = to, .host = host, .python = given.python});
+        banner_.showNotice(tr("The runs now use '%1'.").arg(toQt(to)));
+        offerToResume();
+    });
     dialog->open();
 }
 

@@ -26,6 +26,7 @@ private:
     void announce(RunId id, const Replay &replay);
     void checkOpenedProject();
     void offerToResume();
+    void askForLiveModel(const JobSpec &stored, const std::string &sha256);
     void relink(const std::string &from, const std::string &sha256, const std::string &to);
 
     JobQueue &queue_;

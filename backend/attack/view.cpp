@@ -1,5 +1,6 @@
 #include "attack/view.h"
 
+#include "graph/card/past.h"
 #include "graph/tensor_array.h"
 
 #include <ATen/ops/zeros.h>
@@ -46,5 +47,14 @@ Tensors cleanPixels(const std::vector<SelectedView> &views, at::ScalarType type)
 at::Tensor divideLevels(const at::Tensor &levels) { return levels.div_(levels.new_full({}, 255)); }
 
 at::Tensor toPixels(const at::Tensor &bytes, at::ScalarType type) { return divideLevels(bytes.to(type)); }
+
+at::Tensor givenView(const Frame &frame, const Past *past, size_t view, at::Device device, at::ScalarType type) {
+    const size_t views = frame.cameras.size();
+    if (view < views)
+        return toPixels(viewBytes(frame, view, device), type);
+    const Past::Earlier &earlier = past->frameBack(view / views);
+    const at::Tensor &changed = earlier.pixels.at(view % views);
+    return changed.defined() ? changed.to(device) : toPixels(viewBytes(earlier.frame, view % views, device), type);
+}
 
 } // namespace blindspot

@@ -6,6 +6,8 @@
 
 namespace blindspot {
 
+struct Past;
+
 /// A view that has selected pixels. Its tensors are [1, channels, height, width] with the channels last in memory.
 struct SelectedView {
     size_t index = 0;
@@ -30,5 +32,8 @@ Tensors cleanPixels(const std::vector<SelectedView> &views, at::ScalarType type)
 at::Tensor divideLevels(const at::Tensor &levels);
 /// From bytes to [0, 1].
 at::Tensor toPixels(const at::Tensor &bytes, at::ScalarType type);
+
+/// Of the frame and the earlier ones that the model takes with it, as [1, 3, height, width].
+at::Tensor givenView(const Frame &frame, const Past *past, size_t view, at::Device device, at::ScalarType type);
 
 } // namespace blindspot

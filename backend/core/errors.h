@@ -17,6 +17,12 @@ public:
     using BadInput::BadInput;
 };
 
+/// A live model has failed in the middle of a job. The message may have many lines, as a traceback does.
+class ModelFailed : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
 /// No plan fits the memory budget. The message names the smallest budget that would.
 class OverBudget : public std::runtime_error {
 public:

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/files.h"
+#include "core/model_name.h"
 #include "core/text.h"
 
 #include <openssl/evp.h>
@@ -42,8 +43,10 @@ std::string sha256OfFile(const std::filesystem::path &path, std::string_view rol
 }
 
 std::string changedModelText(const std::string &path, const std::string &sha256, const std::string &expected) {
-    return "The model file " + inQuotes(path) + " has changed since the run was made: its SHA-256 starts with " +
-           sha256.substr(0, 12) + ", not " + expected.substr(0, 12) + ".";
+    return (isLiveModel(path) ? "The file or the weights of the model " + inQuotes(path) + " have"
+                              : "The model file " + inQuotes(path) + " has") +
+           " changed since the run was made: its SHA-256 starts with " + sha256.substr(0, 12) + ", not " +
+           expected.substr(0, 12) + ".";
 }
 
 } // namespace blindspot

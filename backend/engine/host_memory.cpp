@@ -60,6 +60,10 @@ int64_t roomInGroup(const fs::path &systemRoot, const ControlGroupFiles &files, 
 
 int64_t residentBytes() { return ownStatusBytes("VmRSS:"); }
 
+int64_t residentBytesOf(int process) {
+    return numberAfter(fs::path("/proc") / std::to_string(process) / "status", "VmRSS:").value_or(0) * KiB;
+}
+
 int64_t peakResidentBytes() { return ownStatusBytes("VmHWM:"); }
 
 void resetPeakResidentBytes() { std::ofstream("/proc/self/clear_refs") << 5; }

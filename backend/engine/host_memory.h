@@ -6,6 +6,8 @@
 namespace blindspot {
 
 int64_t residentBytes();
+/// Of another process, or 0 if that has gone.
+int64_t residentBytesOf(int process);
 int64_t peakResidentBytes();
 void resetPeakResidentBytes();
 

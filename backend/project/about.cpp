@@ -1,6 +1,7 @@
 #include "project/about.h"
 
 #include "core/json.h"
+#include "core/model_name.h"
 #include "jobs/options/inputs.h"
 #include "protocol/message.h"
 
@@ -45,7 +46,7 @@ std::string aboutText(const Run &run, const fs::path &project) {
     const RunLabel &label = run.label;
     json about{{"name", label.name},
                {"notes", label.notes},
-               {"model", placeOf(run.job.spec.model, demoPaths().model, project)},
+               {"model", placeOf(modelFileOf(run.job.spec.model), demoPaths().model, project)},
                {"scene", placeOf(run.job.spec.scene, demoPaths().scene, project)}};
     if (label.series != 0)
         about["sweep"] = {{"first_run", label.series},
@@ -66,7 +67,9 @@ void applyAbout(const std::string &about, const fs::path &project, Run &run) try
     JobSpec &spec = run.job.spec;
     if (!spec.host.empty()) // Files of this machine have no bearing on it.
         return;
-    spec.model = found(spec.model, stored.value("model", json::object()), demoPaths().model, project);
+    const std::string function = isLiveModel(spec.model) ? ':' + liveFunctionOf(spec.model) : "";
+    spec.model =
+        found(modelFileOf(spec.model), stored.value("model", json::object()), demoPaths().model, project) + function;
     spec.scene = found(spec.scene, stored.value("scene", json::object()), demoPaths().scene, project);
 } catch (const json::exception &error) {
     throw MalformedMessage(error.what());

@@ -30,7 +30,8 @@ struct Provenance {
     std::string device;
     std::string processor;
     int threads = 0;
-    int rules = 0; ///< CurrentRules, as it was then.
+    int rules = 0;            ///< CurrentRules, as it was then.
+    std::string sourceSha256; ///< Of a live model's file. Its `modelSha256` covers its function and its weights too.
 
     bool operator==(const Provenance &) const = default;
 };

@@ -397,6 +397,7 @@ void fields(Frame &frame, auto &&field) {
 
 void fields(Job &job, auto &&field) {
     field("spec", job.spec);
+    field("python", job.spec.python); // Here, since a spec's own fields are stored.
     field("frame", job.frame);
     field("start", job.start);
     field("one_of_many", job.isOneOfMany);
@@ -527,6 +528,7 @@ void fields(Provenance &provenance, auto &&field) {
     field("processor", provenance.processor);
     field("threads", provenance.threads);
     field("rules", provenance.rules);
+    field("source_sha256", provenance.sourceSha256);
 }
 
 void fields(Planned &plan, auto &&field) {

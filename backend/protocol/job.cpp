@@ -1,5 +1,7 @@
 #include "protocol/job.h"
 
+#include "core/model_name.h"
+
 namespace blindspot {
 
 namespace {
@@ -71,6 +73,7 @@ JobSpec JobSpec::ofTransfer(size_t transfer) const {
                   .budgetBytes = budgetBytes,
                   .loss = {.against = loss.against == Reference::Clean ? Reference::Clean : Reference::Auto},
                   .split = split,
+                  .python = python,
                   .earlierFrames = to.earlierFrames};
     other.loss.kind = other.leadHead().isDetector() ? LossKind::Detection : LossKind::CrossEntropy;
     for (const std::string &camera : to.card.cameras) {
@@ -78,6 +81,13 @@ JobSpec JobSpec::ofTransfer(size_t transfer) const {
             other.selection.views.push_back(camera);
     }
     return other;
+}
+
+std::string JobSpec::ungivenModel() const {
+    const auto other = std::ranges::find_if(transfers, isLiveModel, &Transfer::model);
+    if (!python.empty())
+        return {};
+    return isLiveModel(model) ? model : (other != transfers.end() ? other->model : "");
 }
 
 JobSpec JobSpec::layingPatch() const {

@@ -162,6 +162,9 @@ struct JobSpec {
     std::string host;          ///< The name of the server that has the model and the scene, if one has.
     std::string split;         ///< nuScenes' name for the part that its frames are from, if they are of nuScenes.
     bool isHostChosen = false; ///< By the user. It is never stored, so no project leads to a connection.
+    /// The interpreter of its live models, once the user has given them all. It is never stored, so no project runs
+    /// code.
+    std::string python;
     /// For a model with history: the frames of its scene before `frame`, if there are any.
     std::optional<DataSet> earlierFrames;
     std::optional<ChosenObject> object; ///< Of the lead head. It decides what counts as fooled.
@@ -190,6 +193,8 @@ struct JobSpec {
     JobSpec ofTransfer(size_t transfer) const;
     /// The attack on its frame that lays a given texture.
     JobSpec layingPatch() const;
+    /// The first of its own and its transfers' that is live and has not been given. Otherwise empty.
+    std::string ungivenModel() const;
     bool trainsPatch() const { return patch && is<task::Universal>(); }
     bool holdsFramesOut() const { return is<task::Universal>() && as<task::Universal>()->holdsFramesOut(); }
     bool isStraightThrough() const { return loss.isStraightThrough || attack.isWorstCase(); }

@@ -2,6 +2,7 @@
 
 #include "core/card_text.h"
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "scene/limits.h"
 #include "scene/zip_file.h"
@@ -34,7 +35,11 @@ std::optional<std::string> embeddedText(const fs::path &model) {
 
 } // namespace
 
-fs::path cardPathOf(const fs::path &model) { return fs::path(model).replace_extension(".json"); }
+fs::path cardPathOf(const fs::path &model) {
+    const fs::path own = modelFileOf(model).replace_extension('.' + liveFunctionOf(model) + ".json");
+    std::error_code error;
+    return isLiveModel(model) && fs::exists(own, error) ? own : modelFileOf(model).replace_extension(".json");
+}
 
 std::optional<std::string> readCardText(const fs::path &model) {
     if (!hasCardBeside(model))

@@ -6,7 +6,7 @@
 
 namespace blindspot {
 
-/// `m.json`, for `m.pt2`.
+/// `m.json`, for `m.pt2`. So too for `m.py:f`, unless that has `m.f.json` to itself.
 std::filesystem::path cardPathOf(const std::filesystem::path &model);
 
 /// The card beside the model, or else the one inside it, as it is written. Empty if there is neither.

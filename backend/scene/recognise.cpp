@@ -181,6 +181,8 @@ Source openSegmentation(const fs::path &folder, const Card &card) {
 }
 
 Source openFolder(const Listing &top, const Card &card, const IndexProgress &progress) {
+    if (Source batches = openBatches(top, card))
+        return batches;
     const Cameras &cameras = card.cameras;
     Paths tables;
     std::ranges::copy_if(top.folders, std::back_inserter(tables), holdsTables);

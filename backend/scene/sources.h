@@ -35,6 +35,8 @@ Source openSingleImage(const std::filesystem::path &image, const Card &card);
 Source openClassFolders(const std::filesystem::path &folder, std::vector<Listing> classes, const Card &card);
 /// Images that name the card's cameras go to those. Others are taken in turn.
 Source openSegmentationSet(const std::filesystem::path &folder, std::vector<LabelledImage> images, const Card &card);
+/// Null unless the folder has the file `blindspot-batches`.
+Source openBatches(const Listing &top, const Card &card);
 /// Null unless it is a file of COCO annotations.
 Source openCocoFile(const std::filesystem::path &file, const Card &card);
 /// Null unless the card has a 2D detector, and the folder's images have such a file.

@@ -1,6 +1,8 @@
+#include "attack/live/live_memory.h"
 #include "attack/model/loaded_model.h"
 #include "attack/tasks/tasks.h"
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "engine/out_of_memory.h"
 #include "protocol/codec.h"
@@ -33,6 +35,8 @@ Ended endOf(JobControl &control) {
         return {Outcome::BadInput, error.what()};
     } catch (const OverBudget &error) {
         return {.outcome = Outcome::OverBudget, .message = error.what(), .enoughBytes = error.enoughBytes};
+    } catch (const ModelFailed &error) {
+        return {Outcome::Failed, error.what()};
     } catch (const c10::Error &error) {
         return isOutOfMemory(error) ? outOfMemory(error) : Ended{Outcome::Failed, firstLine(error.msg())};
     } catch (const std::exception &error) {
@@ -61,8 +65,10 @@ void runOn(Device &device, Job job, WorkerState &worker) {
                              [&] { return control.claim(); }};
     for (const Caution &caution : worker.chosen.cautions())
         context.report(Warning{caution.code, caution.message});
+    LiveModule *live = isLiveModel(job.spec.model) ? &worker.model.begin(job, device.torchDevice()) : nullptr;
     if (job.spec.stepCount() > 0 || job.spec.isOnDataSet() || !job.modelSha256.empty()) {
-        const Provenance made = worker.provenance.provenanceOf(job, device);
+        const Provenance made = live != nullptr ? worker.provenance.provenanceOf(*live, device)
+                                                : worker.provenance.provenanceOf(job, device);
         job.modelSha256 = made.modelSha256; // A job that reads the file again must find the same.
         context.report(made);
     }
@@ -85,7 +91,7 @@ Ended runJob(const Job &job, WorkerState &worker) {
     }
     if (device == nullptr)
         return ended;
-    ended.peakBytes = device->peakBytes();
+    ended.peakBytes = device->peakBytes() + LiveMemory::takePeakBytes();
     // A GPU reports its errors late, so whatever was thrown may be only a symptom.
     if (const std::string fault = device->stickyError(); !fault.empty())
         return {Outcome::Failed, "The GPU failed: " + fault + ".", ended.peakBytes, 0, TransientFault::DeviceFault};

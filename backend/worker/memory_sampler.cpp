@@ -1,5 +1,7 @@
 #include "worker/memory_sampler.h"
 
+#include "attack/live/live_memory.h"
+
 #include <chrono>
 #include <condition_variable>
 
@@ -16,7 +18,9 @@ void sample(const std::stop_token &stop, const Device &device, const JobControl 
         const bool isPaused = control.isPaused();
         const Seconds elapsed(control.seconds());
         if (!isPaused) {
-            const MemoryUse use = device.use();
+            MemoryUse use = device.use();
+            const int64_t inPython = LiveMemory::totalBytes();
+            use.totalBytes += inPython;
             channel.send(MemorySample{elapsed.count(), use.tensorBytes, use.totalBytes, use.reservedBytes,
                                       use.deviceBytes, control.phase(), use.contextBytes});
         }

@@ -1,5 +1,6 @@
 #include "worker/provenance_cache.h"
 
+#include "attack/live/live_module.h"
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/sha256.h"
@@ -24,13 +25,28 @@ std::string processorName() {
 
 } // namespace
 
-Provenance ProvenanceCache::provenanceOf(const Job &job, const Device &device) {
+void ProvenanceCache::noteMachine(const Device &device) {
     if (known_.build.empty())
         known_ = {.blindspot = BLINDSPOT_VERSION,
                   .build = sha256OfFile("/proc/self/exe", "worker"),
                   .torch = TORCH_VERSION,
                   .threads = at::get_num_threads(),
                   .rules = CurrentRules};
+    known_.device = device.torchDevice().str();
+    known_.processor = device.torchDevice().is_cpu() ? processorName() : device.gpuName();
+}
+
+Provenance ProvenanceCache::provenanceOf(const LiveModule &model, const Device &device) {
+    noteMachine(device);
+    Provenance made = known_;
+    const LiveModule::Identity &own = model.identity();
+    std::tie(made.modelSha256, made.sourceSha256, made.modelBytes, made.torch, made.threads) =
+        std::tie(own.sha256, own.sourceSha256, own.weightBytes, own.versions, own.threads);
+    return made;
+}
+
+Provenance ProvenanceCache::provenanceOf(const Job &job, const Device &device) {
+    noteMachine(device);
     const std::string &path = job.spec.model;
     requireReadableFile(path, "model file");
     if (const std::tuple file{path, std::filesystem::last_write_time(path), std::filesystem::file_size(path)};
@@ -41,8 +57,6 @@ Provenance ProvenanceCache::provenanceOf(const Job &job, const Device &device) {
     }
     if (!job.modelSha256.empty() && job.modelSha256 != known_.modelSha256)
         throw BadInput(changedModelText(path, known_.modelSha256, job.modelSha256));
-    known_.device = device.torchDevice().str();
-    known_.processor = device.torchDevice().is_cpu() ? processorName() : device.gpuName();
     return known_;
 }
 

@@ -37,7 +37,7 @@ def codes(result):
 
 
 def environment(**more):
-    return os.environ | {name: str(value) for name, value in more.items()}
+    return {**os.environ, **{name: str(value) for name, value in more.items()}}
 
 
 def is_alive(pid):

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 from unittest import mock
@@ -96,6 +97,17 @@ class RemoteTest(MachineTest):
         )
         result = self.succeed(*self.remotely(words), "--device", "cpu,cpu", "--out", self.project)
         self.assertEqual(figures(result), figures(self.alone(*words)))
+
+    def test_a_live_model_runs_in_the_servers_python_and_only_when_it_is_given(self):
+        shutil.copy(Path(__file__).parents[1] / "python/live_models.py", self.folder / "live.py")
+        (self.folder / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+        (self.folder / "python").chmod(0o755)
+        words = "--scene", self.scene(), "--steps", 2
+        given = "--model", THERE / "live.py:unexportable", "--python", THERE / "python", *HOST
+        result = self.succeed("attack", *given, *words, "--out", self.project)
+        here = self.alone("attack", "--model", self.folder / "live.py:unexportable", "--python", sys.executable, *words)
+        self.assertEqual(figures(result), figures(here))
+        self.assertIn("never runs code", self.refusal(2, "replay", self.project, "--verify", *given[2:]))
 
     def test_a_servers_trainval_gives_val_and_shards_that_merge_with_a_copys(self):
         root = write_root(self.folder / "root", "v1.0-trainval", scenes={"scene-0001": (1, ""), "scene-0003": (2, "")})

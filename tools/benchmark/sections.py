@@ -14,6 +14,7 @@ from tools.benchmark.bevformer import bevformer
 from tools.benchmark.crowded import crowded
 from tools.benchmark.engine import backbones, regions, small_budgets, sweep
 from tools.benchmark.evaluations import autoattack, corruptions, sea
+from tools.benchmark.live import live_resnet, live_yardstick
 from tools.benchmark.processes import blindspot, peer, required
 from tools.benchmark.scoring import scoring
 from tools.benchmark.setting import GIB, Setting, cost_row, gib, header, row
@@ -199,6 +200,8 @@ SECTIONS = {
         backbones,
         sweep,
         libraries,
+        live_yardstick,
+        live_resnet,
         forecasts,
         endurance,
         scaling,

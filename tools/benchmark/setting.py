@@ -18,15 +18,19 @@ class Setting:
     work: Path
     nuscenes: Path
 
+    def yardstick_scene(self) -> Path:
+        scene = self.work / "yardstick-scene"
+        scene.mkdir(exist_ok=True)
+        for camera in json.loads((self.nuscenes / "expected-lidar2img.json").read_text())["cameras"]:
+            shutil.copyfile(self.nuscenes / camera["image"], scene / Path(camera["image"]).name)
+        return scene
+
     def yardstick(self) -> list[object]:
         """The words that give Blindspot the yardstick and its frame."""
-        model, scene = self.work / "yardstick.pt2", self.work / "yardstick-scene"
+        model = self.work / "yardstick.pt2"
         if not model.exists():
-            scene.mkdir(exist_ok=True)
-            for camera in json.loads((self.nuscenes / "expected-lidar2img.json").read_text())["cameras"]:
-                shutil.copyfile(self.nuscenes / camera["image"], scene / Path(camera["image"]).name)
             required(self.script("export", model))
-        return ["--model", model, "--scene", scene]
+        return ["--model", model, "--scene", self.yardstick_scene()]
 
     def script(self, *words: object, timeout: float | None = None) -> Figures:
         return peer("yardstick", "--scene", self.nuscenes, *words, timeout=timeout)

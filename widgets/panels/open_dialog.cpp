@@ -1,10 +1,12 @@
 #include "widgets/panels/open_dialog.h"
 
+#include "core/model_name.h"
 #include "jobs/remote/hosts.h"
 #include "widgets/common/actions.h"
 #include "widgets/common/labels.h"
 #include "widgets/common/path_dialog.h"
 #include "widgets/panels/host_dialog.h"
+#include "widgets/panels/live_model_dialog.h"
 
 #include <QComboBox>
 #include <QDialogButtonBox>
@@ -25,7 +27,7 @@ std::string pathIn(const QLineEdit *field, bool isHere) {
 
 OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
     : QDialog(parent), host_(new QComboBox), model_(new QLineEdit(QString::fromStdString(current.model))),
-      scene_(new QLineEdit(QString::fromStdString(current.scene))) {
+      scene_(new QLineEdit(QString::fromStdString(current.scene))), python_(new QLineEdit(toQt(current.python))) {
     setWindowTitle(tr("Open a model and a scene"));
     setMinimumWidth(640);
     auto *layout = new QGridLayout(this);
@@ -60,16 +62,29 @@ OpenDialog::OpenDialog(const InputPaths &current, QWidget *parent)
     };
     model_->setObjectName("model");
     scene_->setObjectName("scene");
-    addRow(tr("Model"), model_, tr("A torch.export archive or TorchScript. Its card says how to feed it."));
+    addRow(tr("Model"), model_,
+           tr("A torch.export archive, TorchScript, or file.py:function. Its card says how to feed it."));
     addButton(tr("Browse…"), 2, model_, [this] {
-        return QFileDialog::getOpenFileName(this, tr("Model"), model_->text(),
-                                            tr("Exported models (*.pt2 *.pt *.pth *.ts *.torchscript);;All files (*)"));
+        const QString path =
+            QFileDialog::getOpenFileName(this, tr("Model"), toQt(modelFileOf(model_->text().toStdString())),
+                                         tr("Models (*.pt2 *.pt *.pth *.ts *.torchscript *.py);;All files (*)"));
+        return path.endsWith(".py") ? path + ":build" : path;
     });
     addButton(tr("Card…"), 3, model_, [this] {
         Q_EMIT cardRequested();
         reject();
         return QString();
     });
+    const int pythonRow = layout->rowCount();
+    addRow(tr("Python"), python_, LiveModelDialog::rightsText());
+    python_->setObjectName("python");
+    python_->setPlaceholderText(DefaultPython);
+    const auto offerPython = [this, layout, pythonRow] {
+        for (const auto &[row, column] : {std::pair(0, 0), std::pair(0, 1), std::pair(1, 1)})
+            layout->itemAtPosition(pythonRow + row, column)->widget()->setVisible(isLiveModel(pathIn(model_, false)));
+    };
+    connect(model_, &QLineEdit::textChanged, this, offerPython);
+    offerPython();
     addRow(tr("Scene"), scene_,
            tr("A nuScenes data root; a folder of images, loose, by camera or by class; or a single image."));
     addButton(tr("Folder…"), 2, scene_,
@@ -108,7 +123,9 @@ void OpenDialog::editHost() {
 std::string OpenDialog::host() const { return host_->currentData().toString().toStdString(); }
 
 InputPaths OpenDialog::paths() const {
-    return {pathIn(model_, host().empty()), pathIn(scene_, host().empty()), 0, host()};
+    const bool isHere = host().empty();
+    const std::string model = pathIn(model_, isHere);
+    return asGiven({model, pathIn(scene_, isHere), 0, host(), isLiveModel(model) ? pathIn(python_, isHere) : ""});
 }
 
 } // namespace blindspot

@@ -30,6 +30,7 @@ private:
     QComboBox *host_;
     QLineEdit *model_;
     QLineEdit *scene_;
+    QLineEdit *python_;
 };
 
 } // namespace blindspot

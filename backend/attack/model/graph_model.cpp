@@ -1,11 +1,13 @@
 #include "attack/model/boundaries.h"
 #include "attack/model/diagnosis.h"
+#include "attack/model/live_model.h"
 #include "attack/model/loaded_model.h"
 #include "attack/model/model.h"
 #include "attack/model/module_outputs.h"
 #include "attack/model/packing.h"
 #include "attack/model/row_gradients.h"
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "engine/out_of_memory.h"
 #include "graph/unsupported.h"
@@ -351,7 +353,8 @@ private:
 } // namespace
 
 std::unique_ptr<Model> makeModel(const JobContext &context, const Model::Options &options) {
-    return std::make_unique<GraphModel>(context, options);
+    return isLiveModel(context.job.spec.model) ? makeLiveModel(context, options)
+                                               : std::make_unique<GraphModel>(context, options);
 }
 
 } // namespace blindspot

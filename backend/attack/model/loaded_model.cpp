@@ -1,7 +1,10 @@
 #include "attack/model/loaded_model.h"
 
+#include "attack/live/live_module.h"
 #include "attack/model/soundness.h"
 #include "attack/view.h"
+#include "core/model_name.h"
+#include "core/sha256.h"
 #include "graph/passes.h"
 #include "graph/tensor_array.h"
 
@@ -31,8 +34,8 @@ LoadedModel::Source LoadedModel::sourceOf(const Job &job, const std::shared_ptr<
     const bool countsPoints = std::ranges::any_of(card.heads(), &OutputCard::isPoints) && !job.frame.points.empty();
     std::error_code reportedOnLoading;
     return {job.spec.model,
-            std::filesystem::last_write_time(job.spec.model, reportedOnLoading),
-            std::filesystem::file_size(job.spec.model, reportedOnLoading),
+            std::filesystem::last_write_time(modelFileOf(job.spec.model), reportedOnLoading),
+            std::filesystem::file_size(modelFileOf(job.spec.model), reportedOnLoading),
             card.input,
             card.arguments,
             card.heads(),
@@ -67,6 +70,8 @@ void LoadedModel::rememberPast(const Job &job, at::Device device, std::shared_pt
 
 void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, const Use &use) {
     const Source source = sourceOf(job, past);
+    if (!isLiveModel(source.path))
+        live_.reset();
     if (source.model() != source_.model() || use.device != options_.device)
         checks_.clear();
     if (source.model() != source_.model() || std::cmp_greater(source.size, use.budgetBytes / BudgetsPerOpenFile))
@@ -94,6 +99,26 @@ void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> 
     options_ = options;
     choice_ = choiceOf(job, source.inputFrames);
     takeFrame(job, past);
+}
+
+LiveModule &LoadedModel::begin(const Job &job, at::Device device) {
+    if (live_ && !live_->serves(job.spec.model, job.spec.python, device))
+        live_.reset();
+    release();
+    LiveModule &module = live(job, device);
+    module.ask("begin", {});
+    return module;
+}
+
+LiveModule &LoadedModel::live(const Job &job, at::Device device) {
+    const JobSpec &spec = job.spec;
+    if (!live_) {
+        live_ = std::make_shared<LiveModule>(spec.model, spec.python, device, checkStop_);
+        pastKey_.reset(); // Its file may be the same, and its weights others.
+    }
+    if (const std::string &sha256 = live_->identity().sha256; !job.modelSha256.empty() && job.modelSha256 != sha256)
+        throw BadInput(changedModelText(spec.model, sha256, job.modelSha256));
+    return *live_;
 }
 
 void LoadedModel::release() {
@@ -180,15 +205,7 @@ bool LoadedModel::checkCalls(const Job &job) {
 }
 
 PixelSource LoadedModel::pixelsOf(const Frame &frame, at::ScalarType type) const {
-    return [this, &frame, type](size_t view) {
-        const size_t views = frame.cameras.size();
-        if (view < views)
-            return toPixels(viewBytes(frame, view, options_.device), type);
-        const Past::Earlier &earlier = past_->frameBack(view / views);
-        const at::Tensor &changed = earlier.pixels.at(view % views);
-        return changed.defined() ? changed.to(options_.device)
-                                 : toPixels(viewBytes(earlier.frame, view % views, options_.device), type);
-    };
+    return [this, &frame, type](size_t view) { return givenView(frame, past_.get(), view, options_.device, type); };
 }
 
 void LoadedModel::prepare(const Frame &frame) {

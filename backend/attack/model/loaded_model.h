@@ -8,6 +8,8 @@
 
 namespace blindspot {
 
+class LiveModule;
+
 /// What a worker keeps of a model from one job to the next.
 ///
 /// One engine serves every selection and frame, and what it has computed once serves jobs with the same of both.
@@ -29,6 +31,12 @@ public:
     void makeRoomFor(const Job &job, const std::shared_ptr<const Past> &past, const Use &use);
     /// For the job that room was last made for. It lasts until room is made again.
     Engine &engine(const Job &job);
+    /// For a job whose model is live: starts it, unless it runs and its file is the same.
+    LiveModule &begin(const Job &job, at::Device device);
+    /// The one that the job began with, whatever has become of its file. Throws BadInput if it is not the job's.
+    LiveModule &live(const Job &job, at::Device device);
+    void noteWarnings(std::vector<Warning> warnings) { warnings_ = std::move(warnings); }
+
     /// Frees all that it can make again, for another model's sake.
     void release();
 
@@ -122,6 +130,7 @@ private:
     CallNames straightThrough_;
     std::optional<PlainAutograd> plain_;
     std::shared_ptr<SavedModel> file_;
+    std::shared_ptr<LiveModule> live_;
     bool mayKeepFile_ = false;
     std::optional<int64_t> firstOverheadBytes_;
 

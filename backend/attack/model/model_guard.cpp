@@ -1,6 +1,7 @@
 #include "attack/model/model_guard.h"
 
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/sha256.h"
 
 #include <sys/stat.h>
@@ -8,6 +9,8 @@
 namespace blindspot {
 
 void ModelGuard::check() try {
+    if (isLiveModel(path_)) // Its interpreter holds it for as long as the job lasts.
+        return;
     struct stat file{};
     const bool isThere = stat(path_.c_str(), &file) == 0;
     // Checkpoints of one model have one size, and copying can keep the time of modification.

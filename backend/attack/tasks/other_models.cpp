@@ -4,6 +4,7 @@
 #include "attack/pixels.h"
 #include "attack/tasks/frame_loop.h"
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "graph/tensor_array.h"
 
@@ -56,10 +57,11 @@ struct OtherModels::Other {
 OtherModels::OtherModels(const JobContext &context) : context_(context) {
     const JobSpec &spec = context.job.spec;
     std::error_code reportedOnLoading;
-    auto bytes = static_cast<double>(std::filesystem::file_size(spec.model, reportedOnLoading));
+    auto bytes = static_cast<double>(std::filesystem::file_size(modelFileOf(spec.model), reportedOnLoading));
     for (size_t index = 0; index < spec.transfers.size(); ++index) {
         others_.push_back(std::make_unique<Other>(context, index));
-        bytes += static_cast<double>(std::filesystem::file_size(spec.transfers[index].model, reportedOnLoading));
+        bytes += static_cast<double>(
+            std::filesystem::file_size(modelFileOf(spec.transfers[index].model), reportedOnLoading));
     }
     keepsAllLoaded_ = !others_.empty() && bytes * BudgetsPerAllFiles < static_cast<double>(context.budgetBytes());
 }

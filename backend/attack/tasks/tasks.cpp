@@ -1,9 +1,11 @@
 #include "attack/tasks/tasks.h"
 
 #include "attack/loop/attack_loop.h"
+#include "attack/model/live_model.h"
 #include "attack/tasks/history.h"
 #include "attack/tasks/other_models.h"
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "engine/kernels/filter.h"
 #include "graph/model.h"
 #include "graph/tensor_array.h"
@@ -112,7 +114,8 @@ void runOnFrame(const task::Gradient &task, const JobContext &context, Objective
 void runTask(JobContext context) {
     const JobSpec &spec = context.job.spec;
     if (spec.is<task::ListOutputs>()) {
-        context.report(FoundOutputs{listOutputs(spec.model, spec.card, context.job.frame)});
+        context.report(FoundOutputs{isLiveModel(spec.model) ? listLiveOutputs(context)
+                                                            : listOutputs(spec.model, spec.card, context.job.frame)});
         return;
     }
     OtherModels(context).check();

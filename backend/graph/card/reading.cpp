@@ -139,6 +139,30 @@ Ending endingOf(Graph &graph, size_t head) {
 
 bool isSigmoid(const Node *node) { return node != nullptr && node->is({"sigmoid", "sigmoid_"}); }
 
+std::string subjectOfHead(const std::vector<HeadOutput> &heads, size_t head) {
+    return heads.size() > 1 ? "The head " + inQuotes(heads[head].card.name) : "The model";
+}
+
+bool takesSigmoids(const HeadOutput &read) { return read.card.isMasks() || read.hasOneLogit || read.card.isBoxes3d(); }
+
+/// A threshold, or an image's one true class, says that the highest score wins.
+bool hasOneWinner(const HeadOutput &read, const Frame &frame) {
+    return read.card.threshold || (!frame.viewClasses.empty() && read.sizes.size() == 2);
+}
+
+Uncovered fromSigmoid(const std::vector<HeadOutput> &heads, size_t head, bool isMeaningKnown) {
+    if (isMeaningKnown)
+        return {subjectOfHead(heads, head) +
+                    " returns probabilities from a sigmoid, so its logits are worked back from them.",
+                "sigmoid"};
+    throw UnsupportedModel("returns probabilities from a sigmoid" +
+                           (heads.size() > 1 ? " in the head " + inQuotes(heads[head].card.name) : "") +
+                           "; give it the card " + cardWith(R"("activation": "sigmoid")") +
+                           " if its classes may overlap, " + cardWith(R"("scores": "sigmoid")") +
+                           " if the highest is its answer, or " + cardWith(R"("scores": "sigmoid", "threshold": 0.5)") +
+                           " if there may be none");
+}
+
 /// A dense head's scores may share an output, and even a sigmoid, with its boxes. If they stay probabilities, the head
 /// works the logits back from them.
 Uncovered uncoverDenseLogits(Graph &graph, size_t head, const std::string &subject) {
@@ -247,11 +271,11 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
     const OutputCard &card = read.card;
     if (scores == "logits" || !card.hasClasses())
         return {};
-    const std::string subject = graph.heads.size() > 1 ? "The head " + inQuotes(card.name) : "The model";
+    const std::string subject = subjectOfHead(graph.heads, head);
     if (isDenseDetector(card))
         return uncoverDenseLogits(graph, head, subject);
     const auto [last, padding] = endingOf(graph, head);
-    const bool isForSigmoid = card.isMasks() || read.hasOneLogit || card.isBoxes3d();
+    const bool isForSigmoid = takesSigmoids(read);
     if (last != nullptr && last->is({"softmax", "_softmax", "special_softmax"}) && scores != "sigmoid") {
         if (isForSigmoid) // Some of a softmax's classes, each against the rest.
             return {subject + " ends in a softmax, so its probabilities are read as those of masks.", "sigmoid"};
@@ -262,9 +286,7 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
             padding->argument("value") = Argument::of(std::log(*card.threshold));
         return {subject + " ends in a softmax, so its probabilities are read from the logits before that."};
     }
-    // A threshold, or an image's one true class, says that the highest score wins.
-    const bool hasOneClass =
-        scores == "sigmoid" || card.threshold || (!frame.viewClasses.empty() && read.sizes.size() == 2);
+    const bool hasOneClass = scores == "sigmoid" || hasOneWinner(read, frame);
     const bool isWholeHead = read.taskClasses.size() < 2; // Each of several tasks has a sigmoid of its own.
     if (isSigmoid(last) && isWholeHead && (hasOneClass || isForSigmoid) && scores != "softmax") {
         const Shape &sizes = graph[last->output()].sizes;
@@ -274,13 +296,19 @@ Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, co
     }
     if (!scores.empty() || !endsInSigmoid(graph, head))
         return {.scores = scores};
-    if (isForSigmoid)
-        return {subject + " returns probabilities from a sigmoid, so its logits are worked back from them.", "sigmoid"};
-    throw UnsupportedModel(
-        "returns probabilities from a sigmoid" + (graph.heads.size() > 1 ? " in the head " + inQuotes(card.name) : "") +
-        "; give it the card " + cardWith(R"("activation": "sigmoid")") + " if its classes may overlap, " +
-        cardWith(R"("scores": "sigmoid")") + " if the highest is its answer, or " +
-        cardWith(R"("scores": "sigmoid", "threshold": 0.5)") + " if there may be none");
+    return fromSigmoid(graph.heads, head, isForSigmoid);
+}
+
+Uncovered workBackFrom(const std::string &ending, const std::vector<HeadOutput> &heads, size_t head,
+                       const Frame &frame) {
+    const HeadOutput &read = heads.at(head);
+    if (ending.empty() || !read.card.scores.empty() || !read.card.hasClasses() || isDenseDetector(read.card))
+        return {};
+    if (ending == "sigmoid")
+        return fromSigmoid(heads, head, takesSigmoids(read) || hasOneWinner(read, frame));
+    return {subjectOfHead(heads, head) +
+                " returns probabilities from a softmax, so its logits are worked back from them.",
+            takesSigmoids(read) ? "sigmoid" : "softmax"};
 }
 
 } // namespace blindspot

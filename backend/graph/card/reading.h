@@ -32,4 +32,8 @@ struct Uncovered {
 /// they round to 0 or 1. `scores` is what the card says of them. Throws if it is open whether classes may overlap.
 Uncovered uncoverLogits(Graph &graph, size_t head, const std::string &scores, const Frame &frame);
 
+/// The same for a model whose calls cannot be changed. `ending` is "softmax", "sigmoid" or empty.
+Uncovered workBackFrom(const std::string &ending, const std::vector<HeadOutput> &heads, size_t head,
+                       const Frame &frame);
+
 } // namespace blindspot

@@ -1,5 +1,6 @@
 #include "jobs/options/evaluations.h"
 
+#include "core/model_name.h"
 #include "core/sha256.h"
 #include "core/text.h"
 #include "jobs/options/data_set_jobs.h"
@@ -9,6 +10,8 @@
 
 #include <QStringList>
 
+#include <QCoreApplication>
+#include <QProcess>
 #include <set>
 
 namespace blindspot {
@@ -53,6 +56,22 @@ void requireSameImages(const Job &own, const Job &other) {
         throw BadInput(subject + "has none of the attacked cameras; its own are " + joined(other.frame.cameras) + ".");
 }
 
+/// Only its interpreter can tell, since the hash covers its weights.
+std::string sha256OfLiveModel(const std::string &model, const std::string &python) {
+    constexpr const char *Launch = "import sys; sys.path[:] = [sys.argv.pop(1)] + [p for p in sys.path if p]; "
+                                   "from blindspot.live.launch import print_digest; print_digest()";
+    QProcess process;
+    process.start(QString::fromStdString(python),
+                  {"-c", Launch, QCoreApplication::applicationDirPath() + "/../share/blindspot/python",
+                   QString::fromStdString(modelFileOf(model)), QString::fromStdString(liveFunctionOf(model))});
+    if (!process.waitForFinished(-1) || process.exitStatus() != QProcess::NormalExit || process.exitCode() != 0) {
+        const std::string said = process.readAllStandardError().trimmed().toStdString();
+        throw BadInput("The other model " + inQuotes(model) + " cannot be built by " + inQuotes(python) + ":\n" +
+                       (said.empty() ? process.errorString().toStdString() : said));
+    }
+    return process.readAllStandardOutput().trimmed().toStdString();
+}
+
 Transfer transferTo(const Job &job, const std::string &model) {
     const JobSpec &spec = job.spec;
     const Inputs other = loadInputs({model, spec.scene, spec.frame});
@@ -66,8 +85,9 @@ Transfer transferTo(const Job &job, const std::string &model) {
     frames.sceneSizes.clear();
     frames.sha256 = names;
     frames.contentSha256 = Fingerprint(*other.scene, frames).sha256();
-    return {other.job.spec.model, sha256OfFile(other.job.spec.model, "model file"), other.job.spec.card, frames,
-            other.job.spec.earlierFrames};
+    const std::string &path = other.job.spec.model;
+    return {path, isLiveModel(path) ? sha256OfLiveModel(path, spec.python) : sha256OfFile(path, "model file"),
+            other.job.spec.card, frames, other.job.spec.earlierFrames};
 }
 
 } // namespace
@@ -123,6 +143,10 @@ Job withTransfers(Job job, const std::vector<std::string> &models, const std::ve
         throw BadInput("Other models are given one attack, not a search; give the eps that the search has found.");
     if (const auto *sweep = spec.as<task::Sweep>(); sweep != nullptr && sweep->history == History::Attacked)
         throw BadInput("Other models are given a clean history, so this sweep needs --history clean.");
+    if (const std::string own = spec.ungivenModel(); !own.empty())
+        throw BadInput(ungivenModelText(own) + " Open it again to go on.");
+    if (spec.python.empty() && (std::ranges::any_of(models, isLiveModel) || std::ranges::any_of(partners, isLiveModel)))
+        job.spec.python = DefaultPython;
     for (const std::string &model : models)
         job.spec.transfers.push_back(transferTo(job, model));
     for (const std::string &model : partners)

@@ -2,6 +2,8 @@
 
 #include "core/errors.h"
 #include "core/files.h"
+#include "core/model_name.h"
+#include "core/text.h"
 #include "jobs/options/fingerprint.h"
 #include "jobs/remote/questions.h"
 #include "scene/card_file.h"
@@ -36,12 +38,24 @@ InputPaths demoPaths() {
     return {demo / "model.pt2", demo / "synthetic-streets"};
 }
 
+InputPaths asGiven(InputPaths paths) {
+    if (paths.python.empty() && isLiveModel(paths.model))
+        paths.python = DefaultPython;
+    if (paths.host.empty() && paths.python.find('/') != std::string::npos)
+        paths.python = fs::absolute(paths.python); // Links stay, since a virtual environment's Python is one.
+    return paths;
+}
+
 JobSpec findFiles(const InputPaths &paths, bool needsModel) {
     if (!paths.host.empty())
         return askForFiles({.model = paths.model, .scene = paths.scene, .host = paths.host}, needsModel);
     JobSpec spec{.scene = fs::absolute(paths.scene.empty() ? demoPaths().scene : paths.scene)};
     if (const fs::path model = paths.model.empty() && needsModel ? demoPaths().model : paths.model; !model.empty()) {
-        requireReadableFile(model, "model file");
+        if (model.extension() == ".py" || model.native().ends_with(".py:"))
+            throw BadInput("The model " + inQuotes(model.string()) +
+                           " is Python; add the function that returns the module, as in " + model.stem().string() +
+                           ".py:build.");
+        requireReadableFile(modelFileOf(model), "model file");
         spec.model = fs::absolute(model);
         spec.card = loadCard(model);
     }
@@ -54,6 +68,7 @@ Inputs loadInputs(const InputPaths &paths, const InputOptions &options) {
         spec.model = fs::absolute(paths.model.empty() ? demoPaths().model : paths.model);
         spec.card = *options.card;
     }
+    spec.python = paths.python;
     const bool isOpen = options.openScene && options.openScene->isFor(spec.scene, spec.card, spec.host);
     const auto scene = isOpen ? options.openScene : sceneOf(spec, options.progress);
     spec.frame = options.skipsAbsentScenes && paths.frame == 0 ? scene->catalogue().firstPresentFrame() : paths.frame;

@@ -10,7 +10,8 @@ struct InputPaths {
     std::string model;
     std::string scene;
     int frame = 0;
-    std::string host; ///< The server that has them, as the user chose it. Empty for this machine.
+    std::string host;   ///< The server that has them, as the user chose it. Empty for this machine.
+    std::string python; ///< The interpreter that the user has given with a live model. Without one it is not run.
 };
 
 struct Inputs {
@@ -32,6 +33,9 @@ struct InputOptions {
 
 /// The demo's model and scene, where this program has them.
 InputPaths demoPaths();
+
+/// For paths that the user has just typed: a live model is then given, with the usual interpreter unless they name one.
+InputPaths asGiven(InputPaths paths);
 
 /// A spec with the whole paths, and the model's card. Only if `needsModel` does no model mean the demo's.
 /// Throws BadInput.

@@ -14,7 +14,7 @@ std::string keyOf(const Job &job) {
         views += region.camera + formatShape(Shape{region.x, region.y, region.width, region.height});
     for (const Mask &mask : spec.selection.masks)
         views += mask.camera + std::to_string(std::hash<std::string>()(mask.runs));
-    return joined({spec.model, formatShape(job.frame.pixels.shape()), views, spec.device, spec.host,
+    return joined({spec.model, spec.python, formatShape(job.frame.pixels.shape()), views, spec.device, spec.host,
                    std::to_string(static_cast<int>(spec.precision)), std::to_string(spec.budgetBytes.value_or(0)),
                    spec.attack.restarts > 1 ? "restarts" : "", std::to_string(infoOf(spec.attack.method).stateImages),
                    std::to_string(static_cast<int>(spec.loss.kind)), std::to_string(spec.loss.passes),

@@ -9,6 +9,7 @@
 
 #include <unistd.h>
 
+#include <QDir>
 #include <csignal>
 #include <iostream>
 #include <thread>
@@ -50,6 +51,8 @@ private:
         job.frame = frame_;
         job.frameSha256.clear();
         job.spec.host.clear();
+        if (job.spec.python.starts_with("~/"))
+            job.spec.python.replace(0, 1, QDir::homePath().toStdString());
         worker_.run(std::move(job));
         for (const Request &request : std::exchange(postponed_, {}))
             worker_.send(request);

@@ -1,5 +1,6 @@
 #include "jobs/wording/command_text.h"
 
+#include "core/model_name.h"
 #include "core/text.h"
 #include "jobs/options/inputs.h"
 #include "jobs/options/settings.h"
@@ -39,6 +40,8 @@ void addInput(Words &words, const Job &job, const std::string &storedRun) {
         words.add("--host", spec.host);
     if (spec.model != demoPaths().model)
         words.add("--model", spec.model);
+    if (!spec.python.empty() && spec.python != DefaultPython)
+        words.add("--python", spec.python);
     if (spec.scene != demoPaths().scene)
         words.add("--scene", spec.scene);
     if (spec.frame != (spec.isOnDataSet() ? spec.dataSet()->first : 0))

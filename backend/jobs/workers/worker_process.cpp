@@ -1,6 +1,7 @@
 #include "jobs/workers/worker_process.h"
 
 #include "core/errors.h"
+#include "core/model_name.h"
 #include "core/text.h"
 #include "jobs/remote/link.h"
 #include "jobs/workers/frame_feeder.h"
@@ -139,6 +140,8 @@ void WorkerProcess::run(Job job) {
     try {
         if (!job.spec.host.empty() && !job.spec.isHostChosen)
             throw BadInput(unchosenHostText(job.spec.host));
+        if (const std::string model = job.spec.ungivenModel(); !model.empty())
+            throw BadInput(ungivenModelText(model) + " Give the model again to go on.");
         if (process_ == nullptr)
             startProcess(job);
     } catch (const BadInput &refusal) {

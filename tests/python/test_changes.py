@@ -1,0 +1,159 @@
+"""A changed model against eager PyTorch, in this process. It needs no program, and runs from PyTorch 1.9 on."""
+
+import copy
+import random
+import types
+import unittest
+
+import numpy as np
+import torch
+from torch import nn
+
+from blindspot.live.comparing import random_like, relative_error
+from blindspot.live.planning import Kind
+from blindspot.live.runner import Inputs, Runner
+from blindspot.live.state import borrowed, seed_generators
+from tests.python import live_models as models
+
+CPU, ALL = torch.device("cpu"), tuple(range(6))
+
+
+def inputs_of(images, selected):
+    return Inputs([(["0"], images)], images, 6, selected)
+
+
+def noise(seed=0):
+    return torch.rand(1, 6, 3, 16, 16, generator=torch.Generator().manual_seed(seed))
+
+
+def eager(model, images):
+    seed_generators(0, CPU)
+    leaf = images.clone().requires_grad_()
+    logits = model.eval()(leaf * 1)
+    logits.backward(random_like([logits])[0])
+    return logits.detach(), leaf.grad
+
+
+class ChangesTest(unittest.TestCase):
+    def compare(self, model, selected=ALL, room=0, other=None):
+        """With no room, every change is made, and the proof has no untouched gradient to compare with."""
+        untouched, clean = copy.deepcopy(model), inputs_of(noise(), selected)
+        with borrowed(model, CPU):
+            runner = Runner(model, clean, False, 1e-4)
+            runner.plan(clean, room)
+            runner.prove(clean)
+            attacked = noise()
+            attacked[0, list(selected)] = noise(1)[0, list(selected)]
+            for images in (noise(), attacked, *([] if other is None else [other])):
+                done = runner.forward(inputs_of(images, selected), True)
+                gradient = runner.backward(done, random_like(done.outputs))
+                logits, expected = eager(copy.deepcopy(untouched), images)
+                self.assertLess(relative_error(done.outputs[0], logits), 1e-5)
+                self.assertLess(relative_error(gradient[0, list(selected)], expected[0, list(selected)]), 1e-4)
+        plan = runner.plan_in_use(clean)
+        names = {module: name for name, module in model.named_modules()}
+        return runner, {kind: {names[module] for own, module in plan.changes if own is kind} for kind in Kind}
+
+    def test_the_backbone_takes_a_view_at_a_time_and_blocks_are_checkpointed(self):
+        runner, changes = self.compare(models.Unexportable())
+        self.assertEqual(changes[Kind.BY_VIEW], {"backbone"})
+        self.assertEqual(changes[Kind.RUN_AGAIN], {"backbone"})
+        self.assertEqual(runner.remarks, [])
+        plain = runner.planner.plan_of((), 6).total_bytes
+        self.assertLess(runner.plan_in_use(inputs_of(noise(), ALL)).total_bytes, 0.6 * plain)
+
+    def test_a_model_that_fits_is_left_untouched(self):
+        self.assertFalse(any(self.compare(models.Unexportable(), room=2**30)[1].values()))
+
+    def test_unselected_views_are_computed_once(self):
+        model, batches = models.Rig(), []
+        runner, changes = self.compare(model, selected=(2,), room=2**30)
+        self.assertEqual((changes[Kind.BY_VIEW], changes[Kind.RUN_AGAIN]), ({"backbone"}, set()))
+        model.backbone[0].register_forward_hook(lambda _, given, __: batches.append(len(given[0])))
+        with borrowed(model, CPU):
+            done = runner.forward(inputs_of(noise(), (2,)), True)
+            runner.backward(done, random_like(done.outputs))
+        self.assertEqual(batches, [1])
+
+    def test_blocks_in_a_row_are_one_segment_until_a_branch_reads_between_them(self):
+        self.assertEqual(self.compare(models.Loose())[1][Kind.LINKED], {"backbone.0", "backbone.1", "backbone.2"})
+        changes = self.compare(models.Loose(), other=0.92 + noise() / 20)[1]
+        self.assertEqual(changes[Kind.LINKED], {"backbone.0", "backbone.2"})
+
+    def test_a_module_that_mixes_the_views_gets_them_together(self):
+        for block in (models.MixingBlock, models.GradientMixingBlock, models.NoisyBlock):
+            for selected in (ALL, (1,)):
+                with self.subTest(block=block.__name__, selected=selected):
+                    changes = self.compare(models.Rig(block), selected)[1]
+                    self.assertFalse(changes[Kind.BY_VIEW] & {"backbone", "backbone.1"})
+                    self.assertIn("backbone.0", changes[Kind.BY_VIEW])
+
+    def test_a_gradient_that_takes_a_hidden_way_is_kept(self):
+        for model, hidden in ((models.Leaking, "backbone.2"), (models.Peeking, "backbone.1")):
+            with self.subTest(model.__name__):
+                changes = self.compare(model(), (0, 3))[1]
+                self.assertFalse(set().union(*changes.values()) & {"backbone", hidden})
+
+    def test_a_change_that_alters_the_outputs_is_dropped(self):
+        runner, changes = self.compare(models.LeakingValues())
+        self.assertNotIn("backbone", changes[Kind.BY_VIEW])
+        self.assertIn("'backbone' is not run a view at a time", runner.remarks[0])
+
+    def test_hooks_own_checkpoints_writes_in_place_and_other_orders(self):
+        blocks = models.HookedBlock, models.ReentrantBlock, models.OverwritingBlock
+        for place, model in enumerate((*map(models.Rig, blocks), models.Reordering())):
+            for selected in (ALL, (5,)):
+                with self.subTest(place=place, selected=selected):
+                    self.assertTrue(self.compare(model, selected)[1][Kind.BY_VIEW])
+
+    def test_only_a_model_whose_outputs_vary_is_randomised(self):
+        class Drawing(models.Rig):
+            def features(self, views):
+                np.random.rand()
+                return self.backbone(views)
+
+        self.assertFalse(self.compare(Drawing())[0].is_randomised)
+        self.assertTrue(self.compare(models.Rig(models.NoisyBlock))[0].is_randomised)
+
+    def test_the_model_and_the_generators_are_left_as_they_were(self):
+        class Adapting(models.Unexportable):
+            def features(self, views):
+                self.head.bias.data += 1
+                self.tracker.ages += 1
+                self.added = views
+                return super().features(views)
+
+        model = Adapting()
+        model.tracker, model.head.weight.grad = types.SimpleNamespace(ages=np.zeros(2)), torch.ones(5, 8, 1, 1)
+        model.mix.eval().requires_grad_(False)
+        before, clean = copy.deepcopy(model), inputs_of(noise(), (1,))
+        generators = torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+        with borrowed(model, CPU):
+            runner = Runner(model, clean, True, 1e-4)
+            runner.plan(clean, 0)
+            runner.prove(clean)
+            runner.forward(clean, True).close()
+        self.assertEqual(
+            generators, (torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate())
+        )
+        self.assertEqual((model.memory, model.tracker.ages.tolist()), ({"frames": [], "last": None}, [0, 0]))
+        self.assertTrue(torch.equal(model.head.weight.grad, torch.ones(5, 8, 1, 1)))
+        for own, earlier in zip(model.modules(), before.modules()):
+            self.assertEqual((own.training, vars(own).keys()), (earlier.training, vars(earlier).keys()))
+        for own, earlier in zip((*model.parameters(), *model.buffers()), (*before.parameters(), *before.buffers())):
+            self.assertTrue(torch.equal(own, earlier) and own.requires_grad == earlier.requires_grad)
+        self.assertNotIn("round", vars(torch.Tensor))
+
+    def test_rounding_is_bridged_only_where_it_hides_the_gradient(self):
+        class Rounding(nn.Module):
+            def forward(self, images):
+                doubled = 2 * images
+                return (images * 4).round() / 4, doubled - torch.floor(doubled)
+
+        clean = inputs_of(noise(), ALL)
+        runner = Runner(Rounding(), clean, True, 1e-4)
+        for place, slope in enumerate((1, 2)):
+            done = runner.forward(clean, True)
+            self.assertTrue(torch.equal(done.outputs[0], (noise() * 4).round() / 4))
+            gradient = runner.backward(done, [torch.ones_like(noise()) if own == place else None for own in range(2)])
+            self.assertLess(float((gradient - slope).abs().max()), 1e-5)

@@ -1,0 +1,57 @@
+"""How much of the device's memory the model takes."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+
+def kibibytes(file: str, key: str) -> int:
+    return int(Path(file).read_text().split(key + ":")[1].split()[0]) * 1024
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or any(text in str(error) for text in ("out of memory", "allocate memory"))
+
+
+class Meter:
+    """`foreign_bytes` are in use for other ends, as in a notebook, and do not count."""
+
+    def __init__(self, device: torch.device, own_bytes: int | None) -> None:
+        """With no `own_bytes`, all of the process is the model's."""
+        self._device = device
+        self.foreign_bytes = self._stale_peak = 0
+        if own_bytes is not None:
+            self.foreign_bytes = max(self.now() - own_bytes, 0)
+            self.restart()
+
+    def now(self) -> int:
+        if self._device.type == "cuda":
+            return int(torch.cuda.memory_reserved(self._device)) - self.foreign_bytes
+        return kibibytes("/proc/self/status", "VmRSS") - self.foreign_bytes
+
+    def peak(self) -> int:
+        if self._device.type == "cuda":
+            return int(torch.cuda.max_memory_reserved(self._device)) - self.foreign_bytes
+        mark = kibibytes("/proc/self/status", "VmHWM")
+        return mark - self.foreign_bytes if mark > self._stale_peak else self.now()
+
+    def restart(self) -> None:
+        if self._device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats(self._device)
+            return
+        with suppress(OSError):  # Some sandboxes do not allow it.
+            Path("/proc/self/clear_refs").write_text("5")
+        self._stale_peak = kibibytes("/proc/self/status", "VmHWM")
+
+    def trim(self) -> None:
+        """Returns the memory of freed tensors to the system."""
+        gc.collect()
+        if self._device.type == "cuda":
+            torch.cuda.empty_cache()
+        else:
+            ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,138 @@
+"""Writes tensors and data loaders as a scene that the program reads, and that resuming can read again."""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import tempfile
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Iterator, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .errors import BlindspotError
+from .live.nesting import mapped
+
+IMAGE_KEYS, TARGET_KEYS = ("images", "image", "img", "pixel_values"), ("labels", "label", "target", "targets")
+
+
+@dataclass
+class WrittenScene:
+    path: Path
+    targets: list[Any] = field(default_factory=list)  # By frame, if they were asked for.
+    counts: list[int] = field(default_factory=list)  # Of each frame's images.
+    has_labels: bool = False
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, (Tensor, np.ndarray))
+
+
+def batches_of(scene: Any) -> Iterator[tuple[Tensor, Any]]:
+    is_pair = isinstance(scene, tuple) and len(scene) == 2 and is_array(scene[0])
+    for batch in [scene] if is_array(scene) or is_pair or isinstance(scene, Mapping) else scene:
+        images, target = batch, None
+        if isinstance(batch, Mapping):
+            images = next((batch[key] for key in IMAGE_KEYS if key in batch), None)
+            target = next((batch[key] for key in TARGET_KEYS if key in batch), batch)
+        elif isinstance(batch, (list, tuple)) and batch:
+            images, target = batch[0], batch[1] if len(batch) > 1 else None
+        if not is_array(images):
+            raise BlindspotError(
+                f"A batch of the scene is a {type(batch).__name__} without images; give a tensor, a pair (images, "
+                f"target), or a dict with one of the keys {', '.join(IMAGE_KEYS)}."
+            )
+        yield as_tensor(images), as_tensor(target) if is_array(target) or isinstance(target, int) else target
+
+
+def as_tensor(values: Any) -> Tensor:
+    return values.detach().cpu() if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+
+
+def frames_of(scene: Any) -> Iterator[tuple[Tensor, Any]]:
+    for images, target in batches_of(scene):
+        if images.dim() not in (3, 4, 5) or images.shape[-3] not in (1, 3) or not images.numel():
+            raise BlindspotError(
+                f"The scene's images are {list(images.shape)}; give [3, height, width], [views, 3, height, width] or "
+                "[frames, views, 3, height, width]."
+            )
+        if images.dim() == 5:
+            for index, frame in enumerate(images):
+                yield frame, rows_of(target, len(images), index)
+        elif images.dim() == 3:
+            yield images[None], mapped(lambda own: own[None], target)
+        else:
+            yield images, target
+
+
+def rows_of(target: Any, count: int, index: int) -> Any:
+    """A frame's part of its batch's target, as a batch of one."""
+    return mapped(lambda own: own[index : index + 1] if own.shape[:1] == (count,) else own, target)
+
+
+def levels_of(images: Tensor) -> tuple[Tensor, bool]:
+    """As bytes with the channels last, and whether that has rounded them."""
+    is_rounded = False
+    if images.dtype != torch.uint8:
+        least, most = float(images.min()), float(images.max())
+        if not (images.is_floating_point() and least > -1e-3 and most < 1 + 1e-3):
+            raise BlindspotError(
+                f"The scene's images run from {least:.3g} to {most:.3g}, but eps refers to pixels from 0 to 1, or to "
+                'uint8. Leave their normalisation out, and give it as card={"input": {"mean": ..., "std": ...}}.'
+            )
+        scaled = images.float() * 255
+        is_rounded = bool((scaled - scaled.round()).abs().max() > 0.01)
+        images = scaled.round().to(torch.uint8)
+    return images.expand(-1, 3, -1, -1).permute(0, 2, 3, 1).contiguous(), is_rounded
+
+
+def labels_of(target: Any, images: Tensor) -> Tensor | None:
+    """A class or a map of classes for each image. Any other target is only for a loss."""
+    if not isinstance(target, Tensor) or target.is_floating_point():
+        return None
+    for shape in ((len(images),), (len(images), *images.shape[-2:])):
+        if [size for size in target.shape if size != 1] == [size for size in shape if size != 1]:
+            labels = target.long().reshape(shape)
+            return labels.masked_fill(labels < 0, 255) if labels.dim() == 3 else labels  # As PyTorch's -100 does.
+    return None
+
+
+def write_scene(scene: Any, folder: Path, keeps_targets: bool) -> WrittenScene:
+    """Its folder is named for what it holds, so that runs on the same images share it."""
+    from PIL import Image
+
+    folder.mkdir(exist_ok=True)
+    written, content, is_rounded, has_other_target = WrittenScene(folder), hashlib.sha256(), False, False
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        draft = Path(name) / "scene"
+        for index, (images, target) in enumerate(frames_of(scene)):
+            frame = draft / f"batch-{index:06}"
+            frame.mkdir(parents=True)
+            levels, was_rounded = levels_of(images)
+            is_rounded |= was_rounded
+            for place, image in enumerate(levels.numpy()):
+                Image.fromarray(image).save(frame / f"{place:04}.png", compress_level=1)
+            content.update(str(levels.shape).encode() + levels.numpy().tobytes())
+            labels = labels_of(target, images)
+            if labels is not None:
+                np.save(frame / "labels.npy", labels.float().numpy())
+                content.update(labels.numpy().tobytes())
+            written.has_labels |= labels is not None
+            has_other_target |= labels is None and isinstance(target, Tensor)
+            written.counts.append(len(images))
+            written.targets += [target] if keeps_targets else []
+        if not written.counts:
+            raise BlindspotError("The scene has no images.")
+        (draft / "blindspot-batches").touch()
+        written.path = folder / f"scene-{content.hexdigest()[:16]}"
+        if not written.path.exists():
+            shutil.move(str(draft), written.path)
+    if is_rounded:
+        warnings.warn("The scene's images lie between the 256 levels of a camera's, and were rounded.", stacklevel=4)
+    if has_other_target and not keeps_targets:
+        warnings.warn("The scene's targets are no whole class or map for each image, and were left out.", stacklevel=4)
+    return written
