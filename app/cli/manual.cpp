@@ -17,8 +17,10 @@ std::vector<const CLI::Option *> optionsOf(const CLI::App &command) {
 
 std::string roff(const std::string &text) {
     std::string escaped = "\\&";
-    for (const char letter : text)
+    for (const char letter : text) {
         escaped += letter == '\\' ? "\\e" : (letter == '-' ? "\\-" : std::string(1, letter));
+        escaped += letter == '|' ? "\\:" : ""; // A long list of choices may be broken there.
+    }
     return escaped;
 }
 
@@ -57,6 +59,7 @@ std::string completionArms(const CLI::App &command, const std::string &name, std
 std::string manPage(const CLI::App &program) {
     std::string page = R"(.TH BLINDSPOT 1 "" ")" + program.version() + "\"\n" + R"(.SH NAME
 blindspot \- find out how robust a multi-camera perception model is
+.ad l
 .SH SYNOPSIS
 \fBblindspot\fR [\fIPROJECT\fR] [\fIOPTION\fR]...
 .br

@@ -5,6 +5,7 @@
 #include "scene/sources.h"
 
 #include <map>
+#include <utility>
 
 namespace blindspot {
 namespace {

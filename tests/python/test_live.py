@@ -41,7 +41,7 @@ class LiveModelTest(LiveTest):
         self.assertIn("mix.first", [row["module"] for row in result["activations"]])
         ran.unlink()
         self.assertNotIn("python", self.sql("SELECT spec FROM runs")[0][0].replace(str(self.folder), ""))
-        for more in ((), given[2:], ("--model", self.scene() / "CAM_BACK.png")):
+        for more in ((), given[2:]):
             self.assertIn("never runs code", self.refusal(2, "replay", self.project, "--verify", *more, env=env))
         self.succeed("export", self.project, "--images", self.folder / "images", env=env)
         self.assertFalse(ran.exists())

@@ -125,7 +125,7 @@ LiveCall::LiveCall(LiveModule &module, const Job &job, const Past &past, at::Dev
             sentences.push_back(found.sentence);
         }
     }
-    binding_ = bind(remote_, card, job.frame, past, findings_->hasBatchAxis);
+    binding_ = blindspot::bind(remote_, card, job.frame, past, findings_->hasBatchAxis);
     std::erase(sentences, "");
     outline_ = {.reading = joined(sentences, " "), .heads = heads, .states = std::move(outline_.states)};
     outline_.output = outline_.addValue(binding_.pixelType, packedSizes_);
@@ -145,7 +145,7 @@ std::string LiveCall::endingOf(const OutputCard &head) const {
 }
 
 void LiveCall::describe(const Card &card, bool hasBatchAxis) {
-    binding_ = bind(remote_, card, job_.frame, past_, hasBatchAxis);
+    binding_ = blindspot::bind(remote_, card, job_.frame, past_, hasBatchAxis);
     Tensors views;
     for (size_t view = 0; std::cmp_less(view, binding_.pixelSizes[0]); ++view)
         views.push_back(givenView(job_.frame, &past_, view, device_, binding_.pixelType));

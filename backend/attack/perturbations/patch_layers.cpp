@@ -8,6 +8,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include <numbers>
+#include <ranges>
 
 namespace blindspot {
 namespace {

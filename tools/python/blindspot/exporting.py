@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import io
+import logging
 import warnings
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -74,6 +75,8 @@ def export_proven(runner: Runner, inputs: Inputs, card: dict[str, Any], folder: 
     with ExitStack() as stack:
         stack.enter_context(borrowed(runner.model, runner.device))
         stack.callback(draft.unlink, missing_ok=True)
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()  # torch.export logs at length why it fails.
         try:
             with warnings.catch_warnings(), redirect_stderr(io.StringIO()), redirect_stdout(io.StringIO()):
                 warnings.simplefilter("ignore")
