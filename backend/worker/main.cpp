@@ -65,7 +65,7 @@ void runOn(Device &device, Job job, WorkerState &worker) {
                              [&] { return control.claim(); }};
     for (const Caution &caution : worker.chosen.cautions())
         context.report(Warning{caution.code, caution.message});
-    LiveModule *live = isLiveModel(job.spec.model) ? &worker.model.begin(job, device.torchDevice()) : nullptr;
+    LiveModule *live = isLiveModel(job.spec.model) ? &worker.model.begin(job, device) : nullptr;
     if (job.spec.stepCount() > 0 || job.spec.isOnDataSet() || !job.modelSha256.empty()) {
         const Provenance made = live != nullptr ? worker.provenance.provenanceOf(*live, device)
                                                 : worker.provenance.provenanceOf(job, device);
@@ -91,7 +91,7 @@ Ended runJob(const Job &job, WorkerState &worker) {
     }
     if (device == nullptr)
         return ended;
-    ended.peakBytes = device->peakBytes() + LiveMemory::takePeakBytes();
+    ended.peakBytes = LiveMemory::takePeakBytes(device->peakBytes());
     // A GPU reports its errors late, so whatever was thrown may be only a symptom.
     if (const std::string fault = device->stickyError(); !fault.empty())
         return {Outcome::Failed, "The GPU failed: " + fault + ".", ended.peakBytes, 0, TransientFault::DeviceFault};

@@ -13,7 +13,8 @@ namespace {
 struct LiveMeters {
     std::mutex mutex;
     std::set<const LiveMemory *> all;
-    int64_t peakBytes = 0;
+    int64_t peakBytes = 0;    ///< While the worker waits.
+    int64_t restingBytes = 0; ///< While it works.
 };
 
 LiveMeters &liveMeters() {
@@ -36,10 +37,11 @@ LiveMemory::~LiveMemory() {
 void LiveMemory::update(const Reading &reading) {
     const std::scoped_lock lock(liveMeters().mutex);
     reading_ = reading;
-    int64_t bytes = reading.peakBytes; // Only one model runs at a time.
+    int64_t ofOthers = 0; // Only one model runs at a time.
     for (const LiveMemory *other : liveMeters().all)
-        bytes += other != this ? other->reading_.bytes : 0;
-    liveMeters().peakBytes = std::max(liveMeters().peakBytes, bytes);
+        ofOthers += other != this ? other->reading_.bytes : 0;
+    liveMeters().peakBytes = std::max(liveMeters().peakBytes, ofOthers + reading.peakBytes);
+    liveMeters().restingBytes = std::max(liveMeters().restingBytes, ofOthers + reading.bytes);
 }
 
 int64_t LiveMemory::bytesWithLock() const {
@@ -60,9 +62,9 @@ int64_t LiveMemory::totalBytes() {
     return bytes;
 }
 
-int64_t LiveMemory::takePeakBytes() {
+int64_t LiveMemory::takePeakBytes(int64_t ofWorker) {
     const std::scoped_lock lock(liveMeters().mutex);
-    return std::exchange(liveMeters().peakBytes, 0);
+    return std::max(std::exchange(liveMeters().peakBytes, 0), ofWorker + std::exchange(liveMeters().restingBytes, 0));
 }
 
 } // namespace blindspot

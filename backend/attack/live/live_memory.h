@@ -10,7 +10,7 @@ class LiveMemory {
 public:
     struct Reading {
         int64_t bytes = 0;
-        int64_t peakBytes = 0;
+        int64_t peakBytes = 0;    ///< During the request, with what the worker held meanwhile.
         int64_t foreignBytes = 0; ///< What the process holds for other ends, as a notebook does.
         pid_t process = 0;        ///< If its resident memory is what counts.
     };
@@ -25,8 +25,8 @@ public:
 
     /// These are of all the worker's live models, and may be called from any thread.
     static int64_t totalBytes();
-    /// The sum of their peaks, at its highest since the last call.
-    static int64_t takePeakBytes();
+    /// At least the most that they and the worker have held at once since the last call, given the worker's own peak.
+    static int64_t takePeakBytes(int64_t ofWorker);
 
 private:
     int64_t bytesWithLock() const;

@@ -19,10 +19,10 @@ std::filesystem::file_time_type timeOfSource(const std::string &model) {
 
 } // namespace
 
-LiveModule::LiveModule(std::string model, std::string python, at::Device device, StopCheck checkStop) try
-    : model_(std::move(model)), python_(std::move(python)), device_(device), checkStop_(std::move(checkStop)),
+LiveModule::LiveModule(std::string model, std::string python, Device &device, StopCheck checkStop) try
+    : model_(std::move(model)), python_(std::move(python)), device_(device), deviceName_(device.torchDevice()), checkStop_(std::move(checkStop)),
       modified_(timeOfSource(model_)), link_(connect()) {
-    const nlohmann::json opened = ask("open", {{{"protocol", PythonLink::Protocol}, {"device", device.str()}}}).fields;
+    const nlohmann::json opened = ask("open", {{{"protocol", PythonLink::Protocol}, {"device", deviceName_.str()}}}).fields;
     identity_ = {opened.at("sha256"),   opened.at("source_sha256"), opened.at("weight_bytes"),
                  opened.at("versions"), opened.at("threads"),       opened.at("is_double")};
 } catch (const ModelFailed &failure) {
@@ -55,8 +55,8 @@ Descriptor LiveModule::connect() {
     return own;
 }
 
-bool LiveModule::serves(const std::string &model, const std::string &python, at::Device device) const {
-    return !hasGone_ && model == model_ && python == python_ && device == device_ && timeOfSource(model) == modified_;
+bool LiveModule::serves(const std::string &model, const std::string &python, const Device &device) const {
+    return !hasGone_ && model == model_ && python == python_ && &device == &device_ && device.torchDevice() == deviceName_ && timeOfSource(model) == modified_;
 }
 
 LiveModule::Message LiveModule::awaitReply(Phase phase, const std::function<void(const Message &)> &onModule) {
@@ -79,7 +79,12 @@ LiveModule::Message LiveModule::ask(const char *what, Message request, Phase pha
         awaitReply(Phase::Other, {});
     request.fields["do"] = what;
     link_.send(request);
+    const auto isLarge = [](const at::Tensor &tensor) { return std::cmp_greater(tensor.nbytes(), 32 * MiB); };
+    const bool hasLarge = std::ranges::any_of(request.tensors, isLarge);
     request.tensors.clear();
+    if (hasLarge) // The plan gives Python what the card's steps have freed.
+        device_.trim();
+    const int64_t waitingBytes = device_.use().totalBytes;
     Message reply = awaitReply(phase, onModule);
     const nlohmann::json &fields = reply.fields;
     if (process_) { // A wrapper, such as a shell script, may have started it as a process of its own.
@@ -87,7 +92,7 @@ LiveModule::Message LiveModule::ask(const char *what, Message request, Phase pha
         processId_ = fields.at("process");
     }
     memory_.update(
-        {fields.at("bytes"), fields.at("peak_bytes"), fields.at("foreign_bytes"), device_.is_cpu() ? processId_ : 0});
+        {fields.at("bytes"), fields.at("peak_bytes").get<int64_t>() + waitingBytes, fields.at("foreign_bytes"), deviceName_.is_cpu() ? processId_ : 0});
     const std::string subject = "The model " + inQuotes(model_) + ' ';
     if (fields.contains("refusal"))
         throw BadInput(subject + fields.at("refusal").get<std::string>() + '.');

@@ -4,6 +4,7 @@
 #include "attack/live/python_link.h"
 #include "attack/live/python_process.h"
 #include "core/errors.h"
+#include "engine/device.h"
 #include "engine/executor.h"
 
 #include <filesystem>
@@ -47,10 +48,10 @@ public:
     };
 
     /// Starts the interpreter, unless one listens at `file.py.socket`, as a script's own does. Throws BadInput.
-    LiveModule(std::string model, std::string python, at::Device device, StopCheck checkStop);
+    LiveModule(std::string model, std::string python, Device &device, StopCheck checkStop);
 
     /// Whether it still runs, and is what those would start.
-    bool serves(const std::string &model, const std::string &python, at::Device device) const;
+    bool serves(const std::string &model, const std::string &python, const Device &device) const;
 
     const Identity &identity() const { return identity_; }
     int64_t bytes() const { return memory_.bytes(); }
@@ -67,7 +68,8 @@ private:
 
     std::string model_;
     std::string python_;
-    at::Device device_;
+    Device &device_;
+    at::Device deviceName_; ///< The device itself is gone once the worker has opened another.
     StopCheck checkStop_;
     std::filesystem::file_time_type modified_;
     std::optional<PythonProcess> process_;

@@ -21,7 +21,7 @@ LiveModule &moduleFor(const JobContext &context, const Model::Options &options) 
             "A live model computes as its own code does; give another --precision than bfloat16, or export it.");
     context.device.allowTf32(options.precision == Precision::Tf32);
     context.device.enforceBudget(INT64_MAX); // Most of the memory is in another process, where only the plan bounds it.
-    return context.model.live(context.job, context.device.torchDevice());
+    return context.model.live(context.job, context.device);
 }
 
 /// A module in the user's own interpreter. That plans its own memory, within the room that the worker leaves it.
@@ -60,8 +60,9 @@ public:
     std::vector<Weight> weights() const override { return {}; }
 
     void plan(const CallerMemory &caller) override {
-        // All views together, the card's steps, and the gradients of both.
-        constexpr int64_t CopiesOfImages = 5;
+        // While Python works, the worker has the images before and after the card's steps. Those steps take more.
+        constexpr int64_t WaitingImages = 2;
+        constexpr int64_t WorkingImages = 3;
         constexpr int64_t CopiesOfOutput = 4;
         constexpr int64_t CodeBytes = 48 * MiB;
         const Binding &binding = call_.binding();
@@ -69,16 +70,16 @@ public:
         const int64_t imageBytes =
             std::max(elementCount(binding.pixelSizes), elementCount(binding.imageSizes)) * own.valueBytes;
         context_.device.trim();
+        workingBytes_ = std::max(WorkingImages * imageBytes, caller.betweenStepsBytes);
         fixed_.pixelBytes = caller.heldBytes +
-                            std::max(CopiesOfImages * imageBytes + CopiesOfOutput * own.outputBytes + caller.lossBytes,
-                                     caller.betweenStepsBytes);
+                            WaitingImages * imageBytes + CopiesOfOutput * own.outputBytes + caller.lossBytes;
         fixed_.overheadBytes = context_.model.overheadBytes(context_.device.use().totalBytes, CodeBytes) +
                                LiveMemory::totalBytes() - module_.bytes();
         ask(/*proves=*/false);
     }
 
     int64_t plannedPeakBytes() const override {
-        return fixed_.pixelBytes + fixed_.overheadBytes + plan_.at("planned_bytes").get<int64_t>();
+        return fixed_.pixelBytes + fixed_.overheadBytes + std::max(plan_.at("planned_bytes").get<int64_t>(), plan_.at("resting_bytes").get<int64_t>() + workingBytes_);
     }
 
     Breakdown breakdown() const override {
@@ -295,6 +296,7 @@ private:
     int64_t budgetBytes_;
     std::vector<size_t> selected_;
     Breakdown fixed_;
+    int64_t workingBytes_ = 0;
     nlohmann::json plan_;
     bool isProven_ = false;
     std::map<size_t, at::Tensor> knownRows_; ///< Of the views that are skipped.

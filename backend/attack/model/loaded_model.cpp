@@ -101,7 +101,7 @@ void LoadedModel::makeRoomFor(const Job &job, const std::shared_ptr<const Past> 
     takeFrame(job, past);
 }
 
-LiveModule &LoadedModel::begin(const Job &job, at::Device device) {
+LiveModule &LoadedModel::begin(const Job &job, Device &device) {
     if (live_ && !live_->serves(job.spec.model, job.spec.python, device))
         live_.reset();
     release();
@@ -110,7 +110,7 @@ LiveModule &LoadedModel::begin(const Job &job, at::Device device) {
     return module;
 }
 
-LiveModule &LoadedModel::live(const Job &job, at::Device device) {
+LiveModule &LoadedModel::live(const Job &job, Device &device) {
     const JobSpec &spec = job.spec;
     if (!live_) {
         live_ = std::make_shared<LiveModule>(spec.model, spec.python, device, checkStop_);

@@ -8,6 +8,7 @@
 
 namespace blindspot {
 
+class Device;
 class LiveModule;
 
 /// What a worker keeps of a model from one job to the next.
@@ -32,9 +33,9 @@ public:
     /// For the job that room was last made for. It lasts until room is made again.
     Engine &engine(const Job &job);
     /// For a job whose model is live: starts it, unless it runs and its file is the same.
-    LiveModule &begin(const Job &job, at::Device device);
+    LiveModule &begin(const Job &job, Device &device);
     /// The one that the job began with, whatever has become of its file. Throws BadInput if it is not the job's.
-    LiveModule &live(const Job &job, at::Device device);
+    LiveModule &live(const Job &job, Device &device);
     void noteWarnings(std::vector<Warning> warnings) { warnings_ = std::move(warnings); }
 
     /// Frees all that it can make again, for another model's sake.

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .comparing import GRADIENT_TOLERANCE, agree, pull_back, random_like, sample_of
+from .memory import trim_heap
 from .nesting import Template, tensors_in
 from .planning import Change, Kind, Plan
 from .probe import Call
@@ -166,6 +167,12 @@ class ByView:
             raise Deviation(Change(Kind.CHANNELS_LAST, self.call.change.module))
 
 
+def trim_after(tensors: Sequence[Tensor]) -> None:
+    """Only for work so large that faulting the pages in again is a small part of it."""
+    if sum(tensor.numel() for tensor in tensors if not tensor.is_cuda) > 2**22:
+        trim_heap()
+
+
 class Delegated(torch.autograd.Function):
     """Keeps only its inputs, and leaves both directions to a Block or a ByView."""
 
@@ -177,6 +184,7 @@ class Delegated(torch.autograd.Function):
         results = [result.detach() for result in work.forward(tensors, ctx.needs_input_grad[2:])]
         if len(results) != len(differentiable):
             raise Deviation(work.call.change)
+        trim_after(results)
         ctx.mark_non_differentiable(*(result for result, flag in zip(results, differentiable) if not flag))
         return tuple(results)
 
@@ -187,7 +195,9 @@ class Delegated(torch.autograd.Function):
             tensors = ctx.saved_tensors
         except RuntimeError:  # The model has overwritten one since.
             raise Deviation(ctx.work.call.change) from None
+        trim_after(tensors)
         found = iter(ctx.work.backward(tensors, needed, gradients))
+        trim_after(tensors)
         return (None, None, *(next(found) if is_needed else None for is_needed in needed))
 
 

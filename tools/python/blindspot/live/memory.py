@@ -18,6 +18,11 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(text in str(error) for text in ("out of memory", "allocate memory"))
 
 
+def trim_heap() -> None:
+    """Freed tensors leave holes in the C library's heap, which stay resident and can double a step's memory."""
+    ctypes.CDLL(None).malloc_trim(0)
+
+
 class Meter:
     """`foreign_bytes` are in use for other ends, as in a notebook, and do not count."""
 
@@ -46,7 +51,8 @@ class Meter:
             return
         with suppress(OSError):  # Some sandboxes do not allow it.
             Path("/proc/self/clear_refs").write_text("5")
-        self._stale_peak = kibibytes("/proc/self/status", "VmHWM")
+        mark = kibibytes("/proc/self/status", "VmHWM")
+        self._stale_peak = mark if mark > 1.01 * kibibytes("/proc/self/status", "VmRSS") else 0
 
     def trim(self) -> None:
         """Returns the memory of freed tensors to the system."""
@@ -54,4 +60,4 @@ class Meter:
         if self._device.type == "cuda":
             torch.cuda.empty_cache()
         else:
-            ctypes.CDLL(None).malloc_trim(0)
+            trim_heap()

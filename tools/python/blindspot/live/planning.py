@@ -156,7 +156,15 @@ class Planner:
                 break
             for optional in dict.fromkeys(self._optional(segments, limit) for limit in limits):
                 plans.append(self._fewest(fixed, optional, selected, room))
-        return min(plans, key=lambda plan: (max(plan.total_bytes, room), plan.recomputed_share))
+        best = min(plans, key=lambda plan: (max(plan.total_bytes, room), plan.recomputed_share))
+        for change in sorted(best.changes - fixed, key=self._cost_order, reverse=True):  # Not all of them help.
+            without = self.plan_of(best.changes - {change}, selected)
+            best = without if without.total_bytes <= max(best.total_bytes, room) else best
+        return best
+
+    def _cost_order(self, change: Change) -> tuple[int, str, str]:
+        call = self.calls[change.module][0]
+        return self.saved[call], call.name, change.kind.name
 
     def _fewest(self, fixed: set[Change], optional: tuple[Change, ...], selected: int, room: int) -> Plan:
         """The earliest are taken, since what the last calls keep is needed again at once."""

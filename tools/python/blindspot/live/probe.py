@@ -87,7 +87,8 @@ def saved_names(kind: type) -> list[str]:
 class Probe:
     def __init__(self, model: nn.Module) -> None:
         self.root = Call(model, "", None)
-        self.endings: list[str] = []  # Of the model's outputs.
+        self.outputs: list[Tensor] = []
+        self.endings: list[str] = []  # Of those.
         self.shared_sites: set[Site] = set()
         self.has_half_precision = False
         self._names = {module: name for name, module in modules_of(model)}
@@ -107,6 +108,7 @@ class Probe:
             outputs = [tensor for _, tensor in named_tensors(self.root.module(*arguments))]
         self.endings = [ending_of(output.grad_fn, output.output_nr) for output in outputs]
         self._read_graph(self.root, outputs)
+        self.outputs = [output.detach().clone() for output in outputs]
         self._references.clear()
 
     def _storages(self, tensors: list[Tensor]) -> Storages:

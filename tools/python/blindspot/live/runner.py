@@ -90,14 +90,17 @@ class Runner:
         self._proven: set[tuple[int, ...]] = set()
         try:
             with keeping_weights(model, self._written_weights):
+                start = time.perf_counter()
                 first = Pass(self, inputs, None, False)
+                self.forward_seconds = time.perf_counter() - start
         finally:
             self._restore_weights()
-        start = time.perf_counter()
-        second = Pass(self, replace(inputs, seed=inputs.seed + 1), None, False)
-        self.forward_seconds = time.perf_counter() - start
-        self.is_randomised = not agree(second.outputs, first.outputs, tolerance)
-        self.probe, self.why_unexamined = self._probe(inputs)
+        reseeded = replace(inputs, seed=inputs.seed + 1)
+        self.probe, self.why_unexamined = self._probe(reseeded)
+        self.is_randomised = not agree(self.probe.outputs, first.outputs, tolerance) and not agree(
+            Pass(self, reseeded, None, False).outputs, first.outputs, tolerance
+        )
+        self.probe.outputs.clear()
         self.planner = Planner(self.probe.root, inputs.rows)
         self.names, self.output_likes = first.names, [output.to("meta") for output in first.outputs]
 

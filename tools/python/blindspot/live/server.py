@@ -54,12 +54,12 @@ class Server:
     def __init__(self, build: Callable[[], nn.Module], file: Path, function: str, *, is_guest: bool) -> None:
         """A guest shares its process with the user's other work, whose memory does not count."""
         self.runner: Runner | None = None
-        self.inputs: Inputs | None = None
+        self.inputs: Inputs | None = None  # A guest's, for its export.
         self.on_frame: Callable[[int], None] = lambda _: None
         self._build, self._file, self._function, self._is_guest = build, file, function, is_guest
         self._device = torch.device("cpu")
         self._meter = Meter(self._device, None)
-        self._uses_tf32 = self._was_half = self._has_begun = False
+        self._uses_tf32 = self._was_half = False
         self._signature: Any = None
         self._described: tuple[Any, list[str], list[Tensor]] = None, [], []
         self._resting_bytes = self._inference_bytes = self._calls_made = 0
@@ -94,6 +94,7 @@ class Server:
             reply = {"error": traceback_of(error), "out_of_memory": is_out_of_memory(error)}, []
         meter = self._meter
         memory = {"bytes": meter.now(), "peak_bytes": meter.peak(), "foreign_bytes": meter.foreign_bytes}
+        meter.restart()
         return {**reply[0], **memory, "calls_made": self._calls_made, "process": os.getpid()}, reply[1]
 
     def _end_pass(self) -> None:
@@ -124,10 +125,7 @@ class Server:
         }, []
 
     def _begin(self, request: Message, _: list[Tensor]) -> Reply:
-        if self._has_begun:  # Loading is part of the first job's peak.
-            self._meter.trim()
-            self._meter.restart()
-        self._has_begun = True
+        self._meter.trim()
         return {}, []
 
     def _inputs(self, request: Message, tensors: list[Tensor]) -> Inputs:
@@ -138,9 +136,9 @@ class Server:
         selected = tuple(request["selected"])
         return Inputs(leaves, leaves[request["images"]][1], request["rows"], selected, request["seed"])
 
-    def _examined(self) -> tuple[Runner, Inputs]:
-        assert self.runner is not None and self.inputs is not None
-        return self.runner, self.inputs
+    def _examined(self) -> Runner:
+        assert self.runner is not None
+        return self.runner
 
     def _examine(self, inputs: Inputs, bridges: bool) -> Runner:
         def count(*_: Any) -> None:
@@ -171,7 +169,7 @@ class Server:
         if self.runner is None or signature != self._signature:
             self.runner, self._signature = self._examine(inputs, request["bridges"]), signature
             self._described = sizes, self.runner.names, self.runner.output_likes
-        runner, self.inputs = self.runner, inputs
+        runner, self.inputs = self.runner, inputs if self._is_guest else None
         runner.forget_frame()
         if sizes != self._described[0]:
             done = runner.forward(inputs, False)
@@ -197,9 +195,9 @@ class Server:
 
     def _plan(self, request: Message, tensors: list[Tensor]) -> Reply:
         """With `proves`, the plan is the one that is left once its changes have been proven."""
-        runner, inputs = self._examined()[0], self._inputs(request, tensors)
-        # The images as they came, as the model gets them, and their gradient.
-        fixed = self._resting_bytes + 3 * inputs.images.numel() * inputs.images.element_size()
+        runner, inputs = self._examined(), self._inputs(request, tensors)
+        image_bytes = inputs.images.numel() * inputs.images.element_size()
+        fixed = self._resting_bytes + 2 * image_bytes  # With those that came: the model's copy, and their gradient.
         fixed += 3 * sum(like.numel() * like.element_size() for like in runner.output_likes)
         plan = runner.planner.plan_of((), 0)
         plain_bytes, step_bytes, proof_bytes = plan.step_bytes, 0, 0
@@ -210,8 +208,10 @@ class Server:
                 runner.prove(inputs)
                 plan = runner.plan_in_use(inputs)
             step_bytes, proof_bytes = plan.step_bytes, runner.proof_bytes(inputs)
+        inference_bytes = self._inference_bytes + (image_bytes if plan.changes else 0)  # A proof has other images too.
         return {
-            "planned_bytes": max(fixed + step_bytes + plan.cached_bytes, fixed + proof_bytes, self._inference_bytes),
+            "planned_bytes": max(fixed + step_bytes + plan.cached_bytes, fixed + proof_bytes, inference_bytes),
+            "resting_bytes": fixed + plan.cached_bytes,
             "cached_bytes": plan.cached_bytes,
             "step_bytes": step_bytes,
             "plain_step_bytes": plain_bytes,
@@ -222,7 +222,7 @@ class Server:
         }, []
 
     def _forward(self, request: Message, tensors: list[Tensor]) -> Reply:
-        done = self._examined()[0].forward(self._inputs(request, tensors), request["takes_gradient"])
+        done = self._examined().forward(self._inputs(request, tensors), request["takes_gradient"])
         self._pass = done if request["takes_gradient"] else None
         return {"names": done.names}, done.outputs
 
@@ -230,11 +230,11 @@ class Server:
         done, self._pass = self._pass, None
         assert done is not None
         given = dict(zip(request["places"], tensors))
-        return {}, [self._examined()[0].backward(done, [given.get(place) for place in range(len(done.outputs))])]
+        return {}, [self._examined().backward(done, [given.get(place) for place in range(len(done.outputs))])]
 
     def _watch(self, request: Message, tensors: list[Tensor]) -> Reply:
         """An untouched pass. Each module's outputs go to the worker as they are made, since all would not fit."""
-        runner = self._examined()[0]
+        runner = self._examined()
         waiting = {call.module: place for place, call in enumerate(accounts.watched_calls(runner))}
 
         def show(module: nn.Module, forward: Forward, args: Any, keywords: Any) -> Any:
