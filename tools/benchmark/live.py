@@ -38,12 +38,11 @@ def live_yardstick(setting: Setting) -> None:
     inputs = *served(setting, "untouched_yardstick"), "--scene", setting.yardstick_scene()
     reference = setting.work / "expert.npy"
     header("Yardstick", "Step", "Peak", "")
-    for name, theirs, ours in (("six views", [], []), ("one view", ["--views", 0], ["--views", "CAM_FRONT"])):
-        expert = required(setting.script("time", "expert", *theirs, "--save", reference))
-        seconds = cost_row(f"Expert, {name}", expert)
-        figures = required(setting.gradient(*inputs, *ours, "--budget", expert["peak_rss_bytes"]))
-        note = f"{step_seconds(figures) / seconds:.2f}x the time; {setting.difference_from(reference)}"
-        cost_row(f"Live, {name}, in the expert's memory", figures, note)
+    expert = required(setting.script("time", "expert", "--save", reference))
+    seconds = cost_row("Expert, six views", expert)
+    figures = required(setting.gradient(*inputs, "--budget", expert["peak_rss_bytes"]))
+    note = f"{step_seconds(figures) / seconds:.2f}x the time; {setting.difference_from(reference)}"
+    cost_row("Live, with the expert's peak as its budget", figures, note)
 
 
 def live_resnet(setting: Setting) -> None:

@@ -20,9 +20,10 @@ std::filesystem::file_time_type timeOfSource(const std::string &model) {
 } // namespace
 
 LiveModule::LiveModule(std::string model, std::string python, Device &device, StopCheck checkStop) try
-    : model_(std::move(model)), python_(std::move(python)), device_(device), deviceName_(device.torchDevice()), checkStop_(std::move(checkStop)),
-      modified_(timeOfSource(model_)), link_(connect()) {
-    const nlohmann::json opened = ask("open", {{{"protocol", PythonLink::Protocol}, {"device", deviceName_.str()}}}).fields;
+    : model_(std::move(model)), python_(std::move(python)), device_(device), deviceName_(device.torchDevice()),
+      checkStop_(std::move(checkStop)), modified_(timeOfSource(model_)), link_(connect()) {
+    const nlohmann::json opened =
+        ask("open", {{{"protocol", PythonLink::Protocol}, {"device", deviceName_.str()}}}).fields;
     identity_ = {opened.at("sha256"),   opened.at("source_sha256"), opened.at("weight_bytes"),
                  opened.at("versions"), opened.at("threads"),       opened.at("is_double")};
 } catch (const ModelFailed &failure) {
@@ -56,7 +57,8 @@ Descriptor LiveModule::connect() {
 }
 
 bool LiveModule::serves(const std::string &model, const std::string &python, const Device &device) const {
-    return !hasGone_ && model == model_ && python == python_ && &device == &device_ && device.torchDevice() == deviceName_ && timeOfSource(model) == modified_;
+    return !hasGone_ && model == model_ && python == python_ && &device == &device_ &&
+           device.torchDevice() == deviceName_ && timeOfSource(model) == modified_;
 }
 
 LiveModule::Message LiveModule::awaitReply(Phase phase, const std::function<void(const Message &)> &onModule) {
@@ -91,8 +93,8 @@ LiveModule::Message LiveModule::ask(const char *what, Message request, Phase pha
         process_->forgetOutput();
         processId_ = fields.at("process");
     }
-    memory_.update(
-        {fields.at("bytes"), fields.at("peak_bytes").get<int64_t>() + waitingBytes, fields.at("foreign_bytes"), deviceName_.is_cpu() ? processId_ : 0});
+    memory_.update({fields.at("bytes"), fields.at("peak_bytes").get<int64_t>() + waitingBytes,
+                    fields.at("foreign_bytes"), deviceName_.is_cpu() ? processId_ : 0});
     const std::string subject = "The model " + inQuotes(model_) + ' ';
     if (fields.contains("refusal"))
         throw BadInput(subject + fields.at("refusal").get<std::string>() + '.');

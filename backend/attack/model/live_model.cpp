@@ -71,15 +71,17 @@ public:
             std::max(elementCount(binding.pixelSizes), elementCount(binding.imageSizes)) * own.valueBytes;
         context_.device.trim();
         workingBytes_ = std::max(WorkingImages * imageBytes, caller.betweenStepsBytes);
-        fixed_.pixelBytes = caller.heldBytes +
-                            WaitingImages * imageBytes + CopiesOfOutput * own.outputBytes + caller.lossBytes;
+        fixed_.pixelBytes =
+            caller.heldBytes + WaitingImages * imageBytes + CopiesOfOutput * own.outputBytes + caller.lossBytes;
         fixed_.overheadBytes = context_.model.overheadBytes(context_.device.use().totalBytes, CodeBytes) +
                                LiveMemory::totalBytes() - module_.bytes();
         ask(/*proves=*/false);
     }
 
     int64_t plannedPeakBytes() const override {
-        return fixed_.pixelBytes + fixed_.overheadBytes + std::max(plan_.at("planned_bytes").get<int64_t>(), plan_.at("resting_bytes").get<int64_t>() + workingBytes_);
+        return fixed_.pixelBytes + fixed_.overheadBytes +
+               std::max(plan_.at("planned_bytes").get<int64_t>(),
+                        plan_.at("resting_bytes").get<int64_t>() + workingBytes_);
     }
 
     Breakdown breakdown() const override {

@@ -154,6 +154,8 @@ class ByView:
             own = [None if gradient is None else self._row(gradient, row) for gradient in gradients]
             for whole, part in zip(sums, pull_back(results, own, leaves)):
                 (whole[row : row + 1] if has_rows(whole, self._rows) else whole).add_(part)
+            del results, leaves
+            trim_after(tensors)
         return sums
 
     def prove_layout(self, tensors: Sequence[Tensor], needed: Sequence[bool]) -> None:

@@ -15,7 +15,7 @@ MIB = 2**20
 LARGE_VIEW_BYTES = 256 * MIB
 # A backward call has the gradients of its input and its output, and often a copy in another layout.
 TENSORS_IN_FLIGHT = 3
-ALLOCATOR_SLACK = 1.1
+ALLOCATOR_SLACK = 1.18
 
 
 class Kind(Enum):
