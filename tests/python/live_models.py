@@ -178,7 +178,9 @@ def unexportable():
 
 
 def heavy():
-    return Rig(width=32)
+    model = Rig(width=32)
+    model.backbone = nn.Sequential(model.backbone[0], *(Block(32) for _ in range(20)))
+    return model
 
 
 def from_checkpoint():

@@ -21,9 +21,9 @@ class LiveModelTest(LiveTest):
         self.assertIn("take turns in 'backbone', and unselected views are cached", str(result["assumptions"]))
 
     def test_it_is_planned_within_a_budget_that_plain_autograd_passes(self):
-        words = *self.live("heavy"), "--scene", self.scene(270, 270)
+        words = *self.live("heavy"), "--scene", self.scene(128, 128)
         plan = self.succeed("plan", *words)
-        budget = plan["planned_peak_bytes"] - plan["step_bytes"] // 2
+        budget = (plan["planned_peak_bytes"] + self.smallest_mebibytes("plan", *words) * 2**20) // 2
         result, gradient = self.gradient(*words, "--budget", budget)
         self.assertLessEqual(result["peak_bytes"], budget)
         self.assertGreater(result["peak_bytes"], plan["overhead_bytes"], "Python's own memory is counted")

@@ -59,7 +59,7 @@ class Host(ExitStack):
         if isinstance(model, WithLoss):
             self.server.on_frame = model.turn_to
         self._listener = self.enter_context(socket.socket(socket.AF_UNIX))
-        place = os.open(folder, os.O_PATH)  # A socket's address is too short for some paths.
+        place = os.open(folder, os.O_RDONLY)  # A socket's address is too short for some paths.
         self.callback(os.close, place)
         self._listener.bind(f"/proc/self/fd/{place}/{file.name}.socket")
         self._listener.listen()

@@ -171,7 +171,7 @@ class ByView:
 
 def trim_after(tensors: Sequence[Tensor]) -> None:
     """Only for work so large that faulting the pages in again is a small part of it."""
-    if sum(tensor.numel() for tensor in tensors if not tensor.is_cuda) > 2**22:
+    if sum(tensor.numel() for tensor in tensors if not tensor.is_cuda) > 2**18:
         trim_heap()
 
 
