@@ -223,6 +223,13 @@ Banner::Remedy Launcher::remedyOnThisMachine(RunId id, const QString &label,
             }};
 }
 
+/// Other models that are live are given again only on the command line.
+Banner::Remedy Launcher::remedyOfGiving(RunId id, const JobSpec &spec) {
+    if (std::ranges::any_of(spec.transfers, isLiveModel, &Transfer::model))
+        return {};
+    return {tr("Give the model…"), [this, id] { Q_EMIT modelWanted(id); }};
+}
+
 void Launcher::offerRemedy(RunId id, const Ended &ended) {
     const ListedRun &failed = *queue_.find(id);
     Job again = failed.run.job;
@@ -236,10 +243,7 @@ void Launcher::offerRemedy(RunId id, const Ended &ended) {
     if (!host.empty() && !again.spec.isHostChosen) {
         remedy = connectingRemedy(open_, host, [this] { banner_.showNotice(tr("Give the command again.")); });
     } else if (!again.spec.ungivenModel().empty()) {
-        remedy =
-            again.spec.transfers.empty() || std::ranges::none_of(again.spec.transfers, isLiveModel, &Transfer::model)
-                ? Banner::Remedy{tr("Give the model…"), [this, id] { Q_EMIT modelWanted(id); }}
-                : Banner::Remedy{};
+        remedy = remedyOfGiving(id, again.spec);
     } else if (hasBegun && ended.outcome == Outcome::BadInput && hasModel && again.spec.device != "cpu") {
         remedy = remedyOnThisMachine(id, tr("Use the CPU"), [](JobSpec &spec) { spec.device = "cpu"; });
     } else if (ended.outcome == Outcome::BadInput && host.empty() && (hasBegun || !hasModel)) {

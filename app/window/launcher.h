@@ -59,6 +59,7 @@ private:
     const Run *knownGradient() const;
     void selectFrom(const Run &gradient, double share);
     Banner::Remedy remedyOnThisMachine(RunId id, const QString &label, const std::function<void(JobSpec &)> &change);
+    Banner::Remedy remedyOfGiving(RunId id, const JobSpec &spec);
     void offerRemedy(RunId id, const Ended &ended);
 
     JobQueue &queue_;

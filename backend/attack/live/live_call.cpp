@@ -189,7 +189,7 @@ void LiveCall::guessImages(Card &card) {
 at::Tensor LiveCall::run(const char *what, const at::Tensor &pixels, const nlohmann::json &terms) {
     remote_->what = what;
     remote_->terms = terms;
-    at::Tensor packed = binding_.function.run(pixels);
+    const at::Tensor packed = binding_.function.run(pixels);
     if (!packed.requires_grad()) {
         remote_->images.reset();
         remote_->outputs.clear();
@@ -212,7 +212,7 @@ nlohmann::json LiveCall::plan(const at::Tensor &pixels, const nlohmann::json &te
     return remote_->reply;
 }
 
-at::Tensor LiveCall::pullBack(at::Tensor pixels, uint64_t seed,
+at::Tensor LiveCall::pullBack(const at::Tensor &pixels, uint64_t seed,
                               const std::function<at::Tensor(const at::Tensor &)> &lossGradient) {
     at::Tensor packed;
     {

@@ -25,8 +25,8 @@ public:
     /// `pixels` are all views, as Binding::pixelSizes.
     at::Tensor forward(const at::Tensor &pixels, uint64_t seed,
                        const std::function<void(const LiveModule::Message &)> &onModule = {});
-    /// The gradient of the pixels. `lossGradient` gets the packed output.
-    at::Tensor pullBack(at::Tensor pixels, uint64_t seed,
+    /// The gradient of the pixels, which become a leaf. `lossGradient` gets the packed output.
+    at::Tensor pullBack(const at::Tensor &pixels, uint64_t seed,
                         const std::function<at::Tensor(const at::Tensor &)> &lossGradient);
     /// `terms` are the request's own fields.
     nlohmann::json plan(const at::Tensor &pixels, const nlohmann::json &terms);

@@ -32,7 +32,7 @@ std::vector<char *> pointersTo(std::vector<std::string> &texts) {
 std::vector<std::string> environmentForPython() {
     const std::string path = "LD_LIBRARY_PATH=";
     std::vector<std::string> variables;
-    for (char **entry = environ; *entry != nullptr; ++entry) {
+    for (const char *const *entry = environ; *entry != nullptr; ++entry) {
         const std::string variable = *entry;
         if (!variable.starts_with(path))
             variables.push_back(variable);

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .comparing import GRADIENT_TOLERANCE, agree, pull_back, random_like, sample_of
-from .memory import trim_heap
+from .memory import bypassing_heap, trim_heap
 from .nesting import Template, tensors_in
 from .planning import Change, Kind, Plan
 from .probe import Call
@@ -232,7 +232,7 @@ class ChangedModel:
     def applied(self, device: torch.device, tolerance: float) -> Iterator[None]:
         """For a forward pass and its backward pass."""
         self._device, self._tolerance = device, tolerance
-        with visiting({module for _, module in self.plan.changes}, self._visit):
+        with visiting({module for _, module in self.plan.changes}, self._visit), bypassing_heap():
             yield
 
     def _visit(self, module: nn.Module, forward: Forward, args: Any, keywords: Any) -> Any:

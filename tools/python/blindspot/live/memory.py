@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import gc
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Iterator
 
 import torch
 
@@ -21,6 +22,17 @@ def is_out_of_memory(error: BaseException) -> bool:
 def trim_heap() -> None:
     """Freed tensors leave holes in the C library's heap, which stay resident and can double a step's memory."""
     ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextmanager
+def bypassing_heap() -> Iterator[None]:
+    """Before PyTorch 2, a view's convolutions take large scratch buffers, whose holes in the heap are never reused."""
+    mmap_threshold, usual_bytes = -3, 32 * 2**20  # M_MMAP_THRESHOLD, and where the C library takes it by itself.
+    with ExitStack() as undo:
+        if torch.__version__.startswith("1."):
+            ctypes.CDLL(None).mallopt(mmap_threshold, 2**20)
+            undo.callback(ctypes.CDLL(None).mallopt, mmap_threshold, usual_bytes)
+        yield
 
 
 class Meter:
