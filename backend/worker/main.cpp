@@ -65,7 +65,7 @@ void runOn(Device &device, Job job, WorkerState &worker) {
                              [&] { return control.claim(); }};
     for (const Caution &caution : worker.chosen.cautions())
         context.report(Warning{caution.code, caution.message});
-    LiveModule *live = isLiveModel(job.spec.model) ? &worker.model.begin(job, device) : nullptr;
+    const LiveModule *live = isLiveModel(job.spec.model) ? &worker.model.begin(job, device) : nullptr;
     if (job.spec.stepCount() > 0 || job.spec.isOnDataSet() || !job.modelSha256.empty()) {
         const Provenance made = live != nullptr ? worker.provenance.provenanceOf(*live, device)
                                                 : worker.provenance.provenanceOf(job, device);

@@ -76,6 +76,11 @@ void attackAndTransfer(const JobContext &context, std::unique_ptr<Objective> obj
         context.report(Transferred{others.score(spec.frame, spec.attack.eps)});
 }
 
+FoundOutputs outputsOf(const JobContext &context) {
+    const JobSpec &spec = context.job.spec;
+    return {isLiveModel(spec.model) ? listLiveOutputs(context) : listOutputs(spec.model, spec.card, context.job.frame)};
+}
+
 void warnOfPrecisionOnCpu(const JobContext &context) {
     if (!context.device.torchDevice().is_cpu())
         return;
@@ -114,8 +119,7 @@ void runOnFrame(const task::Gradient &task, const JobContext &context, Objective
 void runTask(JobContext context) {
     const JobSpec &spec = context.job.spec;
     if (spec.is<task::ListOutputs>()) {
-        context.report(FoundOutputs{isLiveModel(spec.model) ? listLiveOutputs(context)
-                                                            : listOutputs(spec.model, spec.card, context.job.frame)});
+        context.report(outputsOf(context));
         return;
     }
     OtherModels(context).check();
