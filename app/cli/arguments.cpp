@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "cli/argument_checks.h"
 #include "cli/manual.h"
 #include "core/errors.h"
 #include "core/text.h"
@@ -522,36 +523,14 @@ void declare(CLI::App &program, Arguments &arguments) {
         ->required();
 }
 
-/// Refuses options that would have no effect together, and commands that would do nothing.
-void requireNothingPassedOver(const CLI::App &program, const Arguments &arguments) {
+/// Those of the window, which the program itself takes.
+void requireInputsInPlace(const CLI::App &program, const Arguments &arguments) {
     for (const std::string option : {"--model", "--python", "--scene", "--frame", "--host"}) {
         if (program.count(option) > 0 && arguments.command != nullptr)
             throw BadInput(option + " goes after the command.");
         if (program.count(option) > 0 && !arguments.project.empty())
             throw BadInput("The window opens a project, or " + option + ", not both.");
     }
-    if (arguments.command == exportCommand && !arguments.gradient.empty() && arguments.run == 0 &&
-        (!arguments.images.empty() || !arguments.results.empty() || arguments.draws()))
-        throw BadInput("--gradient is of another run than images, results, reports and plots; export it by itself, or "
-                       "give --run.");
-    constexpr std::array MaySpread{sweepCommand, evaluateCommand, resumeCommand, replayCommand};
-    if (devicesIn(arguments.spec.device).size() > 1 && std::ranges::count(MaySpread, arguments.command) == 0)
-        throw BadInput("Only a sweep is spread over several devices; give --device one.");
-    if (arguments.command == exportCommand && arguments.images.empty() && arguments.csv.empty() &&
-        arguments.gradient.empty() && arguments.figures.empty() && arguments.results.empty() && !arguments.draws() &&
-        !arguments.printsCommand && !arguments.writesTables() && arguments.baseline == 0)
-        throw BadInput("export needs --images, --report or another thing to write; see 'blindspot export --help'.");
-    if (arguments.isOfAllObjects() && (!arguments.searchesEps || !arguments.goal.empty() || !arguments.pixels.empty() ||
-                                       arguments.settings.contains("--target")))
-        throw BadInput("--object all goes with --smallest-eps, and takes no goal, target or pixels.");
-    if (!arguments.pixels.empty() && !lowerCase(arguments.pixels).starts_with("strongest") &&
-        !(arguments.views.empty() && arguments.regions.empty() && arguments.masks.empty() &&
-          arguments.masksFrom.empty()))
-        throw BadInput("--pixels " + arguments.pixels + " selects the pixels itself; leave out the other selection.");
-    if (arguments.command == replayCommand && !arguments.verifies && !arguments.hasFrame &&
-        !arguments.tracesActivations && arguments.images.empty() && arguments.gradient.empty())
-        throw BadInput("replay needs --verify, --frame, --activations, or --step with --images or --gradient; see "
-                       "'blindspot replay --help'.");
 }
 
 } // namespace
@@ -580,7 +559,8 @@ bool parseArguments(int count, const char *const *words, Arguments &arguments) {
         const std::string command = commands.empty() ? "" : commands.front()->get_name() + " ";
         throw BadInput(firstLine(error.what()) + "; see 'blindspot " + command + "--help'.");
     }
-    requireNothingPassedOver(program, arguments);
+    requireInputsInPlace(program, arguments);
+    requireNothingPassedOver(arguments);
     arguments.inputs = asGiven(arguments.inputs);
     return true;
 }

@@ -59,7 +59,7 @@ std::string Batch::problemWith(const std::string &path, RunId id) {
 std::string Batch::modelOf(RunId id) {
     const std::string &given = arguments_.inputs.model;
     const std::string &own = outline(id).job.spec.model;
-    if (isLiveModel(own) != isLiveModel(given) && isLiveModel(own))
+    if (isLiveModel(own) && !isLiveModel(given))
         throw BadInput(ungivenModelText(own) + " To go on, give it again by --model, with its --python.");
     if (isLiveModel(given) && !isLiveModel(own) && problemWith(own, id).empty())
         return own;

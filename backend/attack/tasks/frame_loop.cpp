@@ -128,6 +128,17 @@ void FrameLoop::visit(const Job &job, SceneHistory &drive, int inputCopies, cons
 
 void FrameLoop::visitShownFrame(const Visit &work) { visit({context_.job.spec, context_.job.frame}, history, 1, work); }
 
+void FrameLoop::scoreShownFrame(Result &result,
+                                const std::function<AttackScores(const JobContext &, Objective &)> &score) try {
+    visitShownFrame([&](const JobContext &one, Objective &objective) {
+        const AttackScores scores = score(one, objective);
+        context_.report(CleanPass{scores.clean.prediction});
+        context_.report(NoisePass{scores.noise.prediction.withoutPictures()});
+        result.prediction = scores.attacked.prediction;
+    });
+} catch (const BadInput &) { // NOLINT(bugprone-empty-catch): the result stands without it.
+}
+
 FrameScore FrameLoop::visit(int frame, const AttackSettings &attack, int inputCopies, const Visit &work,
                             SceneHistory *drive) {
     if (fetched_.first != frame) {

@@ -28,6 +28,8 @@ public:
                      SceneHistory *drive = nullptr);
     /// On the job's own frame. Throws BadInput.
     void visitShownFrame(const Visit &work);
+    /// Gives a result that all frames share its prediction on the job's own frame, unless that cannot be used.
+    void scoreShownFrame(Result &result, const std::function<AttackScores(const JobContext &, Objective &)> &score);
     /// Throws BadInput if frames have been visited, and all were skipped, unless others may have more.
     void requireSomeFrame() const;
 

@@ -124,7 +124,8 @@ private:
         Result result{.curve = frames_.state.curve, .arrays = shown.given, .cameras = shown.frame.cameras};
         if (isWhole) {
             compareWithNoise(spec_, result.curve.front(), context_.report);
-            scoreOwnFrame(result);
+            frames_.scoreShownFrame(
+                result, [this](const JobContext &one, Objective &objective) { return score(one, objective, 0); });
         }
         const std::vector<SelectedView> views =
             selectedViews(shown.frame, spec_.selection, context_.device.torchDevice());
@@ -133,16 +134,6 @@ private:
         laid->start(pixels, 0);
         result.values = toArray<float>(overAllViews(shown.frame, views, laid->difference(pixels)));
         context_.report(result);
-    }
-
-    void scoreOwnFrame(Result &result) try {
-        frames_.visitShownFrame([&](const JobContext &one, Objective &objective) {
-            const AttackScores scores = score(one, objective, 0);
-            context_.report(CleanPass{scores.clean.prediction});
-            context_.report(NoisePass{scores.noise.prediction.withoutPictures()});
-            result.prediction = scores.attacked.prediction;
-        });
-    } catch (const BadInput &) { // NOLINT(bugprone-empty-catch): the patch stands without it.
     }
 
     const JobContext &context_;

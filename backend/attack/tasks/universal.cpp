@@ -109,20 +109,11 @@ private:
             .roundsUpFrom = shared_->roundsUpFrom(point_), .curve = frames_.state.curve, .cameras = frame_.cameras};
         if (isWhole) {
             compareWithNoise(context_.job.spec, result.curve.front(), context_.report);
-            showOnOwnFrame(result);
+            frames_.scoreShownFrame(
+                result, [this](const JobContext &one, Objective &objective) { return score(one, objective); });
         }
         result.values = toArray<float>(overAllViews(frame_, views_, shared_->difference(point_)));
         context_.report(result);
-    }
-
-    void showOnOwnFrame(Result &result) try {
-        frames_.visitShownFrame([&](const JobContext &one, Objective &objective) {
-            const AttackScores scores = score(one, objective);
-            context_.report(CleanPass{scores.clean.prediction});
-            context_.report(NoisePass{scores.noise.prediction.withoutPictures()});
-            result.prediction = scores.attacked.prediction;
-        });
-    } catch (const BadInput &) { // NOLINT(bugprone-empty-catch): the perturbation stands without it.
     }
 
     const JobContext &context_;

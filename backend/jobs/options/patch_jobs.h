@@ -20,8 +20,6 @@ struct PatchTexts {
     std::string smoothness;
     std::string printability;
     std::string texture; ///< A PNG to lay, in place of training one.
-
-    bool hasPlace() const { return !inImage.empty() || !onBoxes.empty() || !onPlane.empty(); }
 };
 
 /// On the job's own frame. No camera need see it.
