@@ -10,7 +10,8 @@ namespace blindspot {
 
 /// How RGB pixels in [0, 1] become the model's input. The steps apply in the order of the members.
 struct InputCard {
-    std::vector<int64_t> resize; ///< Height and width, the shorter side alone, or empty.
+    std::vector<int64_t> resize;            ///< Height and width, the shorter side alone, or empty.
+    std::string interpolation = "bilinear"; ///< Or "bicubic".
     bool antialias = false;
     std::vector<int64_t> crop;    ///< Top, left, height and width; height and width about the centre; or empty.
     std::string channels = "rgb"; ///< Or "bgr", or "grey".
@@ -25,6 +26,8 @@ struct InputCard {
     bool operator==(const InputCard &) const = default;
     bool isChannelsLast() const { return layout == "channels-last"; }
     int64_t channelCount() const { return channels == "grey" ? 1 : 3; }
+    /// Whether it leaves open that the model takes one channel.
+    bool mayBeGrey() const { return channels == "rgb" && mean.size() < 3 && deviation.size() < 3; }
 };
 
 /// One of the values that a model is called with.

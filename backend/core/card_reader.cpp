@@ -31,6 +31,7 @@ InputCard readInput(const json &object) {
         section.read("resize", input.resize.emplace_back(), sizes, isSide);
     else
         section.read("resize", input.resize, sizes, isExtent);
+    section.choose("interpolation", input.interpolation, {"bilinear", "bicubic"});
     section.read("antialias", input.antialias, "true or false");
     section.read("crop", input.crop, "[height, width] or [top, left, height, width] in whole pixels", isCrop);
     section.choose("channels", input.channels, {"rgb", "bgr", "grey"});

@@ -17,6 +17,7 @@ Json outputKey(const std::string &key) {
 
 Json jsonOf(const InputCard &input) {
     return {{"resize", input.resize.size() == 1 ? Json(input.resize[0]) : Json(input.resize)},
+            {"interpolation", input.interpolation},
             {"antialias", input.antialias},
             {"crop", input.crop},
             {"channels", input.channels},

@@ -82,18 +82,14 @@ Attempt bestAttempt(const Subject &subject, const Card &card) {
     return rig.graph || (!views.graph && rig.callsMade > views.callsMade) ? std::move(rig) : std::move(views);
 }
 
-bool mayBeGrey(const InputCard &input) {
-    return input.channels == "rgb" && input.mean.size() < 3 && input.deviation.size() < 3;
-}
-
 /// Makes the card's channels grey if only that will do.
 Attempt succeed(const Subject &subject, Card &card) {
-    if (mayBeGrey(card.input) && declaresGrey(*subject.model, card))
+    if (card.input.mayBeGrey() && declaresGrey(*subject.model, card))
         card.input.channels = "grey";
     Attempt best = bestAttempt(subject, card);
     if (best.graph)
         return best;
-    if (mayBeGrey(card.input) && !subject.model->parameters().front().sizes) {
+    if (card.input.mayBeGrey() && !subject.model->parameters().front().sizes) {
         Card grey = card;
         grey.input.channels = "grey";
         if (Attempt ofGrey = bestAttempt(subject, grey); ofGrey.graph) {

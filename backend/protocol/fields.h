@@ -88,6 +88,7 @@ template <class T> ByCamera(Array<T> &) -> ByCamera<T>;
 
 void fields(InputCard &input, auto &&field) {
     field("resize", input.resize);
+    field("interpolation", input.interpolation);
     field("antialias", input.antialias);
     field("crop", input.crop);
     field("channels", input.channels);

@@ -1,5 +1,6 @@
 """A card's steps in front of a model and behind it, against the same steps in PyTorch."""
 
+import itertools
 import json
 import math
 
@@ -15,12 +16,13 @@ class CardTest(OwnModelTest):
     def test_every_input_step(self):
         model = Net(lambda net, x: net.conv(x[0].permute(0, 3, 1, 2)))
         mean, std = torch.tensor([1.0, 2, 3]), torch.tensor([50.0, 60, 70])
-        for antialias in (False, True):
+        for mode, antialias in itertools.product(("bilinear", "bicubic"), (False, True)):
             steps = {"resize": [20, 25], "antialias": antialias, "crop": [3, 1, 15, 22], "channels": "bgr"}
             steps |= {"scale": 255, "mean": mean.tolist(), "std": std.tolist(), "pad_to": [16, 24]}
+            steps |= {"interpolation": mode}
 
-            def logits_of(x, antialias=antialias):
-                x = functional.interpolate(x, (20, 25), mode="bilinear", antialias=antialias)[..., 3:18, 1:23]
+            def logits_of(x, mode=mode, antialias=antialias):
+                x = functional.interpolate(x, (20, 25), mode=mode, antialias=antialias).clamp(0, 1)[..., 3:18, 1:23]
                 return model.conv(
                     functional.pad((x.flip(1) * 255 - mean[:, None, None]) / std[:, None, None], (0, 2, 0, 1))
                 )

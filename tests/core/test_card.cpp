@@ -43,7 +43,8 @@ private Q_SLOTS:
 
     static void whatIsWrittenReadsBack() {
         const Card card = cardFrom(R"({"name": "ü \u0022x\u0022", "cameras": ["a"],
-            "input": {"resize": 256, "antialias": true, "crop": [1, 2, 3, 4], "layout": "channels-last", "batch_axis": false},
+            "input": {"resize": 256, "interpolation": "bicubic", "antialias": true,
+                      "crop": [1, 2, 3, 4], "layout": "channels-last", "batch_axis": false},
             "arguments": ["lidar2img", "images", {"from": "points", "columns": 5}, {"constant": [[1, 2], [3, 4.5]]},
                           {"constant": true}, {"constant": 7, "shape": [2, 3], "dtype": "int64"}],
             "output": {"kind": "points", "logits": "aux.0", "boxes": 3, "class_axis": -1, "threshold": 0.3,

@@ -13,6 +13,7 @@ FULL = {
     "cameras": ["left", "right"],
     "input": {
         "resize": 256,
+        "interpolation": "bicubic",
         "antialias": True,
         "crop": [0, 4, 8, 8],
         "channels": "bgr",

@@ -32,6 +32,7 @@ struct Field {
 
 constexpr auto Fields = std::to_array<Field>({
     {"&Images", "input.resize", "Resize", Entry::Numbers, "height, width; or the shorter side"},
+    {"&Images", "input.interpolation", "Interpolation", Entry::Choice, "bilinear|bicubic"},
     {"&Images", "input.antialias", "Antialias", Entry::Choice, "false|true"},
     {"&Images", "input.crop", "Crop", Entry::Numbers, "height, width; or top, left, height, width"},
     {"&Images", "input.channels", "Channels", Entry::Choice, "rgb|bgr|grey"},

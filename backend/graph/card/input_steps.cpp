@@ -5,11 +5,13 @@
 #include "graph/tensor_array.h"
 #include "graph/unsupported.h"
 
+#include <ATen/ops/_upsample_bicubic2d_aa.h>
 #include <ATen/ops/_upsample_bilinear2d_aa.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/eye.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/upsample_bicubic2d.h>
 #include <ATen/ops/upsample_bilinear2d.h>
 
 namespace blindspot {
@@ -91,6 +93,16 @@ at::Tensor matricesOfFrames(const std::string &name, const InputCard &card, cons
     return frames.size() == 1 ? frames.front() : at::cat(frames);
 }
 
+at::Tensor resized(const at::Tensor &images, const Shape &size, const InputCard &card) {
+    if (card.interpolation == "bilinear")
+        return card.antialias ? at::_upsample_bilinear2d_aa(images, size, false)
+                              : at::upsample_bilinear2d(images, size, false);
+    // It overshoots at edges, where an 8-bit image is clipped.
+    return (card.antialias ? at::_upsample_bicubic2d_aa(images, size, false)
+                           : at::upsample_bicubic2d(images, size, false))
+        .clamp(0, 1);
+}
+
 /// For views of one size.
 at::Tensor afterSteps(const at::Tensor &pixels, const InputCard &card) {
     const InputGeometry geometry(card, {pixels.size(2), pixels.size(3)});
@@ -100,9 +112,8 @@ at::Tensor afterSteps(const at::Tensor &pixels, const InputCard &card) {
                                                    : constantOf<float>(shape, numbers);
     };
     at::Tensor images = pixels;
-    if (const Shape size{geometry.resized.height, geometry.resized.width}; geometry.resized != geometry.source)
-        images = card.antialias ? at::_upsample_bilinear2d_aa(images, size, false)
-                                : at::upsample_bilinear2d(images, size, false);
+    if (geometry.resized != geometry.source)
+        images = resized(images, {geometry.resized.height, geometry.resized.width}, card);
     if (geometry.cropped != geometry.resized)
         images = images.slice(2, geometry.top, geometry.top + geometry.cropped.height)
                      .slice(3, geometry.left, geometry.left + geometry.cropped.width);

@@ -86,6 +86,7 @@ NAMES = must_be("a list of names", lambda value: is_list(value, is_text))
 
 INPUT = section(
     resize=must_be("[height, width] or the shorter side", lambda value: is_size(value) or is_whole(value, 1)),
+    interpolation=one_of("bilinear", "bicubic"),
     antialias=FLAG,
     crop=must_be("[height, width] or [top, left, height, width]", is_crop),
     channels=one_of("rgb", "bgr", "grey"),
