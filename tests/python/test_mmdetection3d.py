@@ -1,13 +1,17 @@
 """The recipe's card and its call of a detector, on configs and a detector that are made up in mmdetection3d's way."""
 
 import unittest
+from functools import partial
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import nn
 
 from blindspot import BlindspotError
 from blindspot.mmdetection3d import card_of
 from blindspot.mmdetection3d.detector import Detector
+from blindspot.mmdetection3d.pipeline import require_same, run_steps
 from blindspot_export import validate_card
 
 LOAD, PAD = {"type": "LoadMultiViewImageFromFiles"}, {"type": "PadMultiViewImage", "size_divisor": 32}
@@ -18,6 +22,14 @@ HALVE = {"type": "RandomScaleImageMultiViewImage", "scales": [0.5]}
 def config(*pipeline, head=None, **model):
     model["pts_bbox_head"] = {"num_query": 9, **(head or {})}
     return {"model": model, "data": {"test": {"pipeline": [LOAD, *pipeline]}}, "class_names": ["car", "bus"]}
+
+
+def resize_and_crop(results, resample=Image.Resampling.BICUBIC, top=125):
+    """To 100x400, and padded to 128x416, which `img_shape` does not count."""
+    images = [Image.fromarray(one.astype(np.uint8)).resize((400, 225), resample) for one in results["img"]]
+    results["img"] = [np.pad(np.array(one)[125:], ((0, 28), (0, 16), (0, 0))) for one in images]
+    results["lidar2img"] = [np.array([[0.25, 0, 0, 0], [0, 0.25, -top, 0], [0, 0, 1, 0], [0, 0, 0, 1]])] * 6
+    return {**results, "img_shape": [(100, 400, 3)] * 6}
 
 
 class Head(nn.Module):
@@ -59,9 +71,21 @@ class RecipeTest(unittest.TestCase):
             with self.assertRaisesRegex(BlindspotError, steps[-1]["type"]):
                 card_of(config(*steps), "1.0", "")
 
+    def test_the_card_must_give_what_the_pipeline_does(self):
+        settings = {"H": 900, "W": 1600, "final_dim": (100, 400), "bot_pct_lim": (0.0, 0.0)}
+        crop = {"type": "ResizeCropFlipImage", "training": False, "data_aug_conf": settings}
+        steps = card_of(config(crop, PAD), "1.0", "")["input"]
+        require_same(steps, run_steps([resize_and_crop]))
+        for told, change in (("images", {"resample": Image.Resampling.BILINEAR}), ("matrices", {"top": 0})):
+            with self.assertRaisesRegex(BlindspotError, "gives other " + told):
+                require_same(steps, run_steps([partial(resize_and_crop, **change)]))
+
     def test_the_heads_last_layer_comes_back_with_its_gradient(self):
-        model, images = Detector(Temporal()), torch.zeros(1, 6, 3, 2, 7, requires_grad=True)
-        for has_history, total in ((0, 14 + 1 + 7), (1, 18 + 1 + 7)):
+        model, images = (
+            Detector(Temporal(), run_steps([resize_and_crop])),
+            torch.zeros(1, 6, 3, 2, 7, requires_grad=True),
+        )
+        for has_history, total in ((0, 14 + 1 + 400), (1, 18 + 1 + 400)):
             matrices = torch.eye(4).expand(1, 6, 4, 4)
             outputs = model(images, matrices, torch.ones(1, 18), torch.ones(1), torch.tensor([[has_history]]))
             self.assertEqual((outputs["logits"].item(), outputs["bev"].item()), (2 * total, has_history))

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ..errors import BlindspotError
 from .card import card_of
-from .detector import read_checkpoint, read_config
+from .detector import import_plugin, read_checkpoint, read_config, try_pipeline
+from .pipeline import require_same
 
 SOURCE = """from blindspot.mmdetection3d import load
 
@@ -26,7 +27,10 @@ def write(config: Path, checkpoint: Path, out: Path) -> None:
     for file in (out, out.with_suffix(".json")):
         if file.exists():
             raise BlindspotError(f"{str(file)!r} exists; remove it, or name another file.")
-    card = card_of(read_config(config), read_checkpoint(checkpoint)[1], config.stem)
+    settings = read_config(config)
+    card = card_of(settings, read_checkpoint(checkpoint)[1], config.stem)
+    import_plugin(settings, Path.cwd())
+    require_same(card["input"], try_pipeline(settings))
     paths = {"config": config.absolute(), "checkpoint": checkpoint.absolute(), "root": Path.cwd()}
     out.write_text(SOURCE.format(**{key: str(path) for key, path in paths.items()}), encoding="utf-8")
     out.with_suffix(".json").write_text(json.dumps(card, indent=2) + "\n")

@@ -38,6 +38,7 @@ def resizing_and_cropping(settings: Config) -> dict[str, Any]:
     bottom = int((1 - statistics.mean(settings["bot_pct_lim"])) * resized[0])
     return {
         "resize": resized,
+        "interpolation": "bicubic",
         "antialias": True,
         "crop": [bottom - height, max(resized[1] - width, 0) // 2, height, width],
     }

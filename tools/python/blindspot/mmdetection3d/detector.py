@@ -14,6 +14,8 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import BlindspotError
+from .card import steps_of
+from .pipeline import SHAPES, Results, run_steps
 
 
 class HeadHasAnswered(Exception):
@@ -21,9 +23,11 @@ class HeadHasAnswered(Exception):
 
 
 class Detector(nn.Module):
-    def __init__(self, detector: nn.Module) -> None:
+    def __init__(self, detector: nn.Module, trial: Results) -> None:
+        """`trial` is what its test pipeline gives, which says whether `img_shape` counts the padding."""
         super().__init__()
         self.detector: Any = detector
+        self.shapes = {key: trial[key] for key in SHAPES}
 
     def forward(
         self,
@@ -33,9 +37,7 @@ class Detector(nn.Module):
         bev: Tensor | None = None,
         has_history: Tensor | None = None,
     ) -> dict[str, Tensor]:
-        shapes = [(*images.shape[-2:], 3)] * images.shape[1]
-        metas: dict[str, Any] = {"lidar2img": list(lidar2img[0].double().cpu().numpy())}
-        metas.update(img_shape=shapes, pad_shape=shapes, ori_shape=shapes)
+        metas = {**self.shapes, "lidar2img": list(lidar2img[0].double().cpu().numpy())}
         remembers = has_history is not None and bool(has_history)
         if can_bus is not None:
             metas["can_bus"] = can_bus.flatten().double().cpu().numpy()
@@ -78,14 +80,25 @@ def read_checkpoint(path: str | os.PathLike[str]) -> tuple[dict[str, Tensor], st
     return weights, str(stored.get("meta", {}).get("mmdet3d_version", mmdet3d.__version__))
 
 
+def import_plugin(settings: Any, root: str | os.PathLike[str]) -> None:
+    sys.path.insert(0, str(Path(root).absolute()))
+    if settings.get("plugin"):
+        importlib.import_module(".".join(Path(settings.plugin_dir).parts))
+
+
+def try_pipeline(settings: Any) -> Results:
+    """Its plugin must have been imported."""
+    from mmdet3d.datasets.pipelines import Compose
+
+    return run_steps(Compose(list(steps_of(settings.data.test.pipeline))).transforms)
+
+
 def load(
     config: str | os.PathLike[str], checkpoint: str | os.PathLike[str], root: str | os.PathLike[str] = "."
 ) -> nn.Module:
     """`root` is the folder that the config's plugin is found from."""
-    sys.path.insert(0, str(Path(root).absolute()))
     settings = read_config(config)
-    if settings.get("plugin"):
-        importlib.import_module(".".join(Path(settings.plugin_dir).parts))
+    import_plugin(settings, root)
     from mmdet3d.models import build_model
 
     settings.model.update(pretrained=None, train_cfg=None)
@@ -93,4 +106,4 @@ def load(
     missing = detector.load_state_dict(read_checkpoint(checkpoint)[0], strict=False).missing_keys
     if missing:  # mmcv would only warn, and leave them random.
         raise BlindspotError(f"The checkpoint lacks {len(missing)} of the config's weights, such as {missing[0]}.")
-    return Detector(detector).eval()
+    return Detector(detector, try_pipeline(settings)).eval()
