@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace blindspot {
 
@@ -16,6 +17,10 @@ inline bool isLiveModel(const std::string &model) { return !liveFunctionOf(model
 
 /// The model's file, or the one that defines its function.
 std::filesystem::path modelFileOf(const std::string &model);
+
+/// The interpreter's arguments that call `entry` of blindspot.live.launch for a live model. The package is the one that
+/// came with the program, so the user's environment need not have it.
+std::vector<std::string> pythonArguments(const std::string &entry, const std::string &model);
 
 /// Why a live model that only a project has named is not run.
 std::string ungivenModelText(const std::string &model);

@@ -50,6 +50,15 @@ bool Selection::hasWholeView(const std::string &camera) const {
     return std::ranges::find(views, camera) != views.end();
 }
 
+std::vector<size_t> Selection::touchedViews(const Frame &frame) const {
+    std::vector<size_t> touched;
+    for (size_t view = 0; view < frame.cameras.size(); ++view) {
+        if (touches(frame.cameras[view]))
+            touched.push_back(view);
+    }
+    return touched;
+}
+
 bool Selection::touches(const std::string &camera) const {
     return hasWholeView(camera) || std::ranges::find(regions, camera, &Region::camera) != regions.end() ||
            std::ranges::find(masks, camera, &Mask::camera) != masks.end();

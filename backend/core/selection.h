@@ -39,6 +39,7 @@ struct Selection {
     bool empty() const { return views.empty() && regions.empty() && masks.empty(); }
     bool hasWholeView(const std::string &camera) const;
     bool touches(const std::string &camera) const;
+    std::vector<size_t> touchedViews(const Frame &frame) const;
 };
 
 /// [height, width]: 1 where a pixel of `camera` is selected, else 0, as beyond the edge of a smaller view.

@@ -97,6 +97,17 @@ class SlurmTest(MachineTest):
         self.assertEqual(self.exported(self.project), self.exported(self.folder / "alone.blindspot"))
         self.assertEqual(self.exported(self.project)[2][0]["attacks"][0]["name"], "APGD-CE")
 
+    def test_a_task_gives_its_shard_the_live_model_again(self):
+        model = shutil.copy(Path(__file__).parents[1] / "python/live_models.py", self.folder / "live.py")
+        words = "sweep", "--model", f"{model}:Failing", "--python", sys.executable, "--scene", self.drive()
+        script = self.script(*words, "--frames", "0:3", "--steps", 3, shards=1)
+        for failure, status in (("raise", 1), ("", 0)):
+            env = environment(SLURM_ARRAY_TASK_ID=0, LIVE_FAILURE=failure)
+            done = subprocess.run(["bash", script], env=env, capture_output=True, text=True)
+            self.assertEqual(done.returncode, status, done.stderr)
+        self.assertIn("Resuming run 1", done.stdout + done.stderr)
+        self.assertEqual([one["frame"] for one in self.exported(self.project)[1]], [0, 1, 2])
+
     def test_a_task_that_was_killed_while_it_made_its_shard_runs_again(self):
         script = self.script(*self.sweep_words(steps=1), "--frames", "0:3", shards=3)
         (shards := self.folder / "runs.blindspot.shards").mkdir()

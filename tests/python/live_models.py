@@ -29,6 +29,8 @@ class Block(nn.Module):
         super().__init__()
         self.first, self.norm = nn.Conv2d(width, width, 3, padding=1), nn.BatchNorm2d(width)
         self.second = nn.Conv2d(width, width, 3, padding=1)
+        for values in (self.norm.running_mean, self.norm.running_var, self.norm.weight.data, self.norm.bias.data):
+            values.uniform_(0.5, 1.5)
 
     def forward(self, maps):
         return (maps + self.second(self.norm(self.first(maps)).tanh())).tanh()
@@ -80,6 +82,38 @@ class Loose(Rig):
 class MixingBlock(Block):
     def forward(self, maps):
         return super().forward(maps - maps.mean(0, keepdim=True))
+
+
+class BranchingBlock(Block):
+    """On noise, each view takes the side that the batch takes."""
+
+    def forward(self, maps):
+        return super().forward(maps if maps.abs().max() < 9 else maps / 9)
+
+
+class ScalingBlock(Block):
+    """The same, in tensors alone."""
+
+    def forward(self, maps):
+        return super().forward(maps / (maps.abs().max() / 9).clamp_min(1))
+
+
+class TappingBlock(Block):
+    """Reads what goes into its batch norm, with a gradient or without."""
+
+    def forward(self, maps):
+        between = self.first(maps)
+        return self.second(self.norm(between)) + (between.detach() if self.is_detached else between)
+
+
+class Flipping(Rig):
+    def __init__(self, chance):
+        super().__init__()
+        self.chance = chance
+
+    def features(self, views):
+        views = (views * 4).round() / 4 + views - views.detach()  # So that sums are exact in any order.
+        return self.backbone(views.flip(-1) if np.random.rand() < self.chance else views)
 
 
 class MixedGradient(torch.autograd.Function):
@@ -172,6 +206,10 @@ def classifier():
     )
 
 
+def segmenter():
+    return nn.Sequential(nn.Conv2d(3, 8, 1), Block(), nn.Conv2d(8, 3, 1))
+
+
 def unexportable():
     print("A model may print.")
     return Unexportable()
@@ -181,6 +219,29 @@ def heavy():
     model = Rig(width=32)
     model.backbone = nn.Sequential(model.backbone[0], *(Block(32) for _ in range(20)))
     return model
+
+
+class Hoard(torch.autograd.Function):
+    """Keeps memory that autograd does not know of."""
+
+    @staticmethod
+    def forward(ctx, maps):
+        ctx.hoard = torch.ones(48 * 2**20, dtype=torch.uint8)
+        return maps.clone()
+
+    @staticmethod
+    def backward(ctx, gradient):
+        del ctx.hoard
+        return gradient
+
+
+class HoardingBlock(Block):
+    def forward(self, maps):
+        return super().forward(Hoard.apply(maps))
+
+
+def hoarding():
+    return nn.Sequential(nn.Conv2d(3, 8, 1), *(HoardingBlock() for _ in range(12)))
 
 
 def from_checkpoint():

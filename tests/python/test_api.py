@@ -4,7 +4,12 @@ import contextlib
 import copy
 import io
 import os
+import random
+import shutil
 import signal
+import unittest
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import torch
@@ -40,6 +45,7 @@ class Branching(nn.Module):
 
 
 class ApiTest(LiveTest):
+    @unittest.skipIf(torch.__version__.startswith("1.9."), "the exporter needs PyTorch 1.10")
     def test_a_module_is_exported_only_if_that_changes_nothing(self):
         scene = self.scene()
         for make, route, reason, images in (
@@ -86,6 +92,37 @@ class ApiTest(LiveTest):
         self.assertEqual(run.attacks[0]["worst"]["accuracy"], 4 / 7, "the first attack follows a gradient")
         run = blindspot.sweep(Brightness(), loader, eps=[1 / 255, 8 / 255], bpda=True, route="live", **QUIET)
         self.assertEqual([point["attacked"]["accuracy"] for point in run.curve], [6 / 7, 2 / 7])
+
+    def test_a_loaders_label_maps_are_scored(self):
+        model, images = seeded(models.segmenter).eval(), batch(3)
+        labels = torch.randint(3, (3, 12, 12), generator=torch.Generator().manual_seed(0))
+        labels[:, :4] = -100
+        run = blindspot.sweep(model, DataLoader(TensorDataset(images, labels), 2), steps=1, route="live", **QUIET)
+        is_right = model(images).argmax(1) == labels
+        self.assertAlmostEqual(run.clean_accuracy, is_right[labels >= 0].float().mean().item(), 6)
+
+    def test_a_module_stays_live_where_an_export_would_skip_frames_or_keep_one_draw(self):
+        class Tossing(nn.Sequential):
+            def forward(self, images):
+                return super().forward(images.flip(-1) if random.random() < 0.001 else images)
+
+        run = blindspot.sweep(models.classifier(), [batch(2), batch(2, side=9)], steps=1, **QUIET)
+        self.assertEqual((run.route, run.skipped_frames, len(run.frames)), ("live", [], 2))
+        self.assertIn("differ in size", run.route_reason)
+        self.assertIn("random", blindspot.gradient(Tossing(models.classifier()), batch(2), **QUIET).route_reason)
+
+    def test_the_window_opens_on_a_result_that_had_no_project_of_its_own(self):
+        run = blindspot.attack(None, steps=1, views=["CAM_FRONT"], **QUIET)
+        self.addCleanup(shutil.rmtree, run.project.parent)
+        with mock.patch.dict(os.environ, QT_QPA_PLATFORM="offscreen", XDG_CONFIG_HOME=str(self.folder)):
+            window, project = run.open_window(), run.project
+        self.addCleanup(window.wait)
+        self.addCleanup(window.kill)
+        del run
+        settings = partial(self.folder.glob, "*/*.conf")
+        self.wait_until(lambda: any("recent=" in own.read_text() for own in settings()), window)
+        self.assertIsNone(window.poll(), "it has put the project among its recent files, and still runs")
+        self.assertTrue(project.exists())
 
     def test_a_loss_may_be_a_function_of_the_outputs_and_the_targets(self):
         model, images, targets = seeded(models.classifier), batch(5), torch.rand(5, 4)

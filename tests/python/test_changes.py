@@ -4,6 +4,7 @@ import copy
 import random
 import types
 import unittest
+from unittest import mock
 
 import numpy as np
 import torch
@@ -12,22 +13,23 @@ from torch import nn
 from blindspot.live.comparing import random_like, relative_error
 from blindspot.live.planning import Kind
 from blindspot.live.runner import Inputs, Runner
-from blindspot.live.state import borrowed, seed_generators
+from blindspot.live.state import borrowed
 from tests.python import live_models as models
 
 CPU, ALL = torch.device("cpu"), tuple(range(6))
 
 
-def inputs_of(images, selected):
-    return Inputs([(["0"], images)], images, 6, selected)
+def inputs_of(images, selected, seed=0):
+    return Inputs([(["0"], images)], images, 6, selected, seed)
 
 
 def noise(seed=0):
     return torch.rand(1, 6, 3, 16, 16, generator=torch.Generator().manual_seed(seed))
 
 
-def eager(model, images):
-    seed_generators(0, CPU)
+def eager(model, images, seed=0):
+    torch.manual_seed(seed)
+    np.random.seed(seed)
     leaf = images.clone().requires_grad_()
     logits = model.eval()(leaf * 1)
     logits.backward(random_like([logits])[0])
@@ -35,8 +37,11 @@ def eager(model, images):
 
 
 class ChangesTest(unittest.TestCase):
-    def compare(self, model, selected=ALL, room=0, other=None):
-        """With no room, every change is made, and the proof has no untouched gradient to compare with."""
+    def compare(self, model, selected=ALL, room=0, other=None, seed=0, is_new_frame=False):
+        """With no room, every change is made, and the proof has no untouched gradient to compare with.
+
+        `other` pixels come last, with that seed.
+        """
         untouched, clean = copy.deepcopy(model), inputs_of(noise(), selected)
         with borrowed(model, CPU):
             runner = Runner(model, clean, False, 1e-4)
@@ -45,9 +50,13 @@ class ChangesTest(unittest.TestCase):
             attacked = noise()
             attacked[0, list(selected)] = noise(1)[0, list(selected)]
             for images in (noise(), attacked, *([] if other is None else [other])):
-                done = runner.forward(inputs_of(images, selected), True)
+                inputs = inputs_of(images, selected, seed if images is other else 0)
+                if images is other and is_new_frame:
+                    runner.turn_to(inputs)
+                    runner.prove(inputs)
+                done = runner.forward(inputs, True)
                 gradient = runner.backward(done, random_like(done.outputs))
-                logits, expected = eager(copy.deepcopy(untouched), images)
+                logits, expected = eager(copy.deepcopy(untouched), images, inputs.seed)
                 self.assertLess(relative_error(done.outputs[0], logits), 1e-5)
                 self.assertLess(relative_error(gradient[0, list(selected)], expected[0, list(selected)]), 1e-4)
         plan = runner.plan_in_use(clean)
@@ -88,6 +97,30 @@ class ChangesTest(unittest.TestCase):
                     self.assertFalse(changes[Kind.BY_VIEW] & {"backbone", "backbone.1"})
                     self.assertIn("backbone.0", changes[Kind.BY_VIEW])
 
+    def test_views_that_mix_only_on_other_pixels_are_never_taken_apart_there(self):
+        bright = noise()
+        bright[0, 2] *= 100
+        changes = self.compare(models.Rig(models.BranchingBlock), other=bright)[1]
+        self.assertIn("backbone.1.first", changes[Kind.BY_VIEW])
+        self.assertEqual(self.compare(models.Rig(models.ScalingBlock))[1][Kind.BY_VIEW], {"backbone"})
+        runner, changes = self.compare(models.Rig(models.ScalingBlock), other=bright, is_new_frame=True)
+        self.assertIn("backbone.0", changes[Kind.BY_VIEW])
+        self.assertIn("'backbone' is not run a view at a time", runner.remarks[0])
+
+    def test_a_cached_view_is_known_by_all_its_pixels(self):
+        rare = next(seed for seed in range(10**4) if np.random.RandomState(seed).rand() < 0.01)
+        runner, changes = self.compare(models.Flipping(0.01), (2,), other=noise(), seed=rare)
+        self.assertEqual((runner.is_randomised, changes[Kind.CACHED]), (False, {""}))
+
+    def test_batch_norms_are_folded_unless_their_input_is_read_too(self):
+        self.assertEqual(self.compare(models.Rig())[1][Kind.FOLDED], {f"backbone.{n}.norm" for n in (1, 2, 3)})
+        for is_detached in (False, True):
+            with self.subTest(is_detached), mock.patch.object(
+                models.TappingBlock, "is_detached", is_detached, create=True
+            ):
+                changes = self.compare(models.Rig(models.TappingBlock))[1]
+                self.assertEqual((changes[Kind.FOLDED], changes[Kind.BY_VIEW]), (set(), {"backbone"}))
+
     def test_a_gradient_that_takes_a_hidden_way_is_kept(self):
         for model, hidden in ((models.Leaking, "backbone.2"), (models.Peeking, "backbone.1")):
             with self.subTest(model.__name__):
@@ -114,6 +147,25 @@ class ChangesTest(unittest.TestCase):
 
         self.assertFalse(self.compare(Drawing())[0].is_randomised)
         self.assertTrue(self.compare(models.Rig(models.NoisyBlock))[0].is_randomised)
+        self.assertTrue(self.compare(models.Flipping(0.3), (2,))[0].is_randomised, "the first seeds fall alike")
+
+    def test_a_models_own_generators_follow_the_seed_and_are_put_back(self):
+        class Drawing(nn.Module):
+            def forward(self, images):
+                one, two, three, four = self.generators
+                return images.mean() * torch.tensor(
+                    [torch.rand((), generator=one), two.random(), three.rand(), four.random()]
+                )
+
+        def generators():
+            return torch.Generator(), np.random.default_rng(5), np.random.RandomState(5), random.Random(5)
+
+        model, untouched = Drawing(), Drawing()
+        model.generators, untouched.generators = generators(), generators()
+        runner = Runner(model, inputs_of(noise(), ALL), False, 1e-4)
+        first, other, again = (runner.forward(inputs_of(noise(), ALL, seed), False).outputs[0] for seed in (1, 2, 1))
+        self.assertTrue(runner.is_randomised and torch.equal(first, again) and (first != other).all())
+        self.assertTrue(torch.equal(model(noise()), untouched(noise())))
 
     def test_the_model_and_the_generators_are_left_as_they_were(self):
         class Adapting(models.Unexportable):

@@ -3,6 +3,8 @@
 import time
 from pathlib import Path
 
+import numpy as np
+
 from tests.machines.support import environment, is_alive
 from tests.python import live_models as models
 from tests.python.support import LiveTest, eager_gradient, pixels_of, seeded
@@ -31,6 +33,22 @@ class LiveModelTest(LiveTest):
         self.assertGreater(result["peak_bytes"], plan["overhead_bytes"], "Python's own memory is counted")
         self.assertGreater(result["recomputed_share"], 0)
         self.assert_close(gradient, eager_gradient(seeded(models.heavy), pixels_of(words[-1])[None]))
+
+    def test_a_step_that_passes_the_budget_gets_a_leaner_plan(self):
+        words = *self.live("hoarding"), "--scene", self.scene()
+        budget = self.succeed("plan", *words)["planned_peak_bytes"] + 256 * 2**20
+        result, gradient = self.gradient(*words, "--budget", budget, "--repeat", 3)
+        self.assertEqual([own["code"] for own in result["warnings"]], ["replanned"])
+        self.assertGreater(result["recomputed_share"], 0)
+        self.assert_close(gradient, eager_gradient(seeded(models.hoarding), pixels_of(words[-1])))
+
+    def test_two_are_attacked_together(self):
+        words = *self.live("classifier"), "--together-with", self.live("segmenter")[1], "--scene", self.scene()
+        _, delta = self.attack(*words, "--attack", "fgsm", "--eps", "1/255")
+        clean = pixels_of(self.scene())
+        gradient = sum(eager_gradient(seeded(make), clean) for make in (models.classifier, models.segmenter))
+        expected = np.clip(clean.numpy() + np.sign(gradient) / 255, 0, 1) - clean.numpy()
+        self.assertGreater(np.isclose(delta, expected, atol=1e-6).mean(), 0.999)
 
     def test_a_project_never_runs_it_and_knows_it_by_its_file_and_weights(self):
         checkpoint, ran = self.folder / "checkpoint", self.folder / "ran"

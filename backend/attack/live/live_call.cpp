@@ -76,9 +76,7 @@ public:
 
 private:
     at::Tensor zerosOf(const nlohmann::json &output) const {
-        const std::string type = output.at("type");
-        return at::zeros({}, images.options().dtype(type == "float32" ? at::kFloat
-                                                                      : (type == "float64" ? at::kDouble : at::kLong)))
+        return at::zeros({}, images.options().dtype(PythonLink::typeNamed(output.at("type"))))
             .expand(output.at("shape").get<Shape>());
     }
 
@@ -92,14 +90,9 @@ namespace {
 
 nlohmann::json fieldsOfJob(const Job &job, Precision precision) {
     const JobSpec &spec = job.spec;
-    std::vector<size_t> selected;
-    for (size_t view = 0; view < job.frame.cameras.size(); ++view) {
-        if (spec.selection.touches(job.frame.cameras[view]))
-            selected.push_back(view);
-    }
     return {{"frame", spec.frame},
             {"rows", std::ssize(job.frame.cameras) * spec.card.input.frames},
-            {"selected", selected},
+            {"selected", spec.selection.touchedViews(job.frame)},
             {"seed", 0},
             {"tf32", precision == Precision::Tf32},
             {"bridges", spec.isStraightThrough()}};
@@ -167,11 +160,10 @@ void LiveCall::guessImages(Card &card) {
         return;
     }
     const InputCard input = card.input;
-    const bool mayBeGrey = input.channels == "rgb" && input.mean.size() < 3 && input.deviation.size() < 3;
     std::string failure;
     for (int64_t mostCalls = -1; const auto &[hasBatchAxis, isGrey] : {std::pair(false, false), std::pair(true, false),
                                                                        std::pair(false, true), std::pair(true, true)}) {
-        if (input.hasBatchAxis.value_or(hasBatchAxis) != hasBatchAxis || (isGrey && !mayBeGrey))
+        if (input.hasBatchAxis.value_or(hasBatchAxis) != hasBatchAxis || (isGrey && !input.mayBeGrey()))
             continue;
         try {
             tryWith({hasBatchAxis, isGrey});

@@ -89,12 +89,13 @@ LiveModule::Message LiveModule::ask(const char *what, Message request, Phase pha
     const int64_t waitingBytes = device_.use().totalBytes;
     Message reply = awaitReply(phase, onModule);
     const nlohmann::json &fields = reply.fields;
-    if (process_) { // A wrapper, such as a shell script, may have started it as a process of its own.
+    if (process_) {
         process_->forgetOutput();
-        processId_ = fields.at("process");
+        processId_ = fields.value("process", processId_); // A wrapper may have started it as a process of its own.
     }
-    memory_.update({fields.at("bytes"), fields.at("peak_bytes").get<int64_t>() + waitingBytes,
-                    fields.at("foreign_bytes"), deviceName_.is_cpu() ? processId_ : 0});
+    const int64_t peakBytes = fields.at("peak_bytes").get<int64_t>() + waitingBytes;
+    peakBytes_ = std::max(peakBytes_, peakBytes);
+    memory_.update({fields.at("bytes"), peakBytes, fields.at("foreign_bytes"), deviceName_.is_cpu() ? processId_ : 0});
     const std::string subject = "The model " + inQuotes(model_) + ' ';
     if (fields.contains("refusal"))
         throw BadInput(subject + fields.at("refusal").get<std::string>() + '.');

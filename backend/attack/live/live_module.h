@@ -10,12 +10,13 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <utility>
 
 namespace blindspot {
 
 /// A torch.nn.Module in the user's own interpreter, which lasts from one job to the next. It takes these requests:
 ///
-///     begin       A job begins, and with it a new peak of memory.
+///     begin       A job begins. What the last one has freed goes back to the system.
 ///     describe    For a frame's arguments: the outputs' names and sizes. The first examines the model.
 ///     plan        What a step takes within some room, and with "proves", once the plan's changes have been proven.
 ///     forward     The outputs. With "takes_gradient", the graph is kept for a backward request that comes next.
@@ -45,6 +46,7 @@ public:
         bool hasBatchAxis = false;
         bool isGrey = false;
         std::optional<bool> hasIndependentRows;
+        int64_t unforeseenBytes = 0; ///< By how much a step has passed its forecast, once it has passed a budget.
     };
 
     /// Starts the interpreter, unless one listens at `file.py.socket`, as a script's own does. Throws BadInput.
@@ -55,6 +57,8 @@ public:
 
     const Identity &identity() const { return identity_; }
     int64_t bytes() const { return memory_.bytes(); }
+    /// The most that it and the worker have held together in the requests since the last call.
+    int64_t takePeakBytes() { return std::exchange(peakBytes_, 0); }
 
     /// Throws Raised, OverBudget, or ModelFailed if the interpreter has gone.
     Message ask(const char *what, Message request, Phase phase = Phase::Other,
@@ -77,6 +81,7 @@ private:
     PythonLink link_;
     LiveMemory memory_;
     Identity identity_;
+    int64_t peakBytes_ = 0;
     bool awaitsReply_ = false; ///< As after a job was cancelled in the middle of a pass.
     bool hasGone_ = false;
 };

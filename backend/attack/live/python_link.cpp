@@ -31,6 +31,8 @@ template <class Transfer> void transferAll(Transfer transfer, int file, const at
 
 } // namespace
 
+at::ScalarType PythonLink::typeNamed(const std::string &name) { return linkTypes().at(name); }
+
 PythonLink::PythonLink(Descriptor socket)
     : socket_(std::move(socket)), memory_(memfd_create("blindspot-tensors", MFD_CLOEXEC)) {
     char byte = 0;
@@ -76,7 +78,7 @@ PythonLink::Message PythonLink::receive(const std::function<void()> &whileWaitin
     Message message{nlohmann::json::parse(std::exchange(line_, {}))};
     off_t offset = 0;
     for (const nlohmann::json &own : message.fields.at("tensors")) {
-        message.tensors.push_back(at::empty(own.at("shape").get<Shape>(), linkTypes().at(own.at("type"))));
+        message.tensors.push_back(at::empty(own.at("shape").get<Shape>(), typeNamed(own.at("type"))));
         transferAll(pread, memory_.get(), message.tensors.back(), offset);
     }
     [[maybe_unused]] const int status = ftruncate(memory_.get(), 0);

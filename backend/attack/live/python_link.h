@@ -12,7 +12,7 @@ namespace blindspot {
 /// has no name and so cannot outlive the two processes. tools/python/blindspot/live/link.py is the other end.
 class PythonLink {
 public:
-    static constexpr int Protocol = 1;
+    static constexpr int Protocol = 2;
 
     struct Message {
         nlohmann::json fields = nlohmann::json::object();
@@ -21,6 +21,9 @@ public:
 
     /// The other end has gone.
     struct Closed : std::exception {};
+
+    /// By the name that a message gives it.
+    static at::ScalarType typeNamed(const std::string &name);
 
     explicit PythonLink(Descriptor socket);
 

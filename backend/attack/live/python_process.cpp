@@ -18,10 +18,6 @@
 namespace blindspot {
 namespace {
 
-/// The package that came with the program is taken, so the user's environment need not have it.
-constexpr const char *Launch = "import sys; sys.path[:] = [sys.argv.pop(1)] + [p for p in sys.path if p]; "
-                               "from blindspot.live.launch import main; main()";
-
 std::vector<char *> pointersTo(std::vector<std::string> &texts) {
     std::vector<char *> pointers(texts.size() + 1);
     std::ranges::transform(texts, pointers.begin(), [](std::string &text) { return text.data(); });
@@ -78,10 +74,10 @@ PythonProcess::PythonProcess(const std::string &python, const std::string &model
     lifeline_ = Descriptor(ends[1]);
     const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
     guard_ = spawnInGroup(0, {"/bin/sh", "-c", "read line; kill -9 0"}, {watched.get(), nothing.get(), nothing.get()});
-    const auto package = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../share/blindspot/python";
+    std::vector<std::string> words = pythonArguments("main", model);
+    words.insert(words.begin(), python);
     try {
-        python_ = spawnInGroup(guard_, {python, "-u", "-c", Launch, package, modelFileOf(model), liveFunctionOf(model)},
-                               {nothing.get(), output_.get(), output_.get(), connection.get()});
+        python_ = spawnInGroup(guard_, words, {nothing.get(), output_.get(), output_.get(), connection.get()});
     } catch (const BadInput &) {
         kill(guard_, SIGKILL);
         waitpid(guard_, nullptr, 0);

@@ -33,11 +33,8 @@ public:
           call_(module_, context_.job, *past_, context_.device.torchDevice(), options.precision),
           packing_(call_.outline()),
           // What is free no longer has what Python has taken.
-          budgetBytes_(context_.budgetBytes() + (spec_.budgetBytes ? 0 : LiveMemory::totalBytes())) {
-        for (size_t view = 0; view < frame_.cameras.size(); ++view) {
-            if (spec_.selection.touches(frame_.cameras[view]))
-                selected_.push_back(view);
-        }
+          budgetBytes_(context_.budgetBytes() + (spec_.budgetBytes ? 0 : LiveMemory::totalBytes())),
+          selected_(spec_.selection.touchedViews(frame_)) {
         if (std::optional<bool> &known = call_.findings().hasIndependentRows; !known)
             known = hasRowForEachView() && keepsViewsApart();
         reportFindings();
@@ -117,6 +114,7 @@ public:
 
     Tensors pullBack(const Tensors &inputs, uint64_t seed,
                      const std::function<Outputs(const Outputs &)> &lossGradients) override {
+        module_.takePeakBytes();
         const at::Tensor all = call_.pullBack(allViews(inputs), seed, [&](const at::Tensor &packed) {
             return packing_.pack(lossGradients(packing_.unpack(withKnownRows(packed))));
         });
@@ -126,6 +124,7 @@ public:
             if (!knownRows_.contains(view))
                 gradients.back().copy_(all.narrow(0, static_cast<int64_t>(view), 1));
         }
+        keepToBudget(module_.takePeakBytes() + LiveMemory::totalBytes() - module_.bytes());
         return gradients;
     }
 
@@ -266,9 +265,29 @@ private:
                                              ", which would hide it. The outputs are the model's own."});
     }
 
+    /// Python's allocations cannot be refused, and a model may keep what autograd does not know of.
+    void keepToBudget(int64_t peakBytes) {
+        constexpr int64_t MarginsPerStep = 16;
+        const int64_t forecast = fixed_.pixelBytes + fixed_.overheadBytes + plan_.at("resting_bytes").get<int64_t>() +
+                                 plan_.at("step_bytes").get<int64_t>();
+        int64_t &unforeseen = call_.findings().unforeseenBytes;
+        if (peakBytes <= budgetBytes_ || isLeanest_)
+            return;
+        const int64_t before = plan_.at("step_bytes");
+        unforeseen = std::max(unforeseen, peakBytes - forecast) + before / MarginsPerStep;
+        ask(/*proves=*/true);
+        isLeanest_ = plan_.at("step_bytes") >= before;
+        const std::string passed = "A step of the live model took " + formatBytes(peakBytes) + ", over the budget of " +
+                                   formatBytes(budgetBytes_);
+        context_.report(isLeanest_
+                            ? Warning{"budget-passed", passed + ", and no plan is leaner."}
+                            : Warning{"replanned", passed + ", so the job goes on with a plan that recomputes more."});
+    }
+
     void ask(bool proves) {
         const nlohmann::json before = std::move(plan_);
         plan_ = call_.plan(allViews(), {{"room_bytes", budgetBytes_ - fixed_.pixelBytes - fixed_.overheadBytes},
+                                        {"unforeseen_bytes", call_.findings().unforeseenBytes},
                                         {"takes_gradient", !options_.isWatched},
                                         {"proves", proves}});
         const std::string sentences = joined(plan_.at("sentences"), " ");
@@ -301,6 +320,7 @@ private:
     int64_t workingBytes_ = 0;
     nlohmann::json plan_;
     bool isProven_ = false;
+    bool isLeanest_ = false;
     std::map<size_t, at::Tensor> knownRows_; ///< Of the views that are skipped.
 };
 

@@ -8,10 +8,9 @@
 #include "jobs/options/inputs.h"
 #include "jobs/options/settings.h"
 
+#include <QProcess>
 #include <QStringList>
 
-#include <QCoreApplication>
-#include <QProcess>
 #include <set>
 
 namespace blindspot {
@@ -58,12 +57,11 @@ void requireSameImages(const Job &own, const Job &other) {
 
 /// Only its interpreter can tell, since the hash covers its weights.
 std::string sha256OfLiveModel(const std::string &model, const std::string &python) {
-    constexpr const char *Launch = "import sys; sys.path[:] = [sys.argv.pop(1)] + [p for p in sys.path if p]; "
-                                   "from blindspot.live.launch import print_digest; print_digest()";
+    QStringList arguments;
+    std::ranges::transform(pythonArguments("print_digest", model), std::back_inserter(arguments),
+                           &QString::fromStdString);
     QProcess process;
-    process.start(QString::fromStdString(python),
-                  {"-c", Launch, QCoreApplication::applicationDirPath() + "/../share/blindspot/python",
-                   QString::fromStdString(modelFileOf(model)), QString::fromStdString(liveFunctionOf(model))});
+    process.start(QString::fromStdString(python), arguments);
     if (!process.waitForFinished(-1) || process.exitStatus() != QProcess::NormalExit || process.exitCode() != 0) {
         const std::string said = process.readAllStandardError().trimmed().toStdString();
         throw BadInput("The other model " + inQuotes(model) + " cannot be built by " + inQuotes(python) + ":\n" +

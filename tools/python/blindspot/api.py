@@ -12,7 +12,7 @@ import numpy as np
 from torch import nn
 
 from .errors import BlindspotError, Interrupted
-from .exporting import MustStayLive, export_proven
+from .exporting import MustStayLive, export_proven, require_one_size
 from .hosting import Host
 from .live.launch import unwrapped
 from .losses import Loss, WithLoss, card_with_loss, takes_target
@@ -86,7 +86,10 @@ def into_project(command: str, model: Model, scene: Any, out: PathLike | None, o
 
 def again(words: list[str], project: PathLike, model: Model, scene: Any, options: dict[str, Any]) -> Result:
     path = Path(project).absolute()
-    answer = Command([*words, str(path)], files_of(path), **{**options, "route": "again"}).run(model, scene)
+    # The project has the file of a module that was exported, and the program takes that in place of the live one.
+    answer = Command([*words, str(path)], files_of(path), **{**options, "route": "live"}).run(model, scene)
+    answer.pop("route", None)
+    answer.pop("route_reason", None)
     if answer.get("runs"):
         answer["run"] = answer["runs"][-1]["run"]
     return checked(answer, Result(answer, path))
@@ -114,11 +117,11 @@ class Command:
         progress: bool = True,
         **options: Any,
     ) -> None:
-        if route not in (*ROUTES, "again"):
+        if route not in ROUTES:
             raise BlindspotError(f"route cannot be {route!r}; choose from {', '.join(ROUTES)}.")
         self._words, self._files, self._card, self._route, self._progress = words, files, card, route, progress
         self._loss = loss if callable(loss) else None
-        self._options = {"python": sys.executable if "host" not in options else None, **options}
+        self._options = {"python": sys.executable if not options.get("host") else None, **options}
         self._options["loss"] = None if callable(loss) else loss
 
     def run(self, model: Model, scene: Any) -> Answer:
@@ -136,7 +139,7 @@ class Command:
             return self._run(model)
 
         module, card = unwrapped(model), dict(self._card or {})
-        if self._route != "again":
+        if self._words[0] not in ("resume", "replay"):  # Those have their run's.
             self._options.setdefault("device", next(nn.Module.parameters(module), nn.Parameter()).device)
         if self._loss is not None:
             module = WithLoss(module, self._loss, written)
@@ -146,20 +149,9 @@ class Command:
 
     def _run_module(self, host: Host, card: dict[str, Any]) -> Answer:
         reason = "that was asked for"
-        if self._route in ("auto", "export"):
-            # The command is begun, and broken off once it has shown how the model is fed.
-            examining = partial(host.serve, last_request="plan")
-            begun = run_program(self._all_words(host.name, slurm=None, shards=None), serve=examining)
-            runner, inputs = host.server.runner, host.server.inputs
-            if runner is None or inputs is None or begun["was_interrupted"] or begun["outcome"] != "failed":
-                return begun
+        if self._route != "live":
             try:
-                file, proof = export_proven(runner, inputs, card, self._files)
-                self._say(f"The model is exported, since {proof}.")
-                answer = self._run(file)
-                if answer["outcome"] != "bad-input" or str(file) not in answer["error"]:
-                    return {**answer, "route": "export", "route_reason": proof}
-                reason = f"its export is refused ({answer['error']})"
+                return self._run_exported(host, card)
             except MustStayLive as why:
                 reason = str(why)
             if self._route == "export":
@@ -171,6 +163,23 @@ class Command:
                 "A live module of this process serves one worker; for more, give it as file.py:function."
             )
         return {**self._run(host.name, host), "route": "live", "route_reason": reason}
+
+    def _run_exported(self, host: Host, card: dict[str, Any]) -> Answer:
+        """Raises MustStayLive."""
+        if self._words[0] in ("sweep", "evaluate") and self._options["scene"] is not None:
+            require_one_size(card, Path(self._options["scene"]))
+        # The command is begun, and broken off once it has shown how the model is fed.
+        examining = partial(host.serve, last_request="plan")
+        begun = run_program(self._all_words(host.name, slurm=None, shards=None), serve=examining)
+        runner, inputs = host.server.runner, host.server.inputs
+        if runner is None or inputs is None or begun["was_interrupted"] or begun["outcome"] != "failed":
+            return begun
+        file, proof = export_proven(runner, inputs, card, self._files)
+        self._say(f"The model is exported, since {proof}.")
+        answer = self._run(file)
+        if answer["outcome"] == "bad-input" and str(file) in answer["error"]:
+            raise MustStayLive(f"its export is refused ({answer['error']})")
+        return {**answer, "route": "export", "route_reason": proof}
 
     def _all_words(self, model: PathLike | None, **changes: Any) -> list[str]:
         return [*self._words, *option_words({**self._options, "model": model, **changes})]

@@ -10,38 +10,27 @@ from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from .hosting import name_of
 from .live.memory import kibibytes
 from .live.runner import Inputs, Runner
 from .live.state import borrowed
-from .live.wrapping import replaced
 from .losses import WithLoss, takes_target
-
-READING_VALUES = ("__bool__", "__int__", "__float__", "__index__", "item", "tolist", "numpy", "__array__")
+from .scenes import may_differ_in_size
 
 
 class MustStayLive(Exception):
     """The message says why, as a clause."""
 
 
-def reads_values(runner: Runner, inputs: Inputs) -> bool:
-    found = []
-
-    def noting(method: Any) -> Any:
-        def call(*args: Any, **keywords: Any) -> Any:
-            found.append(method)
-            return method(*args, **keywords)
-
-        return call
-
-    with runner.fresh(0), torch.no_grad(), ExitStack() as undo:
-        for name in READING_VALUES:
-            undo.enter_context(replaced(Tensor, name, noting(getattr(Tensor, name))))
-        runner.model(*inputs.arguments(inputs.images))
-    return bool(found)
+def require_one_size(card: dict[str, Any], scene: Path) -> None:
+    """An export would skip the frames of another size than the one that it was made on."""
+    steps = card.get("input", {})
+    is_fixed = any(np.size(steps.get(key, ())) > 1 for key in ("resize", "crop", "pad_to"))
+    if not is_fixed and may_differ_in_size(scene):
+        raise MustStayLive("the scene's images may differ in size, and an export takes one")
 
 
 def require_exportable(runner: Runner, inputs: Inputs) -> None:
@@ -52,7 +41,7 @@ def require_exportable(runner: Runner, inputs: Inputs) -> None:
         raise MustStayLive("its modules cannot be examined")
     if any(call.has_own_backward for call in runner.probe.root.descendants()):
         raise MustStayLive("it has a custom backward() or a gradient hook, which an export would lose")
-    if runner.is_randomised:
+    if runner.draws or runner.is_randomised:
         raise MustStayLive("it draws random numbers, so its export cannot be proven")
     is_on_gpu = runner.device.type == "cuda"
     total = torch.cuda.get_device_properties(runner.device).total_memory if is_on_gpu else 0
@@ -80,11 +69,11 @@ def export_proven(runner: Runner, inputs: Inputs, card: dict[str, Any], folder: 
         try:
             with warnings.catch_warnings(), redirect_stderr(io.StringIO()), redirect_stdout(io.StringIO()):
                 warnings.simplefilter("ignore")
-                with runner.fresh(0):
+                with runner.fresh(0, bridges=False):
                     report = export(runner.model, inputs.arguments(inputs.images), draft, card)
         except Exception as error:
             raise MustStayLive(f"it does not export ({str(error).splitlines()[0].split('. ')[0]})") from None
-        if report.format == "torchscript" and reads_values(runner, inputs):
+        if report.format == "torchscript" and any(call.reads_values for call in runner.probe.root.descendants()):
             raise MustStayLive("it reads a tensor's values in Python, which a trace would keep from one frame")
         digest = hashlib.sha256(draft.read_bytes()).hexdigest()[:16]
         path = folder / f"{name_of(runner.model)}-{digest}.{'pt2' if report.format == 'pt2' else 'pt'}"

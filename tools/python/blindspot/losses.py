@@ -24,7 +24,8 @@ def takes_target(loss: Loss) -> bool:
 class WithLoss(nn.Module):
     def __init__(self, model: nn.Module, loss: Loss, scene: WrittenScene | None) -> None:
         super().__init__()
-        if takes_target(loss) and (scene is None or any(target is None for target in scene.targets)):
+        has_target = takes_target(loss)
+        if has_target and (scene is None or any(target is None for target in scene.targets)):
             raise BlindspotError("The loss takes a target, so the scene must be tensors or a DataLoader that have one.")
         self.model, self.loss, self.training = model, loss, False
         frame = 0
@@ -38,7 +39,7 @@ class WithLoss(nn.Module):
                 output = mapped(
                     lambda own: own[: scene.counts[frame]] if own.shape[:1] == (scene.counts[0],) else own, output
                 )
-            if scene is None or not takes_target(loss):
+            if scene is None or not has_target:
                 return loss(output)
             return loss(output, mapped(lambda own: own.to(device), scene.targets[frame]))
 

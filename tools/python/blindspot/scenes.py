@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import shutil
 import tempfile
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterator, Mapping
@@ -17,6 +19,7 @@ from torch import Tensor
 from .errors import BlindspotError
 from .live.nesting import mapped
 
+EXIF_ORIENTATION = 0x0112
 IMAGE_KEYS, TARGET_KEYS = ("images", "image", "img", "pixel_values"), ("labels", "label", "target", "targets")
 
 
@@ -99,6 +102,25 @@ def labels_of(target: Any, images: Tensor) -> Tensor | None:
             labels = target.long().reshape(shape)
             return labels.masked_fill(labels < 0, 255) if labels.dim() == 3 else labels  # As PyTorch's -100 does.
     return None
+
+
+def may_differ_in_size(scene: Path) -> bool:
+    """Whether its images may. Other pictures in its folder count too, which errs on the safe side."""
+    from PIL import Image
+
+    if not scene.is_dir():
+        return scene.suffix.lower() == ".json"
+    if any(scene.glob("v1.0-*/sample_data.json")):  # nuScenes, whose 200,000 images are of one size.
+        return False
+    sizes = set()
+    for folder, _, names in os.walk(scene, followlinks=True):
+        for name in names:
+            with suppress(OSError), Image.open(Path(folder, name)) as image:
+                is_turned = "exif" in image.info and image.getexif().get(EXIF_ORIENTATION, 1) > 4
+                sizes.add(image.size[::-1] if is_turned else image.size)
+            if len(sizes) > 1:
+                return True
+    return False
 
 
 def write_scene(scene: Any, folder: Path, keeps_targets: bool) -> WrittenScene:

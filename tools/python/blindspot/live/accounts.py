@@ -61,6 +61,8 @@ def sentences_on(runner: Runner, plan: Plan) -> list[str]:
     if plan.segments:
         cached = ", and unselected views are cached" if plan.cached_bytes else ""
         sentences.append(f"The views take turns in {quoted(names(Kind.BY_VIEW))}{cached}.")
+    if names(Kind.FOLDED):
+        sentences.append("Batch norms there are folded into their convolutions.")
     if names(Kind.CHECKPOINTED):
         sentences.append(f"Checkpointed: {quoted(names(Kind.CHECKPOINTED))}.")
     return [*(sentences or ["It runs untouched."]), *runner.remarks]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator, NoReturn, Sequence
+from typing import Any, Iterator, NoReturn, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from .comparing import GRADIENT_TOLERANCE, agree, pull_back, random_like, sample_of
+from .comparing import GRADIENT_TOLERANCE, agree, are_equal, pull_back, random_like, sample_of
+from .folding import folded
 from .memory import bypassing_heap, trim_heap
 from .nesting import Template, tensors_in
 from .planning import Change, Kind, Plan
@@ -27,19 +28,27 @@ class Deviation(BaseException):
 
 
 class Pending:
-    """Takes the place of a result that only the segment's next module reads, so that no batch of it is ever made."""
+    """Takes the place of a result that only the next module reads, which then computes both from `origin`."""
 
-    def __init__(self, call: Call, origin: Tensor) -> None:
-        self.call, self.origin, self.version = call, origin, origin._version
-        self.shape, self.dtype, self.device = call.output_shapes[0], origin.dtype, origin.device
+    def __init__(self, change: Change, shape: torch.Size, origin: Tensor) -> None:
+        self.change, self.origin, self.version = change, origin, origin._version
+        self.shape, self.dtype, self.device = shape, origin.dtype, origin.device
 
     def size(self, axis: int | None = None) -> Any:
         return self.shape if axis is None else self.shape[axis]
 
     def refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise Deviation(Change(Kind.LINKED, self.call.module))
+        raise Deviation(self.change)
 
     __getattr__ = __bool__ = __getitem__ = __add__ = __radd__ = __mul__ = __rmul__ = refuse
+
+
+def origin_of(change: Change, args: Any, keywords: Any) -> Tensor:
+    """Of the Pending that must be a call's only argument."""
+    given = args[0] if len(args) == 1 and not keywords else None
+    if type(given) is not Pending or given.change != change or given.origin._version != given.version:
+        raise Deviation(change)
+    return given.origin
 
 
 class Repeatable:
@@ -47,12 +56,13 @@ class Repeatable:
 
     def __init__(self, function: Forward, arguments: Any, state: State, change: Change, tolerance: float) -> None:
         self.change, self.tolerance = change, tolerance
+        self.arguments, self.state = Template(arguments), state
         self.output: Template | None = None
-        self._function, self._arguments, self._state = function, Template(arguments), state
+        self._function = function
 
     def __call__(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        self._state.restore()
-        args, keywords = self._arguments.filled(tensors)
+        self.state.restore()
+        args, keywords = self.arguments.filled(tensors)
         output = self._function(*args, **keywords)
         self.output = Template(output)
         return tensors_in(output)
@@ -87,20 +97,22 @@ class Block:
 
 
 class ViewCache:
-    """A segment's results for the rows that the selected views do not affect. A row that changes is dropped."""
+    """A segment's results for the rows that the selected views do not affect. A row whose input changes is dropped."""
 
     def __init__(self, rows: set[int]) -> None:
         self.rows = rows
-        self.entries: dict[int, tuple[list[float], list[Tensor]]] = {}
+        self.entries: dict[int, tuple[Any, list[Tensor]]] = {}  # The arguments and the results.
         self.skipped_gradient = 0.0  # What stands for that of those rows.
 
-    def result(self, row: int, parts: Sequence[Tensor], compute: Callable[[], list[Tensor]]) -> list[Tensor] | None:
+    def result(self, row: int, parts: Sequence[Tensor], call: Repeatable) -> list[Tensor] | None:
         if row not in self.rows:
             return None
-        key = [float(sum_) for part in parts for sum_ in (part.sum(dtype=torch.float64), part.float().norm())]
         if row not in self.entries:
-            self.entries[row] = key, compute()
-        if self.entries[row][0] == key:
+            self.entries[row] = call.arguments.filled(part.detach().clone() for part in parts), call(parts)
+            is_valid = not call.state.has_drawn()
+        else:
+            is_valid = are_equal(self.entries[row][0], call.arguments.filled(parts))
+        if is_valid:
             return self.entries[row][1]
         self.rows.remove(row)
         del self.entries[row]
@@ -125,7 +137,7 @@ class ByView:
         batch: list[Tensor] = []
         for row in range(self._rows):
             parts = [self._row(tensor, row) for tensor in tensors]
-            results = self._cache.result(row, parts, lambda: self.call(parts))  # noqa: B023
+            results = self._cache.result(row, parts, self.call)
             if results is None and any(needed) and not self._runs_again:
                 self._graphs[row] = self.call.recorded(parts, needed)
                 results = self._graphs[row][0]
@@ -210,6 +222,9 @@ class ChangedModel:
         self._segment_of = {call.module: segment for segment in plan.segments for call in segment}
         self._caches = {segment[0].module: ViewCache(set(range(rows * caches_rows))) for segment in plan.segments}
         self._unproven = {module for kind, module in plan.changes if kind is Kind.CHANNELS_LAST}
+        norms = [calls[module][0] for kind, module in plan.changes if kind is Kind.FOLDED]
+        self._convolution_of = {norm.module: norm.source.module for norm in norms if norm.source is not None}
+        self._norm_of = {convolution: norm for norm, convolution in self._convolution_of.items()}
         self._is_by_view = False
         self._device, self._tolerance = torch.device("cpu"), 0.0
 
@@ -232,23 +247,33 @@ class ChangedModel:
     def applied(self, device: torch.device, tolerance: float) -> Iterator[None]:
         """For a forward pass and its backward pass."""
         self._device, self._tolerance = device, tolerance
-        with visiting({module for _, module in self.plan.changes}, self._visit), bypassing_heap():
+        modules = {module for _, module in self.plan.changes} | self._norm_of.keys()
+        with visiting(modules, self._visit), bypassing_heap():
             yield
 
     def _visit(self, module: nn.Module, forward: Forward, args: Any, keywords: Any) -> Any:
         segment = self._segment_of.get(module)
+        if self._is_by_view and (module in self._norm_of or module in self._convolution_of):
+            return self._folded(module, args, keywords)
         if segment is None or self._is_by_view:
             return self._block(module, forward, args, keywords)
         place = [call.module for call in segment].index(module)
         if place > 0:
-            given = args[0] if len(args) == 1 and not keywords else None
-            is_expected = type(given) is Pending and given.call is segment[place - 1]
-            if given is None or not is_expected or given.origin._version != given.version:
-                raise Deviation(Change(Kind.LINKED, segment[place - 1].module))
-            args = (given.origin,)
+            args = (origin_of(Change(Kind.LINKED, segment[place - 1].module), args, keywords),)
         if not any(has_rows(tensor, self._rows) for tensor in tensors_in((args, keywords))):
             raise Deviation(Change(Kind.BY_VIEW, segment[0].module))
-        return Pending(segment[place], args[0]) if place + 1 < len(segment) else self._segment(segment, args, keywords)
+        if place + 1 < len(segment):
+            return Pending(Change(Kind.LINKED, module), segment[place].output_shapes[0], args[0])
+        return self._segment(segment, args, keywords)
+
+    def _folded(self, module: nn.Module, args: Any, keywords: Any) -> Any:
+        change = Change(Kind.FOLDED, self._norm_of.get(module, module))
+        if change.module.training or len(args) != 1:
+            raise Deviation(change)
+        if module in self._norm_of:
+            shape = self._calls[module][0].output_shapes[0]
+            return Pending(change, torch.Size((shape[0] // self._rows, *shape[1:])), args[0])
+        return folded(self._convolution_of[module], module, origin_of(change, args, keywords))
 
     def _segment(self, segment: list[Call], args: Any, keywords: Any) -> Any:
         def in_turn(*own_args: Any, **own_keywords: Any) -> Any:

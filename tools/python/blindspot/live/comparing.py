@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Sequence
+from typing import Any, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -27,6 +28,20 @@ def relative_error(actual: Tensor, expected: Tensor) -> float:
 
 def agree(actual: Sequence[Tensor], expected: Sequence[Tensor], tolerance: float) -> bool:
     return len(actual) == len(expected) and all(relative_error(*pair) <= tolerance for pair in zip(actual, expected))
+
+
+def are_equal(one: Any, other: Any) -> bool:
+    """Exactly, for arguments of any kind. Objects that cannot tell must be the very same."""
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, Tensor):
+        return one.dtype == other.dtype and torch.equal(one, other)
+    if isinstance(one, np.ndarray):
+        return bool(np.array_equal(one, other))
+    if isinstance(one, (dict, list, tuple)):
+        parts = (list(own.items()) if isinstance(own, dict) else own for own in (one, other))
+        return len(one) == len(other) and all(map(are_equal, *parts))
+    return one is other or (isinstance(one, (int, float, str, np.generic)) and bool(one == other))
 
 
 def sample_of(tensor: Tensor) -> Tensor:

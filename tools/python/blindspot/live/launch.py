@@ -13,8 +13,8 @@ import torch
 from torch import nn
 
 from .accounts import digest
+from .generators import global_generators, seed_generators
 from .server import Refusal, Server, traceback_of
-from .state import seed_generators
 
 
 def build(file: Path, function: str) -> nn.Module:
@@ -24,10 +24,10 @@ def build(file: Path, function: str) -> nn.Module:
     spec = importlib.util.spec_from_file_location(name, file)
     assert spec is not None and spec.loader is not None
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    seed_generators(0, torch.device("cpu"))  # So that weights which no checkpoint sets are the same next time.
-    exec(
-        compile(file.read_bytes(), str(file), "exec", dont_inherit=True), vars(module)
-    )  # Cached bytecode may be stale.
+    # So that weights which no checkpoint sets are the same next time.
+    seed_generators(global_generators(torch.device("cpu")), 0)
+    code = compile(file.read_bytes(), str(file), "exec", dont_inherit=True)  # Cached bytecode may be stale.
+    exec(code, vars(module))
     if not hasattr(module, function):
         raise Refusal(f"names no function of that file; define {function}(), which returns the torch.nn.Module")
     made = getattr(module, function)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import FrozenSet, Iterable, Iterator, NamedTuple
+from typing import Any, FrozenSet, Iterable, Iterator, NamedTuple
 
 from torch import nn
 
+from .folding import may_fold
 from .probe import Call, Storages
 
 MIB = 2**20
@@ -23,6 +24,7 @@ class Kind(Enum):
     LINKED = "handed to the next module a view at a time"
     RUN_AGAIN = "computed again for each view"  # This and the next are of a segment, and name its first module.
     CHANNELS_LAST = "given its channels last"
+    FOLDED = "folded into its convolution"
     CHECKPOINTED = "checkpointed"
     CACHED = "cached for unselected views"  # This is of all segments, and names the model.
 
@@ -57,6 +59,12 @@ def is_hooked(module: nn.Module) -> bool:
     return bool(module._forward_hooks or module._forward_pre_hooks or module._backward_hooks)
 
 
+def kernel_bytes(norm: Call) -> int:
+    assert norm.source is not None
+    weight: Any = norm.source.module.weight
+    return int(weight.numel() * weight.element_size())
+
+
 class Forecast:
     """Follows what autograd holds through a step."""
 
@@ -87,7 +95,8 @@ class Forecast:
             self._total -= self._held.popitem()[1]
 
     def _body(self, call: Call, share: float, repeats: int) -> None:
-        self._hold(call.saved, share)
+        is_folded = Change(Kind.FOLDED, call.module) in self._changes  # Then each view keeps a kernel, and no map.
+        self._hold({-id(call): kernel_bytes(call) * self._rows} if is_folded else call.saved, share)
         self.recomputed += repeats * sum(call.saved.values()) * (share if share == 1 else self._selected / self._rows)
         for child in call.children:
             self.follow(child, share, repeats)
@@ -133,11 +142,12 @@ class Planner:
         selected = selected if Change(Kind.CACHED, self.root.module) in changes else self.rows
         forecast = Forecast(changes, segments, self.rows, selected)
         forecast.follow(self.root)
-        cached = sum(segment[-1].output_bytes for segment in segments) * (self.rows - selected) // self.rows
+        cached = sum(sum(segment[0].inputs.values()) + segment[-1].output_bytes for segment in segments)
+        cached = cached * (self.rows - selected) // self.rows
         share = forecast.recomputed / max(self.saved[self.root], 1)
         return Plan(changes, segments, int(forecast.peak * ALLOCATOR_SLACK), cached, share, forecast.kept)
 
-    def choose(self, separable: set[nn.Module], selected: int, room: int, turns_channels: bool) -> Plan:
+    def choose(self, separable: set[nn.Module], selected: int, room: int, turns_channels: bool, caches: bool) -> Plan:
         """The fastest within `room`, and if there is none, the leanest."""
         by_view = {Change(Kind.BY_VIEW, module) for module in separable} - self.dropped
         fixed = (by_view | {Change(Kind.LINKED, module) for module in separable}) - self.dropped
@@ -146,7 +156,8 @@ class Planner:
         segments = self._segments(frozenset(fixed))
         if turns_channels:
             fixed |= {Change(Kind.CHANNELS_LAST, segment[0].module) for segment in segments if convolves(segment)}
-        if segments and selected < self.rows:
+        fixed |= {Change(Kind.FOLDED, norm.module) for segment in segments for norm in self._foldable(segment)}
+        if segments and caches and selected < self.rows:
             fixed.add(Change(Kind.CACHED, self.root.module))
         fixed -= self.dropped
         plans = [self.plan_of(fixed, selected)]
@@ -209,9 +220,22 @@ class Planner:
             ending_in[call] = [*(ending_in.pop(call.source) if follows else ()), call]
         return list(ending_in.values())
 
+    def _foldable(self, segment: list[Call]) -> Iterator[Call]:
+        """The batch norms whose convolution's kernel is smaller than the map that they would keep of a view."""
+        inner = {call for own in segment for call in own.descendants()}
+        for call in inner:
+            if call.source is None or call.source not in inner or not may_fold(call.source.module, call.module):
+                continue
+            if self._is_only_reader(call) and kernel_bytes(call) * self.rows < call.output_bytes:
+                yield call
+
     def _may_follow(self, call: Call, changes: Changes) -> bool:
+        is_linked = call.source is not None and Change(Kind.LINKED, call.source.module) in changes
+        return is_linked and self._is_only_reader(call)
+
+    def _is_only_reader(self, call: Call) -> bool:
         source = call.source
-        if source is None or source.readers != 1 or Change(Kind.LINKED, source.module) not in changes:
+        if source is None or source.readers != 1:
             return False
         is_plain = (own.is_simple and len(self.calls[own.module]) == 1 for own in (source, call))
         return (

@@ -19,7 +19,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from .nesting import mapped, named_tensors, tensors_in
 from .state import modules_of
 from .straight_through import Site
-from .wrapping import Forward, replaced, visiting
+from .wrapping import Forward, noting, visiting
 
 Storages = Dict[int, int]  # Bytes, by a number that no other storage of the pass has.
 
@@ -27,6 +27,11 @@ Storages = Dict[int, int]  # Bytes, by a number that no other storage of the pas
 MOVES = (
     *("View", "UnsafeView", "Reshape", "Permute", "Transpose", "Squeeze", "Unsqueeze", "Slice", "Select", "Clone"),
     *("Alias", "Flip", "Upsample", "Mean", "Amax", "Cat", "Stack", "Split", "Unbind"),
+)
+# How a tensor's values get into Python, and so into its branches.
+READING_VALUES = (
+    *("__bool__", "__int__", "__float__", "__index__", "__array__"),
+    *("item", "tolist", "numpy", "equal", "allclose", "is_nonzero"),
 )
 
 
@@ -47,6 +52,7 @@ class Call:
     # Gradients enter only by its arguments and leave only by its results, and it overwrites neither.
     is_closed: bool = True
     has_own_backward: bool = False  # A custom Function or a gradient hook.
+    reads_values: bool = False  # Its own code takes a tensor's values into Python.
     is_simple: bool = False  # It takes one tensor and nothing else, and returns one.
     source: Call | None = None  # The call whose result it takes.
     readers: int = 0  # Of its results.
@@ -98,13 +104,15 @@ class Probe:
 
     def run(self, arguments: list[Any]) -> None:
         """The images among the arguments have a gradient."""
-        register_hook: Any = Tensor.register_hook
 
-        def noting(tensor: Tensor, hook: Any) -> Any:
+        def note_hook(_: Tensor) -> None:
             self._current.has_own_backward = True
-            return register_hook(tensor, hook)
 
-        with visiting(self._names, self._visit), replaced(Tensor, "register_hook", noting), torch.enable_grad():
+        def note_reading(tensor: Tensor) -> None:
+            self._current.reads_values |= not self._storages([tensor]).keys() <= self._weights.keys()
+
+        hooks, readings = noting(["register_hook"], note_hook), noting(READING_VALUES, note_reading)
+        with visiting(self._names, self._visit), hooks, readings, torch.enable_grad():
             outputs = [tensor for _, tensor in named_tensors(self.root.module(*arguments))]
         self.endings = [ending_of(output.grad_fn, output.output_nr) for output in outputs]
         self._read_graph(self.root, outputs)

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from .changes import ChangedModel, Deviation
-from .comparing import GRADIENT_TOLERANCE, agree, pull_back, random_like
+from .comparing import GRADIENT_TOLERANCE, agree, are_equal, pull_back, random_like, sample_of
+from .generators import is_in_state, seed_generators, state_of
 from .memory import is_out_of_memory
 from .nesting import mapped, named_tensors, nested
 from .planning import Change, Kind, Plan, Planner
 from .probe import Probe
 from .separation import Separation
-from .state import State, keeping_weights, modules_of, seed_generators
+from .state import State, keeping_weights, modules_of
 from .straight_through import StraightThrough
 from .wrapping import visiting
+
+# A model that draws may still give the same outputs twice, as when it tosses a coin. But mmdetection3d's all draw
+# to no effect, so one whose passes take long is tried with fewer seeds.
+OTHER_SEEDS, FEW_OTHER_SEEDS, SLOW_MODEL_BYTES = 8, 2, 2**31
+
+Test = Callable[[ChangedModel], bool]
 
 
 @dataclass(frozen=True)
@@ -56,11 +64,12 @@ class Pass:
         self.inputs = inputs
         self._leaf = inputs.images.detach().requires_grad_(with_gradient)
         with ExitStack() as stack:
-            stack.enter_context(runner.fresh(inputs.seed))
+            has_drawn = stack.enter_context(runner.fresh(inputs.seed))
             if changed is not None:
                 stack.enter_context(changed.applied(runner.device, runner.tolerance))
             with torch.set_grad_enabled(with_gradient):
                 named = list(named_tensors(runner.model(*inputs.arguments(self._leaf))))
+            self.has_drawn = has_drawn()
             self.names = [name for name, _ in named]
             self._outputs = [output for _, output in named]
             self.outputs = [output.detach().clone() for output in self._outputs]  # One may be a buffer.
@@ -87,7 +96,10 @@ class Runner:
         self._separable: set[nn.Module] | None = None
         self._models: dict[tuple[int, ...], ChangedModel] = {}  # By selection.
         self._rooms: dict[tuple[int, ...], int] = {}
+        self._most_room = sys.maxsize  # Less once PyTorch has run out of memory.
         self._proven: set[tuple[int, ...]] = set()
+        self._proven_on_frame: set[tuple[int, ...]] = set()
+        self._frame_sample = sample_of(inputs.images)
         try:
             with keeping_weights(model, self._written_weights):
                 start = time.perf_counter()
@@ -97,27 +109,39 @@ class Runner:
             self._restore_weights()
         reseeded = replace(inputs, seed=inputs.seed + 1)
         self.probe, self.why_unexamined = self._probe(reseeded)
-        self.is_randomised = not agree(self.probe.outputs, first.outputs, tolerance) and not agree(
-            Pass(self, reseeded, None, False).outputs, first.outputs, tolerance
-        )
-        self.probe.outputs.clear()
         self.planner = Planner(self.probe.root, inputs.rows)
+        self.draws = first.has_drawn
+        self.is_randomised = self._varies(first, reseeded)
+        self.probe.outputs.clear()
         self.names, self.output_likes = first.names, [output.to("meta") for output in first.outputs]
+
+    def _varies(self, first: Pass, probed: Inputs) -> bool:
+        """Outputs of the probe's that differ count only if a plain pass confirms that."""
+        is_slow = self.device.type == "cpu" and self.planner.saved[self.probe.root] > SLOW_MODEL_BYTES
+        count = (FEW_OTHER_SEEDS if is_slow else OTHER_SEEDS) if self.draws else 1
+        start = int(agree(self.probe.outputs, first.outputs, self.tolerance))
+        others = (Pass(self, replace(probed, seed=probed.seed + more), None, False) for more in range(start, count))
+        return not all(agree(other.outputs, first.outputs, self.tolerance) for other in others)
 
     def _restore_weights(self) -> None:
         for weight, values in self._written_weights.items():
             weight.data.copy_(values)
 
     @contextmanager
-    def fresh(self, seed: int) -> Iterator[None]:
-        """Every pass begins with the state that the model was found in, and leaves it so."""
+    def fresh(self, seed: int, *, bridges: bool = True) -> Iterator[Callable[[], bool]]:
+        """Every pass begins with the state that the model was found in, and leaves it so.
+
+        Gives a test of whether it has drawn random numbers.
+        """
         with ExitStack() as stack:
             stack.callback(self._restore_weights)
-            stack.callback(State(self.model, self.device).restore)
-            if self.straight_through is not None:
+            found = State(self.model, self.device)
+            stack.callback(found.restore)
+            if bridges and self.straight_through is not None:
                 stack.enter_context(self.straight_through.applied())
-            seed_generators(seed, self.device)
-            yield
+            seed_generators(found.generators, seed)
+            seeded = [state_of(generator) for generator in found.generators]
+            yield lambda: not all(map(is_in_state, found.generators, seeded))
 
     def _probe(self, inputs: Inputs) -> tuple[Probe, str]:
         probe = Probe(self.model)
@@ -132,13 +156,21 @@ class Runner:
         Pass(self, inputs, None, True).close()  # If the fault is the model's, this shows where.
         return Probe(self.model), why
 
-    def forget_frame(self) -> None:
+    def forget_job(self) -> None:
+        self._most_room = sys.maxsize
+
+    def turn_to(self, inputs: Inputs) -> None:
+        """For a job's clean frame. What is known of it stays if it is the last job's."""
+        sample, self._frame_sample = self._frame_sample, sample_of(inputs.images)
+        if are_equal(sample, self._frame_sample):
+            return
+        self._proven_on_frame.clear()
         for changed in self._models.values():
             changed.forget_frame()
 
     def plan(self, inputs: Inputs, room: int) -> Plan:
         """A plan stays while it fits and the room has not grown much, so that the frames of a sweep round alike."""
-        known = self._models.get(inputs.selected)
+        known, room = self._models.get(inputs.selected), min(room, self._most_room)
         if known is None or known.plan.total_bytes > room or room > 1.25 * self._rooms[inputs.selected]:
             self._rooms[inputs.selected] = room
             self._choose(inputs)
@@ -151,13 +183,13 @@ class Runner:
         count, room = len(inputs.selected), self._rooms[inputs.selected]
         is_apart = self.planner.wants_views_apart(count, room)
         if is_apart and self._separable is None:
-            separation = Separation(self.planner.calls, inputs.rows, self.device, self.tolerance)
+            separation = Separation(self.planner, self.device, self.tolerance)
             with visiting(separation.candidates, separation.visit):
                 Pass(self, inputs.with_other_pixels(), None, False)
             self._separable = separation.separable()
         # oneDNN convolves with the channels last from PyTorch 1.12 on.
         turns = self.device.type == "cpu" and tuple(map(int, torch.__version__.split(".")[:2])) >= (1, 12)
-        plan = self.planner.choose((is_apart and self._separable) or set(), count, room, turns)
+        plan = self.planner.choose((is_apart and self._separable) or set(), count, room, turns, not self.is_randomised)
         known = self._models.get(inputs.selected)
         if known is None or known.plan.changes != plan.changes:
             self._models[inputs.selected] = self._changed(plan, inputs)
@@ -170,6 +202,8 @@ class Runner:
         self.planner.dropped.update(changes)
         names = {module: name for name, module in modules_of(self.model)}
         for kind, module in changes:
+            if kind is Kind.BY_VIEW:  # Modules within it may still be.
+                self._separable = None
             if kind in (Kind.BY_VIEW, Kind.CHECKPOINTED, Kind.CACHED):
                 subject = repr(names[module]) if names[module] else "The model"
                 self.remarks.append(f"{subject} is not {kind.value}, since it then differs.")
@@ -184,11 +218,25 @@ class Runner:
         """Drops the changes under which the model differs from the untouched one, and plans again without them.
 
         The outputs are compared on other pixels than the cache was filled on. So is the gradient, if the untouched
-        model's fits. If it does not, what the probe has read from the graph stands for it.
+        model's fits. If it does not, what the probe has read from the graph stands for it. On each later frame, the
+        outputs are compared on that frame's own pixels.
         """
-        if inputs.selected in self._proven or not self.plan_in_use(inputs).changes:
-            return
-        other = inputs.with_other_pixels()
+        while self.plan_in_use(inputs).changes:
+            is_proven = inputs.selected in self._proven
+            if is_proven and inputs.selected in self._proven_on_frame:
+                return
+            self._drop_until(self._test_on_frame(inputs) if is_proven else self._whole_test(inputs), inputs)
+            if not is_proven or inputs.selected in self._proven:  # Otherwise the plan has changed, and is unproven.
+                break
+        self._proven.add(inputs.selected)
+        self._proven_on_frame.add(inputs.selected)
+
+    def _test_on_frame(self, inputs: Inputs) -> Test:
+        expected = Pass(self, inputs, None, False).outputs
+        return lambda changed: agree(Pass(self, inputs, changed, False).outputs, expected, self.tolerance)
+
+    def _whole_test(self, inputs: Inputs) -> Test:
+        other = replace(inputs.with_other_pixels(), seed=inputs.seed + 1)
 
         def gradient_of(done: Pass) -> Tensor:
             return done.pull_back(random_like(done.outputs)).reshape(inputs.rows, -1)[list(inputs.selected)]
@@ -198,28 +246,33 @@ class Runner:
 
         def agrees(changed: ChangedModel) -> bool:
             is_cached = changed.plan.cached_bytes > 0
+            if is_cached:  # The caches learn which rows stay.
+                Pass(self, inputs, changed, False)
+            with closing(Pass(self, other, changed, True)) as done, changed.marking_skipped_gradients():
+                if not agree(done.outputs, untouched.outputs, self.tolerance):
+                    return False
+                if expected is not None:
+                    return agree([gradient_of(done)], [expected], GRADIENT_TOLERANCE)
+                return not is_cached or not gradient_of(done).isnan().any()
+
+        return agrees
+
+    def _drop_until(self, test: Test, inputs: Inputs) -> None:
+        def agrees(changed: ChangedModel) -> bool:
             try:
-                if is_cached:  # The caches learn which rows stay.
-                    Pass(self, inputs, changed, False)
-                with closing(Pass(self, other, changed, True)) as done, changed.marking_skipped_gradients():
-                    if not agree(done.outputs, untouched.outputs, self.tolerance):
-                        return False
-                    if expected is not None:
-                        return agree([gradient_of(done)], [expected], GRADIENT_TOLERANCE)
-                    return not is_cached or not gradient_of(done).isnan().any()
+                return test(changed)
             except Exception:
                 return False
 
         while self.plan_in_use(inputs).changes:
             try:
                 if agrees(self._models[inputs.selected]):
-                    break
+                    return
                 self._drop([self._first_to_differ(inputs, agrees)], inputs)
             except Deviation as deviation:
                 self._drop([deviation.change], inputs)
-        self._proven.add(inputs.selected)
 
-    def _first_to_differ(self, inputs: Inputs, agrees: Any) -> Change:
+    def _first_to_differ(self, inputs: Inputs, agrees: Test) -> Change:
         modules = [module for _, module in modules_of(self.model)]
         changes = sorted(
             self.plan_in_use(inputs).changes, key=lambda own: (list(Kind).index(own.kind), modules.index(own.module))
@@ -234,8 +287,11 @@ class Runner:
     def forward(self, inputs: Inputs, with_gradient: bool) -> Pass:
         while True:
             try:
-                changed = self._models.get(inputs.selected) if inputs.selected in self._proven else None
-                return Pass(self, inputs, changed, with_gradient)
+                # Without a gradient the untouched model fits too, as for the frames of a history.
+                is_proven = inputs.selected in self._proven and (
+                    with_gradient or inputs.selected in self._proven_on_frame
+                )
+                return Pass(self, inputs, self._models[inputs.selected] if is_proven else None, with_gradient)
             except (Exception, Deviation) as error:
                 remedy = self._remedy(error, inputs)
             remedy()
@@ -251,20 +307,20 @@ class Runner:
 
     def _remedy(self, error: BaseException, inputs: Inputs) -> Any:
         """Pixels may take a model down a branch that no proof has seen. Raises the error if no plan can help."""
-        if inputs.selected not in self._models:
+        if inputs.selected not in self._proven:
             raise error
         plan = self.plan_in_use(inputs)
         suspects = [error.change] if isinstance(error, Deviation) else []
         is_short = is_out_of_memory(error)
         if not suspects and not is_short:
-            suspects = [change for change in plan.changes if change.kind is Kind.LINKED]
+            suspects = [change for change in plan.changes if change.kind in (Kind.LINKED, Kind.FOLDED)]
         if not suspects and not is_short:
             raise error
         text = f"{type(error).__name__}: {error}"
 
         def remedy() -> None:
             if is_short:
-                self._rooms[inputs.selected] = plan.total_bytes * 3 // 4
+                self._rooms[inputs.selected] = self._most_room = plan.total_bytes * 3 // 4
             self._drop(suspects, inputs)
             if self.plan_in_use(inputs).changes == plan.changes:
                 raise MemoryError(text)

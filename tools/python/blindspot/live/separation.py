@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from .comparing import GRADIENT_TOLERANCE, agree, pull_back, random_like
 from .nesting import Template, tensors_in
+from .planning import Kind, Planner
 from .probe import Call
 from .state import State
 from .wrapping import Forward
@@ -19,14 +20,18 @@ def has_rows(tensor: Tensor, rows: int) -> bool:
 
 
 def takes_views(call: Call, rows: int) -> bool:
-    return call.is_closed and all(shape[:1] == (rows,) for shape in (*call.input_shapes, *call.output_shapes))
+    """A branch on values may go the same way for a view as for the batch now, and another way on the next pixels."""
+    has_views = all(shape[:1] == (rows,) for shape in (*call.input_shapes, *call.output_shapes))
+    return call.is_closed and has_views and not any(inner.reads_values for inner in call.descendants())
 
 
 class Separation:
     """Visits one pass without gradients. Each candidate also runs on single views, and must give the batch's rows."""
 
-    def __init__(self, calls: dict[nn.Module, list[Call]], rows: int, device: torch.device, tolerance: float) -> None:
+    def __init__(self, planner: Planner, device: torch.device, tolerance: float) -> None:
+        calls, rows = planner.calls, planner.rows
         self.candidates = {module for module, own in calls.items() if all(takes_views(call, rows) for call in own)}
+        self.candidates -= {module for kind, module in planner.dropped if kind is Kind.BY_VIEW}
         self._calls, self._rows, self._device, self._tolerance = calls, rows, device, tolerance
         self._passed: set[nn.Module] = set()
         self._failed: set[nn.Module] = set()

@@ -95,7 +95,7 @@ class Server:
         meter = self._meter
         memory = {"bytes": meter.now(), "peak_bytes": meter.peak(), "foreign_bytes": meter.foreign_bytes}
         meter.restart()
-        return {**reply[0], **memory, "calls_made": self._calls_made, "process": os.getpid()}, reply[1]
+        return {**reply[0], **memory, "calls_made": self._calls_made}, reply[1]
 
     def _end_pass(self) -> None:
         if self._pass is not None:
@@ -120,11 +120,14 @@ class Server:
             "source_sha256": hashlib.sha256(source).hexdigest(),
             "weight_bytes": self._weight_bytes,
             "versions": f"{torch.__version__} in Python {platform.python_version()}",
+            "process": os.getpid(),
             "threads": torch.get_num_threads(),
             "is_double": any(weight.dtype == torch.float64 for weight in nn.Module.parameters(self._model)),
         }, []
 
     def _begin(self, request: Message, _: list[Tensor]) -> Reply:
+        if self.runner is not None:
+            self.runner.forget_job()
         self._meter.trim()
         return {}, []
 
@@ -170,7 +173,7 @@ class Server:
             self.runner, self._signature = self._examine(inputs, request["bridges"]), signature
             self._described = sizes, self.runner.names, self.runner.output_likes
         runner, self.inputs = self.runner, inputs if self._is_guest else None
-        runner.forget_frame()
+        runner.turn_to(inputs)
         if sizes != self._described[0]:
             done = runner.forward(inputs, False)
             self._described = sizes, done.names, [output.to("meta") for output in done.outputs]
@@ -203,7 +206,7 @@ class Server:
         plain_bytes, step_bytes, proof_bytes = plan.step_bytes, 0, 0
         if request["takes_gradient"] and inputs.selected:
             room = request["room_bytes"] - fixed
-            plan = runner.plan(inputs, room)
+            plan = runner.plan(inputs, max(room - request["unforeseen_bytes"], 0))
             if request["proves"] and plan.total_bytes <= room:
                 runner.prove(inputs)
                 plan = runner.plan_in_use(inputs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import random
 import sys
 import sysconfig
@@ -15,21 +16,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .generators import KINDS, global_generators, is_in_state, set_state, state_of
+
 # How many plain objects deep an attribute is followed, as from a model to its tracker, its tracks and their filters.
 DEEPEST_OBJECT = 4
+UNCHANGING = (str, int, float, type(None))
 
 
 def modules_of(model: nn.Module) -> list[tuple[str, nn.Module]]:
     # Through the class, since a model may keep a list of its own under this name.
     return list(nn.Module.named_modules(model))
-
-
-def seed_generators(seed: int, device: torch.device) -> None:
-    torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.default_generators[device.index].manual_seed(seed)
-    np.random.seed(seed % 2**32)
-    random.seed(seed)
 
 
 @lru_cache(maxsize=None)
@@ -41,41 +37,69 @@ def may_hold_state(kind: type) -> bool:
     return kind is SimpleNamespace or not (is_foreign or issubclass(kind, type))
 
 
-def are_same(one: Any, other: Any) -> bool:
-    return len(one) == len(other) and all(a is b for a, b in zip(one, other))
+def contents_of(container: Any) -> list[Any]:
+    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+
+
+def refill(container: Any, contents: list[Any]) -> None:
+    container.clear()
+    if isinstance(container, dict):
+        container.update(zip(contents, contents[len(contents) // 2 :]))
+    else:
+        (container.update if isinstance(container, set) else container.extend)(contents)
+
+
+def restore_values(tensor: Tensor, memory: Tensor, saved: Tensor, had_gradient: bool) -> None:
+    if not had_gradient and tensor.grad_fn is not None:  # Something of the pixels was written into it.
+        tensor.detach_()
+    if tensor.data_ptr() != memory.data_ptr() or tensor.shape != memory.shape:
+        tensor.data = memory
+    if not torch.equal(memory, saved):  # An expanded buffer would refuse the copy.
+        memory.copy_(saved)
 
 
 class State:
-    """A module's attributes and buffers, what they hold, and the random generators, as they are now."""
+    """A module's attributes and buffers, what they hold, and the random generators, as they are now.
+
+    One is taken for every pass, so it makes few objects: thousands would set off Python's full collections.
+    """
 
     def __init__(self, module: nn.Module, device: torch.device) -> None:
+        self.generators = global_generators(device)
         self._undo: list[Callable[[], Any]] = []
-        self._seen: dict[int, Any] = {}
-        self._device = device
-        self._generators = torch.get_rng_state(), np.random.get_state(), random.getstate()
-        self._cuda_generator = torch.cuda.get_rng_state(device) if device.type == "cuda" else None
+        self._empty: list[Any] = []  # As most of a module's dozen dicts are.
+        self._containers: list[Any] = []
+        self._contents: list[list[Any]] = []
+        self._seen: dict[int, Any] = {id(generator): generator for generator in self.generators}
         self._note(module, 0)
+        self._draws = [state_of(generator) for generator in self.generators]
+
+    def has_drawn(self) -> bool:
+        return not all(map(is_in_state, self.generators, self._draws))
 
     def restore(self) -> None:
+        for container in filter(None, self._empty):
+            container.clear()
+        for container, contents in zip(self._containers, self._contents):
+            now = contents_of(container)
+            if len(now) != len(contents) or not all(map(operator.is_, now, contents)):
+                refill(container, contents)
         for undo in self._undo:
             undo()
-        torch.set_rng_state(self._generators[0])
-        np.random.set_state(self._generators[1])
-        random.setstate(self._generators[2])
-        if self._cuda_generator is not None:
-            torch.cuda.set_rng_state(self._cuda_generator, self._device)
+        for generator, state in zip(self.generators, self._draws):
+            set_state(generator, state)
 
     def _note(self, value: Any, depth: int) -> None:
-        if isinstance(value, (str, int, float, nn.Parameter, type(None))) or id(value) in self._seen:
+        if isinstance(value, UNCHANGING) or id(value) in self._seen:
             return
         self._seen[id(value)] = value
-        if isinstance(value, Tensor):
+        if isinstance(value, (dict, list, deque, set, tuple)):
+            self._note_container(value, depth)
+        elif isinstance(value, Tensor):
             self._note_values(value)
         elif isinstance(value, np.ndarray):
             if value.flags.writeable:
                 self._undo.append(partial(np.copyto, value, value.copy()))
-        elif isinstance(value, (dict, list, deque, set, tuple)):
-            self._note_container(value, depth)
         elif isinstance(value, torch.jit.ScriptModule):
             for name, buffer in value.named_buffers(recurse=False):
                 self._undo.append(partial(setattr, value, name, buffer))
@@ -84,39 +108,25 @@ class State:
                 self._note(child, depth)
         elif isinstance(value, nn.Module):
             self._note(vars(value), depth)
+        elif isinstance(value, KINDS):
+            self.generators += [] if isinstance(value, random.SystemRandom) else [value]
         elif depth < DEEPEST_OBJECT and may_hold_state(type(value)) and hasattr(value, "__dict__"):  # type: ignore[arg-type]
             self._note(vars(value), depth + 1)
 
     def _note_container(self, container: Any, depth: int) -> None:
-        is_dict = isinstance(container, dict)
-        keys, values = list(container) if is_dict else [], list(container.values() if is_dict else container)
-
-        def undo() -> None:
-            if is_dict and not (are_same(container, keys) and are_same(container.values(), values)):
-                container.clear()
-                container.update(zip(keys, values))
-            elif not is_dict and not are_same(container, values):
-                container.clear()
-                (container.update if isinstance(container, set) else container.extend)(values)
-
-        self._undo.append(undo)
-        for value in values:
+        if not container:
+            self._empty.append(container)
+            return
+        if not isinstance(container, tuple):
+            self._containers.append(container)
+            self._contents.append(contents_of(container))
+        for value in container.values() if isinstance(container, dict) else container:
             self._note(value, depth)
 
     def _note_values(self, tensor: Tensor) -> None:
-        if tensor.layout != torch.strided or tensor.is_meta or tensor.grad_fn is not None:
-            return
-        memory, saved, was_leaf = tensor.data, tensor.detach().clone(), not tensor.requires_grad
-
-        def undo() -> None:
-            if was_leaf and tensor.grad_fn is not None:  # Something of the pixels was written into it.
-                tensor.detach_()
-            if tensor.data_ptr() != memory.data_ptr() or tensor.shape != memory.shape:
-                tensor.data = memory
-            if not torch.equal(memory, saved):  # An expanded buffer would refuse the copy.
-                memory.copy_(saved)
-
-        self._undo.append(undo)
+        is_plain = tensor.layout == torch.strided and not tensor.is_meta and tensor.grad_fn is None
+        if is_plain and not isinstance(tensor, nn.Parameter):
+            self._undo.append(partial(restore_values, tensor, tensor.data, tensor.data.clone(), tensor.requires_grad))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Callable, Iterable, Iterator
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 Forward = Callable[..., Any]
 # Gets the module, its own forward(), and the call's arguments and keywords.
@@ -25,6 +25,23 @@ def replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
             setattr(owner, name, earlier)
         elif name in vars(owner):
             delattr(owner, name)
+
+
+@contextmanager
+def noting(methods: Iterable[str], note: Callable[[Tensor], Any]) -> Iterator[None]:
+    """Tells of each tensor on which one of these is called."""
+
+    def noted(method: Any) -> Any:
+        def call(tensor: Tensor, *args: Any, **keywords: Any) -> Any:
+            note(tensor)
+            return method(tensor, *args, **keywords)
+
+        return call
+
+    with ExitStack() as undo:
+        for name in methods:
+            undo.enter_context(replaced(Tensor, name, noted(getattr(Tensor, name))))
+        yield
 
 
 @contextmanager
