@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import gc
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Iterator
+from typing import ContextManager, Iterator
 
 import torch
+
+TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3  # Of mallopt().
+USUAL_THRESHOLDS = {TRIM_THRESHOLD: 64 * 2**20, MMAP_THRESHOLD: 32 * 2**20}
 
 
 def kibibytes(file: str, key: str) -> int:
@@ -25,14 +28,24 @@ def trim_heap() -> None:
 
 
 @contextmanager
-def bypassing_heap() -> Iterator[None]:
-    """Before PyTorch 2, a view's convolutions take large scratch buffers, whose holes in the heap are never reused."""
-    mmap_threshold, usual_bytes = -3, 32 * 2**20  # M_MMAP_THRESHOLD, and where the C library takes it by itself.
+def heap_threshold(which: int, size: int) -> Iterator[None]:
+    """Setting either stops the C library from raising both by itself, so both end where it would take them."""
+    mallopt = ctypes.CDLL(None).mallopt
     with ExitStack() as undo:
-        if torch.__version__.startswith("1."):
-            ctypes.CDLL(None).mallopt(mmap_threshold, 2**20)
-            undo.callback(ctypes.CDLL(None).mallopt, mmap_threshold, usual_bytes)
+        for own, usual in USUAL_THRESHOLDS.items():
+            mallopt(own, size if own == which else usual)
+            undo.callback(mallopt, own, usual)
         yield
+
+
+def bypassing_heap() -> ContextManager[None]:
+    """Before PyTorch 2, a view's convolutions take large scratch buffers, whose holes in the heap are never reused."""
+    return heap_threshold(MMAP_THRESHOLD, 2**20) if torch.__version__.startswith("1.") else nullcontext()
+
+
+def keeping_heap() -> ContextManager[None]:
+    """What one step frees then stays resident for the next, which saves faulting it in again."""
+    return heap_threshold(TRIM_THRESHOLD, 2**30)
 
 
 class Meter:

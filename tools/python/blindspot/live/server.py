@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from . import accounts
 from .comparing import OUTPUT_TOLERANCE, TF32_TOLERANCE
 from .link import PROTOCOL, Link, LinkClosed, type_name
-from .memory import Meter, is_out_of_memory
+from .memory import Meter, is_out_of_memory, keeping_heap
 from .nesting import tensors_in
 from .runner import Inputs, Pass, Runner
 from .state import borrowed, is_half
@@ -64,11 +64,11 @@ class Server:
         self._described: tuple[Any, list[str], list[Tensor]] = None, [], []
         self._resting_bytes = self._inference_bytes = self._calls_made = 0
         self._pass: Pass | None = None
-        self._stack = ExitStack()
+        self._stack, self._while_roomy = ExitStack(), ExitStack()
 
     def serve(self, connection: socket.socket, last_request: str = "") -> None:
         """Until the worker goes, or asks that. The model is then as it was found."""
-        with self._stack, suppress(LinkClosed):
+        with self._stack, self._while_roomy, suppress(LinkClosed):
             self._link = Link(connection)
             self._stack.callback(self._link.close)
             try:
@@ -204,12 +204,15 @@ class Server:
         fixed += 3 * sum(like.numel() * like.element_size() for like in runner.output_likes)
         plan = runner.planner.plan_of((), 0)
         plain_bytes, step_bytes, proof_bytes = plan.step_bytes, 0, 0
+        self._while_roomy.close()
         if request["takes_gradient"] and inputs.selected:
             room = request["room_bytes"] - fixed
             plan = runner.plan(inputs, max(room - request["unforeseen_bytes"], 0))
             if request["proves"] and plan.total_bytes <= room:
                 runner.prove(inputs)
                 plan = runner.plan_in_use(inputs)
+            if not plan.changes and 2 * plan.total_bytes + request["unforeseen_bytes"] < room:
+                self._while_roomy.enter_context(keeping_heap())
             step_bytes, proof_bytes = plan.step_bytes, runner.proof_bytes(inputs)
         inference_bytes = self._inference_bytes + (image_bytes if plan.changes else 0)  # A proof has other images too.
         return {
