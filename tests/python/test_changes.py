@@ -132,6 +132,16 @@ class ChangesTest(unittest.TestCase):
         self.assertNotIn("backbone", changes[Kind.BY_VIEW])
         self.assertIn("'backbone' is not run a view at a time", runner.remarks[0])
 
+    def test_the_search_for_modules_that_can_take_turns_ends_soon(self):
+        class Reading(models.Rig):
+            def features(self, views):
+                return self.backbone(views) * sum(block.kept.detach().mean() for block in self.backbone[1:])
+
+        model = Reading()
+        model.backbone = nn.Sequential(model.backbone[0], *(models.LeakingBlock() for _ in range(8)))
+        runner, changes = self.compare(model, (1,), room=2**30)
+        self.assertEqual((len(runner.remarks), changes[Kind.BY_VIEW]), (4, set()))
+
     def test_hooks_own_checkpoints_writes_in_place_and_other_orders(self):
         blocks = models.HookedBlock, models.ReentrantBlock, models.OverwritingBlock
         for place, model in enumerate((*map(models.Rig, blocks), models.Reordering())):

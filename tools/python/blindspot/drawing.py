@@ -38,6 +38,12 @@ def heatmaps(values: np.ndarray[Any, Any]) -> bytes:
     return side_by_side(list((np.clip(3 * shares - np.arange(3), 0, 1) * 255).astype(np.uint8)))
 
 
+def amplified(delta: np.ndarray[Any, Any]) -> bytes:
+    """Around grey, with the largest change at black or white."""
+    shares = delta[:MOST_VIEWS].transpose(0, 2, 3, 1) / (np.abs(delta).max() or 1)
+    return side_by_side(list(((shares + 1) * 127.5).astype(np.uint8)))
+
+
 def figure_rows(answer: Mapping[str, Any], owner: str = "") -> list[list[str]]:
     def is_figure(key: str) -> bool:
         return key.startswith(tuple(COLUMNS)) and isinstance(answer[key], (int, float))
@@ -55,10 +61,16 @@ def figure_rows(answer: Mapping[str, Any], owner: str = "") -> list[list[str]]:
     return rows
 
 
+def text_of(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return str(int(cell)) if cell.is_integer() else f"{cell:.4g}"
+
+
 def table(rows: Sequence[Sequence[Any]]) -> str:
     """The first row is the header. Columns without a value are left out."""
     kept = [place for place in range(len(rows[0])) if any(row[place] != "" for row in rows[1:])]
-    cells = [[html.escape(str(row[place])) for place in kept] for row in rows]
+    cells = [[html.escape(text_of(row[place])) for place in kept] for row in rows]
     lines = [
         "".join(f"<t{'d' if number else 'h'}>{cell}</t{'d' if number else 'h'}>" for cell in row)
         for number, row in enumerate(cells)

@@ -96,7 +96,7 @@ class Result:
         elif self.project is not None:
             with suppress(BlindspotError):  # A sweep keeps no pixels.
                 pictures.append(("The attacked views", drawing.side_by_side(list(self.images.values()))))
-                pictures.append(("The perturbation's size", drawing.heatmaps(self.delta)))
+                pictures.append(("The perturbation, amplified", drawing.amplified(self.delta)))
             with suppress(BlindspotError), tempfile.TemporaryDirectory() as name:  # A server's build draws no plots.
                 kind = "sweep" if "curve" in self._answer else "loss"
                 self.export(plot=f"{kind}:{name}/plot.png")

@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Callable, Iterator, Sequence
 
 import torch
@@ -26,6 +27,10 @@ from .wrapping import visiting
 # A model that draws may still give the same outputs twice, as when it tosses a coin. But mmdetection3d's all draw
 # to no effect, so one whose passes take long is tried with fewer seeds.
 OTHER_SEEDS, FEW_OTHER_SEEDS, SLOW_MODEL_BYTES = 8, 2, 2**31
+# Where these have once made a model differ, it is too sensitive to rounding for any of them.
+ROUNDING = (Kind.CHANNELS_LAST, Kind.FOLDED)
+# So it may be for a view at a time, and then trying each module within each that fails would take hours.
+MOST_FAILURES_BY_VIEW = 4
 
 Test = Callable[[ChangedModel], bool]
 
@@ -181,7 +186,8 @@ class Runner:
 
     def _choose(self, inputs: Inputs) -> None:
         count, room = len(inputs.selected), self._rooms[inputs.selected]
-        is_apart = self.planner.wants_views_apart(count, room)
+        failures = sum(kind is Kind.BY_VIEW for kind, _ in self.planner.dropped)
+        is_apart = failures < MOST_FAILURES_BY_VIEW and self.planner.wants_views_apart(count, room)
         if is_apart and self._separable is None:
             separation = Separation(self.planner, self.device, self.tolerance)
             with visiting(separation.candidates, separation.visit):
@@ -268,21 +274,21 @@ class Runner:
             try:
                 if agrees(self._models[inputs.selected]):
                     return
-                self._drop([self._first_to_differ(inputs, agrees)], inputs)
+                self._drop(self._first_to_differ(inputs, agrees), inputs)
             except Deviation as deviation:
                 self._drop([deviation.change], inputs)
 
-    def _first_to_differ(self, inputs: Inputs, agrees: Test) -> Change:
-        modules = [module for _, module in modules_of(self.model)]
-        changes = sorted(
-            self.plan_in_use(inputs).changes, key=lambda own: (list(Kind).index(own.kind), modules.index(own.module))
-        )
-        low, high = 0, len(changes)
+    def _first_to_differ(self, inputs: Inputs, agrees: Test) -> list[Change]:
+        planned, groups = self.plan_in_use(inputs).changes, []
+        for kind in Kind:
+            own = [Change(kind, module) for _, module in modules_of(self.model) if Change(kind, module) in planned]
+            groups += [own] if own and kind in ROUNDING else [[change] for change in own]
+        low, high = 0, len(groups)
         while high - low > 1:
             middle = (low + high) // 2
-            plan = self.planner.plan_of(changes[:middle], len(inputs.selected))
+            plan = self.planner.plan_of(chain(*groups[:middle]), len(inputs.selected))
             low, high = (middle, high) if agrees(self._changed(plan, inputs)) else (low, middle)
-        return changes[low]
+        return groups[low]
 
     def forward(self, inputs: Inputs, with_gradient: bool) -> Pass:
         while True:
