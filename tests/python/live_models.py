@@ -188,6 +188,16 @@ class OverwritingBlock(Block):
         return self.second(self.first(maps.mul_(2)).relu_()) + 0
 
 
+class CountingBlock(Block):
+    def __init__(self, width):
+        super().__init__(width)
+        self.register_buffer("count", torch.ones(()))
+
+    def forward(self, maps):
+        self.count.data += 1
+        return super().forward(maps * self.count)
+
+
 class NoisyBlock(Block):
     def forward(self, maps):
         return super().forward(maps + 0.1 * torch.randn_like(maps) + np.random.rand())

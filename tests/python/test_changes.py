@@ -142,12 +142,24 @@ class ChangesTest(unittest.TestCase):
         runner, changes = self.compare(model, (1,), room=2**30)
         self.assertEqual((len(runner.remarks), changes[Kind.BY_VIEW]), (4, set()))
 
+    def test_an_attribute_that_only_other_pixels_have_read_is_never_one_views(self):
+        class Reading(models.Leaking):
+            def features(self, views):
+                maps = self.backbone(views)
+                return maps * self.backbone[2].kept.detach().mean() if views.mean() > 0.9 else maps
+
+        self.assertEqual(self.compare(Reading())[1][Kind.BY_VIEW], {"backbone"})
+        self.assertNotIn("backbone", self.compare(Reading(), other=0.92 + noise() / 20)[1][Kind.BY_VIEW])
+
     def test_hooks_own_checkpoints_writes_in_place_and_other_orders(self):
         blocks = models.HookedBlock, models.ReentrantBlock, models.OverwritingBlock
         for place, model in enumerate((*map(models.Rig, blocks), models.Reordering())):
             for selected in (ALL, (5,)):
                 with self.subTest(place=place, selected=selected):
                     self.assertTrue(self.compare(model, selected)[1][Kind.BY_VIEW])
+
+    def test_a_buffer_that_a_view_has_written_lasts_until_its_backward_pass(self):
+        self.assertEqual(self.compare(models.Rig(models.CountingBlock), (5,), 2**30)[1][Kind.BY_VIEW], {"backbone"})
 
     def test_only_a_model_whose_outputs_vary_is_randomised(self):
         class Drawing(models.Rig):

@@ -293,7 +293,10 @@ class ChangedModel:
         if first in self._unproven:
             work.prove_layout(tensors, segment[0].differentiable_inputs)
             self._unproven.remove(first)
-        return delegate(work, segment[-1], tensors)
+        output = delegate(work, segment[-1], tensors)
+        # What it has left in attributes is of one view, and would pass for the batch's. Reading it must fail plainly.
+        state.restore_attributes()
+        return output
 
     def _block(self, module: nn.Module, forward: Forward, args: Any, keywords: Any) -> Any:
         change, tensors = Change(Kind.CHECKPOINTED, module), tensors_in((args, keywords))

@@ -311,20 +311,22 @@ class Runner:
             remedy()  # Once the error has let go of the pass's tensors.
             done = self.forward(done.inputs, True)
 
-    def _remedy(self, error: BaseException, inputs: Inputs) -> Any:
+    def _remedy(self, error: BaseException, inputs: Inputs) -> Callable[[], None]:
         """Pixels may take a model down a branch that no proof has seen. Raises the error if no plan can help."""
         if inputs.selected not in self._proven:
             raise error
-        plan = self.plan_in_use(inputs)
+        plan, is_short = self.plan_in_use(inputs), is_out_of_memory(error)
         suspects = [error.change] if isinstance(error, Deviation) else []
-        is_short = is_out_of_memory(error)
-        if not suspects and not is_short:
-            suspects = [change for change in plan.changes if change.kind in (Kind.LINKED, Kind.FOLDED)]
-        if not suspects and not is_short:
+        is_unexplained = not suspects and not is_short
+        for kinds in ((Kind.LINKED, Kind.FOLDED), (Kind.BY_VIEW,)) if is_unexplained else ():
+            suspects = suspects or [change for change in plan.changes if change.kind in kinds]
+        if is_unexplained and not suspects:
             raise error
         text = f"{type(error).__name__}: {error}"
 
         def remedy() -> None:
+            if is_unexplained:
+                Pass(self, inputs, None, False)  # If the fault is the model's, this raises it.
             if is_short:
                 self._rooms[inputs.selected] = self._most_room = plan.total_bytes * 3 // 4
             self._drop(suspects, inputs)

@@ -78,16 +78,20 @@ class State:
         return not all(map(is_in_state, self.generators, self._draws))
 
     def restore(self) -> None:
+        self.restore_attributes()
+        for undo in self._undo:
+            undo()
+        for generator, state in zip(self.generators, self._draws):
+            set_state(generator, state)
+
+    def restore_attributes(self) -> None:
+        """But not the values of their tensors, which a backward pass may still need."""
         for container in filter(None, self._empty):
             container.clear()
         for container, contents in zip(self._containers, self._contents):
             now = contents_of(container)
             if len(now) != len(contents) or not all(map(operator.is_, now, contents)):
                 refill(container, contents)
-        for undo in self._undo:
-            undo()
-        for generator, state in zip(self.generators, self._draws):
-            set_state(generator, state)
 
     def _note(self, value: Any, depth: int) -> None:
         if isinstance(value, UNCHANGING) or id(value) in self._seen:
