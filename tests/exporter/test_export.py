@@ -15,6 +15,7 @@ from torch import nn
 
 from blindspot_export import CheckError, ExportError, export
 from tests.exporter.support import FORMATS, ExporterTest, Function, card_in, load, reversing, scripted
+from tests.python.live_models import Merging
 
 SHAPE = (2, 3, 8, 12)
 
@@ -78,6 +79,14 @@ class Writing(ExporterTest):
                 self.assertEqual(card_in(self.path), card)
                 self.assertEqual(list(self.folder.iterdir()), [self.path])
                 torch.testing.assert_close(load(report)(other), copy.deepcopy(model).eval()(other))
+
+    def test_a_models_own_eval_is_called_and_undone(self):
+        model, images = Merging(), torch.rand(SHAPE)
+        before = model.weight.clone()
+        for format in FORMATS:
+            report = export(model, images, self.path, format=format)
+            torch.testing.assert_close(load(report)(images), copy.deepcopy(model).eval()(images))
+            self.assertTrue(model.training and model.temperature == 1 and torch.equal(model.weight, before))
 
     def test_the_format_follows_the_model_and_pytorch(self):
         self.assertEqual(export(network(), torch.rand(SHAPE), self.path).format, "pt2")

@@ -210,6 +210,22 @@ class Reordering(Rig):
         return self.backbone(torch.cat([views[:1] + views[5:], views[:5].flip(0)]))
 
 
+class Merging(nn.Conv2d):
+    """Its own train() changes what it computes, and writes to its weights."""
+
+    def __init__(self):
+        super().__init__(3, 4, 1)
+        self.temperature = 1
+
+    def train(self, mode=True):
+        self.temperature = 1 if mode else 0.2
+        self.weight.data += 0 if mode == self.training else -0.1 if mode else 0.1
+        return super().train(mode)
+
+    def forward(self, images):
+        return super().forward(images) / self.temperature
+
+
 def classifier():
     return nn.Sequential(
         nn.Conv2d(3, 8, 3), nn.ReLU(inplace=True), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(32, 4)

@@ -33,15 +33,23 @@ def borrowed(model: nn.Module) -> Iterator[None]:
             else:
                 for entries in (vars(module), module._buffers):
                     undo.callback(restore_entries, entries, dict(entries))
-            # Not eval(): a model may override it to do what cannot be undone.
-            if getattr(module, "training", False):
-                undo.callback(setattr, module, "training", True)
-                module.training = False
-        for parameter in parameters:
-            undo.callback(parameter.requires_grad_, parameter.requires_grad)
-            parameter.requires_grad_(False)
         for buffer in buffers:
             undo.callback(restore_values, buffer, buffer.detach().clone())
+        for parameter in parameters:
+            undo.callback(parameter.requires_grad_, parameter.requires_grad)
+        training = [module for module in modules if getattr(module, "training", False)]
+        for module in training:
+            undo.callback(setattr, module, "training", True)
+        if any(type(own).train is not nn.Module.train or type(own).eval is not nn.Module.eval for own in training):
+            for parameter in parameters:  # Its own eval() may write to them, as LoRA's does.
+                undo.callback(setattr, parameter, "data", parameter.data)
+                parameter.data = parameter.data.clone()
+            model.eval()
+        else:  # An exported program refuses eval().
+            for module in training:
+                module.training = False
+        for parameter in parameters:
+            parameter.requires_grad_(False)
         yield
 
 
