@@ -136,6 +136,68 @@ class ApiTest(LiveTest):
             self.assertGreater(frame["final_loss"], frame["clean_loss"])
         self.assertIn("changed_share", run.final_heads["model"])
 
+    def test_a_short_batch_is_given_to_the_model_and_the_loss_as_it_is(self):
+        class Layered(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.net = models.classifier()
+
+            def forward(self, images):
+                return torch.stack([self.net(images) * layer for layer in range(4)])
+
+        mixing = nn.Sequential(nn.BatchNorm2d(3, track_running_stats=False), models.classifier()).eval()
+        for model, loss, count in ((Layered(), lambda layers: layers[-1].square().sum(), 5), (mixing, None, 6)):
+            loader = DataLoader(TensorDataset(batch(count), torch.arange(count) % 4), 4)
+            run = blindspot.sweep(model, loader if loss is None else [own for own, _ in loader], loss=loss, **QUIET)
+            for frame, (images, labels) in zip(run.frames, loader):
+                expected = nn.functional.cross_entropy(model(images), labels) if loss is None else loss(model(images))
+                self.assertAlmostEqual(frame["clean_loss"] / expected.item(), 1, 5)
+                self.assertGreater(frame["final_loss"], frame["clean_loss"])
+        gradient = blindspot.gradient(mixing, loader, frame=1, **QUIET).gradient
+        expected = eager_gradient(mixing, images, partial(nn.functional.cross_entropy, target=labels))
+        self.assert_close(gradient[:2], expected)
+
+    def test_labels_are_taken_in_the_forms_that_people_give_them(self):
+        model, images, labels = seeded(models.classifier), batch(4), torch.arange(4)
+        expected = eager_gradient(model, images, partial(nn.functional.cross_entropy, target=labels))
+
+        def loss(logits, target=None):
+            return nn.functional.cross_entropy(logits, logits.argmax(1) if target is None else target)
+
+        for scene, more in (([images, labels], {}), ((images, [0, 1, 2, 3]), {}), ((images, labels), {"loss": loss})):
+            self.assert_close(blindspot.gradient(model, scene, route="live", **more, **QUIET).gradient, expected)
+        with self.assertWarnsRegex(UserWarning, "were left out"):
+            blindspot.gradient(model, {"image": images, "answer": labels}, route="live", **QUIET)
+
+    def test_a_run_is_known_by_its_losss_targets(self):
+        model, images, targets = models.classifier(), batch(2), torch.rand(2, 4)
+        blindspot.attack(model, (images, targets), loss=nn.MSELoss(), steps=2, out=self.project, **QUIET)
+        blindspot.replay(self.project, model, (images, targets), loss=nn.MSELoss(), **QUIET)
+        with self.assertRaisesRegex(blindspot.BlindspotError, "have changed"):
+            blindspot.replay(self.project, model, (images, targets + 1), loss=nn.MSELoss(), **QUIET)
+
+    def test_a_models_own_eval_is_called_and_undone(self):
+        model, images = models.Merging(), batch(2)
+        before = model.weight.clone()
+        for route in ("live", "auto"):
+            gradient = blindspot.gradient(model, images, route=route, **QUIET).gradient
+            self.assert_close(gradient, eager_gradient(copy.deepcopy(model), images))
+            self.assertTrue(model.training and model.temperature == 1 and torch.equal(model.weight, before))
+
+    def test_the_callers_other_graphs_and_modes_play_no_part(self):
+        model, other, images = models.classifier(), nn.Linear(4, 4), batch(2)
+        earlier = other(model(images)).exp()
+        earlier.sum().backward()
+        other.weight.grad = None
+
+        def loss(logits):
+            return (other(logits) * earlier).sum()
+
+        with torch.inference_mode():
+            gradient = blindspot.gradient(model, images, loss=loss, route="live", **QUIET).gradient
+        self.assertTrue(other.weight.grad is None and other.weight.requires_grad)
+        self.assert_close(gradient, eager_gradient(model, images, lambda own: (other(own) * earlier.detach()).sum()))
+
     def test_probabilities_give_the_gradient_of_their_logits(self):
         model, images = seeded(models.classifier), batch(12)
         result = blindspot.gradient(nn.Sequential(model, nn.Softmax(1)), images, route="live", **QUIET)
@@ -168,6 +230,7 @@ class ApiTest(LiveTest):
             (batch(2) * 2 - 1, {}, "Leave their normalisation out"),
             (batch(2).permute(0, 2, 3, 1), {}, r"are \[2, 12, 12, 3\]"),
             ([], {}, "has no images"),
+            ((batch(2), [1, -100]), {}, "has the class -100"),
             (batch(2), {"views": []}, "views is empty"),
             (batch(2), {"epsilon": 1}, "--epsilon"),
             (batch(2), {"card": {"cameras": ["a", "b", "c"]}}, "batches of 2 images, but the model's card names 3"),

@@ -1,9 +1,11 @@
 """A changed model against eager PyTorch, in this process. It needs no program, and runs from PyTorch 1.9 on."""
 
+import collections
 import copy
 import random
 import types
 import unittest
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -11,8 +13,10 @@ import torch
 from torch import nn
 
 from blindspot.live.comparing import random_like, relative_error
+from blindspot.live.inputs import Inputs
 from blindspot.live.planning import Kind
-from blindspot.live.runner import Inputs, Runner
+from blindspot.live.precision import allowing_tf32
+from blindspot.live.runner import Runner
 from blindspot.live.state import borrowed
 from tests.python import live_models as models
 
@@ -195,9 +199,16 @@ class ChangesTest(unittest.TestCase):
                 self.head.bias.data += 1
                 self.tracker.ages += 1
                 self.added = views
+                self.calls["features"] += 1
+                self.slots.seen, self.slots.unset = self.slots.seen + 1, 1
                 return super().features(views)
 
+        class Slots:
+            __slots__ = ("seen", "unset")
+
         model = Adapting()
+        model.calls, model.slots = collections.Counter(features=1), Slots()
+        model.slots.seen = 0
         model.tracker, model.head.weight.grad = types.SimpleNamespace(ages=np.zeros(2)), torch.ones(5, 8, 1, 1)
         model.mix.eval().requires_grad_(False)
         before, clean = copy.deepcopy(model), inputs_of(noise(), (1,))
@@ -211,12 +222,26 @@ class ChangesTest(unittest.TestCase):
             generators, (torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate())
         )
         self.assertEqual((model.memory, model.tracker.ages.tolist()), ({"frames": [], "last": None}, [0, 0]))
+        self.assertEqual((model.calls, model.slots.seen, hasattr(model.slots, "unset")), ({"features": 1}, 0, False))
         self.assertTrue(torch.equal(model.head.weight.grad, torch.ones(5, 8, 1, 1)))
         for own, earlier in zip(model.modules(), before.modules()):
             self.assertEqual((own.training, vars(own).keys()), (earlier.training, vars(earlier).keys()))
         for own, earlier in zip((*model.parameters(), *model.buffers()), (*before.parameters(), *before.buffers())):
             self.assertTrue(torch.equal(own, earlier) and own.requires_grad == earlier.requires_grad)
         self.assertNotIn("round", vars(torch.Tensor))
+
+    @unittest.skipUnless(hasattr(torch.backends.cudnn, "conv"), "this PyTorch has one set of flags")
+    def test_the_flags_for_tf32_are_put_back_whichever_the_user_has_set(self):
+        matmul = torch.backends.cuda.matmul
+        self.addCleanup(torch.set_float32_matmul_precision, "highest")
+        for choose, read, chosen in (
+            (partial(setattr, matmul, "fp32_precision"), lambda: matmul.fp32_precision, "tf32"),
+            (torch.set_float32_matmul_precision, torch.get_float32_matmul_precision, "medium"),
+        ):
+            choose(chosen)
+            with allowing_tf32(False):
+                self.assertFalse(matmul.allow_tf32 or torch.backends.cudnn.allow_tf32)
+            self.assertEqual((read(), torch.backends.cudnn.allow_tf32), (chosen, True))
 
     def test_rounding_is_bridged_only_where_it_hides_the_gradient(self):
         class Rounding(nn.Module):

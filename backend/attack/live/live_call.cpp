@@ -92,6 +92,7 @@ nlohmann::json fieldsOfJob(const Job &job, Precision precision) {
     const JobSpec &spec = job.spec;
     return {{"frame", spec.frame},
             {"rows", std::ssize(job.frame.cameras) * spec.card.input.frames},
+            {"fillers", job.frame.fillerViews},
             {"selected", spec.selection.touchedViews(job.frame)},
             {"seed", 0},
             {"tf32", precision == Precision::Tf32},
@@ -149,7 +150,8 @@ void LiveCall::describe(const Card &card, bool hasBatchAxis) {
 
 /// A module does not say whether it takes [views, …] or [1, views, …], nor whether it is grey.
 void LiveCall::guessImages(Card &card) {
-    const std::string key = cardText(card) + formatShape(job_.frame.pixels.shape());
+    const std::string key =
+        cardText(card) + formatShape(job_.frame.pixels.shape()) + std::to_string(job_.frame.fillerViews);
     const auto tryWith = [&](const LiveModule::Findings &guess) {
         card.input.channels = guess.isGrey ? "grey" : job_.spec.card.input.channels;
         describe(card, guess.hasBatchAxis);

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Dict, Optional, Union
 
 import numpy as np
+import torch
 from torch import nn
 
 from .errors import BlindspotError, Interrupted
-from .exporting import MustStayLive, export_proven, require_one_size
+from .exporting import MustStayLive, export_proven, require_frames_alike
 from .hosting import Host
 from .live.launch import unwrapped
-from .losses import Loss, WithLoss, card_with_loss, takes_target
+from .losses import Loss, WithLoss, card_with_loss, target_parameter
 from .program import Answer, option_words, run_program
 from .results import Result, Scratch
 from .scenes import write_scene
@@ -132,7 +133,7 @@ class Command:
             raise BlindspotError("A server reads the model and the scene from its own files; give their paths there.")
         if not isinstance(model, nn.Module) and (self._card is not None or self._loss is not None):
             raise BlindspotError("A card or a loss function goes with a module. A file has its card beside it.")
-        keeps_targets = self._loss is not None and takes_target(self._loss)
+        keeps_targets = self._loss is not None and target_parameter(self._loss) is not None
         written = None if is_path else write_scene(scene, self._files, keeps_targets)
         self._options["scene"] = scene if written is None else written.path
         if not isinstance(model, nn.Module):
@@ -144,7 +145,7 @@ class Command:
         if self._loss is not None:
             module = WithLoss(module, self._loss, written)
             card = card_with_loss(card, written is not None and written.has_labels)
-        with Host(module, card) as host:
+        with Host(module, card) as host, torch.inference_mode(False):
             return self._run_module(host, card)
 
     def _run_module(self, host: Host, card: dict[str, Any]) -> Answer:
@@ -166,14 +167,16 @@ class Command:
 
     def _run_exported(self, host: Host, card: dict[str, Any]) -> Answer:
         """Raises MustStayLive."""
-        if self._words[0] in ("sweep", "evaluate") and self._options["scene"] is not None:
-            require_one_size(card, Path(self._options["scene"]))
         # The command is begun, and broken off once it has shown how the model is fed.
         examining = partial(host.serve, last_request="plan")
         begun = run_program(self._all_words(host.name, slurm=None, shards=None), serve=examining)
         runner, inputs = host.server.runner, host.server.inputs
         if runner is None or inputs is None or begun["was_interrupted"] or begun["outcome"] != "failed":
             return begun
+        if self._words[0] in ("sweep", "evaluate") and self._options["scene"] is not None:
+            scene = Path(self._options["scene"])
+            kind = run_program(["scene", f"--scene={scene}", f"--model={host.name}"]).get("kind", "")
+            require_frames_alike(runner, inputs, card, scene, kind)
         file, proof = export_proven(runner, inputs, card, self._files)
         self._say(f"The model is exported, since {proof}.")
         answer = self._run(file)

@@ -14,29 +14,48 @@ import numpy as np
 import torch
 
 from .hosting import name_of
+from .live.comparing import agree
+from .live.inputs import Inputs
 from .live.memory import kibibytes
-from .live.runner import Inputs, Runner
+from .live.runner import Pass, Runner
 from .live.state import borrowed
-from .losses import WithLoss, takes_target
-from .scenes import may_differ_in_size
+from .losses import WithLoss
+from .scenes import has_short_batch, may_differ_in_size
+
+KINDS_IN_BATCHES = ("labelled-images", "segmentation", "coco")
 
 
 class MustStayLive(Exception):
     """The message says why, as a clause."""
 
 
-def require_one_size(card: dict[str, Any], scene: Path) -> None:
-    """An export would skip the frames of another size than the one that it was made on."""
+def require_frames_alike(runner: Runner, inputs: Inputs, card: dict[str, Any], scene: Path, kind: str) -> None:
+    """An export takes images of one size, and so a short batch with repeats. `kind` is the scene's."""
     steps = card.get("input", {})
-    is_fixed = any(np.size(steps.get(key, ())) > 1 for key in ("resize", "crop", "pad_to"))
+    is_fixed = kind == "nuscenes" or any(np.size(steps.get(key, ())) > 1 for key in ("resize", "crop", "pad_to"))
     if not is_fixed and may_differ_in_size(scene):
         raise MustStayLive("the scene's images may differ in size, and an export takes one")
+    if inputs.rows > 1 and (kind in KINDS_IN_BATCHES or has_short_batch(scene)) and minds_repeats(runner, inputs):
+        raise MustStayLive("an export would fill a short batch with repeats, which would change its outputs or loss")
+
+
+def minds_repeats(runner: Runner, inputs: Inputs) -> bool:
+    if isinstance(runner.model, WithLoss):
+        return True
+    with borrowed(runner.model, runner.device):
+        full = Pass(runner, inputs, None, False).outputs
+        try:
+            return not agree(Pass(runner, inputs.shortened(1, full), None, False).outputs, full, runner.tolerance)
+        except Exception:  # It needs a full batch, so it gets the repeats live too.
+            return False
 
 
 def require_exportable(runner: Runner, inputs: Inputs) -> None:
     """What the exporter's check, on its one other frame, could miss or could not afford."""
-    if isinstance(runner.model, WithLoss) and takes_target(runner.model.loss):
+    if isinstance(runner.model, WithLoss) and runner.model.has_targets:
         raise MustStayLive("its loss takes each frame's target")
+    if inputs.full_outputs:
+        raise MustStayLive("this frame is a short batch")
     if runner.why_unexamined:
         raise MustStayLive("its modules cannot be examined")
     if any(call.has_own_backward for call in runner.probe.root.descendants()):

@@ -36,7 +36,7 @@ def stand_in_source(model: nn.Module) -> str:
         for kind in kinds
         if kind.__module__.partition(".")[0] not in ("torch", "blindspot")
     ]
-    texts += [source_of(model.loss)] if isinstance(model, WithLoss) else []
+    texts += [source_of(model.loss), model.constants_sha256] if isinstance(model, WithLoss) else []
     texts.append(re.sub(" at 0x[0-9a-f]+", "", repr(model)))
     return "".join(f"# {line}\n" for text in texts for line in text.splitlines())
 

@@ -27,7 +27,6 @@ IMAGE_KEYS, TARGET_KEYS = ("images", "image", "img", "pixel_values"), ("labels",
 class WrittenScene:
     path: Path
     targets: list[Any] = field(default_factory=list)  # By frame, if they were asked for.
-    counts: list[int] = field(default_factory=list)  # Of each frame's images.
     has_labels: bool = False
 
 
@@ -35,13 +34,20 @@ def is_array(value: Any) -> bool:
     return isinstance(value, (Tensor, np.ndarray))
 
 
+def is_pair(scene: Any) -> bool:
+    """A loader's batch is a list, as two frames are. But those are alike in their type and their channels."""
+    if not isinstance(scene, (tuple, list)) or len(scene) != 2 or not is_array(scene[0]):
+        return False
+    kinds = [(own.dtype, own.ndim, own.shape[-3:-2]) for own in scene if is_array(own)]
+    return isinstance(scene, tuple) or kinds[:1] != kinds[1:]
+
+
 def batches_of(scene: Any) -> Iterator[tuple[Tensor, Any]]:
-    is_pair = isinstance(scene, tuple) and len(scene) == 2 and is_array(scene[0])
-    for batch in [scene] if is_array(scene) or is_pair or isinstance(scene, Mapping) else scene:
+    for batch in [scene] if is_array(scene) or is_pair(scene) or isinstance(scene, Mapping) else scene:
         images, target = batch, None
         if isinstance(batch, Mapping):
             images = next((batch[key] for key in IMAGE_KEYS if key in batch), None)
-            target = next((batch[key] for key in TARGET_KEYS if key in batch), batch)
+            target = next((batch[key] for key in TARGET_KEYS if key in batch), batch if len(batch) > 1 else None)
         elif isinstance(batch, (list, tuple)) and batch:
             images, target = batch[0], batch[1] if len(batch) > 1 else None
         if not is_array(images):
@@ -49,7 +55,9 @@ def batches_of(scene: Any) -> Iterator[tuple[Tensor, Any]]:
                 f"A batch of the scene is a {type(batch).__name__} without images; give a tensor, a pair (images, "
                 f"target), or a dict with one of the keys {', '.join(IMAGE_KEYS)}."
             )
-        yield as_tensor(images), as_tensor(target) if is_array(target) or isinstance(target, int) else target
+        parts = target if isinstance(target, (list, tuple)) and target else [target]
+        is_numbers = is_array(target) or all(isinstance(part, (int, np.integer)) for part in parts)
+        yield as_tensor(images), as_tensor(target) if is_numbers else target
 
 
 def as_tensor(values: Any) -> Tensor:
@@ -100,8 +108,14 @@ def labels_of(target: Any, images: Tensor) -> Tensor | None:
     for shape in ((len(images),), (len(images), *images.shape[-2:])):
         if [size for size in target.shape if size != 1] == [size for size in shape if size != 1]:
             labels = target.long().reshape(shape)
+            if labels.dim() == 1 and labels.min() < 0:
+                raise BlindspotError(f"An image has the class {int(labels.min())}; leave out those that have none.")
             return labels.masked_fill(labels < 0, 255) if labels.dim() == 3 else labels  # As PyTorch's -100 does.
     return None
+
+
+def has_short_batch(scene: Path) -> bool:
+    return len({len(list(batch.glob("*.png"))) for batch in scene.glob("batch-*")}) > 1
 
 
 def may_differ_in_size(scene: Path) -> bool:
@@ -110,8 +124,6 @@ def may_differ_in_size(scene: Path) -> bool:
 
     if not scene.is_dir():
         return scene.suffix.lower() == ".json"
-    if any(scene.glob("v1.0-*/sample_data.json")):  # nuScenes, whose 200,000 images are of one size.
-        return False
     sizes = set()
     for folder, _, names in os.walk(scene, followlinks=True):
         for name in names:
@@ -144,10 +156,9 @@ def write_scene(scene: Any, folder: Path, keeps_targets: bool) -> WrittenScene:
                 np.save(frame / "labels.npy", labels.float().numpy())
                 content.update(labels.numpy().tobytes())
             written.has_labels |= labels is not None
-            has_other_target |= labels is None and isinstance(target, Tensor)
-            written.counts.append(len(images))
+            has_other_target |= labels is None and target is not None
             written.targets += [target] if keeps_targets else []
-        if not written.counts:
+        if not draft.exists():
             raise BlindspotError("The scene has no images.")
         (draft / "blindspot-batches").touch()
         written.path = folder / f"scene-{content.hexdigest()[:16]}"
@@ -156,5 +167,9 @@ def write_scene(scene: Any, folder: Path, keeps_targets: bool) -> WrittenScene:
     if is_rounded:
         warnings.warn("The scene's images lie between the 256 levels of a camera's, and were rounded.", stacklevel=4)
     if has_other_target and not keeps_targets:
-        warnings.warn("The scene's targets are no whole class or map for each image, and were left out.", stacklevel=4)
+        warnings.warn(
+            "The scene's targets are no whole class or map for each image, so they were left out, and the loss is "
+            f"against the model's own prediction. A dict's labels go under one of {', '.join(TARGET_KEYS)}.",
+            stacklevel=4,
+        )
     return written

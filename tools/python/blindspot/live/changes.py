@@ -9,7 +9,8 @@ from typing import Any, Iterator, NoReturn, Sequence
 import torch
 from torch import Tensor, nn
 
-from .comparing import GRADIENT_TOLERANCE, agree, are_equal, pull_back, random_like, sample_of
+from .backward import pull_back
+from .comparing import GRADIENT_TOLERANCE, agree, are_equal, random_like, sample_of
 from .folding import folded
 from .memory import bypassing_heap, trim_heap
 from .nesting import Template, tensors_in

@@ -49,13 +49,6 @@ def sample_of(tensor: Tensor) -> Tensor:
     return tensor.detach().take(torch.arange(0, tensor.numel(), tensor.numel() // 4096 | 1, device=tensor.device))
 
 
-def pull_back(outputs: Sequence[Tensor], gradients: Sequence[Tensor | None], leaves: Sequence[Tensor]) -> list[Tensor]:
-    pairs = [(output, given) for output, given in zip(outputs, gradients) if given is not None and output.requires_grad]
-    if pairs:  # Not autograd.grad(), which a model's own re-entrant checkpoints refuse.
-        torch.autograd.backward([output for output, _ in pairs], [given for _, given in pairs])
-    return [torch.zeros_like(leaf) if leaf.grad is None else leaf.grad for leaf in leaves]
-
-
 def random_like(tensors: Sequence[Tensor]) -> list[Tensor]:
     """Always the same, and as gradients they make every output count."""
     generator = torch.Generator().manual_seed(0)

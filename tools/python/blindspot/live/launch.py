@@ -7,6 +7,7 @@ import importlib.util
 import os
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -15,6 +16,7 @@ from torch import nn
 from .accounts import digest
 from .generators import global_generators, seed_generators
 from .server import Refusal, Server, traceback_of
+from .state import modules_of
 
 
 def build(file: Path, function: str) -> nn.Module:
@@ -34,7 +36,11 @@ def build(file: Path, function: str) -> nn.Module:
     model = made if isinstance(made, nn.Module) else made()
     if not isinstance(model, nn.Module):
         raise Refusal(f"returns a {type(model).__name__}, where a torch.nn.Module is needed")
-    return unwrapped(model)
+    model = unwrapped(model)
+    if any(getattr(module, "training", False) for _, module in modules_of(model)):
+        with suppress(NotImplementedError):  # As an exported program says.
+            model.eval()  # Now, since borrowing it would keep a copy of the weights for an eval() of its own.
+    return model
 
 
 def unwrapped(model: nn.Module) -> nn.Module:

@@ -5,18 +5,20 @@ from __future__ import annotations
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
-from typing import Any, Callable, Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 
+from .backward import pull_back
 from .changes import ChangedModel, Deviation
-from .comparing import GRADIENT_TOLERANCE, agree, are_equal, pull_back, random_like, sample_of
+from .comparing import GRADIENT_TOLERANCE, agree, are_equal, random_like, sample_of
 from .generators import is_in_state, seed_generators, state_of
+from .inputs import Inputs
 from .memory import is_out_of_memory
-from .nesting import mapped, named_tensors, nested
+from .nesting import named_tensors
 from .planning import Change, Kind, Plan, Planner
 from .probe import Probe
 from .separation import Separation
@@ -35,33 +37,6 @@ MOST_FAILURES_BY_VIEW = 4
 Test = Callable[[ChangedModel], bool]
 
 
-@dataclass(frozen=True)
-class Inputs:
-    leaves: list[tuple[list[str], Any]]  # Each argument under its path.
-    images: Tensor
-    rows: int  # How many images those are.
-    selected: tuple[int, ...]
-    seed: int = 0
-
-    def arguments(self, images: Tensor) -> list[Any]:
-        """Copies, since a model may overwrite them."""
-        leaves = [(path, images if leaf is self.images else leaf) for path, leaf in self.leaves]
-        return list(mapped(torch.clone, nested(leaves)))
-
-    def with_other_pixels(self) -> Inputs:
-        """In the selected views, and within the range that the images have."""
-        least, most = float(self.images.min()), float(self.images.max())
-        images = self.images.clone()
-        generator = torch.Generator().manual_seed(0)
-        for view in (images.view(self.rows, -1)[row] for row in self.selected):
-            view.lerp_(
-                torch.empty(view.shape).uniform_(least, most + (most == least), generator=generator).to(view), 0.5
-            )
-        return replace(
-            self, leaves=[(p, images if leaf is self.images else leaf) for p, leaf in self.leaves], images=images
-        )
-
-
 class Pass:
     """A forward pass, whose changes stay in place until its backward pass."""
 
@@ -74,9 +49,9 @@ class Pass:
                 stack.enter_context(changed.applied(runner.device, runner.tolerance))
             with torch.set_grad_enabled(with_gradient):
                 named = list(named_tensors(runner.model(*inputs.arguments(self._leaf))))
+                self._outputs = inputs.filled_up([output for _, output in named])
             self.has_drawn = has_drawn()
             self.names = [name for name, _ in named]
-            self._outputs = [output for _, output in named]
             self.outputs = [output.detach().clone() for output in self._outputs]  # One may be a buffer.
             self._stack = stack.pop_all() if with_gradient else ExitStack()
 
@@ -124,7 +99,9 @@ class Runner:
         """Outputs of the probe's that differ count only if a plain pass confirms that."""
         is_slow = self.device.type == "cpu" and self.planner.saved[self.probe.root] > SLOW_MODEL_BYTES
         count = (FEW_OTHER_SEEDS if is_slow else OTHER_SEEDS) if self.draws else 1
-        start = int(agree(self.probe.outputs, first.outputs, self.tolerance))
+        start = int(
+            bool(self.probe.outputs) and agree(probed.filled_up(self.probe.outputs), first.outputs, self.tolerance)
+        )
         others = (Pass(self, replace(probed, seed=probed.seed + more), None, False) for more in range(start, count))
         return not all(agree(other.outputs, first.outputs, self.tolerance) for other in others)
 
@@ -245,7 +222,7 @@ class Runner:
         other = replace(inputs.with_other_pixels(), seed=inputs.seed + 1)
 
         def gradient_of(done: Pass) -> Tensor:
-            return done.pull_back(random_like(done.outputs)).reshape(inputs.rows, -1)[list(inputs.selected)]
+            return inputs.by_row(done.pull_back(random_like(done.outputs)))[list(inputs.selected)]
 
         untouched = Pass(self, other, None, self.proof_bytes(inputs) > 0)
         expected = gradient_of(untouched) if self.proof_bytes(inputs) > 0 else None

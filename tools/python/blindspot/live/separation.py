@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .comparing import GRADIENT_TOLERANCE, agree, pull_back, random_like
+from .backward import pull_back
+from .comparing import GRADIENT_TOLERANCE, agree, random_like
 from .nesting import Template, tensors_in
 from .planning import Kind, Planner
 from .probe import Call

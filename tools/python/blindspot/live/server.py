@@ -7,19 +7,21 @@ import os
 import platform
 import socket
 import traceback
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, List, Tuple
+from typing import Any, Callable, ContextManager, Dict, List, Tuple
 
 import torch
 from torch import Tensor, nn
 
 from . import accounts
 from .comparing import OUTPUT_TOLERANCE, TF32_TOLERANCE
+from .inputs import Inputs
 from .link import PROTOCOL, Link, LinkClosed, type_name
 from .memory import Meter, is_out_of_memory, keeping_heap
-from .nesting import tensors_in
-from .runner import Inputs, Pass, Runner
+from .nesting import named_tensors, tensors_in
+from .precision import allowing_tf32
+from .runner import Pass, Runner
 from .state import borrowed, is_half
 from .wrapping import Forward, visiting
 
@@ -39,23 +41,13 @@ def traceback_of(error: BaseException) -> str:
     return "".join(told.format()).rstrip()
 
 
-@contextmanager
-def allowing_tf32(is_allowed: bool) -> Iterator[None]:
-    """PyTorch allows it by default, in some releases for products too."""
-    with ExitStack() as undo:
-        backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn]
-        for backend in backends:
-            undo.callback(setattr, backend, "allow_tf32", backend.allow_tf32)
-            backend.allow_tf32 = is_allowed
-        yield
-
-
 class Server:
     def __init__(self, build: Callable[[], nn.Module], file: Path, function: str, *, is_guest: bool) -> None:
         """A guest shares its process with the user's other work, whose memory does not count."""
         self.runner: Runner | None = None
         self.inputs: Inputs | None = None  # A guest's, for its export.
-        self.on_frame: Callable[[int], None] = lambda _: None
+        self.on_frame: Callable[[int], None] | None = None  # For a model whose loss depends on the frame.
+        self._full_outputs: list[Tensor] = []
         self._build, self._file, self._function, self._is_guest = build, file, function, is_guest
         self._device = torch.device("cpu")
         self._meter = Meter(self._device, None)
@@ -85,7 +77,7 @@ class Server:
         try:
             if request["do"] != "backward":
                 self._end_pass()
-            with allowing_tf32(self._uses_tf32):
+            with self._precision():
                 reply = getattr(self, "_" + request["do"])(request, tensors)
             tensors.clear()
         except Refusal as refusal:
@@ -96,6 +88,9 @@ class Server:
         memory = {"bytes": meter.now(), "peak_bytes": meter.peak(), "foreign_bytes": meter.foreign_bytes}
         meter.restart()
         return {**reply[0], **memory, "calls_made": self._calls_made}, reply[1]
+
+    def _precision(self) -> ContextManager[None]:
+        return allowing_tf32(self._uses_tf32) if self._device.type == "cuda" else nullcontext()
 
     def _end_pass(self) -> None:
         if self._pass is not None:
@@ -132,12 +127,35 @@ class Server:
         return {}, []
 
     def _inputs(self, request: Message, tensors: list[Tensor]) -> Inputs:
-        self.on_frame(request["frame"])
+        if self.on_frame is not None:
+            self.on_frame(request["frame"])
         self._uses_tf32 = request["tf32"]
         given = iter(tensor.to(self._device) for tensor in tensors)
         leaves = [(own["path"], own["number"] if "number" in own else next(given)) for own in request["arguments"]]
         selected = tuple(request["selected"])
-        return Inputs(leaves, leaves[request["images"]][1], request["rows"], selected, request["seed"])
+        inputs = Inputs(leaves, leaves[request["images"]][1], request["rows"], selected, request["seed"])
+        if request["fillers"] and request["do"] == "describe":
+            self._full_outputs = self._outputs_to_fill_with(inputs, request["fillers"], request["frame"])
+        is_short = request["fillers"] and self._full_outputs
+        return inputs.shortened(inputs.rows - request["fillers"], self._full_outputs) if is_short else inputs
+
+    def _outputs_to_fill_with(self, full: Inputs, fillers: int, frame: int) -> list[Tensor]:
+        """Empty if the model needs a full batch. It then gets the repeats, unless they would count in a loss."""
+
+        def outputs_of(inputs: Inputs) -> list[Tensor]:
+            with torch.no_grad(), borrowed(self._model, self._device):
+                named = named_tensors(self._model(*inputs.arguments(inputs.images)))
+                return inputs.filled_up([output.clone() for _, output in named])
+
+        if self.on_frame is not None:
+            self.on_frame(0)  # The first batch is a full one.
+            outputs = outputs_of(full)
+            self.on_frame(frame)
+            return outputs
+        try:
+            return outputs_of(full.shortened(full.rows - fillers, outputs_of(full)))
+        except Exception:
+            return []
 
     def _examined(self) -> Runner:
         assert self.runner is not None
@@ -152,7 +170,7 @@ class Server:
         self._meter.trim()
         before = self._meter.now()
         try:
-            with allowing_tf32(self._uses_tf32):
+            with self._precision():
                 runner = Runner(self._model, inputs, bridges, tolerance)
         except Exception:  # How far it got tells which of the worker's guesses at its images was the best.
             counting = nn.modules.module.register_module_forward_hook(count)
@@ -167,7 +185,7 @@ class Server:
     def _describe(self, request: Message, tensors: list[Tensor]) -> Reply:
         inputs = self._inputs(request, tensors)
         paths = [path for path, _ in inputs.leaves]
-        signature = paths, inputs.images.shape, request["bridges"], request["tf32"]
+        signature = paths, inputs.images.shape, inputs.rows, request["bridges"], request["tf32"]
         sizes = signature, [getattr(leaf, "shape", leaf) for _, leaf in inputs.leaves]
         if self.runner is None or signature != self._signature:
             self.runner, self._signature = self._examine(inputs, request["bridges"]), signature

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 import random
 import sys
 import sysconfig
 from collections import deque
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any, Callable, Iterator
@@ -44,9 +45,21 @@ def contents_of(container: Any) -> list[Any]:
 def refill(container: Any, contents: list[Any]) -> None:
     container.clear()
     if isinstance(container, dict):
-        container.update(zip(contents, contents[len(contents) // 2 :]))
+        for key, value in zip(contents, contents[len(contents) // 2 :]):  # A Counter's update() would count them.
+            container[key] = value
     else:
         (container.update if isinstance(container, set) else container.extend)(contents)
+
+
+@lru_cache(maxsize=None)
+def slots_of(kind: type) -> list[Any]:
+    owners = (owner for owner in kind.__mro__ if "__slots__" in vars(owner))
+    return [member for owner in owners for member in vars(owner).values() if inspect.ismemberdescriptor(member)]
+
+
+def empty_slot(slot: Any, owner: Any) -> None:
+    with suppress(AttributeError):
+        slot.__delete__(owner)
 
 
 def restore_values(tensor: Tensor, memory: Tensor, saved: Tensor, had_gradient: bool) -> None:
@@ -114,8 +127,19 @@ class State:
             self._note(vars(value), depth)
         elif isinstance(value, KINDS):
             self.generators += [] if isinstance(value, random.SystemRandom) else [value]
-        elif depth < DEEPEST_OBJECT and may_hold_state(type(value)) and hasattr(value, "__dict__"):  # type: ignore[arg-type]
-            self._note(vars(value), depth + 1)
+        elif depth < DEEPEST_OBJECT and may_hold_state(type(value)):  # type: ignore[arg-type]
+            self._note_object(value, depth + 1)
+
+    def _note_object(self, owner: Any, depth: int) -> None:
+        self._note(getattr(owner, "__dict__", None), depth)
+        for slot in slots_of(type(owner)):  # type: ignore[arg-type]
+            try:
+                value = slot.__get__(owner)
+            except AttributeError:
+                self._undo.append(partial(empty_slot, slot, owner))
+            else:
+                self._undo.append(partial(slot.__set__, owner, value))
+                self._note(value, depth)
 
     def _note_container(self, container: Any, depth: int) -> None:
         if not container:
@@ -150,14 +174,21 @@ def borrowed(model: nn.Module, device: torch.device) -> Iterator[None]:
     """Frozen, in eval mode, on the device, and without half precision. Afterwards it is as it was found."""
     with ExitStack() as undo:
         undo.callback(State(model, device).restore)
-        for _, module in modules_of(model):
-            if getattr(module, "training", False):  # Not eval(): a model may override it to do what cannot be undone.
-                undo.callback(setattr, module, "training", True)
-                module.training = False
         for weight in nn.Module.parameters(model):
             undo.callback(weight.requires_grad_, weight.requires_grad)
             undo.callback(setattr, weight, "grad", weight.grad)
             undo.callback(setattr, weight, "data", weight.data)
+        training = [module for _, module in modules_of(model) if getattr(module, "training", False)]
+        for module in training:
+            undo.callback(setattr, module, "training", True)
+        if any(type(own).train is not nn.Module.train or type(own).eval is not nn.Module.eval for own in training):
+            for weight in nn.Module.parameters(model):  # Its own eval() may write to them, as LoRA's does.
+                weight.data = weight.data.clone()
+            model.eval()
+        else:
+            for module in training:
+                module.training = False
+        for weight in nn.Module.parameters(model):
             weight.requires_grad_(False)
             weight.grad = None
         if is_half(model):
