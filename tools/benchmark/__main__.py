@@ -25,6 +25,7 @@ def main() -> None:
     names = arguments.sections or list(SECTIONS)
     needs_frame = set(names) - {
         "libraries",
+        "live-resnet",
         "backbones",
         "forecasts",
         "endurance",
