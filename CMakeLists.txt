@@ -14,7 +14,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 
-option(BLINDSPOT_SANITIZE "Check addresses and undefined behaviour, and build the fuzzers; needs Clang" OFF)
+option(BLINDSPOT_SANITIZE "Check addresses and undefined behaviour; needs Clang" OFF)
+option(BLINDSPOT_FUZZERS "Build the fuzzers that coverage guides; needs Clang" OFF)
 if(BLINDSPOT_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)

@@ -5,7 +5,7 @@ function(add_backend_library name)
     add_library(blindspot_${name} STATIC ${sources})
     target_include_directories(blindspot_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(blindspot_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
-    target_compile_options(blindspot_${name} PRIVATE $<$<BOOL:${BLINDSPOT_SANITIZE}>:-fsanitize=fuzzer-no-link>)
+    target_compile_options(blindspot_${name} PRIVATE $<$<BOOL:${BLINDSPOT_FUZZERS}>:-fsanitize=fuzzer-no-link>)
 endfunction()
 
 # Both sides.

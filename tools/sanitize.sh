@@ -5,12 +5,14 @@ set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
 
 tools/apt.sh clang-22 libclang-rt-22-dev llvm-22
-cmake --preset sanitize --log-level=WARNING -D BLINDSPOT_PYTHON="$(sed -n 's/^BLINDSPOT_PYTHON:[A-Z]*=//p' build/CMakeCache.txt)"
+preset=sanitize
+[[ ${1:-} != --parsers ]] || preset=sanitize-parsers
+cmake --preset $preset --log-level=WARNING -D BLINDSPOT_PYTHON="$(sed -n 's/^BLINDSPOT_PYTHON:[A-Z]*=//p' build/CMakeCache.txt)"
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-if [[ ${1:-} != --parsers ]]; then
+if [[ $preset == sanitize ]]; then
     ninja -C build-sanitize -j "$jobs" all tests/all
     exec ctest --preset sanitize "$@"
 fi
-ninja -C build-sanitize -j "$jobs" file-tests fuzz-files-seeded fuzz-graph-seeded
-cp -r build/tests/fuzz/seeds build-sanitize/tests/fuzz/
-ctest --preset sanitize --tests-regex '^(core|protocol|scene|project|fuzz)/' --exclude-regex fuzz/seeds --fixture-exclude-setup fuzz_seeds
+ninja -C build-sanitize-parsers -j "$jobs" file-tests fuzz-files-seeded fuzz-graph-seeded
+cp -r build/tests/fuzz/seeds build-sanitize-parsers/tests/fuzz/
+ctest --preset sanitize-parsers
