@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import itertools
 import random
 import types
 import unittest
@@ -87,6 +88,32 @@ class ChangesTest(unittest.TestCase):
             done = runner.forward(inputs_of(noise(), (2,)), True)
             runner.backward(done, random_like(done.outputs))
         self.assertEqual(batches, [1])
+
+    def test_a_linear_layer_by_itself_takes_turns_only_to_be_cached(self):
+        class Projecting(models.Rig):
+            def features(self, views):
+                return self.project(self.backbone(views).tanh())
+
+        model = Projecting()
+        width = model.backbone(noise()[0]).shape[-1]
+        model.project = nn.Linear(width, width)
+        self.assertEqual(self.compare(model)[1][Kind.BY_VIEW], {"backbone"})
+        self.assertEqual(self.compare(model, (2,))[1][Kind.BY_VIEW], {"backbone", "project"})
+
+    def test_freed_memory_is_returned_between_views_only_if_the_next_would_not_fit(self):
+        def trims_when_grown_by(growth):
+            sizes = itertools.chain([2**30], itertools.repeat(2**30 + growth))
+            with borrowed(model, CPU), mock.patch.multiple(
+                "blindspot.live.changes", resident_bytes=lambda: next(sizes), trim_after=mock.DEFAULT
+            ) as mocks:
+                done = runner.forward(inputs, True)
+                runner.backward(done, random_like(done.outputs))
+            return mocks["trim_after"].call_count
+
+        model, inputs = models.Rig(), inputs_of(noise(), (1, 2, 3))
+        runner = self.compare(model, inputs.selected, room=2**30)[0]
+        planned = runner.plan_in_use(inputs).step_bytes
+        self.assertEqual(trims_when_grown_by(planned - 1), trims_when_grown_by(0) + len(inputs.selected))
 
     def test_blocks_in_a_row_are_one_segment_until_a_branch_reads_between_them(self):
         self.assertEqual(self.compare(models.Loose())[1][Kind.LINKED], {"backbone.0", "backbone.1", "backbone.2"})

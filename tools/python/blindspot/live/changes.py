@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from .backward import pull_back
 from .comparing import GRADIENT_TOLERANCE, agree, are_equal, random_like, sample_of
 from .folding import folded
-from .memory import bypassing_heap, trim_heap
+from .memory import bypassing_heap, resident_bytes, trim_heap
 from .nesting import Template, tensors_in
-from .planning import Change, Kind, Plan
+from .planning import Change, Kind, Plan, view_bytes
 from .probe import Call
 from .separation import has_rows
 from .state import State
@@ -121,8 +121,9 @@ class ViewCache:
 
 
 class ByView:
-    def __init__(self, call: Repeatable, rows: int, cache: ViewCache, plan: Plan) -> None:
-        self.call, self._rows, self._cache = call, rows, cache
+    def __init__(self, call: Repeatable, rows: int, cache: ViewCache, plan: Plan, most_resident: int) -> None:
+        """Up to `most_resident`, the next view fits the plan even if it reuses nothing that the last has freed."""
+        self.call, self._rows, self._cache, self._most_resident = call, rows, cache, most_resident
         self._runs_again = Change(Kind.RUN_AGAIN, call.change.module) in plan.changes
         self.turns_channels = Change(Kind.CHANNELS_LAST, call.change.module) in plan.changes
         self._graphs: dict[int, tuple[list[Tensor], list[Tensor]]] = {}
@@ -168,7 +169,8 @@ class ByView:
             for whole, part in zip(sums, pull_back(results, own, leaves)):
                 (whole[row : row + 1] if has_rows(whole, self._rows) else whole).add_(part)
             del results, leaves
-            trim_after(tensors)
+            if resident_bytes() > self._most_resident:
+                trim_after(tensors)
         return sums
 
     def prove_layout(self, tensors: Sequence[Tensor], needed: Sequence[bool]) -> None:
@@ -228,6 +230,8 @@ class ChangedModel:
         self._norm_of = {convolution: norm for norm, convolution in self._convolution_of.items()}
         self._is_by_view = False
         self._device, self._tolerance = torch.device("cpu"), 0.0
+        self._view_bytes = {segment[0].module: view_bytes(segment, rows) for segment in plan.segments}
+        self._planned_resident = 0
 
     def forget_frame(self) -> None:
         for cache in self._caches.values():
@@ -248,6 +252,7 @@ class ChangedModel:
     def applied(self, device: torch.device, tolerance: float) -> Iterator[None]:
         """For a forward pass and its backward pass."""
         self._device, self._tolerance = device, tolerance
+        self._planned_resident = resident_bytes() + self.plan.step_bytes
         modules = {module for _, module in self.plan.changes} | self._norm_of.keys()
         with visiting(modules, self._visit), bypassing_heap():
             yield
@@ -290,7 +295,9 @@ class ChangedModel:
         first, tensors = segment[0].module, tensors_in((args, keywords))
         state = State(nn.ModuleList(call.module for call in segment), self._device)
         call = Repeatable(in_turn, (args, keywords), state, Change(Kind.BY_VIEW, first), self._tolerance)
-        work = ByView(call, self._rows, self._caches[first], self.plan)
+        work = ByView(
+            call, self._rows, self._caches[first], self.plan, self._planned_resident - self._view_bytes[first]
+        )
         if first in self._unproven:
             work.prove_layout(tensors, segment[0].differentiable_inputs)
             self._unproven.remove(first)

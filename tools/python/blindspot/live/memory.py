@@ -18,6 +18,10 @@ def kibibytes(file: str, key: str) -> int:
     return int(Path(file).read_text().split(key + ":")[1].split()[0]) * 1024
 
 
+def resident_bytes() -> int:
+    return kibibytes("/proc/self/status", "VmRSS")
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or any(text in str(error) for text in ("out of memory", "allocate memory"))
 
@@ -62,7 +66,7 @@ class Meter:
     def now(self) -> int:
         if self._device.type == "cuda":
             return int(torch.cuda.memory_reserved(self._device)) - self.foreign_bytes
-        return kibibytes("/proc/self/status", "VmRSS") - self.foreign_bytes
+        return resident_bytes() - self.foreign_bytes
 
     def peak(self) -> int:
         if self._device.type == "cuda":
@@ -77,7 +81,7 @@ class Meter:
         with suppress(OSError):  # Some sandboxes do not allow it.
             Path("/proc/self/clear_refs").write_text("5")
         mark = kibibytes("/proc/self/status", "VmHWM")
-        self._stale_peak = mark if mark > 1.01 * kibibytes("/proc/self/status", "VmRSS") else 0
+        self._stale_peak = mark if mark > 1.01 * resident_bytes() else 0
 
     def trim(self) -> None:
         """Returns the memory of freed tensors to the system."""

@@ -55,6 +55,12 @@ def saved_bytes(call: Call) -> int:
     return sum({key: size for inner in call.descendants() for key, size in inner.saved.items()}.values())
 
 
+def view_bytes(segment: list[Call], rows: int) -> int:
+    """The most that one view's turn takes."""
+    largest = max(inner.largest_bytes for call in segment for inner in call.descendants())
+    return int((sum(map(saved_bytes, segment)) + TENSORS_IN_FLIGHT * largest) * ALLOCATOR_SLACK / rows)
+
+
 def is_hooked(module: nn.Module) -> bool:
     return bool(module._forward_hooks or module._forward_pre_hooks or module._backward_hooks)
 
@@ -153,11 +159,15 @@ class Planner:
         fixed = (by_view | {Change(Kind.LINKED, module) for module in separable}) - self.dropped
         linked = [segment[:-1] for segment in self._segments(frozenset(fixed))]
         fixed = by_view | {Change(Kind.LINKED, call.module) for calls in linked for call in calls}
+        is_cached = caches and selected < self.rows
+        if not is_cached:  # A linear layer by itself keeps nothing, so turns would only copy its result.
+            alone = {first.module for first, *rest in self._segments(frozenset(fixed)) if not rest}
+            fixed -= {Change(Kind.BY_VIEW, module) for module in alone if type(module) is nn.Linear}
         segments = self._segments(frozenset(fixed))
         if turns_channels:
             fixed |= {Change(Kind.CHANNELS_LAST, segment[0].module) for segment in segments if convolves(segment)}
         fixed |= {Change(Kind.FOLDED, norm.module) for segment in segments for norm in self._foldable(segment)}
-        if segments and caches and selected < self.rows:
+        if segments and is_cached:
             fixed.add(Change(Kind.CACHED, self.root.module))
         fixed -= self.dropped
         plans = [self.plan_of(fixed, selected)]
