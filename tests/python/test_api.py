@@ -206,6 +206,8 @@ class ApiTest(LiveTest):
             blindspot.gradient(nn.Sequential(model, nn.Sigmoid()), images, route="live")
 
     def test_ctrl_c_keeps_the_steps_so_far_and_they_resume(self):
+        # A shell's background jobs start with it ignored.
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         passes = []
 
         def loss(logits):
